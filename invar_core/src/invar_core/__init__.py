@@ -1,0 +1,1 @@
+"""The Invar plugin host and the invar command."""

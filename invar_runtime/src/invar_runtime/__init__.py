@@ -1,0 +1,1 @@
+"""Preconditions and postconditions for Python functions, with no dependencies."""

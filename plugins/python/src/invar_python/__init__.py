@@ -1,0 +1,1 @@
+"""The Python source model, the call harness and invar guard."""

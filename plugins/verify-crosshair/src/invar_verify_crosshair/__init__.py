@@ -1,0 +1,1 @@
+"""Explores the paths of contracted functions with the CrossHair solver."""

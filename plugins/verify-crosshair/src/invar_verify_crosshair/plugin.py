@@ -1,0 +1,1 @@
+"""What this plugin registers with the host."""

@@ -1,0 +1,1 @@
+"""Runs doctests for invar guard."""

@@ -1,0 +1,1 @@
+"""Checks types for invar guard, with mypy."""
