@@ -4,8 +4,8 @@ BIN := .venv/bin
 UV := .tools/uv/bin/uv
 PYPROJECTS := pyproject.toml $(wildcard invar_*/pyproject.toml plugins/*/pyproject.toml)
 BENCHMARKS := $(if $(ONLY),tests/benchmarks/bench_$(ONLY).py,$(sort $(wildcard tests/benchmarks/bench_*.py)))
-MEMBERS = $(UV) workspace list --paths | sed 's/.*/-e "&"/'
 
+.DELETE_ON_ERROR:
 .PHONY: setup lint test demo bench constraints
 
 setup: .venv/.ready
@@ -16,10 +16,14 @@ $(UV): constraints.txt
 	touch $@
 
 # The plugins folder is listed so that removing a plugin counts as a change.
-.venv/.ready: $(UV) $(PYPROJECTS) plugins hatch_build.py
+.tools/members.txt: $(UV) $(PYPROJECTS) plugins
+	$(UV) workspace list --paths > $@.paths
+	sed 's/^/-e /' $@.paths > $@
+
+.venv/.ready: .tools/members.txt hatch_build.py
 	$(UV) venv --quiet --allow-existing --python .tools/uv/bin/python .venv
-	$(MEMBERS) | xargs $(UV) pip install --quiet --python .venv --exact --compile-bytecode \
-		--constraints constraints.txt --group dev
+	$(UV) pip install --quiet --python .venv --exact --compile-bytecode --constraints constraints.txt \
+		--group dev --requirements .tools/members.txt
 	$(BIN)/python -m compileall -q invar_*/src plugins/*/src
 	touch $@
 
@@ -29,20 +33,19 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Tests marked with one xdist_group run on one worker, and so share what is slow to build.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 demo: setup
 	cd cookbook/pricing && ../../$(BIN)/invar guard
 
+# ONLY=guard runs one benchmark; RUNS=5 sets how many runs each median is taken from.
 bench: setup
 	@status=0; for script in $(BENCHMARKS); do $(BIN)/python $$script || status=1; done; exit $$status
 
 # Pins new dependencies and keeps the other pins. UPGRADE=1 moves them all to the newest release.
-constraints: $(UV)
+constraints: .tools/members.txt
 	cp constraints.txt .tools/pins.txt
-	$(MEMBERS) > .tools/members.txt
-	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(if $(UPGRADE),--upgrade) \
+	$(UV) pip compile --quiet --python-version 3.11 --no-header --no-annotate $(if $(UPGRADE),--upgrade) \
 		--group dev .tools/members.txt --output-file .tools/pins.txt
 	grep '^[a-z0-9._-]*==' .tools/pins.txt > constraints.txt

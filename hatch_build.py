@@ -10,7 +10,10 @@ from hatchling.metadata.plugin.interface import MetadataHookInterface
 
 class WorkspaceMembers(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
-        requirements = dict(requirement_for(folder) for folder in member_folders(Path(self.root)))
+        root = Path(self.root)
+        if (root / "PKG-INFO").exists():
+            return  # A source distribution holds no members, and hatchling has read their pins from this file.
+        requirements = dict(requirement_for(folder) for folder in member_folders(root))
         extras: dict[str, list[str]] = self.config["extras"]
         optional = {name for names in extras.values() for name in names}
         metadata["dependencies"] = [line for name, line in requirements.items() if name not in optional]
