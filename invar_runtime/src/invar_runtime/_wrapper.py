@@ -1,0 +1,190 @@
+"""Generates a wrapper with the function's own signature and its checks written out inline.
+
+Only parameter names, which `inspect` has validated as identifiers, enter the generated text.
+A `$` marks the wrapper's own names, and becomes a prefix that no parameter starts with.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import AsyncGenerator, Awaitable
+from inspect import Parameter, Signature
+from types import CodeType, FunctionType
+from typing import TYPE_CHECKING, Any
+
+from invar_runtime._binding import OLD, RESULT
+from invar_runtime._clause import Clause, name_of
+from invar_runtime._errors import ContractDefinitionError
+from invar_runtime._snapshot import take_snapshot
+
+if TYPE_CHECKING:
+    from invar_runtime._layer import Layer
+
+_CHECK = """\
+try:
+    $verdict = $predicate{index}({arguments})
+except $Exception as $error:
+    $clause{index}.annotate($error)
+    raise
+if $verdict is not True and not $clause{index}.accepts($verdict):
+    raise $clause{index}.violation($verdict, {values})
+"""
+
+_FUNCTION = """\
+$result = {call}
+{checks}
+return $result
+"""
+
+_GENERATOR = """\
+$items = {call}
+$resume, $sent = $items.send, None
+try:
+    while True:
+        try:
+            $result = $resume($sent)
+        except $StopIteration as $stop:
+            return $stop.value
+{checks}
+        try:
+            $resume, $sent = $items.send, (yield $result)
+        except $GeneratorExit:
+            raise
+        except $BaseException as $error:
+            $resume, $sent = $items.throw, $error
+finally:
+    $items.close()
+"""
+
+_ASYNC_GENERATOR = """\
+$items = {call}
+$step = $first_step($items)
+try:
+    while True:
+        try:
+            $result = await $step
+        except $StopAsyncIteration:
+            return
+{checks}
+        try:
+            $sent = yield $result
+        except $GeneratorExit:
+            raise
+        except $BaseException as $error:
+            $step = $items.athrow($error)
+        else:
+            $step = $items.asend($sent)
+finally:
+    await $items.aclose()
+"""
+
+_STARS = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
+
+
+def build_wrapper(layer: Layer) -> FunctionType:
+    """The function that checks `layer` around each call."""
+    parameters = layer.signature.parameters
+    prefix = "_invar_"
+    while any(name.startswith(prefix) for name in parameters):
+        prefix += "_"
+
+    scope = {prefix + name: value for name, value in _own_names(layer).items()}
+    scope.update(__name__=__name__, __tracebackhide__=True)
+    name = name_of(layer.wrapped)
+    code = _compile(_source(layer).replace("$", prefix))
+    wrapper = FunctionType(code.replace(co_name=name.rpartition(".")[2], co_qualname=name), scope)
+
+    optional = [each for each in parameters.values() if each.default is not each.empty]
+    positional = tuple(each.default for each in optional if each.kind != each.KEYWORD_ONLY)
+    keyword = {each.name: each.default for each in optional if each.kind == each.KEYWORD_ONLY}
+    wrapper.__defaults__ = positional or None
+    wrapper.__kwdefaults__ = keyword or None
+    return wrapper
+
+
+@functools.lru_cache(maxsize=256)
+def _compile(source: str) -> CodeType:
+    module = compile(source, "<invar contracts>", "exec")
+    return next(each for each in module.co_consts if isinstance(each, CodeType))
+
+
+def _own_names(layer: Layer) -> dict[str, object]:
+    # A parameter may shadow any builtin, so those go under the prefix as well.
+    classes = (Exception, BaseException, GeneratorExit, StopIteration, StopAsyncIteration)
+    names: dict[str, object] = {each.__name__: each for each in classes}
+    names.update(
+        function=layer.wrapped,
+        snapshot=take_snapshot,
+        first_step=_first_step,
+        DefinitionError=ContractDefinitionError,
+        problems="\n".join(layer.problems),
+    )
+    for index, clause in enumerate(layer.preconditions + layer.postconditions):
+        names[f"clause{index}"] = clause
+        names[f"predicate{index}"] = clause.binding.call
+    return names
+
+
+def _source(layer: Layer) -> str:
+    names = list(layer.signature.parameters)
+    clauses = layer.preconditions + layer.postconditions
+    checks = [_check(index, clause, names) for index, clause in enumerate(clauses)]
+    before = "".join(checks[: len(layer.preconditions)])
+    after = "".join(checks[len(layer.preconditions) :])
+
+    copied = [name for name in names if any(name in each.binding.copies for each in clauses)]
+    if any(OLD in clause.binding.inputs for clause in clauses):
+        before += f"$old = $snapshot({_dict_of(copied)})\n"
+    if layer.problems:
+        before = "raise $DefinitionError($problems)\n"
+
+    call = f"$function({_forwarded(layer.signature)})"
+    if inspect.isasyncgenfunction(layer.wrapped):
+        keyword, body = "async def", _ASYNC_GENERATOR.format(call=call, checks=_indent(after, 2))
+    elif inspect.isgeneratorfunction(layer.wrapped):
+        keyword, body = "def", _GENERATOR.format(call=call, checks=_indent(after, 2))
+    elif inspect.iscoroutinefunction(layer.wrapped):
+        keyword, body = "async def", _FUNCTION.format(call=f"await {call}", checks=after)
+    else:
+        keyword, body = "def", _FUNCTION.format(call=call, checks=after)
+
+    bare = Signature([Parameter(p.name, p.kind) for p in layer.signature.parameters.values()])
+    return f"{keyword} wrapper{bare}:\n{_indent(before + body, 1)}"
+
+
+def _check(index: int, clause: Clause, names: list[str]) -> str:
+    binding = clause.binding
+    arguments = [*binding.positional, *(f"{key}={name}" for key, name in binding.keywords)]
+    values = names if clause.kind == "precondition" else [*names, RESULT]
+    if OLD in binding.inputs:
+        values = [*values, OLD]
+    return _CHECK.format(index=index, arguments=", ".join(arguments), values=_dict_of(values))
+
+
+def _dict_of(names: list[str]) -> str:
+    # RESULT and OLD begin with `$`, which has to stay as it is in the keys.
+    keys = [repr(name).replace("$", r"\x24") for name in names]
+    return "{" + ", ".join(f"{key}: {name}" for key, name in zip(keys, names, strict=True)) + "}"
+
+
+def _forwarded(signature: Signature) -> str:
+    return ", ".join(
+        f"{name}={name}" if each.kind == each.KEYWORD_ONLY else _STARS.get(each.kind, "") + name
+        for name, each in signature.parameters.items()
+    )
+
+
+def _indent(text: str, levels: int) -> str:
+    return "".join("    " * levels + line for line in text.splitlines(keepends=True))
+
+
+def _first_step(items: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
+    """Start `items` unseen by the event loop, which would race its wrapper to close it."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _items: None)
+    try:
+        return items.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
