@@ -16,7 +16,7 @@ $(UV): constraints.txt
 	touch $@
 
 # The plugins folder is listed so that removing a plugin counts as a change.
-.tools/members.txt: $(UV) $(PYPROJECTS) plugins
+.tools/members.txt: $(UV) $(PYPROJECTS) plugins Makefile
 	$(UV) workspace list --paths > $@.paths
 	sed 's/^/-e /' $@.paths > $@
 
