@@ -85,13 +85,16 @@ def _tests_one_value(form: Form, predicate: Predicate, own: Signature, function:
     if form == "post" and own.parameters and not _named(own):
         return True
     required = [each for each in _named(own) if each.default is each.empty]
+    first = next(iter(own.parameters.values()), None)
+    if first and first.kind == first.POSITIONAL_ONLY and len(required) <= 1 and not isinstance(predicate, FunctionType):
+        return True
     if is_lambda(predicate) or len(required) != 1 or required[0].kind not in _POSITIONAL:
         return False
     only = required[0]
-    if only.kind == only.POSITIONAL_ONLY and not isinstance(predicate, FunctionType):
-        return True
-    unmatched = only.name != "_" and only.name not in function.parameters
-    return form == "pre" and unmatched and len(_arguments(function)) == 1
+    if form == "post":
+        # `@post(is_sorted)` is about the result, even if both functions call their parameter `items`.
+        return only.name not in (*_RECEIVERS, "old") and function.return_annotation not in (None, "None")
+    return only.name != "_" and only.name not in function.parameters and len(_arguments(function)) == 1
 
 
 def _named(signature: Signature) -> list[Parameter]:
@@ -209,13 +212,12 @@ def _sources(form: Form, own: Signature, function: Signature) -> dict[str, str]:
         unmatched = [each for each in named if each.name not in sources]
         if any(each.name == "old" for each in unmatched):
             sources["old"] = OLD
-        others = [each for each in unmatched if each.name != "old"]
-        required = [each.name for each in others if each.default is each.empty]
+        required = [each.name for each in unmatched if each.name != "old" and each.default is each.empty]
         # Where the function has a `result` of its own, another name frees it for the argument.
         if any(each.name == "result" for each in named) and not ("result" in sources and required):
             sources["result"] = RESULT
-        elif others:
-            sources[required[0] if required else others[0].name] = RESULT
+        elif required:
+            sources[required[0]] = RESULT
 
     missing = [p.name for p in named if p.name not in sources and p.default is p.empty]
     if missing:

@@ -63,11 +63,3 @@ def attributes_read(code: CodeType, variable: str) -> set[str] | None:
                 return None
             attributes.add(following.argval)
     return attributes
-
-
-def returns_f_string(code: CodeType) -> bool:
-    """Whether some `return` gives an f-string."""
-    return any(
-        step.opname == "BUILD_STRING" and following.opname == "RETURN_VALUE"
-        for step, following in pairwise(dis.get_instructions(code))
-    )

@@ -77,23 +77,22 @@ class Clause:
         """The condition as a syntax tree, if it is a single expression with known source."""
         if self._equivalent:
             return self._equivalent.expression
-        return copy.deepcopy(expression_of(self._function)) if self._function else None
+        function = inspect.unwrap(self.predicate)
+        return copy.deepcopy(expression_of(function)) if isinstance(function, FunctionType) else None
 
     @property
     def namespace(self) -> Mapping[str, Any]:
         """The values of the names in `expression`, other than parameters and builtins."""
         if self._equivalent:
             return dict(self._equivalent.namespace)
-        if self._function is None:
+        function = inspect.unwrap(self.predicate)
+        if not isinstance(function, FunctionType):
             return {}
-        own = inspect.signature(self._function).parameters
-        hidden = {*own, *self.binding.inputs}.difference(self._function.__code__.co_freevars)
-        names = {n: v for n, v in variables_of(self._function).items() if n not in hidden}
-        return names | {
-            name: each.default
-            for name, each in own.items()
-            if each.default is not each.empty and name not in self._parameters
-        }
+        own = inspect.signature(function).parameters
+        hidden = {*own, *self.binding.inputs}.difference(function.__code__.co_freevars)
+        names = {n: v for n, v in variables_of(function).items() if n not in hidden}
+        given = {*self._parameters, *map(self._label, self.binding.inputs)}
+        return names | {name: p.default for name, p in own.items() if p.default is not p.empty and name not in given}
 
     def holds(self, arguments: Mapping[str, object]) -> bool:
         """Whether a precondition accepts these arguments, given by name with defaults filled in."""
@@ -111,7 +110,7 @@ class Clause:
     def accepts(self, verdict: object) -> bool:
         """Whether what the predicate returned is a pass."""
         try:
-            return accepts(self.predicate, verdict)
+            return accepts(verdict)
         except Exception as error:
             self.annotate(error)
             raise
@@ -136,11 +135,6 @@ class Clause:
         if name == "result" and self._form != "pre":
             return "result (the argument)"
         return {RESULT: "result", OLD: "old"}.get(name, name)
-
-    @cached_property
-    def _function(self) -> FunctionType | None:
-        function = inspect.unwrap(self.predicate)
-        return function if isinstance(function, FunctionType) else None
 
     @cached_property
     def _equivalent(self) -> Equivalent | None:

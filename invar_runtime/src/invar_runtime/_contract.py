@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Literal
 
+from invar_runtime._verdicts import accepts
+
 
 class Contract:
     """A condition on one value. Combine contracts with `&`, `|` and `~`."""
@@ -16,16 +18,14 @@ class Contract:
     def check(self, value: object) -> bool:
         """Whether `value` meets the condition."""
         verdict = self.predicate(value)
-        if verdict is True or verdict is False:
-            return verdict
-        from invar_runtime._verdicts import accepts
-
-        return accepts(self.predicate, verdict)
+        return verdict is True or accepts(verdict)
 
     def __call__(self, value: object) -> bool:
         return self.check(value)
 
     def __and__(self, other: Contract) -> Contract:
+        if not isinstance(other, Contract):
+            return NotImplemented
         return Combined(
             lambda value: self.check(value) and other.check(value),
             f"({self.description} and {other.description})",
@@ -34,6 +34,8 @@ class Contract:
         )
 
     def __or__(self, other: Contract) -> Contract:
+        if not isinstance(other, Contract):
+            return NotImplemented
         return Combined(
             lambda value: self.check(value) or other.check(value),
             f"({self.description} or {other.description})",
@@ -48,8 +50,6 @@ class Contract:
         if not isinstance(other, Contract):
             return NotImplemented
         return (self.predicate, self.description) == (other.predicate, other.description)
-
-    __hash__ = None  # type: ignore[assignment]
 
     def __repr__(self) -> str:
         return f"Contract({self.description!r})"

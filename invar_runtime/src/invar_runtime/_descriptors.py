@@ -13,7 +13,7 @@ def decorate_inside(obj: Any, decorate: Callable[[Any], Any]) -> Any:
         return type(obj)(decorate(obj.func))
     if isinstance(obj, property):
         # Above `@name.setter` the property has a getter too; the newest accessor is meant.
-        accessors = [(obj.fdel, obj.deleter), (obj.fset, obj.setter), (obj.fget, obj.getter)]
+        accessors: list[tuple[Any, Any]] = [(obj.fdel, obj.deleter), (obj.fset, obj.setter), (obj.fget, obj.getter)]
         accessor, replace = max(accessors, key=lambda pair: _first_line(pair[0]))
         return replace(decorate(accessor))
     return decorate(obj)

@@ -51,7 +51,11 @@ class ClauseViolation(ContractViolation):
         lines = [f"{clause.kind} of {self.function} failed: {_cut(clause.source, _TEXT_LIMIT)}"]
         lines += [_cut(text, _TEXT_LIMIT) for text in (clause.message, self._returned_message) if text]
         # Arguments that the clause never read stay out of logs: they may be secrets.
-        lines += [f"{name} = {_show(value)}" for name, value in self.values.items() if clause.reads(name)]
+        read = {name: value for name, value in self.values.items() if clause.reads(name)}
+        lines += [f"{name} = {_show(value)}" for name, value in read.items()]
+        returned = self._returned_message
+        if returned and any(isinstance(value, str) and returned in value for value in read.values()):
+            lines.append("a returned string is a failure message; to test that it is non-empty, put bool() around it")
         return "\n  ".join(lines)
 
     def __repr__(self) -> str:
@@ -74,6 +78,11 @@ class PostconditionViolation(ClauseViolation):
 
 class RelationViolation(ClauseViolation):
     """The function broke the promise of a `@relates` or `@relates_multi`."""
+
+
+# Tracebacks, and so users' doctests, show the public name.
+for _public in (ContractDefinitionError, ContractViolation, InvariantViolation, *ClauseViolation.__subclasses__()):
+    _public.__module__ = "invar_runtime"
 
 
 def _cut(text: str, limit: int) -> str:

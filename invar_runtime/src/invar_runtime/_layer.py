@@ -47,8 +47,8 @@ def add_clauses(
     """A new wrapper that checks these clauses before those that `function` already has."""
     if isinstance(function, type) or not callable(function):
         raise ContractDefinitionError(
-            f"contracts go on functions and methods, not on {function!r}; "
-            "for a class, decorate its __init__ or __post_init__"
+            f"contracts go on functions and methods, not on {type(function).__name__!r} objects; "
+            "write the decorator with parentheses, and for a class put it on __init__ or __post_init__"
         )
     name = name_of(function)
     layer = layer_of(function) or Layer(function, inspect.signature(function))
@@ -57,6 +57,8 @@ def add_clauses(
     problems = [clause.problem for clause in clauses if clause.problem] + [
         f"@raises of {name} takes exception classes, not {each!r}" for each in exceptions if each not in valid
     ]
+    if message and not isinstance(message, str):
+        problems.append(f"the message of a contract of {name} has to be a string, not {message!r}")
     layer = layer._replace(
         preconditions=(clauses if form == "pre" else ()) + layer.preconditions,
         postconditions=(() if form == "pre" else clauses) + layer.postconditions,

@@ -9,8 +9,14 @@ Target = TypeVar("Target")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def must_use(reason: str | None = None) -> Callable[[Target], Target]:
-    """Declare that callers should not throw the result away."""
+@overload
+def must_use(reason: str | None = None) -> Callable[[Target], Target]: ...
+@overload
+def must_use(reason: Function) -> Function: ...
+def must_use(reason: Any = None) -> Any:
+    """Declare that callers should not throw the result away. Use it bare, or with the reason."""
+    if reason is not None and not isinstance(reason, str):
+        return must_use()(reason)
     return _marker("__invar_must_use__", lambda _earlier: reason or "The result must be used")
 
 

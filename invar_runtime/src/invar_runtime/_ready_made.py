@@ -29,6 +29,6 @@ AllNonNegative = Contract(lambda items: all(item >= 0 for item in items), "all n
 NoNone = Contract(lambda items: all(item is not None for item in items), "no None")
 
 
-def InRange(lo: Any, hi: Any) -> Contract:  # noqa: N802
+def InRange(lo: Any, hi: Any) -> Contract:
     """The value lies between `lo` and `hi`, both included."""
     return Contract(lambda value: lo <= value <= hi, f"in range [{lo}, {hi}]")

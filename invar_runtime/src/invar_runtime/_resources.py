@@ -9,7 +9,7 @@ class MustCloseViolation(Exception):
     """For code that reports an unclosed resource. Invar never raises it."""
 
 
-class ResourceWarning(UserWarning):  # noqa: A001
+class ResourceWarning(UserWarning):
     """For code that warns of an unclosed resource. Invar never issues it."""
 
 

@@ -80,7 +80,8 @@ finally:
     await $items.aclose()
 """
 
-_STARS = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
+_AS_CALLED = "*$args, **$kwargs"
+_STARS: dict[object, str] = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
 
 
 def build_wrapper(layer: Layer) -> FunctionType:
@@ -92,16 +93,28 @@ def build_wrapper(layer: Layer) -> FunctionType:
 
     scope = {prefix + name: value for name, value in _own_names(layer).items()}
     scope.update(__name__=__name__, __tracebackhide__=True)
-    name = name_of(layer.wrapped)
-    code = _compile(_source(layer).replace("$", prefix))
-    wrapper = FunctionType(code.replace(co_name=name.rpartition(".")[2], co_qualname=name), scope)
 
-    optional = [each for each in parameters.values() if each.default is not each.empty]
-    positional = tuple(each.default for each in optional if each.kind != each.KEYWORD_ONLY)
-    keyword = {each.name: each.default for each in optional if each.kind == each.KEYWORD_ONLY}
-    wrapper.__defaults__ = positional or None
-    wrapper.__kwdefaults__ = keyword or None
-    return wrapper
+    def define(source: str) -> FunctionType:
+        name = name_of(layer.wrapped)
+        code = _compile(source.replace("$", prefix))
+        return FunctionType(code.replace(co_name=name.rpartition(".")[2], co_qualname=name), scope)
+
+    bare = str(Signature([Parameter(each.name, each.kind) for each in parameters.values()]))
+    if not hasattr(layer.wrapped, "__wrapped__"):
+        return _with_defaults(define(_source(layer, bare, _forwarded(layer.signature))), layer.signature)
+
+    # Another decorator can tell `f(1)` from `f(x=1)`, so it gets the call as it was made.
+    names = f"[{', '.join(parameters)}]"
+    scope[prefix + "bind"] = _with_defaults(define(f"def bind{bare}: return {names}"), layer.signature)
+    binding = f"{names} = $bind({_AS_CALLED})\n" if layer.preconditions or layer.postconditions else ""
+    return define(_source(layer, f"({_AS_CALLED})", _AS_CALLED, binding))
+
+
+def _with_defaults(function: FunctionType, signature: Signature) -> FunctionType:
+    optional = [each for each in signature.parameters.values() if each.default is not each.empty]
+    function.__defaults__ = tuple(each.default for each in optional if each.kind != each.KEYWORD_ONLY) or None
+    function.__kwdefaults__ = {each.name: each.default for each in optional if each.kind == each.KEYWORD_ONLY} or None
+    return function
 
 
 @functools.lru_cache(maxsize=256)
@@ -127,11 +140,11 @@ def _own_names(layer: Layer) -> dict[str, object]:
     return names
 
 
-def _source(layer: Layer) -> str:
+def _source(layer: Layer, header: str, forwarded: str, binding: str = "") -> str:
     names = list(layer.signature.parameters)
     clauses = layer.preconditions + layer.postconditions
     checks = [_check(index, clause, names) for index, clause in enumerate(clauses)]
-    before = "".join(checks[: len(layer.preconditions)])
+    before = binding + "".join(checks[: len(layer.preconditions)])
     after = "".join(checks[len(layer.preconditions) :])
 
     copied = [name for name in names if any(name in each.binding.copies for each in clauses)]
@@ -140,7 +153,7 @@ def _source(layer: Layer) -> str:
     if layer.problems:
         before = "raise $DefinitionError($problems)\n"
 
-    call = f"$function({_forwarded(layer.signature)})"
+    call = f"$function({forwarded})"
     if inspect.isasyncgenfunction(layer.wrapped):
         keyword, body = "async def", _ASYNC_GENERATOR.format(call=call, checks=_indent(after, 2))
     elif inspect.isgeneratorfunction(layer.wrapped):
@@ -150,8 +163,7 @@ def _source(layer: Layer) -> str:
     else:
         keyword, body = "def", _FUNCTION.format(call=call, checks=after)
 
-    bare = Signature([Parameter(p.name, p.kind) for p in layer.signature.parameters.values()])
-    return f"{keyword} wrapper{bare}:\n{_indent(before + body, 1)}"
+    return f"{keyword} wrapper{header}:\n{_indent(before + body, 1)}"
 
 
 def _check(index: int, clause: Clause, names: list[str]) -> str:
