@@ -1,1 +1,102 @@
-"""The Invar plugin host and the invar command."""
+"""The Invar plugin host: what a plugin, or a program that drives Invar, imports."""
+
+from typing import TYPE_CHECKING
+
+from invar_core.descriptors import (
+    AgentAdapter,
+    CheckPart,
+    Effect,
+    ExecutorFactory,
+    InvariantBackend,
+    Operation,
+    Reporter,
+    Rule,
+    SettingsTable,
+    Verifier,
+)
+from invar_core.errors import InvarError, OperationError, UsageError, describe_exception, nearest, unwrap
+from invar_core.hookspecs import PLUGIN_API, hookimpl, hookspec
+from invar_core.lazy import lazy_exports, reference_to, resolve
+from invar_core.parameters import parameter
+from invar_core.vocabulary import Basis, Outcome, Severity, Status
+
+if TYPE_CHECKING:
+    from invar_core.cache import Cache, digest
+    from invar_core.context import Context
+    from invar_core.conversion import structure, unstructure
+    from invar_core.files import edit_toml, read_text, write_atomically
+    from invar_core.fingerprints import code_fingerprint, environment_fingerprint
+    from invar_core.kernel import Kernel
+    from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
+    from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
+    from invar_core.workers.worker import leave_note, retire_worker
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "cache": ["Cache", "digest"],
+            "context": ["Context"],
+            "conversion": ["structure", "unstructure"],
+            "files": ["edit_toml", "read_text", "write_atomically"],
+            "fingerprints": ["code_fingerprint", "environment_fingerprint"],
+            "kernel": ["Kernel"],
+            "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
+            "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],
+            "workers.worker": ["leave_note", "retire_worker"],
+        },
+    )
+
+__all__ = [
+    "PLUGIN_API",
+    "AgentAdapter",
+    "Basis",
+    "Cache",
+    "Check",
+    "CheckPart",
+    "Context",
+    "Effect",
+    "Executor",
+    "ExecutorFactory",
+    "InvarError",
+    "InvariantBackend",
+    "Issue",
+    "Job",
+    "JobEnd",
+    "JobResult",
+    "Kernel",
+    "Location",
+    "Metric",
+    "Operation",
+    "OperationError",
+    "Outcome",
+    "Remediation",
+    "Report",
+    "Reporter",
+    "Rule",
+    "Series",
+    "SettingsTable",
+    "Severity",
+    "Status",
+    "Table",
+    "UsageError",
+    "Verifier",
+    "code_fingerprint",
+    "describe_exception",
+    "digest",
+    "edit_toml",
+    "environment_fingerprint",
+    "hookimpl",
+    "hookspec",
+    "lazy_exports",
+    "leave_note",
+    "nearest",
+    "parameter",
+    "read_text",
+    "reference_to",
+    "resolve",
+    "retire_worker",
+    "structure",
+    "unstructure",
+    "unwrap",
+    "write_atomically",
+]

@@ -1,0 +1,108 @@
+"""An operation as a command."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from invar_core.cli.flags import build_request, click_parameter
+from invar_core.cli.invocation import Invocation
+from invar_core.cli.output import deliver_output, deliver_report, plan_destinations
+from invar_core.cli.progress import progress_display
+from invar_core.context import Context
+from invar_core.descriptors import Operation
+from invar_core.errors import UsageError
+from invar_core.parameters import parameter_of
+from invar_core.report import Report
+from invar_core.reporters.json import dumps
+from invar_core.signatures import Signature, signature_of
+
+HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
+
+
+def shared_options(taken: frozenset[str] = frozenset()) -> list[click.Parameter]:
+    """`Invocation` has already read these; they are declared so that they parse and show in the help."""
+    json_flags = ["--json"] if "-j" in taken else ["-j", "--json"]
+    return [
+        click.Option([*json_flags, "_json"], is_flag=True, expose_value=False, help="Print JSON, errors too."),
+        click.Option(["--root", "_root"], metavar="DIR", expose_value=False, help="The project's folder."),
+    ]
+
+
+def command_for(operation: Operation, invocation: Invocation, children: dict[str, str]) -> click.Command:
+    signature = signature_of(operation)
+    fields = signature.fields(for_people=True)
+    own = [click_parameter(field) for field in fields]
+    taken = frozenset(flag for parameter in own for flag in (*parameter.opts, *parameter.secondary_opts))
+    invocation.wants_json |= "-j" in invocation.words and "-j" not in taken
+    is_checking = issubclass(signature.output, Report)
+
+    def run(_formats: tuple[str, ...] = (), _outputs: tuple[str, ...] = (), **values: Any) -> int:
+        request = build_request(signature, values)
+        kernel = invocation.kernel_for(_project_path(signature, request))
+        destinations = plan_destinations(kernel, invocation, _formats, _outputs) if is_checking else []
+        with progress_display() as on_progress:
+            context = Context(kernel=kernel, base=Path.cwd(), confined=False, on_progress=on_progress)
+            output = kernel.run(operation, request, context)
+        if is_checking:
+            deliver_report(output, destinations, context)
+        else:
+            deliver_output(output, operation, as_json=invocation.wants_json)
+        return int(getattr(output, "exit_code", 0))
+
+    described = [
+        (field.name.upper(), declared.help) for field in fields if (declared := parameter_of(field)).positional
+    ]
+    sections = [
+        operation.summary,
+        *(f"{name}: {text}" for name, text in described),
+        *(f"Also `invar {operation.name} {word}`: {text}" for word, text in children.items()),
+    ]
+    return click.Command(
+        operation.name.rpartition(" ")[2],
+        callback=run,
+        params=[*own, *(_report_options(taken) if is_checking else []), *shared_options(taken)],
+        help="\n\n".join(sections),
+        context_settings=HELP_FLAGS,
+    )
+
+
+def call_command(invocation: Invocation, summary: str) -> click.Command:
+    invocation.wants_json = True
+
+    def run(name: str, arguments: str) -> int:
+        from invar_core.conversion import unstructure
+
+        try:
+            data = json.loads(sys.stdin.read() if arguments == "-" else arguments)
+        except (ValueError, RecursionError) as error:
+            example = """Give one quoted object, such as '{"path": "src"}'."""
+            raise UsageError(f"The arguments are not valid JSON: {error}.", example) from None
+        kernel = invocation.kernel
+        output = kernel.run(*kernel.prepare_call(name, data), Context(kernel=kernel, base=kernel.root))
+        print(dumps(unstructure(output)))
+        return int(getattr(output, "exit_code", 0))
+
+    parameters = [click.Argument(["name"]), click.Argument(["arguments"], default="{}"), *shared_options()]
+    text = f"{summary}\n\nARGUMENTS: a JSON object, or - to read one from standard input."
+    return click.Command("call", callback=run, params=parameters, help=text, context_settings=HELP_FLAGS)
+
+
+def _report_options(taken: frozenset[str]) -> list[click.Parameter]:
+    options: list[click.Parameter] = [
+        click.Option(["--format", "_formats"], multiple=True, metavar="NAME", help="A report format. May be repeated."),
+        click.Option(["--output", "_outputs"], multiple=True, metavar="FILE", help="Where the format before it goes."),
+        click.Option(["--agent", "_agent"], is_flag=True, expose_value=False, help="The same as --json."),
+        click.Option(["--human", "_human"], is_flag=True, expose_value=False, help="Print text, which is the default."),
+    ]
+    return [option for option in options if option.opts[0] not in taken]
+
+
+def _project_path(signature: Signature, request: Any) -> Path | None:
+    for field in signature.fields(for_people=True):
+        if parameter_of(field).locates_project and (value := getattr(request, field.name)):
+            first = value[0] if isinstance(value, tuple) else value
+            return Path(first.partition("::")[0]).resolve()
+    return None

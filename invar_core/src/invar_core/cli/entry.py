@@ -1,0 +1,58 @@
+"""From arguments to an exit code. Every failure leaves here as a message, never as a traceback."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
+
+import click
+
+from invar_core.cli.invocation import Invocation
+from invar_core.cli.tree import Tree
+from invar_core.errors import Interrupted, InvarError, UsageError, describe_exception
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Unwinding, as after Ctrl-C, is what ends the workers and removes temporary copies.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run_command(sys.argv[1:]))
+
+
+def run_command(arguments: Sequence[str], *, plugins: Iterable[object] = ()) -> int:
+    """Run `invar ARGUMENTS` in this process, and give its exit code."""
+    invocation = Invocation(list(arguments), tuple(plugins))
+    try:
+        code = Tree(invocation).main(list(arguments), prog_name="invar", standalone_mode=False)
+        sys.stdout.flush()
+        return int(code or 0)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except click.exceptions.NoArgsIsHelpError as request:
+        click.echo(request.format_message(), err=True)
+        return UsageError.exit_code
+    except (Exception, KeyboardInterrupt) as raised:
+        error = _as_invar_error(raised)
+        if os.environ.get("INVAR_DEBUG"):
+            sys.excepthook(type(raised), raised, raised.__traceback__)
+        invocation.show_error(error)
+        return error.exit_code
+
+
+def _as_invar_error(error: BaseException) -> InvarError:
+    if isinstance(error, InvarError):
+        return error
+    if isinstance(error, KeyboardInterrupt | click.Abort):
+        return Interrupted()
+    if isinstance(error, click.UsageError):
+        return UsageError(error.format_message(), f"See `{error.ctx.command_path if error.ctx else 'invar'} --help`.")
+    return InvarError(
+        f"Invar or one of its plugins crashed: {describe_exception(error)}",
+        "Nothing was checked. Run it again with INVAR_DEBUG=1 to see where, and report that.",
+        code="crashed",
+    )

@@ -1,0 +1,76 @@
+"""A request's fields as command-line parameters, and back."""
+
+import json
+from enum import Enum
+from typing import Any, Literal, get_args, get_origin
+
+import attrs
+import click
+
+from invar_core.errors import UsageError
+from invar_core.parameters import parameter_of
+from invar_core.signatures import Signature, without_none
+
+
+def click_parameter(field: "attrs.Attribute[Any]") -> click.Parameter:
+    """Whatever is not given arrives as None or (), so that the request's own default applies."""
+    declared = parameter_of(field)
+    kind, is_many = _element(field.type)
+    is_required = field.default is attrs.NOTHING
+    if declared.positional:
+        return click.Argument([field.name], type=_click_type(kind), nargs=-1 if is_many else 1, required=is_required)
+    name = field.name.replace("_", "-")
+    if kind is bool:
+        flags = declared.flags or (f"--{name}" if field.default is False else f"--{name}/--no-{name}",)
+        return click.Option([*flags, field.name], is_flag=True, default=None, help=declared.help)
+    default = f" Default: {field.default}." if isinstance(field.default, str | int | float) and field.default else ""
+    return click.Option(
+        [*(declared.flags or (f"--{name}",)), field.name],
+        type=_click_type(kind),
+        multiple=is_many,
+        required=is_required,
+        help=declared.help + default,
+    )
+
+
+def build_request(signature: Signature, values: dict[str, Any]) -> Any:
+    arguments = {}
+    for field in signature.fields(for_people=True):
+        if (value := values.get(field.name)) not in (None, ()):
+            kind, is_many = _element(field.type)
+            converted = tuple(_converted(each, kind, field.name) for each in (value if is_many else (value,)))
+            arguments[str(field.alias)] = converted if is_many else converted[0]
+    try:
+        return signature.request(**arguments)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{error.args[0]}.", "See the command's --help.") from None
+
+
+def _element(kind: Any) -> tuple[Any, bool]:
+    kind = without_none(kind)
+    return (get_args(kind)[0], True) if get_origin(kind) is tuple else (kind, False)
+
+
+def _is_enum(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Enum)
+
+
+def _click_type(kind: Any) -> Any:
+    if get_origin(kind) is Literal:
+        return click.Choice(get_args(kind), case_sensitive=False)
+    if _is_enum(kind):
+        return click.Choice([member.value for member in kind], case_sensitive=False)
+    return kind if kind in (int, float) else str
+
+
+def _converted(value: Any, kind: Any, name: str) -> Any:
+    if _is_enum(kind):
+        return kind(value)
+    if not (attrs.has(kind) or get_origin(kind) in (dict, list)):
+        return value
+    from invar_core.conversion import structure
+
+    try:
+        return structure(json.loads(value), kind, where=name)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{name} is not valid JSON: {error}.", "Quote it as one argument.") from None

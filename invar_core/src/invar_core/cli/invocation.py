@@ -1,0 +1,44 @@
+"""One run of the command line: which project it is for, and how it answers."""
+
+import sys
+from functools import cached_property
+from itertools import pairwise, takewhile
+from pathlib import Path
+
+from invar_core.errors import InvarError
+from invar_core.kernel import Kernel
+from invar_core.reporters.lines import printable
+from invar_core.settings import find_root
+
+
+class Invocation:
+    def __init__(self, arguments: list[str], plugins: tuple[object, ...]) -> None:
+        # Read ahead of the parser: the project's plugins define the commands, and a parse error may have to be JSON.
+        options = takewhile(lambda argument: argument != "--", arguments)
+        self.words = [word for each in options for word in (each.split("=", 1) if each.startswith("--") else [each])]
+        self.wants_json = bool({"--json", "--agent"} & set(self.words)) or "json" in self._values_of("--format")
+        self._plugins = plugins
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        given = self._values_of("--root")
+        return Kernel(given[-1] if given else find_root(Path.cwd()) or Path.cwd(), plugins=self._plugins)
+
+    def kernel_for(self, path: Path | None) -> Kernel:
+        """The kernel of the project that holds `path`."""
+        if path is None or self._values_of("--root") or not path.exists():
+            return self.kernel
+        folder = path if path.is_dir() else path.parent
+        root = find_root(folder) or (self.kernel.root if folder.is_relative_to(self.kernel.root) else folder)
+        return self.kernel if root == self.kernel.root else Kernel(root, plugins=self._plugins)
+
+    def show_error(self, error: InvarError) -> None:
+        if self.wants_json:
+            from invar_core.reporters.json import dumps
+
+            print(dumps(error.to_dict()))
+        else:
+            print(printable(f"error: {error.message}\n{error.next_step}".strip()), file=sys.stderr)
+
+    def _values_of(self, flag: str) -> list[str]:
+        return [value for word, value in pairwise(self.words) if word == flag]

@@ -1,0 +1,133 @@
+"""Where a command's result goes: to stdout, and to the files that `--output` names."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from invar_core.cli.invocation import Invocation
+from invar_core.context import Context
+from invar_core.descriptors import Operation, Reporter
+from invar_core.errors import InvarError, UsageError, describe_exception, nearest, unwrap
+from invar_core.files import write_atomically
+from invar_core.kernel import Kernel
+from invar_core.lazy import resolve
+from invar_core.report import Report
+from invar_core.reporters.json import dumps
+from invar_core.reporters.lines import printable
+
+
+@frozen
+class Destination:
+    reporter: Reporter
+    file: Path | None
+
+
+def plan_destinations(
+    kernel: Kernel, invocation: Invocation, formats: Sequence[str], outputs: Sequence[str]
+) -> list[Destination]:
+    """Settled before the run, so that a mistyped format wastes no work. Exactly one goes to stdout."""
+    reporters: dict[str, Reporter] = kernel.registry.collect("invar_reporters")
+    asked_for_json = bool({"--json", "--agent", "-j"} & set(invocation.words)) and invocation.wants_json
+    if asked_for_json and "--human" in invocation.words:
+        raise UsageError("--human and --json ask for different things.", "Give one of them.")
+    destinations = [
+        Destination(_reporter(name, file, reporters, asked_for_json), None if file in (None, "-") else Path(str(file)))
+        for name, file in _paired(invocation.words, formats, outputs)
+    ]
+    printed = [each.reporter.name for each in destinations if each.file is None]
+    if asked_for_json and "json" not in printed:
+        printed.append("json")
+    if len(printed) > 1:
+        raise UsageError(f"{' and '.join(printed)} cannot share stdout.", "Follow all but one with --output FILE.")
+    to_files = [each for each in destinations if each.file]
+    if len({each.file for each in to_files}) < len(to_files):
+        raise UsageError("Two formats are to be written to one file.", "Give each its own --output.")
+    return [Destination(reporters[printed[0] if printed else "text"], None), *to_files]
+
+
+def _paired(words: list[str], formats: Sequence[str], outputs: Sequence[str]) -> list[tuple[str | None, str | None]]:
+    if len(formats) == len(outputs):
+        return list(zip(formats, outputs, strict=True))
+    pairs: list[tuple[str | None, str | None]] = []
+    names, files = list(formats), list(outputs)
+    for word in words:
+        if word == "--format" and names:
+            pairs.append((names.pop(0), None))
+        elif word == "--output" and files:
+            pairs.append((pairs.pop()[0] if pairs and pairs[-1][1] is None else None, files.pop(0)))
+    return pairs
+
+
+def _reporter(name: str | None, file: str | None, reporters: dict[str, Reporter], prefer_json: bool) -> Reporter:
+    choices = f"The installed formats are: {', '.join(reporters)}."
+    if name is None:
+        by_suffix = [each for each in reporters.values() if str(file).lower().endswith(each.suffixes)]
+        if not (by_suffix or prefer_json):
+            raise UsageError(f"No format goes with --output {file}.", f"Put --format NAME before it. {choices}")
+        return by_suffix[0] if by_suffix else reporters["json"]
+    if name.lower() not in reporters:
+        raise UsageError(f"No installed plugin gives the format {name!r}.", f"{nearest(name, reporters)} {choices}")
+    return reporters[name.lower()]
+
+
+def deliver_report(report: Report, destinations: list[Destination], context: Context) -> None:
+    printed, *to_files = destinations
+    failures = []
+    for destination in to_files:
+        try:
+            unwrap(write_atomically(Path(str(destination.file)), _rendered(destination.reporter, report, context)))
+        except InvarError as error:
+            failures.append(error)
+    _append_to_named_files(report, context)
+    if failures and printed.reporter.name == "json":
+        raise failures[0]
+    if printed.reporter.name == "text" and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        _print_in_colour(report, context.root)
+    else:
+        sys.stdout.write(_rendered(printed.reporter, report, context))
+    if failures:
+        raise failures[0]
+
+
+def deliver_output(output: Any, operation: Operation, *, as_json: bool) -> None:
+    if as_json or operation.render is None:
+        from invar_core.conversion import unstructure
+
+        print(dumps(unstructure(output)))
+    elif text := resolve(operation.render)(output):
+        # Piped text stays exact, since it may be a file's content.
+        shown = printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text
+        print(shown, end="" if shown.endswith("\n") else "\n")
+
+
+def _rendered(reporter: Reporter, report: Report, context: Context) -> str:
+    try:
+        text: str = resolve(reporter.render)(report, context.root)
+        return text if text.endswith("\n") else text + "\n"
+    except Exception as error:
+        message = f"The {reporter.name} format crashed: {describe_exception(error)}."
+        raise InvarError(message, "Use --json, and tell the plugin's authors.", code="plugin_failed") from error
+
+
+def _append_to_named_files(report: Report, context: Context) -> None:
+    for reporter in context.collect("invar_reporters").values():
+        if reporter.appends_to and (file := os.environ.get(reporter.appends_to)):
+            try:
+                with Path(file).open("a", encoding="utf-8", errors="backslashreplace") as stream:
+                    stream.write(_rendered(reporter, report, context) + "\n")
+            except (OSError, InvarError) as error:
+                context.warn(f"Could not append to {reporter.appends_to}: {error}")
+
+
+def _print_in_colour(report: Report, root: Path) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from invar_core.reporters.text import lines_of
+
+    lines = (Text.assemble(*((printable(text), style) for text, style in line)) for line in lines_of(report, root))
+    Console().print(Text("\n").join(lines), soft_wrap=True)

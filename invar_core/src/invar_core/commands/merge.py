@@ -1,0 +1,36 @@
+"""`invar merge`."""
+
+import json
+
+from attrs import frozen
+
+from invar_core.context import Context
+from invar_core.errors import UsageError, unwrap
+from invar_core.files import read_text
+from invar_core.parameters import parameter
+from invar_core.report import Check, Report
+from invar_core.vocabulary import Outcome
+
+MAX_REPORT_BYTES = 512 * 2**20
+
+
+@frozen
+class MergeRequest:
+    reports: tuple[str, ...] = parameter("Files written by a checking command with --json.", positional=True)
+
+
+def run(request: MergeRequest, context: Context) -> Report:
+    return Report.combine(_load(file, context) for file in request.reports)
+
+
+def _load(file: str, context: Context) -> Report:
+    text = unwrap(read_text(context.path(file), max_bytes=MAX_REPORT_BYTES))
+    try:
+        report = Report.from_dict(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{file} is not valid JSON: {error}.", "Write the report again with --json.") from None
+    except UsageError as error:
+        raise UsageError(f"{file}: {error.message}", error.next_step) from None
+    if not (report.checks or report.files_checked or report.issues):
+        return Report(checks=(Check(file, "report", Outcome.UNCHECKED, detail="this run checked nothing"),))
+    return report

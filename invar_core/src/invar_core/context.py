@@ -1,0 +1,102 @@
+"""All that the host lends to a running operation."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from attrs import define, field
+
+from invar_core.cache import Cache
+from invar_core.errors import Interrupted, UsageError, nearest
+from invar_core.lazy import resolve
+
+if TYPE_CHECKING:
+    from invar_core.kernel import Kernel
+    from invar_core.workers.jobs import Executor
+
+T = TypeVar("T")
+
+
+@define(kw_only=True)
+class Context:
+    """Relative paths start at `base`. A context for a tool is `confined`: its paths cannot leave the project."""
+
+    kernel: Kernel
+    base: Path
+    confined: bool = True
+    on_progress: Callable[[int, int, str], None] = lambda done, total, label: None
+    on_warning: Callable[[str], None] = lambda message: print(message, file=sys.stderr)
+    is_cancelled: Callable[[], bool] = lambda: False
+    _warned: set[str] = field(init=False, factory=set)
+
+    @property
+    def root(self) -> Path:
+        return self.kernel.root
+
+    def settings(self, table: str, model: type[T]) -> T:
+        """`[tool.invar.TABLE]` as an instance of `model`; its defaults where the table is absent."""
+        settings = self.kernel.settings
+        return settings.structured(table, settings.tables.get(table, {}), model)
+
+    def has_settings(self, table: str) -> bool:
+        return table in self.kernel.settings.tables
+
+    def collect(self, hook: str) -> dict[str, Any]:
+        """The descriptors that the plugins give to a hook, by name."""
+        return self.kernel.registry.collect(hook)
+
+    def path(self, given: str) -> Path:
+        """The absolute path for one that the caller gave, with symlinks resolved."""
+        try:
+            path = (self.base / given).resolve()
+        except (OSError, RuntimeError, ValueError) as error:
+            raise UsageError(f"{given!r} is not a usable path: {error}.", "Check it.", code="bad_path") from None
+        if self.confined and not path.is_relative_to(self.root):
+            advice = "Give a path inside the project."
+            raise UsageError(f"{given} is outside the project root.", advice, code="outside_root")
+        return path
+
+    def relative(self, path: Path) -> str:
+        """A path as reports give it: from the project root, with forward slashes."""
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
+
+    def cache(self, namespace: str, *, enabled: bool = True) -> Cache:
+        return Cache(self.root / self.kernel.settings.host.cache_dir / namespace if enabled else None, self.warn)
+
+    @contextmanager
+    def executor(self, workers: int | None = None) -> Iterator[Executor]:
+        """Somewhere to run jobs. No worker outlives the block. `workers` defaults to the usable cores."""
+        factories = self.collect("invar_executors")
+        name = self.kernel.settings.host.executor
+        if name not in factories:
+            advice = nearest(name, factories) or "Install its plugin, or remove the `executor` setting."
+            raise UsageError(f"No plugin gives the executor {name!r}.", advice, code="plugin_missing")
+        executor = resolve(factories[name].start)(self, workers or usable_cores())
+        try:
+            yield executor
+        finally:
+            executor.close()
+
+    def progress(self, done: int, total: int, label: str = "") -> None:
+        """Say how far the work is. A cancelled run ends here."""
+        self.stop_if_cancelled()
+        self.on_progress(done, total, label)
+
+    def stop_if_cancelled(self) -> None:
+        if self.is_cancelled():
+            raise Interrupted
+
+    def warn(self, message: str) -> None:
+        """Log something that is no part of the result. Each message is given once."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self.on_warning(message)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,126 @@
+"""What hooks return: frozen records that name their implementation without importing it."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any
+
+from attrs import field, frozen
+
+from invar_core.lazy import Lazy
+from invar_core.vocabulary import Severity
+
+
+class Effect(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    EXECUTE = "execute"
+
+
+@frozen(kw_only=True)
+class Operation:
+    """One typed function, offered as a command and as a tool.
+
+    `run(request, context)` takes an attrs instance and returns one; its annotations give the flags and the schemas.
+    A space in `name` nests the command ("doc toc"). An operation that returns a `Report` is a checking command.
+    Any other is shown by `render(output) -> str`, or as JSON, and exits with the output's `exit_code` if it has one.
+    """
+
+    name: str
+    summary: str
+    run: Lazy
+    effect: Effect
+    render: Lazy | None = None
+    people_only: bool = False
+
+    @property
+    def tool_name(self) -> str:
+        return "invar_" + self.name.replace(" ", "_").replace("-", "_")
+
+
+@frozen(kw_only=True)
+class Rule:
+    """A static check with its documentation. The family named by `domain` calls `check` and reads `traits`."""
+
+    name: str
+    domain: str
+    check: Lazy
+    summary: str
+    severity: Severity = field(default=Severity.WARN, converter=Severity)
+    category: str = "general"
+    reason: str = ""
+    cannot_detect: tuple[str, ...] = ()
+    bad: str = ""
+    good: str = ""
+    next_step: str = ""
+    traits: Mapping[str, Any] = field(factory=dict, hash=False)
+
+
+@frozen(kw_only=True)
+class Verifier:
+    """A check that needs an engine or runs code. The family named by `domain` calls `plan` for its tasks."""
+
+    name: str
+    domain: str
+    summary: str
+    plan: Lazy
+
+
+@frozen(kw_only=True)
+class AgentAdapter:
+    """Runs agents of one framework. `load` is the adapter's class."""
+
+    name: str
+    summary: str
+    load: Lazy
+
+
+@frozen(kw_only=True)
+class InvariantBackend:
+    """Runs read-only SQL on databases whose URL has one of `schemes`. `load` is the backend's class."""
+
+    name: str
+    summary: str
+    schemes: tuple[str, ...]
+    load: Lazy
+
+
+@frozen(kw_only=True)
+class Reporter:
+    """An output format: `render(report, root) -> str`.
+
+    `--output` without `--format` picks the reporter by `suffixes`. When the environment variable `appends_to` names a
+    file, every checking command appends this format to it.
+    """
+
+    name: str
+    summary: str
+    render: Lazy
+    suffixes: tuple[str, ...] = ()
+    appends_to: str | None = None
+
+
+@frozen(kw_only=True)
+class ExecutorFactory:
+    """A place to run jobs: `start(context, workers) -> Executor`."""
+
+    name: str
+    summary: str
+    start: Lazy
+
+
+@frozen(kw_only=True)
+class SettingsTable:
+    """Claims `[tool.invar.NAME]`. `model` is the attrs class that the table is structured into."""
+
+    name: str
+    model: Lazy
+
+
+@frozen(kw_only=True)
+class CheckPart:
+    """A part of `invar check`: `run(context)` gives a `Report`, or None where the project has not set the part up."""
+
+    name: str
+    summary: str
+    run: Lazy
+    order: int = 50

@@ -1,0 +1,79 @@
+"""Errors that reach the user as a message and a next step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from returns.result import Result
+
+T = TypeVar("T")
+
+
+class InvarError(Exception):
+    """The command could not finish, so nothing is known about what it was to check."""
+
+    exit_code = 3
+    default_code = "not_finished"
+
+    def __init__(self, message: str, next_step: str = "", *, code: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.next_step = next_step
+        self.code = code or self.default_code
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.next_step}".strip()
+
+    def to_dict(self) -> dict[str, Any]:
+        error = {"code": self.code, "message": self.message, "next_step": self.next_step}
+        return {"schema": 1, "status": "error", "is_blocked": True, "error": error}
+
+
+class UsageError(InvarError):
+    """The arguments or the settings are wrong."""
+
+    exit_code = 2
+    default_code = "usage"
+
+
+class OperationError(InvarError):
+    """The request was well formed but cannot be met, as when a symbol does not exist."""
+
+    exit_code = 1
+    default_code = "failed"
+
+
+class Interrupted(InvarError):
+    exit_code = 130
+    default_code = "interrupted"
+
+    def __init__(self) -> None:
+        super().__init__("Interrupted before the run finished.", "Run the command again.")
+
+
+def unwrap(result: Result[T, InvarError]) -> T:
+    """Return a success's value, or raise a failure's error."""
+    from returns.pipeline import is_successful
+
+    if not is_successful(result):
+        raise result.failure()
+    return result.unwrap()
+
+
+def nearest(word: str, known: Iterable[str], *, count: int = 1) -> str:
+    """A sentence that suggests the closest known words, or "" when none is close.
+
+    >>> nearest("Max_File_Line", ["max_file_lines", "core_paths"])
+    "Did you mean 'max_file_lines'?"
+    """
+    from difflib import get_close_matches
+
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    matches = get_close_matches(word.lower(), by_lower_case, n=count, cutoff=0.5)
+    return f"Did you mean {' or '.join(repr(by_lower_case[match]) for match in matches)}?" if matches else ""
+
+
+def describe_exception(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -1,0 +1,93 @@
+"""Reading and replacing users' files. Expected failures come back as `Result` values."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from invar_core.errors import InvarError, UsageError
+
+if TYPE_CHECKING:
+    from returns.result import Result
+    from tomlkit import TOMLDocument
+
+MAX_TEXT_BYTES = 64 * 2**20
+
+
+def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> Result[str, InvarError]:
+    """A UTF-8 file's text, without a BOM and with its line endings as they are."""
+    from returns.result import Failure, Success
+
+    try:
+        return Success(load_text(path, max_bytes))
+    except UsageError as error:
+        return Failure(error)
+
+
+def write_atomically(path: Path, content: str | bytes) -> Result[Path, InvarError]:
+    """Replace a file in one step, so that a crash or a full disk leaves the old content whole."""
+    from returns.result import Failure, Success
+
+    try:
+        replace_file(path, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+    except OSError as error:
+        advice = "Nothing was changed. Check the folder's permissions and free space."
+        return Failure(InvarError(f"Could not write {path}: {error.strerror}.", advice, code="write_failed"))
+    return Success(path)
+
+
+def edit_toml(path: Path, change: Callable[[TOMLDocument], None]) -> Result[Path, InvarError]:
+    """Apply `change` to a TOML file, which is created if it is absent. Comments and layout survive."""
+    import tomlkit
+    from returns.result import Failure, Success
+    from tomlkit.exceptions import TOMLKitError
+
+    def rewrite(text: str) -> Result[Path, InvarError]:
+        try:
+            document = tomlkit.parse(text)
+        except TOMLKitError as error:
+            return Failure(UsageError(f"{path} is not valid TOML: {error}.", "Correct it; nothing was changed."))
+        change(document)
+        edited = tomlkit.dumps(document)
+        return write_atomically(path, edited.replace("\r\n", "\n").replace("\n", "\r\n") if "\r\n" in text else edited)
+
+    return (read_text(path) if path.exists() else Success("")).bind(rewrite)
+
+
+def load_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """`read_text` for the start-up path, which cannot afford to import `returns`."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise UsageError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB.", "Split it.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"Could not read {path}: {error.strerror}.", "Check the path.", code="unreadable") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path} is not UTF-8 (line {line}).", "Save it as UTF-8.", code="unreadable") from None
+
+
+def replace_file(path: Path, data: bytes, *, durable: bool = True) -> None:
+    # A symlink stays a symlink: its target is what gets replaced.
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        target.write_bytes(data)  # a device or a pipe, such as /dev/null
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".invar-{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if durable and target.exists():
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

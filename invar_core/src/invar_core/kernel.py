@@ -1,0 +1,157 @@
+"""One project with its settings and plugins: the way in for the command line, for tools and for programs."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from invar_core import builtin
+from invar_core.context import Context
+from invar_core.descriptors import Operation
+from invar_core.discovery import Candidate, given_plugin, installed_plugins, local_plugins
+from invar_core.errors import InvarError, UsageError, nearest
+from invar_core.registry import Registry
+from invar_core.settings import Settings, load_settings
+from invar_core.signatures import is_text_list, signature_of
+
+
+class Kernel:
+    """Settings and plugins are read once, on first use. Make a new kernel to see changes to them.
+
+    `plugins` adds modules or objects with hook implementations to those that are installed.
+    """
+
+    def __init__(self, root: str | PathLike[str] = ".", *, plugins: Iterable[object] = ()) -> None:
+        self.root = Path(root).resolve()
+        if not self.root.is_dir():
+            raise UsageError(f"The project root {root} is not a folder.", "Check the path.", code="bad_path")
+        self._given = list(plugins)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.root)
+
+    @cached_property
+    def registry(self) -> Registry:
+        try:
+            local = local_plugins(self.root, self.settings.host.local_plugins)
+        except UsageError:
+            local = []  # `--help` still works; running anything reports the settings
+        host = Candidate("core", lambda: builtin, lambda: "invar-core")
+        return Registry([host, *installed_plugins(), *local, *map(given_plugin, self._given)])
+
+    @property
+    def operations(self) -> dict[str, Operation]:
+        return self.registry.collect("invar_operations")
+
+    def get_available_tools(self) -> list[dict[str, Any]]:
+        """Every operation that is not for people only, with its description, schemas and effect."""
+        from invar_core.schemas import input_schema, output_schema
+
+        tools = []
+        for name, operation in sorted(self._tools().items()):
+            try:
+                signature = signature_of(operation)
+            except InvarError as error:
+                Context(kernel=self, base=self.root).warn(str(error))
+                continue
+            schemas = {"input_schema": input_schema(signature), "output_schema": output_schema(signature)}
+            tools.append({"name": name, "description": operation.summary, **schemas, "effect": operation.effect.value})
+        return tools
+
+    def call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        on_progress: Callable[[int, int, str], None] = lambda done, total, label: None,
+        is_cancelled: Callable[[], bool] = lambda: False,
+    ) -> dict[str, Any]:
+        """Run a tool and give its output as JSON data. A failed check is a result; an error raises `InvarError`."""
+        from invar_core.conversion import unstructure
+
+        operation, request = self.prepare_call(name, {} if arguments is None else arguments)
+        context = Context(kernel=self, base=self.root, on_progress=on_progress, is_cancelled=is_cancelled)
+        output: dict[str, Any] = unstructure(self.run(operation, request, context))
+        return output
+
+    def prepare_call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Operation, Any]:
+        """The operation behind a tool, named as the tool or as the command, and the request for these arguments."""
+        from invar_core.conversion import structure
+
+        operation = self._tool(name)
+        signature = signature_of(operation)
+        if not isinstance(arguments, Mapping):
+            raise UsageError(f"The arguments of {name} must be a JSON object.", "See `invar tools`.")
+        offered = {field.name: field for field in signature.fields(for_people=False)}
+        for field in signature.fields(for_people=True):
+            if field.name in arguments and field.name not in offered:
+                raise _for_people(f"The parameter {field.name!r}", operation)
+        data = {
+            key: [value] if isinstance(value, str) and key in offered and is_text_list(offered[key].type) else value
+            for key, value in arguments.items()
+        }
+        return operation, structure(data, signature.request)
+
+    def run(self, operation: Operation, request: Any, context: Context) -> Any:
+        """Run an operation on a typed request. A report also says what is wrong with the plugins and the settings."""
+        from invar_core.report import Report
+
+        warnings = self._settings_warnings()
+        if operation.name != "plugins":
+            self._require_plugins()
+        output = signature_of(operation).run(request, context)
+        if isinstance(output, Report):
+            return output.with_host_problems(self.registry.failures, warnings)
+        for message in warnings:
+            context.warn(message)
+        return output
+
+    def _tools(self) -> dict[str, Operation]:
+        return {each.tool_name: each for each in self.operations.values() if not each.people_only}
+
+    def _tool(self, name: str) -> Operation:
+        by_name = self.operations | {each.tool_name: each for each in self.operations.values()}
+        if name not in by_name:
+            advice = f"{nearest(name, self._tools())} `invar tools` lists those of the installed plugins.".strip()
+            raise UsageError(f"There is no tool named {name!r}.", advice, code="unknown_tool")
+        if by_name[name].people_only:
+            raise _for_people(repr(name), by_name[name])
+        return by_name[name]
+
+    def _require_plugins(self) -> None:
+        for required in self.settings.host.required_plugins:
+            name = required if required in self.registry.candidates else required.lower().removeprefix("invar-")
+            if name not in self.registry.candidates or name in self.registry.failures:
+                cause = f"failed to load: {self.registry.failures[name]}" if name in self.registry.failures else None
+                raise UsageError(
+                    f"The plugin {required!r} is in required_plugins but {cause or 'is not installed'}.",
+                    "Install or repair it; `invar plugins` lists what is there.",
+                    code="plugin_missing",
+                )
+
+    def _settings_warnings(self) -> list[str]:
+        settings = self.settings
+        claimed = self.registry.collect("invar_settings") if settings.tables else {}
+        host_keys = attrs.fields_dict(type(settings.host))
+        warnings = list(settings.warnings)
+        for table in settings.tables:
+            if table in claimed:
+                continue
+            where = f"[{settings.path_of(table)}]"
+            if table in host_keys:
+                raise UsageError(f"{where} is a key, not a table.", f"Write {table} = ….", code="bad_settings")
+            if table.lower() in claimed or table == "tool":
+                advice = f"Write [{settings.path_of(table.lower() if table != 'tool' else 'guard')}]."
+                raise UsageError(f"{where} would have no effect.", advice, code="bad_settings")
+            advice = nearest(table, claimed) or "Install its plugin, or remove the table."
+            warnings.append(f"No installed plugin reads {where}. {advice}")
+        return warnings
+
+
+def _for_people(what: str, operation: Operation) -> UsageError:
+    advice = f"Ask a person to run `invar {operation.name}`."
+    return UsageError(f"{what} is for people only.", advice, code="people_only")

@@ -1,0 +1,40 @@
+"""Declaring an operation's parameters once, for the command line and for tools."""
+
+from typing import Any
+
+import attrs
+
+_KEY = "invar"
+
+
+@attrs.frozen
+class Parameter:
+    help: str = ""
+    flags: tuple[str, ...] = ()
+    positional: bool = False
+    people_only: bool = False
+    locates_project: bool = False
+
+
+def parameter(
+    help: str,
+    *,
+    default: Any = attrs.NOTHING,
+    flags: tuple[str, ...] = (),
+    positional: bool = False,
+    people_only: bool = False,
+    locates_project: bool = False,
+    validator: Any = None,
+) -> Any:
+    """A field of an operation's request.
+
+    `flags` replaces the flag made from the field's name. A `people_only` field is absent from the tool. On the command
+    line, the project root is searched from the path in a `locates_project` field, not from the working directory.
+    """
+    declared = Parameter(help, flags, positional, people_only, locates_project)
+    return attrs.field(default=default, validator=validator, metadata={_KEY: declared})
+
+
+def parameter_of(field: "attrs.Attribute[Any]") -> Parameter:
+    declared: Parameter = field.metadata.get(_KEY, Parameter())
+    return declared

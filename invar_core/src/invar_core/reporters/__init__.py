@@ -1,0 +1,1 @@
+"""The two output formats that are always there."""

@@ -1,0 +1,28 @@
+"""JSON output."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from invar_core.report import Report
+
+
+def render(report: Report, root: Path) -> str:
+    return dumps(report.to_dict())
+
+
+def dumps(data: Any) -> str:
+    """Strict JSON. NaN and the infinities, which JSON lacks, become text."""
+    try:
+        return json.dumps(data, allow_nan=False, default=str)
+    except ValueError:
+        return json.dumps(_finite(data), default=str)
+
+
+def _finite(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _finite(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_finite(value) for value in data]
+    return str(data) if isinstance(data, float) and not math.isfinite(data) else data

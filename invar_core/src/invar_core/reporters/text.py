@@ -1,0 +1,117 @@
+"""The text report: what was checked, each finding with its source line and next step, the totals, the verdict."""
+
+import linecache
+from collections.abc import Iterator
+from pathlib import Path
+
+from invar_core.report import Check, Issue, Metric, Report
+from invar_core.reporters.lines import Line, grid, plain
+from invar_core.vocabulary import Outcome, Severity, Status
+
+_SEVERITIES = {
+    Severity.BLOCK: ("error", "bold red"),
+    Severity.ACK: ("needs a person", "bold magenta"),
+    Severity.WARN: ("warning", "yellow"),
+    Severity.INFO: ("info", "cyan"),
+}
+_VERDICT_STYLES = {Status.PASSED: "bold green", Status.FAILED: "bold red", Status.INCOMPLETE: "bold yellow"}
+_MAX_LISTED = 40
+_MAX_SOURCE_WIDTH = 200
+_BAR_WIDTH = 20
+
+
+def render(report: Report, root: Path) -> str:
+    return plain(lines_of(report, root))
+
+
+def lines_of(report: Report, root: Path) -> list[Line]:
+    linecache.clearcache()
+    # The worst come last, nearest to the prompt.
+    issues = sorted(report.issues, key=lambda issue: issue.severity.rank)
+    blocks = [
+        [*_held(report), *_listed(report, Outcome.SKIPPED, "dim", _MAX_LISTED)],
+        *(list(_issue(issue, root)) for issue in issues),
+        [*_unexplained(report), *_listed(report, Outcome.UNCHECKED, "yellow", None)],
+        [[(note, "")] for note in report.notes],
+        list(_totals(report)),
+        *([[(table.title, "bold")], *grid(table.columns, table.rows, "  ")] for table in report.tables),
+        [_verdict(report)],
+    ]
+    return [line for block in blocks if block for line in ([], *block)][1:]
+
+
+def _held(report: Report) -> Iterator[Line]:
+    by_subject: dict[str, list[str]] = {}
+    for check in report.checks:
+        if check.outcome == Outcome.HELD:
+            by_subject.setdefault(check.subject, []).append(f"{check.kind} ({check.basis})")
+    if len(by_subject) <= _MAX_LISTED:
+        for subject, kinds in by_subject.items():
+            yield [("held ", "green"), (f"{subject}: ", ""), (", ".join(kinds), "dim")]
+    else:
+        yield [("held ", "green"), (f"{report.summary.held} checks; --json lists each with its basis", "dim")]
+
+
+def _listed(report: Report, outcome: Outcome, style: str, limit: int | None) -> Iterator[Line]:
+    checks = [check for check in report.checks if check.outcome == outcome]
+    if limit is not None and len(checks) > limit:
+        yield [(f"{outcome} ", style), (f"{len(checks)} checks; --json lists each with its reason", "dim")]
+    else:
+        yield from (_check(check, style) for check in checks)
+
+
+def _unexplained(report: Report) -> Iterator[Line]:
+    """Violated checks that no issue speaks of."""
+    explained = {issue.subject.partition("::")[0] for issue in report.issues}
+    for check in report.checks:
+        if check.outcome == Outcome.VIOLATED and check.subject.partition("::")[0] not in explained:
+            yield _check(check, "bold red")
+
+
+def _check(check: Check, style: str) -> Line:
+    return [(f"{check.outcome} ", style), (f"{check.subject} ({check.kind}): {check.detail}".removesuffix(": "), "")]
+
+
+def _issue(issue: Issue, root: Path) -> Iterator[Line]:
+    label, style = _SEVERITIES[issue.severity]
+    where = issue.location
+    place = ":".join(str(part) for part in (where.file, where.line, where.column) if part) if where else issue.subject
+    yield [(f"{place}: ", "bold"), (f"{label} ", style), (issue.code, "dim")]
+    yield from ([(f"  {line}", "")] for line in issue.message.split("\n"))
+    if where and where.line and (source := _source_line(root, where.file, where.line)):
+        yield [(f"  {where.line:>4} | ", "dim"), (source[:_MAX_SOURCE_WIDTH], "")]
+    columns, rows = issue.evidence.get("columns"), issue.evidence.get("rows")
+    if isinstance(columns, list | tuple) and isinstance(rows, list | tuple) and rows:
+        yield from grid(columns, rows, "    ")
+    for remediation in issue.remediations:
+        first, *rest = remediation.description.split("\n")
+        yield [("  next: ", "green"), (first, "")]
+        yield from ([(f"        {line}", "")] for line in rest)
+
+
+def _source_line(root: Path, file: str, number: int) -> str:
+    path = (root / file).resolve()
+    return linecache.getline(str(path), number).rstrip() if path.is_relative_to(root) and path.is_file() else ""
+
+
+def _totals(report: Report) -> Iterator[Line]:
+    summary = report.summary
+    files = [f"Files: {summary.files_checked}"] if summary.files_checked else []
+    infos = [f"Infos: {summary.infos}"] if summary.infos else []
+    yield [("  ".join([*files, f"Errors: {summary.errors}", f"Warnings: {summary.warnings}", *infos]), "")]
+    yield from map(_metric, report.metrics)
+
+
+def _metric(metric: Metric) -> Line:
+    line = [(f"{metric.label}: ", "")]
+    if metric.maximum:
+        filled = round(_BAR_WIDTH * min(max(metric.value / metric.maximum, 0), 1))
+        line += [("█" * filled, "green"), ("░" * (_BAR_WIDTH - filled) + " ", "dim")]
+    line.append((f"{metric.value:g}{metric.unit}", "bold"))
+    return [*line, (f" ({metric.detail})", "dim")] if metric.detail else line
+
+
+def _verdict(report: Report) -> Line:
+    counts = ", ".join(f"{count} {outcome}" for outcome in Outcome if (count := getattr(report.summary, outcome)))
+    why = {Status.INCOMPLETE: " Nothing failed, but not everything was checked."}.get(report.status, "")
+    return [(report.status.upper(), _VERDICT_STYLES[report.status]), (f": {counts}." if counts else ".", ""), (why, "")]

@@ -1,0 +1,113 @@
+"""Finding the project and reading `[tool.invar]` in pyproject.toml, or invar.toml."""
+
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import attrs
+from attrs import field, frozen, validators
+
+from invar_core.errors import UsageError
+from invar_core.files import load_text
+
+T = TypeVar("T")
+
+MAX_SETTINGS_BYTES = 4 * 2**20
+
+
+@frozen(kw_only=True)
+class HostSettings:
+    """The keys that stand directly in `[tool.invar]`."""
+
+    required_plugins: tuple[str, ...] = ()
+    local_plugins: tuple[str, ...] = ()
+    executor: str = "local"
+    cache_dir: str = ".invar/cache"
+    start_method: Literal["auto", "fork", "forkserver", "spawn"] = "auto"
+    worker_memory_mb: int = field(default=2048, validator=validators.ge(0))
+
+
+@frozen(kw_only=True)
+class Settings:
+    file: Path | None = None
+    host: HostSettings = field(factory=HostSettings)
+    tables: dict[str, Any] = field(factory=dict)
+    warnings: tuple[str, ...] = ()
+
+    def path_of(self, table: str) -> str:
+        """A table's name as the user writes it."""
+        return table if self.file and self.file.name == "invar.toml" else f"tool.invar.{table}".rstrip(".")
+
+    def structured(self, table: str, data: dict[str, Any], model: type[T]) -> T:
+        if not data or self.file is None:
+            return model()
+        from invar_core.conversion import structure
+
+        try:
+            return structure(data, model, where=self.path_of(table))
+        except UsageError as error:
+            raise UsageError(f"{self.file.name}: {error.message}", error.next_step, code="bad_settings") from None
+
+
+def load_settings(root: Path) -> Settings:
+    found = [(file, table) for file in _candidates(root) if (table := _invar_table(file)) is not None]
+    warnings = [f"{file.name} is ignored, because pyproject.toml has [tool.invar]. Keep one." for file, _ in found[1:]]
+    if (root / ".invar/config.toml").is_file():
+        warnings.append(".invar/config.toml is not read. Move its settings to pyproject.toml; `invar init` does that.")
+    if not found:
+        return Settings(warnings=tuple(warnings))
+    file, document = found[0]
+    tables = {name: value for name, value in document.items() if isinstance(value, dict)}
+    settings = Settings(file=file, tables=tables, warnings=tuple(warnings))
+    own = {key: value for key, value in document.items() if key not in tables}
+    return attrs.evolve(settings, host=settings.structured("", own, HostSettings))
+
+
+def find_root(start: Path) -> Path | None:
+    """The nearest folder with Invar settings, else the nearest that looks like a project. Never leaves a checkout."""
+    nearest_project = None
+    for folder in (start, *start.parents):
+        if any(map(_has_settings, _candidates(folder))):
+            return folder
+        is_checkout = (folder / ".git").exists()
+        if nearest_project is None and (is_checkout or (folder / "pyproject.toml").is_file()):
+            nearest_project = folder
+        if is_checkout:
+            break
+    return nearest_project
+
+
+def _candidates(folder: Path) -> list[Path]:
+    return [file for file in (folder / "pyproject.toml", folder / "invar.toml") if file.is_file()]
+
+
+def _has_settings(file: Path) -> bool:
+    try:
+        return _invar_table(file) is not None
+    except UsageError:
+        return True  # it may have: loading it will say what is wrong
+
+
+def _invar_table(file: Path) -> dict[str, Any] | None:
+    import tomllib
+
+    try:
+        document = tomllib.loads(load_text(file, MAX_SETTINGS_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise UsageError(f"{file} is not valid TOML: {cause}.", "Correct it.", code="bad_settings") from None
+    if file.name == "invar.toml":
+        return document
+    misspelt = [
+        f"{outer}.{inner}"
+        for outer, tools in document.items()
+        if outer.lower() == "tool" and isinstance(tools, dict)
+        for inner in tools
+        if inner.lower() == "invar" and (outer, inner) != ("tool", "invar")
+    ]
+    if misspelt:
+        raise UsageError(f"{file} has [{misspelt[0]}].", "Write [tool.invar], in lower case.", code="bad_settings")
+    tools = document.get("tool")
+    table = tools.get("invar") if isinstance(tools, dict) else None
+    if table is not None and not isinstance(table, dict):
+        raise UsageError(f"{file}: tool.invar is not a table.", "Write [tool.invar].", code="bad_settings")
+    return table

@@ -1,0 +1,1 @@
+"""Running jobs in processes that can be killed."""

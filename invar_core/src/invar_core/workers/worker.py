@@ -1,0 +1,128 @@
+"""The worker's side: it runs jobs that arrive on a connection, cut off from the user's terminal."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import struct
+import sys
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from invar_core.errors import describe_exception
+from invar_core.lazy import resolve
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+NOTE_BYTES = 2**16
+_HEADER = struct.Struct("dI")
+_PR_SET_PDEATHSIG = 1
+
+
+class Noticeboard:
+    """Shared memory that the parent can still read after the worker has hung or died."""
+
+    def __init__(self, memory: Any) -> None:
+        self._view = memoryview(memory).cast("B")
+
+    def write(self, note: str, deadline: float) -> None:
+        data = note.encode(errors="backslashreplace")[: NOTE_BYTES - _HEADER.size]
+        self._view[_HEADER.size : _HEADER.size + len(data)] = data
+        # One copy: `pack_into` would first zero the header under the parent's eyes.
+        self._view[: _HEADER.size] = _HEADER.pack(deadline, len(data))
+
+    @property
+    def deadline(self) -> float:
+        return float(_HEADER.unpack_from(self._view)[0])
+
+    @property
+    def note(self) -> str:
+        length = _HEADER.unpack_from(self._view)[1]
+        return bytes(self._view[_HEADER.size : _HEADER.size + length]).decode(errors="replace")
+
+
+_board: Noticeboard | None = None
+_is_retiring = False
+_now = time.monotonic
+
+
+def leave_note(note: str, *, seconds: float | None = None) -> None:
+    """Say what this job is about to do. With `seconds`, the worker is killed unless another note comes in time."""
+    if _board is not None:
+        _board.write(note, _now() + seconds if seconds else 0.0)
+
+
+def retire_worker() -> None:
+    """Give this worker no further job, as when an interrupted call may have left its modules in disorder."""
+    global _is_retiring
+    _is_retiring = True
+
+
+def serve(connection: Connection, memory: Any, root: str, environment: dict[str, str], memory_mb: int) -> None:
+    global _board, _is_retiring
+    _board, _is_retiring = Noticeboard(memory), False
+    _detach(root, environment)
+    _limit_memory(memory_mb)
+    with suppress(EOFError, OSError):
+        while not _is_retiring:
+            address, payload = json.loads(connection.recv_bytes())
+            connection.send_bytes(_run(address, payload).encode())
+    # Threads and exit handlers that a job left behind must not keep the process alive.
+    os._exit(0)
+
+
+def _run(address: str, payload: Any) -> str:
+    try:
+        return json.dumps({"value": resolve(address)(payload), "retire": _is_retiring})
+    except BaseException as error:
+        retire_worker()
+        cause = "it ran out of memory" if isinstance(error, MemoryError) else describe_exception(error)
+        if os.environ.get("INVAR_DEBUG"):
+            import traceback
+
+            traceback.print_exc()
+        return json.dumps({"error": cause, "retire": True})
+
+
+def _detach(root: str, environment: dict[str, str]) -> None:
+    if hasattr(os, "setsid"):
+        os.setsid()  # Ctrl-C goes to the parent alone, which then ends this whole group
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(root)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1) if os.environ.get("INVAR_DEBUG") else (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    sys.stdout, sys.stderr = (
+        os.fdopen(each, "w", encoding="utf-8", errors="replace", closefd=False) for each in (1, 2)
+    )
+    _end_with_parent()
+
+
+def _end_with_parent() -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    else:
+        import multiprocessing
+        import threading
+
+        def watch() -> None:
+            if parent := multiprocessing.parent_process():
+                parent.join()
+                os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _limit_memory(megabytes: int) -> None:
+    if megabytes and sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):  # a lower limit is already in force
+            resource.setrlimit(resource.RLIMIT_DATA, (megabytes * 2**20, resource.getrlimit(resource.RLIMIT_DATA)[1]))
