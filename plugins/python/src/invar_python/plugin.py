@@ -1,1 +1,31 @@
-"""What this plugin registers with the host."""
+"""What the python plugin gives."""
+
+from collections.abc import Iterator
+
+from invar_core import CheckPart, Effect, Operation, SettingsTable, hookimpl
+from invar_python import hookspecs
+
+
+@hookimpl
+def invar_hookspecs() -> Iterator[object]:
+    yield hookspecs
+
+
+@hookimpl
+def invar_settings() -> Iterator[SettingsTable]:
+    yield SettingsTable(name="guard", model="invar_python.settings:GuardSettings")
+
+
+@hookimpl
+def invar_operations() -> Iterator[Operation]:
+    yield Operation(
+        name="guard",
+        summary="Check Python code: rules, types, doctests and contracts. Run it after every edit.",
+        run="invar_python.guard.command:guard",
+        effect=Effect.EXECUTE,
+    )
+
+
+@hookimpl
+def invar_check_parts() -> Iterator[CheckPart]:
+    yield CheckPart(name="code", summary="invar guard", run="invar_python.guard.command:as_check_part", order=10)

@@ -1,0 +1,120 @@
+"""The `guard` operation: scan the project, run every layer, and join the results."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from attrs import evolve, frozen, validators
+
+from invar_core import (
+    Check,
+    Context,
+    InvarError,
+    Outcome,
+    Report,
+    Severity,
+    UsageError,
+    Verifier,
+    describe_exception,
+    parameter,
+    resolve,
+)
+from invar_python.guard.contracts import plan_contracts, skip_contracts
+from invar_python.guard.runner import TaskRunner
+from invar_python.guard.summary import CONTRACTS, RULES, summarised
+from invar_python.static import check_rules, scan_project
+from invar_python.tasks import GuardRun, Task
+
+
+@frozen(kw_only=True)
+class GuardRequest:
+    path: tuple[str, ...] = parameter(
+        "Files or folders to check. The whole project by default.", default=(), positional=True, locates_project=True
+    )
+    changed: bool = parameter(
+        "Check only what has changed since the last commit, and what imports it; or everything, which is the default.",
+        default=False,
+        flags=("--changed/--all",),
+    )
+    static: bool = parameter("Apply the rules only, and run no code.", default=False)
+    strict: bool = parameter("Fail on warnings too.", default=False)
+    contracts_only: bool = parameter(
+        "Check only that contracts are present and well formed, and run no code.",
+        default=False,
+        flags=("-c", "--contracts-only"),
+    )
+    deep: bool = parameter("Search with ten times the budget.", default=False)
+    jobs: int | None = parameter(
+        "How many workers to use. One for each core by default.",
+        default=None,
+        validator=validators.optional(validators.ge(1)),
+    )
+    seed: int = parameter("The same seed gives the same verdicts.", default=0)
+    no_cache: bool = parameter("Neither read nor write the cache.", default=False)
+
+
+def guard(request: GuardRequest, context: Context) -> Report:
+    paths = [context.path(given) for given in request.path]
+    for given, path in zip(request.path, paths, strict=True):
+        if not path.exists():
+            raise UsageError(f"{given} does not exist.", "Give a Python file or a folder.", code="bad_path")
+    use_cache = not request.no_cache
+    scan = scan_project(context, paths, changed=request.changed, use_cache=use_cache, workers=request.jobs)
+    if not scan.project.selected:
+        return _nothing_selected(request, has_files=bool(scan.project.files))
+    run = GuardRun(project=scan.project, seed=request.seed, deep=request.deep, use_cache=use_cache)
+    skipped_by = "--contracts-only" if request.contracts_only else "--static" if request.static else ""
+    verifiers = [each for each in context.collect("invar_verifiers").values() if each.domain == "python"]
+    with ExitStack() as cleanup:
+        runner = TaskRunner(run, request.jobs, cleanup)
+        for verifier in [] if skipped_by else verifiers:
+            runner.reports[verifier.name] = []
+        if skipped_by:
+            runner.add(CONTRACTS, skip_contracts(run, f"{skipped_by} runs no code"))
+        else:
+            plans = {verifier.name: list(_plan(verifier, run)) for verifier in verifiers}
+            # Lone jobs, such as mypy, are the longest. Contracts come next, since their workers need the engines.
+            for name, plan in plans.items():
+                runner.add(name, (each for each in plan if _is_lone(each)))
+            runner.add(CONTRACTS, plan_contracts(run))
+            for name, plan in plans.items():
+                runner.add(name, (each for each in plan if not _is_lone(each)))
+        rules = check_rules(scan, category="contracts" if request.contracts_only else None)
+        runner.finish()
+    layers = {RULES: rules, **{name: Report.combine(reports) for name, reports in runner.reports.items()}}
+    report = summarised(run, layers, skipped_by)
+    return _warnings_as_errors(report) if request.strict else report
+
+
+def as_check_part(context: Context) -> Report | None:
+    """A project without Python files has not set this part up."""
+    report = guard(GuardRequest(), context)
+    return report if report.files_checked or context.has_settings("guard") else None
+
+
+def _plan(verifier: Verifier, run: GuardRun) -> Iterator[Task | Report]:
+    try:
+        yield from resolve(verifier.plan)(run)
+    except InvarError:
+        raise
+    except Exception as error:
+        detail = f"the verifier crashed: {describe_exception(error)}"
+        yield Report(checks=(Check(verifier.name, "verifier", Outcome.UNCHECKED, detail=detail),))
+
+
+def _is_lone(planned: Task | Report) -> bool:
+    return isinstance(planned, Task) and not planned.job.group
+
+
+def _nothing_selected(request: GuardRequest, *, has_files: bool) -> Report:
+    if request.changed and has_files:
+        check = Check("project", "files", Outcome.SKIPPED, detail="nothing has changed")
+        return Report(checks=(check,), notes=("Nothing has changed since the last commit, so nothing was checked.",))
+    detail = "no Python files were found. Check the path, and the exclude_paths setting"
+    return Report(checks=(Check(", ".join(request.path) or "project", "files", Outcome.UNCHECKED, detail=detail),))
+
+
+def _warnings_as_errors(report: Report) -> Report:
+    issues = (
+        evolve(each, severity=Severity.BLOCK) if each.severity == Severity.WARN else each for each in report.issues
+    )
+    return evolve(report, issues=tuple(issues))

@@ -1,0 +1,132 @@
+"""Running verifiers' tasks: from the cache where that is safe, and in workers otherwise."""
+
+import json
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any
+
+from attrs import evolve
+
+from invar_core import (
+    Check,
+    Executor,
+    Job,
+    JobEnd,
+    JobResult,
+    Outcome,
+    Report,
+    code_fingerprint,
+    digest,
+    environment_fingerprint,
+)
+from invar_python.tasks import GuardRun, Task
+
+_FOUNDATIONS = ("invar_core", "invar_python", "invar_runtime")
+
+
+class TaskRunner:
+    """Reports are kept by layer. No worker starts unless some task misses the cache."""
+
+    def __init__(self, run: GuardRun, workers: int | None, cleanup: ExitStack) -> None:
+        self._context = run.project.context
+        self._cache = self._context.cache("guard", enabled=run.use_cache)
+        self._workers = workers
+        self._cleanup = cleanup
+        self._executor: Executor | None = None
+        self._running: dict[Job, tuple[str, Task, str]] = {}
+        self._file_digests: dict[str, str] = {path: file.digest for path, file in run.project.files.items()}
+        self._surroundings = digest(environment_fingerprint(), repr(run.project.settings))
+        self._code: dict[str, str] = {}
+        self.reports: dict[str, list[Report]] = {}
+
+    def add(self, layer: str, planned: Iterable[Task | Report]) -> None:
+        reports = self.reports.setdefault(layer, [])
+        for task in planned:
+            if isinstance(task, Report):
+                reports.append(task)
+                continue
+            key = self._key(task)
+            entry = self._cache.get(f"{layer} {task.name}", key)
+            if entry and all(self._digest(path) == known for path, known in entry["read"].items()):
+                report = Report.from_dict(entry["report"])
+                reports.append(evolve(report, checks=tuple(evolve(check, cached=True) for check in report.checks)))
+            else:
+                self._submit(task.job, layer, task, key)
+
+    def finish(self) -> None:
+        done = 0
+        for result in self._executor.results() if self._executor else ():
+            layer, task, key = self._running.pop(result.job)
+            outcome = self._conclude(task, result)
+            if isinstance(outcome, Job):
+                self._submit(outcome, layer, task, key)
+                continue
+            self.reports[layer].append(outcome)
+            if result.end == JobEnd.DONE and _is_findings(result.value) and result.value["repeatable"]:
+                self._store(f"{layer} {task.name}", key, outcome, result.value["read"])
+            done += 1
+            self._context.progress(done, done + len(self._running), task.name)
+
+    def _submit(self, job: Job, layer: str, task: Task, key: str) -> None:
+        if self._executor is None:
+            self._executor = self._cleanup.enter_context(self._context.executor(self._workers))
+        self._running[job] = (layer, task, key)
+        self._executor.submit(job)
+
+    def _key(self, task: Task) -> str:
+        if task.job.run not in self._code:
+            self._code[task.job.run] = code_fingerprint(task.job.run, *_FOUNDATIONS)
+        return digest(self._surroundings, self._code[task.job.run], task.key, json.dumps(task.job.payload))
+
+    def _store(self, slot: str, key: str, report: Report, read: list[str]) -> None:
+        # A file that was saved during the run may have been checked in either state.
+        if all(self._digest(path) == self._digest_on_disk(path) for path in read):
+            self._cache.put(
+                slot, key, {"report": report.to_dict(), "read": {path: self._digest(path) for path in read}}
+            )
+
+    def _digest(self, path: str) -> str:
+        if path not in self._file_digests:
+            self._file_digests[path] = self._digest_on_disk(path)
+        return self._file_digests[path]
+
+    def _digest_on_disk(self, path: str) -> str:
+        try:
+            return digest((self._context.root / path).read_bytes())
+        except OSError:
+            return ""
+
+    def _conclude(self, task: Task, result: JobResult) -> Report | Job:
+        if result.end == JobEnd.DONE and not _is_findings(result.value):
+            result = evolve(result, end=JobEnd.RAISED, error="its job did not return findings(...)")
+        outcome: Report | Job | None
+        if result.end == JobEnd.DONE:
+            outcome = Report.from_dict(result.value["report"])
+        else:
+            outcome = task.recover(result) if task.recover else None
+        if isinstance(outcome, Job):
+            return outcome
+        report = outcome or Report()
+        answered = {check.subject for check in report.checks}
+        missing = [
+            Check(subject, task.kind, Outcome.UNCHECKED, detail=_why_unchecked(result))
+            for subject in task.subjects
+            if subject not in answered
+        ]
+        checks = [*report.checks, *missing]
+        share = round(result.seconds / max(len(checks), 1), 3)
+        return evolve(report, checks=tuple(evolve(check, seconds=check.seconds or share) for check in checks))
+
+
+def _is_findings(value: Any) -> bool:
+    return isinstance(value, dict) and {"report", "read", "repeatable"} <= value.keys()
+
+
+def _why_unchecked(result: JobResult) -> str:
+    if result.end == JobEnd.DONE:
+        return "the verifier gave no verdict on it"
+    if result.note == "importing":
+        return f"importing its module failed: {result.error}. Move that work out of the module's top level"
+    if result.end == JobEnd.RAISED:
+        return f"the verifier crashed: {result.error}. Run with INVAR_DEBUG=1 to see where"
+    return f"the check was cut short: {result.error}"

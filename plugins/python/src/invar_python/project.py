@@ -1,0 +1,70 @@
+"""What is known about a project's Python files without running them."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from attrs import frozen
+
+from invar_core import Context
+from invar_python.settings import GuardSettings
+
+
+class Zone(StrEnum):
+    CORE = "core"
+    SHELL = "shell"
+    TESTS = "tests"
+    OTHER = "other"
+
+
+@frozen(kw_only=True)
+class Function:
+    """A function or method. `name` is qualified and unique in its file, as in "Cart.total" or "Cart.total.setter".
+
+    It `may_have_contract` when only importing it can tell, as with a decorator that the project made from `pre`.
+    `decorators` are resolved names, such as "invar_runtime.pre".
+    """
+
+    name: str
+    line: int
+    end_line: int
+    decorators: tuple[str, ...] = ()
+    has_contract: bool = False
+    may_have_contract: bool = False
+    is_nested: bool = False
+
+
+@frozen(kw_only=True)
+class Docstring:
+    """A docstring with examples. `owner` is a function's or class's qualified name, or "" for the module."""
+
+    owner: str
+    line: int
+
+
+@frozen(kw_only=True)
+class SourceFile:
+    """`path` and `import_root` are relative to the project root. `problem` says why the file could not be parsed."""
+
+    path: str
+    module: str
+    import_root: str
+    zone: Zone
+    digest: str
+    problem: str = ""
+    functions: tuple[Function, ...] = ()
+    docstrings: tuple[Docstring, ...] = ()
+
+
+@frozen(kw_only=True)
+class Project:
+    """`files` holds every file by path, and `selected` those that this run is to check, in order."""
+
+    context: Context
+    settings: GuardSettings
+    files: Mapping[str, SourceFile]
+    selected: tuple[SourceFile, ...]
+    import_roots: tuple[str, ...]
+
+    def closure_digest(self, file: SourceFile) -> str:
+        """Changes with the file, and with every project file that it imports, however indirectly."""
+        raise NotImplementedError
