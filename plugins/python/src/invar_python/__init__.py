@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from invar_python.harness.loading import ImportFailure, findings, load_module
     from invar_python.harness.watchdog import OutOfTime, time_limit
     from invar_python.project import Project, SourceFile, Zone
+    from invar_python.static.authoring import Finding, rule
+    from invar_python.static.module import Definition, Module
     from invar_python.tasks import GuardRun, Task
 else:
     __getattr__ = lazy_exports(
@@ -19,13 +21,18 @@ else:
             "harness.loading": ["ImportFailure", "findings", "load_module"],
             "harness.watchdog": ["OutOfTime", "time_limit"],
             "project": ["Project", "SourceFile", "Zone"],
+            "static.authoring": ["Finding", "rule"],
+            "static.module": ["Definition", "Module"],
             "tasks": ["GuardRun", "Task"],
         },
     )
 
 __all__ = [
+    "Definition",
+    "Finding",
     "GuardRun",
     "ImportFailure",
+    "Module",
     "OutOfTime",
     "Project",
     "Searcher",
@@ -35,5 +42,6 @@ __all__ = [
     "findings",
     "isolated",
     "load_module",
+    "rule",
     "time_limit",
 ]

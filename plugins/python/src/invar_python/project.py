@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
 from invar_core import Context
 from invar_python.settings import GuardSettings
+
+if TYPE_CHECKING:
+    from invar_python.static.graph import ImportGraph
 
 
 class Zone(StrEnum):
@@ -64,7 +68,8 @@ class Project:
     files: Mapping[str, SourceFile]
     selected: tuple[SourceFile, ...]
     import_roots: tuple[str, ...]
+    _graph: "ImportGraph"
 
     def closure_digest(self, file: SourceFile) -> str:
         """Changes with the file, and with every project file that it imports, however indirectly."""
-        raise NotImplementedError
+        return self._graph.closure_digest(file.path)

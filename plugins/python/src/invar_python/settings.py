@@ -1,16 +1,47 @@
 """`[tool.invar.guard]`. The python plugin owns the whole table, so it loads whichever verifiers are installed."""
 
-from typing import Any
+from typing import Any, Literal, Self
 
 from attrs import field, frozen, validators
+
+Level = Literal["off", "info", "warning", "warn", "error", "block"]
+
+_IO_MODULES = ("os", "sys", "socket", "requests", "urllib", "subprocess", "shutil", "io", "pathlib")
 
 
 def _seconds(default: float) -> Any:
     return field(default=default, validator=validators.gt(0))
 
 
+def _optional_limit() -> Any:
+    return field(default=None, validator=validators.optional(validators.ge(1)))
+
+
+@frozen(kw_only=True)
+class RuleExclusion:
+    pattern: str
+    rules: tuple[str, ...] = ("*",)
+
+
 @frozen(kw_only=True)
 class GuardSettings:
+    core_paths: tuple[str, ...] = ()
+    shell_paths: tuple[str, ...] = ()
+    core_patterns: tuple[str, ...] = ()
+    shell_patterns: tuple[str, ...] = ()
+    exclude_paths: tuple[str, ...] | None = None
+
+    max_file_lines: int | None = _optional_limit()
+    max_function_lines: int | None = _optional_limit()
+    forbidden_imports: tuple[str, ...] = _IO_MODULES
+    require_contracts: bool = True
+    require_doctests: bool = True
+    strict_pure: bool = True
+    purity_pure: tuple[str, ...] = ()
+    purity_impure: tuple[str, ...] = ()
+    rule_exclusions: tuple[RuleExclusion, ...] = ()
+    severity_overrides: dict[str, Level] = field(factory=dict, hash=False)
+
     verify_shell: bool = False
     max_examples: int = field(default=100, validator=validators.ge(1))
     max_paths: int = field(default=60, validator=validators.ge(1))
@@ -21,3 +52,31 @@ class GuardSettings:
     timeout_crosshair: float = _seconds(300)
     timeout_crosshair_per_condition: float = _seconds(30)
     timeout_mypy: float = _seconds(900)
+
+    # No installed rule reads these. They are accepted so that a table written for invar-tools loads.
+    size_warning_threshold: float = 0.8
+    entry_max_lines: int = 15
+    entry_point_thresholds: dict[str, int] = field(factory=lambda: {"mcp_tool": 35}, hash=False)
+    shell_max_branches: int = 3
+    shell_complexity_debt_limit: int = 5
+    pattern_min_confidence: Literal["low", "medium", "high"] = "medium"
+    pattern_priorities: tuple[Literal["P0", "P1"], ...] = ("P0",)
+    pattern_exclude: tuple[str, ...] = ()
+    mutation_enabled: bool = False
+    mutation_timeout: float = _seconds(60)
+    escape_suppressible_per_file: int = 3
+    escape_suppressible_per_project: int = 10
+    escape_expensive_per_file: int = 2
+    escape_expensive_per_project: int = 5
+    escape_budget_limit: int = 15
+    escape_warning_threshold: float = 0.8
+    escape_exempt_limit: int = 20
+    escape_exempt_warning: int = 15
+    escape_exempt_patterns: Any = ()
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        """The inverse of `attrs.asdict`, for a worker. The values were checked on loading, so it spares cattrs."""
+        values = {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
+        exclusions = (RuleExclusion(pattern=e["pattern"], rules=tuple(e["rules"])) for e in data["rule_exclusions"])
+        return cls(**{**values, "rule_exclusions": tuple(exclusions)})

@@ -1,0 +1,109 @@
+"""Parsing one file, for its facts and for the findings of every rule. A warm run never imports this."""
+
+import ast
+import gc
+import io
+import tokenize
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from invar_core import Rule, describe_exception, digest, resolve
+from invar_python.settings import GuardSettings
+from invar_python.static.authoring import Finding
+from invar_python.static.discovery import read_source
+from invar_python.static.extraction import facts_of
+from invar_python.static.facts import MAX_FILE_BYTES, MAX_NESTING, Analysis, Surroundings, unanalysed
+from invar_python.static.module import Module
+
+Checks = Sequence[tuple[str, Any, Sequence[str]]]
+"""Each rule's name, its function or that function's address, and its zones."""
+
+_SPLIT = "Split it, or add it to exclude_paths"
+
+
+def analyse_batch(payload: dict[str, Any]) -> dict[str, Analysis]:
+    """A worker's job."""
+    settings = GuardSettings.from_data(payload["settings"])
+    return dict(analyse_files(Path(payload["root"]), payload["files"], settings, payload["checks"]))
+
+
+def analyse_files(
+    root: Path, files: Mapping[str, Surroundings], settings: GuardSettings, checks: Checks
+) -> Iterator[tuple[str, Analysis]]:
+    for path, surroundings in files.items():
+        try:
+            data = read_source(root / path)
+        except OSError as error:
+            problem = f"{path} cannot be read: {error.strerror}. Fix that, or add it to exclude_paths"
+            yield path, unanalysed("", surroundings, problem)
+            continue
+        with _undisturbed():
+            analysis = analyse(path, data, surroundings, settings, checks)
+        yield path, analysis
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """The collector would walk the growing tree again and again, and the parser warns of the user's code."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def analyse(path: str, data: bytes, surroundings: Surroundings, settings: GuardSettings, checks: Checks) -> Analysis:
+    analysis = unanalysed(digest(data), surroundings, "")
+    if len(data) > MAX_FILE_BYTES:
+        return {**analysis, "problem": f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. {_SPLIT}"}
+    try:
+        tree = ast.parse(data, path)
+        module = Module(path, _text(data), tree, settings, surroundings)
+        analysis["facts"] = facts_of(module)
+    except (SyntaxError, ValueError) as error:
+        return {**analysis, "problem": _syntax_problem(path, error)}
+    except (RecursionError, MemoryError):
+        return {**analysis, "problem": f"{path} is nested past the limit of {MAX_NESTING} levels. {_SPLIT}"}
+    analysis["zone"] = module.zone.value
+    for name, target, zones in checks:
+        if zones and module.zone not in zones:
+            continue
+        try:
+            check = resolve(target)
+            for finding in (resolve(check.check) if isinstance(check, Rule) else check)(module):
+                analysis["findings"].append((name, *_placed(module, finding)))
+        except (Exception, SystemExit) as error:
+            analysis["crashes"][name] = describe_exception(error)
+    return analysis
+
+
+def _text(data: bytes) -> str:
+    # The parser lets a comment hold any bytes, so this must not be stricter than it is.
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(data.decode(errors="replace").encode()).readline)
+    return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
+
+
+def _syntax_problem(path: str, error: SyntaxError | ValueError) -> str:
+    line, cause = getattr(error, "lineno", None), getattr(error, "msg", str(error))
+    is_encoding = any(word in cause for word in ("codec", "encoding", "null bytes"))
+    advice = "Save it as UTF-8" if is_encoding else "Correct it"
+    return f"syntax error at {path}{f':{line}' if line else ''}: {cause.rstrip('.')}. {advice}, and run the guard again"
+
+
+def _placed(module: Module, finding: Finding) -> tuple[str, int | None, int | None, str, str]:
+    if not isinstance(finding, Finding):
+        raise TypeError(f"it gave {finding!r}, not a Finding")
+    at, message, next_step = finding.at, str(finding.message), str(finding.next_step)
+    if not isinstance(at, ast.AST):
+        return "", None if at is None else int(at), None, message, next_step
+    line, column = getattr(at, "lineno", None), None
+    if line:
+        # The parser counts bytes.
+        column = len(module.lines[line - 1].encode()[: getattr(at, "col_offset", 0)].decode(errors="ignore")) + 1
+    return module.symbol_at(at), line, column, message, next_step

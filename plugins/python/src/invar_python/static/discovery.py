@@ -1,0 +1,151 @@
+"""Finding a project's Python files."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from invar_core import Context
+from invar_python.settings import GuardSettings
+from invar_python.static.facts import MAX_FILE_BYTES
+from invar_python.static.git import ignored_paths
+from invar_python.static.paths import is_within, join, matches, normalised
+
+_NEVER_SOURCE = {"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"}
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+_VENDORED = {"vendor", "vendored", "_vendor", "_vendored", "third_party", "3rdparty"}
+# Inside a package or a zone, a folder with one of these names is the project's own code.
+_BESIDE_THE_CODE = {"build", "dist", "scripts", "templates", "test", "venv"}
+_CONTRACT = rb"(?m)^[ \t]*(?:@[\w.]*\b(?:pre|post|require|ensure)\(|(?:from|import) +(?:invar_runtime|icontract)\b)"
+
+
+class Discovery:
+    """`files` are all that were found, and `asked` those under the given paths. `gaps` could not be looked into."""
+
+    def __init__(self, context: Context, settings: GuardSettings, given: Sequence[Path]) -> None:
+        self.files: set[str] = set()
+        self.project_folders = {""}
+        self.gaps: dict[str, str] = {}
+        self.notes: list[str] = []
+        self._context = context
+        self._root = context.root
+        self._settings = settings
+        self._zone_paths = [normalised(each) for each in (*settings.core_paths, *settings.shell_paths)]
+        self._ignored = ignored_paths(context.root)
+        self._entered: set[str] = set()
+        self._left_out: set[str] = set()
+        self._starts = [normalised(context.relative(path)) for path in given] or [""]
+        self._walk("")
+        for start in filter(None, self._starts):
+            self._add_given(start)
+        self.asked = sorted(filter(self._is_asked, self.files))
+        self.gaps = {path: cause for path, cause in sorted(self.gaps.items()) if self._is_asked(path)}
+        self.notes += [
+            f"{folder}/ holds contracts but is left out by default. To check it, run `invar guard {folder}`."
+            for folder in sorted(self._left_out - self._entered)
+            if self._is_asked(folder) and self._holds_contracts(folder)
+        ]
+
+    def _is_asked(self, path: str) -> bool:
+        return any(is_within(path, start) for start in self._starts)
+
+    def _add_given(self, path: str) -> None:
+        if (self._root / path).is_dir():
+            self._walk(path)
+        elif path.endswith(".py"):
+            self.files.add(path)
+        else:
+            self.notes.append(f"{path} is not a .py file, so it was left out.")
+
+    def _walk(self, start: str) -> None:
+        excluded = [each for each in self._settings.exclude_paths or () if not (start and matches(start, each))]
+        # Links wait until the end, so that a file is known by its real path where it has one in the project.
+        folders, links = [(start, False)], deque[str]()
+        followed: set[Path] = set()
+        while folders or links:
+            if not folders:
+                if self._follows(link := links.popleft(), followed):
+                    folders.append((link, False))
+                continue
+            folder, is_in_code = folders.pop()
+            entries = self._entries(folder, is_start=folder == start)
+            is_in_code = is_in_code or folder.rpartition("/")[2] in ("core", "shell") or folder in self._zone_paths
+            is_in_code = is_in_code or (bool(folder) and "__init__.py" in entries)
+            for name, entry in entries.items():
+                path = join(folder, name)
+                is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+                if not (is_folder or name.endswith(".py")) or name.startswith(".") or path in self._ignored:
+                    continue
+                if any(matches(path, each) for each in excluded) or name in _NEVER_SOURCE:
+                    continue
+                if is_folder and self._is_left_out(path, name, is_in_code=is_in_code):
+                    self._left_out.add(path)
+                elif not is_folder:
+                    self.files.add(path)
+                elif entry.is_symlink():
+                    links.append(path)
+                else:
+                    folders.append((path, is_in_code))
+
+    def _entries(self, folder: str, *, is_start: bool) -> dict[str, os.DirEntry[str]]:
+        if folder in self._entered:
+            return {}
+        try:
+            with os.scandir(self._root / folder) as listing:
+                entries = dict(sorted((entry.name, entry) for entry in listing))
+        except OSError as error:
+            self.gaps[folder] = f"the folder cannot be read: {error.strerror}. Fix that, or add it to exclude_paths"
+            return {}
+        if not is_start and not _ENVIRONMENT_MARKS.isdisjoint(entries):
+            return {}
+        self._entered.add(folder)
+        if "__init__.py" not in entries and "pyproject.toml" in entries:
+            self.project_folders.add(folder)
+        return entries
+
+    def _follows(self, link: str, followed: set[Path]) -> bool:
+        target = (self._root / link).resolve()
+        if normalised(self._context.relative(target)) in self._entered or self._root.is_relative_to(target):
+            return False
+        if any(target.is_relative_to(each) or each.is_relative_to(target) for each in followed):
+            return False
+        if self._context.confined and not target.is_relative_to(self._root):
+            self.gaps[link] = "it links to a folder outside the project. Add it to exclude_paths"
+            return False
+        followed.add(target)
+        return True
+
+    def _is_left_out(self, path: str, name: str, *, is_in_code: bool) -> bool:
+        if any(is_within(each, path) for each in self._zone_paths):
+            return False
+        if name in _VENDORED:
+            return True
+        if self._settings.exclude_paths is not None or name not in (*_BESIDE_THE_CODE, "tests"):
+            return False
+        is_in_tests = not {"test", "tests"}.isdisjoint(path.split("/")[:-1])
+        return not is_in_tests if name == "tests" else not is_in_code
+
+    def _holds_contracts(self, folder: str) -> bool:
+        """A glance at the text, which is enough for a note."""
+        for place, folders, names in os.walk(self._root / folder):
+            is_environment = not _ENVIRONMENT_MARKS.isdisjoint((*names, *folders))
+            folders[:] = [each for each in folders if not (is_environment or each[0] == "." or each in _NEVER_SOURCE)]
+            for file in (Path(place, name) for name in names if name.endswith(".py")):
+                try:
+                    data = read_source(file)
+                except OSError:
+                    continue
+                if any(word in data for word in (b"@pre", b"@post", b"invar_", b"deal.", b"icontract")) and re.search(
+                    _CONTRACT, data
+                ):
+                    return True
+        return False
+
+
+def read_source(file: Path) -> bytes:
+    """The file's bytes, or one more than the limit. Raises `OSError`."""
+    if not file.is_file():  # opening a pipe would wait for ever
+        raise OSError(0, "it is not a regular file")
+    with file.open("rb") as stream:
+        return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES) + 1)

@@ -1,0 +1,86 @@
+"""What is kept of a file once it has been parsed. All of it is JSON data, for the cache and for workers.
+
+Facts depend on the file's content alone, so they hold *written names*: "os.path.join" for an absolute import,
+"..money.round" for a relative one, ":total" for the file's own top level, "builtins.open", and "?pre" for a name that
+only a star import can give. "()" follows a part that is called. The linker follows these across files.
+"""
+
+from typing import TypedDict
+
+MAX_FILE_BYTES = 4 * 2**20
+MAX_NESTING = 1000
+
+_OURS = ("pre", "post", "relates", "relates_multi")
+_DECORATORS = {
+    "invar_runtime": _OURS,
+    "invar": _OURS,
+    "deal": ("pre", "post", "ensure"),
+    "icontract": ("require", "ensure"),
+}
+CONTRACT_LIBRARIES = frozenset(_DECORATORS)
+CONTRACT_DECORATORS = frozenset(f"{library}.{name}" for library, names in _DECORATORS.items() for name in names)
+
+DERIVED = "<made from a contract>"
+"""The link of a decorator that the project evidently made from one of `CONTRACT_DECORATORS`."""
+
+
+class Facts(TypedDict):
+    imports: list[str]  # wherever they stand; `from a import b` gives "a.b"
+    stars: list[str]
+    aliases: dict[str, str]  # top-level names that stand for another name
+    definitions: dict[str, list[str]]  # the other top-level names, with what each may be made from
+    functions: list[tuple[str, int, int, list[str], bool]]  # name, line, end line, decorators, is nested
+    wrappings: list[tuple[str, int, int, list[str], str]]  # `name = wrapper(function)`: name, lines, wrappers, function
+    docstrings: list[tuple[str, int]]
+    returned: list[str]  # the types in return annotations
+
+
+class Surroundings(TypedDict):
+    """All that a file's findings owe to the rest of the project. They are found again when this changes."""
+
+    module: str
+    links: dict[str, str]  # written names that lead, through the project, to a contract library or to `returns`
+
+
+class Analysis(TypedDict):
+    digest: str
+    surroundings: Surroundings
+    problem: str
+    zone: str
+    facts: Facts
+    findings: list[tuple[str, str, int | None, int | None, str, str]]  # rule, symbol, line, column, message, next step
+    crashes: dict[str, str]  # by rule
+
+
+def unanalysed(digest: str, surroundings: Surroundings, problem: str) -> Analysis:
+    facts = Facts(
+        imports=[], stars=[], aliases={}, definitions={}, functions=[], wrappings=[], docstrings=[], returned=[]
+    )
+    return Analysis(
+        digest=digest, surroundings=surroundings, problem=problem, zone="", facts=facts, findings=[], crashes={}
+    )
+
+
+def absolute(written: str, module: str, *, is_package: bool) -> str:
+    """A written name as the rest of the project would spell it.
+
+    >>> absolute("..money.round", "shop.core.cart", is_package=False)
+    'shop.money.round'
+    """
+    if written.startswith(":"):
+        return f"{module}.{written[1:]}"
+    rest = written.lstrip(".")
+    if rest == written:
+        return "invar_runtime" + written[5:] if written.startswith("invar.") else written.removeprefix("?")
+    parts = module.split(".")
+    kept = len(parts) + is_package - (len(written) - len(rest))
+    return ".".join([*parts[:kept], rest]) if kept > 0 else written
+
+
+def is_derived(name: str) -> bool:
+    """Whether a resolved name is a decorator that was made from a contract decorator."""
+    return name == DERIVED or (name.endswith("()") and name[:-2] in CONTRACT_DECORATORS)
+
+
+def is_result_type(name: str) -> bool:
+    return name.startswith("returns.") and name.rpartition(".")[2].endswith(("Result", "ResultE"))

@@ -1,0 +1,147 @@
+"""Following written names through the project's re-exports, to learn which functions have contracts."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from invar_python.project import Function
+from invar_python.static.facts import (
+    CONTRACT_DECORATORS,
+    CONTRACT_LIBRARIES,
+    DERIVED,
+    Facts,
+    absolute,
+    is_derived,
+    is_result_type,
+)
+from invar_python.static.graph import ImportGraph
+
+_MAX_HOPS = 100
+_LIBRARIES = CONTRACT_LIBRARIES | {"returns"}
+
+
+class Origin(NamedTuple):
+    """Where a name is defined. `file` is "" outside the project, and `name` is then the full dotted name."""
+
+    file: str
+    name: str
+
+
+class Linker:
+    def __init__(self, graph: ImportGraph, facts: Mapping[str, Facts]) -> None:
+        self._graph = graph
+        self._facts = facts
+        self._origins: dict[tuple[str, str], Origin | None] = {}
+        libraries = {path: {name.partition(".")[0] for name in each["imports"]} for path, each in facts.items()}
+        self._contract_users = [path for path, names in libraries.items() if names & CONTRACT_LIBRARIES]
+        self._has_links = any(names & _LIBRARIES for names in libraries.values())
+
+    def origin(self, path: str, written: str, hops: int = 0) -> Origin | None:
+        if (path, written) not in self._origins and hops < _MAX_HOPS:
+            self._origins[path, written] = None  # ends a cycle of re-exports
+            found = self._follow(path, written, hops + 1)
+            if found is None and hops:
+                return None
+            self._origins[path, written] = found
+        return self._origins.get((path, written))
+
+    def _follow(self, path: str, written: str, hops: int) -> Origin | None:
+        if written.startswith((":", "?")):
+            return self._member(path, written[1:], hops)
+        files, left = ([], []) if written.partition(".")[0] in _LIBRARIES else self._graph.locate(path, written)
+        if not files or files[-1] not in self._facts:
+            return Origin("", absolute(written, "", is_package=False)) if written else None
+        return self._member(files[-1], ".".join(left), hops) if left else Origin(files[-1], "")
+
+    def _member(self, path: str, dotted: str, hops: int) -> Origin | None:
+        facts = self._facts[path]
+        name = dotted.partition(".")[0].removesuffix("()")
+        if name in facts["aliases"]:
+            return self.origin(path, facts["aliases"][name] + dotted[len(name) :], hops)
+        if name in facts["definitions"]:
+            return Origin(path, dotted)
+        for star in reversed(facts["stars"]):
+            found = self.origin(path, star + dotted if star.endswith(".") else f"{star}.{dotted}", hops)
+            if found and (found.file or _is_notable(found.name)):
+                return found
+        return None
+
+    def links(self, path: str) -> dict[str, str]:
+        """See `Surroundings`."""
+        if not self._has_links:
+            return {}
+        facts = self._facts[path]
+        names = {name for each in (*facts["functions"], *facts["wrappings"]) for name in each[3]}
+        links = {}
+        for name in sorted(names.union(facts["returned"])):
+            found = self.origin(path, name) if name.partition(".")[0] not in _LIBRARIES else None
+            if found and not found.file and _is_notable(found.name):
+                links[name] = found.name
+            elif found and found.file and name in names and self._is_made_from_contract(found):
+                links[name] = DERIVED
+        return links
+
+    def _is_made_from_contract(self, definition: Origin) -> bool:
+        pending, seen = [definition], {definition}
+        while pending:
+            file, name = pending.pop()
+            if not file and (name in CONTRACT_DECORATORS or is_derived(name)):
+                return True
+            for part in self._facts[file]["definitions"].get(name.removesuffix("()"), ()) if file else ():
+                if (found := self.origin(file, part)) and found not in seen:
+                    seen.add(found)
+                    pending.append(found)
+        return False
+
+    @cached_property
+    def _reaching_contracts(self) -> set[str]:
+        return self._graph.with_importers(self._contract_users)
+
+    def _may_be_contract(self, path: str, written: str) -> bool:
+        if not self._contract_users:
+            return False
+        found = self.origin(path, written)
+        return found is not None and (found.name == "deal.chain" or found.file in self._reaching_contracts)
+
+    def functions(self, path: str, module: str, links: Mapping[str, str]) -> Iterator[Function]:
+        facts = self._facts[path]
+        is_package = path.rpartition("/")[2] == "__init__.py"
+
+        def resolved(written: str) -> str:
+            return links.get(written) or absolute(written, module, is_package=is_package)
+
+        wrapped = set()
+        defined = {each[0] for each in facts["functions"]} if facts["wrappings"] else set()
+        for name, line, end_line, wrappers, function in facts["wrappings"]:
+            is_evident = any(each in CONTRACT_DECORATORS or is_derived(each) for each in map(resolved, wrappers))
+            if is_evident or (name == function and any(self._may_be_contract(path, each) for each in wrappers)):
+                wrapped.update((name, function))
+                if name not in defined:
+                    defined.add(name)
+                    yield Function(name=name, line=line, end_line=end_line, may_have_contract=True)
+        for name, line, end_line, written, is_nested in facts["functions"]:
+            decorators = tuple(map(resolved, written))
+            has_contract = not CONTRACT_DECORATORS.isdisjoint(decorators)
+            is_possible = name in wrapped or any(map(is_derived, decorators))
+            yield Function(
+                name=name,
+                line=line,
+                end_line=end_line,
+                decorators=tuple(
+                    absolute(each, module, is_package=is_package) if link == DERIVED else link
+                    for each, link in zip(written, decorators, strict=True)
+                ),
+                has_contract=has_contract,
+                may_have_contract=not has_contract
+                and (is_possible or any(self._may_be_contract(path, each) for each in written)),
+                is_nested=is_nested,
+            )
+
+
+def _is_notable(name: str) -> bool:
+    return (
+        name in CONTRACT_DECORATORS
+        or name in ("invar_runtime.skip_property_test", "invar_runtime.raises", "deal.chain")
+        or is_derived(name)
+        or is_result_type(name)
+    )
