@@ -73,21 +73,21 @@ def load_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def replace_file(path: Path, data: bytes, *, durable: bool = True) -> None:
-    # A symlink stays a symlink: its target is what gets replaced.
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        target.write_bytes(data)  # a device or a pipe, such as /dev/null
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)  # a device or a pipe, such as /dev/null
         return
+    # A symlink stays a symlink: its target is what gets replaced.
+    target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".invar-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:
+            if durable and target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))  # first, since the content may be private
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        if durable and target.exists():
-            draft.chmod(stat.S_IMODE(target.stat().st_mode))
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

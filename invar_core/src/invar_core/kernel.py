@@ -103,7 +103,11 @@ class Kernel:
         warnings = self._settings_warnings()
         if operation.name != "plugins":
             self._require_plugins()
-        output = signature_of(operation).run(request, context)
+        try:
+            output = signature_of(operation).run(request, context)
+        except SystemExit as error:  # its exit code would be taken for a verdict
+            message = f"The operation {operation.name!r} called sys.exit({error.code!r}) and gave no result."
+            raise InvarError(message, "Tell the plugin's authors.", code="plugin_failed") from error
         if isinstance(output, Report):
             return output.with_host_problems(self.registry.failures, warnings)
         for message in warnings:
@@ -144,8 +148,11 @@ class Kernel:
             where = f"[{settings.path_of(table)}]"
             if table in host_keys:
                 raise UsageError(f"{where} is a key, not a table.", f"Write {table} = ….", code="bad_settings")
-            if table.lower() in claimed or table == "tool":
-                advice = f"Write [{settings.path_of(table.lower() if table != 'tool' else 'guard')}]."
+            if table == "tool":
+                advice = "In invar.toml, leave `tool.invar` out of the tables' names."
+                raise UsageError(f"{where} would have no effect.", advice, code="bad_settings")
+            if table.lower() in claimed:
+                advice = f"Write [{settings.path_of(table.lower())}]."
                 raise UsageError(f"{where} would have no effect.", advice, code="bad_settings")
             advice = nearest(table, claimed) or "Install its plugin, or remove the table."
             warnings.append(f"No installed plugin reads {where}. {advice}")

@@ -88,7 +88,8 @@ class Registry:
         expected = hookspecs.DESCRIPTOR_TYPES.get(hook)
         for implementation in caller.get_hookimpls() if caller else ():
             try:
-                descriptors = list(implementation.function() or ())
+                with redirect_stdout(sys.stderr):
+                    descriptors = list(implementation.function() or ())
                 for descriptor in descriptors if hook != "invar_hookspecs" else ():
                     if not isinstance(descriptor, expected or object) or not hasattr(descriptor, "name"):
                         wanted = expected.__name__ if expected else "descriptor with a name"
@@ -103,7 +104,8 @@ class Registry:
 def _refuse_clashes(hook: str, offers: list[Offer]) -> None:
     owners: dict[str, Offer] = {}
     for offer in offers:
-        first = owners.setdefault(offer.descriptor.name, offer)
+        # "doc toc" and "doc-toc" are two commands, but would be one tool.
+        first = owners.setdefault(getattr(offer.descriptor, "tool_name", offer.descriptor.name), offer)
         if first is not offer:
             raise UsageError(
                 f"The plugins {first.plugin!r} and {offer.plugin!r} both give {offer.descriptor.name!r} to {hook}.",

@@ -1,5 +1,6 @@
 """Finding the project and reading `[tool.invar]` in pyproject.toml, or invar.toml."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -38,14 +39,16 @@ class Settings:
         return table if self.file and self.file.name == "invar.toml" else f"tool.invar.{table}".rstrip(".")
 
     def structured(self, table: str, data: dict[str, Any], model: type[T]) -> T:
-        if not data or self.file is None:
-            return model()
+        if not data:
+            with suppress(TypeError):  # a key is required, and structuring says which
+                return model()
         from invar_core.conversion import structure
 
         try:
             return structure(data, model, where=self.path_of(table))
         except UsageError as error:
-            raise UsageError(f"{self.file.name}: {error.message}", error.next_step, code="bad_settings") from None
+            name = self.file.name if self.file else "pyproject.toml"
+            raise UsageError(f"{name}: {error.message}", error.next_step, code="bad_settings") from None
 
 
 def load_settings(root: Path) -> Settings:

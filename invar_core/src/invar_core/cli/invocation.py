@@ -16,7 +16,8 @@ class Invocation:
         # Read ahead of the parser: the project's plugins define the commands, and a parse error may have to be JSON.
         options = takewhile(lambda argument: argument != "--", arguments)
         self.words = [word for each in options for word in (each.split("=", 1) if each.startswith("--") else [each])]
-        self.wants_json = bool({"--json", "--agent"} & set(self.words)) or "json" in self._values_of("--format")
+        formats = map(str.lower, self._values_of("--format"))
+        self.wants_json = bool({"--json", "--agent"} & set(self.words)) or "json" in formats
         self._plugins = plugins
 
     @cached_property

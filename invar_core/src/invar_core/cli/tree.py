@@ -68,6 +68,7 @@ class Tree(click.Group):
         return {word: f"Commands: {', '.join(children)}." for word, children in groups.items()} | summaries
 
     def _absent(self, word: str) -> UsageError:
+        self._invocation.wants_json |= "-j" in self._invocation.words
         kernel = self._invocation.kernel
         _ = kernel.settings  # broken settings may be what hid a local plugin
         name = f"{self._prefix} {word}".strip()

@@ -50,8 +50,10 @@ def _run_part(part: CheckPart, context: Context) -> Report | None:
         if error.code == "bad_settings":
             raise
         return _unchecked(part.name, str(error))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return _unchecked(part.name, f"its plugin crashed: {describe_exception(error)}")
+    if report and not (report.checks or report.files_checked):
+        return Report.combine([report, _unchecked(part.name, "this part checked nothing")])
     return report
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from invar_core.context import Context
 from invar_core.errors import UsageError, unwrap
@@ -31,6 +31,6 @@ def _load(file: str, context: Context) -> Report:
         raise UsageError(f"{file} is not valid JSON: {error}.", "Write the report again with --json.") from None
     except UsageError as error:
         raise UsageError(f"{file}: {error.message}", error.next_step) from None
-    if not (report.checks or report.files_checked or report.issues):
-        return Report(checks=(Check(file, "report", Outcome.UNCHECKED, detail="this run checked nothing"),))
+    if not (report.checks or report.files_checked):
+        return evolve(report, checks=(Check(file, "report", Outcome.UNCHECKED, detail="this run checked nothing"),))
     return report

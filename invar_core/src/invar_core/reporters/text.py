@@ -62,9 +62,10 @@ def _listed(report: Report, outcome: Outcome, style: str, limit: int | None) -> 
 
 def _unexplained(report: Report) -> Iterator[Line]:
     """Violated checks that no issue speaks of."""
-    explained = {issue.subject.partition("::")[0] for issue in report.issues}
+    subjects = {issue.subject for issue in report.issues if issue.severity == Severity.BLOCK}
+    explained = subjects | {subject.partition("::")[0] for subject in subjects}
     for check in report.checks:
-        if check.outcome == Outcome.VIOLATED and check.subject.partition("::")[0] not in explained:
+        if check.outcome == Outcome.VIOLATED and check.subject not in explained:
             yield _check(check, "bold red")
 
 

@@ -8,15 +8,16 @@ import signal
 import sys
 import threading
 import time
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from multiprocessing.connection import wait
 from typing import Any
 
 from invar_core.context import Context
 from invar_core.workers.jobs import Job, JobEnd, JobResult
+from invar_core.workers.lifeline import new_lifeline
 from invar_core.workers.worker import NOTE_BYTES, Noticeboard, serve
 
 _POLL_SECONDS = 0.05
@@ -30,10 +31,13 @@ class _Worker:
         memory = processes.RawArray("B", NOTE_BYTES)
         self.board = Noticeboard(memory)
         self.connection, theirs = processes.Pipe()
-        arguments = (theirs, memory, str(context.root), dict(os.environ), context.kernel.settings.host.worker_memory_mb)
+        their_lifeline, self.lifeline = new_lifeline(processes)
+        memory_mb = context.kernel.settings.host.worker_memory_mb
+        arguments = (theirs, their_lifeline, memory, str(context.root), dict(os.environ), memory_mb)
         self.process = processes.Process(target=serve, args=arguments)
         self.process.start()
         theirs.close()
+        their_lifeline.close()
 
     def begin(self, job: Job) -> None:
         self.job, self.started = job, time.monotonic()
@@ -73,6 +77,7 @@ class _Worker:
         self.process.join()
         self.process.close()
         self.connection.close()
+        self.lifeline.close()
 
 
 class LocalPool:
@@ -81,7 +86,8 @@ class LocalPool:
         self._size = workers
         self._method = _start_method(context.kernel.settings.host.start_method)
         self._processes = multiprocessing.get_context(self._method)
-        self._waiting: dict[str, deque[Job]] = {}
+        # A plain dict finds its first key ever more slowly as keys are removed from the front.
+        self._waiting: OrderedDict[str, deque[Job]] = OrderedDict()
         self._workers: list[_Worker] = []
         self._preloaded: set[str] = set()
 
@@ -122,7 +128,8 @@ class LocalPool:
             group = next((each for each in self._waiting if each not in served), next(iter(self._waiting)))
             job = self._take(group)
             self._preload(job.preload)
-            self._workers.append(_Worker(self._processes, self._context, group))
+            with _interrupts_held_back(self._method):
+                self._workers.append(_Worker(self._processes, self._context, group))
             self._workers[-1].begin(job)
         return any(worker.job for worker in self._workers)
 
@@ -150,6 +157,23 @@ class LocalPool:
     def _dismiss(self, worker: _Worker) -> None:
         self._workers.remove(worker)
         worker.kill()
+
+
+@contextmanager
+def _interrupts_held_back(method: str) -> Iterator[None]:
+    """Until a new worker has left the terminal's process group, Ctrl-C would make it print a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    if method != "fork":
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # starting it lifts the mask
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def _start_method(setting: str) -> str:

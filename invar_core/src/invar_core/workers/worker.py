@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from invar_core.errors import describe_exception
 from invar_core.lazy import resolve
+from invar_core.workers.lifeline import end_with_host
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 NOTE_BYTES = 2**16
 _HEADER = struct.Struct("dI")
-_PR_SET_PDEATHSIG = 1
 
 
 class Noticeboard:
@@ -61,15 +61,22 @@ def retire_worker() -> None:
     _is_retiring = True
 
 
-def serve(connection: Connection, memory: Any, root: str, environment: dict[str, str], memory_mb: int) -> None:
+def serve(
+    connection: Connection, lifeline: Connection, memory: Any, root: str, environment: dict[str, str], memory_mb: int
+) -> None:
     global _board, _is_retiring
     _board, _is_retiring = Noticeboard(memory), False
     _detach(root, environment)
+    end_with_host(lifeline)
     _limit_memory(memory_mb)
+    own_id = os.getpid()
     with suppress(EOFError, OSError):
         while not _is_retiring:
             address, payload = json.loads(connection.recv_bytes())
-            connection.send_bytes(_run(address, payload).encode())
+            reply = _run(address, payload)
+            if os.getpid() != own_id:  # the job forked, and this copy's reply would be taken for the next job's
+                break
+            connection.send_bytes(reply.encode())
     # Threads and exit handlers that a job left behind must not keep the process alive.
     os._exit(0)
 
@@ -90,7 +97,11 @@ def _run(address: str, payload: Any) -> str:
 def _detach(root: str, environment: dict[str, str]) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # Ctrl-C goes to the parent alone, which then ends this whole group
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops a Ctrl-C that was held back while this process started
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(root)
@@ -100,24 +111,6 @@ def _detach(root: str, environment: dict[str, str]) -> None:
     sys.stdout, sys.stderr = (
         os.fdopen(each, "w", encoding="utf-8", errors="replace", closefd=False) for each in (1, 2)
     )
-    _end_with_parent()
-
-
-def _end_with_parent() -> None:
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    else:
-        import multiprocessing
-        import threading
-
-        def watch() -> None:
-            if parent := multiprocessing.parent_process():
-                parent.join()
-                os._exit(1)
-
-        threading.Thread(target=watch, daemon=True).start()
 
 
 def _limit_memory(megabytes: int) -> None:
