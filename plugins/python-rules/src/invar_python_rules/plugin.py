@@ -1,1 +1,13 @@
-"""What this plugin registers with the host."""
+"""What the python-rules plugin gives."""
+
+from collections.abc import Iterator
+
+from invar_core import Rule, hookimpl
+
+
+@hookimpl
+def invar_rules() -> Iterator[Rule]:
+    from invar_python_rules import contracts, purity, shell, size
+
+    for module in (contracts, purity, shell, size):
+        yield from (each for each in vars(module).values() if isinstance(each, Rule))

@@ -1,0 +1,189 @@
+"""The predicates in a file's contracts, and how each library binds them.
+
+For invar_runtime this mirrors the runtime's own binding, which a property test holds it to.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from invar_python import Definition, Module
+
+_FORMS = {
+    "invar_runtime.pre": "pre",
+    "invar_runtime.post": "post",
+    "invar_runtime.relates": "relates",
+    "invar_runtime.relates_multi": "relates_multi",
+    "deal.pre": "pre",
+    "deal.post": "post",
+    "deal.ensure": "post",
+    "icontract.require": "pre",
+    "icontract.ensure": "post",
+}
+_KEEP_THE_SIGNATURE = ("invar_runtime.", "deal.", "icontract.", "builtins.", "functools.", "abc.", "typing.")
+_KEYWORDS = ("relation", "validator", "condition")
+_RECEIVERS = ("self", "cls")
+
+
+class Signature:
+    def __init__(self, node: ast.arguments) -> None:
+        self.positional = [each.arg for each in (*node.posonlyargs, *node.args)]
+        self.named = [*self.positional, *(each.arg for each in node.kwonlyargs)]
+        self.required_positional = self.positional[: len(self.positional) - len(node.defaults)]
+        keywords = [each.arg for each, default in zip(node.kwonlyargs, node.kw_defaults, strict=True) if not default]
+        self.required = [*self.required_positional, *keywords]
+        self.has_rest = node.vararg is not None
+        rest, extra = ([each.arg] if each else [] for each in (node.vararg, node.kwarg))
+        self.names = [*self.positional, *rest, *self.named[len(self.positional) :], *extra]
+
+    def takes(self, count: int) -> bool:
+        has_room = self.has_rest or count <= len(self.positional)
+        return has_room and self.required == self.required_positional and count >= len(self.required)
+
+    def after_receiver(self) -> list[str]:
+        return self.names[1:] if self.names[1:] and self.names[0] in _RECEIVERS else self.names
+
+
+class Predicate:
+    """`node` is the argument as written, and `code` the lambda or plain function that it stands for."""
+
+    def __init__(
+        self, module: Module, function: Definition, position: int, node: ast.expr, code: ast.Lambda | ast.FunctionDef
+    ) -> None:
+        self.function = function
+        self.node = node
+        self.code = code
+        self.decorator = function.decorators[position]
+        self.form = _FORMS[self.decorator]
+        self._module = module
+        self._is_ours = self.decorator.startswith("invar_runtime.")
+        # The contract sees the signature of whatever decorator stands below it.
+        self._knows_signature = all(each.startswith(_KEEP_THE_SIGNATURE) for each in function.decorators[position:])
+        self._own = Signature(code.args)
+        self._target = Signature(function.node.args)
+
+    def unresolved_names(self) -> list[ast.Name]:
+        """The first use of each name that would raise `NameError`."""
+        if not isinstance(self.code, ast.Lambda):
+            return []
+        is_implicit = self._is_ours and self.form in ("pre", "post")
+        if is_implicit and not self._knows_signature:
+            return []
+        implicit = self._target.names if is_implicit else []
+        names = [each for each in ast.walk(self.code.body) if isinstance(each, ast.Name) and each.id not in implicit]
+        names.sort(key=lambda each: (each.lineno, each.col_offset), reverse=True)
+        return list({each.id: each for each in names if not self._module.is_bound(each)}.values())
+
+    def mismatch(self) -> str:
+        """Why the predicate cannot be called for its function, or ""."""
+        if not self._knows_signature:
+            return ""
+        if self.decorator.startswith("icontract."):
+            given = ("_ARGS", "_KWARGS", *(("result", "OLD") if self.form == "post" else ()))
+            takes_any = self.function.node.args.kwarg is not None
+            return "" if takes_any else self._lacking([each for each in self._own.required if each not in given])
+        if not self._is_ours:
+            return self._deal_mismatch() if self.form == "pre" else ""
+        if self.form in ("relates", "relates_multi"):
+            return self._relation_mismatch()
+        if self._tests_one_value() or (self.form == "pre" and self._own.names == ["_"]):
+            return ""
+        missing = [each for each in self._own.required if each not in self._target.names]
+        if self.form == "pre":
+            return self._lacking(missing)
+        missing = [each for each in missing if each != "old"]
+        if "result" in self._own.named and "result" not in self._target.names:
+            missing = [each for each in missing if each != "result"]
+        else:
+            missing = missing[1:]  # the first unknown name receives the result
+        return self._lacking(missing) or self._old_mismatch()
+
+    def _lacking(self, names: list[str]) -> str:
+        lacking = ", ".join(repr(each) for each in names if each not in self._target.names)
+        has = ", ".join(self._target.names) or "none"
+        return f"names {lacking}, which the function lacks; its parameters are: {has}" if lacking else ""
+
+    def _tests_one_value(self) -> bool:
+        required = self._own.required
+        if isinstance(self.code, ast.Lambda) or len(required) != 1 or required != self._own.required_positional:
+            return False
+        if self.form == "post":
+            returned = self.function.node.returns
+            gives_none = isinstance(returned, ast.Constant) and returned.value in (None, "None")
+            return required[0] not in (*_RECEIVERS, "old") and not gives_none
+        return required[0] != "_" and len(self._target.after_receiver()) == 1
+
+    def _old_mismatch(self) -> str:
+        if "old" not in self._own.named or "old" in self._target.names:
+            return ""
+        nodes = list(ast.walk(self.code))
+        uses = [each for each in nodes if isinstance(each, ast.Name) and each.id == "old"]
+        read = [each.attr for each in nodes if isinstance(each, ast.Attribute) and each.value in uses]
+        is_rebound = sum(isinstance(each, ast.arg) and each.arg == "old" for each in nodes) > 1
+        unknown = sorted(set(read).difference(self._target.names))
+        if not unknown or len(read) < len(uses) or "__dict__" in read or is_rebound:
+            return ""
+        hint = f"; for an attribute, write old.self.{unknown[0]}" if "self" in self._target.names else ""
+        return f"reads old.{unknown[0]}, but the function has no such parameter{hint}"
+
+    def _relation_mismatch(self) -> str:
+        own, target = self._own, self._target
+        arguments = target.names if own.names and own.names[0] in _RECEIVERS else target.after_receiver()
+        if self.form == "relates":
+            return "" if arguments and own.takes(2) else "needs a first argument, and a relation of it and the result"
+        fewest, most = (len({*arguments} & {*each}) for each in (target.required_positional, target.positional))
+        fits = target.has_rest or any(own.takes(count + 1) for count in range(fewest, most + 1))
+        return "" if fits else "has to take each positional argument and then the result"
+
+    def _deal_mismatch(self) -> str:
+        own, target = self._own, self._target
+        if own.names == ["_"] or own.names != own.named or target.names != target.named:
+            return ""
+        if len(own.named) >= len(target.required) and len(own.required) <= len(target.named):
+            return ""
+        return f"has to take every argument, as deal passes them all: {', '.join(target.names) or 'none'}"
+
+
+def predicates(module: Module) -> Iterator[Predicate]:
+    """Those whose code is in this file."""
+    for function in module.functions:
+        for position, (name, call) in enumerate(zip(function.decorators, function.node.decorator_list, strict=True)):
+            if name not in _FORMS or not isinstance(call, ast.Call):
+                continue
+            given = call.args if name in ("invar_runtime.pre", "invar_runtime.post") else call.args[:1]
+            for node in (*given, *(each.value for each in call.keywords if each.arg in _KEYWORDS)):
+                code = module.value_of(node)
+                if isinstance(code, ast.Lambda) or (isinstance(code, ast.FunctionDef) and not code.decorator_list):
+                    yield Predicate(module, function, position, node, code)
+
+
+def is_always_true(code: ast.Lambda | ast.FunctionDef) -> bool:
+    if isinstance(code, ast.Lambda):
+        return _truth(code.body) is True
+    body = code.body[1:] if ast.get_docstring(code) is not None else code.body
+    return bool(body) and isinstance(body[0], ast.Return) and _truth(body[0].value) is True
+
+
+def _truth(node: ast.expr | None) -> bool | None:
+    """None where it depends on the values. A string is a failure message, so it is never true."""
+    match node:
+        case ast.Constant(value) if not isinstance(value, str):
+            return bool(value)
+        case ast.Tuple(items) | ast.List(items) | ast.Set(items):
+            return any(not isinstance(each, ast.Starred) for each in items) or None
+        case ast.GeneratorExp() | ast.Lambda():
+            return True
+        case ast.UnaryOp(ast.Not(), operand) if (truth := _truth(operand)) is not None:
+            return not truth
+        case ast.BoolOp(ast.Or(), values) if any(map(_truth, values)):
+            return True
+        case ast.BoolOp(ast.And(), values) if all(map(_truth, values)):
+            return True
+        case ast.IfExp(_, body, orelse) if _truth(body) and _truth(orelse):
+            return True
+        case ast.Compare(ast.Constant(left), [ast.Eq()], [ast.Constant(right)]):
+            return bool(left == right)
+    return None

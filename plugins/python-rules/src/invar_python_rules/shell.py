@@ -1,0 +1,68 @@
+"""Rules for the code that does I/O."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from invar_core import Severity
+from invar_python import Finding, rule
+
+if TYPE_CHECKING:
+    from invar_python import Definition, Module
+
+_ACCEPTED = ("Result", "ResultE", "NoReturn", "Never")
+_CALLED_BY_A_FRAMEWORK = {
+    *("route", "get", "post", "put", "patch", "delete", "head", "options", "websocket", "middleware", "on_event"),
+    *("command", "callback", "group", "fixture", "receiver", "register", "tool"),
+    *("property", "cached_property", "contextmanager", "asynccontextmanager", "override"),
+}
+
+
+@rule(
+    severity=Severity.WARN,
+    category="shell",
+    zones=["shell"],
+    reason="I/O fails in ordinary use. A Result puts that in the signature, where the caller has to deal with it.",
+    bad="""
+        from pathlib import Path
+
+        def load(path: Path) -> str:
+            return path.read_text()
+    """,
+    good="""
+        from pathlib import Path
+
+        from returns.result import Failure, Result, Success
+
+        def load(path: Path) -> Result[str, OSError]:
+            try:
+                return Success(path.read_text())
+            except OSError as error:
+                return Failure(error)
+    """,
+    next_step="Return Result[value, error] from `returns`, or move the function to the core if it does no I/O.",
+    cannot_detect=["A function without a return annotation", "An exception that escapes despite the Result"],
+)
+def shell_result(module: Module) -> Iterator[Finding]:
+    """A shell function returns a plain value instead of a Result."""
+    for function in module.functions:
+        returned = function.node.returns
+        if returned is None or ast.unparse(returned) in ("None", "'None'") or _has_no_choice(function):
+            continue
+        names = [*module.return_types(function), *function.decorators]
+        if not any(name.startswith("returns.") or name.rpartition(".")[2] in _ACCEPTED for name in names):
+            yield Finding(function.node, f"{function.name} returns {ast.unparse(returned)}, not a Result")
+
+
+def _has_no_choice(function: Definition) -> bool:
+    """Whether Python, a framework or an enclosing function dictates what it returns."""
+    heads = (each.func if isinstance(each, ast.Call) else each for each in function.node.decorator_list)
+    words = {
+        ast.unparse(head).rpartition(".")[2]
+        for head, name in zip(heads, function.decorators, strict=True)
+        if not name.startswith(("invar_runtime.", "deal."))
+    }
+    is_special = function.node.name.startswith("__") and function.node.name.endswith("__")
+    return function.is_nested or is_special or not words.isdisjoint(_CALLED_BY_A_FRAMEWORK)
