@@ -18,7 +18,7 @@ _IMPURE = {
     *("builtins.open", "builtins.print", "builtins.input", "builtins.breakpoint", "io.open", "codecs.open"),
     *("datetime.datetime.now", "datetime.datetime.utcnow", "datetime.datetime.today", "datetime.date.today"),
     *(f"time.{clock}{unit}" for clock in _CLOCKS for unit in ("", "_ns")),
-    *("time.sleep", "os.getenv", "os.putenv", "os.urandom", "uuid.uuid1", "uuid.uuid4"),
+    *("time.sleep", "os.environ", "os.getenv", "os.putenv", "os.urandom", "uuid.uuid1", "uuid.uuid4"),
     *(f"secrets.{name}" for name in ("choice", "randbelow", "randbits", "token_bytes", "token_hex", "token_urlsafe")),
 }
 _IMPURE_WITHOUT_ARGUMENTS = {"random.Random", "time.localtime", "time.gmtime", "time.ctime", "time.asctime"}
@@ -79,20 +79,21 @@ def impure_call(module: Module) -> Iterator[Finding]:
     """Core code reads the clock, the environment or a random source, or does I/O."""
     settings = module.settings
     for_scripts = _lines_under(module, _is_main_test)
-    for node in (*module.nodes(ast.Call), *module.nodes(ast.Subscript)) if settings.strict_pure else ():
-        if isinstance(node, ast.Call):
-            name = module.resolve(node.func)
-            is_impure = _is_impure(name, node) or _is_listed(name, settings.purity_impure)
-        else:
-            name = module.resolve(node.value)
-            is_impure = name == "os.environ"
+    for node, name in _uses(module) if settings.strict_pure else ():
+        is_impure = _is_impure(name, node) or _is_listed(name, settings.purity_impure)
         if is_impure and not _is_listed(name, settings.purity_pure) and node.lineno not in for_scripts:
             yield Finding(node, f"the core uses {name.removeprefix('builtins.')}, which is not pure")
 
 
-def _is_impure(name: str, call: ast.Call) -> bool:
-    if name in _IMPURE_WITHOUT_ARGUMENTS:
-        return not (call.args or call.keywords)
+def _uses(module: Module) -> Iterator[tuple[ast.expr, str]]:
+    """Every call, and every look into the environment, with its resolved name."""
+    yield from ((node, module.resolve(node.func)) for node in module.nodes(ast.Call))
+    yield from ((node, "os.environ") for node in module.nodes(ast.Subscript) if module.resolve(node) == "os.environ")
+
+
+def _is_impure(name: str, node: ast.expr) -> bool:
+    if name in _IMPURE_WITHOUT_ARGUMENTS and isinstance(node, ast.Call):
+        return not (node.args or node.keywords)
     # In `uuid4().hex.upper()`, only the inner call counts.
     return name in _IMPURE or (name.startswith(("random.", "os.environ.")) and "()" not in name)
 

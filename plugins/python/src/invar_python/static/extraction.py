@@ -83,10 +83,15 @@ def _ingredients(index: Index, value: ast.expr) -> Iterator[str]:
 def _ingredients_of_functions(index: Index) -> Iterator[tuple[str, str]]:
     """For each top-level function, the calls that it returns and the contract decorators that it applies."""
     calls = [node.value for node in index.by_type[ast.Return] if isinstance(node.value, ast.Call)]
+    words = {
+        name
+        for name, bindings in index.top.bindings.items()
+        if isinstance(value := bindings[-1].value, str) and value.rpartition(".")[2] in _CONTRACT_WORDS
+    } | _CONTRACT_WORDS
     calls += [
         node
         for node in index.by_type[ast.Call]
-        if getattr(node.func, "id", None) in _CONTRACT_WORDS or getattr(node.func, "attr", None) in _CONTRACT_WORDS
+        if getattr(node.func, "id", None) in words or getattr(node.func, "attr", None) in _CONTRACT_WORDS
     ]
     for call in calls:
         scope = index.scope_of[call]

@@ -19,16 +19,23 @@ class Layout:
         self._folders = {folder for path in map(parent, imports) for folder in (path, *ancestors(path))}
         self._imported: set[str] = set()  # the files and folders that some import names first
         self._depths: dict[str, int] = defaultdict(int)  # how far relative imports climb from a folder
-        self._sources = {join(folder, "src") for folder in project_folders} & self._folders
+        self._sources = {
+            folder
+            for folder in self._folders
+            if folder.rpartition("/")[2] == "src" and (folder == "src" or not self._is_package(parent(folder)))
+        }
         self._bases = {*project_folders, *self._sources}
         self._roots: dict[str, str] = {}
         wanted = self._read_imports(imports)
         self._sibling_roots = set(map(parent, self._imported))
-        # Inside a namespace package, `import redis` means the library, even beside a redis.py.
         lent = {
-            found for folder, found in wanted if self.root_of(folder + "/") != found and not self._is_addressed(found)
+            found
+            for folder, found, name in wanted
+            if self.root_of(folder + "/") != found
+            # Inside a namespace package, `import redis` means the installed library, even beside a redis.py.
+            and not (found not in self._bases and self._is_addressed(found) and PathFinder.find_spec(name))
         }
-        self.shared_roots = tuple(dict.fromkeys([*sorted(self._sources), *sorted(self._bases), *sorted(lent)]))
+        self.shared_roots = tuple(dict.fromkeys([*self._sources & {"src"}, "", *sorted(lent)]))
 
     def root_of(self, path: str) -> str:
         folder = parent(path)
@@ -44,25 +51,26 @@ class Layout:
     def _is_package(self, folder: str) -> bool:
         return join(folder, "__init__.py") in self._files
 
-    def _read_imports(self, imports: Mapping[str, Sequence[str]]) -> set[tuple[str, str]]:
-        """Each folder that imports from the project, with the root that the import needs."""
+    def _read_imports(self, imports: Mapping[str, Sequence[str]]) -> set[tuple[str, str, str]]:
+        """Each folder that imports from the project, with the root that the import needs and its first name."""
         packages = {
             folder.rpartition("/")[2]: parent(folder)
             for folder in sorted(self._folders, reverse=True)
             if folder and self._is_package(folder) and not self._is_package(parent(folder))
         }
         wanted = set()
+        bases = sorted(self._bases)
         for path, names in imports.items():
             folder = parent(path)
             places = [each for each in ancestors(path) if each in self._bases or not self._is_package(each)]
             for start in {tuple(name.split(".", 2)[:2]) for name in names if name[0] != "."}:
                 if start[0] in sys.stdlib_module_names:
                     continue
-                lenders = [*places, *sorted(self._bases), *([packages[start[0]]] if start[0] in packages else [])]
+                lenders = [*places, *bases, *([packages[start[0]]] if start[0] in packages else [])]
                 found = next((each for each in lenders if self._offers(each, start, path)), None)
                 if found is not None:
                     self._imported.add(join(found, start[0]))
-                    wanted.add((folder, found))
+                    wanted.add((folder, found, start[0]))
                 elif start[0] == self._root.name:
                     self._imported.add("")
             climb = max((len(name) - len(name.lstrip(".")) for name in names), default=0)

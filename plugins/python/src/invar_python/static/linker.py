@@ -110,7 +110,7 @@ class Linker:
         def resolved(written: str) -> str:
             return links.get(written) or absolute(written, module, is_package=is_package)
 
-        wrapped = set()
+        wrapped: set[str] = set()
         defined = {each[0] for each in facts["functions"]} if facts["wrappings"] else set()
         for name, line, end_line, wrappers, function in facts["wrappings"]:
             is_evident = any(each in CONTRACT_DECORATORS or is_derived(each) for each in map(resolved, wrappers))

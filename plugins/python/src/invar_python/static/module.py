@@ -75,17 +75,21 @@ class Module:
         return self._index.is_bound(node)
 
     def value_of(self, node: ast.expr) -> ast.AST:
-        """The expression or definition that a name is bound to in this file, or else the node itself."""
-        found = self._index.lookup(node) if isinstance(node, ast.Name) else None
-        is_sure = found and isinstance(node, ast.Name) and len(found[0].bindings[node.id]) == 1
-        return found[1].value if is_sure and found and isinstance(found[1].value, ast.AST) else node
+        """The expression or definition that a name is bound to, once, in this file, or else the node itself."""
+        if isinstance(node, ast.Name) and (found := self._index.lookup(node)):
+            scope, binding = found
+            if len(scope.bindings[node.id]) == 1 and isinstance(binding.value, ast.AST):
+                return binding.value
+        return node
 
     def symbol_at(self, node: ast.AST) -> str:
         """The qualified name of the function or class that is, or holds, the node; "" at the top level."""
         scope = self._index.opened_by.get(node) or self._index.scope_of.get(node)
-        while scope and scope.node not in self._unique_names:
+        while scope:
+            if isinstance(scope.node, FunctionNode | ast.ClassDef):
+                return self._unique_names.get(scope.node, scope.name)
             scope = scope.parent
-        return self._unique_names[scope.node] if scope else ""
+        return ""
 
     @cached_property
     def zone(self) -> Zone:

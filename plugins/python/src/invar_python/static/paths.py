@@ -36,7 +36,7 @@ def matches(path: str, pattern: str, *, anchored: bool = False) -> bool:
     >>> matches("src/app/core/a.py", "**/core/**"), matches("src/a_pb2.py", "*_pb2.py"), matches("src/a.py", "a")
     (True, True, False)
     """
-    return _compiled(pattern, anchored).match(path + "/") is not None
+    return bool(pattern) and _compiled(pattern, anchored).match(path + "/") is not None
 
 
 @cache

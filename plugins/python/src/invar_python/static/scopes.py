@@ -173,7 +173,8 @@ class Index:
         suffix = ""
         for _ in range(_MAX_ALIAS_HOPS):
             if isinstance(node, ast.Attribute):
-                node, suffix = node.value, f".{node.attr}{suffix}"
+                suffix = f".{node.attr}{suffix}"
+                node = node.value
             elif isinstance(node, ast.Call):
                 node, suffix = node.func, f"(){suffix}"
             elif isinstance(node, ast.Subscript) and not suffix:
