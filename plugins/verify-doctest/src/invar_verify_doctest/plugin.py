@@ -1,1 +1,11 @@
 """What this plugin registers with the host."""
+
+from collections.abc import Iterator
+
+from invar_core import Verifier, hookimpl
+
+
+@hookimpl
+def invar_verifiers() -> Iterator[Verifier]:
+    summary = "Runs the examples in docstrings."
+    yield Verifier(name="doctest", domain="python", summary=summary, plan="invar_verify_doctest.planning:plan")

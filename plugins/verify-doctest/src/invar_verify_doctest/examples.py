@@ -1,0 +1,125 @@
+"""The job: run one docstring's examples in a copy of the worker."""
+
+import doctest
+import json
+import os
+import re
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from invar_core import Basis, Check, Outcome, Report, leave_note, nearest
+from invar_python import ImportFailure, OutOfTime, findings, isolated, load_module, time_limit
+from invar_verify_doctest.comparison import Checker
+from invar_verify_doctest.docstrings import Docstring, docstrings_by_line
+from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, Failure, shortened, violated
+
+
+class _Unrunnable(Exception):
+    """The text says why."""
+
+
+class _Skipped(Exception):
+    """An example called `pytest.skip` or `pytest.importorskip`."""
+
+
+class _Runner(doctest.DocTestRunner):
+    """Keeps failures as data, and tells the host which example is running in case this process dies."""
+
+    def __init__(self, flags: int, docstring: Docstring, kill_after: float) -> None:
+        super().__init__(Checker(), verbose=False, optionflags=flags)
+        self.started = 0
+        self.current = (0, "", "")
+        self.failed: list[Failure] = []
+        self._prompts = docstring.prompts
+        self._kill_after = kill_after
+
+    def report_start(self, out: Any, test: doctest.DocTest, example: doctest.Example) -> None:
+        self.started += 1
+        self.current = (self._prompts[example.lineno], shortened(example.source), shortened(example.want))
+        leave_note(EXAMPLE_NOTE + json.dumps(self.current), seconds=self._kill_after)
+
+    def report_failure(self, out: Any, test: doctest.DocTest, example: doctest.Example, got: str) -> None:
+        if example.exc_msg is not None and "Traceback (most recent call last):" in got:
+            got = re.sub(r"(?m)(^  .*\n)+", "  ...\n", got)  # its frames hold this machine's paths
+        self.failed.append(Failure(*self.current, got))
+
+    def report_unexpected_exception(
+        self, out: Any, test: doctest.DocTest, example: doctest.Example, exc_info: Any
+    ) -> None:
+        error = exc_info[1]
+        if isinstance(error, OutOfTime):
+            raise error
+        if "pytest" in sys.modules and isinstance(error, sys.modules["pytest"].skip.Exception):
+            raise _Skipped(str(error))
+        what = "called sys.exit" if isinstance(error, SystemExit) else "raised an exception"
+        self.failed.append(Failure(*self.current, "".join(traceback.format_exception_only(error)), what))
+
+
+def run(payload: dict[str, Any]) -> Any:
+    address = payload["address"]
+    try:
+        docstring = docstrings_by_line(address["path"]).get(payload["line"])
+        if docstring is None:
+            raise _Unrunnable("the file changed during the run. Run the guard again")
+        examples, flags = _parsed(docstring, payload["line"]), _flags(payload["flags"])
+        root = Path.cwd()
+        try:
+            module = load_module(address)
+        finally:
+            os.chdir(root)
+    except (_Unrunnable, ImportFailure) as error:
+        return findings([Check(payload["subject"], KIND, Outcome.UNCHECKED, detail=str(error))], repeatable=False)
+    return isolated(lambda: _run_examples(payload, module, examples, _Runner(flags, docstring, payload["kill_after"])))
+
+
+def _parsed(docstring: Docstring, first_line: int) -> list[doctest.Example]:
+    try:
+        examples = doctest.DocTestParser().get_examples(docstring.text, "it")
+    except ValueError as error:
+        found = re.match(r"line (\d+) of the \w+ for it (.*)", str(error), re.DOTALL)
+        earlier = [line for index, line in docstring.prompts.items() if found and index < int(found[1])]
+        line, cause = max(earlier, default=first_line), found[2] if found else error
+        raise _Unrunnable(f"the example at line {line} is malformed: it {cause}. Correct it") from None
+    if not examples:
+        raise _Unrunnable(f"the docstring at line {first_line} has a prompt but no code to run. Write an example")
+    for example in examples:
+        # This flag would silence the runner's reports of later examples.
+        example.options.pop(doctest.REPORT_ONLY_FIRST_FAILURE, None)
+    return examples
+
+
+def _flags(names: list[str]) -> int:
+    known = doctest.OPTIONFLAGS_BY_NAME
+    for name in names:
+        if name not in known:
+            raise _Unrunnable(f"doctest_optionflags has the unknown flag {name}. {nearest(name, known)}".strip())
+    return sum({known[name] for name in names}) & ~doctest.REPORT_ONLY_FIRST_FAILURE
+
+
+def _run_examples(payload: dict[str, Any], module: ModuleType, examples: list[doctest.Example], runner: _Runner) -> Any:
+    subject, path, root = payload["subject"], payload["address"]["path"], Path.cwd()
+    is_repeatable, why_skipped = True, ""
+    try:
+        with time_limit(payload["seconds"]):
+            runner.run(doctest.DocTest(examples, vars(module), subject, path, 0, None), clear_globs=False)
+    except OutOfTime:
+        is_repeatable = False
+        runner.failed.append(Failure.out_of_time(*runner.current, payload["seconds"]))
+    except KeyboardInterrupt:
+        runner.failed.append(Failure(*runner.current, "KeyboardInterrupt", "raised an exception"))
+    except _Skipped as reason:
+        why_skipped = f"an example skipped the rest: {reason}"
+    leave_note("")
+    os.chdir(root)
+    if runner.failed:
+        report = violated(subject, path, runner.failed)
+    elif why_skipped or not runner.started:
+        report = Report(checks=(Check(subject, KIND, Outcome.SKIPPED, detail=why_skipped or "every example is +SKIP"),))
+    else:
+        skipped = len(examples) - runner.started
+        detail = f"{runner.started} example(s)" + (f", {skipped} skipped" if skipped else "")
+        report = Report(checks=(Check(subject, KIND, Outcome.HELD, Basis.EXAMPLES, detail),))
+    return findings(report.checks, report.issues, repeatable=is_repeatable)

@@ -1,0 +1,53 @@
+"""How a failed example is reported, by the worker or, if that died, by the host."""
+
+from collections.abc import Sequence
+from textwrap import indent
+from typing import NamedTuple
+
+from invar_core import Check, Issue, Location, Outcome, Remediation, Report, Severity
+
+KIND = "doctest"
+EXAMPLE_NOTE = "example "
+_MAX_ISSUES = 10
+_MAX_TEXT = 2000
+
+
+class Failure(NamedTuple):
+    line: int
+    example: str
+    expected: str
+    actual: str
+    what: str = "gave another result"
+    advice: str = "Fix the code or, if the code is right, the example."
+
+    @classmethod
+    def out_of_time(cls, line: int, example: str, expected: str, seconds: float) -> "Failure":
+        advice = "Look for a loop or a wait that never ends. If it is only slow, raise timeout_doctest."
+        return cls(line, example, expected, f"still running after {seconds:g} s", "did not finish", advice)
+
+
+def violated(subject: str, path: str, failures: Sequence[Failure]) -> Report:
+    check = Check(subject, KIND, Outcome.VIOLATED, detail=f"{len(failures)} example(s) failed")
+    return Report(checks=(check,), issues=tuple(_issue(subject, path, each) for each in failures[:_MAX_ISSUES]))
+
+
+def shortened(text: str) -> str:
+    text = text.removesuffix("\n")
+    return text if len(text) <= _MAX_TEXT else text[: _MAX_TEXT - 1] + "…"
+
+
+def _issue(subject: str, path: str, failure: Failure) -> Issue:
+    example, expected, actual = map(shortened, (failure.example, failure.expected, failure.actual))
+    return Issue(
+        "doctest_failed",
+        Severity.BLOCK,
+        subject,
+        "\n".join([f"{example} {failure.what}", _labelled("expected", expected), _labelled("actual", actual)]),
+        Location(path, failure.line),
+        {"example": example, "expected": expected, "actual": actual},
+        (Remediation("FIX_IMPLEMENTATION", failure.advice),),
+    )
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"{label}:\n{indent(text, '    ')}" if "\n" in text else f"{label}: {text or '(no output)'}"

@@ -1,0 +1,94 @@
+"""The job: run mypy, and give each selected file its verdict."""
+
+import gc
+import os
+import re
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mypy.defaults import RECURSION_LIMIT
+
+from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Severity
+from invar_python import findings
+from invar_verify_mypy.builds import Analysis, Message, Module, batches
+from invar_verify_mypy.implicit import without_implicit_names
+from invar_verify_mypy.planning import KIND
+from invar_verify_mypy.settings import Settings, UnusableSettings
+from invar_verify_mypy.storage import cache_folder
+
+_MISSING_MODULE = re.compile(r'module named "(\w+)')
+
+
+def run(payload: dict[str, Any]) -> Any:
+    gc.freeze()  # mypy's own objects never become garbage
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    config, selected = payload["config"], payload["selected"]
+    modules = {path: Module(path, name or "__main__", root) for path, (name, root) in payload["modules"].items()}
+    try:
+        settings = Settings(config)
+    except UnusableSettings as error:
+        return findings(
+            [Check(path, KIND, Outcome.UNCHECKED, detail=str(error)) for path in selected], repeatable=False
+        )
+    left_out = {path: why for path in selected if (why := settings.why_left_out(path, modules[path].name))}
+    groups = batches([modules[path] for path in selected if path not in left_out], modules.values())
+    analysis = _analysed(groups, settings, payload)
+    checks = [Check(path, KIND, Outcome.SKIPPED, detail=why) for path, why in left_out.items()]
+    checks += [Check(path, KIND, Outcome.UNCHECKED, detail=why) for path, why in analysis.refusals.items()]
+    issues = [Issue("settings_ignored", Severity.WARN, config, settings.complaints)] if settings.complaints else []
+    own_names, annotated = {module.name.partition(".")[0] for module in modules.values()}, set(payload["annotated"])
+    for path, messages in analysis.messages.items():
+        errors = without_implicit_names(path, messages)
+        if not config:
+            errors = [each for each in errors if _counts_by_default(each, path in annotated, own_names)]
+        issues += [_issue(path, each) for each in errors]
+        if errors:
+            checks.append(Check(path, KIND, Outcome.VIOLATED, detail=f"{len(errors)} type error(s)"))
+        else:
+            checks.append(Check(path, KIND, Outcome.HELD, Basis.OBSERVED, "mypy found no error"))
+    read = {*analysis.inputs, *selected, *(f"{path}i" for path in selected), *_plugin_files(settings, modules)}
+    return findings(checks, issues, repeatable=not analysis.refusals) | {"read": sorted(read)}
+
+
+def _analysed(groups: list[list[Module]], settings: Settings, payload: dict[str, Any]) -> Analysis:
+    analysis = Analysis(settings.options, payload["roots"], payload["unparsed"])
+    with cache_folder(payload["cache"]) as folder, ExitStack() as cleanup:
+        if folder is None and len(groups) > 1:
+            folder = cleanup.enter_context(TemporaryDirectory())  # or every batch would analyse the standard library
+        settings.options.cache_dir = folder or os.devnull
+        for group in groups:
+            analysis.check(group)
+    return analysis
+
+
+def _plugin_files(settings: Settings, modules: dict[str, Module]) -> list[str]:
+    places = {plugin.partition(":")[0] for plugin in settings.options.plugins}
+    files = [Path(settings.config or "").parent / place for place in places if place.endswith(".py")]
+    return [*map(str, files), *(path for path, module in modules.items() if module.name in places)]
+
+
+def _counts_by_default(error: Message, needs_annotations: bool, own_names: set[str]) -> bool:
+    if error["code"] == "import-not-found":
+        missing = _MISSING_MODULE.search(error["message"])
+        return missing is None or missing[1] in own_names
+    return needs_annotations or error["code"] != "no-untyped-def"
+
+
+def _issue(path: str, error: Message) -> Issue:
+    code = error["code"] or "misc"
+    advice = (
+        "Annotate every parameter and the result." if code == "no-untyped-def" else "Fix the code or its annotation."
+    )
+    line, column = error["line"], error["column"] + 1
+    return Issue(
+        "type_error",
+        Severity.BLOCK,
+        path,
+        f"{error['message']} [{code}]",
+        Location(path, line if line > 0 else None, column if line > 0 and column > 0 else None),
+        {"mypy_code": code},
+        (Remediation("FIX_TYPES", "\n".join(filter(None, [advice, error["hint"]]))),),
+    )
