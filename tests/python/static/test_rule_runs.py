@@ -1,5 +1,8 @@
 import ast
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -135,3 +138,22 @@ def test_the_correct_cases_break_no_rule(sandbox, scan):
     result = scan()
     assert {file.zone for file in result.project.selected} == {"core"}
     assert check_rules(result).summary.errors == 0
+
+
+def test_a_warm_scan_imports_no_parser_and_no_workers(sandbox):
+    sandbox.write({"core/a.py": IMPURE})
+    script = """if True:
+        import pathlib, sys
+        from invar_core import Context, Kernel
+        from invar_python.static import check_rules, scan_project
+        assert check_rules(scan_project(Context(kernel=Kernel(), base=pathlib.Path()), [])).issues
+        print(*{"invar_python.static.module", "multiprocessing", "cattrs"} & sys.modules.keys())
+    """
+    cold, warm = (subprocess.check_output([sys.executable, "-c", script], cwd=sandbox.root, text=True) for _ in "12")
+    assert (cold.split(), warm.split()) == (["invar_python.static.module"], [])
+
+
+def test_the_rule_in_the_docs_works(scan):
+    [source] = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs/zones.md").read_text(), re.DOTALL)
+    files = {"invar.toml": "local_plugins = ['.rules.py']", ".rules.py": source, "core/a.py": "eval('1')"}
+    assert found(scan(files)) == [("core/a.py", "no_eval", Severity.BLOCK)]

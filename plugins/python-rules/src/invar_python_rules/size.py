@@ -64,7 +64,8 @@ def function_size(module: Module) -> Iterator[Finding]:
     """A function has more lines of code than its zone's limit. Its docstring, comments and blank lines are free."""
     limit = module.settings.max_function_lines or _FUNCTION_LINES[module.zone]
     for function in module.functions:
-        if (count := _code_lines(module, function)) > limit:
+        may_be_long = (function.node.end_lineno or 0) - function.node.lineno >= limit
+        if may_be_long and (count := _code_lines(module, function)) > limit:
             yield Finding(function.node, f"{function.name} has {count} lines of code, and the limit is {limit}")
 
 

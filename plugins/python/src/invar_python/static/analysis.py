@@ -35,7 +35,7 @@ def analyse_files(
 ) -> Iterator[tuple[str, Analysis]]:
     for path, surroundings in files.items():
         try:
-            data = read_source(root / path)
+            data = read_source(f"{root}/{path}")
         except OSError as error:
             problem = f"{path} cannot be read: {error.strerror}. Fix that, or add it to exclude_paths"
             yield path, unanalysed("", surroundings, problem)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _VENDORED = {"vendor", "vendored", "_vendor", "_vendored", "third_party", "3rdparty"}
 # Inside a package or a zone, a folder with one of these names is the project's own code.
 _BESIDE_THE_CODE = {"build", "dist", "scripts", "templates", "test", "venv"}
+_CONTRACT_HINTS = (b"pre(", b"post(", b"deal.", b"invar_runtime", b"icontract")  # far quicker to find
 _CONTRACT = rb"(?m)^[ \t]*(?:@[\w.]*\b(?:pre|post|require|ensure)\(|(?:from|import) +(?:invar_runtime|icontract)\b)"
 
 
@@ -92,7 +94,7 @@ class Discovery:
         if folder in self._entered:
             return {}
         try:
-            with os.scandir(self._root / folder) as listing:
+            with os.scandir(f"{self._root}/{folder}") as listing:
                 entries = dict(sorted((entry.name, entry) for entry in listing))
         except OSError as error:
             self.gaps[folder] = f"the folder cannot be read: {error.strerror}. Fix that, or add it to exclude_paths"
@@ -131,21 +133,21 @@ class Discovery:
         for place, folders, names in os.walk(self._root / folder):
             is_environment = not _ENVIRONMENT_MARKS.isdisjoint((*names, *folders))
             folders[:] = [each for each in folders if not (is_environment or each[0] == "." or each in _NEVER_SOURCE)]
-            for file in (Path(place, name) for name in names if name.endswith(".py")):
+            for file in (f"{place}/{name}" for name in names if name.endswith(".py")):
                 try:
                     data = read_source(file)
                 except OSError:
                     continue
-                if any(word in data for word in (b"@pre", b"@post", b"invar_", b"deal.", b"icontract")) and re.search(
-                    _CONTRACT, data
-                ):
+                if any(word in data for word in _CONTRACT_HINTS) and re.search(_CONTRACT, data):
                     return True
         return False
 
 
-def read_source(file: Path) -> bytes:
+def read_source(file: str) -> bytes:
     """The file's bytes, or one more than the limit. Raises `OSError`."""
-    if not file.is_file():  # opening a pipe would wait for ever
+    # Every run reads every file, and pathlib would double the time that takes.
+    status = os.stat(file)  # noqa: PTH116
+    if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
         raise OSError(0, "it is not a regular file")
-    with file.open("rb") as stream:
-        return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES) + 1)
+    with open(file, "rb") as stream:  # noqa: PTH123
+        return stream.read(min(status.st_size, MAX_FILE_BYTES) + 1)

@@ -120,6 +120,11 @@ class Linker:
                     defined.add(name)
                     yield Function(name=name, line=line, end_line=end_line, may_have_contract=True)
         for name, line, end_line, written, is_nested in facts["functions"]:
+            if not written:
+                yield Function(
+                    name=name, line=line, end_line=end_line, may_have_contract=name in wrapped, is_nested=is_nested
+                )
+                continue
             decorators = tuple(map(resolved, written))
             has_contract = not CONTRACT_DECORATORS.isdisjoint(decorators)
             is_possible = name in wrapped or any(map(is_derived, decorators))

@@ -59,7 +59,7 @@ class Store:
 
     def _is_current(self, path: str) -> bool:
         try:
-            data = read_source(self._context.root / path)
+            data = read_source(f"{self._context.root}/{path}")
         except OSError:
             return False
         self._sizes[path] = len(data)
