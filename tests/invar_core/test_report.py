@@ -5,7 +5,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invar_core import Basis, Check, Issue, Location, Outcome, Report, Severity, Status, digest
+from invar_core import (
+    Basis,
+    Check,
+    Issue,
+    Location,
+    Outcome,
+    Report,
+    Severity,
+    Status,
+    UsageError,
+    digest,
+    structure,
+    unstructure,
+)
 from invar_core.reporters import json as json_format
 from invar_core.reporters import text as text_format
 
@@ -83,3 +96,19 @@ def test_joined_reports_have_the_worst_verdict(parts):
 @given(st.lists(st.text("1:", max_size=3), max_size=3), st.lists(st.text("1:", max_size=3), max_size=3))
 def test_digests_keep_boundaries(first, second):
     assert (digest(*first) == digest(*second)) == (first == second)
+
+
+@seeded
+@given(st.data(), st.sampled_from([None, True, 1, 1.5, "held", "HELD", [], {}, [1]]))
+def test_the_short_cut_agrees_with_cattrs(data, value):
+    document = json.loads(SAMPLE) | {"series": []}
+    record = data.draw(st.sampled_from([*document["checks"], *document["issues"], *document["metrics"]]))
+    record[data.draw(st.sampled_from(sorted(record)))] = value
+    document["tables"] = []
+    try:
+        expected = structure(document, Report, ignore_unknown=True)
+    except UsageError:
+        with pytest.raises(UsageError):
+            Report.from_dict(document)
+    else:
+        assert Report.from_dict(document).to_dict() == unstructure(expected)

@@ -41,5 +41,11 @@ def _package_fingerprint(name: str) -> str:
     if spec is None or not (spec.has_location or spec.submodule_search_locations):
         return os.urandom(8).hex()  # code that cannot be found can never be known to be unchanged
     folders = spec.submodule_search_locations or ()
-    files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))] or [Path(spec.origin or "")]
-    return digest(name, *(file.read_bytes() for file in files))
+    files = [
+        Path(place, file)
+        for top in folders
+        for place, _, names in os.walk(top)
+        for file in names
+        if file.endswith(".py")
+    ]
+    return digest(name, *(file.read_bytes() for file in sorted(files, key=str) or [Path(spec.origin or "")]))

@@ -7,6 +7,7 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from invar_core.errors import UsageError
+from invar_core.plain import NotPlain, from_plain, to_plain
 from invar_core.vocabulary import Basis, Outcome, Severity, Status
 
 SCHEMA = 1
@@ -167,18 +168,20 @@ class Report:
         return evolve(self, checks=(*self.checks, *checks), issues=(*self.issues, *issues))
 
     def to_dict(self) -> dict[str, Any]:
-        from invar_core.conversion import unstructure
-
-        document: dict[str, Any] = unstructure(self)
+        document: dict[str, Any] = to_plain(self)
         return document
 
     @classmethod
     def from_dict(cls, document: Any) -> "Report":
         """Read a stored report. Keys that a later release added are ignored."""
-        from invar_core.conversion import structure
-
         if not isinstance(document, dict) or "checks" not in document or "schema" not in document:
             raise UsageError("This is not an Invar report.", "Give the output of a checking command run with --json.")
         if document["schema"] != SCHEMA:
             raise UsageError(f"This report has schema {document['schema']!r}, not {SCHEMA}.", "Upgrade Invar.")
-        return structure(document, cls, where="report", ignore_unknown=True)
+        try:
+            report: Report = from_plain(document, cls)
+        except NotPlain:
+            from invar_core.conversion import structure
+
+            report = structure(document, cls, where="report", ignore_unknown=True)
+        return report

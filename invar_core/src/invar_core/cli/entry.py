@@ -1,5 +1,6 @@
 """From arguments to an exit code. Every failure leaves here as a message, never as a traceback."""
 
+import gc
 import io
 import os
 import signal
@@ -15,12 +16,15 @@ from invar_core.errors import Interrupted, InvarError, UsageError, describe_exce
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # starting up makes many objects and little garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Unwinding, as after Ctrl-C, is what ends the workers and removes temporary copies.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run_command(sys.argv[1:]))
+    code = run_command(sys.argv[1:])
+    gc.freeze()  # or the interpreter would search every object for cycles on its way out
+    sys.exit(code)
 
 
 def run_command(arguments: Sequence[str], *, plugins: Iterable[object] = ()) -> int:

@@ -110,7 +110,7 @@ class Analysis:
             state = result.graph.get(module.name)
             if state and state.path and _relative(state.path) == module.path and not state.ignore_all:
                 self.messages[module.path] = self._replaced.get(module.path, by_file[module.path])
-        self._record_inputs(result.graph, [*mypy_path(), *options.mypy_path, "."])
+        self._record_inputs(result.graph, list({*roots, "."}))
         return []
 
     def _replace_culprits(self, blockers: list[Message]) -> bool:
@@ -123,20 +123,22 @@ class Analysis:
         self._replaced |= culprits
         return bool(culprits)
 
-    def _record_inputs(self, graph: Mapping[str, build.State], search_path: list[str]) -> None:
-        imported = set()
-        for state in graph.values():
+    def _record_inputs(self, graph: Mapping[str, build.State], roots: list[str]) -> None:
+        """Every guard looks for each absent input again, so only places that could win the search are listed."""
+        own = {}
+        for name, state in graph.items():
             if state.path and not is_installed(state.abspath or "") and Path(state.path).is_file():
-                self.inputs.add(_relative(state.path))
-                imported.update([state.id, *state.suppressed])
-                imported.update(name for name in state.dependencies if name in state.dep_line_map)
-        folders = {_relative(folder) for folder in search_path}
+                self.inputs.add(path := _relative(state.path))
+                if not path.startswith("../"):
+                    own[name] = state
+                    self.inputs.add(f"{path.removesuffix('i')}i")
+        imported = {name for each in own.values() for name in (*each.dependencies, *each.suppressed)}
+        stub_folders = [*mypy_path(), *self._own_path]
         for name in imported:
-            for folder in folders:
-                stem = Path(folder, *name.split("."))
-                self.inputs.update([f"{stem.as_posix()}.pyi", f"{stem.as_posix()}/__init__.pyi"])
-                if name not in graph:
-                    self.inputs.update([f"{stem.as_posix()}.py", f"{stem.as_posix()}/__init__.py"])
+            for folder in stub_folders if name in own else [*stub_folders, *roots]:
+                stem = _relative(str(Path(folder, *name.split("."))))
+                suffixes = (".pyi",) if name in graph else (".pyi", ".py")
+                self.inputs.update(f"{stem}{part}{suffix}" for part in ("", "/__init__") for suffix in suffixes)
 
 
 def _errors(lines: Iterable[str]) -> list[Message]:

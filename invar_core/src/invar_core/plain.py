@@ -1,0 +1,72 @@
+"""A short cut between plain data and our own records, for runs that should not wait for cattrs to load.
+
+Importing cattrs and generating its converters is a fifth of a cached run, and each worker would repeat it. Anything
+but the exact form that we write is left to `conversion`, which also words the errors.
+"""
+
+from collections.abc import Callable
+from enum import Enum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin
+
+import attrs
+
+_SCALARS = (str, int, float, bool, NoneType)
+
+
+class NotPlain(Exception):
+    pass
+
+
+def to_plain(value: Any) -> Any:
+    kind = type(value)
+    if kind in _SCALARS:
+        return value
+    if kind is tuple or kind is list:
+        return [to_plain(item) for item in value]
+    if kind is dict:
+        return {to_plain(key): to_plain(item) for key, item in value.items()}
+    if isinstance(value, Enum):
+        return value.value
+    if attrs.has(kind):
+        return {field.name: to_plain(getattr(value, field.name)) for field in attrs.fields(kind)}
+    from invar_core.conversion import unstructure
+
+    return unstructure(value)
+
+
+def from_plain(data: Any, model: type) -> Any:
+    try:
+        return _reader(model)(data)
+    except (KeyError, TypeError, ValueError):
+        raise NotPlain from None
+
+
+@cache
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind is Any:
+        return lambda data: data
+    if kind is float:
+        return lambda data: float(data if type(data) is int else _exactly(data, float))
+    if kind in _SCALARS or kind == dict[str, Any]:
+        return lambda data: _exactly(data, origin or kind)
+    if origin is UnionType and arguments[1:] == (NoneType,):
+        return lambda data: None if data is None else _reader(arguments[0])(data)
+    if origin is tuple and arguments[-1] is ...:
+        return lambda data: tuple(map(_reader(arguments[0]), _exactly(data, list)))
+    if attrs.has(kind):
+        readers = [(field.name, _reader(field.type)) for field in attrs.fields(kind) if field.init]
+        return lambda data: kind(**{name: read(data[name]) for name, read in readers})
+    if origin is None and issubclass(kind, Enum):
+        return lambda data: kind(data)
+    return _refuse
+
+
+def _exactly(data: Any, kind: type) -> Any:
+    return data if type(data) is kind else _refuse(data)
+
+
+def _refuse(_: Any) -> Any:
+    raise NotPlain
