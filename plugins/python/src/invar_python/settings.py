@@ -77,6 +77,9 @@ class GuardSettings:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         """The inverse of `attrs.asdict`, for a worker. The values were checked on loading, so it spares cattrs."""
-        values = {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
+        values: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in data.items()
+        }
         exclusions = (RuleExclusion(pattern=e["pattern"], rules=tuple(e["rules"])) for e in data["rule_exclusions"])
-        return cls(**{**values, "rule_exclusions": tuple(exclusions)})
+        values["rule_exclusions"] = tuple(exclusions)
+        return cls(**values)

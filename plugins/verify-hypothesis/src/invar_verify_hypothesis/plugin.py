@@ -1,1 +1,16 @@
-"""What this plugin registers with the host."""
+"""What the verify-hypothesis plugin gives."""
+
+from collections.abc import Iterator
+
+from invar_core import hookimpl
+from invar_python import Searcher
+
+
+@hookimpl
+def invar_searchers() -> Iterator[Searcher]:
+    yield Searcher(
+        name="hypothesis",
+        summary="Samples inputs: boundary values, Hypothesis's examples, and variations of the valid ones.",
+        search="invar_verify_hypothesis.sampling:sample",
+        order=10,
+    )

@@ -60,7 +60,9 @@ def guard(request: GuardRequest, context: Context) -> Report:
     use_cache = not request.no_cache
     scan = scan_project(context, paths, changed=request.changed, use_cache=use_cache, workers=request.jobs)
     if not scan.project.selected:
-        return _nothing_selected(request, has_files=bool(scan.project.files))
+        return Report.combine(
+            [_nothing_selected(request, has_files=bool(scan.project.files)), check_rules(scan, category=None)]
+        )
     run = GuardRun(project=scan.project, seed=request.seed, deep=request.deep, use_cache=use_cache)
     skipped_by = "--contracts-only" if request.contracts_only else "--static" if request.static else ""
     verifiers = [each for each in context.collect("invar_verifiers").values() if each.domain == "python"]

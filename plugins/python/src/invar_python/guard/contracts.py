@@ -52,7 +52,12 @@ def plan_contracts(run: GuardRun) -> Iterator[Task | Report]:
                     yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
                 continue
             target = {"name": function.name, "line": function.line, "is_certain": function.has_contract}
-            payload = {"module": run.module_address(file), "function": target, "incidents": [], **shared}
+            payload: dict[str, Any] = {
+                "module": run.module_address(file),
+                "function": target,
+                "incidents": [],
+                **shared,
+            }
             yield Task(
                 name=subject,
                 key=digest(engines, run.project.closure_digest(file)),

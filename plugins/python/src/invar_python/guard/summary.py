@@ -82,7 +82,7 @@ def _counts(checks: tuple[Check, ...]) -> str:
 def _searcher_line(name: str, checks: tuple[Check, ...]) -> str:
     """A contract check's detail names each searcher that took part."""
     refuted = sum(check.detail.startswith(f"refuted by {name}") for check in checks)
-    gave_up = sum(f"{name}: gave up" in check.detail for check in checks)
-    held = sum(f"{name}: " in check.detail for check in checks) - gave_up
+    gave_up = sum(f"{name}: gave up" in check.detail for check in checks if check.basis)
+    held = sum(f"{name}: " in check.detail for check in checks if check.basis) - gave_up
     counts = {"without a counterexample": held, "refuted": refuted, "given up": gave_up}
     return ", ".join(f"{count} {words}" for words, count in counts.items() if count) or "not needed"

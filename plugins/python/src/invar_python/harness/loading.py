@@ -12,13 +12,13 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from invar_core import Check, Issue, Report, describe_exception, leave_note
-from invar_python.harness.ownership import is_project_file
+from invar_python.harness.ownership import is_project_file, project_path
+from invar_python.harness.sandbox import SANDBOX
 from invar_python.harness.watchdog import OutOfTime, time_limit
 
 IMPORTING = "importing"
 _IMPORT_BACKSTOP = 6
 
-_files_read: set[str] = set()
 _loaded: dict[str, "ModuleType | ImportFailure"] = {}
 
 
@@ -43,12 +43,13 @@ def findings(
 ) -> dict[str, Any]:
     """What a task's job returns. Findings that may differ next time, as after a time-out, are not `repeatable`."""
     report = Report(checks=tuple(checks), issues=tuple(issues)).to_dict()
-    read = sorted(os.path.relpath(file) for file in _files_read if not Path(file).is_dir())
+    read = sorted(map(project_path, SANDBOX.files_read))
     return {"report": report, "read": read, "repeatable": repeatable, **extra}
 
 
 def _prepare_process(roots: list[str]) -> None:
     os.environ.pop("INVAR_CHECK", None)
+    is_project_file("")  # fixes the root before users' code can leave it
     sys.argv = ["invar"]
     sys.path[:0] = [str(Path(root).resolve()) for root in roots]
     importlib.invalidate_caches()
@@ -61,14 +62,7 @@ def _prepare_process(roots: list[str]) -> None:
         return compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True, optimize=0)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
-    sys.addaudithook(_record_reads)
-
-
-def _record_reads(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and type(arguments[0]) is not int and not arguments[2] & (os.O_WRONLY | os.O_RDWR):
-        path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
-        if is_project_file(path) and os.path.isfile(path):  # noqa: PTH113
-            _files_read.add(path)
+    SANDBOX.install()
 
 
 def _attempt(address: dict[str, Any]) -> ModuleType | ImportFailure:
@@ -122,4 +116,4 @@ def _import_under_alias(name: str, file: Path) -> ModuleType:
 
 def _where(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_project_file(frame.filename)]
-    return f" at {os.path.relpath(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    return f" at {project_path(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""

@@ -15,6 +15,10 @@ def is_project_file(path: str) -> bool:
     return not any(folder in path[len(root) - 1 :] for folder in _LIBRARY_FOLDERS)
 
 
+def project_path(path: str) -> str:
+    return path.removeprefix(_places()[0]).replace(os.sep, "/")
+
+
 @cache
 def _places() -> tuple[str, str]:
     """A worker starts in the project root, and users' code may leave it."""

@@ -1,0 +1,1 @@
+"""Verifying one function's contract, inside a worker."""

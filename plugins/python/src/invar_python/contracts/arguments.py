@@ -1,0 +1,64 @@
+"""The shape of a target's arguments, from its annotations, its doctests, its preconditions and `@strategy`."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from inspect import Parameter
+from typing import Any
+
+from invar_core import nearest
+from invar_python.contracts.target import NotCallable, Target
+from invar_python.inputs.annotations import Scope, Unsupported, names_of
+from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of
+from invar_python.inputs.constants import Constants
+from invar_python.inputs.narrowing import narrowed
+from invar_python.inputs.shapes import Choice, Field, Record
+from invar_python.inputs.steering import BadStrategy, listed_values, steered
+
+_ZONE_WORDS = {"tzinfo", "utcoffset", "astimezone"}
+
+
+def parameters_of(target: Target) -> list[Parameter]:
+    if target.style == "constructor" and target.owner:
+        return constructor_parameters(target.owner)
+    parameters = list(inspect.signature(target.outer).parameters.values())
+    if target.style != "function" and parameters and parameters[0].kind is not Parameter.VAR_POSITIONAL:
+        parameters[0] = parameters[0].replace(annotation=target.owner)
+    return parameters
+
+
+def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constants: Constants, seed: int) -> Record:
+    """`calls` are the arguments that the doctests gave. Raises `NotCallable`."""
+    parameters = parameters_of(target)
+    strategies = target.marker("__invar_strategies__") or {}
+    names = {**(constructor_names(target.owner) if target.owner else {}), **names_of(target.contracts.function)}
+    values = [value for call in calls for value in call.values()]
+    has_zones = bool(_ZONE_WORDS & constants.names) or any(getattr(each, "tzinfo", None) for each in values)
+    scope = Scope(names=names, owner=target.owner, has_zones=has_zones)
+    try:
+        for name in strategies.keys() - {each.name for each in parameters}:
+            raise BadStrategy(f"there is no parameter `{name}`. {nearest(name, [each.name for each in parameters])}")
+        fields = [
+            _field(each, scope, [call[each.name] for call in calls if each.name in call], strategies, seed)
+            for each in (parameters[1:] if target.style == "classmethod" else parameters)
+        ]
+    except BadStrategy as error:
+        raise NotCallable(f"its @strategy cannot be followed: {error}".strip()) from None
+    except Unsupported as error:
+        advice = "Annotate it with a type that can be built, list values in @strategy, or add a doctest that calls it"
+        raise NotCallable(f"no input can be made for {error}. {advice}") from None
+    if target.style == "classmethod":
+        fields.insert(0, Field(parameters[0].name, Choice((target.owner,)), parameters[0].kind))
+    record = Record(tuple(fields), is_transparent=not strategies)
+    # A hook such as `__post_init__` names `self`, not the constructor's parameters.
+    return record if target.attribute.endswith("post_init__") else narrowed(record, target.contracts.preconditions)
+
+
+def _field(parameter: Parameter, scope: Scope, examples: list[Any], strategies: Mapping[str, Any], seed: int) -> Field:
+    if parameter.name not in strategies:
+        return field_of(parameter, scope, examples)
+    options = strategies[parameter.name]
+    if listed := listed_values(options, seed):
+        return Field(parameter.name, listed, parameter.kind)
+    if parameter.annotation is parameter.empty and isinstance(options, Mapping):
+        examples = [*examples, *(options[key] for key in ("min_value", "max_value") if key in options)]
+    return steered(field_of(parameter, scope, examples), options)

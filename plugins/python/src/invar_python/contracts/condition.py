@@ -1,0 +1,152 @@
+"""The condition that a contract check searches for: valid arguments on which the contract breaks."""
+
+import inspect
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dis import opmap
+from itertools import islice
+from typing import Any
+
+from invar_python.contracts.arguments import parameters_of
+from invar_python.contracts.target import Target
+from invar_python.harness.trials import PASSED, REFUSED, Trial, Verdict
+from invar_python.inputs.shapes import Record
+from invar_runtime import ContractViolation, PostconditionViolation, PreconditionViolation, RelationViolation
+
+MAX_ITEMS = 1000
+_TOO_LARGE = ("index-sized integer", "too long", "too large to convert to C ssize_t", "for integer string conversion")
+
+_created: list[Any] = []
+
+
+class ContractBreaks:
+    def __init__(self, target: Target, shape: Record) -> None:
+        function = target.contracts.function
+        self._target = target
+        self._shape = shape
+        self._code = getattr(function, "__code__", None)
+        self._call: Any = target.owner if target.style == "constructor" else target.outer
+        # A constructor's preconditions may need `self`, so there the wrapper alone applies them.
+        self._preconditions = () if target.style == "constructor" else target.contracts.preconditions
+        self._defaults = {each.name: each.default for each in parameters_of(target) if each.default is not each.empty}
+        self._is_lazy = inspect.isgeneratorfunction(function)
+        self._is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        # A solver is many times faster without an event loop to follow.
+        self._never_waits = self._is_async and _never_waits(target)
+        self._loop: Any = _new_event_loop() if self._is_async else None
+        _watch_violations()
+
+    def __call__(self, arguments: dict[str, Any]) -> Trial:
+        filled = {**self._defaults, **arguments} if self._defaults else arguments
+        try:
+            for clause in self._preconditions:
+                if not clause.holds(filled):
+                    return REFUSED
+        except Exception as error:
+            return Trial(Verdict.REFUSED, error=error)
+        positional, keywords = self._shape.as_call(arguments)
+        return self.judge(lambda: self._finish(self._call(*positional, **keywords)))
+
+    def judge(self, call: Callable[[], object]) -> Trial:
+        _created.clear()
+        try:
+            call()
+        except MemoryError:
+            raise
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
+            return self._classify(error)
+        # A decorator above the contract may have swallowed its violation.
+        for violation in _created:
+            if violation.clause in self._target.contracts.postconditions:
+                return Trial(Verdict.FOUND, ("postcondition", violation.clause), violation)
+        return PASSED
+
+    def run_async(self, coroutine: Any) -> None:
+        """Stands in for `asyncio.run`, whose new loop would open sockets."""
+        self._loop.run_until_complete(coroutine)
+
+    def _finish(self, result: Any) -> None:
+        """Lazy results run, and are checked, only as they are consumed."""
+        if self._is_async and (
+            inspect.isawaitable(result) or hasattr(result, "__anext__") or hasattr(result, "__aenter__")
+        ):
+            if self._never_waits:
+                with suppress(StopIteration):
+                    _drain(result).send(None)
+            else:
+                self.run_async(_drain(result))
+        elif self._is_lazy and hasattr(result, "__enter__"):
+            with result:
+                pass
+        elif self._is_lazy and hasattr(result, "__next__"):
+            for _ in islice(result, MAX_ITEMS):
+                pass
+
+    def _classify(self, error: BaseException) -> Trial:
+        contracts = self._target.contracts
+        clause = getattr(error, "clause", None) if isinstance(error, ContractViolation) else None
+        if clause in contracts.postconditions:
+            return Trial(Verdict.FOUND, ("postcondition", clause), error)
+        frames = list(traceback.walk_tb(error.__traceback__))
+        if not any(frame.f_code is self._code for frame, _ in frames):
+            for each in contracts.postconditions:
+                if any(frame.f_code is getattr(each.predicate, "__code__", None) for frame, _ in frames):
+                    return Trial(Verdict.FOUND, ("postcondition raised", each, type(error)), error)
+            notes = " ".join(getattr(error, "__notes__", ()))
+            if "checking the postcondition" in notes or "checking the relation" in notes:
+                return Trial(Verdict.FOUND, ("postcondition raised", None, type(error)), error)
+            if self._code is not None or isinstance(error, PreconditionViolation):
+                return REFUSED if isinstance(error, PreconditionViolation) else Trial(Verdict.REFUSED, error=error)
+        if isinstance(error, ContractViolation):
+            return Trial(Verdict.FOUND, ("inner contract", clause, type(error)), error)
+        if isinstance(error, contracts.raises):
+            return Trial(Verdict.EXCUSED, error=error)
+        if isinstance(error, OverflowError | ValueError) and _is_about_size(error):
+            return Trial(Verdict.EXHAUSTED, error=error)
+        return Trial(Verdict.FOUND, ("exception", type(error), frames[-1][1]), error)
+
+
+def _is_about_size(error: BaseException) -> bool:
+    """The interpreter's refusal to make something huge, which is running out of memory by another name."""
+    text = error.args[0] if error.args and type(error.args[0]) is str else ""
+    return any(words in text for words in _TOO_LARGE) and (
+        isinstance(error, OverflowError) or "Exceeds the limit" in text
+    )
+
+
+async def _drain(result: Any) -> None:
+    if inspect.isawaitable(result):
+        await result
+    elif hasattr(result, "__aenter__"):
+        async with result:
+            pass
+    else:
+        count = 0
+        async for _ in result:
+            if (count := count + 1) == MAX_ITEMS:
+                break
+
+
+def _never_waits(target: Target) -> bool:
+    code = target.contracts.function.__code__
+    is_bare = getattr(target.outer, "__wrapped__", None) is target.contracts.function
+    return (
+        is_bare and opmap["SEND"] not in code.co_code[::2] and not {"asyncio", "get_running_loop"} & set(code.co_names)
+    )
+
+
+def _new_event_loop() -> Any:
+    import asyncio
+
+    return asyncio.new_event_loop()
+
+
+def _watch_violations() -> None:
+    def remember(violation: Any, *arguments: object) -> None:
+        AssertionError.__init__(violation, *arguments)
+        if not arguments:
+            _created.append(violation)
+
+    for kind in (PostconditionViolation, RelationViolation):
+        kind.__init__ = remember  # type: ignore[method-assign,assignment]

@@ -1,0 +1,164 @@
+"""A counterexample as an issue: a call to paste, replayed from that very text, with what went wrong and what to do."""
+
+import inspect
+import re
+import traceback
+from typing import Any
+
+from attrs import frozen
+
+from invar_core import Issue, Location, Remediation, Severity, describe_exception
+from invar_python.contracts.condition import ContractBreaks
+from invar_python.contracts.target import Target
+from invar_python.harness.ownership import project_path
+from invar_python.harness.sandbox import SANDBOX
+from invar_python.harness.search import Example, Search
+from invar_python.harness.trials import Trial, Verdict
+from invar_python.inputs.recipes import encode, is_ordinary
+from invar_python.inputs.rendering import Renderer
+from invar_python.inputs.shapes import Recipe, Record
+from invar_runtime import InvariantViolation, PreconditionViolation
+
+_MAX_SHOWN = 300
+_FIX = Remediation(
+    "FIX_IMPLEMENTATION", "Fix the function. If callers must never pass this input, rule it out in @pre instead."
+)
+
+
+@frozen
+class Fault:
+    code: str
+    what_happened: str
+    evidence: dict[str, Any]
+    remediations: tuple[Remediation, ...] = (_FIX,)
+
+
+def call_source(target: Target, shape: Record, recipe: Recipe) -> str:
+    """An expression that makes the call in the function's own module."""
+    renderer = Renderer(vars(target.module))
+    owner = renderer.name(target.owner) if target.owner else ""
+    if target.style == "constructor":
+        return f"{owner}({renderer.arguments(shape.fields, recipe)})"
+    if target.style == "function" or not shape.fields:
+        call = f"{owner}.{target.attribute}({renderer.arguments(shape.fields, recipe)})".removeprefix(".")
+    else:
+        receiver = renderer.source(shape.fields[0].shape, recipe[0])
+        rest = renderer.arguments(shape.fields[1:], recipe[1:])
+        call = {
+            "getter": f"{receiver}.{target.attribute}",
+            "setter": f"setattr({receiver}, {target.attribute!r}, {rest})",
+            "deleter": f"delattr({receiver}, {target.attribute!r})",
+        }.get(target.style, f"{receiver}.{target.attribute}({rest})")
+    function, run = target.contracts.function, "__import__('asyncio').run"
+    is_context_manager = "contextlib" in getattr(getattr(target.outer, "__code__", None), "co_filename", "")
+    if inspect.isgeneratorfunction(function):
+        return f"{call}.__enter__()" if is_context_manager else f"list({call})"
+    if inspect.isasyncgenfunction(function):
+        # The only way to collect an async generator in one expression.
+        collected = f"anext([item async for item in {call}] for _ in [0])"
+        return f"{run}({call}.__aenter__())" if is_context_manager else f"{run}({collected})"
+    return f"{run}({call})" if inspect.iscoroutinefunction(function) else call
+
+
+def replays(search: Search, condition: ContractBreaks, target: Target, found: Example) -> bool:
+    """Whether the text of the call fails as the input did."""
+    source = call_source(target, search.shape, found.recipe).replace("__import__('asyncio').run(", "__run__(", 1)
+    names = {**vars(target.module), "__run__": condition.run_async}
+
+    def work() -> Trial:
+        SANDBOX.is_closed = True
+        try:
+            return condition.judge(lambda: eval(source, names))
+        finally:
+            SANDBOX.is_closed = False
+
+    return search.watched(work, encode(found.recipe), is_patient=True).kind == found.trial.kind
+
+
+def issue_for(target: Target, search: Search, found: Example, place: Location, *, is_repeatable: bool) -> Issue:
+    call = call_source(target, search.shape, found.recipe)
+    fault = _fault(target, found.trial, search.budget.call_seconds)
+    message, remediations = f"{_cut(call)} {fault.what_happened}", fault.remediations
+    if not is_ordinary(found.recipe):
+        message += ". Only an input with NaN or an infinity was found to do this"
+        pairs = zip(search.shape.fields, found.recipe, strict=True)
+        name, part = next((field.name, part) for field, part in pairs if not is_ordinary(part))
+        test = (
+            f"math.isfinite({name})"
+            if not isinstance(part, tuple)
+            else f"every number in `{name}` to be finite (math.isfinite)"
+        )
+        advice = f"If NaN and the infinities cannot occur, say so in @pre: require {test}."
+        remediations = (Remediation("ADD_PRECONDITION", advice, {"parameter": name}), *remediations)
+    if not is_repeatable:
+        message += ". The same call did not fail a second time, so the function depends on state or chance"
+    evidence = {"call": call, **fault.evidence}
+    subject = f"{place.file}::{target.name}"
+    return Issue(fault.code, Severity.BLOCK, subject, message, _location(found.trial, place), evidence, remediations)
+
+
+def _fault(target: Target, trial: Trial, seconds: float) -> Fault:
+    error: Any = trial.error
+    if trial.kind == ("death",):
+        return Fault("process_ended", f"ended the interpreter: {error}", {})
+    if trial.verdict == Verdict.EXHAUSTED:
+        if isinstance(error, Exception):
+            return Fault("out_of_memory", "ran out of memory", {})
+        advice = "Make it end for this input, or rule the input out in @pre. If it is only slow, raise timeout_call."
+        fix = Remediation("FIX_IMPLEMENTATION", advice)
+        return Fault("call_never_returns", f"did not return within {seconds:g} s", {"seconds": seconds}, (fix,))
+    if trial.kind[0] == "postcondition":
+        result, clause = _shown(error.values.get("result")), error.clause
+        function = target.contracts.function
+        verb = (
+            "yielded" if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function) else "returned"
+        )
+        reason = f" ({clause.message})" if clause.message else ""
+        fix = Remediation("FIX_IMPLEMENTATION", f"{_FIX.description} Do not weaken the postcondition to get a pass.")
+        evidence = {"result": result, "predicate": clause.source}
+        return Fault(
+            "postcondition_violated", f"{verb} {result}, which breaks {clause.source}{reason}", evidence, (fix,)
+        )
+    exception = _cut(_described(error))
+    if trial.kind[0] == "postcondition raised":
+        return Fault("postcondition_violated", f"made its postcondition raise {exception}", {"exception": exception})
+    if isinstance(error, InvariantViolation):
+        return Fault("assertion_violated", f"broke an invariant(): {_cut(str(error))}", {"exception": exception})
+    if trial.kind[0] == "inner contract" and hasattr(error, "clause"):
+        values = ", ".join(f"{name}={_shown(value)}" for name, value in error.values.items())
+        evidence = {"callee": error.function, "predicate": error.clause.source, "values": values}
+        if isinstance(error, PreconditionViolation):
+            what = f"called {error.function}({values}), which breaks its precondition {error.clause.source}"
+            return Fault("callee_precondition_violated", what, evidence)
+        what = f"called {error.function}, which broke its postcondition {error.clause.source} ({values})"
+        return Fault("postcondition_violated", what, evidence, (Remediation(_FIX.action, f"Fix {error.function}."),))
+    name = type(error).__name__
+    declare = Remediation("DECLARE_EXCEPTION", f"If raising it is intended, add @raises({name}).", {"exception": name})
+    return Fault("undeclared_exception", f"raised {exception}", {"exception": exception}, (_FIX, declare))
+
+
+def _location(trial: Trial, place: Location) -> Location:
+    """The line that raised, where that is in the function's own file."""
+    if trial.error is not None and trial.kind[:1] in (("exception",), ("inner contract",)):
+        frames = traceback.walk_tb(trial.error.__traceback__)
+        if lines := [line for frame, line in frames if project_path(frame.f_code.co_filename) == place.file]:
+            return Location(place.file, lines[-1], 1)
+    return place
+
+
+def _described(error: BaseException) -> str:
+    try:
+        return describe_exception(error)
+    except Exception:
+        return type(error).__name__
+
+
+def _shown(value: object) -> str:
+    try:
+        return _cut(re.sub(r" at 0x[0-9a-f]+>", ">", repr(value)))
+    except Exception:
+        return f"<{type(value).__name__}>"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _MAX_SHOWN else f"{text[: _MAX_SHOWN - 1]}…"

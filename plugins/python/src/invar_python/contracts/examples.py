@@ -1,0 +1,84 @@
+"""The arguments that a function's doctests call it with. They are valid by construction, so searches start there."""
+
+import copy
+import re
+import sys
+from contextlib import suppress
+from textwrap import dedent
+from types import FrameType
+from typing import Any
+
+from attrs import define, field
+
+from invar_core import leave_note
+from invar_python.contracts.target import Target
+from invar_python.harness.sandbox import SANDBOX
+from invar_python.harness.watchdog import OutOfTime, time_limit
+from invar_python.inputs.classes import constructor_of
+
+EXAMPLES_NOTE = "call examples"
+_EXAMPLE = re.compile(r"^[ \t]*>>>(.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE)
+_MAX_CALLS = 20
+_SECONDS = 1.0
+
+
+@define
+class Observed:
+    calls: list[dict[str, Any]] = field(factory=list)
+    constructions: dict[int, tuple[object, dict[str, Any]]] = field(factory=dict)
+
+
+def observe_doctests(target: Target) -> Observed:
+    """Whether the doctests pass is another check's business."""
+    observed = Observed()
+    function = constructor_of(target.owner) if target.owner and target.style == "constructor" else None
+    wanted = getattr(getattr(function, "__wrapped__", function) or target.contracts.function, "__code__", None)
+
+    def on_event(frame: FrameType, event: str, _: Any) -> None:
+        code = frame.f_code
+        is_first_entry = event == "call" and frame.f_lineno <= _first_line(frame)
+        if is_first_entry and (code is wanted or code.co_name == "__init__"):
+            arguments = dict(frame.f_locals)
+            if code.co_name == "__init__" and code.co_argcount:
+                made = arguments[code.co_varnames[0]]
+                observed.constructions.setdefault(id(made), (made, arguments))
+            if code is wanted and len(observed.calls) < _MAX_CALLS:
+                observed.calls.append({name: _snapshot(value, observed) for name, value in arguments.items()})
+
+    docstrings = [getattr(each, "__doc__", None) for each in (target.contracts.function, target.owner, target.module)]
+    for docstring in docstrings:
+        if isinstance(docstring, str) and ">>>" in docstring and not observed.calls:
+            _run(docstring, dict(vars(target.module)), on_event)
+    return observed
+
+
+def _first_line(frame: FrameType) -> int:
+    """A generator that resumes also raises a call event, but further down."""
+    return next(line for _, _, line in frame.f_code.co_lines() if line)
+
+
+def _snapshot(value: Any, observed: Observed) -> Any:
+    try:
+        return value if id(value) in observed.constructions else copy.deepcopy(value)
+    except Exception:
+        return value
+
+
+def _run(docstring: str, names: dict[str, Any], on_event: Any) -> None:
+    leave_note(EXAMPLES_NOTE, seconds=5 * _SECONDS)
+    with suppress(OutOfTime), SANDBOX.prepared(), time_limit(_SECONDS):
+        for match in _EXAMPLE.finditer(docstring):
+            source = dedent(re.sub(r"\n[ \t]*\.\.\.", "\n", match[1]))
+            # An event loop opens sockets of its own.
+            SANDBOX.is_closed = "asyncio" not in source
+            sys.setprofile(on_event)
+            try:
+                exec(source, names)
+            except OutOfTime:
+                raise
+            except BaseException:
+                continue
+            finally:
+                sys.setprofile(None)
+                SANDBOX.is_closed = False
+    leave_note("")

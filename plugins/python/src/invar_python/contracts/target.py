@@ -1,0 +1,93 @@
+"""Finding a contracted function in its module, and how it is called."""
+
+import inspect
+from collections.abc import Mapping
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Literal
+
+from attrs import frozen
+
+from invar_runtime.inspection import Contracts, contracts_of
+
+Style = Literal["function", "method", "classmethod", "getter", "setter", "deleter", "constructor"]
+
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
+
+
+class NotCallable(Exception):
+    """The function cannot be verified. The text says why, and what to do."""
+
+
+class NoContract(NotCallable):
+    pass
+
+
+@frozen(kw_only=True)
+class Target:
+    """`outer` is the function with all its decorators, as callers reach it."""
+
+    module: ModuleType
+    name: str
+    owner: type | None
+    attribute: str
+    outer: Any
+    style: Style
+    contracts: Contracts
+
+    def marker(self, name: str) -> Any:
+        holders = (self.outer, self.contracts.function)
+        return next((getattr(holder, name) for holder in holders if hasattr(holder, name)), None)
+
+
+def find_target(module: ModuleType, name: str, line: int) -> Target:
+    advice = "Give it a name of its own at the top level of its module or class"
+    if "@" in name:
+        raise NotCallable(f"a later definition takes its name, so it cannot be called. {advice}")
+    parts = name.split(".")
+    accessor = parts.pop() if len(parts) > 2 and parts[-1] in ("setter", "deleter") else ""
+    holder: Any = module
+    for part in parts[:-1]:
+        holder = inspect.getattr_static(holder, part, None)
+    owner = holder if isinstance(holder, type) else None
+    attribute = _mangled(parts[-1], owner)
+    found = inspect.getattr_static(holder, attribute, None)
+    if found is None:
+        raise NotCallable(f"the imported module does not have it. {advice}")
+    outer, style = _unwrapped(found, accessor, owner, attribute)
+    contracts = contracts_of(outer)
+    if contracts is None:
+        if not __debug__:
+            raise NotCallable("contracts are switched off under python -O. Run without -O or PYTHONOPTIMIZE")
+        raise NoContract(
+            "no invar_runtime contract can be reached on it. Import pre and post from invar_runtime, and have each"
+            " decorator above them use functools.wraps"
+        )
+    code = getattr(contracts.function, "__code__", None)
+    if code and code.co_filename == module.__file__ and code.co_name == parts[-1] and code.co_firstlineno > line:
+        raise NotCallable(f"its name is bound to the definition at line {code.co_firstlineno}. {advice}")
+    return Target(
+        module=module, name=name, owner=owner, attribute=attribute, outer=outer, style=style, contracts=contracts
+    )
+
+
+def _mangled(name: str, owner: type | None) -> str:
+    is_private = owner is not None and name.startswith("__") and not name.endswith("__")
+    return f"_{owner.__name__.lstrip('_')}{name}" if owner and is_private else name
+
+
+def _unwrapped(found: Any, accessor: str, owner: type | None, attribute: str) -> tuple[Any, Style]:
+    if isinstance(found, property):
+        accessors: Mapping[str, tuple[Any, Style]] = {
+            "setter": (found.fset, "setter"),
+            "deleter": (found.fdel, "deleter"),
+        }
+        return accessors.get(accessor, (found.fget, "getter"))
+    if isinstance(found, cached_property):
+        return found.func, "getter"
+    function = found.__func__ if isinstance(found, staticmethod | classmethod) else found
+    if owner and attribute in _CONSTRUCTORS:
+        return function, "constructor"
+    if isinstance(found, classmethod):
+        return function, "classmethod"
+    return function, "method" if owner and not isinstance(found, staticmethod) else "function"

@@ -1,0 +1,55 @@
+"""The outcome of a search that found no counterexample."""
+
+from invar_core import Basis, Outcome, describe_exception
+from invar_python.contracts.evidence import call_source
+from invar_python.contracts.target import Target
+from invar_python.harness.hunt import Hunt
+from invar_python.harness.search import Search
+from invar_python.harness.trials import Verdict
+
+
+def outcome_of(target: Target, search: Search, hunt: Hunt, starts: int) -> tuple[Outcome, Basis | None, str]:
+    """`starts` counts the valid inputs that came from doctests, not from a searcher."""
+    if reason := _why_unchecked(target, search, hunt):
+        return Outcome.UNCHECKED, None, reason
+    claims = [effort.basis for effort in hunt.efforts.values() if effort.basis]
+    basis = min(claims, key=list(Basis).index)
+    if basis == Basis.PROVED and search.too_slow is not None:
+        basis = Basis.SEARCHED
+    if basis != Basis.PROVED and len(search.valid) <= starts:
+        basis = Basis.EXAMPLES
+    return Outcome.HELD, basis, _efforts(hunt)
+
+
+def _efforts(hunt: Hunt) -> str:
+    return "; ".join(
+        f"{name}: {effort.detail}" if effort.basis else f"{name}: gave up, {effort.detail}"
+        for name, effort in hunt.efforts.items()
+    )
+
+
+def _why_unchecked(target: Target, search: Search, hunt: Hunt) -> str:
+    counts, examples = search.counts, search.examples
+    if stopped := examples.get(Verdict.STOPPED):
+        call = call_source(target, search.shape, stopped.recipe)
+        advice = "Move that effect to the shell, or add @skip_property_test with a reason"
+        return f"{call} was stopped as it tried to {stopped.trial.kind[0]}. {advice}"
+    if search.was_too_slow:
+        return "too many inputs made it slow. Bound them with @pre or @strategy"
+    if any(effort.ran_out_of_time for effort in hunt.efforts.values()):
+        return f"the search ran out of time ({_efforts(hunt)})"
+    if not search.valid:
+        refused = examples.get(Verdict.REFUSED)
+        why = (
+            f" (one was refused with {describe_exception(refused.trial.error)[:200]})"
+            if refused and refused.trial.error
+            else ""
+        )
+        advice = "Check that the precondition can be met, and add a doctest with a valid call or a @strategy"
+        return f"no valid input was found{why}. {advice}"
+    if not counts[Verdict.PASSED] and target.contracts.postconditions:
+        advice = "Add a doctest with a call that returns, or a @strategy"
+        return f"every valid input raised a declared exception, so no postcondition was evaluated. {advice}"
+    if not any(effort.basis for effort in hunt.efforts.values()):
+        return f"no verifier finished ({_efforts(hunt)})"
+    return ""

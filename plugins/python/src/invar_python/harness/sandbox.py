@@ -1,0 +1,105 @@
+"""Stopping a call before it writes a file, starts a process or opens a socket, and noting the files that it reads.
+
+This guards against accidents with generated inputs. It is no defence against hostile code.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
+
+from invar_python.harness.ownership import is_project_file
+
+_FILE_EVENTS = "chflags chmod chown link mkdir remove removexattr rename rmdir setxattr symlink truncate utime"
+_PROCESS_EVENTS = "exec fork forkpty posix_spawn spawn startfile system"
+_SOCKET_EVENTS = "__new__ bind connect getaddrinfo gethostbyaddr gethostbyname sendmsg sendto"
+_EFFECTS = {
+    **{f"os.{name}": "change a file" for name in _FILE_EVENTS.split()},
+    **{f"os.{name}": "start a process" for name in _PROCESS_EVENTS.split()},
+    **{f"socket.{name}": "open a socket" for name in _SOCKET_EVENTS.split()},
+    **dict.fromkeys(("shutil.rmtree", "shutil.move", "shutil.copyfile", "shutil.copytree"), "change a file"),
+    **dict.fromkeys(("subprocess.Popen", "webbrowser.open"), "start a process"),
+    **dict.fromkeys(("os.kill", "os.killpg"), "signal a process"),
+    "sqlite3.connect": "open a database",
+    "open": "write a file",
+}
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+
+
+class SideEffect(BaseException):
+    """Not an `Exception`, so that `except Exception` in users' code lets it through."""
+
+
+class _Sandbox:
+    """Effects are stopped while it `is_closed`. `attempted` outlives a bare `except:` in users' code."""
+
+    def __init__(self) -> None:
+        self.is_closed = False
+        self.attempted = ""
+        self.files_read: set[str] = set()
+
+    def install(self) -> None:
+        # A closure, since the hook runs at each of very many unrelated events.
+        def hook(event: str, arguments: tuple[Any, ...], watched: dict[str, str] = _EFFECTS) -> None:
+            if event in watched:
+                self._on_event(event, arguments)
+
+        sys.addaudithook(hook)
+
+    @contextmanager
+    def prepared(self) -> Iterator[None]:
+        """Covers what raises no audit event, such as a write to a file that was opened at import."""
+        replaced = {
+            (os, "_exit"): sys.exit,
+            (os, "mkfifo"): self._refusal("write a file"),
+            (os, "mknod"): self._refusal("write a file"),
+            (sys.modules.get("_posixsubprocess"), "fork_exec"): self._refusal("start a process"),
+        }
+        originals = {place: getattr(*place) for place in replaced if hasattr(*place)}
+        sys.dont_write_bytecode = True
+        try:
+            for place in originals:
+                setattr(*place, replaced[place])
+            with self._no_file_growth():
+                yield
+        finally:
+            self.is_closed = False
+            for place, original in originals.items():
+                setattr(*place, original)
+
+    @contextmanager
+    def _no_file_growth(self) -> Iterator[None]:
+        if sys.platform == "win32":
+            yield
+            return
+        import resource
+
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        handler = signal.signal(signal.SIGXFSZ, lambda *_: self._stop("write a file") if self.is_closed else None)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+            signal.signal(signal.SIGXFSZ, handler or signal.SIG_IGN)
+
+    def _refusal(self, effect: str) -> Any:
+        return lambda *_, **__: self._stop(effect)
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not arguments[2] & _WRITING:
+            with suppress(TypeError, ValueError):
+                path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
+                if is_project_file(path) and os.path.isfile(path):  # noqa: PTH113
+                    self.files_read.add(path)
+        elif self.is_closed and not (event in ("open", "sqlite3.connect") and arguments[0] in (os.devnull, ":memory:")):
+            self._stop(f"{_EFFECTS[event]} ({event})")
+
+    def _stop(self, effect: str) -> NoReturn:
+        self.attempted = self.attempted or effect
+        raise SideEffect(effect)
+
+
+SANDBOX = _Sandbox()

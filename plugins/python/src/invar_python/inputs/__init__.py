@@ -1,0 +1,1 @@
+"""Describing, deriving, showing and shrinking the inputs of a function."""

@@ -1,0 +1,193 @@
+"""From type annotations to shapes."""
+
+import collections
+import collections.abc as abc
+import datetime
+import enum
+import functools
+import operator
+import sys
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any, get_args, get_origin
+
+from attrs import evolve, field, frozen
+
+from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Record, Scalar, Shape
+from invar_python.inputs.standard_types import AWARE_DATETIME, STANDARD_SHAPES
+
+MAX_DEPTH = 8
+_CONTAINERS: dict[Any, Any] = {
+    **{kind: kind for kind in (list, set, frozenset, collections.deque)},
+    **dict.fromkeys((abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable, abc.Container), list),
+    abc.Sized: list,
+    abc.Reversible: list,
+    abc.Set: frozenset,
+    abc.MutableSet: set,
+    abc.Iterator: iter,
+}
+_MAPPINGS: dict[Any, Any] = {
+    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
+    collections.OrderedDict: collections.OrderedDict,
+}
+_TRANSPARENT_WRAPPERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final")
+_USUAL_SIZES = (8, 4, 3, 2)
+ANYTHING = OneOf((Scalar(int), Scalar(str), Choice((None, False, True)), Scalar(float)), is_complete=False)
+
+
+class Unsupported(Exception):
+    """No values can be made for an annotation. The text names it."""
+
+
+@frozen(kw_only=True)
+class Scope:
+    """Where an annotation stands: the names that it may use, and how far inside other values it is."""
+
+    names: Mapping[str, Any]
+    owner: type | None = None
+    variables: Mapping[Any, Any] = field(factory=dict)
+    enclosing: tuple[Any, ...] = ()
+    depth: int = 0
+    nesting: int = 0
+    has_zones: bool = False
+    known: dict[Any, Shape | Unsupported] = field(factory=dict)
+
+    def inside(self, named: Any, **changes: Any) -> "Scope":
+        """A type that contains itself uses the depth up faster, which keeps trees small."""
+        depth = self.depth + (2 if named in self.enclosing else 1)
+        if depth > MAX_DEPTH:
+            raise Unsupported(f"{describe(named)}, which is nested more than {MAX_DEPTH} deep")
+        return evolve(self, enclosing=(*self.enclosing, named), depth=depth, **changes)
+
+
+def describe(annotation: Any) -> str:
+    return annotation.__qualname__ if isinstance(annotation, type) else str(annotation).removeprefix("typing.")
+
+
+def names_of(thing: Any) -> Mapping[str, Any]:
+    """The names that the annotations of a function, class or alias can use."""
+    module = getattr(thing, "__globals__", None) or vars(sys.modules.get(thing.__module__, typing))
+    parameters = {each.__name__: each for each in getattr(thing, "__type_params__", ())}
+    own = {thing.__name__: thing} if isinstance(thing, type) else {}
+    nested = {name: each for name, each in vars(thing).items() if isinstance(each, type)} if own else {}
+    return collections.ChainMap(parameters, nested, module, own)
+
+
+def shape_of(annotation: Any, scope: Scope) -> Shape:
+    """Raises `Unsupported`."""
+    if isinstance(annotation, str | typing.ForwardRef):
+        return _resolved(annotation, scope)
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if type(origin).__hash__ is None:
+        raise Unsupported(describe(annotation))
+    if origin in STANDARD_SHAPES:
+        return AWARE_DATETIME if origin is datetime.datetime and scope.has_zones else STANDARD_SHAPES[origin]
+    if origin in (Any, object, abc.Hashable):
+        return ANYTHING
+    if origin in (typing.Union, types.UnionType):
+        return one_of(sorted(arguments, key=lambda member: member is not type(None)), scope)
+    if origin is typing.Literal:
+        return Choice(arguments)
+    if origin is typing.LiteralString:
+        return Scalar(str)
+    if origin is typing.Self and scope.owner:
+        return shape_of(scope.owner, scope)
+    if (
+        arguments
+        and getattr(origin, "__name__", "") in _TRANSPARENT_WRAPPERS
+        and origin.__module__.startswith("typing")
+    ):
+        from invar_python.inputs.steering import with_metadata
+
+        return with_metadata(shape_of(arguments[0], scope), arguments[1:])
+    if isinstance(origin, typing.TypeVar):
+        return _variable(origin, scope)
+    if hasattr(origin, "__supertype__"):
+        return shape_of(origin.__supertype__, scope)
+    if type(origin).__name__ == "TypeAliasType":
+        variables = dict(zip(origin.__type_params__, arguments, strict=False))
+        return shape_of(origin.__value__, scope.inside(origin, names=names_of(origin), variables=variables))
+    if type(annotation).__name__ == "InitVar":
+        return shape_of(annotation.type, scope)
+    if origin is tuple or origin in _CONTAINERS or origin in _MAPPINGS or origin is collections.Counter:
+        return _collection(origin, arguments, annotation, scope)
+    if origin is abc.Callable:
+        result = shape_of(arguments[-1] if arguments else Any, scope)
+        return Record((Field("result", result),), "function", is_transparent=False)
+    if origin is type and arguments and isinstance(arguments[0], type):
+        return Choice(arguments[:1], is_complete=False)
+    if isinstance(origin, enum.EnumType) and len(origin):
+        return _members(origin)
+    if isinstance(origin, type):
+        from invar_python.inputs.classes import class_shape
+
+        return class_shape(origin, arguments, scope)
+    raise Unsupported(describe(annotation))
+
+
+def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = True) -> Shape:
+    """The members for which values can be made."""
+    members, refusals = [], []
+    for annotation in annotations:
+        try:
+            members.append(shape_of(annotation, scope))
+        except Unsupported as refusal:
+            refusals.append(refusal)
+    # None alone would let the contract hold without ever seeing a real value.
+    is_only_none = members == [STANDARD_SHAPES[None]] and refusals and not scope.enclosing
+    if not members or is_only_none:
+        raise refusals[0]
+    return OneOf(tuple(members), is_complete=is_complete and not refusals)
+
+
+def optional(shape: Shape | None) -> Shape:
+    return Choice((OMITTED,), is_complete=False) if shape is None else OneOf((Choice((OMITTED,)), shape))
+
+
+def _resolved(reference: str | typing.ForwardRef, scope: Scope) -> Shape:
+    text = reference if isinstance(reference, str) else reference.__forward_arg__
+    try:
+        annotation = eval(text, {}, scope.names)
+    except Exception as error:
+        raise Unsupported(f"{text}, which cannot be resolved at run time ({error})") from None
+    is_alias = text.isidentifier() and not isinstance(annotation, type | typing.TypeVar)
+    return shape_of(annotation, scope.inside(text) if is_alias else scope)
+
+
+def _variable(variable: Any, scope: Scope) -> Shape:
+    """One type for each variable, so that parameters which share it agree."""
+    bound = scope.variables.get(variable, variable)
+    if bound is not variable:
+        return shape_of(bound, evolve(scope, variables={}))
+    candidates = [variable.__bound__] if variable.__bound__ else variable.__constraints__[:1] or [int]
+    return one_of(candidates, scope, is_complete=False)
+
+
+def _collection(origin: Any, arguments: tuple[Any, ...], annotation: Any, scope: Scope) -> Shape:
+    if origin is tuple and (annotation == tuple[()] or (arguments and arguments[-1] is not ...)):
+        return _tuple(arguments, scope)
+    inner = evolve(scope, nesting=scope.nesting + 1)
+    is_mapping = origin in _MAPPINGS or origin is collections.Counter
+    container = _MAPPINGS.get(origin, dict) if is_mapping else _CONTAINERS.get(origin, tuple)
+    try:
+        pair = (*arguments, int)[:2] if arguments else (str, int)
+        element = _tuple(pair, inner) if is_mapping else shape_of(arguments[0] if arguments else int, inner)
+    except Unsupported:
+        if not scope.enclosing:
+            raise
+        return Many(container, STANDARD_SHAPES[None], max_size=0)
+    items = Many(container, element, usual_size=_USUAL_SIZES[min(scope.nesting, len(_USUAL_SIZES) - 1)])
+    if origin is collections.Counter:
+        return Record((Field("counts", items),), factory=origin, is_transparent=False)
+    return items
+
+
+def _tuple(members: tuple[Any, ...], scope: Scope) -> Record:
+    return Record(tuple(Field(str(index), shape_of(each, scope)) for index, each in enumerate(members)), "tuple")
+
+
+def _members(kind: Any) -> Choice:
+    if not issubclass(kind, enum.Flag):
+        return Choice(tuple(kind))
+    return Choice((*kind, kind(0), functools.reduce(operator.or_, kind)), is_complete=False)

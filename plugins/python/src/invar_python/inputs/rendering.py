@@ -1,0 +1,117 @@
+"""Writing a recipe as source that can be pasted into the function's own module."""
+
+import builtins
+import math
+import sys
+from collections.abc import Mapping
+from decimal import Decimal
+from enum import Enum
+from inspect import Parameter
+from types import ModuleType
+from typing import Any
+
+from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Recipe, Record, Scalar, Shape
+
+_LONG_RUN = 12
+
+
+class Renderer:
+    def __init__(self, namespace: Mapping[str, Any]) -> None:
+        self._namespace = namespace
+
+    def source(self, shape: Shape, recipe: Recipe) -> str:
+        """Empty for a value that is left out."""
+        if isinstance(shape, Scalar):
+            return self.literal(recipe)
+        if isinstance(shape, Choice):
+            return self.literal(shape.values[recipe])
+        if isinstance(shape, OneOf):
+            return self.source(shape.members[recipe[0]], recipe[1])
+        return self._collection(shape, recipe) if isinstance(shape, Many) else self._record(shape, recipe)
+
+    def arguments(self, fields: tuple[Field, ...], recipe: Recipe) -> str:
+        written, has_gap = [], False
+        is_positional = any(field.kind in (Parameter.VAR_POSITIONAL, Parameter.POSITIONAL_ONLY) for field in fields)
+        for field, part in zip(fields, recipe, strict=True):
+            is_default = repr(part) == repr(field.default) and not is_positional
+            text = "" if is_default else self.source(field.shape, part)
+            if not text:
+                has_gap = True
+            elif field.kind is Parameter.VAR_POSITIONAL and isinstance(field.shape, Many):
+                written += [] if has_gap else [self.source(field.shape.element, item) for item in part]
+            elif field.kind is Parameter.VAR_KEYWORD:
+                written += [f"**{text}"] if part else []
+            else:
+                written.append(f"{field.name}={text}" if has_gap or field.kind is Parameter.KEYWORD_ONLY else text)
+        return ", ".join(written)
+
+    def literal(self, value: Any) -> str:
+        if value is OMITTED:
+            return ""
+        if isinstance(value, Enum):
+            owner = self.name(type(value))
+            return f"{owner}.{value.name}" if str(value.name).isidentifier() else f"{owner}({value.value!r})"
+        if isinstance(value, Decimal):
+            return f"{self.name(Decimal)}({str(value)!r})"
+        if isinstance(value, float) and not math.isfinite(value):
+            return f"float({str(value)!r})"
+        if isinstance(value, str | bytes) and len(value) > _LONG_RUN and len(set(value)) == 1:
+            return f"{value[:1]!r} * {len(value)}"
+        if callable(value) and hasattr(value, "__qualname__"):
+            return self.name(value)
+        text = repr(value)
+        qualified = f"{type(value).__module__}."
+        return (
+            f"{self._module(type(value).__module__)}.{text.removeprefix(qualified)}"
+            if text.startswith(qualified)
+            else text
+        )
+
+    def name(self, thing: Any) -> str:
+        """How the module can refer to a class or function."""
+        own_name = thing.__name__
+        if self._namespace.get(own_name, getattr(builtins, own_name, None)) is thing:
+            return str(own_name)
+        for name, value in self._namespace.items():
+            if value is thing:
+                return name
+        if thing.__module__ == self._namespace.get("__name__"):
+            return str(thing.__qualname__)
+        public = thing.__module__.partition("._")[0]
+        home = public if getattr(sys.modules.get(public), own_name, None) is thing else thing.__module__
+        return f"{self._module(home)}.{thing.__qualname__}"
+
+    def _module(self, dotted: str) -> str:
+        for name, value in self._namespace.items():
+            if isinstance(value, ModuleType) and value.__name__ == dotted:
+                return name
+        if "." in dotted:
+            return f"__import__('importlib').import_module({dotted!r})"
+        return f"__import__({dotted!r})"
+
+    def _collection(self, shape: Many, recipe: Recipe) -> str:
+        if shape.container is dict and isinstance(shape.element, Record):
+            key, value = (field.shape for field in shape.element.fields)
+            return "{" + ", ".join(f"{self.source(key, k)}: {self.source(value, v)}" for k, v in recipe) + "}"
+        items = [self.source(shape.element, each) for each in recipe]
+        if shape.container is tuple:
+            return _tuple(items)
+        if shape.container is set and items:
+            return "{" + ", ".join(items) + "}"
+        is_run = len(items) > _LONG_RUN and len(set(items)) == 1 and isinstance(shape.element, Scalar)
+        listed = f"[{items[0]}] * {len(items)}" if is_run else f"[{', '.join(items)}]"
+        return listed if shape.container is list else f"{self.name(shape.container)}({listed})"
+
+    def _record(self, shape: Record, recipe: Recipe) -> str:
+        if shape.style == "call":
+            return f"{self.name(shape.factory)}({self.arguments(shape.fields, recipe)})"
+        parts = {field.name: self.source(field.shape, part) for field, part in zip(shape.fields, recipe, strict=True)}
+        if shape.style == "function":
+            return f"(lambda *_, **__: {parts['result']})"
+        if shape.style == "tuple":
+            return _tuple(list(parts.values()))
+        return "{" + ", ".join(f"{name!r}: {text}" for name, text in parts.items() if text) + "}"
+
+
+def _tuple(items: list[str]) -> str:
+    return f"({', '.join(items)}{',' if len(items) == 1 else ''})"

@@ -1,0 +1,232 @@
+"""Shapes say what values a parameter can take. A recipe is one such value, as plain nested tuples.
+
+Searchers make recipes and never objects. So every object comes from its constructor, every input is new for each call,
+and any input can be shrunk, stored and written out as source, whichever searcher found it.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from inspect import Parameter
+from typing import Any, Literal, TypeAlias
+
+from attrs import frozen
+
+Recipe: TypeAlias = Any
+Path: TypeAlias = tuple[int, ...]
+
+OMITTED: Any = type("Omitted", (), {"__repr__": lambda _: "OMITTED"})()
+"""The value of a parameter or key that is left out."""
+
+MAX_INTEGER = 10**100
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@frozen(eq=False)
+class Scalar:
+    """An int, float, Decimal, str or bytes; its recipe is the value. `patterns` and `hints` only advise a searcher."""
+
+    kind: Any
+    low: Any = None
+    high: Any = None
+    min_size: int = 0
+    max_size: int | None = None
+    allows_nan: bool = True
+    allows_infinity: bool = True
+    must_match: re.Pattern[Any] | None = None
+    patterns: tuple[re.Pattern[Any], ...] = ()
+    hints: tuple[Recipe, ...] = ()
+
+    def build(self, recipe: Recipe) -> Any:
+        return recipe
+
+    def fits(self, recipe: Recipe) -> bool:
+        if type(recipe) is not self.kind:
+            return False
+        if isinstance(recipe, str | bytes):
+            if isinstance(recipe, str) and not recipe.isascii() and _SURROGATE.search(recipe):
+                return False
+            return _has_size(recipe, self) and (not self.must_match or bool(self.must_match.fullmatch(recipe)))
+        if not is_finite(recipe):
+            if recipe.is_nan() if isinstance(recipe, Decimal) else math.isnan(recipe):
+                return self.allows_nan and self.low is None and self.high is None
+            if not self.allows_infinity:
+                return False
+        elif self.kind is int and not -MAX_INTEGER <= recipe <= MAX_INTEGER:
+            return False
+        return (self.low is None or recipe >= self.low) and (self.high is None or recipe <= self.high)
+
+    def simplest(self) -> Recipe:
+        if self.kind in (str, bytes):
+            return "a" * self.min_size if self.kind is str else b"a" * self.min_size
+        if self.low is not None and self.low > 0:
+            return self.low
+        return self.high if self.high is not None and self.high < 0 else self.kind(0)
+
+
+@frozen(eq=False)
+class Choice:
+    """One of a few values; its recipe is an index. It `is_complete` if the parameter can take no other."""
+
+    values: tuple[Any, ...]
+    is_complete: bool = True
+
+    def build(self, recipe: Recipe) -> Any:
+        value = self.values[recipe]
+        return value if self.is_complete or value is OMITTED else copy.deepcopy(value)
+
+    def fits(self, recipe: Recipe) -> bool:
+        return type(recipe) is int and 0 <= recipe < len(self.values)
+
+    def simplest(self) -> Recipe:
+        return 0
+
+
+@frozen(eq=False)
+class OneOf:
+    """A union; its recipe is (index of the member, that member's recipe)."""
+
+    members: tuple[Shape, ...]
+    is_complete: bool = True
+
+    def build(self, recipe: Recipe) -> Any:
+        return self.members[recipe[0]].build(recipe[1])
+
+    def fits(self, recipe: Recipe) -> bool:
+        if type(recipe) is not tuple or len(recipe) != 2 or recipe[0] not in range(len(self.members)):
+            return False
+        return type(recipe[0]) is int and self.members[recipe[0]].fits(recipe[1])
+
+    def simplest(self) -> Recipe:
+        return (0, self.members[0].simplest())
+
+
+@frozen(eq=False)
+class Many:
+    """A collection, made by `container(items)`; its recipe is the items' recipes. A mapping's items are pairs.
+
+    `usual_size` keeps nested collections small, and is no limit.
+    """
+
+    container: Callable[..., Any]
+    element: Shape
+    min_size: int = 0
+    max_size: int | None = None
+    usual_size: int = 8
+
+    def build(self, recipe: Recipe) -> Any:
+        items = [self.element.build(each) for each in recipe]
+        return items if self.container is list else self.container(items)
+
+    def fits(self, recipe: Recipe) -> bool:
+        return type(recipe) is tuple and _has_size(recipe, self) and all(map(self.element.fits, recipe))
+
+    def simplest(self) -> Recipe:
+        return (self.element.simplest(),) * self.min_size if self.min_size else ()
+
+
+@frozen(eq=False)
+class Field:
+    """`default` is the recipe of the value that the field has when it is left out, if there is such a recipe."""
+
+    name: str
+    shape: Shape
+    kind: Any = Parameter.POSITIONAL_OR_KEYWORD
+    default: Recipe = OMITTED
+
+
+@frozen(eq=False)
+class Record:
+    """Fixed fields; its recipe holds one recipe for each.
+
+    The `style` makes them a call of `factory`, a tuple, a dict, or a function that returns the one field. A record
+    `is_transparent` when it is nothing but its fields, each of which can be read back unchanged.
+    """
+
+    fields: tuple[Field, ...]
+    style: Literal["call", "tuple", "dict", "function"] = "call"
+    factory: Any = None
+    is_transparent: bool = True
+    hints: tuple[Recipe, ...] = ()
+
+    def build(self, recipe: Recipe) -> Any:
+        values = self.values(recipe)
+        if self.style == "call":
+            positional, keywords = self.as_call(values)
+            return self.factory(*positional, **keywords)
+        if self.style == "function":
+            return lambda *_, **__: values["result"]
+        return tuple(values.values()) if self.style == "tuple" else values
+
+    def values(self, recipe: Recipe) -> dict[str, Any]:
+        built = {}
+        for field, part in zip(self.fields, recipe, strict=True):
+            if (value := field.shape.build(part)) is not OMITTED:
+                built[field.name] = value
+        return built
+
+    def as_call(self, values: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        positional: list[Any] = []
+        keywords: dict[str, Any] = {}
+        has_gap = False
+        for field in self.fields:
+            if field.name not in values:
+                has_gap = True
+            elif field.kind is Parameter.VAR_POSITIONAL:
+                positional += [] if has_gap else values[field.name]
+            elif field.kind is Parameter.VAR_KEYWORD:
+                keywords.update(values[field.name])
+            elif has_gap or field.kind is Parameter.KEYWORD_ONLY:
+                keywords[field.name] = values[field.name]
+            else:
+                positional.append(values[field.name])
+        return positional, keywords
+
+    def fits(self, recipe: Recipe) -> bool:
+        if type(recipe) is not tuple or len(recipe) != len(self.fields):
+            return False
+        return all(field.shape.fits(part) for field, part in zip(self.fields, recipe, strict=True))
+
+    def simplest(self) -> Recipe:
+        return self.hints[0] if self.hints and self.fits(self.hints[0]) else tuple(map(simplest_of, self.fields))
+
+
+Shape: TypeAlias = Scalar | Choice | OneOf | Many | Record
+
+
+def simplest_of(field: Field) -> Recipe:
+    return field.default if field.shape.fits(field.default) else field.shape.simplest()
+
+
+def walk(shape: Shape, recipe: Recipe, path: Path = ()) -> Iterator[tuple[Path, Shape, Recipe]]:
+    """Every part of a recipe, outermost first."""
+    yield path, shape, recipe
+    if isinstance(shape, Record):
+        for index, field in enumerate(shape.fields):
+            yield from walk(field.shape, recipe[index], (*path, index))
+    elif isinstance(shape, Many):
+        for index, item in enumerate(recipe):
+            yield from walk(shape.element, item, (*path, index))
+    elif isinstance(shape, OneOf):
+        yield from walk(shape.members[recipe[0]], recipe[1], (*path, 1))
+
+
+def replaced(recipe: Recipe, path: Path, part: Recipe) -> Recipe:
+    if not path:
+        return part
+    index = path[0]
+    return (*recipe[:index], replaced(recipe[index], path[1:], part), *recipe[index + 1 :])
+
+
+def is_finite(value: Any) -> bool:
+    if type(value) is float:
+        return math.isfinite(value)
+    return type(value) is not Decimal or value.is_finite()
+
+
+def _has_size(value: Any, shape: Scalar | Many) -> bool:
+    return shape.min_size <= len(value) and (shape.max_size is None or len(value) <= shape.max_size)

@@ -1,0 +1,69 @@
+"""Shapes of the built-in and standard types that take no type arguments."""
+
+import datetime as dt
+import fractions
+import ipaddress
+import pathlib
+import uuid
+from decimal import Decimal
+from inspect import Parameter
+from typing import Any
+
+from invar_python.inputs.shapes import OMITTED, Choice, Field, Record, Scalar, Shape
+
+
+def _whole(name: str, low: int | None = None, high: int | None = None, default: Any = OMITTED) -> Field:
+    return Field(name, Scalar(int, low, high), default=default)
+
+
+def _from_text(factory: type, *hints: str) -> Record:
+    """The field's name tells `recipe_of` to read the value back with `str`."""
+    field = Field("__str__", Scalar(str, hints=hints), Parameter.POSITIONAL_ONLY)
+    return Record((field,), factory=factory, is_transparent=False, hints=((hints[0],),))
+
+
+_DAY = (_whole("year", 1, 9999), _whole("month", 1, 12), _whole("day", 1, 31))
+_CLOCK = (
+    *(_whole(name, 0, high, 0) for name, high in (("hour", 23), ("minute", 59), ("second", 59))),
+    _whole("microsecond", 0, 999_999, 0),
+)
+_TURNING_DAYS = (
+    *((2000, 1, 1), (2024, 2, 29), (2023, 2, 28), (2023, 12, 31), (2024, 12, 30), (2021, 1, 3), (2023, 1, 31)),
+    *((2023, 3, 31), (2023, 8, 31), (2023, 11, 30), (2000, 2, 29), (2100, 2, 28), (1900, 2, 28), (1970, 1, 1)),
+)
+_TURNING_TIMES = ((0, 0, 0, 0), (23, 59, 59, 999_999), (12, 0, 0, 0))
+_MOMENTS = tuple(day + time for day in _TURNING_DAYS for time in _TURNING_TIMES[:2])
+_ZONES = (dt.UTC, dt.timezone(dt.timedelta(hours=5, minutes=30)), dt.timezone(dt.timedelta(hours=-8)))
+_SPAN = (_whole("days", -100_000, 100_000, 0), _whole("seconds", 0, 86_399, 0), _whole("microseconds", 0, 999_999, 0))
+_PATHS = (pathlib.Path, pathlib.PurePath, pathlib.PurePosixPath, pathlib.PureWindowsPath)
+_ANY_FLOAT = Scalar(float)
+
+AWARE_DATETIME = Record(
+    (*_DAY, *_CLOCK, Field("tzinfo", Choice((*_ZONES, None)), Parameter.KEYWORD_ONLY)),
+    factory=dt.datetime,
+    hints=tuple((*moment, 0) for moment in _MOMENTS),
+)
+
+STANDARD_SHAPES: dict[Any, Shape] = {
+    None: Choice((None,)),
+    type(None): Choice((None,)),
+    bool: Choice((False, True)),
+    **{kind: Scalar(kind) for kind in (int, float, str, bytes, Decimal)},
+    complex: Record((Field("real", _ANY_FLOAT), Field("imag", _ANY_FLOAT)), factory=complex),
+    bytearray: Record((Field("source", Scalar(bytes)),), factory=bytearray, is_transparent=False),
+    memoryview: Record((Field("obj", Scalar(bytes)),), factory=memoryview, is_transparent=False),
+    range: Record((_whole("start", -1000, 1000), _whole("stop", -1000, 1000)), factory=range, is_transparent=False),
+    fractions.Fraction: Record(
+        (_whole("numerator"), _whole("denominator", 1)), factory=fractions.Fraction, is_transparent=False
+    ),
+    dt.date: Record(_DAY, factory=dt.date, hints=_TURNING_DAYS),
+    dt.time: Record(_CLOCK, factory=dt.time, hints=_TURNING_TIMES),
+    dt.datetime: Record((*_DAY, *_CLOCK), factory=dt.datetime, hints=_MOMENTS),
+    dt.timedelta: Record(_SPAN, factory=dt.timedelta, is_transparent=False),
+    dt.timezone: Choice(_ZONES, is_complete=False),
+    dt.tzinfo: Choice(_ZONES, is_complete=False),
+    uuid.UUID: Record((Field("int", Scalar(int, 0, 2**128 - 1), Parameter.KEYWORD_ONLY),), factory=uuid.UUID),
+    ipaddress.IPv4Address: Record((_whole("ip", 0, 2**32 - 1),), factory=ipaddress.IPv4Address, is_transparent=False),
+    ipaddress.IPv6Address: Record((_whole("ip", 0, 2**128 - 1),), factory=ipaddress.IPv6Address, is_transparent=False),
+    **{kind: _from_text(kind, "a", "a/b.txt", "/", "..", ".hidden", "a.tar.gz") for kind in _PATHS},
+}

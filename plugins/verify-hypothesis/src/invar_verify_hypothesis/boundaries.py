@@ -1,0 +1,140 @@
+"""The values at which bugs gather: a shape's limits, the code's own constants, and each type's awkward cases."""
+
+import math
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Shape, recipe_or_none
+
+_INTEGERS = (
+    *(0, 1, -1, 2, 3, 10, 100, -2, 7, 255, 256, 1000, -100, 65_536, 10**6),
+    # Past these, machine words overflow and floats round.
+    *(2**31, 2**53 + 1, 10**18 - 1, 2**63, -(2**63)),
+)
+_FRACTIONS = (
+    *("0", "1", "-1", "0.5", "0.1", "2.5", "100", "0.005", "1.005", "0.999", "0.3", "-0.5", "-0", "1e-20", "-1e-20"),
+    *("1e9", "1e16", "inf", "-inf", "nan"),
+)
+_EXTREME_FLOATS = (5e-324, -5e-324, 1e308, -1e308)
+LETTERS = (
+    # Blank and separating characters.
+    *"a 0A-_.,/:\n\t@+%\\'\"9z\x00\u00a0\u2028",
+    # Characters that change length with their case, count as digits, or combine.
+    *"ßİéΣǅﬁ²٣½中\u0301\U0001f600",
+)
+_TEXTS = ("", *LETTERS, "  ", "a b", " a", "a ", "a\n", "aa", "Ab", "1", "-1", "00", "1.5", "1e3", "..", "a,b", "\r\n")
+_MAX_LENGTH = 5000
+_SMALL_RANGE = 128
+
+
+class Boundaries:
+    def __init__(self, constants: Any) -> None:
+        self._values: list[Any] = constants.values
+        numbers = [each for each in self._values if type(each) in (int, float, Decimal)]
+        self.numbers = [each for each in numbers if math.isfinite(min(each, 1e308) if type(each) is int else each)][:60]
+        self.integers = [int(each) for each in self.numbers if each == int(each) and abs(each) < 10**40]
+        self.texts = [each for each in self._values if type(each) is str and each][:60]
+        self._known: dict[Shape, list[Recipe]] = {}
+        self._sizes: dict[Shape, list[int]] = {}
+
+    def of(self, shape: Shape) -> list[Recipe]:
+        """Never empty, with the likeliest first."""
+        if shape not in self._known:
+            fitting = {repr(each): each for each in self._candidates(shape) if shape.fits(each)}
+            self._known[shape] = list(fitting.values()) or [shape.simplest()]
+        return self._known[shape]
+
+    def sizes(self, shape: Scalar | Many) -> list[int]:
+        if shape not in self._sizes:
+            self._sizes[shape] = self._new_sizes(shape)
+        return self._sizes[shape]
+
+    def _new_sizes(self, shape: Scalar | Many) -> list[int]:
+        near = [each + step for each in self.integers if 1 < each < _MAX_LENGTH for step in (0, 1, -1)]
+        ends = [shape.min_size, shape.min_size + 1, *([shape.max_size, shape.max_size - 1] if shape.max_size else [])]
+        most = min(
+            _MAX_LENGTH if shape.max_size is None else shape.max_size, max(self._room(shape), shape.min_size + 1)
+        )
+        return [size for size in dict.fromkeys([*ends, 2, 3, *near, 33]) if shape.min_size <= size <= most] or [0]
+
+    def _room(self, shape: Scalar | Many) -> int:
+        if isinstance(shape, Scalar):
+            return _MAX_LENGTH
+        is_flat = isinstance(shape.element, Scalar | Choice)
+        return 1100 if is_flat and shape.usual_size >= 8 else 12 if shape.usual_size >= 8 else shape.usual_size
+
+    def _candidates(self, shape: Shape) -> Iterator[Recipe]:
+        if isinstance(shape, Choice):
+            yield from range(len(shape.values))
+        elif isinstance(shape, OneOf):
+            lists = [self.of(member) for member in shape.members]
+            for rank in range(max(map(len, lists))):
+                yield from ((index, each[rank]) for index, each in enumerate(lists) if rank < len(each))
+        elif isinstance(shape, Many):
+            yield from self._collections(shape)
+        elif isinstance(shape, Record):
+            yield from self._records(shape)
+        else:
+            yield from shape.hints
+            yield from self._texts(shape) if shape.kind in (str, bytes) else self._numbers(shape)
+
+    def _collections(self, shape: Many) -> Iterator[Recipe]:
+        if shape.max_size == 0:
+            yield ()
+            return
+        items = self.of(shape.element)
+        first = items[0]
+        for size in self.sizes(shape):
+            yield tuple(items[index % len(items)] for index in range(size))
+            yield (items[min(1, len(items) - 1)],) * size
+            if type(first) in (int, float):
+                yield tuple(first + index for index in range(size))
+                yield tuple(first + index for index in reversed(range(size)))
+        for item in items[: 4 * shape.usual_size]:
+            yield (item,) * max(shape.min_size, 1)
+            yield (item,) * max(shape.min_size, 3)
+
+    def _records(self, shape: Record) -> Iterator[Recipe]:
+        yield shape.simplest()
+        yield from shape.hints
+        if shape.style == "call" and shape.factory:
+            yield from (recipe_or_none(shape, each) for each in self._values if isinstance(each, shape.factory))
+        lists = [self.of(field.shape) for field in shape.fields]
+        for rank in range(8):
+            yield tuple(each[rank % len(each)] for each in lists)
+
+    def _numbers(self, shape: Scalar) -> Iterator[Recipe]:
+        kind = shape.kind
+        limits = [each for each in (shape.low, shape.high) if each is not None]
+        yield from limits
+        yield from (kind(each) for each in (0, 1, -1))
+        for number in (*limits, *self.numbers):
+            if abs(number) < 1e300:
+                value = kind(str(number)) if kind is Decimal else kind(number)
+                yield from (value, value + 1, value - 1)
+                if kind is float:
+                    yield from (math.nextafter(value, math.inf), math.nextafter(value, -math.inf))
+                elif kind is Decimal:
+                    yield from (value + Decimal("0.01"), value - Decimal("0.01"), value + Decimal("0.005"))
+        yield from _INTEGERS if kind is int else map(kind, _FRACTIONS)
+        yield from _EXTREME_FLOATS if kind is float else ()
+        if kind is int:
+            yield from (each * factor for each in self.integers for factor in (2, -1))
+            if len(limits) == 2:
+                yield (shape.low + shape.high) // 2
+                yield from range(shape.low, shape.high) if shape.high - shape.low <= _SMALL_RANGE else ()
+
+    def _texts(self, shape: Scalar) -> Iterator[Recipe]:
+        def typed(text: str) -> Any:
+            return text if shape.kind is str else text.encode(errors="replace")
+
+        words = [*_TEXTS[:4], *self.texts, *_TEXTS[4:], *map(str, self.integers)]
+        yield from (typed(word) for word in words)
+        yield from (each for each in self._values if type(each) is bytes)
+        yield from (typed(letter * size) for size in self.sizes(shape) for letter in "a9")
+        if shape.min_size > 1:
+            yield from (typed(word.ljust(shape.min_size, word[-1])) for word in words if word)
+        yield from (typed(first + second) for first in islice(self.texts, 6) for second in islice(self.texts, 6))
+        yield b"\xff"

@@ -1,0 +1,90 @@
+"""The searcher: cheap and likely inputs first, then Hypothesis, then variations of whatever was valid."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from itertools import islice, product
+
+from invar_core import Basis
+from invar_python.search import Effort, Recipe, Scalar, Search, replaced, walk
+from invar_verify_hypothesis.boundaries import Boundaries
+from invar_verify_hypothesis.generation import generate
+from invar_verify_hypothesis.variation import Variation
+
+_SWEEP_FACTOR = 6
+_VARIATION_FACTOR = 10
+_SWEEP_STARTS = 3
+# A slow function gets fewer inputs rather than a long wait.
+_ENOUGH_VALID = 20
+_ENOUGH_SECONDS_PER_EXAMPLE = 0.05
+
+
+class _TimeIsUp(BaseException):
+    pass
+
+
+def sample(search: Search) -> Effort:
+    budget, started = search.budget, time.monotonic()
+    enough_seconds = min(_ENOUGH_SECONDS_PER_EXAMPLE * budget.examples, budget.sampling_seconds)
+
+    def attempt(recipe: Recipe) -> None:
+        search.attempt(recipe)
+        seconds = time.monotonic() - started
+        if seconds > budget.sampling_seconds or (seconds > enough_seconds and len(search.valid) >= _ENOUGH_VALID):
+            raise _TimeIsUp
+
+    try:
+        _sample(search, attempt)
+    except _TimeIsUp:
+        if time.monotonic() - started > budget.sampling_seconds:
+            return Effort(None, f"timeout_hypothesis ({budget.sampling_seconds:g} s) passed", ran_out_of_time=True)
+    return Effort(Basis.SAMPLED if search.valid else None, f"{len(search.valid)} valid inputs")
+
+
+def _sample(search: Search, attempt: Callable[[Recipe], None]) -> None:
+    examples = search.budget.examples
+    boundaries = Boundaries(search.constants)
+    rng = random.Random(search.budget.seed + len(search.valid))
+    for recipe in islice(_sweep(search, boundaries), _SWEEP_FACTOR * examples):
+        attempt(recipe)
+    for recipe in islice(_corners(search, boundaries), 2 * examples):
+        attempt(recipe)
+    generate(search, attempt)
+    variation = Variation(search.shape, boundaries, rng)
+    for _ in range(_VARIATION_FACTOR * examples):
+        is_fresh = not search.valid or rng.random() < 0.1
+        # Recent inputs are favoured, so that variations build on each other and travel.
+        pool = search.valid[-20:] if rng.random() < 0.4 else search.valid
+        # The smaller of two, or inputs would only ever grow.
+        start = variation.fresh(search.shape) if is_fresh else min(rng.choices(pool, k=2), key=_bulk)
+        attempt(variation.vary(start))
+
+
+def _bulk(recipe: Recipe) -> int:
+    return len(repr(recipe)) // 100
+
+
+def _sweep(search: Search, boundaries: Boundaries) -> Iterator[Recipe]:
+    """Each part of a few valid inputs at each of its boundary values, the likeliest of every part first."""
+    starts = [*search.valid[:_SWEEP_STARTS], search.shape.simplest()]
+    yield starts[-1]
+    # Many bugs need one parameter at its upper limit and another at a boundary.
+    highest = starts[0]
+    for path, shape, _ in walk(search.shape, highest):
+        if isinstance(shape, Scalar) and shape.high is not None:
+            highest = replaced(highest, path, shape.high)
+    starts.append(highest)
+    parts = [
+        (start, path, boundaries.of(shape))
+        for start in starts
+        for path, shape, _ in islice(walk(search.shape, start), 1, 40)
+    ]
+    for rank in range(max((len(values) for _, _, values in parts), default=0)):
+        yield from (replaced(start, path, values[rank]) for start, path, values in parts if rank < len(values))
+
+
+def _corners(search: Search, boundaries: Boundaries) -> Iterator[Recipe]:
+    """Every combination of the parameters' first few boundary values."""
+    fields = search.shape.fields
+    width = max(2, int((2 * search.budget.examples) ** (1 / max(len(fields), 1))))
+    return product(*(boundaries.of(field.shape)[:width] for field in fields))

@@ -1,0 +1,185 @@
+"""Small changes to a valid input. They stay valid far more often than new inputs do when a precondition is narrow."""
+
+import random
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from invar_python.search import Choice, Many, OneOf, Path, Recipe, Record, Scalar, Shape, replaced, walk
+from invar_verify_hypothesis.boundaries import LETTERS, Boundaries
+
+Part = tuple[Path, Shape, Recipe]
+
+_DIGITS = re.compile("[0-9]+")
+_CLASSES = ("0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+_MAX_PARTS = 30
+_MAX_LENGTH = 6000
+_MAX_INTEGER = 2**70
+
+
+class Variation:
+    def __init__(self, shape: Record, boundaries: Boundaries, rng: random.Random) -> None:
+        self._shape = shape
+        self._boundaries = boundaries
+        self._rng = rng
+
+    def fresh(self, shape: Shape) -> Recipe:
+        rng = self._rng
+        if isinstance(shape, Choice):
+            return rng.randrange(len(shape.values))
+        if isinstance(shape, OneOf):
+            index = rng.randrange(len(shape.members))
+            return (index, self.fresh(shape.members[index]))
+        if isinstance(shape, Record):
+            is_hint = shape.hints and rng.random() < 0.3
+            return rng.choice(shape.hints) if is_hint else tuple(self.fresh(field.shape) for field in shape.fields)
+        if isinstance(shape, Many):
+            size = shape.min_size + min(rng.randint(0, shape.usual_size), rng.randint(0, shape.usual_size))
+            return tuple(self.fresh(shape.element) for _ in range(size))[: shape.max_size]
+        if shape.kind in (str, bytes) or rng.random() < 0.4:
+            return rng.choice(self._boundaries.of(shape))
+        return self._number_in_range(shape)
+
+    def vary(self, recipe: Recipe) -> Recipe:
+        for _ in range(self._rng.choice((1, 1, 1, 2, 3))):
+            by_parameter = [
+                list(islice(walk(field.shape, recipe[index], (index,)), _MAX_PARTS))
+                for index, field in enumerate(self._shape.fields)
+            ]
+            # Chosen by parameter first, or a long list would get all the attention.
+            with suppress(ArithmeticError, IndexError, TypeError, ValueError):
+                part = self._rng.choice(self._rng.choice(by_parameter))
+                changed = self._changed(recipe, part, [each for parts in by_parameter for each in parts])
+                index = part[0][0]
+                recipe = changed if self._shape.fields[index].shape.fits(changed[index]) else recipe
+        return recipe
+
+    def _changed(self, recipe: Recipe, part: Part, parts: list[Part]) -> Recipe:
+        rng, (path, shape, value) = self._rng, part
+        roll = rng.random()
+        if roll < 0.15 and (alike := [each for at, _, each in parts if at != path and shape.fits(each)]):
+            return replaced(recipe, path, rng.choice(alike))
+        if roll < 0.35 or isinstance(shape, Choice | OneOf | Record):
+            return replaced(recipe, path, self.fresh(shape))
+        if isinstance(shape, Many):
+            return replaced(recipe, path, self._collection(shape, value, parts))
+        if shape.kind in (str, bytes):
+            text = self._text(shape, value if shape.kind is str else value.decode("latin-1"), parts)[:_MAX_LENGTH]
+            return replaced(recipe, path, text if shape.kind is str else text.encode("latin-1", "replace"))
+        peers = [
+            each for each in parts if each[0] != path and isinstance(each[1], Scalar) and each[1].kind is shape.kind
+        ]
+        if peers and roll < 0.5:
+            # Both move, which keeps a sum or a difference that the precondition may fix.
+            other_path, _, other = rng.choice(peers)
+            step = self._step(shape, value)
+            return replaced(replaced(recipe, path, value + step), other_path, other + rng.choice((step, -step)))
+        number = shape.kind(self._number(shape, value, [each[2] for each in peers], parts))
+        return replaced(recipe, path, number) if shape.kind is not int or abs(number) < _MAX_INTEGER else recipe
+
+    def _number_in_range(self, shape: Scalar) -> Any:
+        rng = self._rng
+        reach = 10 ** rng.choice((1, 1, 2, 2, 3, 4, 6))
+        start = int(shape.simplest())
+        low = max(start - reach, int(shape.low)) if shape.low is not None else start - rng.choice((reach, 0))
+        high = min(start + reach, int(shape.high)) if shape.high is not None else start + reach
+        if shape.low is not None and shape.high is not None and rng.random() < 0.5:
+            low, high = int(shape.low), int(shape.high)
+        places = 0 if shape.kind is int else rng.choice((0, 1, 2, 2, 3))
+        number = rng.randint(low * 10**places, max(low, high) * 10**places)
+        return number if shape.kind is int else shape.kind(Decimal(number).scaleb(-places))
+
+    def _step(self, shape: Scalar, value: Any) -> Any:
+        rng = self._rng
+        size = rng.choice(
+            (1, 1, rng.randint(2, 10), rng.randint(1, 100), rng.randint(1, 2 + int(min(abs(value), 10**9))))
+        )
+        step = shape.kind(size * rng.choice((1, -1)))
+        return step if shape.kind is int else step / rng.choice((1, 1, 10, 100))
+
+    def _number(self, shape: Scalar, value: Any, peers: list[Any], parts: list[Part]) -> Any:
+        rng = self._rng
+        constant = shape.kind(rng.choice(self._boundaries.numbers or [10]))
+        other = rng.choice(peers or [value])
+        nudge = rng.choice((0, 0, 1, -1))
+        options: tuple[Callable[[], Any], ...] = (
+            lambda: value + self._step(shape, value),
+            lambda: value + self._step(shape, value),
+            lambda: rng.choice((value * 2, value // 2, -value, value * 10)),
+            lambda: other * rng.randint(1, 4) + nudge,
+            lambda: rng.choice((other + constant, other - constant, constant - other, other * constant)) + nudge,
+            lambda: other // constant + nudge,
+            lambda: value // constant * constant + nudge,
+            lambda: constant * rng.randint(1, 12) + nudge,
+            lambda: constant - sum(peers),
+            lambda: sum(peers) + nudge,
+            lambda: self._some_length(parts) + nudge,
+        )
+        return rng.choice(options)()
+
+    def _some_length(self, parts: list[Part]) -> int:
+        sized = [each for _, shape, each in parts if isinstance(shape, Many) or isinstance(each, str | bytes)]
+        return len(self._rng.choice(sized or [""]))
+
+    def _some_size(self, shape: Scalar | Many, parts: list[Part]) -> int:
+        rng = self._rng
+        numbers = [each for _, of, each in parts if isinstance(of, Scalar) and of.kind is int and 0 <= each <= 200]
+        if numbers and (isinstance(shape, Scalar) or shape.usual_size >= 8) and rng.random() < 0.5:
+            return max(int(rng.choice(numbers)) + rng.choice((0, 1, -1)), 0)
+        sizes = [size for size in self._boundaries.sizes(shape) if size <= max(200, shape.min_size)]
+        return rng.choice([*sizes, min(self._some_length(parts), 20)])
+
+    def _collection(self, shape: Many, items: tuple[Recipe, ...], parts: list[Part]) -> Recipe:
+        rng = self._rng
+        at = rng.randint(0, len(items))
+
+        def resized() -> Recipe:
+            size = self._some_size(shape, parts)
+            return (*items, *(self.fresh(shape.element) for _ in range(size - len(items))))[:size]
+
+        options: tuple[Callable[[], Recipe], ...] = (
+            lambda: (*items[:at], self.fresh(shape.element), *items[at:]),
+            lambda: (*items[:at], *items[at - 1 : at], *items[at:]),
+            lambda: items[:at] + items[at + 1 :],
+            lambda: tuple(sorted(items)),
+            lambda: tuple(sorted(set(items))),
+            lambda: items[::-1],
+            lambda: tuple(rng.sample(items, len(items))),
+            lambda: items[at - 1 : at] * len(items),
+            lambda: (*items, *(item + 1 for item in items[-1:])),
+            resized,
+        )
+        return rng.choice(options)()
+
+    def _text(self, shape: Scalar, text: str, parts: list[Part]) -> str:
+        rng = self._rng
+        at = rng.choice((0, len(text), rng.randint(0, len(text)), rng.randint(0, len(text))))
+        others = [each for _, _, each in parts if isinstance(each, str)]
+        word = rng.choice(rng.choice((self._boundaries.texts or LETTERS, LETTERS, others or LETTERS)))
+
+        def same_class(letter: str) -> str:
+            letters = next((each for each in _CLASSES if letter in each), letter)
+            return rng.choice((letters[0], letters[-1], rng.choice(letters)))
+
+        def other_digits(match: re.Match[str]) -> str:
+            width = len(match[0])
+            constant = abs(rng.choice(self._boundaries.integers or [0]) + rng.choice((0, 1, -1)))
+            choices = (match[0], "9" * width, "0" * width, str(constant), str(constant).zfill(width))
+            return rng.choice((*choices, str(rng.randrange(10**width)).zfill(width)))
+
+        options: tuple[Callable[[], str], ...] = (
+            lambda: text[:at] + word + text[at:],
+            lambda: text[:at] + word + text[at:],
+            lambda: text[:at] + word + text[at + len(word) :],
+            lambda: text[:at] + text[at + 1 :],
+            lambda: rng.choice((text[:at], text[at:])),
+            lambda: text[:at] + text[max(at - 1, 0) : at] + text[at:],
+            lambda: "".join(same_class(letter) if rng.random() < 0.3 else letter for letter in text),
+            lambda: _DIGITS.sub(other_digits, text),
+            lambda: rng.choice((text.upper(), text.lower(), text + text, text[::-1])),
+            lambda: ((text or "a") * 200)[: self._some_size(shape, parts)],
+        )
+        return rng.choice(options)()

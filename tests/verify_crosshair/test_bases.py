@@ -1,0 +1,53 @@
+"""A proof is claimed only over exactly modelled code, and the engine's faults are never blamed on the code."""
+
+MODULE = """
+import functools, math
+from decimal import Decimal
+
+from invar_runtime import post, pre
+
+CALLS = 0
+
+@pre(lambda total, size: total >= 0 and size >= 1)
+@post(lambda result: result >= 1)
+def whole_numbers(total: int, size: int) -> int:
+    return max(1, -(-total // size))
+
+@post(lambda result: result in (True, False))
+def partly_modelled(n: int) -> bool:
+    return Decimal(n) != Decimal("2")
+
+@post(lambda result: result >= 0)
+def unbounded_list(items: list[int]) -> int:
+    return len(items)
+
+@post(lambda result: result >= 1)
+def stateful(n: int) -> int:
+    global CALLS
+    CALLS += 1
+    return CALLS
+
+@pre(lambda n: 0 <= n <= 10**9)
+@post(lambda result: result >= 0)
+def root(n: int) -> int:
+    return int(n**0.5)
+
+@pre(lambda x: 0 <= x <= 1e6)
+@post(lambda result, x: abs(result - x) <= 0.51)
+def rounded(x: float) -> int:
+    return round(x)
+
+MEMO = {}
+
+@pre(lambda n: 0 <= n < 50)
+@post(lambda result: result >= 0)
+def memoised(n: int) -> int:
+    return MEMO.setdefault(n, n * n)
+"""
+
+
+def test_only_exactly_modelled_code_is_proved(sandbox):
+    checks = sandbox.write({"sums.py": MODULE}).invar("guard", "--json").checks("contract")
+    assert {check["outcome"] for check in checks.values()} == {"held"}
+    proved = {subject.partition("::")[2] for subject, check in checks.items() if check["basis"] == "proved"}
+    assert proved - {"memoised"} == {"whole_numbers"}
