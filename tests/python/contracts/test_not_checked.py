@@ -95,7 +95,7 @@ REASONS = {
     "unannotated": "no annotation",
     "unbuildable": "Awaitable",
     "always_raises": "no postcondition was evaluated",
-    "misdirected": "min_value",
+    "misdirected": "unknown key",
     "outer.<locals>.inner": "inside a function",
     "writes": "write a file",
     "writes_to_open_file": "write a file",

@@ -82,7 +82,7 @@ class _Explorer:
     def _begin_path(self) -> Any:
         space = context_statespace()
         space.solver.set_rlimit(_SOLVER_STEPS)
-        check_clock = space.check_timeout
+        check_clock: Callable[[], None] = space.check_timeout
 
         def check_budget() -> None:
             if len(space.choices_made) > _DECISIONS_PER_PATH and not space.is_detached:

@@ -50,7 +50,7 @@ def run(payload: dict[str, Any]) -> Any:
         else:
             checks.append(Check(path, KIND, Outcome.HELD, Basis.OBSERVED, "mypy found no error"))
     read = {*analysis.inputs, *selected, *(f"{path}i" for path in selected), *_plugin_files(settings, modules)}
-    return findings(checks, issues, repeatable=not analysis.refusals) | {"read": sorted(read)}
+    return findings(checks, issues, repeatable=not analysis.refusals, read=read)
 
 
 def _analysed(groups: list[list[Module]], settings: Settings, payload: dict[str, Any]) -> Analysis:

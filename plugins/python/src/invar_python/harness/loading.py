@@ -39,12 +39,15 @@ def load_module(address: dict[str, Any]) -> ModuleType:
 
 
 def findings(
-    checks: Iterable[Check], issues: Iterable[Issue] = (), *, repeatable: bool = True, **extra: Any
+    checks: Iterable[Check], issues: Iterable[Issue] = (), *, repeatable: bool = True, read: Iterable[str] = ()
 ) -> dict[str, Any]:
-    """What a task's job returns. Findings that may differ next time, as after a time-out, are not `repeatable`."""
+    """What a task's job returns. Findings that may differ next time, as after a time-out, are not `repeatable`.
+
+    They are cached until a file in `read` changes, or one that users' code has read since `load_module`.
+    """
     report = Report(checks=tuple(checks), issues=tuple(issues)).to_dict()
-    read = sorted(map(project_path, SANDBOX.files_read))
-    return {"report": report, "read": read, "repeatable": repeatable, **extra}
+    files = sorted({*read, *map(project_path, SANDBOX.files_read)})
+    return {"report": report, "read": files, "repeatable": repeatable}
 
 
 def _prepare_process(roots: list[str]) -> None:

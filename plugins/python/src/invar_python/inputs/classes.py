@@ -134,7 +134,7 @@ def _new_class_shape(cls: type, arguments: tuple[Any, ...], outer: Scope) -> Sha
     if hasattr(cls, "__required_keys__"):
         return _typed_dict(cls, scope)
     if inspect.isabstract(cls) or getattr(cls, "_is_protocol", False):
-        if concrete := [each for each in cls.__subclasses__() if is_project_class(each)]:
+        if concrete := list(filter(is_project_class, type.__subclasses__(cls))):
             return one_of(concrete, scope, is_complete=False)
         raise Unsupported(f"{describe(cls)}, which is abstract and has no concrete subclass in reach")
     constructor = constructor_of(cls)

@@ -1,0 +1,1 @@
+"""Scaffolding and a test kit for plugin authors."""

@@ -1,0 +1,1 @@
+"""Code navigation for agents: sig, map and refs."""

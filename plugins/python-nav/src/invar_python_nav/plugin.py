@@ -1,0 +1,1 @@
+"""What the python-nav plugin gives."""
