@@ -134,7 +134,8 @@ def _new_class_shape(cls: type, arguments: tuple[Any, ...], outer: Scope) -> Sha
     if hasattr(cls, "__required_keys__"):
         return _typed_dict(cls, scope)
     if inspect.isabstract(cls) or getattr(cls, "_is_protocol", False):
-        if concrete := list(filter(is_project_class, type.__subclasses__(cls))):
+        subclasses: list[type] = type.__subclasses__(cls)
+        if concrete := list(filter(is_project_class, subclasses)):
             return one_of(concrete, scope, is_complete=False)
         raise Unsupported(f"{describe(cls)}, which is abstract and has no concrete subclass in reach")
     constructor = constructor_of(cls)
