@@ -42,6 +42,8 @@ class GuardRequest:
         default=False,
         flags=("-c", "--contracts-only"),
     )
+    suggest: bool = parameter("Also suggest patterns. A suggestion never fails the run.", default=False)
+    verbose: bool = parameter("Also list the findings that the baseline hides.", default=False)
     deep: bool = parameter("Search with ten times the budget.", default=False)
     jobs: int | None = parameter(
         "How many workers to use. One for each core by default.",
@@ -58,7 +60,9 @@ def guard(request: GuardRequest, context: Context) -> Report:
         if not path.exists():
             raise UsageError(f"{given} does not exist.", "Give a Python file or a folder.", code="bad_path")
     use_cache = not request.no_cache
-    scan = scan_project(context, paths, changed=request.changed, use_cache=use_cache, workers=request.jobs)
+    scan = scan_project(
+        context, paths, changed=request.changed, suggest=request.suggest, use_cache=use_cache, workers=request.jobs
+    )
     if not scan.project.selected:
         return Report.combine(
             [_nothing_selected(request, has_files=bool(scan.project.files)), check_rules(scan, category=None)]

@@ -3,6 +3,7 @@
 import ast
 import gc
 import io
+import json
 import tokenize
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +17,7 @@ from invar_python.static.authoring import Finding
 from invar_python.static.discovery import read_source
 from invar_python.static.extraction import facts_of
 from invar_python.static.facts import MAX_FILE_BYTES, MAX_NESTING, Analysis, Surroundings, unanalysed
+from invar_python.static.markers import markers_of
 from invar_python.static.module import Module
 
 Checks = Sequence[tuple[str, Any, Sequence[str]]]
@@ -66,6 +68,7 @@ def analyse(path: str, data: bytes, surroundings: Surroundings, settings: GuardS
         tree = ast.parse(data, path)
         module = Module(path, _text(data), tree, settings, surroundings)
         analysis["facts"] = facts_of(module)
+        analysis["markers"] = markers_of(module)
     except (SyntaxError, ValueError) as error:
         return {**analysis, "problem": _syntax_problem(path, error)}
     except (RecursionError, MemoryError):
@@ -96,14 +99,15 @@ def _syntax_problem(path: str, error: SyntaxError | ValueError) -> str:
     return f"syntax error at {path}{f':{line}' if line else ''}: {cause.rstrip('.')}. {advice}, and run the guard again"
 
 
-def _placed(module: Module, finding: Finding) -> tuple[str, int | None, int | None, str, str]:
+def _placed(module: Module, finding: Finding) -> tuple[str, int | None, int | None, str, str, dict[str, Any]]:
     if not isinstance(finding, Finding):
         raise TypeError(f"it gave {finding!r}, not a Finding")
     at, message, next_step = finding.at, str(finding.message), str(finding.next_step)
+    evidence = json.loads(json.dumps(dict(finding.evidence), allow_nan=False)) if finding.evidence else {}
     if not isinstance(at, ast.AST):
-        return "", None if at is None else int(at), None, message, next_step
+        return "", None if at is None else int(at), None, message, next_step, evidence
     line, column = getattr(at, "lineno", None), None
     if line:
         # The parser counts bytes.
         column = len(module.lines[line - 1].encode()[: getattr(at, "col_offset", 0)].decode(errors="ignore")) + 1
-    return module.symbol_at(at), line, column, message, next_step
+    return module.symbol_at(at), line, column, message, next_step, evidence

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from textwrap import dedent
-from typing import TYPE_CHECKING, NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from invar_core import Rule, Severity
 
@@ -13,14 +14,22 @@ if TYPE_CHECKING:
     from invar_python.static.module import Module
 
 DOMAIN = "python"
+PATTERNS = "patterns"
+"""The category of suggestions, which run only with --suggest and never fail a run."""
+AUDITS = "audits"
+"""The trait of a rule that reads the `Ledger`, after the escapes have been applied."""
 
 
 class Finding(NamedTuple):
-    """`at` is a node, a line number, or None for the whole file. `next_step` replaces the rule's own."""
+    """`at` is a node, a line number, or None for the whole file. `next_step` replaces the rule's own.
+
+    `evidence` is JSON data for the issue. Its key "size" is a measure that may shrink but not grow under a baseline.
+    """
 
     at: ast.AST | int | None
     message: str
     next_step: str = ""
+    evidence: Mapping[str, Any] = MappingProxyType({})
 
 
 def rule(

@@ -5,7 +5,7 @@ Facts depend on the file's content alone, so they hold *written names*: "os.path
 only a star import can give. "()" follows a part that is called. The linker follows these across files.
 """
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 MAX_FILE_BYTES = 4 * 2**20
 MAX_NESTING = 1000
@@ -42,13 +42,21 @@ class Surroundings(TypedDict):
     links: dict[str, str]  # written names that lead, through the project, to a contract library or to `returns`
 
 
+Placed = tuple[str, str, int | None, int | None, str, str, dict[str, Any]]
+"""A finding: rule, symbol, line, column, message, next step, evidence."""
+
+Marker = tuple[int, str, str, str, list[tuple[int, int]]]
+"""An escape comment: line, rule as written, reason, symbol, the ranges of lines that it covers."""
+
+
 class Analysis(TypedDict):
     digest: str
     surroundings: Surroundings
     problem: str
     zone: str
     facts: Facts
-    findings: list[tuple[str, str, int | None, int | None, str, str]]  # rule, symbol, line, column, message, next step
+    findings: list[Placed]
+    markers: list[Marker]
     crashes: dict[str, str]  # by rule
 
 
@@ -57,7 +65,14 @@ def unanalysed(digest: str, surroundings: Surroundings, problem: str) -> Analysi
         imports=[], stars=[], aliases={}, definitions={}, functions=[], wrappings=[], docstrings=[], returned=[]
     )
     return Analysis(
-        digest=digest, surroundings=surroundings, problem=problem, zone="", facts=facts, findings=[], crashes={}
+        digest=digest,
+        surroundings=surroundings,
+        problem=problem,
+        zone="",
+        facts=facts,
+        findings=[],
+        markers=[],
+        crashes={},
     )
 
 

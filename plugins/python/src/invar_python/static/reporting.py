@@ -24,13 +24,14 @@ def check_rules(scan: Scan, *, category: str | None = None) -> Report:
         rules = {each.name: each for each in _rules_for(scan, file.path, category)}
         for name in rules.keys() & analysis["crashes"].keys():
             crashed_on[name].append(file.path)
-        for name, symbol, line, column, message, next_step in sorted(analysis["findings"], key=lambda f: f[2] or 0):
+        findings = sorted(analysis["findings"], key=lambda f: f[2] or 0)
+        for name, symbol, line, column, message, next_step, evidence in findings:
             if rule := rules.get(name):
                 advice = next_step or rule.next_step
                 remediations = (Remediation("FIX_RULE_FINDING", advice),) if advice else ()
                 subject = f"{file.path}::{symbol}" if symbol else file.path
                 where = Location(file.path, line, column)
-                issues.append(Issue(name, rule.severity, subject, message, where, remediations=remediations))
+                issues.append(Issue(name, rule.severity, subject, message, where, evidence, remediations))
     for name, (first, *others) in sorted(crashed_on.items()):
         files = f"{first} and {len(others)} more" if others else first
         advice = "Report it to the rule's author, or turn it off in severity_overrides"

@@ -36,12 +36,13 @@ def scan_project(
     paths: Sequence[Path],
     *,
     changed: bool = False,
+    suggest: bool = False,
     use_cache: bool = True,
     workers: int | None = None,
 ) -> Scan:
     """Read the whole project, and select what lies under `paths`."""
     settings = context.settings("guard", GuardSettings)
-    rules = active_rules(context, settings)
+    rules = active_rules(context, settings, suggest=suggest)
     found = Discovery(context, settings, paths)
     files = sorted(found.files)
     configuration = _configuration_files(context)

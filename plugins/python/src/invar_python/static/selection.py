@@ -4,7 +4,7 @@ from attrs import evolve
 
 from invar_core import Context, Rule, Severity, UsageError, nearest
 from invar_python.settings import GuardSettings
-from invar_python.static.authoring import DOMAIN
+from invar_python.static.authoring import DOMAIN, PATTERNS
 
 # The rules of invar-tools. A table that was written for it loads, whichever of them are installed.
 _COMPATIBLE_NAMES = """
@@ -23,7 +23,7 @@ def rule_name(written: str) -> str:
     return written.strip().lower().replace("-", "_")
 
 
-def active_rules(context: Context, settings: GuardSettings) -> dict[str, Rule]:
+def active_rules(context: Context, settings: GuardSettings, *, suggest: bool = False) -> dict[str, Rule]:
     rules: dict[str, Rule] = {
         name: each for name, each in context.collect("invar_rules").items() if each.domain == DOMAIN
     }
@@ -38,4 +38,6 @@ def active_rules(context: Context, settings: GuardSettings) -> dict[str, Rule]:
             raise UsageError(f"{where}: there is no rule named {name!r}.", advice, code="bad_settings")
     overrides = {rule_name(name): level for name, level in settings.severity_overrides.items()}
     levels = {name: overrides.get(rule_name(name), each.severity) for name, each in rules.items()}
+    for name in [name for name, level in levels.items() if rules[name].category == PATTERNS and level != "off"]:
+        levels[name] = Severity.INFO if suggest else "off"
     return {name: evolve(rules[name], severity=Severity(level)) for name, level in levels.items() if level != "off"}

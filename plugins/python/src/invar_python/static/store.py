@@ -15,6 +15,7 @@ from invar_core import (
     reference_to,
 )
 from invar_python.settings import GuardSettings
+from invar_python.static.authoring import AUDITS, PATTERNS
 from invar_python.static.discovery import read_source
 from invar_python.static.facts import Analysis, Surroundings, unanalysed
 
@@ -40,12 +41,15 @@ class Store:
         self._context = context
         self._settings = settings
         self._workers = workers
+        rules = [each for each in rules if AUDITS not in each.traits]
         self._checks = [(each.name, each.check, tuple(each.traits.get("zones", ()))) for each in rules]
         self._addresses = [(name, _address(check), zones) for name, check, zones in self._checks]
         addresses = [address for _, address, _ in self._addresses]
         # A rule with no address, such as a closure, can be neither fingerprinted nor sent to a worker.
         self._is_portable = all(addresses)
-        self._cache = context.cache("static", enabled=use_cache and self._is_portable)
+        # Apart, so that a run with --suggest leaves the usual one warm.
+        name = "suggest" if any(each.category == PATTERNS for each in rules) else "static"
+        self._cache = context.cache(name, enabled=use_cache and self._is_portable)
         self._key = ""
         if self._cache.folder:
             code = code_fingerprint(_JOB, *addresses)
