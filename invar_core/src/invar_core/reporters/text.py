@@ -4,6 +4,8 @@ import linecache
 from collections.abc import Iterator
 from pathlib import Path
 
+from attrs import evolve
+
 from invar_core.report import Check, Issue, Metric, Report
 from invar_core.reporters.lines import Line, grid, plain
 from invar_core.vocabulary import Outcome, Severity, Status
@@ -29,9 +31,9 @@ def lines_of(report: Report, root: Path) -> list[Line]:
     # The worst come last, nearest to the prompt.
     issues = sorted(report.issues, key=lambda issue: issue.severity.rank)
     blocks = [
-        [*_held(report), *_listed(report, Outcome.SKIPPED, "dim", _MAX_LISTED)],
+        [*_held(report), *_skipped(report)],
         *(list(_issue(issue, root)) for issue in issues),
-        [*_unexplained(report), *_listed(report, Outcome.UNCHECKED, "yellow", None)],
+        [*_unexplained(report), *_unchecked(report)],
         [[(note, "")] for note in report.notes],
         list(_totals(report)),
         *([[(table.title, "bold")], *grid(table.columns, table.rows, "  ")] for table in report.tables),
@@ -52,12 +54,20 @@ def _held(report: Report) -> Iterator[Line]:
         yield [("held ", "green"), (f"{report.summary.held} checks; --json lists each with its basis", "dim")]
 
 
-def _listed(report: Report, outcome: Outcome, style: str, limit: int | None) -> Iterator[Line]:
-    checks = [check for check in report.checks if check.outcome == outcome]
-    if limit is not None and len(checks) > limit:
-        yield [(f"{outcome} ", style), (f"{len(checks)} checks; --json lists each with its reason", "dim")]
-    else:
-        yield from (_check(check, style) for check in checks)
+def _skipped(report: Report) -> Iterator[Line]:
+    by_reason: dict[tuple[str, str], list[Check]] = {}
+    for check in report.checks:
+        if check.outcome == Outcome.SKIPPED:
+            by_reason.setdefault((check.kind, check.detail), []).append(check)
+    if len(by_reason) > _MAX_LISTED:
+        yield [("skipped ", "dim"), (f"{report.summary.skipped} checks; --json lists each with its reason", "dim")]
+        return
+    for first, *others in by_reason.values():
+        yield _check(evolve(first, subject=f"{len(others) + 1} checks") if others else first, "dim")
+
+
+def _unchecked(report: Report) -> Iterator[Line]:
+    return (_check(check, "yellow") for check in report.checks if check.outcome == Outcome.UNCHECKED)
 
 
 def _unexplained(report: Report) -> Iterator[Line]:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from invar_python.harness.watchdog import OutOfTime, time_limit
     from invar_python.project import Project, SourceFile, Zone
     from invar_python.static.authoring import Finding, rule
+    from invar_python.static.escapes import Ledger
     from invar_python.static.module import Definition, Module
     from invar_python.tasks import GuardRun, Task
 else:
@@ -22,6 +23,7 @@ else:
             "harness.watchdog": ["OutOfTime", "time_limit"],
             "project": ["Project", "SourceFile", "Zone"],
             "static.authoring": ["Finding", "rule"],
+            "static.escapes": ["Ledger"],
             "static.module": ["Definition", "Module"],
             "tasks": ["GuardRun", "Task"],
         },
@@ -32,6 +34,7 @@ __all__ = [
     "Finding",
     "GuardRun",
     "ImportFailure",
+    "Ledger",
     "Module",
     "OutOfTime",
     "Project",

@@ -14,6 +14,7 @@ def invar_hookspecs() -> Iterator[object]:
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
     yield SettingsTable(name="guard", model="invar_python.settings:GuardSettings")
+    yield SettingsTable(name="exempt", model="invar_python.settings:Exemptions")
 
 
 @hookimpl

@@ -17,6 +17,25 @@ def _optional_limit() -> Any:
     return field(default=None, validator=validators.optional(validators.ge(1)))
 
 
+def _count(default: int) -> Any:
+    return field(default=default, validator=validators.ge(0))
+
+
+def _share(default: float) -> Any:
+    return field(default=default, validator=[validators.ge(0), validators.le(1)])
+
+
+@frozen(kw_only=True)
+class Exemption:
+    """`[tool.invar.exempt.RULE]`. The `reason` is for readers."""
+
+    patterns: tuple[str, ...] = ()
+    reason: str = ""
+
+
+Exemptions = dict[str, Exemption]
+
+
 @frozen(kw_only=True)
 class RuleExclusion:
     pattern: str
@@ -53,26 +72,25 @@ class GuardSettings:
     timeout_crosshair_per_condition: float = _seconds(30)
     timeout_mypy: float = _seconds(900)
 
-    # No installed rule reads these. They are accepted so that a table written for invar-tools loads.
-    size_warning_threshold: float = 0.8
-    entry_max_lines: int = 15
+    size_warning_threshold: float = _share(0.8)
+    entry_max_lines: int = _count(15)
     entry_point_thresholds: dict[str, int] = field(factory=lambda: {"mcp_tool": 35}, hash=False)
-    shell_max_branches: int = 3
-    shell_complexity_debt_limit: int = 5
+    shell_max_branches: int = _count(3)
+    shell_complexity_debt_limit: int = _count(5)
     pattern_min_confidence: Literal["low", "medium", "high"] = "medium"
     pattern_priorities: tuple[Literal["P0", "P1"], ...] = ("P0",)
     pattern_exclude: tuple[str, ...] = ()
     mutation_enabled: bool = False
     mutation_timeout: float = _seconds(60)
-    escape_suppressible_per_file: int = 3
-    escape_suppressible_per_project: int = 10
-    escape_expensive_per_file: int = 2
-    escape_expensive_per_project: int = 5
-    escape_budget_limit: int = 15
-    escape_warning_threshold: float = 0.8
-    escape_exempt_limit: int = 20
-    escape_exempt_warning: int = 15
-    escape_exempt_patterns: Any = ()
+    escape_suppressible_per_file: int = _count(3)
+    escape_suppressible_per_project: int = _count(10)
+    escape_expensive_per_file: int = _count(2)
+    escape_expensive_per_project: int = _count(5)
+    escape_budget_limit: int = _count(15)
+    escape_warning_threshold: float = _share(0.8)
+    escape_exempt_limit: int = _count(20)
+    escape_exempt_warning: int = _count(15)
+    escape_exempt_patterns: Any = field(default=(), hash=False)  # a table by rule, or a list for every rule
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:

@@ -22,6 +22,8 @@ from invar_python.guard.contracts import plan_contracts, skip_contracts
 from invar_python.guard.runner import TaskRunner
 from invar_python.guard.summary import CONTRACTS, RULES, summarised
 from invar_python.static import check_rules, scan_project
+from invar_python.static.baseline import Baseline
+from invar_python.static.baseline_file import read_baseline
 from invar_python.tasks import GuardRun, Task
 
 
@@ -44,6 +46,9 @@ class GuardRequest:
     )
     suggest: bool = parameter("Also suggest patterns. A suggestion never fails the run.", default=False)
     verbose: bool = parameter("Also list the findings that the baseline hides.", default=False)
+    update_baseline: bool = parameter(
+        "Accept today's rule findings and type errors, so that only new ones fail.", default=False, people_only=True
+    )
     deep: bool = parameter("Search with ten times the budget.", default=False)
     jobs: int | None = parameter(
         "How many workers to use. One for each core by default.",
@@ -60,6 +65,8 @@ def guard(request: GuardRequest, context: Context) -> Report:
         if not path.exists():
             raise UsageError(f"{given} does not exist.", "Give a Python file or a folder.", code="bad_path")
     use_cache = not request.no_cache
+    accepted = read_baseline(context.root)
+    category = "contracts" if request.contracts_only else None
     scan = scan_project(
         context, paths, changed=request.changed, suggest=request.suggest, use_cache=use_cache, workers=request.jobs
     )
@@ -84,10 +91,18 @@ def guard(request: GuardRequest, context: Context) -> Report:
             runner.add(CONTRACTS, plan_contracts(run))
             for name, plan in plans.items():
                 runner.add(name, (each for each in plan if not _is_lone(each)))
-        rules = check_rules(scan, category="contracts" if request.contracts_only else None)
+        rules = check_rules(scan, category=category)
         runner.finish()
     layers = {RULES: rules, **{name: Report.combine(reports) for name, reports in runner.reports.items()}}
-    report = summarised(run, layers, skipped_by)
+    extras = [_mutation(skipped_by)] if scan.project.settings.mutation_enabled else []
+    if accepted is not None or request.update_baseline:
+        is_whole = not request.changed and (not paths or context.root in paths)
+        baseline = Baseline(accepted or [], scan, layers, category=category, is_whole=is_whole)
+        if request.update_baseline:
+            extras.append(Report(notes=(baseline.update(),)))
+        layers, account = baseline.applied(verbose=request.verbose)
+        extras.append(account)
+    report = summarised(run, layers, extras, skipped_by)
     return _warnings_as_errors(report) if request.strict else report
 
 
@@ -109,6 +124,13 @@ def _plan(verifier: Verifier, run: GuardRun) -> Iterator[Task | Report]:
 
 def _is_lone(planned: Task | Report) -> bool:
     return isinstance(planned, Task) and not planned.job.group
+
+
+def _mutation(skipped_by: str) -> Report:
+    if skipped_by:
+        return Report(checks=(Check("project", "mutation", Outcome.SKIPPED, detail=f"{skipped_by} runs no code"),))
+    detail = "mutation_enabled is set, and no installed plugin does mutation testing. Set it to false"
+    return Report(checks=(Check("project", "mutation", Outcome.UNCHECKED, detail=detail),))
 
 
 def _nothing_selected(request: GuardRequest, *, has_files: bool) -> Report:

@@ -11,8 +11,8 @@ CONTRACTS = "contracts"
 _USUAL_LAYERS = (RULES, "mypy", "doctest", "hypothesis", "crosshair")
 
 
-def summarised(run: GuardRun, layers: dict[str, Report], skipped_by: str) -> Report:
-    joined = Report.combine(layers.values())
+def summarised(run: GuardRun, layers: dict[str, Report], extras: list[Report], skipped_by: str) -> Report:
+    joined = Report.combine([*layers.values(), *extras])
     return Report(
         checks=tuple(sorted(joined.checks, key=lambda check: (check.subject, check.kind))),
         issues=tuple(sorted(joined.issues, key=_place)),

@@ -36,7 +36,7 @@ def markers_of(module: Module) -> list[Marker]:
             rest = token.string[match.end() : end].strip()
             # Without the colon, `allow a, b: why` would have the reason ", b: why".
             reason = rest[1:].strip() if rest.startswith(":") and any(map(str.isalnum, rest)) else ""
-            markers.append((line, match["rule"] or match["short"] or "", reason, symbol, spans))
+            markers.append((line, f"@{match['short']}" if match["short"] else match["rule"], reason, symbol, spans))
     return markers
 
 

@@ -23,19 +23,28 @@ def rule_name(written: str) -> str:
     return written.strip().lower().replace("-", "_")
 
 
+def known_rules(context: Context) -> frozenset[str]:
+    installed = (name for name, each in context.collect("invar_rules").items() if each.domain == DOMAIN)
+    return frozenset([*map(rule_name, installed), *_COMPATIBLE_NAMES.split()])
+
+
+def require_known(context: Context, key: str, name: str) -> None:
+    known = known_rules(context)
+    # A plugin that failed to load may be the rule's owner, and the report names that plugin.
+    if rule_name(name) not in known and not context.kernel.registry.failures:
+        where = context.kernel.settings.path_of(key)
+        advice = f"{nearest(name, sorted(known))} `invar rules` lists them.".strip()
+        raise UsageError(f"{where}: there is no rule named {name!r}.", advice, code="bad_settings")
+
+
 def active_rules(context: Context, settings: GuardSettings, *, suggest: bool = False) -> dict[str, Rule]:
     rules: dict[str, Rule] = {
         name: each for name, each in context.collect("invar_rules").items() if each.domain == DOMAIN
     }
-    known = {*map(rule_name, rules), *_COMPATIBLE_NAMES.split()}
     named = [("severity_overrides", name) for name in settings.severity_overrides]
     named += [("rule_exclusions", name) for each in settings.rule_exclusions for name in each.rules if name != "*"]
     for key, name in named:
-        # A plugin that failed to load may be the rule's owner, and the report names that plugin.
-        if rule_name(name) not in known and not context.kernel.registry.failures:
-            where = f"{context.kernel.settings.path_of('guard')}.{key}"
-            advice = f"{nearest(name, sorted(known))} `invar rules` lists them.".strip()
-            raise UsageError(f"{where}: there is no rule named {name!r}.", advice, code="bad_settings")
+        require_known(context, f"guard.{key}", name)
     overrides = {rule_name(name): level for name, level in settings.severity_overrides.items()}
     levels = {name: overrides.get(rule_name(name), each.severity) for name, each in rules.items()}
     for name in [name for name, level in levels.items() if rules[name].category == PATTERNS and level != "off"]:

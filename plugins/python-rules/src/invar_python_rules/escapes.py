@@ -1,0 +1,277 @@
+"""Rules on escape comments, and on what has been left unexplained. They read the project's `Ledger`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from textwrap import dedent
+from typing import TYPE_CHECKING
+
+from invar_core import Rule, Severity, nearest
+from invar_python import Finding
+
+if TYPE_CHECKING:
+    from invar_python import Ledger
+
+Findings = Iterator[tuple[str, Finding]]
+"""Each with its file, or with "" for the project."""
+
+_MANY = 3
+_SENSITIVE = re.compile(
+    r"(?<![a-z])(auth[nz]?|oauth|authenticat[a-z]+|authori[sz][a-z]+|(?:en|de)?crypt(?:o|ion|ography)?|security"
+    r"|(?:secret|password|credential|permission|token|session)s?|jwt|login)(?![a-z])"
+)
+_FEWER = "Fix the findings that are escaped, starting with the costliest."
+_ONE_ESCAPE = """
+    def on_save(record: str, sender: str) -> str:  # @invar:allow dead_param: the signal passes it
+        return record
+"""
+_NO_ESCAPE = """
+    def on_save(record: str, _sender: str) -> str:
+        return record
+"""
+_BRANCHES = """\
+    def show(code: int) -> None:
+        if code == 1:
+            print("one")
+        if code == 2:
+            print("two")
+        if code == 3:
+            print("three")
+        if code == 4:
+            print("four")
+"""
+
+
+def _audit(
+    severity: Severity, *, reason: str, bad: str, good: str, next_step: str, category: str = "escapes", zone: str = ""
+) -> Callable[[Callable[[Ledger], Findings]], Rule]:
+    return lambda check: Rule(
+        name=check.__name__,
+        domain="python",
+        check=check,
+        summary=" ".join((check.__doc__ or "").split()),
+        severity=severity,
+        category=category,
+        reason=reason,
+        bad=dedent(bad).strip() + "\n",
+        good=dedent(good).strip() + "\n",
+        next_step=next_step,
+        traits={"audits": True, "zones": (zone,) if zone else ()},
+    )
+
+
+@_audit(
+    Severity.WARN,
+    reason="An escape that outlives its finding will hide the next one.",
+    bad=_ONE_ESCAPE.replace("return record", "return record + sender"),
+    good=_ONE_ESCAPE,
+    next_step="Remove the comment, or move it to the definition or statement that it is meant for.",
+)
+def unused_escape(ledger: Ledger) -> Findings:
+    """An escape covers no finding."""
+    for each in ledger.escapes:
+        if each.holds and not each.is_used:
+            yield each.path, Finding(each.line, f"the escape for {each.rule} covers no finding")
+
+
+@_audit(
+    Severity.WARN,
+    reason="Without a reason, a reviewer cannot tell a decision from a shortcut.",
+    bad=_ONE_ESCAPE.replace(": the signal passes it", ""),
+    good=_ONE_ESCAPE,
+    next_step="Write `# @invar:allow RULE: reason`, with one rule to a marker.",
+)
+def escape_without_reason(ledger: Ledger) -> Findings:
+    """An escape gives no reason, and so has no effect."""
+    for each in ledger.escapes:
+        if each.kind == "unexplained":
+            yield each.path, Finding(each.line, f"the escape for {each.rule} has no reason, so it has no effect")
+
+
+@_audit(
+    Severity.WARN,
+    reason="A misspelt escape looks like a decision, and does nothing.",
+    bad=_ONE_ESCAPE.replace("dead_param", "dead_parameter"),
+    good=_ONE_ESCAPE,
+    next_step="Name a rule that `invar rules` lists, or remove the comment.",
+)
+def escape_unknown_rule(ledger: Ledger) -> Findings:
+    """An escape names no known rule."""
+    for each in ledger.escapes:
+        if each.kind == "unknown":
+            message = f"there is no rule named {each.rule!r}. {nearest(each.rule, sorted(ledger.known_rules))}"
+            yield each.path, Finding(each.line, message.strip() if each.rule else "the escape names no rule")
+
+
+@_audit(
+    Severity.BLOCK,
+    reason="Contracts, examples and real bodies are what gets verified. A comment must not be able to waive them.",
+    bad="""
+        # @invar:allow missing_contract: too simple to need one
+        def double(n: int) -> int:
+            return 2 * n
+    """,
+    good="""
+        from invar_runtime import post
+
+        @post(lambda result: result % 2 == 0)
+        def double(n: int) -> int:
+            return 2 * n
+    """,
+    next_step="Remove the comment and fix the finding. A maintainer can make an exception in rule_exclusions.",
+)
+def escape_hatch_non_suppressible(ledger: Ledger) -> Findings:
+    """An escape names a rule that allows none."""
+    for each in ledger.escapes:
+        if each.kind == "refused":
+            yield each.path, Finding(each.line, f"{each.rule} cannot be escaped with a comment")
+
+
+@_audit(
+    Severity.BLOCK,
+    reason="A file that needs many exceptions is in the wrong zone, or does too much.",
+    bad="\n    # With escape_suppressible_per_file = 0" + _ONE_ESCAPE,
+    good="\n    # With escape_suppressible_per_file = 0" + _NO_ESCAPE,
+    next_step=_FEWER,
+)
+def escape_hatch_file_limit(ledger: Ledger) -> Findings:
+    """A file's escapes near their limit (a warning) or pass it."""
+    settings = ledger.settings
+    limits = {"suppressible": settings.escape_suppressible_per_file, "expensive": settings.escape_expensive_per_file}
+    for (path, kind), count in Counter((each.path, each.kind) for each in ledger.escapes if each.cost).items():
+        yield from _limited(ledger, path, f"the file has {count} {kind} escape(s)", count, limits[kind])
+
+
+@_audit(
+    Severity.BLOCK,
+    reason="Escapes that are spread thinly over many files add up all the same.",
+    bad="\n    # With escape_suppressible_per_project = 0" + _ONE_ESCAPE,
+    good="\n    # With escape_suppressible_per_project = 0" + _NO_ESCAPE,
+    next_step=_FEWER,
+)
+def escape_hatch_project_limit(ledger: Ledger) -> Findings:
+    """The project's escapes near their limit (a warning) or pass it."""
+    given = ledger.settings
+    limits = {"suppressible": given.escape_suppressible_per_project, "expensive": given.escape_expensive_per_project}
+    for kind, count in Counter(each.kind for each in ledger.escapes if each.cost).items():
+        yield from _limited(ledger, "", f"the project has {count} {kind} escape(s)", count, limits[kind])
+
+
+@_audit(
+    Severity.BLOCK,
+    reason="An escape is always quicker than a fix. A fixed budget keeps escapes for where they are needed.",
+    bad="\n    # With escape_budget_limit = 0" + _ONE_ESCAPE,
+    good="\n    # With escape_budget_limit = 0" + _NO_ESCAPE,
+    next_step=_FEWER,
+)
+def escape_hatch_budget(ledger: Ledger) -> Findings:
+    """The cost of the project's escapes, or the number of exempt ones, nears its limit (a warning) or passes it."""
+    settings = ledger.settings
+    cost = sum(each.cost for each in ledger.escapes)
+    yield from _limited(ledger, "", f"the project's escapes cost {cost}", cost, settings.escape_budget_limit)
+    exempt, limit = sum(each.kind == "exempt" for each in ledger.escapes), settings.escape_exempt_limit
+    if exempt and exempt >= min(settings.escape_exempt_warning, limit + 1):
+        yield "", _measured(f"the project has {exempt} exempt escape(s)", exempt, limit)
+
+
+@_audit(
+    Severity.BLOCK,
+    reason="A function that needs three exceptions needs another design.",
+    bad="""
+        # @invar:allow dead_param: the signal passes it
+        # @invar:allow dead_assign: kept for the debugger
+        # @invar:allow internal_import: slow to load
+        def on_save(record: str, sender: str) -> str:
+            import json
+            before = record
+            return json.dumps(record)
+    """,
+    good=_ONE_ESCAPE,
+    next_step="Split or rewrite the function, so that it needs at most two.",
+)
+def escape_hatch_combination(ledger: Ledger) -> Findings:
+    """One definition has three or more escapes."""
+    lines = defaultdict(list)
+    for each in ledger.escapes:
+        if each.cost and each.symbol:
+            lines[each.path, each.symbol].append(each.line)
+    for (path, symbol), found in lines.items():
+        if len(found) >= _MANY:
+            yield path, _measured(f"{symbol} has {len(found)} escapes", len(found), _MANY - 1, found[0])
+
+
+@_audit(
+    Severity.WARN,
+    reason="A reason that fits everywhere explains nothing, or points to one cause that deserves one fix.",
+    bad="\n    # In each of three files" + _ONE_ESCAPE.replace("the signal passes it", "legacy"),
+    good=_ONE_ESCAPE,
+    next_step="Say what is particular to this place, or fix the shared cause.",
+)
+def duplicate_escape_reason(ledger: Ledger) -> Findings:
+    """The same reason is given in three or more files."""
+    places: dict[str, dict[str, int]] = defaultdict(dict)
+    for each in ledger.escapes:
+        if each.cost:
+            places[" ".join(each.reason.casefold().split()).rstrip(".")].setdefault(each.path, each.line)
+    for reason, lines in places.items():
+        for path, line in lines.items() if len(lines) >= _MANY else ():
+            yield path, Finding(line, f"the reason {reason!r} is given in {len(lines)} files")
+
+
+@_audit(
+    Severity.WARN,
+    category="docs",
+    zone="core",
+    reason="Where a mistake costs most, or the guard sees least, a second reader finds what the guard cannot.",
+    bad="""
+        def double(n: int) -> int:
+            return 2 * n
+    """,
+    good=escape_hatch_non_suppressible.good,
+    next_step="Have the file reviewed. Then remove the cause, or add `# @invar:allow review_suggested: reason`.",
+)
+def review_suggested(ledger: Ledger) -> Findings:
+    """A core file has a path that suggests security, three or more escapes, or contracts on under half its
+    public functions.
+    """
+    escapes = Counter(each.path for each in ledger.escapes if each.cost and each.rule != "review_suggested")
+    # The rule knows which functions need no contract, and whether the settings ask for any.
+    lacking = Counter(ledger.findings.get("missing_contract", ()))
+    for file in ledger.files:
+        if file.zone != "core" or file.problem:
+            continue
+        if file.functions and (word := _SENSITIVE.search(file.path.lower())):
+            yield file.path, Finding(None, f"the path suggests code that guards something ({word[0]!r})")
+        if escapes[file.path] >= _MANY:
+            yield file.path, Finding(None, f"the file has {escapes[file.path]} escapes")
+        public = [f for f in file.functions if not f.is_nested and not f.name.rpartition(".")[2].startswith("_")]
+        covered = sum(each.has_contract for each in public)
+        if min(len(public) - covered, lacking[file.path]) > covered:
+            yield file.path, Finding(None, f"only {covered} of {len(public)} public functions have a contract")
+
+
+@_audit(
+    Severity.BLOCK,
+    category="shell",
+    zone="shell",
+    reason="One shell function with many branches is a hint. Many of them are logic that no contract covers.",
+    bad="    # With shell_complexity_debt_limit = 0\n" + _BRANCHES,
+    good="    # With shell_complexity_debt_limit = 0\n    # @shell_complexity: one branch for each code\n" + _BRANCHES,
+    next_step="Move the decisions into the core, or explain a function with `# @shell_complexity: reason`.",
+)
+def shell_complexity_debt(ledger: Ledger) -> Findings:
+    """The project has too many shell_too_complex findings that nothing explains."""
+    count, limit = len(ledger.findings.get("shell_too_complex", ())), ledger.settings.shell_complexity_debt_limit
+    if count > limit:
+        yield "", _measured(f"the project has {count} unexplained complex shell function(s)", count, limit)
+
+
+def _limited(ledger: Ledger, path: str, fact: str, size: int, limit: int) -> Iterable[tuple[str, Finding]]:
+    if size and (size > limit or size / limit >= ledger.settings.escape_warning_threshold):
+        yield path, _measured(fact, size, limit)
+
+
+def _measured(fact: str, size: int, limit: int, line: int | None = None) -> Finding:
+    return Finding(line, f"{fact}, and the limit is {limit}", evidence={"size": size, "limit": limit})
