@@ -1,0 +1,1 @@
+"""Every Invar operation as an MCP tool."""

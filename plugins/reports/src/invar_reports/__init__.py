@@ -1,0 +1,1 @@
+"""HTML, Markdown, SARIF, JUnit and GitHub output."""
