@@ -127,3 +127,9 @@ def test_static_text_has_one_line_for_the_skipped_contracts(sandbox):
         "skipped 3 checks (contract): --static runs no code"
     ]
     assert "settings_ignored" not in text.stdout
+
+
+def test_accents_match_however_they_are_composed(sandbox, run):
+    run({"core/café.py": OLD}, update_baseline=True)
+    (sandbox.root / "core/café.py").rename(sandbox.root / "core/cafe\u0301.py")
+    assert codes(run()) == []

@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
+from unicodedata import normalize
 
 from attrs import evolve
 
@@ -15,6 +17,8 @@ _TYPE_ERROR, _TYPES = "type_error", "types"
 _NUMBER = re.compile(r"\b\d+\b")
 _SIZE = re.compile(r"\b(\d+) (?:code )?(?:lines|branches)\b")
 _MILDER = {"file_size_warning": "file_size"}  # a file that shrinks to just under its limit is no new finding
+
+_composed = partial(normalize, "NFC")  # systems differ in how they spell an accent in a file's name
 
 _Key = tuple[str, str, str, str]
 
@@ -34,10 +38,11 @@ class Baseline:
             name for name, rule in scan.rules.items() if rule.category != PATTERNS and category in (None, rule.category)
         }
         self._finished_rules = self._rules - unchecked
-        self._read = {"", *(file.path for file in scan.project.selected)} - unchecked
+        self._present = set(map(_composed, scan.project.files))
+        self._read = {"", *(_composed(file.path) for file in scan.project.selected if file.path not in unchecked)}
         done = (Outcome.HELD, Outcome.VIOLATED)
-        self._typed = {each.subject for each in checks if each.kind == _TYPES and each.outcome in done}
-        self._entries = list(entries)
+        self._typed = {_composed(each.subject) for each in checks if each.kind == _TYPES and each.outcome in done}
+        self._entries = list(map(_canonical, entries))
         self._found = [
             (self._entry(issue), issue)
             for report in layers.values()
@@ -77,7 +82,7 @@ class Baseline:
         return layers, _account(list(hidden.values()), stale, verbose=verbose)
 
     def _was_checked(self, entry: Entry) -> bool:
-        if entry.file and entry.file not in self._scan.project.files:
+        if entry.file and entry.file not in self._present:
             return self._is_whole
         if entry.rule == _TYPE_ERROR:
             return entry.file in self._typed
@@ -92,7 +97,12 @@ class Baseline:
         size = issue.evidence.get("size")
         if not isinstance(size, int):
             size = int(stated[1]) if (stated := _SIZE.search(issue.message)) else 0
-        return Entry(path, symbol.partition("@")[0], issue.code, _NUMBER.sub("N", issue.message), int(size))
+        return _canonical(Entry(path, symbol.partition("@")[0], issue.code, _NUMBER.sub("N", issue.message), int(size)))
+
+
+def _canonical(entry: Entry) -> Entry:
+    file, symbol, rule, message, size = entry
+    return Entry(_composed(file), _composed(symbol), rule, _composed(" ".join(message.split())), size)
 
 
 def _without(report: Report, hidden: dict[int, Issue], remarks: dict[int, str]) -> Report:

@@ -64,7 +64,7 @@ def write_baseline(root: Path, entries: Iterable[Entry]) -> None:
 
 
 def _require_version(version: int) -> None:
-    if version > _VERSION:
+    if isinstance(version, int) and version > _VERSION:
         raise _error(f"{NAME} has version {version}, and this Invar reads version {_VERSION}.", "Upgrade Invar.")
     if version != _VERSION:
         raise ValueError(version)
