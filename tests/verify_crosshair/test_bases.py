@@ -2,6 +2,7 @@
 
 MODULE = """
 import functools, math
+from dataclasses import dataclass
 from decimal import Decimal
 
 from invar_runtime import post, pre
@@ -43,6 +44,25 @@ MEMO = {}
 @post(lambda result: result >= 0)
 def memoised(n: int) -> int:
     return MEMO.setdefault(n, n * n)
+
+@post(lambda result: result >= 0)
+def cut_short(n: int):
+    yield from [1] * 1500
+    yield -1
+
+@dataclass
+class Fee:
+    cents: int
+    def due(self) -> int:
+        return abs(self.cents)
+
+class Refund(Fee):
+    def due(self) -> int:
+        return -1
+
+@post(lambda result: result >= 0)
+def overridable(fee: Fee) -> int:
+    return fee.due()
 """
 
 
@@ -50,4 +70,4 @@ def test_only_exactly_modelled_code_is_proved(sandbox):
     checks = sandbox.write({"sums.py": MODULE}).invar("guard", "--json").checks("contract")
     assert {check["outcome"] for check in checks.values()} == {"held"}
     proved = {subject.partition("::")[2] for subject, check in checks.items() if check["basis"] == "proved"}
-    assert proved - {"memoised"} == {"whole_numbers"}
+    assert proved == {"whole_numbers"}

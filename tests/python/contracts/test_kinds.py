@@ -27,7 +27,9 @@ for call in sys.argv[2:]:
 
 def marked_functions(file):
     tree = ast.parse(file.read_text(encoding="utf-8"))
-    return {getattr(node, "name", "") for node in ast.walk(tree) if str(getattr(node, "name", ""))[:4] in ("bad_", "good")}
+    return {
+        getattr(node, "name", "") for node in ast.walk(tree) if str(getattr(node, "name", ""))[:4] in ("bad_", "good")
+    }
 
 
 @pytest.mark.parametrize("case", sorted(CASES.glob("*.py")), ids=lambda file: file.stem)

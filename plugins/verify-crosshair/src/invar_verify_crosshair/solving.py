@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Iterator
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict
 from typing import Any
 
 from invar_core import Basis
@@ -64,13 +64,16 @@ def _effort(search: Search, explored: Explored) -> Effort:
 
 
 def _exactly_modelled(shape: Shape, seen: set[Shape]) -> Iterator[bool]:
-    """Floats, text and collections are modelled loosely or only up to a size, so they never give a proof."""
+    """Floats, text and collections are modelled loosely or only up to a size, so they never give a proof.
+
+    Nor does a class with subclasses, which may behave otherwise.
+    """
     if shape in seen:
         return
     seen.add(shape)
     if isinstance(shape, Record):
-        is_ours = shape.factory is None or is_dataclass(shape.factory) or issubclass(shape.factory, tuple)
-        yield shape.is_transparent and (is_ours or hasattr(shape.factory, "__attrs_attrs__"))
+        is_data = any(hasattr(shape.factory, mark) for mark in ("__dataclass_fields__", "__attrs_attrs__", "_fields"))
+        yield shape.is_transparent and (shape.factory is None or (is_data and not shape.factory.__subclasses__()))
         for field in shape.fields:
             yield from _exactly_modelled(field.shape, seen)
     elif isinstance(shape, OneOf):

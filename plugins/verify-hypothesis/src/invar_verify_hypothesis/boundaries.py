@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Shape, recipe_or_none
+from invar_verify_hypothesis.generation import matches_of
 
 _INTEGERS = (
     *(0, 1, -1, 2, 3, 10, 100, -2, 7, 255, 256, 1000, -100, 65_536, 10**6),
@@ -25,6 +28,15 @@ LETTERS = (
     *"ßİéΣǅﬁ²٣½中\u0301\U0001f600",
 )
 _TEXTS = ("", *LETTERS, "  ", "a b", " a", "a ", "a\n", "aa", "Ab", "1", "-1", "00", "1.5", "1e3", "..", "a,b", "\r\n")
+# Text that a parser accepts, by the name of the parser.
+_FORMATS = {
+    "fromisoformat": ("2024-02-29", "2023-12-31", "2023-12-31T23:59:59", "2024-01-01T00:00:00+05:30", "23:59"),
+    "loads": ("{}", "[]", "null", '{"a": 1}', '[1, "a"]', '{"a": {"b": [null]}}', '"a"'),
+    "UUID": ("12345678-1234-4234-8234-123456789abc",),
+    **dict.fromkeys(("ip_address", "IPv4Address"), ("10.0.0.1", "255.255.255.255", "::1")),
+    **dict.fromkeys(("ip_network", "IPv4Network"), ("10.0.0.0/24", "10.0.0.1/32")),
+    **dict.fromkeys(("urlparse", "urlsplit"), ("https://example.com", "http://a:b@example.com:80/a/?b=1&b=2#c")),
+}
 _MAX_LENGTH = 5000
 _SMALL_RANGE = 128
 
@@ -36,6 +48,10 @@ class Boundaries:
         self.numbers = [each for each in numbers if math.isfinite(min(each, 1e308) if type(each) is int else each)][:60]
         self.integers = [int(each) for each in self.numbers if each == int(each) and abs(each) < 10**40]
         self.texts = [each for each in self._values if type(each) is str and each][:60]
+        self._parsable = [text for name, texts in _FORMATS.items() if name in constants.names for text in texts]
+        for layout in self.texts if "strptime" in constants.names else ():
+            with suppress(ValueError):
+                self._parsable.append(datetime(2024, 2, 29, 23, 59, 59, tzinfo=UTC).strftime(layout))
         self._known: dict[Shape, list[Recipe]] = {}
         self._sizes: dict[Shape, list[int]] = {}
 
@@ -78,6 +94,7 @@ class Boundaries:
             yield from self._records(shape)
         else:
             yield from shape.hints
+            yield from matches_of(shape) if shape.patterns else ()
             yield from self._texts(shape) if shape.kind in (str, bytes) else self._numbers(shape)
 
     def _collections(self, shape: Many) -> Iterator[Recipe]:
@@ -101,6 +118,11 @@ class Boundaries:
         yield from shape.hints
         if shape.style == "call" and shape.factory:
             yield from (recipe_or_none(shape, each) for each in self._values if isinstance(each, shape.factory))
+        if shape.factory in (date, datetime):
+            # Neighbouring constants may be a month and a day, which each year puts on another weekday.
+            days = [(month, day) for month, day in pairwise(self.integers) if 1 <= month <= 12 and 1 <= day <= 31]
+            clock = shape.simplest()[3:]
+            yield from ((year, *day, *clock) for day in days[:4] for year in range(2020, 2029))
         lists = [self.of(field.shape) for field in shape.fields]
         for rank in range(8):
             yield tuple(each[rank % len(each)] for each in lists)
@@ -130,11 +152,13 @@ class Boundaries:
         def typed(text: str) -> Any:
             return text if shape.kind is str else text.encode(errors="replace")
 
-        words = [*_TEXTS[:4], *self.texts, *_TEXTS[4:], *map(str, self.integers)]
+        words = [*_TEXTS[:4], *self._parsable, *self.texts, *_TEXTS[4:], *map(str, self.integers)]
         yield from (typed(word) for word in words)
         yield from (each for each in self._values if type(each) is bytes)
         yield from (typed(letter * size) for size in self.sizes(shape) for letter in "a9")
         if shape.min_size > 1:
             yield from (typed(word.ljust(shape.min_size, word[-1])) for word in words if word)
         yield from (typed(first + second) for first in islice(self.texts, 6) for second in islice(self.texts, 6))
+        # Removing a word from inside itself makes it again.
+        yield from (typed(word[:1] + word + word[1:]) for word in self.texts[:12])
         yield b"\xff"

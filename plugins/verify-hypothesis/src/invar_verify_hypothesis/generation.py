@@ -16,13 +16,23 @@ from invar_verify_hypothesis.start_up import shorten_start_up
 _MAX_INTEGER = 2**64
 _MAX_DECIMAL = 10**12
 _MAX_BORROWED_PATTERNS = 4
+_MATCHES = 3
 
 
-def generate(search: Search, attempt: Callable[[Recipe], None]) -> None:
+def generate(search: Search, attempt: Callable[[Recipe], object]) -> None:
     shorten_start_up()
     strategy = _Strategies(search.constants.patterns).of(search.shape)
     with suppress(InvalidArgument, Unsatisfiable):  # contradictory limits: there is no valid input to make
         run_examples(strategy, attempt, search.budget.examples, search.budget.seed)
+
+
+def matches_of(shape: Scalar) -> list[Recipe]:
+    """A few texts of the patterns that a precondition or a constructor asks for."""
+    found: list[Recipe] = []
+    shorten_start_up()
+    with suppress(InvalidArgument, Unsatisfiable):
+        run_examples(_Strategies([]).of(shape), found.append, _MATCHES, 0)
+    return found
 
 
 def run_examples(strategy: st.SearchStrategy[Any], use: Callable[[Any], object], count: int, number: int) -> None:

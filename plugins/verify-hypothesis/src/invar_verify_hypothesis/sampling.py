@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator
 from itertools import islice, product
 
 from invar_core import Basis
-from invar_python.search import Effort, Recipe, Scalar, Search, replaced, walk
+from invar_python.search import Effort, Recipe, Scalar, Search, Verdict, replaced, walk
 from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.generation import generate
 from invar_verify_hypothesis.variation import Variation
 
 _SWEEP_FACTOR = 6
-_VARIATION_FACTOR = 10
+_VARIATION_FACTOR = 7
 _SWEEP_STARTS = 3
+_FAR = 2**31
 # A slow function gets fewer inputs rather than a long wait.
 _ENOUGH_VALID = 20
 _ENOUGH_SECONDS_PER_EXAMPLE = 0.05
@@ -27,11 +28,12 @@ def sample(search: Search) -> Effort:
     budget, started = search.budget, time.monotonic()
     enough_seconds = min(_ENOUGH_SECONDS_PER_EXAMPLE * budget.examples, budget.sampling_seconds)
 
-    def attempt(recipe: Recipe) -> None:
-        search.attempt(recipe)
+    def attempt(recipe: Recipe) -> Verdict:
+        verdict = search.attempt(recipe)
         seconds = time.monotonic() - started
         if seconds > budget.sampling_seconds or (seconds > enough_seconds and len(search.valid) >= _ENOUGH_VALID):
             raise _TimeIsUp
+        return verdict
 
     try:
         _sample(search, attempt)
@@ -41,7 +43,7 @@ def sample(search: Search) -> Effort:
     return Effort(Basis.SAMPLED if search.valid else None, f"{len(search.valid)} valid inputs")
 
 
-def _sample(search: Search, attempt: Callable[[Recipe], None]) -> None:
+def _sample(search: Search, attempt: Callable[[Recipe], Verdict]) -> None:
     examples = search.budget.examples
     boundaries = Boundaries(search.constants)
     rng = random.Random(search.budget.seed + len(search.valid))
@@ -50,7 +52,10 @@ def _sample(search: Search, attempt: Callable[[Recipe], None]) -> None:
     for recipe in islice(_corners(search, boundaries), 2 * examples):
         attempt(recipe)
     generate(search, attempt)
+    _probe_edges(search, attempt, rng)
     variation = Variation(search.shape, boundaries, rng)
+    for _ in range(2 * examples):
+        attempt(variation.crowded(search.shape))
     for _ in range(_VARIATION_FACTOR * examples):
         is_fresh = not search.valid or rng.random() < 0.1
         # Recent inputs are favoured, so that variations build on each other and travel.
@@ -60,14 +65,41 @@ def _sample(search: Search, attempt: Callable[[Recipe], None]) -> None:
         attempt(variation.vary(start))
 
 
+def _probe_edges(search: Search, attempt: Callable[[Recipe], Verdict], rng: random.Random) -> None:
+    """Bisects to the last valid value of a whole number, where a precondition ties it to another."""
+    left = 2 * search.budget.examples
+    for start in rng.sample(search.valid, min(len(search.valid), search.budget.examples // 4)):
+        for path, shape, value in islice(walk(search.shape, start), 12):
+            if not (isinstance(shape, Scalar) and shape.kind is int and abs(value) < _FAR):
+                continue
+            for end in (-_FAR if shape.low is None else shape.low, _FAR if shape.high is None else shape.high):
+                if left <= 0:
+                    return
+                left -= 1
+                if attempt(replaced(start, path, end)) != Verdict.REFUSED:
+                    continue
+                valid, refused = value, end
+                while abs(valid - refused) > 1:
+                    left -= 1
+                    middle = (valid + refused) // 2
+                    if attempt(replaced(start, path, middle)) == Verdict.REFUSED:
+                        refused = middle
+                    else:
+                        valid = middle
+
+
 def _bulk(recipe: Recipe) -> int:
     return len(repr(recipe)) // 100
 
 
 def _sweep(search: Search, boundaries: Boundaries) -> Iterator[Recipe]:
     """Each part of a few valid inputs at each of its boundary values, the likeliest of every part first."""
-    starts = [*search.valid[:_SWEEP_STARTS], search.shape.simplest()]
-    yield starts[-1]
+    simplest = search.shape.simplest()
+    yield simplest
+    for path, shape, _ in walk(search.shape, simplest):
+        if isinstance(shape, Scalar) and shape.patterns:
+            simplest = replaced(simplest, path, boundaries.of(shape)[0])
+    starts = [*search.valid[:_SWEEP_STARTS], simplest]
     # Many bugs need one parameter at its upper limit and another at a boundary.
     highest = starts[0]
     for path, shape, _ in walk(search.shape, highest):

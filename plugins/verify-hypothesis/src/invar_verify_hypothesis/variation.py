@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -18,6 +19,10 @@ _CLASSES = ("0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVW
 _MAX_PARTS = 30
 _MAX_LENGTH = 6000
 _MAX_INTEGER = 2**70
+
+
+def _is_dated(shape: Shape) -> bool:
+    return isinstance(shape, Record) and shape.factory in (date, datetime)
 
 
 class Variation:
@@ -43,6 +48,24 @@ class Variation:
             return rng.choice(self._boundaries.of(shape))
         return self._number_in_range(shape)
 
+    def crowded(self, shape: Shape) -> Recipe:
+        """An input made of very few different values, so that keys, references and duplicates meet."""
+        rng = self._rng
+        if isinstance(shape, OneOf):
+            index = rng.randrange(len(shape.members))
+            return (index, self.crowded(shape.members[index]))
+        if isinstance(shape, Record) and not shape.hints:
+            return tuple(self.crowded(field.shape) for field in shape.fields)
+        if isinstance(shape, Many):
+            size = shape.min_size + rng.randint(0, min(shape.usual_size, 3))
+            return tuple(self.crowded(shape.element) for _ in range(size))[: shape.max_size]
+        if isinstance(shape, Scalar) and shape.kind is not bytes and not shape.patterns:
+            words = self._boundaries.texts[:4] if rng.random() < 0.7 else ()
+            value = rng.choice(words or "ab") if shape.kind is str else shape.simplest() + rng.randrange(3)
+            if shape.fits(value):
+                return value
+        return self.fresh(shape)
+
     def vary(self, recipe: Recipe) -> Recipe:
         for _ in range(self._rng.choice((1, 1, 1, 2, 3))):
             by_parameter = [
@@ -53,8 +76,8 @@ class Variation:
             with suppress(ArithmeticError, IndexError, TypeError, ValueError):
                 part = self._rng.choice(self._rng.choice(by_parameter))
                 changed = self._changed(recipe, part, [each for parts in by_parameter for each in parts])
-                index = part[0][0]
-                recipe = changed if self._shape.fields[index].shape.fits(changed[index]) else recipe
+                pairs = zip(self._shape.fields, changed, recipe, strict=True)
+                recipe = changed if all(new is old or each.shape.fits(new) for each, new, old in pairs) else recipe
         return recipe
 
     def _changed(self, recipe: Recipe, part: Part, parts: list[Part]) -> Recipe:
@@ -62,8 +85,10 @@ class Variation:
         roll = rng.random()
         if roll < 0.15 and (alike := [each for at, _, each in parts if at != path and shape.fits(each)]):
             return replaced(recipe, path, rng.choice(alike))
+        if _is_dated(shape) and roll < 0.8:
+            return self._with_dates_moved(recipe, part, parts)
         if roll < 0.35 or isinstance(shape, Choice | OneOf | Record):
-            return replaced(recipe, path, self.fresh(shape))
+            return replaced(recipe, path, self.crowded(shape) if rng.random() < 0.3 else self.fresh(shape))
         if isinstance(shape, Many):
             return replaced(recipe, path, self._collection(shape, value, parts))
         if shape.kind in (str, bytes):
@@ -79,6 +104,19 @@ class Variation:
             return replaced(replaced(recipe, path, value + step), other_path, other + rng.choice((step, -step)))
         number = shape.kind(self._number(shape, value, [each[2] for each in peers], parts))
         return replaced(recipe, path, number) if shape.kind is not int or abs(number) < _MAX_INTEGER else recipe
+
+    def _with_dates_moved(self, recipe: Recipe, part: Part, parts: list[Part]) -> Recipe:
+        """One date goes near another, or all go near a turn of the calendar and keep their distances."""
+        rng, shape = self._rng, part[1]
+        dated = [each for each in parts if _is_dated(each[1])]
+        is_alone = rng.random() < 0.5
+        assert isinstance(shape, Record)
+        anchor = rng.choice(dated)[2] if is_alone else rng.choice(shape.hints)
+        shift = date(*anchor[:3]) - date(*part[2][:3]) + timedelta(rng.choice((0, 1, -1, rng.randint(-40, 40))))
+        for path, _, value in [part] if is_alone else dated:
+            day = date(*value[:3]) + shift
+            recipe = replaced(recipe, path, (day.year, day.month, day.day, *value[3:]))
+        return recipe
 
     def _number_in_range(self, shape: Scalar) -> Any:
         rng = self._rng
@@ -150,6 +188,8 @@ class Variation:
             lambda: tuple(rng.sample(items, len(items))),
             lambda: items[at - 1 : at] * len(items),
             lambda: (*items, *(item + 1 for item in items[-1:])),
+            # The same total in one more share.
+            lambda: (sum(items) / (len(items) + 1),) * (len(items) + 1),
             resized,
         )
         return rng.choice(options)()

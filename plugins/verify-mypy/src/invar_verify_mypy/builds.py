@@ -99,7 +99,9 @@ class Analysis:
         try:
             # Kept, because freeing it takes time and this process is about to end.
             self._kept = result = build.build(sources, options, None, collect, ExactFiles(), said, said)
-        except CompileError:
+        except CompileError as error:
+            if any("bad cache" in line for line in (*blocking, *error.messages)):
+                raise InvarError("mypy's cache is damaged") from None  # the retry starts with an empty one
             return _errors(blocking) or [_message("it gave no reason")]
         except SystemExit:
             raise InvarError(f"mypy failed: {' '.join(said.getvalue().split())[-300:]}") from None

@@ -1,15 +1,19 @@
 """The shape of a target's arguments, from its annotations, its doctests, its preconditions and `@strategy`."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from inspect import Parameter
 from typing import Any
+
+from attrs import evolve
 
 from invar_core import nearest
 from invar_python.contracts.target import NotCallable, Target
 from invar_python.inputs.annotations import Scope, Unsupported, names_of
 from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of
 from invar_python.inputs.constants import Constants
+from invar_python.inputs.histories import with_history
 from invar_python.inputs.narrowing import narrowed
 from invar_python.inputs.shapes import Choice, Field, Record
 from invar_python.inputs.steering import BadStrategy, listed_values, steered
@@ -34,11 +38,22 @@ def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constant
     values = [value for call in calls for value in call.values()]
     has_zones = bool(_ZONE_WORDS & constants.names) or any(getattr(each, "tzinfo", None) for each in values)
     scope = Scope(names=names, owner=target.owner, has_zones=has_zones)
+    # A predicate that reads an iterator would use it up.
+    clauses = (*target.contracts.preconditions, *target.contracts.postconditions)
+    mentioned = {word for clause in clauses for word in re.findall(r"\w+", clause.source)}
+    if any(clause.expression is None for clause in clauses):
+        mentioned = {each.name for each in parameters}
     try:
         for name in strategies.keys() - {each.name for each in parameters}:
             raise BadStrategy(f"there is no parameter `{name}`. {nearest(name, [each.name for each in parameters])}")
         fields = [
-            _field(each, scope, [call[each.name] for call in calls if each.name in call], strategies, seed)
+            _field(
+                each,
+                evolve(scope, has_iterators=each.name not in mentioned),
+                [call[each.name] for call in calls if each.name in call],
+                strategies,
+                seed,
+            )
             for each in (parameters[1:] if target.style == "classmethod" else parameters)
         ]
     except BadStrategy as error:
@@ -48,6 +63,8 @@ def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constant
         raise NotCallable(f"no input can be made for {error}. {advice}") from None
     if target.style == "classmethod":
         fields.insert(0, Field(parameters[0].name, Choice((target.owner,)), parameters[0].kind))
+    elif fields and target.style not in ("function", "constructor"):
+        fields[0] = evolve(fields[0], shape=with_history(fields[0].shape, scope))
     record = Record(tuple(fields), is_transparent=not strategies)
     # A hook such as `__post_init__` names `self`, not the constructor's parameters.
     return record if target.attribute.endswith("post_init__") else narrowed(record, target.contracts.preconditions)

@@ -21,7 +21,7 @@ _created: list[Any] = []
 
 
 class ContractBreaks:
-    def __init__(self, target: Target, shape: Record) -> None:
+    def __init__(self, target: Target, shape: Record, names_in_code: set[str]) -> None:
         function = target.contracts.function
         self._target = target
         self._shape = shape
@@ -34,7 +34,7 @@ class ContractBreaks:
         self._is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
         # A solver is many times faster without an event loop to follow.
         self._never_waits = self._is_async and _never_waits(target)
-        self._loop: Any = _new_event_loop() if self._is_async else None
+        self._loop: Any = _new_event_loop(names_in_code) if self._is_async else None
         _watch_violations()
 
     def __call__(self, arguments: dict[str, Any]) -> Trial:
@@ -136,10 +136,10 @@ def _never_waits(target: Target) -> bool:
     )
 
 
-def _new_event_loop() -> Any:
-    import asyncio
+def _new_event_loop(names_in_code: set[str]) -> Any:
+    from invar_python.contracts.event_loop import new_event_loop  # asyncio is slow to import
 
-    return asyncio.new_event_loop()
+    return new_event_loop(names_in_code)
 
 
 def _watch_violations() -> None:

@@ -75,7 +75,7 @@ class _Verification:
         budget = Budget(**self._payload["budget"])
         constants = constants_of([target.outer, target.owner, *_annotated_classes(target)])
         shape = arguments_shape(target, observed.calls, constants, budget.seed)
-        condition = ContractBreaks(target, shape)
+        condition = ContractBreaks(target, shape, constants.names)
         search = Search(shape, condition, constants, budget)
         examples = [recipe_of_arguments(shape, call, observed.constructions) for call in observed.calls]
         kept: list[str] = self._kept.get(self._subject, _KEPT_FORMAT) or []

@@ -1,5 +1,7 @@
 """The outcome of a search that found no counterexample."""
 
+import inspect
+
 from invar_core import Basis, Outcome, describe_exception
 from invar_python.contracts.evidence import call_source
 from invar_python.contracts.target import Target
@@ -14,7 +16,9 @@ def outcome_of(target: Target, search: Search, hunt: Hunt, starts: int) -> tuple
         return Outcome.UNCHECKED, None, reason
     claims = [effort.basis for effort in hunt.efforts.values() if effort.basis]
     basis = min(claims, key=list(Basis).index)
-    if basis == Basis.PROVED and search.too_slow is not None:
+    function = target.contracts.function
+    may_be_cut_short = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+    if basis == Basis.PROVED and (may_be_cut_short or search.too_slow is not None):
         basis = Basis.SEARCHED
     if basis != Basis.PROVED and len(search.valid) <= starts:
         basis = Basis.EXAMPLES

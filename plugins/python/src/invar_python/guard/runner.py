@@ -93,7 +93,7 @@ class TaskRunner:
     def _digest_on_disk(self, path: str) -> str:
         try:
             return digest((self._context.root / path).read_bytes())
-        except OSError:
+        except (OSError, ValueError):
             return ""
 
     def _conclude(self, task: Task, result: JobResult) -> Report | Job:

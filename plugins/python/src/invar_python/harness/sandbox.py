@@ -25,6 +25,7 @@ _EFFECTS = {
     "sqlite3.connect": "open a database",
     "open": "write a file",
 }
+_MAX_MISSING = 200
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 
@@ -92,7 +93,8 @@ class _Sandbox:
         if event == "open" and not arguments[2] & _WRITING:
             with suppress(TypeError, ValueError):
                 path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
-                if is_project_file(path) and os.path.isfile(path):  # noqa: PTH113
+                # A missing file counts too, since creating it may change the result. Generated names are endless.
+                if is_project_file(path) and (len(self.files_read) < _MAX_MISSING or os.path.isfile(path)):  # noqa: PTH113
                     self.files_read.add(path)
         elif self.is_closed and not (event in ("open", "sqlite3.connect") and arguments[0] in (os.devnull, ":memory:")):
             self._stop(f"{_EFFECTS[event]} ({event})")

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from invar_core import Basis, leave_note
 from invar_python.harness.sandbox import SANDBOX, SideEffect
-from invar_python.harness.trials import REFUSED, Trial, Verdict
+from invar_python.harness.trials import REFUSED, BrokenHistory, Trial, Verdict
 from invar_python.harness.watchdog import OutOfTime, Watchdog
 from invar_python.inputs.constants import Constants
 from invar_python.inputs.recipes import encode, is_ordinary, magnitude
@@ -136,7 +136,11 @@ class Search:
         leave_note("")
         if SANDBOX.attempted:
             return Trial(Verdict.STOPPED, (SANDBOX.attempted,))
-        if self._watchdog.has_fired and trial.verdict != Verdict.EXHAUSTED:
+        if (
+            self._watchdog.has_fired
+            and trial.verdict != Verdict.EXHAUSTED
+            and not isinstance(trial.error, BrokenHistory)
+        ):
             return Trial(Verdict.EXHAUSTED, error=OutOfTime())
         return trial
 

@@ -14,6 +14,10 @@ class Verdict(Enum):
     FOUND = "the condition was met"
 
 
+class BrokenHistory(Exception):
+    """A call that led up to an input hung or had a side effect. That is for its own check to report."""
+
+
 @frozen
 class Trial:
     """Trials with equal `kind` show the same fault, so an input may shrink from one to the other."""

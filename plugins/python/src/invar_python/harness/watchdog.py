@@ -1,7 +1,7 @@
 """Interrupting users' code that runs too long.
 
-A timer ticks, and only its handler reads the clocks, so a call that returns at once costs nothing. Where there is no
-such timer, or C code ignores it, the host kills the worker instead.
+A timer ticks, and its handler compares the clocks with the call's start. Where there is no such timer, or C code
+ignores it for long, the host kills the worker instead.
 """
 
 import signal
@@ -26,11 +26,11 @@ class Watchdog:
     def __init__(self, on_library_import: Callable[[], None] = lambda: None) -> None:
         self.has_fired = False
         self._limits: tuple[float, float] | None = None
-        self._start: tuple[float, float] | None = None
+        self._start = (0.0, 0.0)
         self._on_library_import = on_library_import
 
     def arm(self, cpu_seconds: float, wall_seconds: float) -> None:
-        self.has_fired, self._start, self._limits = False, None, (cpu_seconds, wall_seconds)
+        self.has_fired, self._start, self._limits = False, (_cpu_clock(), _wall_clock()), (cpu_seconds, wall_seconds)
 
     def disarm(self) -> None:
         self._limits = None
@@ -53,9 +53,7 @@ class Watchdog:
         if self._limits is None:
             return
         now = (_cpu_clock(), _wall_clock())
-        if self._start is None:
-            self._start = now
-        elif _is_importing_library(frame):
+        if _is_importing_library(frame):
             self._start = now
             self._on_library_import()
         elif now[0] - self._start[0] > self._limits[0] or now[1] - self._start[1] > self._limits[1]:

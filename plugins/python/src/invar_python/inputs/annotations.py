@@ -5,6 +5,7 @@ import collections.abc as abc
 import datetime
 import enum
 import functools
+import itertools
 import operator
 import sys
 import types
@@ -33,7 +34,10 @@ _MAPPINGS: dict[Any, Any] = {
 }
 _TRANSPARENT_WRAPPERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final")
 _USUAL_SIZES = (8, 4, 3, 2)
-ANYTHING = OneOf((Scalar(int), Scalar(str), Choice((None, False, True)), Scalar(float)), is_complete=False)
+_MAX_FLAGS = 8
+_PLAIN = OneOf((Scalar(int), Scalar(str), Choice((None, False, True)), Scalar(float)), is_complete=False)
+_ENTRY = Record((Field("0", Scalar(str)), Field("1", _PLAIN)), "tuple")
+ANYTHING = evolve(_PLAIN, members=(*_PLAIN.members, Many(list, _PLAIN, usual_size=2), Many(dict, _ENTRY, usual_size=2)))
 
 
 class Unsupported(Exception):
@@ -51,6 +55,7 @@ class Scope:
     depth: int = 0
     nesting: int = 0
     has_zones: bool = False
+    has_iterators: bool = False
     known: dict[Any, Shape | Unsupported] = field(factory=dict)
 
     def inside(self, named: Any, **changes: Any) -> "Scope":
@@ -84,7 +89,7 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
     if origin in STANDARD_SHAPES:
         return AWARE_DATETIME if origin is datetime.datetime and scope.has_zones else STANDARD_SHAPES[origin]
     if origin in (Any, object, abc.Hashable):
-        return ANYTHING
+        return _PLAIN if origin is abc.Hashable else ANYTHING
     if origin in (typing.Union, types.UnionType):
         return one_of(sorted(arguments, key=lambda member: member is not type(None)), scope)
     if origin is typing.Literal:
@@ -180,6 +185,8 @@ def _collection(origin: Any, arguments: tuple[Any, ...], annotation: Any, scope:
     items = Many(container, element, usual_size=_USUAL_SIZES[min(scope.nesting, len(_USUAL_SIZES) - 1)])
     if origin is collections.Counter:
         return Record((Field("counts", items),), factory=origin, is_transparent=False)
+    if origin is abc.Iterable and scope.has_iterators and not (scope.enclosing or scope.nesting):
+        return OneOf((items, evolve(items, container=iter)))
     return items
 
 
@@ -190,4 +197,7 @@ def _tuple(members: tuple[Any, ...], scope: Scope) -> Record:
 def _members(kind: Any) -> Choice:
     if not issubclass(kind, enum.Flag):
         return Choice(tuple(kind))
+    if len(kind) <= _MAX_FLAGS:
+        sets = (each for size in range(2, len(kind) + 1) for each in itertools.combinations(kind, size))
+        return Choice((*kind, kind(0), *(functools.reduce(operator.or_, each) for each in sets)), is_complete=False)
     return Choice((*kind, kind(0), functools.reduce(operator.or_, kind)), is_complete=False)

@@ -12,7 +12,7 @@ from attrs import evolve
 
 from invar_python.harness.ownership import is_project_file
 from invar_python.inputs.annotations import Scope, Unsupported, describe, names_of, one_of, optional, shape_of
-from invar_python.inputs.narrowing import narrowed
+from invar_python.inputs.narrowing import narrowed, narrowed_by_checks
 from invar_python.inputs.recipes import recipe_or_none
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, Record, Shape
 from invar_python.inputs.standard_types import STANDARD_SHAPES
@@ -148,6 +148,10 @@ def _new_class_shape(cls: type, arguments: tuple[Any, ...], outer: Scope) -> Sha
     except (Unsupported, ValueError) as refusal:
         raise Unsupported(f"{describe(cls)}, whose constructor takes {refusal}") from None
     record = Record(fields, factory=cls, is_transparent=_is_transparent(cls))
+    if not inspect.unwrap(constructor).__code__.co_filename.startswith("<"):
+        record = narrowed_by_checks(record, inspect.unwrap(constructor), reads_self=False)
+    elif hook := getattr(cls, "__post_init__", None):
+        record = narrowed_by_checks(record, inspect.unwrap(hook), reads_self=True)
     contracts = contracts_of(constructor)
     return narrowed(record, contracts.preconditions) if contracts else record
 

@@ -5,6 +5,8 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dis import opmap
+from enum import Enum
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,6 +21,11 @@ _MAX_ITEMS = 100
 _MAX_TEXT = 80
 _REGEX_CALLS = {"fullmatch", "match", "search", "compile", "findall", "finditer", "sub"}
 _EXACT_MODULES = {"builtins", "abc", "attr", "dataclasses", "enum", "invar_runtime", "math", "operator", "typing"}
+_STORES = ("STORE_ATTR", "STORE_SUBSCR", "DELETE_ATTR", "DELETE_SUBSCR")
+_CHANGING_CALLS = {
+    *("add", "append", "appendleft", "clear", "discard", "extend", "heappop", "heappush", "insert", "insort"),
+    *("move_to_end", "pop", "popitem", "popleft", "remove", "reverse", "setdefault", "sort", "update"),
+}
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 
 
@@ -47,6 +54,7 @@ class _Collector:
         self._seen: dict[int, Any] = {}
         self._functions: list[FunctionType] = []
         self._holders: list[Any] = []
+        self._changes_objects = False
 
     def finish(self) -> None:
         done = 0
@@ -63,6 +71,7 @@ class _Collector:
                 for name in sorted(self.found.names.union(_CONSTRUCTORS).intersection(vars(holder))):
                     self.add(vars(holder)[name])
         self.found.is_self_contained &= done == len(self._functions)
+        self.found.is_self_contained &= not (self._changes_objects and any(map(_can_change, self._seen.values())))
 
     def add(self, value: Any, depth: int = 0) -> None:
         if id(value) in self._seen or value is None or depth > 3:
@@ -117,11 +126,24 @@ class _Collector:
         for name in code.co_names:
             if name in names:
                 self.add(names[name])
-        if _changes_state(code):
+        self._changes_objects |= changes_objects(code)
+        may_set_shared = _has_step(code, "STORE_ATTR") and any(
+            isinstance(names.get(name), type | ModuleType | FunctionType) for name in code.co_names
+        )
+        may_set_nonlocal = code.co_freevars and _has_step(code, "STORE_DEREF")
+        if may_set_shared or may_set_nonlocal or _has_step(code, "STORE_GLOBAL", "IMPORT_NAME"):
             self.found.is_self_contained = False
 
 
-def _changes_state(code: CodeType) -> bool:
-    from dis import opmap
+def _can_change(value: Any) -> bool:
+    is_instance = is_project_class(type(value)) and not isinstance(value, Enum | tuple)
+    return is_instance or isinstance(value, list | set | dict | bytearray)
 
-    return opmap["STORE_GLOBAL"] in code.co_code[::2] or opmap["IMPORT_NAME"] in code.co_code[::2]
+
+def changes_objects(code: CodeType) -> bool:
+    """Whether it seems to change some object in place."""
+    return _has_step(code, *_STORES) or not _CHANGING_CALLS.isdisjoint(code.co_names)
+
+
+def _has_step(code: CodeType, *operations: str) -> bool:
+    return any(opmap[name] in code.co_code[::2] for name in operations)

@@ -1,13 +1,16 @@
 """Tightening one shape. A limit that does not apply to a shape leaves it as it is."""
 
+import datetime as dt
 import math
 import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 from attrs import evolve
 
+from invar_python.inputs.recipes import recipe_or_none
 from invar_python.inputs.shapes import Choice, Many, OneOf, Record, Scalar, Shape, is_finite
 
 Limit: TypeAlias = Callable[[Shape], Shape]
@@ -16,6 +19,7 @@ Route: TypeAlias = tuple[str, ...]
 
 EACH = "*"
 _MAX_SIZE = 10_000
+_ORDERED = (dt.date, dt.datetime, dt.time, dt.timedelta, Fraction)
 
 
 def limited(shape: Shape, route: Route, limit: Limit) -> Shape:
@@ -48,6 +52,8 @@ def _bounded(bound: Any, strictly: bool, inward: int) -> Limit:
     is_number = type(bound) in (int, float, Decimal) and is_finite(bound) and abs(bound) < 2**1000
 
     def limit(shape: Shape) -> Shape:
+        if isinstance(shape, Record) and shape.factory in _ORDERED:
+            return _bounded_record(shape, bound, strictly, inward)
         if not (isinstance(shape, Scalar) and shape.kind in (int, float, Decimal) and is_number):
             return shape
         edge: Any = (math.ceil if inward > 0 else math.floor)(bound) if shape.kind is int else shape.kind(bound)
@@ -58,6 +64,19 @@ def _bounded(bound: Any, strictly: bool, inward: int) -> Limit:
         return evolve(shape, high=edge if shape.high is None else min(edge, shape.high))
 
     return limit
+
+
+def _bounded_record(shape: Record, bound: Any, strictly: bool, inward: int) -> Shape:
+    if (edge := recipe_or_none(shape, bound)) is None or type(bound) is not shape.factory:
+        return shape
+
+    def is_within(value: Any) -> bool:
+        return bool((value > bound if inward > 0 else value < bound) or (not strictly and value == bound))
+
+    bounded = evolve(shape, hints=(edge, *shape.hints), demands=(*shape.demands, is_within))
+    if isinstance(bound, dt.date) and not getattr(bound, "tzinfo", None):
+        return limited(bounded, ("year",), _bounded(bound.year, False, inward))
+    return bounded
 
 
 def sized(least: int = 0, most: int | None = None) -> Limit:

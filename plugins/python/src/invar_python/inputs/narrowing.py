@@ -4,8 +4,10 @@ Only what a predicate certainly demands becomes a limit, so no valid input is ev
 """
 
 import ast
+import inspect
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -25,12 +27,21 @@ from invar_python.inputs.limits import (
     scalar_with,
     sized,
 )
-from invar_python.inputs.shapes import Record
+from invar_python.inputs.shapes import Record, Scalar
 from invar_runtime.inspection import Clause
 
 Found = Iterator[tuple[Route, Limit]]
 
 _MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE, ast.Eq: ast.Eq}
+_OPPOSITE: dict[type, type] = {
+    ast.Lt: ast.GtE,
+    ast.LtE: ast.Gt,
+    ast.Gt: ast.LtE,
+    ast.GtE: ast.Lt,
+    ast.NotEq: ast.Eq,
+    ast.NotIn: ast.In,
+    ast.Is: ast.IsNot,
+}
 _TEXT_TESTS = {
     **dict.fromkeys(("isdigit", "isdecimal", "isnumeric"), "[0-9]+"),
     "isalpha": "[A-Za-z]+",
@@ -53,6 +64,36 @@ def narrowed(arguments: Record, clauses: Iterable[Clause]) -> Record:
             for route, limit in _Reader(clause.namespace, {"_": (), **routes}).demands(clause.expression):
                 shape = limited(shape, route, limit)
     return evolve(arguments, fields=shape.fields)
+
+
+def narrowed_by_checks(arguments: Record, function: Any, *, reads_self: bool) -> Record:
+    """By the `if ...: raise` and `assert` lines that open a constructor, or a hook that `reads_self`."""
+    try:
+        definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+        own, *others = inspect.signature(function).parameters
+        routes: dict[str, Route] = {name: (name,) for name in others}
+        reader = _Reader(function.__globals__, {own: () if reads_self else (own,), **routes})
+    except (OSError, TypeError, SyntaxError, AttributeError, ValueError):
+        return arguments
+    shape: Any = evolve(arguments, is_transparent=True)
+    for statement in definition.body:
+        match statement:
+            case ast.If(test=test, body=[ast.Raise()], orelse=[]):
+                found = reader.denials(test)
+            case ast.Assert(test=test):
+                found = reader.demands(test)
+            case ast.Expr(value=ast.Constant()):
+                continue
+            case _:
+                break
+        for route, limit in found:
+            shape = limited(shape, route, limit)
+    return evolve(arguments, fields=shape.fields)
+
+
+def _sparing_floats(limit: Limit) -> Limit:
+    """NaN gets past `if x < 0: raise`."""
+    return lambda shape: shape if isinstance(shape, Scalar) and shape.kind is float else limit(shape)
 
 
 @frozen
@@ -80,6 +121,18 @@ class _Reader:
                 yield from self._every(items) if self._value(function) is all else ()
             case _:
                 yield from self._calls(node)
+
+    def denials(self, node: ast.expr) -> Found:
+        """What must hold for `node` to be false."""
+        match node:
+            case ast.BoolOp(op=ast.Or(), values=parts):
+                for part in parts:
+                    yield from self.denials(part)
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                yield from self.demands(operand)
+            case ast.Compare(left=left, ops=[operator], comparators=others) if type(operator) in _OPPOSITE:
+                opposite = ast.Compare(left, [_OPPOSITE[type(operator)]()], others)
+                yield from ((route, _sparing_floats(limit)) for route, limit in self.demands(opposite))
 
     def _chain(self, operands: list[ast.expr], operators: list[ast.cmpop]) -> Found:
         for (left, right), operator in zip(pairwise(operands), operators, strict=True):

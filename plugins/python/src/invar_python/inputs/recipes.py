@@ -62,6 +62,8 @@ def _items(shape: Many, value: Any, made: Constructions | None) -> Recipe:
 
 
 def _fields(shape: Record, value: Any, made: Constructions | None) -> Recipe:
+    if shape.style == "history":
+        return (recipe_of(shape.fields[0].shape, value, made), ())
     if shape.style == "tuple" and isinstance(value, tuple | list) and len(value) == len(shape.fields):
         return tuple(recipe_of(field.shape, item, made) for field, item in zip(shape.fields, value, strict=True))
     if shape.style == "dict" and isinstance(value, dict):

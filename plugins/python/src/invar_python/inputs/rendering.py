@@ -1,18 +1,23 @@
 """Writing a recipe as source that can be pasted into the function's own module."""
 
 import builtins
+import datetime
 import math
+import pickle
+import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
-from inspect import Parameter
+from inspect import Parameter, signature
 from types import ModuleType
 from typing import Any
 
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Recipe, Record, Scalar, Shape
 
 _LONG_RUN = 12
+_MADE_FROM_TEXT = ("fractions", "ipaddress", "pathlib", "uuid", "zoneinfo")
 
 
 class Renderer:
@@ -59,13 +64,30 @@ class Renderer:
             return f"{value[:1]!r} * {len(value)}"
         if callable(value) and hasattr(value, "__qualname__"):
             return self.name(value)
-        text = repr(value)
-        qualified = f"{type(value).__module__}."
-        return (
-            f"{self._module(type(value).__module__)}.{text.removeprefix(qualified)}"
-            if text.startswith(qualified)
-            else text
-        )
+        return self._compound(value)
+
+    def _compound(self, value: Any) -> str:
+        """For values that the user listed. Their `repr` may use names that the module lacks, or be no source at all."""
+        kind = type(value)
+        if kind is dict:
+            return "{" + ", ".join(f"{self.literal(key)}: {self.literal(each)}" for key, each in value.items()) + "}"
+        if kind in (list, tuple, set, frozenset):
+            items = list(map(self.literal, value))
+            listed = f"[{', '.join(items)}]"
+            return _tuple(items) if kind is tuple else listed if kind is list else f"{kind.__name__}({listed})"
+        if kind.__module__ == "builtins":
+            return repr(value)
+        if kind.__module__ == "datetime" and "zoneinfo" not in repr(value):
+            return re.sub(r"datetime\.(\w+)", lambda match: self.name(getattr(datetime, match[1])), repr(value))
+        if kind.__module__.partition(".")[0] in _MADE_FROM_TEXT:
+            return f"{self.name(kind)}({str(value)!r})"
+        with suppress(Exception):
+            arguments = {name: getattr(value, name) for name in signature(kind).parameters}
+            if hasattr(kind, "__match_args__") and kind(**arguments) == value:
+                return f"{self.name(kind)}({', '.join(f'{k}={self.literal(v)}' for k, v in arguments.items())})"
+        with suppress(Exception):
+            return f"{self._module('pickle')}.loads({pickle.dumps(value)!r})"
+        return repr(value)
 
     def name(self, thing: Any) -> str:
         """How the module can refer to a class or function."""
@@ -105,7 +127,12 @@ class Renderer:
     def _record(self, shape: Record, recipe: Recipe) -> str:
         if shape.style == "call":
             return f"{self.name(shape.factory)}({self.arguments(shape.fields, recipe)})"
+        if shape.style == "step":
+            return f"it.{shape.factory.name}({self.arguments(shape.fields, recipe)})"
         parts = {field.name: self.source(field.shape, part) for field, part in zip(shape.fields, recipe, strict=True)}
+        if shape.style == "history":
+            steps = parts["steps"][1:-1].removesuffix(",")
+            return f"(lambda it: [it, {steps}][0])({parts['start']})" if steps else parts["start"]
         if shape.style == "function":
             return f"(lambda *_, **__: {parts['result']})"
         if shape.style == "tuple":

@@ -143,21 +143,27 @@ class Field:
 class Record:
     """Fixed fields; its recipe holds one recipe for each.
 
-    The `style` makes them a call of `factory`, a tuple, a dict, or a function that returns the one field. A record
-    `is_transparent` when it is nothing but its fields, each of which can be read back unchanged.
+    The `style` makes them a call of `factory`, a tuple, a dict, or a function that returns the one field. A
+    "history" is an object and the "step"s, or method calls, made on it since. A record `is_transparent` when it is
+    nothing but its fields, each of which can be read back unchanged. What it builds must pass each of `demands`.
     """
 
     fields: tuple[Field, ...]
-    style: Literal["call", "tuple", "dict", "function"] = "call"
+    style: Literal["call", "tuple", "dict", "function", "history", "step"] = "call"
     factory: Any = None
     is_transparent: bool = True
     hints: tuple[Recipe, ...] = ()
+    demands: tuple[Callable[[Any], bool], ...] = ()
 
     def build(self, recipe: Recipe) -> Any:
         values = self.values(recipe)
-        if self.style == "call":
+        if self.factory:
             positional, keywords = self.as_call(values)
-            return self.factory(*positional, **keywords)
+            built = self.factory(*positional, **keywords)
+            for demand in self.demands:
+                if not demand(built):
+                    raise ValueError("it is out of bounds")
+            return built
         if self.style == "function":
             return lambda *_, **__: values["result"]
         return tuple(values.values()) if self.style == "tuple" else values

@@ -65,5 +65,7 @@ STANDARD_SHAPES: dict[Any, Shape] = {
     uuid.UUID: Record((Field("int", Scalar(int, 0, 2**128 - 1), Parameter.KEYWORD_ONLY),), factory=uuid.UUID),
     ipaddress.IPv4Address: Record((_whole("ip", 0, 2**32 - 1),), factory=ipaddress.IPv4Address, is_transparent=False),
     ipaddress.IPv6Address: Record((_whole("ip", 0, 2**128 - 1),), factory=ipaddress.IPv6Address, is_transparent=False),
+    ipaddress.IPv4Network: _from_text(ipaddress.IPv4Network, "10.0.0.0/24", "10.0.0.0/31", "10.0.0.1/32", "0.0.0.0/0"),
+    ipaddress.IPv6Network: _from_text(ipaddress.IPv6Network, "fd00::/120", "fd00::/127", "::1/128", "::/0"),
     **{kind: _from_text(kind, "a", "a/b.txt", "/", "..", ".hidden", "a.tar.gz") for kind in _PATHS},
 }

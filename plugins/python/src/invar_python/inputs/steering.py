@@ -1,5 +1,6 @@
 """Limits that the user states outright, with `@strategy` or in `Annotated`."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -8,9 +9,10 @@ from attrs import evolve
 
 from invar_core import nearest
 from invar_python.inputs.limits import EACH, Limit, at_least, at_most, limited, resembling, scalar_with, sized
-from invar_python.inputs.shapes import Choice, Field, Shape
+from invar_python.inputs.shapes import Choice, Field, OneOf, Shape
 
 _DRAWS = 200
+_NO_LIMIT = (None, math.inf, -math.inf)
 
 
 class BadStrategy(Exception):
@@ -78,7 +80,11 @@ def _with_options(shape: Shape, options: Mapping[str, Any], name: str) -> Shape:
             )
         else:
             try:
-                shape = limited(shape, (), _KEYS[key](value))
+                limit = _KEYS[key](value)
+                members = shape.members if isinstance(shape, OneOf) else (shape,)
+                if all(limited(each, (), limit) is each for each in members) and value not in _NO_LIMIT:
+                    raise TypeError("it does not apply to this type. Use `elements` for items, or list the values")
+                shape = limited(shape, (), limit)
             except (TypeError, re.error) as error:
                 raise BadStrategy(f"`{name}` has an unusable {key}: {error}") from None
     return shape
