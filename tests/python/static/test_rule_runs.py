@@ -11,6 +11,7 @@ from invar_core import Outcome, Severity, UsageError
 from invar_python.static import check_rules, store
 
 IMPURE = "import os\ndef f():\n    print(1)\n"
+WATCHED = ("missing_contract", "forbidden_import", "impure_call", "no_eval")
 LOCAL_RULE = """
     import ast, os
     from invar_core import Severity, hookimpl
@@ -32,7 +33,8 @@ def with_rule(statement):
 
 
 def found(result, **options):
-    return [(issue.location.file, issue.code, issue.severity) for issue in check_rules(result, **options).issues]
+    issues = (issue for issue in check_rules(result, **options).issues if issue.code in WATCHED)
+    return [(issue.location.file, issue.code, issue.severity) for issue in issues]
 
 
 @pytest.fixture

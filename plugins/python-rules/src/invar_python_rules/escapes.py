@@ -24,11 +24,11 @@ _SENSITIVE = re.compile(
 )
 _FEWER = "Fix the findings that are escaped, starting with the costliest."
 _ONE_ESCAPE = """
-    def on_save(record: str, sender: str) -> str:  # @invar:allow dead_param: the signal passes it
+    def label(record: str, sender: str) -> str:  # @invar:allow dead_param: every formatter takes it
         return record
 """
 _NO_ESCAPE = """
-    def on_save(record: str, _sender: str) -> str:
+    def label(record: str, _sender: str) -> str:
         return record
 """
 _BRANCHES = """\
@@ -79,7 +79,7 @@ def unused_escape(ledger: Ledger) -> Findings:
 @_audit(
     Severity.WARN,
     reason="Without a reason, a reviewer cannot tell a decision from a shortcut.",
-    bad=_ONE_ESCAPE.replace(": the signal passes it", ""),
+    bad=_ONE_ESCAPE.replace(": every formatter takes it", ""),
     good=_ONE_ESCAPE,
     next_step="Write `# @invar:allow RULE: reason`, with one rule to a marker.",
 )
@@ -180,10 +180,10 @@ def escape_hatch_budget(ledger: Ledger) -> Findings:
     Severity.BLOCK,
     reason="A function that needs three exceptions needs another design.",
     bad="""
-        # @invar:allow dead_param: the signal passes it
+        # @invar:allow dead_param: every formatter takes it
         # @invar:allow dead_assign: kept for the debugger
         # @invar:allow internal_import: slow to load
-        def on_save(record: str, sender: str) -> str:
+        def label(record: str, sender: str) -> str:
             import json
             before = record
             return json.dumps(record)
@@ -205,7 +205,7 @@ def escape_hatch_combination(ledger: Ledger) -> Findings:
 @_audit(
     Severity.WARN,
     reason="A reason that fits everywhere explains nothing, or points to one cause that deserves one fix.",
-    bad="\n    # In each of three files" + _ONE_ESCAPE.replace("the signal passes it", "legacy"),
+    bad="\n    # In each of three files" + _ONE_ESCAPE.replace("every formatter takes it", "legacy"),
     good=_ONE_ESCAPE,
     next_step="Say what is particular to this place, or fix the shared cause.",
 )
