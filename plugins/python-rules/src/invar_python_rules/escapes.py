@@ -24,11 +24,11 @@ _SENSITIVE = re.compile(
 )
 _FEWER = "Fix the findings that are escaped, starting with the costliest."
 _ONE_ESCAPE = """
-    def label(record: str, sender: str) -> str:  # @invar:allow dead_param: every formatter takes it
+    def label(record: str, locale: str) -> str:  # @invar:allow dead_param: every formatter takes it
         return record
 """
 _NO_ESCAPE = """
-    def label(record: str, _sender: str) -> str:
+    def label(record: str, _locale: str) -> str:
         return record
 """
 _BRANCHES = """\
@@ -65,7 +65,7 @@ def _audit(
 @_audit(
     Severity.WARN,
     reason="An escape that outlives its finding will hide the next one.",
-    bad=_ONE_ESCAPE.replace("return record", "return record + sender"),
+    bad=_ONE_ESCAPE.replace("return record", "return record + locale"),
     good=_ONE_ESCAPE,
     next_step="Remove the comment, or move it to the definition or statement that it is meant for.",
 )
@@ -183,7 +183,7 @@ def escape_hatch_budget(ledger: Ledger) -> Findings:
         # @invar:allow dead_param: every formatter takes it
         # @invar:allow dead_assign: kept for the debugger
         # @invar:allow internal_import: slow to load
-        def label(record: str, sender: str) -> str:
+        def label(record: str, locale: str) -> str:
             import json
             before = record
             return json.dumps(record)
