@@ -14,6 +14,7 @@ class Parameter:
     positional: bool = False
     people_only: bool = False
     locates_project: bool = False
+    command_default: Any = None
 
 
 def parameter(
@@ -24,14 +25,16 @@ def parameter(
     positional: bool = False,
     people_only: bool = False,
     locates_project: bool = False,
+    command_default: Any = None,
     validator: Any = None,
 ) -> Any:
     """A field of an operation's request.
 
     `flags` replaces the flag made from the field's name. A `people_only` field is absent from the tool. On the command
     line, the project root is searched from the path in a `locates_project` field, not from the working directory.
+    There, too, a flag's `command_default` replaces `default`.
     """
-    declared = Parameter(help, flags, positional, people_only, locates_project)
+    declared = Parameter(help, flags, positional, people_only, locates_project, command_default)
     return attrs.field(default=default, validator=validator, metadata={_KEY: declared})
 
 

@@ -23,7 +23,8 @@ def click_parameter(field: "attrs.Attribute[Any]") -> click.Parameter:
     if kind is bool:
         flags = declared.flags or (f"--{name}" if field.default is False else f"--{name}/--no-{name}",)
         return click.Option([*flags, field.name], is_flag=True, default=None, help=declared.help)
-    default = f" Default: {field.default}." if isinstance(field.default, str | int | float) and field.default else ""
+    value = field.default if declared.command_default is None else declared.command_default
+    default = f" Default: {value}." if isinstance(value, str | int | float) and value else ""
     return click.Option(
         [*(declared.flags or (f"--{name}",)), field.name],
         type=_click_type(kind),
@@ -36,7 +37,8 @@ def click_parameter(field: "attrs.Attribute[Any]") -> click.Parameter:
 def build_request(signature: Signature, values: dict[str, Any]) -> Any:
     arguments = {}
     for field in signature.fields(for_people=True):
-        if (value := values.get(field.name)) not in (None, ()):
+        given = values.get(field.name)
+        if (value := parameter_of(field).command_default if given is None else given) not in (None, ()):
             kind, is_many = _element(field.type)
             converted = tuple(_converted(each, kind, field.name) for each in (value if is_many else (value,)))
             arguments[str(field.alias)] = converted if is_many else converted[0]

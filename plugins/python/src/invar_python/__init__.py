@@ -10,9 +10,13 @@ if TYPE_CHECKING:
     from invar_python.harness.loading import ImportFailure, findings, load_module
     from invar_python.harness.watchdog import OutOfTime, time_limit
     from invar_python.project import Project, SourceFile, Zone
-    from invar_python.static.authoring import Finding, rule
+    from invar_python.static.authoring import Finding, across_files, project_rule, rule
+    from invar_python.static.codebase import Codebase, Reference
     from invar_python.static.escapes import Ledger
     from invar_python.static.module import Definition, Module
+    from invar_python.static.reading import read_codebase
+    from invar_python.static.single import read_symbols
+    from invar_python.static.symbols import Symbol
     from invar_python.tasks import GuardRun, Task
 else:
     __getattr__ = lazy_exports(
@@ -22,7 +26,11 @@ else:
             "harness.loading": ["ImportFailure", "findings", "load_module"],
             "harness.watchdog": ["OutOfTime", "time_limit"],
             "project": ["Project", "SourceFile", "Zone"],
-            "static.authoring": ["Finding", "rule"],
+            "static.authoring": ["Finding", "across_files", "project_rule", "rule"],
+            "static.codebase": ["Codebase", "Reference"],
+            "static.reading": ["read_codebase"],
+            "static.single": ["read_symbols"],
+            "static.symbols": ["Symbol"],
             "static.escapes": ["Ledger"],
             "static.module": ["Definition", "Module"],
             "tasks": ["GuardRun", "Task"],
@@ -30,6 +38,7 @@ else:
     )
 
 __all__ = [
+    "Codebase",
     "Definition",
     "Finding",
     "GuardRun",
@@ -38,13 +47,19 @@ __all__ = [
     "Module",
     "OutOfTime",
     "Project",
+    "Reference",
     "Searcher",
     "SourceFile",
+    "Symbol",
     "Task",
     "Zone",
+    "across_files",
     "findings",
     "isolated",
     "load_module",
+    "project_rule",
+    "read_codebase",
+    "read_symbols",
     "rule",
     "time_limit",
 ]

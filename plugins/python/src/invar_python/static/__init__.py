@@ -1,6 +1,13 @@
 """What can be learnt of a project without running it: its files, zones, imports, contracts and rule findings."""
 
-from invar_python.static.reporting import check_rules
-from invar_python.static.scan import Scan, scan_project
+from typing import TYPE_CHECKING
+
+from invar_core import lazy_exports
+
+if TYPE_CHECKING:
+    from invar_python.static.reporting import check_rules
+    from invar_python.static.scan import Scan, scan_project
+else:
+    __getattr__ = lazy_exports(__name__, {"reporting": ["check_rules"], "scan": ["Scan", "scan_project"]})
 
 __all__ = ["Scan", "check_rules", "scan_project"]

@@ -1,13 +1,8 @@
 """Parsing one file, for its facts and for the findings of every rule. A warm run never imports this."""
 
 import ast
-import gc
-import io
 import json
-import tokenize
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +14,8 @@ from invar_python.static.extraction import facts_of
 from invar_python.static.facts import MAX_FILE_BYTES, MAX_NESTING, Analysis, Surroundings, unanalysed
 from invar_python.static.markers import markers_of
 from invar_python.static.module import Module
+from invar_python.static.outline import outline_of
+from invar_python.static.parsing import syntax_problem, text_of, undisturbed
 
 Checks = Sequence[tuple[str, Any, Sequence[str]]]
 """Each rule's name, its function or that function's address, and its zones."""
@@ -42,22 +39,9 @@ def analyse_files(
             problem = f"{path} cannot be read: {error.strerror}. Fix that, or add it to exclude_paths"
             yield path, unanalysed("", surroundings, problem)
             continue
-        with _undisturbed():
+        with undisturbed():
             analysis = analyse(path, data, surroundings, settings, checks)
         yield path, analysis
-
-
-@contextmanager
-def _undisturbed() -> Iterator[None]:
-    """The collector would walk the growing tree again and again, and the parser warns of the user's code."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def analyse(path: str, data: bytes, surroundings: Surroundings, settings: GuardSettings, checks: Checks) -> Analysis:
@@ -66,11 +50,12 @@ def analyse(path: str, data: bytes, surroundings: Surroundings, settings: GuardS
         return {**analysis, "problem": f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. {_SPLIT}"}
     try:
         tree = ast.parse(data, path)
-        module = Module(path, _text(data), tree, settings, surroundings)
+        module = Module(path, text_of(data), tree, settings, surroundings)
         analysis["facts"] = facts_of(module)
+        analysis["outline"] = outline_of(module)
         analysis["markers"] = markers_of(module)
     except (SyntaxError, ValueError) as error:
-        return {**analysis, "problem": _syntax_problem(path, error)}
+        return {**analysis, "problem": syntax_problem(path, error)}
     except (RecursionError, MemoryError):
         return {**analysis, "problem": f"{path} is nested past the limit of {MAX_NESTING} levels. {_SPLIT}"}
     analysis["zone"] = module.zone.value
@@ -86,26 +71,15 @@ def analyse(path: str, data: bytes, surroundings: Surroundings, settings: GuardS
     return analysis
 
 
-def _text(data: bytes) -> str:
-    # The parser lets a comment hold any bytes, so this must not be stricter than it is.
-    encoding, _ = tokenize.detect_encoding(io.BytesIO(data.decode(errors="replace").encode()).readline)
-    return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
-
-
-def _syntax_problem(path: str, error: SyntaxError | ValueError) -> str:
-    line, cause = getattr(error, "lineno", None), getattr(error, "msg", str(error))
-    is_encoding = any(word in cause for word in ("codec", "encoding", "null bytes"))
-    advice = "Save it as UTF-8" if is_encoding else "Correct it"
-    return f"syntax error at {path}{f':{line}' if line else ''}: {cause.rstrip('.')}. {advice}, and run the guard again"
-
-
 def _placed(module: Module, finding: Finding) -> tuple[str, int | None, int | None, str, str, dict[str, Any]]:
     if not isinstance(finding, Finding):
         raise TypeError(f"it gave {finding!r}, not a Finding")
     at, message, next_step = finding.at, str(finding.message), str(finding.next_step)
     evidence = json.loads(json.dumps(dict(finding.evidence), allow_nan=False)) if finding.evidence else {}
     if not isinstance(at, ast.AST):
-        return "", None if at is None else int(at), None, message, next_step, evidence
+        if not (at is None or isinstance(at, int)):
+            raise TypeError(f"it gave a Finding at {at!r}, not at a node or a line")
+        return "", at, None, message, next_step, evidence
     line, column = getattr(at, "lineno", None), None
     if line:
         # The parser counts bytes.

@@ -8,14 +8,20 @@ from textwrap import dedent
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from attrs import evolve
+
 from invar_core import Rule, Severity
 
 if TYPE_CHECKING:
+    from invar_python.static.codebase import Codebase, Reference
     from invar_python.static.module import Module
+    from invar_python.static.symbols import Symbol
 
 DOMAIN = "python"
 PATTERNS = "patterns"
 """The category of suggestions, which run only with --suggest and never fail a run."""
+ACROSS = "across"
+"""The trait that holds a rule's function over the whole `Codebase`."""
 AUDITS = "audits"
 """The trait of a rule that reads the `Ledger`, after the escapes have been applied."""
 
@@ -23,10 +29,12 @@ AUDITS = "audits"
 class Finding(NamedTuple):
     """`at` is a node, a line number, or None for the whole file. `next_step` replaces the rule's own.
 
+    In a project-wide rule, `at` is a `Symbol` or a `Reference`.
+
     `evidence` is JSON data for the issue. Its key "size" is a measure that may shrink but not grow under a baseline.
     """
 
-    at: ast.AST | int | None
+    at: ast.AST | int | Symbol | Reference | None
     message: str
     next_step: str = ""
     evidence: Mapping[str, Any] = MappingProxyType({})
@@ -62,3 +70,22 @@ def rule(
         )
 
     return describe
+
+
+def project_rule(**description: Any) -> Callable[[Callable[[Codebase], Iterable[Finding]]], Rule]:
+    """As `rule`, with the same arguments, for a function over the whole `Codebase`."""
+
+    def describe(check: Callable[[Codebase], Iterable[Finding]]) -> Rule:
+        per_file: Any = check
+        return across_files(check)(evolve(rule(**description)(per_file), check=_nothing_per_file))
+
+    return describe
+
+
+def across_files(check: Callable[[Codebase], Iterable[Finding]]) -> Callable[[Rule], Rule]:
+    """Give a rule a second function, over the whole `Codebase`. It goes above `@rule`."""
+    return lambda described: evolve(described, traits={**described.traits, ACROSS: check})
+
+
+def _nothing_per_file(_: Module) -> Iterable[Finding]:
+    return ()

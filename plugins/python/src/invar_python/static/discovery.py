@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
+from attrs import evolve
+
 from invar_core import Context
 from invar_python.settings import GuardSettings
 from invar_python.static.facts import MAX_FILE_BYTES
@@ -48,6 +50,13 @@ class Discovery:
             for folder in sorted(self._left_out - self._entered)
             if self._is_asked(folder) and self._holds_contracts(folder)
         ]
+
+    def left_out_files(self) -> list[str]:
+        """The project's own files that are not checked, such as tests. They still refer to the others."""
+        if not (self._left_out or self._settings.exclude_paths):
+            return []
+        everything = evolve(self._settings, exclude_paths=("/build", "/dist"))
+        return sorted(Discovery(self._context, everything, ()).files - self.files)
 
     def _is_asked(self, path: str) -> bool:
         return any(is_within(path, start) for start in self._starts)

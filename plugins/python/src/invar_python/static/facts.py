@@ -35,6 +35,36 @@ class Facts(TypedDict):
     returned: list[str]  # the types in return annotations
 
 
+UNKNOWN, CALLED, ITEM, MANY, SUPER = "~", "()", "[]", "*", "^"
+"""The signs in a trail (see `trails`): some value, its result, an item of it, a collection of it, `super()` in it."""
+
+
+class Use:
+    """The bits that say how a name is used. Plain numbers, since a flag enum is many times slower."""
+
+    CALL, BARE, DISCARDED, IMPORT, DORMANT, TEXT, EXPORT = 1, 2, 4, 8, 16, 32, 64
+
+
+SymbolRow = tuple[str, str, int, int, str, str | None, list[tuple[str, str]], list[str], list[str], bool, bool]
+"""Name, kind, line, column, signature, docstring, contracts, decorators, types, is async, is a stub.
+
+Decorators and types are trails. The types are a class's bases, a function's result or a variable's value.
+"""
+
+
+class Outline(TypedDict):
+    """`symbols` and `uses` are JSON text, so that a run decodes only the files that it asks about."""
+
+    symbols: str
+    uses: str
+    words: str  # the last word of every use
+    renames: list[tuple[str, str]]  # old and new word of each alias
+
+
+def last_word(trail: str) -> str:
+    return trail.rpartition(" ")[2].rpartition(".")[2].lstrip("#?")
+
+
 class Surroundings(TypedDict):
     """All that a file's findings owe to the rest of the project. They are found again when this changes."""
 
@@ -55,6 +85,7 @@ class Analysis(TypedDict):
     problem: str
     zone: str
     facts: Facts
+    outline: Outline
     findings: list[Placed]
     markers: list[Marker]
     crashes: dict[str, str]  # by rule
@@ -70,6 +101,7 @@ def unanalysed(digest: str, surroundings: Surroundings, problem: str) -> Analysi
         problem=problem,
         zone="",
         facts=facts,
+        outline=Outline(symbols="[[],{}]", uses="[[],{}]", words="", renames=[]),
         findings=[],
         markers=[],
         crashes={},

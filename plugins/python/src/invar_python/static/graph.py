@@ -26,6 +26,9 @@ class ImportGraph:
         self._edges: dict[str, list[str]] = {}
         self._closures: dict[str, str] = {}
 
+    def module_of(self, path: str) -> str:
+        return self._layout.module_of(path)
+
     def locate(self, importer: str, written: str) -> tuple[list[str], list[str]]:
         """The files that importing a written name runs, outermost first, and the parts left after the last one."""
         rest = written.lstrip(".")

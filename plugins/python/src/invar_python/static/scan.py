@@ -8,13 +8,17 @@ from attrs import frozen
 from invar_core import Context, Rule
 from invar_python.project import Docstring, Project, SourceFile, Zone
 from invar_python.settings import GuardSettings
+from invar_python.static.across import with_project_findings
+from invar_python.static.codebase import Codebase
 from invar_python.static.discovery import Discovery
 from invar_python.static.facts import Analysis, Surroundings
 from invar_python.static.git import changed_paths
 from invar_python.static.graph import ImportGraph
 from invar_python.static.layout import Layout
 from invar_python.static.linker import Linker
+from invar_python.static.parsing import undisturbed
 from invar_python.static.paths import normalised
+from invar_python.static.reading import widened
 from invar_python.static.selection import active_rules
 from invar_python.static.store import Store
 from invar_python.static.zones import zone_by_path
@@ -31,6 +35,7 @@ class Scan:
     notes: tuple[str, ...]
 
 
+@undisturbed()
 def scan_project(
     context: Context,
     paths: Sequence[Path],
@@ -75,7 +80,16 @@ def scan_project(
         import_roots=tuple(root or "." for root in layout.shared_roots),
         graph=graph,
     )
-    return Scan(project=project, rules=rules, analyses=analyses, gaps=found.gaps, notes=tuple(found.notes))
+    codebase = Codebase(
+        context.root,
+        settings,
+        analyses,
+        selected,
+        lambda: graph,
+        lambda: widened(context, settings, found, analyses, use_cache=use_cache, workers=workers),
+    )
+    joined = with_project_findings(analyses, codebase, rules.values())
+    return Scan(project=project, rules=rules, analyses=joined, gaps=found.gaps, notes=tuple(found.notes))
 
 
 def _configuration_files(context: Context) -> list[str]:

@@ -20,6 +20,7 @@ from invar_python.static.discovery import read_source
 from invar_python.static.facts import Analysis, Surroundings, unanalysed
 
 _JOB = "invar_python.static.analysis:analyse_batch"
+OUTLINES = "outlines"
 _SHARDS = 8  # an edit rewrites one, and a warm run reads them all
 _BATCH_BYTES = 200_000
 _WORTH_WORKERS = 4 * _BATCH_BYTES
@@ -37,6 +38,7 @@ class Store:
         *,
         use_cache: bool,
         workers: int | None,
+        name: str = "",
     ) -> None:
         self._context = context
         self._settings = settings
@@ -48,12 +50,14 @@ class Store:
         # A rule with no address, such as a closure, can be neither fingerprinted nor sent to a worker.
         self._is_portable = all(addresses)
         # Apart, so that a run with --suggest leaves the usual one warm.
-        name = "suggest" if any(each.category == PATTERNS for each in rules) else "static"
+        self._shares_outlines = not name
+        name = name or ("suggest" if any(each.category == PATTERNS for each in rules) else "static")
         self._cache = context.cache(name, enabled=use_cache and self._is_portable)
-        self._key = ""
+        self._key = self._outline_key = ""
         if self._cache.folder:
-            code = code_fingerprint(_JOB, *addresses)
-            self._key = digest(code, environment_fingerprint(), repr(settings), repr(self._addresses))
+            self._key = self._outline_key = digest(code_fingerprint(_JOB), environment_fingerprint(), repr(settings))
+            if addresses:
+                self._key = digest(self._key, code_fingerprint(*addresses), repr(self._addresses))
         self._stale_shards: set[str] = set()
         self._sizes: dict[str, int] = {}
         self.previous: dict[str, Analysis] = {}
@@ -121,6 +125,9 @@ class Store:
         for shard in self._stale_shards if self._cache.folder else ():
             kept = {path: each for path, each in self.analyses.items() if _shard(path) == shard}
             self._cache.put(shard, self._key, kept)
+            if self._shares_outlines:  # for navigation, which loads no rules and so cannot know their key
+                plain = {path: {**each, "findings": [], "crashes": {}} for path, each in kept.items()}
+                self._context.cache(OUTLINES).put(shard, self._outline_key, plain)
 
 
 def _shard(path: str) -> str:

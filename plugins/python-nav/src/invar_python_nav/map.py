@@ -1,0 +1,68 @@
+"""`invar map`."""
+
+from inspect import cleandoc
+from typing import Any
+
+from attrs import frozen, validators
+
+from invar_core import Context, OperationError, code_fingerprint, digest, parameter
+from invar_python import Codebase, read_codebase
+from invar_python_nav.sig import Contract, Entry
+
+
+@frozen
+class MapRequest:
+    path: str = parameter("A folder or file.", default=".", positional=True, locates_project=True)
+    top: int = parameter(
+        "How many symbols to list; 0 is all.", default=10, command_default=0, validator=validators.ge(0)
+    )
+
+
+@frozen
+class RankedEntry(Entry):
+    file: str
+    ref_count: int
+
+
+@frozen
+class Map:
+    project_root: str
+    total_files: int
+    total_symbols: int
+    symbols: tuple[RankedEntry, ...]
+    unchecked: tuple[str, ...]
+
+
+def run(request: MapRequest, context: Context) -> Map:
+    if not (path := context.path(request.path)).exists():
+        raise OperationError(
+            f"{request.path} does not exist.", "Give a folder or a Python file.", code="file_not_found"
+        )
+    codebase = read_codebase(context, [path])
+    cache = context.cache("map")
+    key = digest(codebase.digest, code_fingerprint(run, read_codebase), *codebase.selected)
+    if (rows := cache.get("rows", key)) is None:
+        cache.put("rows", key, rows := _ranked(codebase))
+    entries = tuple(
+        RankedEntry(name, kind, line, signature, docstring, tuple(Contract(*each) for each in contracts), file, count)
+        for count, file, line, name, kind, signature, docstring, contracts in rows[: request.top or None]
+    )
+    return Map(str(context.root), len(codebase.selected), len(rows), entries, tuple(codebase.problems.values()))
+
+
+def _ranked(codebase: Codebase) -> list[tuple[Any, ...]]:
+    counts = codebase.reference_counts()
+    rows = []
+    for path in codebase.selected:
+        symbols = (each for each in codebase.symbols(path) if each.kind != "variable" and "<locals>" not in each.name)
+        for name in dict.fromkeys(each.name for each in symbols):
+            if each := codebase.defined(path, name):
+                text = (each.signature, each.docstring and cleandoc(each.docstring), each.contracts)
+                rows.append((counts[path, name], path, each.line, name, each.kind, *text))
+    return sorted(rows, key=lambda row: (-row[0], row[1], row[2]))
+
+
+def render(output: Map) -> str:
+    head = f"{len(output.symbols)} of {output.total_symbols} symbols in {output.total_files} files, by references"
+    lines = [f"{each.ref_count} {each.file}:{each.line} {each.name}" for each in output.symbols]
+    return "\n".join([head, *lines, *(f"unchecked: {each}" for each in output.unchecked)])
