@@ -124,5 +124,7 @@ def _metric(metric: Metric) -> Line:
 
 def _verdict(report: Report) -> Line:
     counts = ", ".join(f"{count} {outcome}" for outcome in Outcome if (count := getattr(report.summary, outcome)))
+    if report.summary.errors and not report.summary.violated:
+        counts = f"{report.summary.errors} error(s); {counts}".removesuffix("; ")
     why = {Status.INCOMPLETE: " Nothing failed, but not everything was checked."}.get(report.status, "")
     return [(report.status.upper(), _VERDICT_STYLES[report.status]), (f": {counts}." if counts else ".", ""), (why, "")]

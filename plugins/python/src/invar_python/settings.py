@@ -60,6 +60,7 @@ class GuardSettings:
     purity_impure: tuple[str, ...] = ()
     rule_exclusions: tuple[RuleExclusion, ...] = ()
     severity_overrides: dict[str, Level] = field(factory=dict, hash=False)
+    rule_options: dict[str, dict[str, Any]] = field(factory=dict, hash=False)
 
     verify_shell: bool = False
     max_examples: int = field(default=100, validator=validators.ge(1))
