@@ -1,0 +1,1 @@
+"""What the sql-mysql plugin gives."""

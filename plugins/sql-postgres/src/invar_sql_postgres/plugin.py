@@ -1,0 +1,1 @@
+"""What the sql-postgres plugin gives."""

@@ -1,0 +1,108 @@
+"""What a database backend gives. The engine enforces read-only; no backend relies on reading the statement."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from attrs import frozen
+
+from invar_core import UsageError
+from invar_sql.urls import DatabaseUrl
+
+
+class Refusal(StrEnum):
+    NOT_READ_ONLY = "not_read_only"
+    TIMEOUT = "timeout"
+    SQL_ERROR = "sql_error"
+    CONNECTION = "connection"
+
+
+class QueryFailed(Exception):
+    """A statement gave no answer, or the database could not be reached. The text holds no secret."""
+
+    def __init__(self, refusal: Refusal, message: str) -> None:
+        super().__init__(message)
+        self.refusal = refusal
+
+
+@frozen
+class Rows:
+    """The first rows, as the driver's values, and the exact number of all of them."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Any, ...], ...]
+    count: int
+
+
+@frozen
+class Column:
+    name: str
+    type: str
+    is_nullable: bool
+
+
+@frozen
+class ForeignKey:
+    columns: tuple[str, ...]
+    table: str
+    referenced: tuple[str, ...]
+    is_enforced: bool = True
+
+
+@frozen(kw_only=True)
+class TableSchema:
+    """`schema` is "" for the one that unqualified names resolve to. A foreign key names any other as "schema.table"."""
+
+    name: str
+    schema: str = ""
+    columns: tuple[Column, ...]
+    primary_key: tuple[str, ...] = ()
+    unique_keys: tuple[tuple[str, ...], ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    is_view: bool = False
+
+
+class Snapshot(ABC):
+    """One unchanging view of the data. Up to `parallelism` threads may query it at once."""
+
+    parallelism: int = 1
+
+    @abstractmethod
+    def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
+        """Run one statement, in memory that does not grow with its result. Raises `QueryFailed`.
+
+        A failure leaves the snapshot usable. With `parameters`, the statement has sqlglot's named placeholders for the
+        backend's dialect. Without them, it is sent as it is written.
+        """
+
+    @abstractmethod
+    def tables(self) -> tuple[TableSchema, ...]:
+        """The user's tables and views."""
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Stop the statements that are running. Called from another thread, as on Ctrl-C."""
+
+    def always_returns_a_row(self, sql: str) -> bool:
+        """Whether the engine knows this of a statement whose text does not show it, as with a user's aggregate."""
+        return False
+
+
+class Backend(ABC):
+    """`dialect` is sqlglot's name for the engine."""
+
+    dialect: ClassVar[str]
+
+    def __init__(self, url: DatabaseUrl) -> None:
+        self.url = url
+
+    @abstractmethod
+    def snapshot(self, workers: int = 1) -> AbstractContextManager[Snapshot]:
+        """Connect. A database that does not exist is never created. Raises `QueryFailed`."""
+
+    def branch(self) -> AbstractContextManager[DatabaseUrl]:
+        """A writable copy, which is removed when the block ends, however it ends. Optional."""
+        advice = "Run without a branch, against a database that can be thrown away."
+        raise UsageError(f"The {self.url.scheme} backend cannot branch a database.", advice, code="cannot_branch")

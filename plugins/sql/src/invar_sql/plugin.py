@@ -1,0 +1,1 @@
+"""What the sql plugin gives."""
