@@ -4,11 +4,15 @@ import pytest
 
 from invar_python_rules.plugin import invar_rules
 
+# The rules of these modules need a whole project.
+PER_FILE = [each for each in invar_rules() if not each.check.__module__.endswith((".escapes", ".reach"))]
 
-@pytest.mark.parametrize("rule", list(invar_rules()), ids=lambda rule: rule.name)
+
+@pytest.mark.parametrize("rule", PER_FILE, ids=lambda rule: rule.name)
 def test_examples(messages, rule):
     path = f"{(*rule.traits['zones'], 'core')[0]}/a.py"
     settings = {key: int(value) for key, value in re.findall(r"# With (\w+) = (\d+)", rule.bad)}
+    settings["pattern_priorities"] = ("P0", "P1")
     assert messages(rule.name, rule.bad, path, **settings)
     assert not messages(rule.name, rule.good, path, **settings)
     assert rule.summary and rule.reason and rule.next_step

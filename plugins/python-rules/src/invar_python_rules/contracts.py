@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from invar_core import Severity, nearest
 from invar_python import Finding, rule
 from invar_python_rules.predicates import is_always_true, predicates
+from invar_python_rules.roles import only_declares
 
 if TYPE_CHECKING:
-    from invar_python import Definition, Module
+    from invar_python import Module
 
-_PROTOCOLS = ("typing.Protocol", "typing_extensions.Protocol")
 _HALF = """
     from invar_runtime import post, pre
 
@@ -43,18 +43,8 @@ _HALF = """
 def missing_contract(module: Module) -> Iterator[Finding]:
     """A core function or method has neither a precondition nor a postcondition."""
     for function in module.functions if module.settings.require_contracts else ():
-        if not (function.has_contract or function.is_nested or _only_declares(module, function)):
+        if not (function.has_contract or function.is_nested or only_declares(module, function)):
             yield Finding(function.node, f"{function.name} has no contract")
-
-
-def _only_declares(module: Module, function: Definition) -> bool:
-    """An abstract or protocol method without a body, so that there is nothing to verify."""
-    bases = map(module.resolve, function.owner.bases if function.owner else ())
-    is_abstract = "abc.abstractmethod" in function.decorators or any(each in _PROTOCOLS for each in bases)
-    return is_abstract and all(
-        isinstance(each, ast.Pass | ast.Raise) or (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
-        for each in function.node.body
-    )
 
 
 @rule(
@@ -88,7 +78,7 @@ def missing_doctest(module: Module) -> Iterator[Finding]:
     bad=_HALF.format("@pre(lambda cents: True)"),
     good=_HALF.format("@pre(lambda cents: cents >= 0)"),
     next_step="Write a condition that a wrong argument or result would break.",
-    cannot_detect=["A condition that is always true because of its types, such as len(items) >= 0"],
+    cannot_detect=["A condition that is always true because of its types, which semantic_tautology looks for"],
 )
 def empty_contract(module: Module) -> Iterator[Finding]:
     """A predicate is constantly true."""

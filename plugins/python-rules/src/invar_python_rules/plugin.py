@@ -7,7 +7,33 @@ from invar_core import Rule, hookimpl
 
 @hookimpl
 def invar_rules() -> Iterator[Rule]:
-    from invar_python_rules import contracts, escapes, purity, reach, shell, size
+    from invar_python_rules import (
+        contract_quality,
+        contracts,
+        entry_points,
+        error_patterns,
+        escapes,
+        imports,
+        purity,
+        reach,
+        shell,
+        size,
+        type_patterns,
+        unfinished,
+    )
 
-    for module in (contracts, escapes, purity, shell, size, reach):
+    for module in (
+        contract_quality,
+        entry_points,
+        error_patterns,
+        imports,
+        type_patterns,
+        unfinished,
+        contracts,
+        escapes,
+        purity,
+        shell,
+        size,
+        reach,
+    ):
         yield from (each for each in vars(module).values() if isinstance(each, Rule))

@@ -23,7 +23,8 @@ _FORMS = {
     "icontract.require": "pre",
     "icontract.ensure": "post",
 }
-_KEEP_THE_SIGNATURE = ("invar_runtime.", "deal.", "icontract.", "builtins.", "functools.", "abc.", "typing.")
+PRECONDITIONS = {name for name, form in _FORMS.items() if form == "pre"}
+KEEP_THE_SIGNATURE = ("invar_runtime.", "deal.", "icontract.", "builtins.", "functools.", "abc.", "typing.")
 _KEYWORDS = ("relation", "validator", "condition")
 _RECEIVERS = ("self", "cls")
 
@@ -61,16 +62,59 @@ class Predicate:
         self._module = module
         self._is_ours = self.decorator.startswith("invar_runtime.")
         # The contract sees the signature of whatever decorator stands below it.
-        self._knows_signature = all(each.startswith(_KEEP_THE_SIGNATURE) for each in function.decorators[position:])
+        self.knows_signature = all(each.startswith(KEEP_THE_SIGNATURE) for each in function.decorators[position:])
         self._own = Signature(code.args)
         self._target = Signature(function.node.args)
+        self.taken = self._own.names
+
+    @property
+    def expression(self) -> ast.expr | None:
+        """The condition, where the predicate is nothing else."""
+        if isinstance(self.code, ast.Lambda):
+            return self.code.body
+        body = self.code.body[1:] if ast.get_docstring(self.code) is not None else self.code.body
+        return body[0].value if body and isinstance(body[0], ast.Return) else None
+
+    def annotation_of(self, name: str) -> ast.expr | None:
+        """The annotation of the parameter or result that a name in the predicate stands for."""
+        node = self.function.node
+        if not self.knows_signature or self.form not in ("pre", "post"):
+            return None
+        parameter = self._parameter_for(name)
+        if parameter in self._target.names:
+            named = (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)
+            return next((each.annotation for each in named if each.arg == parameter), None)
+        return node.returns if self.form == "post" and name in self.taken and name not in ("old", "OLD", "_") else None
+
+    def mentioned(self) -> set[str]:
+        """The function's parameters that it reads."""
+        if self.form not in ("pre", "post"):
+            return set(self._target.after_receiver()[: 1 if self.form == "relates" else None])
+        nodes = list(ast.walk(self.code))
+        read = {self._parameter_for(each.id) for each in nodes if isinstance(each, ast.Name)}
+        if read & ({*self.taken} - {*self._own.named}):
+            return set(self._target.names)  # it reads *args or **kwargs
+        attributes = (each for each in nodes if isinstance(each, ast.Attribute))
+        return read | {each.attr for each in attributes if getattr(each.value, "id", "") in ("_", "old")}
+
+    def _parameter_for(self, name: str) -> str:
+        """The function's name for one of the predicate's, or "" for a result."""
+        if name not in self._own.positional or name == "_":
+            return name
+        if self.decorator == "deal.post":
+            return ""
+        if self.decorator == "deal.pre":
+            return dict(zip(self._own.positional, self._target.positional, strict=False)).get(name, name)
+        if self._is_ours and self._tests_one_value():
+            return self._target.after_receiver()[0] if self.form == "pre" else ""
+        return name
 
     def unresolved_names(self) -> list[ast.Name]:
         """The first use of each name that would raise `NameError`."""
         if not isinstance(self.code, ast.Lambda):
             return []
         is_implicit = self._is_ours and self.form in ("pre", "post")
-        if is_implicit and not self._knows_signature:
+        if is_implicit and not self.knows_signature:
             return []
         implicit = self._target.names if is_implicit else []
         names = [each for each in ast.walk(self.code.body) if isinstance(each, ast.Name) and each.id not in implicit]
@@ -79,7 +123,7 @@ class Predicate:
 
     def mismatch(self) -> str:
         """Why the predicate cannot be called for its function, or ""."""
-        if not self._knows_signature:
+        if not self.knows_signature:
             return ""
         if self.decorator.startswith("icontract."):
             given = ("_ARGS", "_KWARGS", *(("result", "OLD") if self.form == "post" else ()))

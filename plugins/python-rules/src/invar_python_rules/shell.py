@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 
 from invar_core import Severity
 from invar_python import Finding, rule
+from invar_python_rules.entry_points import entry_kind
+from invar_python_rules.lookup import lookup
 
 if TYPE_CHECKING:
     from invar_python import Definition, Module
 
 _ACCEPTED = ("Result", "ResultE", "NoReturn", "Never")
+_BRANCHES = (ast.If, ast.IfExp, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler)
 _CALLED_BY_A_FRAMEWORK = {
     *("route", "get", "post", "put", "patch", "delete", "head", "options", "websocket", "middleware", "on_event"),
     *("command", "callback", "group", "fixture", "receiver", "register", "tool"),
@@ -52,6 +55,8 @@ def shell_result(module: Module) -> Iterator[Finding]:
         if returned is None or ast.unparse(returned) in ("None", "'None'") or _has_no_choice(function):
             continue
         names = [*module.return_types(function), *function.decorators]
+        if entry_kind(module, function):
+            continue
         if not any(name.startswith("returns.") or name.rpartition(".")[2] in _ACCEPTED for name in names):
             yield Finding(function.node, f"{function.name} returns {ast.unparse(returned)}, not a Result")
 
@@ -66,3 +71,36 @@ def _has_no_choice(function: Definition) -> bool:
     }
     is_special = function.node.name.startswith("__") and function.node.name.endswith("__")
     return function.is_nested or is_special or not words.isdisjoint(_CALLED_BY_A_FRAMEWORK)
+
+
+@rule(
+    severity=Severity.INFO,
+    category="shell",
+    zones=["shell"],
+    reason="Decisions in the shell can be tested only with real I/O. In the core, the guard searches them.",
+    bad="""
+        # With shell_max_branches = 1
+        def report(cents: int) -> None:
+            if cents < 0:
+                print("overdrawn")
+            elif cents == 0:
+                print("empty")
+    """,
+    good="""
+        # With shell_max_branches = 1
+        def report(warning: str) -> None:
+            if warning:
+                print(warning)
+    """,
+    next_step="Move the decisions into a core function, or explain them with `# @shell_complexity: reason`.",
+    cannot_detect=["Branches in `and`, `or` and comprehensions"],
+)
+def shell_too_complex(module: Module) -> Iterator[Finding]:
+    """A shell function has more than shell_max_branches of `if`, `elif`, loops, `except` and `case`."""
+    found, limit = lookup(module), module.settings.shell_max_branches
+    for function in module.functions:
+        count = sum(len(found.own(function, kind)) for kind in _BRANCHES)
+        count += sum(len(each.cases) for each in found.own(function, ast.Match))
+        if count > limit:
+            message = f"{function.name} has {count} branches, and the limit is {limit}"
+            yield Finding(function.node, message, evidence={"size": count})

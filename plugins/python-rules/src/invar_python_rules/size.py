@@ -36,9 +36,36 @@ _FUNCTION_LINES = {"core": 50, "shell": 100, "tests": 200, "other": 80}
 )
 def file_size(module: Module) -> Iterator[Finding]:
     """A file is longer than its zone's limit."""
-    limit = module.settings.max_file_lines or _FILE_LINES[module.zone]
-    if len(module.lines) > limit:
+    if len(module.lines) > (limit := _file_limit(module)):
         yield Finding(None, f"the file has {len(module.lines)} lines, and the limit is {limit}")
+
+
+@rule(
+    severity=Severity.WARN,
+    category="size",
+    reason="A file is easier to split by job now than in the middle of the change that takes it over the limit.",
+    bad="""
+        # With max_file_lines = 4
+        TAX_RATE = 19
+        REDUCED_TAX_RATE = 7
+        PAGE_WIDTH = 210
+    """,
+    good="""
+        # With max_file_lines = 4
+        TAX_RATE = 19
+        REDUCED_TAX_RATE = 7
+    """,
+    next_step="Split the file by job before adding to it, or raise size_warning_threshold.",
+)
+def file_size_warning(module: Module) -> Iterator[Finding]:
+    """A file is within its limit, but past the share of it that size_warning_threshold gives. 0 turns this off."""
+    limit = _file_limit(module)
+    if 0 < limit * module.settings.size_warning_threshold < len(module.lines) <= limit:
+        yield Finding(None, f"the file has {len(module.lines)} lines, close to the limit of {limit}")
+
+
+def _file_limit(module: Module) -> int:
+    return module.settings.max_file_lines or _FILE_LINES[module.zone]
 
 
 @rule(
