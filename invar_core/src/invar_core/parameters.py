@@ -15,6 +15,8 @@ class Parameter:
     people_only: bool = False
     locates_project: bool = False
     command_default: Any = None
+    from_file: bool = False
+    picks_format: bool = False
 
 
 def parameter(
@@ -26,15 +28,18 @@ def parameter(
     people_only: bool = False,
     locates_project: bool = False,
     command_default: Any = None,
+    from_file: bool = False,
+    picks_format: bool = False,
     validator: Any = None,
 ) -> Any:
     """A field of an operation's request.
 
     `flags` replaces the flag made from the field's name. A `people_only` field is absent from the tool. On the command
     line, the project root is searched from the path in a `locates_project` field, not from the working directory.
-    There, too, a flag's `command_default` replaces `default`.
+    There, too, a flag's `command_default` replaces `default`; a `from_file` flag names the file that holds the text,
+    or - for standard input; and the command prints JSON when a `picks_format` field is "json".
     """
-    declared = Parameter(help, flags, positional, people_only, locates_project, command_default)
+    declared = Parameter(help, flags, positional, people_only, locates_project, command_default, from_file, picks_format)
     return attrs.field(default=default, validator=validator, metadata={_KEY: declared})
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from invar_core.cli.flags import build_request, click_parameter
+from invar_core.cli.flags import build_request, click_parameter, with_files_read
 from invar_core.cli.invocation import Invocation
 from invar_core.cli.output import deliver_output, deliver_report, plan_destinations
 from invar_core.cli.progress import progress_display
@@ -45,11 +45,12 @@ def command_for(operation: Operation, invocation: Invocation, children: dict[str
         destinations = plan_destinations(kernel, invocation, _formats, _outputs) if is_checking else []
         with progress_display() as on_progress:
             context = Context(kernel=kernel, base=Path.cwd(), confined=False, on_progress=on_progress)
-            output = kernel.run(operation, request, context)
+            output = kernel.run(operation, with_files_read(request, context), context)
         if is_checking:
             deliver_report(output, destinations, context)
         else:
-            deliver_output(output, operation, as_json=invocation.wants_json)
+            picked = [getattr(request, field.name) for field in fields if parameter_of(field).picks_format]
+            deliver_output(output, operation, as_json=invocation.wants_json or "json" in picked)
         return int(getattr(output, "exit_code", 0))
 
     described = [

@@ -1,13 +1,16 @@
 """A request's fields as command-line parameters, and back."""
 
 import json
+import sys
 from enum import Enum
 from typing import Any, Literal, get_args, get_origin
 
 import attrs
 import click
 
-from invar_core.errors import UsageError
+from invar_core.context import Context
+from invar_core.errors import OperationError, UsageError
+from invar_core.files import MAX_TEXT_BYTES, load_text
 from invar_core.parameters import parameter_of
 from invar_core.signatures import Signature, without_none
 
@@ -30,7 +33,8 @@ def click_parameter(field: "attrs.Attribute[Any]") -> click.Parameter:
         type=_click_type(kind),
         multiple=is_many,
         required=is_required,
-        help=declared.help + default,
+        metavar="FILE" if declared.from_file else None,
+        help=declared.help + (" Read from FILE, or from standard input for -." if declared.from_file else default),
     )
 
 
@@ -46,6 +50,31 @@ def build_request(signature: Signature, values: dict[str, Any]) -> Any:
         return signature.request(**arguments)
     except (TypeError, ValueError) as error:
         raise UsageError(f"{error.args[0]}.", "See the command's --help.") from None
+
+
+def with_files_read(request: Any, context: Context) -> Any:
+    """The request with text in each `from_file` field, where the command line gave a file's name."""
+    texts = {
+        field.alias: _text_of(name, context)
+        for field in attrs.fields(type(request))
+        if parameter_of(field).from_file and (name := getattr(request, field.name)) is not None
+    }
+    return attrs.evolve(request, **texts) if texts else request
+
+
+def _text_of(name: str, context: Context) -> str:
+    if name != "-":
+        if not context.path(name).exists():
+            advice = "Name a file that holds the text, or give - and pipe the text in."
+            raise OperationError(f"There is no file {name!r}.", advice, code="file_not_found")
+        return load_text(context.path(name))
+    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise UsageError(f"Standard input is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB.", "Split it.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("Standard input is not UTF-8.", "Convert it to UTF-8.", code="unreadable") from None
 
 
 def _element(kind: Any) -> tuple[Any, bool]:
