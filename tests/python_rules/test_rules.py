@@ -4,8 +4,8 @@ import pytest
 
 from invar_python_rules.plugin import invar_rules
 
-# The rules of these modules need a whole project.
-PER_FILE = [each for each in invar_rules() if not each.check.__module__.endswith((".escapes", ".reach"))]
+# The other rules need a whole project, and have their own tests.
+PER_FILE = [each for each in invar_rules() if set(each.traits) == {"zones"}]
 
 
 @pytest.mark.parametrize("rule", PER_FILE, ids=lambda rule: rule.name)
