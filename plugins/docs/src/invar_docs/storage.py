@@ -1,0 +1,62 @@
+"""Markdown files on disk."""
+
+import os
+from codecs import BOM_UTF8
+from pathlib import Path
+
+from attrs import frozen
+
+from invar_core import Context, OperationError, UsageError, nearest, read_text, unwrap, write_atomically
+from invar_docs.blocks import MAX_BYTES
+from invar_docs.document import Document, parse
+
+
+@frozen
+class MarkdownFile:
+    path: Path
+    bom: str
+    document: Document
+
+    def content(self, lines: list[str]) -> str:
+        return self.bom + "".join(lines)
+
+    def save(self, lines: list[str]) -> None:
+        name, data = self.document.name, self.content(lines).encode()
+        original = self.content(self.document.lines).encode()
+        if data == original:
+            return
+        if len(data) > MAX_BYTES:
+            message = f"{name} would grow past the limit of {MAX_BYTES >> 20} MiB."
+            raise UsageError(message, "Nothing was changed. Split it.", code="too_large")
+        # Replacing a file needs only the folder's permission.
+        if not os.access(self.path, os.W_OK):
+            raise OperationError(f"{name} is read-only.", "Nothing was changed. Make it writable.", code="read_only")
+        if self.path.read_bytes() != original:
+            message = f"Something else changed {name} during the edit."
+            raise OperationError(message, "Nothing was written. Read it again, then retry.", code="file_changed")
+        unwrap(write_atomically(self.path, data))
+
+
+def load(name: str, context: Context) -> MarkdownFile:
+    path = context.path(name)
+    if not os.path.isfile(path):
+        problem = f"{name} is not a file." if os.path.exists(path) else f"There is no file {name!r}."
+        raise OperationError(problem, _similar_files(name, path) or "Check the path.", code="file_not_found")
+    text = unwrap(read_text(path, max_bytes=MAX_BYTES))
+    if "\0" in text:
+        raise UsageError(f"{name} holds NUL bytes, as UTF-16 does.", "Save it as UTF-8.", code="unreadable")
+    with path.open("rb") as file:
+        bom = "\ufeff" if file.read(len(BOM_UTF8)) == BOM_UTF8 else ""
+    try:
+        return MarkdownFile(path, bom, parse(text, name))
+    except UsageError as error:
+        raise UsageError(f"{name}: {error.message}", error.next_step, code=error.code) from None
+
+
+def _similar_files(name: str, path: Path) -> str:
+    if os.path.exists(path):
+        return ""
+    try:
+        return nearest(name, (str(Path(name).parent / each.name) for each in path.parent.iterdir()), count=3)
+    except OSError:
+        return ""
