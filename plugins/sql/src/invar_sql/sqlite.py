@@ -1,0 +1,140 @@
+"""The SQLite backend: a read-only file, `query_only`, one transaction, and an authorizer for what those let through."""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import date, time
+from decimal import Decimal
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from invar_sql.backend import Backend, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql.backend_kit import alarm, existing_file, is_bare_aggregate, no_answer, scratch_file, timed_out
+from invar_sql.sqlite_schema import read_tables
+from invar_sql.urls import DatabaseUrl
+
+_DENIED = {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH, sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT}
+_INSPECTING_PRAGMAS = {
+    *("table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo", "foreign_key_list"),
+    *("foreign_key_check", "integrity_check", "quick_check", "function_list", "collation_list", "database_list"),
+}
+# These set a value when they are given one. FTS reads the first two.
+_VALUE_PRAGMAS = {"data_version", "page_size", "page_count", "user_version", "schema_version", "application_id"}
+_WRITE_ERRORS = re.compile(r"readonly database|not authorized|authorization denied|within a transaction|one statement")
+_LEXEME = re.compile(r"""(?s)--[^\n]*|/\*.*?(?:\*/|\Z)|(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|\w+|\S""")
+_PAGES_PER_STEP = 4096
+
+
+class SQLiteBackend(Backend):
+    dialect = "sqlite"
+
+    @contextmanager
+    def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
+        with self._reading() as connection:
+            connection.set_authorizer(_authorize)
+            yield _SQLiteSnapshot(connection)
+
+    @contextmanager
+    def branch(self) -> Iterator[DatabaseUrl]:
+        with scratch_file(self.url.file) as file:
+            with self._reading() as original, closing(sqlite3.connect(file)) as copy:
+                # The callback lets Python notice Ctrl-C between two steps.
+                original.backup(copy, pages=_PAGES_PER_STEP, progress=lambda *_: None)
+            yield DatabaseUrl.of_file(self.url.secret.partition("://")[0], file)
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        file = existing_file(self.url)
+        address = f"{file.as_uri()}?mode=ro"
+        try:
+            with closing(sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)) as opened:
+                opened.text_factory = lambda raw: raw.decode(errors="backslashreplace")
+                # The first read fixes the transaction's view.
+                for statement in ("PRAGMA query_only = 1", "BEGIN", "SELECT count(*) FROM sqlite_master"):
+                    opened.execute(statement).fetchall()
+                yield opened
+        except sqlite3.Error as error:
+            raise QueryFailed(Refusal.CONNECTION, f"{file}: {error}") from None
+
+
+class _SQLiteSnapshot(Snapshot):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._is_cancelled = False
+        # Gives Python a turn during a long statement, so that Ctrl-C ends it.
+        connection.set_progress_handler(lambda: 0, 100_000)
+
+    def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
+        if not self._connection.in_transaction:
+            raise QueryFailed(Refusal.CONNECTION, "an earlier error ended the transaction that held the snapshot")
+        values = {name: _bindable(value) for name, value in (parameters or {}).items()}
+        self._is_cancelled = False
+        with alarm(timeout, self.cancel) as rang:
+            try:
+                return self._run(sql, values, max_rows)
+            except (sqlite3.Error, ValueError, OverflowError) as error:
+                if rang.is_set():
+                    raise timed_out(timeout) from None
+                if str(error) == "interrupted" and not self._is_cancelled:
+                    # The driver swallows what a signal raises inside the progress handler.
+                    raise KeyboardInterrupt from None
+                refusal = Refusal.NOT_READ_ONLY if _WRITE_ERRORS.search(str(error)) else Refusal.SQL_ERROR
+                raise QueryFailed(refusal, str(error)) from None
+
+    def _run(self, sql: str, values: dict[str, Any], max_rows: int) -> Rows:
+        lexemes = [each for each in _LEXEME.finditer(sql) if not each[0].startswith(("--", "/*", ";"))]
+        is_select = bool(lexemes) and lexemes[0][0].lower() in {"select", "with", "values"}
+        with closing(self._connection.cursor()) as cursor:
+            if is_select and '"' in sql:
+                # SQLite reads an unknown "name" as text, but never an unknown `name`.
+                cursor.execute(f"EXPLAIN {_LEXEME.sub(_in_backticks, sql)}", values)
+            if cursor.execute(sql, values).description is None:
+                raise no_answer()
+            columns = tuple(column[0] for column in cursor.description)
+            rows = tuple(islice(cursor, max_rows + 1))
+            count = len(rows)
+            if count > max_rows and is_select:
+                body = sql[lexemes[0].start() : lexemes[-1].end()]
+                count = max(count, cursor.execute(f"SELECT count(*) FROM ({body})", values).fetchone()[0])
+            else:
+                count += sum(1 for _ in cursor)
+            return Rows(columns, rows[:max_rows], count)
+
+    def tables(self) -> tuple[TableSchema, ...]:
+        return read_tables(self._connection)
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        self._connection.interrupt()
+
+    def always_returns_a_row(self, sql: str) -> bool:
+        return is_bare_aggregate(sql, "sqlite", self._aggregates)
+
+    @cached_property
+    def _aggregates(self) -> set[str]:
+        listed = "SELECT name FROM pragma_function_list GROUP BY name HAVING NOT max(type = 's')"
+        return {name for (name,) in self._connection.execute(listed)}
+
+
+def _authorize(action: int, name: str | None, argument: str | None, *_: str | None) -> int:
+    if action == sqlite3.SQLITE_PRAGMA:
+        pragma = (name or "").lower()
+        is_allowed = pragma in _INSPECTING_PRAGMAS or (pragma in _VALUE_PRAGMAS and argument is None)
+    else:
+        is_allowed = action not in _DENIED
+    return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY
+
+
+def _in_backticks(lexeme: re.Match[str]) -> str:
+    text = lexeme[0]
+    if len(text) < 2 or not text.startswith('"'):
+        return text
+    return " `{}` ".format(text[1:-1].replace('""', '"').replace("`", "``"))
+
+
+def _bindable(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
+    return str(value) if isinstance(value, date | time) else value
