@@ -5,6 +5,8 @@ from returns.result import Failure, Result, Success
 
 from pricing.core.discounts import discounted
 
+__all__ = ["member_price"]
+
 
 def member_price(price_list: Path, article: str) -> Result[int, Exception]:
     try:
