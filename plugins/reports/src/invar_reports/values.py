@@ -1,0 +1,93 @@
+"""Users' values as text that every format can hold."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from invar_core import Metric, Series, Table
+
+# What XML forbids, what moves a cursor, and what reverses the text around it.
+_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str, indent=indent)
+
+
+def cell_text(value: Any) -> str:
+    """Text is quoted where it could be taken for something else, as "NULL" and "" could."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, str) and value and value == value.strip() and value.strip('"').upper() != "NULL":
+        return value
+    return as_json(value)
+
+
+def figure(value: float, unit: str = "") -> str:
+    digits = f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return digits + (unit if unit in ("", "%") else f" {unit.strip()}")
+
+
+def metric_text(metric: Metric) -> str:
+    if metric.maximum is None or (metric.unit, metric.maximum) == ("%", 100):
+        return figure(metric.value, metric.unit)
+    return f"{figure(metric.value)} of {figure(metric.maximum, metric.unit)}"
+
+
+def series_table(series: Series) -> Table:
+    return Table(series.title, ("point", series.unit or "value"), series.points)
+
+
+def split_evidence(evidence: Mapping[str, Any]) -> tuple[dict[str, str], list[Table]]:
+    """Whatever has the shape of a table becomes one, and the rest named facts."""
+    own = _table("", evidence)
+    facts, tables = {}, [own] if own else []
+    for key, value in evidence.items():
+        if own and key in ("columns", "rows"):
+            continue
+        if isinstance(value, Mapping) and len(value) == 2 and (table := _table(key, value)):
+            tables.append(table)
+        elif table := _records(key, value):
+            tables.append(table)
+        elif isinstance(value, str):
+            facts[key] = value
+        else:
+            compact = as_json(value)
+            facts[key] = compact if len(compact) <= 100 else as_json(value, indent=2)
+    return facts, tables
+
+
+def _table(title: str, data: Mapping[str, Any]) -> Table | None:
+    columns, rows = data.get("columns"), data.get("rows")
+    if not (isinstance(columns, list | tuple) and isinstance(rows, list | tuple) and columns):
+        return None
+    if not all(isinstance(row, list | tuple) for row in rows):
+        return None
+    return Table(title, tuple(map(str, columns)), tuple(map(tuple, rows)))
+
+
+def _records(title: str, items: Any) -> Table | None:
+    if not (isinstance(items, list | tuple) and items and items[0]):
+        return None
+    if not all(isinstance(item, Mapping) and item.keys() == items[0].keys() for item in items):
+        return None
+    return Table(title, tuple(map(str, items[0])), tuple(tuple(item[key] for key in items[0]) for item in items))
+
+
+def headings(table: Table) -> list[str]:
+    """One for each cell of the longest row, so that no cell is lost."""
+    width = max(map(len, table.rows), default=0)
+    return [*table.columns, *[""] * (width - len(table.columns))]
