@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 
 from invar_core import UsageError
 
@@ -18,6 +19,18 @@ _FRONT_MATTER_ENDS = {"---": ("---", "..."), "+++": ("+++",)}
 _LEAVES = {"heading_open", "paragraph_open", "table_open", "fence", "code_block", "html_block", "hr", "definition"}
 _OPTIONS = {"maxNesting": MAX_NESTING + 3, "inline_definitions": True}
 _PARSER = MarkdownIt("commonmark", _OPTIONS).enable("table").disable(["inline", "text_join"])
+
+
+def _count_step(state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
+    """A rule that matches nothing. It bounds the parser's look-ahead, which some runs of lines make quadratic."""
+    state.env["steps_left"] -= 1
+    if state.env["steps_left"] < 0:
+        message = f"The blocks above line {line + 1} run on for too long without a blank line."
+        raise UsageError(message, "Put blank lines between them.", code="too_large")
+    return False
+
+
+_PARSER.block.ruler.before("table", "count_step", _count_step, {"alt": ["paragraph", "reference", "blockquote"]})
 
 
 @frozen
@@ -46,7 +59,7 @@ def blocks_of(lines: Sequence[str], *, starts_file: bool = True) -> list[Block]:
     """The blocks that hold text, in order. Lists and quotes appear as the blocks inside them."""
     skipped = _front_matter_length(lines) if starts_file else 0
     blocks = [Block("front_matter", 0, skipped)] if skipped else []
-    tokens = _PARSER.parse("\n" * skipped + "".join(lines[skipped:]))
+    tokens = _PARSER.parse("\n" * skipped + "".join(lines[skipped:]), {"steps_left": 100_000 + 10 * len(lines)})
     for index, token in enumerate(tokens):
         if token.map is None:
             continue

@@ -1,6 +1,7 @@
 """Markdown files on disk."""
 
 import os
+import stat
 from codecs import BOM_UTF8
 from pathlib import Path
 
@@ -39,9 +40,9 @@ class MarkdownFile:
 
 def load(name: str, context: Context) -> MarkdownFile:
     path = context.path(name)
-    if not os.path.isfile(path):
-        problem = f"{name} is not a file." if os.path.exists(path) else f"There is no file {name!r}."
-        raise OperationError(problem, _similar_files(name, path) or "Check the path.", code="file_not_found")
+    if problem := _why_not_a_file(path):
+        advice = _similar_files(name, path) or "Check the path."
+        raise OperationError(f"Could not read {name}: {problem}.", advice, code="file_not_found")
     text = unwrap(read_text(path, max_bytes=MAX_BYTES))
     if "\0" in text:
         raise UsageError(f"{name} holds NUL bytes, as UTF-16 does.", "Save it as UTF-8.", code="unreadable")
@@ -53,10 +54,17 @@ def load(name: str, context: Context) -> MarkdownFile:
         raise UsageError(f"{name}: {error.message}", error.next_step, code=error.code) from None
 
 
-def _similar_files(name: str, path: Path) -> str:
-    if os.path.exists(path):
-        return ""
+def _why_not_a_file(path: Path) -> str | None:
     try:
+        return None if stat.S_ISREG(path.stat().st_mode) else "it is not a file"
+    except OSError as error:
+        return error.strerror
+
+
+def _similar_files(name: str, path: Path) -> str:
+    try:
+        if path.exists():
+            return ""
         return nearest(name, (str(Path(name).parent / each.name) for each in path.parent.iterdir()), count=3)
     except OSError:
         return ""
