@@ -124,3 +124,16 @@ class CheckPart:
     summary: str
     run: Lazy
     order: int = 50
+
+
+@frozen(kw_only=True)
+class ProtocolPart:
+    """Instructions for coding agents. They read the line `summary` in every session, and `text()` when they need it.
+
+    `text()` gives Markdown that starts with a `##` heading.
+    """
+
+    name: str
+    summary: str
+    text: Lazy
+    order: int = 50

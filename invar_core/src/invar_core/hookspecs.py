@@ -14,6 +14,7 @@ from invar_core.descriptors import (
     ExecutorFactory,
     InvariantBackend,
     Operation,
+    ProtocolPart,
     Reporter,
     Rule,
     SettingsTable,
@@ -87,6 +88,12 @@ def invar_check_parts() -> Iterable[CheckPart]:
     return ()
 
 
+@hookspec
+def invar_protocol() -> Iterable[ProtocolPart]:
+    """Parts of the instructions that `invar init` writes for coding agents."""
+    return ()
+
+
 DESCRIPTOR_TYPES: dict[str, type] = {
     "invar_settings": SettingsTable,
     "invar_operations": Operation,
@@ -97,4 +104,5 @@ DESCRIPTOR_TYPES: dict[str, type] = {
     "invar_reporters": Reporter,
     "invar_executors": ExecutorFactory,
     "invar_check_parts": CheckPart,
+    "invar_protocol": ProtocolPart,
 }

@@ -36,7 +36,7 @@ def command_for(operation: Operation, invocation: Invocation, children: dict[str
     fields = signature.fields(for_people=True)
     own = [click_parameter(field) for field in fields]
     taken = frozenset(flag for parameter in own for flag in (*parameter.opts, *parameter.secondary_opts))
-    invocation.wants_json |= "-j" in invocation.words and "-j" not in taken
+    invocation.wants_json = invocation.asks_for_json({"--json"} | ({"--agent", "-j"} - taken))
     is_checking = issubclass(signature.output, Report)
 
     def run(_formats: tuple[str, ...] = (), _outputs: tuple[str, ...] = (), **values: Any) -> int:

@@ -16,9 +16,11 @@ class Invocation:
         # Read ahead of the parser: the project's plugins define the commands, and a parse error may have to be JSON.
         options = takewhile(lambda argument: argument != "--", arguments)
         self.words = [word for each in options for word in (each.split("=", 1) if each.startswith("--") else [each])]
-        formats = map(str.lower, self._values_of("--format"))
-        self.wants_json = bool({"--json", "--agent"} & set(self.words)) or "json" in formats
+        self.wants_json = self.asks_for_json({"--json", "--agent"})
         self._plugins = plugins
+
+    def asks_for_json(self, flags: set[str]) -> bool:
+        return not flags.isdisjoint(self.words) or "json" in map(str.lower, self._values_of("--format"))
 
     @cached_property
     def kernel(self) -> Kernel:

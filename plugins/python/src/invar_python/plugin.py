@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core import CheckPart, Effect, Operation, SettingsTable, hookimpl
+from invar_core import CheckPart, Effect, Operation, ProtocolPart, SettingsTable, hookimpl
 from invar_python import hookspecs
 
 
@@ -30,3 +30,11 @@ def invar_operations() -> Iterator[Operation]:
 @hookimpl
 def invar_check_parts() -> Iterator[CheckPart]:
     yield CheckPart(name="code", summary="invar guard", run="invar_python.guard.command:as_check_part", order=10)
+
+
+@hookimpl
+def invar_protocol() -> Iterator[ProtocolPart]:
+    summary = (
+        "Python: write the contract, then the code, then run `invar guard`. Never weaken a contract to get a pass."
+    )
+    yield ProtocolPart(name="guard", summary=summary, text="invar_python.protocol:text", order=10)

@@ -1,0 +1,138 @@
+"""`invar init` and `invar dev sync`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Literal
+
+from attrs import frozen
+
+from invar_core import Context, OperationError, UsageError, parameter
+from invar_init.blocks import Page
+from invar_init.environment import Environment, find_environment
+from invar_init.hooks import CONFIG, add_hooks
+from invar_init.legacy import OLD_SETTINGS, migrate_settings, note_leftovers
+from invar_init.plan import Change, Plan
+from invar_init.protocol import CURSOR_RULE, PROTOCOL, files_with_blocks, write_instructions
+from invar_init.servers import add_server
+
+_RULE_FILES = {"claude": "CLAUDE.md", "cursor": CURSOR_RULE}
+_NOT_PROSE = (".py", ".json", ".toml", ".yaml", ".yml", ".cfg", ".ini", ".lock")
+_PATH_HELP = "The project's folder. The project root by default."
+
+
+@frozen(kw_only=True)
+class InitRequest:
+    path: str | None = parameter(_PATH_HELP, default=None, positional=True, locates_project=True)
+    file: str | None = parameter(
+        "The file that agents read, from that folder. By default those that have a block, or CLAUDE.md.", default=None
+    )
+    preview: bool = parameter("Show the changes, and write nothing.", default=False)
+    yes: bool = parameter("Migrate files of invar-tools without asking. They are backed up.", default=False)
+    agent: Literal["claude", "cursor"] | None = parameter("Also add this editor's MCP entry and rule.", default=None)
+
+
+@frozen(kw_only=True)
+class SyncRequest:
+    path: str | None = parameter(_PATH_HELP, default=None, positional=True, locates_project=True)
+    check: bool = parameter("Write nothing, and fail if a block is out of date.", default=False)
+
+
+@frozen(kw_only=True)
+class Setup:
+    written: bool
+    files: tuple[Change, ...]
+    notes: tuple[str, ...]
+    exit_code: int = 0
+
+
+def init(request: InitRequest, context: Context) -> Setup:
+    plan = _empty_plan(request.path, context)
+    names = files_with_blocks(plan)
+    if request.file is not None:
+        names.append(_instruction_file(plan, request.file))
+    elif not set(names) - {CURSOR_RULE}:
+        names.append("CLAUDE.md")
+    write_instructions(plan, [*names, *([_RULE_FILES[request.agent]] if request.agent else [])])
+    environment = find_environment(plan)
+    add_hooks(plan, environment)
+    if request.agent:
+        add_server(plan, environment, request.agent)
+    migrate_settings(plan)
+    if plan.migrations:
+        note_leftovers(plan)
+    changes = plan.changes(with_diffs=request.preview)
+    if any(each.action != "unchanged" and each.path.endswith((CONFIG, "mcp.json")) for each in changes):
+        plan.notes.append(_where_invar_must_be(environment))
+    if not request.preview:
+        if plan.migrations and not request.yes:
+            _ask(plan.migrations, context)
+        plan.apply()
+        # The host's warning about that file dates from before the move.
+        warn = context.on_warning
+        context.on_warning = lambda message: None if message.startswith(OLD_SETTINGS) else warn(message)
+    return Setup(written=not request.preview, files=changes, notes=tuple(plan.notes))
+
+
+def sync(request: SyncRequest, context: Context) -> Setup:
+    plan = _empty_plan(request.path, context)
+    names = files_with_blocks(plan)
+    if not names and Page(plan, PROTOCOL).block is None:
+        raise OperationError(f"{plan.folder} has no managed block.", "Run `invar init`.", code="not_set_up")
+    write_instructions(plan, names)
+    if plan.migrations:
+        raise _needs_migration(plan.migrations, "Run `invar init`.")
+    changes = plan.changes(with_diffs=request.check)
+    if not request.check:
+        plan.apply()
+    elif any(change.action != "unchanged" for change in changes):
+        return Setup(written=False, files=changes, notes=("Out of date. Run `invar dev sync`.",), exit_code=1)
+    return Setup(written=not request.check, files=changes, notes=tuple(plan.notes))
+
+
+def render(setup: Setup) -> str:
+    lines = []
+    for change in setup.files:
+        verb = f"{change.action}d" if setup.written else f"would {change.action}"
+        backup = f" (backup: {change.backup})" if change.backup else ""
+        lines.append(f"{'unchanged' if change.action == 'unchanged' else verb} {change.path}{backup}")
+        lines += [change.diff, ""] if change.diff else []
+    return "\n".join([*lines, *setup.notes])
+
+
+def _empty_plan(given: str | None, context: Context) -> Plan:
+    folder = context.root if given is None else context.path(given)
+    if not folder.is_dir():
+        raise UsageError(f"{given} is not a folder.", "Give the project's folder.", code="bad_path")
+    return Plan(folder, context)
+
+
+def _instruction_file(plan: Plan, given: str) -> str:
+    path = Path(os.path.normpath(plan.folder / given))
+    if plan.folder not in path.parents or path.suffix.lower() in _NOT_PROSE:
+        advice = "Give a Markdown file in the project, such as AGENTS.md."
+        raise UsageError(f"{given!r} cannot hold the instructions.", advice, code="bad_path")
+    return path.relative_to(plan.folder).as_posix()
+
+
+def _where_invar_must_be(environment: Environment) -> str:
+    if environment.manager:
+        return f"Commands start with `{environment.manager} run`, so Invar must be among the project's dependencies."
+    if environment.scripts:
+        return f"Commands start from {environment.scripts}, so each checkout needs Invar there."
+    return "The project has no lock file, nor a .venv with Invar, so commands take `invar` and `mypy` from PATH."
+
+
+def _ask(migrations: list[str], context: Context) -> None:
+    # A tool's standard input is the protocol stream, not a person.
+    if context.confined or not (sys.stdin and sys.stdin.isatty()):
+        raise _needs_migration(migrations, "See it with --preview, and accept it with --yes.")
+    print("This will:", *(f"  {each}" for each in migrations), "Go on? [y/N] ", sep="\n", end="", file=sys.stderr)
+    sys.stderr.flush()
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise OperationError("The migration was declined.", "Nothing was written.", code="declined")
+
+
+def _needs_migration(migrations: list[str], advice: str) -> OperationError:
+    message = f"The project needs a migration, which would {' and '.join(migrations)}."
+    return OperationError(message, f"{advice} Nothing was written.", code="needs_migration")
