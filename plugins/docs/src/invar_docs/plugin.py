@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core import Effect, Operation, hookimpl
+from invar_core import Effect, Operation, ProtocolPart, hookimpl
 
 _READING = {
     "toc": ("List the sections of a Markdown file, with their paths and lines.", "render_toc"),
@@ -35,3 +35,9 @@ def invar_operations() -> Iterator[Operation]:
             render="invar_docs.editing:render",
             effect=Effect.WRITE,
         )
+
+
+@hookimpl
+def invar_protocol() -> Iterator[ProtocolPart]:
+    summary = "Read and edit long Markdown files by section, with `invar doc`."
+    yield ProtocolPart(name="markdown", summary=summary, text="invar_docs.protocol:text", order=30)

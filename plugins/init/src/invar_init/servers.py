@@ -17,7 +17,8 @@ def add_server(plan: Plan, environment: Environment, agent: str) -> None:
     name = _FILES[agent]
     # Cursor does not promise to start a server in the project's folder.
     project = "${workspaceFolder}" if agent == "cursor" else None
-    command, *arguments = [*environment.command("invar", project), "mcp", *(["--root", project] if project else [])]
+    command, *arguments = environment.command("invar", project)
+    arguments += ["mcp", "--root", project] if project else ["mcp"]
     entry = {"type": "stdio", "command": command, "args": arguments}
     text = plan.read(name) if plan.read(name).strip() else "{}\n"
     try:
