@@ -66,7 +66,8 @@ class Context:
         return os.path.relpath(path, self.root).replace(os.sep, "/")
 
     def cache(self, namespace: str, *, enabled: bool = True) -> Cache:
-        return Cache(self.root / self.kernel.settings.host.cache_dir / namespace if enabled else None, self.warn)
+        kind = _UnwrittenCache if self.kernel.read_only else Cache
+        return kind(self.root / self.kernel.settings.host.cache_dir / namespace if enabled else None, self.warn)
 
     @contextmanager
     def executor(self, workers: int | None = None) -> Iterator[Executor]:
@@ -96,6 +97,14 @@ class Context:
         if message not in self._warned:
             self._warned.add(message)
             self.on_warning(message)
+
+
+class _UnwrittenCache(Cache):
+    def put(self, slot: str, key: str, value: Any) -> None:
+        """A read-only kernel uses what other runs stored, and stores nothing."""
+
+    def prepare(self) -> None:
+        """Nor does it make the folder."""
 
 
 def usable_cores() -> int:

@@ -1,7 +1,10 @@
 """One project with its settings and plugins: the way in for the command line, for tools and for programs."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +13,7 @@ import attrs
 
 from invar_core import builtin
 from invar_core.context import Context
-from invar_core.descriptors import Operation
+from invar_core.descriptors import Effect, Operation
 from invar_core.discovery import Candidate, given_plugin, installed_plugins, local_plugins
 from invar_core.errors import InvarError, UsageError, nearest
 from invar_core.registry import Registry
@@ -21,13 +24,19 @@ from invar_core.signatures import is_text_list, signature_of
 class Kernel:
     """Settings and plugins are read once, on first use. Make a new kernel to see changes to them.
 
-    `plugins` adds modules or objects with hook implementations to those that are installed.
+    `plugins` adds modules or objects with hook implementations to those that are installed. A `read_only` kernel has
+    only the tools that read, loads no local plugin, and never writes the cache.
     """
 
-    def __init__(self, root: str | PathLike[str] = ".", *, plugins: Iterable[object] = ()) -> None:
+    def __init__(
+        self, root: str | PathLike[str] = ".", *, plugins: Iterable[object] = (), read_only: bool = False
+    ) -> None:
         self.root = Path(root).resolve()
         if not self.root.is_dir():
             raise UsageError(f"The project root {root} is not a folder.", "Check the path.", code="bad_path")
+        self.read_only = read_only
+        # Where its jobs were defined. A process that stays can import these, so that later workers inherit them.
+        self.job_modules: set[str] = set()
         self._given = list(plugins)
 
     @cached_property
@@ -40,8 +49,29 @@ class Kernel:
             local = local_plugins(self.root, self.settings.host.local_plugins)
         except UsageError:
             local = []  # `--help` still works; running anything reports the settings
+        if self.read_only or self._starts_server:
+            local = []
         host = Candidate("core", lambda: builtin, lambda: "invar-core")
-        return Registry([host, *installed_plugins(), *local, *map(given_plugin, self._given)])
+        return Registry([host, *self._installed, *local, *map(given_plugin, self._given)])
+
+    @cached_property
+    def _installed(self) -> list[Candidate]:
+        return installed_plugins()
+
+    @cached_property
+    def _starts_server(self) -> bool:
+        """Whether this process is `invar NAME`, where the installed plugin NAME sets `INVAR_SERVER`.
+
+        Its standard streams carry a protocol, so none of the project's code may run here, not even to list commands.
+        """
+        program = Path(sys.argv[0] if sys.argv else "")
+        if program.stem != "invar" and program.parts[-2:] != ("invar_core", "__main__.py"):
+            return False
+        words = (word for before, word in pairwise(sys.argv) if before != "--root" and not word.startswith("-"))
+        command = next(words, "")
+        with suppress(Exception, SystemExit):  # the registry reports a plugin that fails to load
+            return any(getattr(each.load(), "INVAR_SERVER", False) for each in self._installed if each.name == command)
+        return False
 
     @property
     def operations(self) -> dict[str, Operation]:
@@ -100,8 +130,9 @@ class Kernel:
         """Run an operation on a typed request. A report also says what is wrong with the plugins and the settings."""
         from invar_core.report import Report
 
-        warnings = self._settings_warnings()
-        if operation.name != "plugins":
+        # A server starts whatever the settings say, and reports on them at each call.
+        warnings = [] if self._starts_server else self._settings_warnings()
+        if operation.name != "plugins" and not self._starts_server:
             self._require_plugins()
         try:
             output = signature_of(operation).run(request, context)
@@ -115,7 +146,8 @@ class Kernel:
         return output
 
     def _tools(self) -> dict[str, Operation]:
-        return {each.tool_name: each for each in self.operations.values() if not each.people_only}
+        offered = (each for each in self.operations.values() if not each.people_only)
+        return {each.tool_name: each for each in offered if each.effect == Effect.READ or not self.read_only}
 
     def _tool(self, name: str) -> Operation:
         by_name = self.operations | {each.tool_name: each for each in self.operations.values()}
@@ -124,10 +156,14 @@ class Kernel:
             raise UsageError(f"There is no tool named {name!r}.", advice, code="unknown_tool")
         if by_name[name].people_only:
             raise _for_people(repr(name), by_name[name])
+        if self.read_only and by_name[name].effect != Effect.READ:
+            message = f"{name!r} writes files or runs code, and only reading is allowed here."
+            raise UsageError(message, f"Ask a person to run `invar {by_name[name].name}`.", code="read_only")
         return by_name[name]
 
     def _require_plugins(self) -> None:
-        for required in self.settings.host.required_plugins:
+        left_out = {Path(file).stem for file in self.settings.host.local_plugins if self.read_only}
+        for required in (each for each in self.settings.host.required_plugins if each not in left_out):
             name = required if required in self.registry.candidates else required.lower().removeprefix("invar-")
             if name not in self.registry.candidates or name in self.registry.failures:
                 cause = f"failed to load: {self.registry.failures[name]}" if name in self.registry.failures else None

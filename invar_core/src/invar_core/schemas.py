@@ -51,7 +51,8 @@ class _Writer:
 
     def notes(self, field: "attrs.Attribute[Any]") -> Schema:
         notes: Schema = {"description": text} if (text := parameter_of(field).help) else {}
-        if self._is_input and isinstance(field.default, str | int | float | tuple | Enum):
+        has_default = field.default is not attrs.NOTHING  # which is itself a member of an enum
+        if self._is_input and has_default and isinstance(field.default, str | int | float | tuple | Enum):
             notes["default"] = unstructure(field.default)
         return notes
 
@@ -59,6 +60,8 @@ class _Writer:
         origin, arguments = get_origin(kind) or kind, get_args(kind)
         if hasattr(kind, "__supertype__"):
             return self.schema(kind.__supertype__)
+        if kind is float and not self._is_input:
+            return {"type": ["number", "string"]}  # NaN and the infinities are written as text
         if kind in _SCALARS:
             return {"type": _SCALARS[kind]}
         if origin is Literal:

@@ -92,6 +92,7 @@ class LocalPool:
         self._preloaded: set[str] = set()
 
     def submit(self, job: Job) -> None:
+        self._context.kernel.job_modules.update((job.run.rpartition(":")[0], *job.preload))
         self._waiting.setdefault(job.group or f"\0{id(job)}", deque()).append(job)
         # A job that needs no preloading starts at once, so that it runs while the parent imports engines for the rest.
         if not job.preload and not job.group and len(self._waiting) == 1:
