@@ -11,7 +11,8 @@ def average(values: list[float]) -> float:
 """
 HOSTILE = (
     "</script></details><img src=x onerror=\"document.title='run'\"><!-- a|b \\| `x` ``` @octocat #12 "
-    "[link](//x.invalid) www.x.invalid **bold** $x$ &amp; ]]> {0} 100%0A\r\n::error::forged\n# Title\n\x00\x1b\ud800\uffff é"
+    "[link](//x.invalid) www.x.invalid **bold** $x$ &amp; ]]> {0} 100%0A"
+    "\r\n::error::forged\n# Title\n\x00\x1b\ud800\uffff é"
 )
 HELD = Check("src/stats.py::total", "contract", Outcome.HELD, Basis.PROVED, seconds=0.25)
 UNCHECKED = Check("src/stats.py::load", "contract", Outcome.UNCHECKED, detail="timed out after 5 s")

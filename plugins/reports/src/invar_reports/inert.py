@@ -4,7 +4,9 @@ import re
 
 from invar_reports.values import clip, one_line, visible
 
-_PROSE = re.compile(r"-?\d[\d,]*(\.\d+)?%?|[^\W\d_]([^\W_]|[ ,;.'\"()%=?!-]|(?<=[^\W_])_(?=[^\W_])|:(?= ))*(?<! )")
+_PROSE = re.compile(
+    r"-?\d[\d,]*(\.\d+)?%?|(\d[\d,]*(\.\d+)?%? )?[^\W\d_]([^\W_]|[ ,;.'\"()%=?!-]|(?<=[^\W_])_(?=[^\W_])|:(?= ))*(?<! )"
+)
 _LINKED = re.compile(r"(?i)www\.|\b[a-z]+-\d|\b[0-9a-f]{7,40}\b")
 
 

@@ -34,8 +34,10 @@ def render(report: Report, root: Path) -> str:
     blocks = [
         _first_line(report, worst_of(report, findings)),
         totals(report),
-        _section("To fix", _blocks(map(_detailed, blocking[:_MAX_DETAILED]), len(blocking[:_MAX_DETAILED]), 18_000)),
-        _folded(f"{len(blocking) - _MAX_DETAILED:,} more to fix", _listed(blocking[_MAX_DETAILED:], 6000)),
+        _section(
+            "Needs attention", _blocks(map(_detailed, blocking[:_MAX_DETAILED]), len(blocking[:_MAX_DETAILED]), 18_000)
+        ),
+        _folded(f"{len(blocking) - _MAX_DETAILED:,} more that need attention", _listed(blocking[_MAX_DETAILED:], 6000)),
         _section(f"Not checked ({len(unchecked):,})", _listed(unchecked, 6000)),
         _folded(f"Warnings and infos ({len(advice):,})", _listed(advice, 6000)),
         _section("Notes", _blocks(map(_prose, report.notes), len(report.notes), 2500)),

@@ -9,6 +9,8 @@ from invar_core import Metric, Series, Table
 
 # What XML forbids, what moves a cursor, and what reverses the text around it.
 _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Padding matters in a key or a name. In long prose, quoting would only hide its line breaks.
+_MAX_QUOTED = 80
 
 
 def visible(text: str) -> str:
@@ -31,9 +33,10 @@ def cell_text(value: Any) -> str:
     """Text is quoted where it could be taken for something else, as "NULL" and "" could."""
     if value is None:
         return "NULL"
-    if isinstance(value, str) and value and value == value.strip() and value.strip('"').upper() != "NULL":
-        return value
-    return as_json(value)
+    if not isinstance(value, str):
+        return as_json(value)
+    is_padded = value != value.strip() and len(value) <= _MAX_QUOTED
+    return as_json(value) if is_padded or value.strip().strip('"').upper() in ("", "NULL") else value
 
 
 def figure(value: float, unit: str = "") -> str:
@@ -58,9 +61,8 @@ def split_evidence(evidence: Mapping[str, Any]) -> tuple[dict[str, str], list[Ta
     for key, value in evidence.items():
         if own and key in ("columns", "rows"):
             continue
-        if isinstance(value, Mapping) and len(value) == 2 and (table := _table(key, value)):
-            tables.append(table)
-        elif table := _records(key, value):
+        is_pair = isinstance(value, Mapping) and len(value) == 2
+        if table := _table(str(key), value) if is_pair else _records(str(key), value):
             tables.append(table)
         elif isinstance(value, str):
             facts[key] = value

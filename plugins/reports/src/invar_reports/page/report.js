@@ -82,6 +82,9 @@ function grid({ title, columns, rows }, cells = (row) => row) {
 function excerpt([file, line]) {
   const lines = Object.entries(sources.get(file) ?? {}).filter(([number]) => Math.abs(number - line) <= 2);
   if (!lines.some(([number]) => Number(number) === line)) return null;
+  const isPadding = ([number, text]) => !text && Number(number) !== line;
+  while (isPadding(lines[0])) lines.shift();
+  while (isPadding(lines.at(-1))) lines.pop();
   const drawn = lines.map(([number, text]) =>
     make("span", Number(number) === line ? "line hit" : "line", make("span", "number", number), text),
   );
@@ -89,7 +92,8 @@ function excerpt([file, line]) {
 }
 
 function findingBody(finding) {
-  const facts = [["subject", finding.subject], ...finding.facts];
+  const facts = [...finding.facts];
+  if (!finding.place.startsWith(finding.subject)) facts.unshift(["subject", finding.subject]);
   if (finding.message.length > LONG_TEXT) facts.push(["message", finding.message]);
   const pairs = facts.flatMap(([name, text]) => [make("dt", "", name), make("dd", "", clipped(text, 2000))]);
   const steps = finding.steps.map(([text, params]) =>
@@ -123,7 +127,7 @@ function wordsOf(value) {
   if (value === null) return "null";
   return typeof value === "object" ? Object.values(value).map(wordsOf).join("\n") : String(value);
 }
-const fold = (text) => text.normalize("NFD").replace(/\p{Diacritic}(?<=\p{M})/gu, "").toLowerCase();
+const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 
 function matches(item, words) {
   if (!words.length) return true;

@@ -1,0 +1,125 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from invar_core import Metric, Report, Series, Table
+from invar_reports import html
+from requirements import require
+from sample_reports import HOSTILE, INCOMPLETE, large, mixed, saying
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = require(shutil.which("chromium"), "Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser, root):
+    """Open a report. Any request or error fails the test."""
+    file, problems = root / "report.html", []
+    context = browser.new_context(offline=True)
+    page = context.new_page()
+    page.on("request", lambda request: request.url == file.as_uri() or problems.append(request.url))
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+
+    def visit(report):
+        file.write_text(html.render(report, root))
+        page.goto(file.as_uri())
+        return page
+
+    yield visit
+    context.close()
+    assert problems == []
+
+
+def test_the_page_shows_source_evidence_and_plots(visit):
+    page = visit(mixed())
+    expect(page.locator("h1")).to_have_text("Failed")
+    expect(page.locator(".hit")).to_contain_text("@post(lambda result: result >= 0)")
+    rows = page.locator("#findings table").first
+    assert rows.locator("td").all_inner_texts()[:6] == ["9007199254740993", "NULL", "-4.5", "18", '"NULL"', "-20"]
+    expect(rows.locator(".null")).to_have_count(1)
+    assert [plot.locator("circle").count() for plot in page.locator("svg").all()] == [6, 6, 5]
+    page.locator("#tables .link").first.click()
+    assert page.locator("#tables td.long").first.inner_text().count("Monday") == 14
+
+
+def test_filters_and_search_work_by_keyboard(visit):
+    page = visit(mixed())
+    cards = page.locator("#findings .card")
+    page.locator("#levels button").first.focus()
+    for key in ("Tab", "Space"):
+        page.keyboard.press(key)
+    expect(cards).to_contain_text(["timed out"])
+    expect(cards).to_have_count(1)
+    page.keyboard.press("Space")
+    page.locator("#codes").select_option("missing_doctest")
+    cards.locator("summary").press("Enter")
+    expect(page.locator(".hit")).to_contain_text("def average")
+    page.locator("#codes").select_option("")
+    page.keyboard.press("/")
+    page.keyboard.type("RÉFUND")
+    expect(cards).to_have_count(1)
+    expect(page.locator("#checks tbody tr")).to_have_count(1)
+    page.locator("#search").fill("ask_manager")
+    expect(page.locator("#tables summary").first).to_contain_text("1 row of 2")
+
+
+def test_an_incomplete_run_says_so(visit):
+    for report in INCOMPLETE.values():
+        page = visit(report)
+        expect(page.locator("h1")).to_have_text("Incomplete")
+        expect(page.locator("#findings .card")).to_have_count(1)
+
+
+def test_hostile_text_stays_text(visit, root):
+    (root / "src/stats.py").write_text("<img src=x></script>\n" * 6)
+    expect(visit(mixed()).locator(".hit")).to_contain_text("<img src=x></script>")
+    page = visit(saying(HOSTILE))
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    expect(page.locator("#plots td").first).to_contain_text("<img src=x")
+    for part in (".verdict", ".notes", ".tiles:not(.outcomes)", ".message", ".facts", ".step", "#tables th", "#checks"):
+        expect(page.locator(part).first).to_contain_text("</script></details><img src=x")
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert page.title().startswith("Invar FAILED")
+
+
+def test_the_theme_follows_the_system_and_the_button(visit):
+    page = visit(mixed())
+    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(15, 18, 24)")
+    page.locator("#theme").press("Enter")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
+
+
+def test_a_narrow_screen_does_not_scroll_sideways(visit):
+    for report in (mixed(), saying("W" * 400)):
+        page = visit(report)
+        page.set_viewport_size({"width": 320, "height": 640})
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_ten_thousand_findings_are_drawn_in_parts_and_all_searched(visit):
+    page = visit(large())
+    assert page.locator("*").count() < 2000
+    page.locator("#findings .more").click()
+    expect(page.locator("#findings .card")).to_have_count(250)
+    expect(page.locator("#findings summary").nth(50)).to_be_focused()
+    page.locator("#search").fill("finding 9999.")
+    expect(page.locator("#findings [role=status]")).to_have_text("1 of 10,001")
+
+
+def test_odd_figures_and_ragged_tables_are_drawn(visit):
+    values = [(), (0,), (-3, -1), (float("inf"), float("nan")), (1.7e308, -1.7e308), (5e-324,), range(5000)]
+    series = tuple(Series("s", tuple(("p", float(value)) for value in each)) for each in values)
+    tables = (Table("ragged", ("a",), ((), (1, "extra"))), Table("empty", (), ()))
+    page = visit(Report(series=series, tables=tables, metrics=(Metric("m", "m", float("nan"), maximum=1),)))
+    expect(page.locator("svg")).to_have_count(len(values))
+    expect(page.locator("#tables td")).to_have_text(["1", "extra"])
