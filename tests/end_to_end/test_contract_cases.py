@@ -14,4 +14,4 @@ def test_every_bug_is_caught_and_every_correct_function_holds(tmp_path):
     files = [file.relative_to(CASES).as_posix() for file in CASES.glob("*/*.py")]
     assert outcomes == {file: "violated" if file.startswith("buggy") else "held" for file in files}
     on_correct = {issue["code"] for issue in ran.json["issues"] if issue["subject"].startswith("correct")}
-    assert on_correct <= {"review_suggested"}  # for the name token_bucket.py
+    assert not on_correct

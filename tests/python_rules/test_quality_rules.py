@@ -1,6 +1,10 @@
 import pytest
 
+from invar_dev import run_rule
+from invar_python_rules.escapes import review_suggested
+
 PRE = "import deal\nfrom typing import Literal\nfrom invar_runtime import post, pre, skip_property_test\n"
+WIRED = "def g(deep=0): ...\ndef f(deep):\n if deep: {}\n g()"
 THICK = "def f():\n" + " print(1)\n" * 15
 
 
@@ -22,6 +26,17 @@ THICK = "def f():\n" + " print(1)\n" * 15
         ("dead_param", "class A(B):\n def f(self, a: int): return 1", 0),
         ("dead_param", "def f(a): return 1\nregister(f)", 0),
         ("stub_body", "class A(B):\n def f(self): pass\n def g(self): pass  # TODO", 1),
+        ("dead_param", "class A:\n def f(self, a: int): return 1\n TABLE = {1: f}", 0),
+        ("dead_param", "try: from x import f\nexcept ImportError:\n def f(a): return 1", 0),
+        ("dead_param", "def dummy_paint(text, colour): return text", 0),
+        ("dead_param", "class A:\n" + "".join(f" def show_{n}(self, a: int): return 1\n" for n in "xyz"), 0),
+        ("dead_param", "class A:\n" + "".join(f" def {n}(self, a: int): return 1\n" for n in "xyz"), 3),
+        ("dead_param", "".join(f"def to_{n}(a, b): return a\n" for n in "xyz"), 3),
+        ("stub_body", "class A(B):\n def f(self): 'Runs on items that are not set up (yet).'", 0),
+        ("stub_body", "class A(B):\n def f(self): raise NotImplementedError('not implemented yet')", 1),
+        ("stub_body", "import typing\nif typing.TYPE_CHECKING:\n def f(): ...  # TODO: narrow", 0),
+        ("wiring_gap", WIRED.format("prepare()"), 0),
+        *(("wiring_gap", WIRED.format(each), 1) for each in ("raise ValueError", "deep = 1", "print('deep')")),
         ("mock_leak", "from unittest import mock\nfrom factory import build", 1),
         ("entry_point_too_thick", "@app.route('/')\n" + THICK, 1),
         ("entry_point_too_thick", "@mcp.tool()\n" + THICK, 0),
@@ -29,6 +44,24 @@ THICK = "def f():\n" + " print(1)\n" * 15
 )
 def test_findings(messages, rule, source, count):
     assert len(messages(rule, PRE + source)) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "count"),
+    [
+        ("token_bucket", "refill", 0),
+        ("tokens", "split_line", 0),
+        ("session", "duration", 0),
+        ("author", "verify", 0),
+        ("tokens", "verify", 1),
+        ("session", "is_expired", 1),
+        ("access_token", "parse", 1),
+        ("passwords", "strength", 1),
+    ],
+)
+def test_review_suggested_by_path(name, function, count):
+    source = f"{PRE}@pre(lambda x: x)\ndef {function}(x): return x"
+    assert len(run_rule(review_suggested, source, path=f"core/{name}.py")) == count
 
 
 def test_pattern_settings(messages):

@@ -1,20 +1,12 @@
-import re
-
 import pytest
 
+from invar_dev import check_examples
 from invar_python_rules.plugin import invar_rules
 
-# The other rules need a whole project, and have their own tests.
-PER_FILE = [each for each in invar_rules() if set(each.traits) == {"zones"}]
 
-
-@pytest.mark.parametrize("rule", PER_FILE, ids=lambda rule: rule.name)
-def test_examples(messages, rule):
-    path = f"{(*rule.traits['zones'], 'core')[0]}/a.py"
-    settings = {key: int(value) for key, value in re.findall(r"# With (\w+) = (\d+)", rule.bad)}
-    settings["pattern_priorities"] = ("P0", "P1")
-    assert messages(rule.name, rule.bad, path, **settings)
-    assert not messages(rule.name, rule.good, path, **settings)
+@pytest.mark.parametrize("rule", [*invar_rules()], ids=lambda rule: rule.name)
+def test_examples(rule):
+    check_examples(rule, settings='pattern_priorities = ["P0", "P1"]')
     assert rule.summary and rule.reason and rule.next_step
     exec(rule.good, {})
 

@@ -1,6 +1,7 @@
 """Running a rule on a snippet, and a command on a temporary project. Both go through the real host."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from io import StringIO
@@ -69,26 +70,44 @@ def run_rule(rule: Rule, source: str, *, path: str | None = None, settings: str 
 
     `path` defaults to a file in the rule's first zone. `settings` is the body of `[tool.invar.guard]`.
     """
-    zone = next(iter(rule.traits.get("zones", ())), "core")
-    files = {path or _SNIPPET_PATHS.get(zone, "snippet.py"): source, "invar.toml": f"[guard]\n{dedent(settings)}"}
+    return _issues(rule, {path or _snippet_path(rule): source}, settings)
+
+
+def _snippet_path(rule: Rule) -> str:
+    return _SNIPPET_PATHS.get(next(iter(rule.traits.get("zones", ())), "core"), "snippet.py")
+
+
+def _issues(rule: Rule, sources: Mapping[str, str], settings: str) -> list[Issue]:
+    files = {**sources, "invar.toml": f"[guard]\n{dedent(settings)}"}
     with TemporaryProject() as empty:
         installed = Kernel(empty.root).registry.collect("invar_rules").get(rule.name)
     if installed is not None and installed.check != rule.check:
         raise AssertionError(f"an installed plugin has another rule named {rule.name!r}")
     with TemporaryProject(files, plugins=[] if installed else [_Giving(rule)]) as project:
         extra = ["--suggest"] if rule.category == "patterns" else []
-        report = project.invar("guard", "--static", "--no-cache", "--json", *extra, next(iter(files))).report
+        report = project.invar("guard", "--static", "--no-cache", "--json", *extra, *sources).report
     if reasons := [check.detail for check in report.checks if check.outcome == Outcome.UNCHECKED]:
         raise AssertionError("; ".join(reasons))
     return [issue for issue in report.issues if issue.code == rule.name]
 
 
 def check_examples(rule: Rule, *, settings: str = "") -> None:
-    """Fail unless the rule reports its bad example, and not its good one."""
-    if not run_rule(rule, rule.bad, settings=settings):
+    """Fail unless the rule reports its bad example, and not its good one.
+
+    An example may hold the comments `# With KEY = VALUE`, for a setting, and `# In each of N files`.
+    """
+    if not _example_issues(rule, rule.bad, settings):
         raise AssertionError(f"{rule.name} finds nothing in its bad example")
-    if found := run_rule(rule, rule.good, settings=settings):
+    if found := _example_issues(rule, rule.good, settings):
         raise AssertionError(f"{rule.name} reports its good example: {found[0].message}")
+
+
+def _example_issues(rule: Rule, example: str, settings: str) -> list[Issue]:
+    own = re.findall(r"(?m)^# With (\w+ = .+)$", example)
+    copies = re.search(r"(?m)^# In each of (\d+) files$", example)
+    stem = _snippet_path(rule).removesuffix(".py")
+    sources = {f"{stem}{number or ''}.py": example for number in range(int(copies[1]) if copies else 1)}
+    return _issues(rule, sources, "\n".join([*own, dedent(settings)]))
 
 
 class _Giving:

@@ -20,7 +20,14 @@ Findings = Iterator[tuple[str, Finding]]
 _MANY = 3
 _SENSITIVE = re.compile(
     r"(?<![a-z])(auth[nz]?|oauth|authenticat[a-z]+|authori[sz][a-z]+|(?:en|de)?crypt(?:o|ion|ography)?|security"
-    r"|(?:secret|password|credential|permission|token|session)s?|jwt|login)(?![a-z])"
+    r"|(?:secret|password|credential|permission)s?|jwt|login|csrf"
+    r"|(?:access|refresh|api|bearer|reset|session|user)[_/](?:token|key|session)s?|session[_/](?:cookie|id)s?)(?![a-z])"
+)
+# These are as often a lexer's token, a rate limiter's, or a database session. The file's functions tell which.
+_AMBIGUOUS = re.compile(r"(?<![a-z])(token|session)s?(?![a-z])")
+_GUARDING = re.compile(
+    r"(?<![a-z])(verify|sign|signature|issue|revoke|expire[sd]?|expiry|auth[a-z]*|log_?(in|out)|secret|password"
+    r"|(check|validate|generate|make|create)_(token|session))(?![a-z])"
 )
 _FEWER = "Fix the findings that are escaped, starting with the costliest."
 _ONE_ESCAPE = """
@@ -205,7 +212,7 @@ def escape_hatch_combination(ledger: Ledger) -> Findings:
 @_audit(
     Severity.WARN,
     reason="A reason that fits everywhere explains nothing, or points to one cause that deserves one fix.",
-    bad="\n    # In each of three files" + _ONE_ESCAPE.replace("every formatter takes it", "legacy"),
+    bad="\n    # In each of 3 files" + _ONE_ESCAPE.replace("every formatter takes it", "legacy"),
     good=_ONE_ESCAPE,
     next_step="Say what is particular to this place, or fix the shared cause.",
 )
@@ -242,14 +249,21 @@ def review_suggested(ledger: Ledger) -> Findings:
     for file in ledger.files:
         if file.zone != "core" or file.problem:
             continue
-        if file.functions and (word := _SENSITIVE.search(file.path.lower())):
-            yield file.path, Finding(None, f"the path suggests code that guards something ({word[0]!r})")
+        if file.functions and (word := _sensitive_word(file.path, [each.name for each in file.functions])):
+            yield file.path, Finding(None, f"the path suggests code that guards something ({word!r})")
         if escapes[file.path] >= _MANY:
             yield file.path, Finding(None, f"the file has {escapes[file.path]} escapes")
         public = [f for f in file.functions if not f.is_nested and not f.name.rpartition(".")[2].startswith("_")]
         covered = sum(each.has_contract for each in public)
         if min(len(public) - covered, lacking[file.path]) > covered:
             yield file.path, Finding(None, f"only {covered} of {len(public)} public functions have a contract")
+
+
+def _sensitive_word(path: str, functions: list[str]) -> str:
+    found = _SENSITIVE.search(path.lower())
+    if not found and any(_GUARDING.search(each.lower()) for each in functions):
+        found = _AMBIGUOUS.search(path.lower())
+    return found[0] if found else ""
 
 
 @_audit(

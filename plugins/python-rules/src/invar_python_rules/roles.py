@@ -8,7 +8,7 @@ from collections import Counter
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from invar_python_rules.lookup import lookup
+from invar_python_rules.lookup import end, lookup, start
 
 if TYPE_CHECKING:
     from invar_python import Definition, Module
@@ -23,6 +23,7 @@ _NAMED_FOR_EXTENSION = r"Base|Abstract|Mixin|Default|Null|Noop|Dummy|Fake|(Backe
 _DOCUMENTED_FOR_EXTENSION = r"(?i)subclass|overrid|\bhook|base class|interface|callback|compatib"
 _STAND_IN_FILE = r"(^|[/_])(null|noop|dummy)\.py$"
 _CALLED_BY_NAME = ("test_", "pytest_", "visit_", "on_", "lambda_handler")
+_STAND_IN_NAMES = ("dummy_", "noop", "null_", "fake_")
 
 
 def statements(function: Definition) -> list[ast.stmt]:
@@ -67,7 +68,10 @@ class Roles:
             return True
         if (name != "__init__" and self._definitions[name] > 1) or _is_documented_for_extension(function.node):
             return True
-        if re.search(_STAND_IN_FILE, self._module.path):
+        if re.search(_STAND_IN_FILE, self._module.path) or name.lstrip("_").startswith(_STAND_IN_NAMES):
+            return True
+        # A method is read by its bare name in a table of its class.
+        if self._is_fallback(function) or (function.owner and self._is_read(name, function.owner)):
             return True
         if function.owner:
             # Untyped code declares no protocols, so any public method may be part of one.
@@ -76,15 +80,28 @@ class Roles:
             return is_duck_typed or name in self._attributes_as_values or self._is_in_hierarchy(function.owner)
         return any(each not in self._called for each in lookup(self._module).reads(name))
 
+    def _is_read(self, name: str, owner: ast.ClassDef) -> bool:
+        reads = lookup(self._module).reads(name, start(owner), end(owner))
+        return any(owner.name == self._module.symbol_at(each).rpartition(".")[2] for each in reads)
+
+    def _is_fallback(self, function: Definition) -> bool:
+        """Whether it stands in for what the other branch imports, as on an older Python."""
+        branches = [each.orelse for each in self._module.nodes(ast.If)]
+        branches += [each.body for each in self._module.nodes(ast.ExceptHandler)]
+        return not function.is_nested and any(function.node in each for each in branches)
+
+    def shares_signature(self, function: Definition) -> bool:
+        """Whether it is one of three or more that take the same parameters, as the cases of a dispatch do."""
+        return (family := _family(function)) is not None and self._families[family] >= 3
+
     def _is_in_hierarchy(self, owner: ast.ClassDef) -> bool:
         inherits = owner.keywords or any(self._module.resolve(each) not in _PLAIN_BASES for each in owner.bases)
         is_extended = owner.name in self._bases or re.search(_NAMED_FOR_EXTENSION, owner.name)
         return bool(inherits or is_extended or _is_documented_for_extension(owner))
 
     @cached_property
-    def openings(self) -> Counter[tuple[str, ...]]:
-        """How many functions start with the same three parameters."""
-        return Counter(tuple(each.parameters[:3]) for each in self._module.functions)
+    def _families(self) -> Counter[object]:
+        return Counter(map(_family, self._module.functions))
 
     @cached_property
     def _definitions(self) -> Counter[str]:
@@ -102,6 +119,13 @@ class Roles:
     def _bases(self) -> set[str]:
         bases = (base for each in self._module.nodes(ast.ClassDef) for base in each.bases)
         return {self._module.resolve(base).rpartition(".")[2] for base in bases}
+
+
+def _family(function: Definition) -> object:
+    """Methods go by their first word and last three parameters, and functions by their first three parameters."""
+    if function.owner:
+        return function.owner, function.node.name.strip("_").partition("_")[0], *function.parameters[-3:]
+    return tuple(first) if len(first := function.parameters[:3]) == 3 else None
 
 
 def _is_documented_for_extension(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _READ_EVERY_LOCAL = ("locals", "vars", "eval", "exec")
 _GIVEN_BY_A_FRAMEWORK = ("self", "cls", "request", "sender", "environ")
-_PROMISE = r"(?i)\b(todo|fixme|yet)\b"
+_REPORTING = r"(?i)(self\.)?_?(print|log|warn)"
+_PROMISE = r"(?i)\b(todo|fixme|not yet|(implemented|written|done|supported) yet)\b"
 
 
 @rule(
@@ -96,6 +97,7 @@ def _reads_every_local(module: Module, function: Definition) -> bool:
     next_step="Use the parameter or remove it. If a caller dictates the signature, start the name with an underscore.",
     cannot_detect=[
         "A parameter of what may be an override, a hook or a callback, or of a function that takes `**kwargs`",
+        "A parameter that three functions share, such as `render_list`, `render_table` and `render_text` of one class",
         "That another file overrides a method, or uses a function as a callback",
     ],
 )
@@ -116,7 +118,7 @@ def dead_param(module: Module) -> Iterator[Finding]:
         ]
         if unused and not _ignores_on_purpose(module, function):
             for each in unused:
-                if not (_shares_signature(module, function) or _is_explained(module, function, each.arg)):
+                if not (roles(module).shares_signature(function) or _is_explained(module, function, each.arg)):
                     yield Finding(each, f"{function.name} never uses its parameter {each.arg!r}")
 
 
@@ -124,12 +126,6 @@ def _ignores_on_purpose(module: Module, function: Definition) -> bool:
     if function.node.args.kwarg or all(does_nothing(e) or isinstance(e, ast.Raise) for e in statements(function)):
         return True
     return roles(module).is_dictated(function) or _reads_every_local(module, function)
-
-
-def _shares_signature(module: Module, function: Definition) -> bool:
-    """Whether it is one of three or more functions that start with the same three parameters, as callbacks do."""
-    first = function.parameters[:3]
-    return len(first) == 3 and not function.owner and roles(module).openings[tuple(first)] >= 3
 
 
 def _is_explained(module: Module, function: Definition, name: str) -> bool:
@@ -152,7 +148,7 @@ def _is_explained(module: Module, function: Definition, name: str) -> bool:
     next_step="Write the body, remove the function, or mark a method as @abstractmethod.",
     cannot_detect=[
         "A body that returns a made-up value",
-        "An empty override, hook or callback, unless it says TODO, FIXME or 'yet'",
+        "An empty override, hook or callback, unless it says TODO, FIXME or 'not yet'",
     ],
 )
 def stub_body(module: Module) -> Iterator[Finding]:
@@ -163,7 +159,9 @@ def stub_body(module: Module) -> Iterator[Finding]:
             continue
         text = "\n".join(module.lines[function.node.lineno - 1 : function.node.end_lineno])
         is_promised = re.search(_PROMISE, text)
-        if not is_abstract(module, function) and (is_promised or not _is_empty_on_purpose(module, function, text)):
+        if is_abstract(module, function) or _is_for_types(module, function):
+            continue
+        if is_promised or not _is_empty_on_purpose(module, function, text):
             yield Finding(function.node, f"the body of {function.name} is a placeholder")
 
 
@@ -177,10 +175,13 @@ def _is_empty_on_purpose(module: Module, function: Definition, text: str) -> boo
         return True
     if function.owner and re.search(r"NotImplementedError\(\s*[^\s)]", text):
         return True  # a method that is refused, with the reason
+    return bool(re.search(r"(?i)subclass|overrid|no-?op|nothing|support|instead", text))
+
+
+def _is_for_types(module: Module, function: Definition) -> bool:
     line = function.node.lineno
     conditions = (each for each in module.nodes(ast.If) if each.lineno < line <= (each.end_lineno or 0))
-    is_for_types = any(module.resolve(each.test).endswith(".TYPE_CHECKING") for each in conditions)
-    return is_for_types or bool(re.search(r"(?i)subclass|overrid|no-?op|nothing|support|instead", text))
+    return any(module.resolve(each.test).endswith(".TYPE_CHECKING") for each in conditions)
 
 
 @rule(
@@ -205,7 +206,7 @@ def _is_empty_on_purpose(module: Module, function: Definition, text: str) -> boo
     cannot_detect=[
         "A callee in another file or a base class",
         "A call with `*` or `**` arguments",
-        "A value that the caller passes to another call",
+        "A value that the caller passes to another call, or acts on in a branch",
     ],
 )
 def wiring_gap(module: Module) -> Iterator[Finding]:
@@ -254,4 +255,23 @@ def _is_at_hand(module: Module, caller: Definition, call: ast.Call, name: str) -
     if any(isinstance(each, ast.Name) and each.id == name for each in given):
         return False
     branches: list[ast.If | ast.IfExp] = [*found.inside(caller.node, ast.If), *found.inside(caller.node, ast.IfExp)]
-    return not any(start(each) <= start(call) < end(each) and found.mentions(each.test, name) for each in branches)
+    return not any(
+        start(each) <= start(call) < end(each) or _acts_on(each, name)
+        for each in branches
+        if found.mentions(each.test, name)
+    )
+
+
+def _acts_on(branch: ast.If | ast.IfExp, name: str) -> bool:
+    """Whether a branch does more than refuse the value, give it a default or report on it."""
+    for statement in (*branch.body, *branch.orelse) if isinstance(branch, ast.If) else ():
+        match statement:
+            case ast.Raise() | ast.Return():
+                pass
+            case ast.Assign([ast.Name(assigned)]) if assigned == name:
+                pass
+            case ast.Expr(ast.Call(called)) if re.match(_REPORTING, ast.unparse(called)):
+                pass
+            case _:
+                return True
+    return False
