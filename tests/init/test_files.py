@@ -80,6 +80,7 @@ def test_a_tool_does_not_write_through_a_link_that_leaves_the_project(project, t
         "x: &x {id: x}\nrepos:\n  -\n    repo: a\n    hooks: [*x]\n  # - repo: old\n",
         "repos: [{repo: a, hooks: [{id: x}]},]\n",
         '{"repos": []}\n',
+        "repos:\r  - repo: a\r    hooks:\r      - id: x\rfail_fast: true\r",
     ],
 )
 def test_hooks_join_any_layout(project, text, saved):

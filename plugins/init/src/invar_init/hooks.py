@@ -138,7 +138,7 @@ def _spliced(text: str, repo: dict[str, Any]) -> str:
         index = repos.value[-1].end_mark.index if repos.value else end - 1
         return text[:index] + (", " if repos.value else "") + json.dumps(repo) + text[index:]
     if repos.id == "sequence" and repos.value:
-        dashes = re.findall(r"^( *)-\s", text[: repos.value[0].start_mark.index], re.MULTILINE) or [""]
+        dashes = re.findall(r"[\r\n]( *)-(?=\s)", text[: repos.value[0].start_mark.index]) or [""]
         return insert(text, _end_of(text, repos), re.sub(r"(?m)^  ", dashes[-1], item))
     # `repos:`, `repos: null` or `repos: []`: the list takes the place of the empty value.
     if start < end and "#" not in text[start:end]:
