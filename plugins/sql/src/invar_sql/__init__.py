@@ -6,12 +6,24 @@ from invar_core import lazy_exports
 
 if TYPE_CHECKING:
     from invar_sql.backend import Backend, Column, ForeignKey, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+    from invar_sql.cells import cell_to_json
+    from invar_sql.checking import InvariantWatch, check_invariants
+    from invar_sql.databases import child_environment, load_backend
+    from invar_sql.documents import YamlDocument
+    from invar_sql.invariant import Invariant
+    from invar_sql.project import load_invariants
     from invar_sql.urls import DatabaseUrl
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
             "backend": ["Backend", "Column", "ForeignKey", "QueryFailed", "Refusal", "Rows", "Snapshot", "TableSchema"],
+            "cells": ["cell_to_json"],
+            "checking": ["InvariantWatch", "check_invariants"],
+            "databases": ["child_environment", "load_backend"],
+            "documents": ["YamlDocument"],
+            "invariant": ["Invariant"],
+            "project": ["load_invariants"],
             "urls": ["DatabaseUrl"],
         },
     )
@@ -21,9 +33,17 @@ __all__ = [
     "Column",
     "DatabaseUrl",
     "ForeignKey",
+    "Invariant",
+    "InvariantWatch",
     "QueryFailed",
     "Refusal",
     "Rows",
     "Snapshot",
     "TableSchema",
+    "YamlDocument",
+    "cell_to_json",
+    "check_invariants",
+    "child_environment",
+    "load_backend",
+    "load_invariants",
 ]

@@ -1,0 +1,155 @@
+"""Invariants as users write them: a YAML manifest, or a .sql file with a header of comments."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+from attrs import field, frozen, validators
+
+from invar_core import Location, Severity, UsageError, read_text, structure, unwrap
+from invar_sql.documents import MAX_BYTES, YamlDocument, malformed
+from invar_sql.invariant import Invariant, ShortForm, Value
+from invar_sql.settings import InvariantSettings, valid_timeout
+
+_FORMS = ("not_null", "unique", "accepted_values", "relationships")
+_LISTS = {"tags", "mask", "not_null", "unique", "column", "field"}
+_HEADER_KEY = re.compile(r"(name|description|severity|tags|tolerate|timeout|mask)s?\s*:(.*)", re.IGNORECASE)
+_SEVERITIES = {"error": Severity.BLOCK, "warning": Severity.WARN}
+
+
+@frozen(kw_only=True)
+class _AcceptedValues:
+    column: tuple[str]
+    values: tuple[Value, ...] = field(validator=validators.min_len(1))
+
+
+@frozen(kw_only=True)
+class _Relationships:
+    column: tuple[str, ...] = attrs.field(validator=validators.min_len(1))
+    to: str
+    field: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class _Entry:
+    name: str = ""
+    description: str = ""
+    sql: str = ""
+    severity: Literal["error", "block", "warn", "warning", "info"] = "error"
+    tags: tuple[str, ...] = ()
+    tolerate: int = field(default=0, validator=validators.ge(0))
+    timeout: float | None = field(default=None, validator=validators.optional(valid_timeout))
+    mask: tuple[str, ...] = ()
+    table: str = ""
+    where: str = ""
+    not_null: tuple[str, ...] = ()
+    unique: tuple[str, ...] = ()
+    accepted_values: _AcceptedValues | None = None
+    relationships: _Relationships | None = None
+
+    def __attrs_post_init__(self) -> None:
+        given = [key for key in ("sql", *_FORMS) if getattr(self, key)]
+        if len(given) != 1:
+            found = f"has {' and '.join(given)}" if given else "has none"
+            raise ValueError(f"an invariant needs exactly one of sql, {', '.join(_FORMS)}; this one {found}")
+        if self.sql and not self.name.strip():
+            raise ValueError("an invariant with `sql` needs a `name`")
+        if self.sql and (self.table or self.where):
+            raise ValueError("`table` and `where` belong to the short forms, and do nothing beside `sql`")
+        if not self.sql and not self.table:
+            raise ValueError(f"`{given[0]}` needs a `table` beside it")
+
+    def short_form(self) -> ShortForm | None:
+        shared: dict[str, Any] = {"table": self.table, "where": self.where}
+        if accepted := self.accepted_values:
+            return ShortForm(kind="accepted_values", columns=accepted.column, values=accepted.values, **shared)
+        if link := self.relationships:
+            return ShortForm(kind="relationships", columns=link.column, to=link.to, fields=link.field, **shared)
+        if self.unique:
+            return ShortForm(kind="unique", columns=self.unique, **shared)
+        return ShortForm(kind="not_null", columns=self.not_null, **shared) if self.not_null else None
+
+    def invariant(self, location: Location, settings: InvariantSettings, mask: tuple[str, ...] = ()) -> Invariant:
+        form = self.short_form()
+        return Invariant(
+            name=self.name.strip() or (form.name if form else ""),
+            sql=self.sql,
+            description=self.description.strip() or (form.description if form else ""),
+            severity=_SEVERITIES.get(self.severity) or Severity(self.severity),
+            tags=self.tags,
+            tolerate=self.tolerate,
+            timeout=self.timeout or settings.timeout,
+            max_rows=settings.max_rows,
+            mask=(*settings.mask, *mask, *self.mask),
+            location=location,
+            short_form=form,
+        )
+
+
+@frozen(kw_only=True)
+class _Manifest:
+    version: Literal[1] = 1
+    mask: tuple[str, ...] = ()
+    invariants: tuple[Any, ...] = ()
+
+
+def read_manifest(path: Path, name: str, settings: InvariantSettings) -> Iterator[Invariant]:
+    document = YamlDocument.read(path, name)
+    data = {} if document.data is None else document.data
+    place = () if isinstance(data, list) else ("invariants",)
+    if isinstance(data, list):
+        data = {"invariants": data}
+    elif not isinstance(data, dict):
+        raise document.error("expected `invariants:` with a list under it.")
+    elif "antifailure" in path.name.lower() or ("invariants" in data and "services" in data):
+        data = {"invariants": data.get("invariants")}  # the other keys are that tool's own
+    manifest = document.structured(_tidied(data), _Manifest)
+    for index, item in enumerate(manifest.invariants):
+        if not isinstance(item, dict):
+            raise document.error("an invariant is a mapping, with keys such as `name` and `sql`.", *place, index)
+        entry = document.structured(_tidied(item), _Entry, *place, index)
+        yield entry.invariant(Location(name, document.line(*place, index)), settings, manifest.mask)
+
+
+def _tidied(data: dict[Any, Any], *, is_nested: bool = False) -> dict[Any, Any]:
+    """An empty key is an absent one, and one name needs no brackets."""
+    tidied = {}
+    for key, value in data.items():
+        if isinstance(value, dict) and not is_nested:
+            tidied[key] = _tidied(value, is_nested=True)
+        elif isinstance(value, str) and key in _LISTS:
+            tidied[key] = [part.strip() for part in value.split(",") if part.strip()]
+        elif value is not None or key not in {*attrs.fields_dict(_Entry), *attrs.fields_dict(_Manifest)}:
+            tidied[key] = value
+    return tidied
+
+
+def read_sql_file(path: Path, name: str, default_name: str, settings: InvariantSettings) -> Invariant:
+    """The comments at the top describe the invariant, or set a key, as in `-- severity: warn`."""
+    sql = unwrap(read_text(path, max_bytes=MAX_BYTES))
+    sql = sql.replace("\r\n", "\n").replace("\r", "\n")
+    lines = [line.strip() for line in sql.split("\n")]
+    header = list(takewhile(lambda line: not line or line.startswith("--"), lines))
+    if not sql.strip():
+        raise malformed(name, 1, "the file is empty.", "Write a SELECT for the rows that should not exist.")
+    keys: dict[str, Any] = {"name": default_name, "sql": sql}
+    prose = []
+    for number, comment in enumerate((line.lstrip("-").strip() for line in header), 1):
+        if not (match := _HEADER_KEY.fullmatch(comment)):
+            prose.append(comment)
+            continue
+        key, value = match[1].lower(), match[2].strip()
+        if key in keys.keys() - {"name"}:
+            raise malformed(name, number, f"`{key}` is given twice.")
+        try:
+            keys[key] = {"tolerate": int, "timeout": float}.get(key, str)(value)
+            structure(_tidied(keys), _Entry)
+        except ValueError:
+            raise malformed(name, number, f"{key}: expected a number, got {value!r}.") from None
+        except UsageError as error:
+            raise malformed(name, number, error.message) from None
+    entry = structure(_tidied({"description": " ".join(filter(None, prose))} | keys), _Entry)
+    return entry.invariant(Location(name, min(len(header) + 1, len(lines))), settings)

@@ -1,0 +1,79 @@
+"""Keeping the values of listed columns out of a report."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+HIDDEN = "***"
+_QUOTED = re.compile(r"""(?s)(?<!\w)(["']).*\1""")
+_ONE_QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)\1""")
+
+
+def masked_positions(columns: Sequence[str], mask: Iterable[str], sql: str, dialect: str) -> set[int]:
+    """The result's columns that are listed in `mask`, or that the statement makes from one that is."""
+    names = {name.rpartition(".")[2].casefold() for name in mask}
+    if not names:
+        return set()
+    from invar_sql.statements import parse_query
+
+    everything = set(range(len(columns)))
+    positions: set[int] = set()
+    if (query := parse_query(sql, dialect)) is not None:
+        names = _with_aliases(query, names)
+        positions = set(_derived_positions(query, names, len(columns)))
+    elif any(name in sql.casefold() for name in names):
+        return everything
+    # An engine names an expression after its text, or tells two columns apart with a suffix.
+    listed = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?:_\d+)?(?!\w)")
+    return (positions & everything) | {index for index in everything if listed.search(columns[index].casefold())}
+
+
+def without_values(message: str, sql: str) -> str:
+    """An engine's error can quote a value of any column. Quoted text stays only if the statement has it too."""
+    if all(match[2].casefold() in sql.casefold() for match in _ONE_QUOTED.finditer(message)):
+        return message
+    return _QUOTED.sub(HIDDEN, message)
+
+
+def _with_aliases(query: exp.Expr, names: set[str]) -> set[str]:
+    from sqlglot import exp
+
+    # A table's name in place of a column is its whole row.
+    qualifiers = {source.alias_or_name.casefold() for source in query.find_all(exp.Table, exp.Subquery)}
+    names = names | (qualifiers & {column.name.casefold() for column in query.find_all(exp.Column) if not column.table})
+    while True:
+        found = {alias.alias.casefold() for alias in query.find_all(exp.Alias) if _reveals(alias.this, names)}
+        for renaming in query.find_all(exp.TableAlias):
+            found.update(column.name.casefold() for column in renaming.columns)
+        for union in query.find_all(exp.SetOperation):
+            outputs = union.selects
+            found.update(outputs[at].output_name.casefold() for at in _derived_positions(union, names, len(outputs)))
+        if found - {""} <= names:
+            return names
+        names = names | found - {""}
+
+
+def _derived_positions(query: exp.Expr, names: set[str], width: int) -> Iterator[int]:
+    from sqlglot import exp
+
+    for select in query.walk(prune=lambda node: isinstance(node, exp.Select | exp.With)):
+        if isinstance(select, exp.Select):
+            stars = [index for index, output in enumerate(select.expressions) if output.is_star]
+            for index, output in enumerate(select.expressions):
+                if not output.is_star and _reveals(output, names):
+                    after_stars = width - len(select.expressions) + index
+                    first = index if not stars or index < stars[-1] else after_stars
+                    last = index if not stars or index < stars[0] else after_stars
+                    yield from range(max(first, 0), min(last + 1, width))
+
+
+def _reveals(expression: exp.Expr, names: set[str]) -> bool:
+    from sqlglot import exp
+
+    nodes = expression.walk(prune=lambda node: isinstance(node, exp.Count | exp.Exists))
+    return any(isinstance(node, exp.Column) and (node.is_star or node.name.casefold() in names) for node in nodes)

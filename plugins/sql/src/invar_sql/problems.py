@@ -1,0 +1,26 @@
+"""Why an invariant could not be checked."""
+
+from enum import StrEnum
+
+from attrs import field, frozen
+
+
+class Cause(StrEnum):
+    """Each value is the code of an issue."""
+
+    NOT_READ_ONLY = "invariant_not_read_only"
+    NEVER_HOLDS = "invariant_never_holds"
+    TIMEOUT = "invariant_timeout"
+    ERROR = "invariant_error"
+    UNREACHABLE = "database_unreachable"
+
+
+@frozen
+class Problem:
+    cause: Cause = field(converter=Cause)
+    message: str
+    rewrite: str = ""
+
+    @classmethod
+    def never_holds(cls, rewrite: str = "") -> "Problem":
+        return cls(Cause.NEVER_HOLDS, "the statement returns a row whatever the data, so it can never hold", rewrite)

@@ -1,0 +1,76 @@
+"""The SQL of the short forms. Names are looked up in the schema and quoted, so a mistyped one cannot pass."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from sqlglot import exp
+
+from invar_core import nearest
+from invar_sql.backend import QueryFailed, Refusal, TableSchema
+from invar_sql.invariant import ShortForm, Value
+
+
+def qualified_name(table: TableSchema) -> str:
+    return f"{table.schema}.{table.name}" if table.schema else table.name
+
+
+def write_sql(form: ShortForm, tables: Sequence[TableSchema], dialect: str) -> str:
+    """Raises `QueryFailed` for a table or a column that does not exist."""
+
+    def quoted(name: str) -> str:
+        return exp.to_identifier(name, quoted=True).sql(dialect)
+
+    def source(table: TableSchema) -> str:
+        return ".".join(quoted(part) for part in (table.schema, table.name) if part)
+
+    def literal(value: Value) -> str:
+        return exp.convert(value).sql(dialect)
+
+    table = _table(form.table, tables)
+    names = _columns(form.columns, table)
+    own = [f"{quoted(table.name)}.{quoted(name)}" for name in names]
+    present = " AND ".join(f"{column} IS NOT NULL" for column in own)
+    key = [f"{quoted(table.name)}.{quoted(name)}" for name in table.primary_key]
+    shown, ending = ", ".join(dict.fromkeys([*key, *own])) if key else "*", ""
+    if form.kind == "not_null":
+        condition = " OR ".join(f"{column} IS NULL" for column in own)
+    elif form.kind == "unique":
+        shown, condition = f"{', '.join(own)}, count(*) AS occurrences", present
+        ending = f" GROUP BY {', '.join(own)} HAVING count(*) > 1"
+    elif form.kind == "accepted_values":
+        # NULL never enters the list, where it would make NOT IN pass every row.
+        values = ", ".join(literal(value) for value in form.values if value is not None)
+        condition = f"{own[0]} NOT IN ({values})" if values else present
+        condition += "" if None in form.values else f" OR {own[0]} IS NULL"
+    else:
+        parent = _table(form.to, tables)
+        fields = _columns(form.fields or parent.primary_key, parent)
+        if len(fields) != len(own):
+            problem = f"`field` must name {len(own)} column(s) of {form.to}, one for each in `column`"
+            raise QueryFailed(Refusal.SQL_ERROR, problem)
+        alias = quoted(f"{table.name[:40]}_parent")
+        match = " AND ".join(f"{alias}.{quoted(name)} = {column}" for name, column in zip(fields, own, strict=True))
+        condition = f"{present} AND NOT EXISTS (SELECT 1 FROM {source(parent)} AS {alias} WHERE {match})"
+    scope = f" AND ({form.where}\n)" if form.where else ""
+    return f"SELECT {shown} FROM {source(table)} WHERE ({condition}){scope}{ending}"
+
+
+def _table(name: str, tables: Sequence[TableSchema]) -> TableSchema:
+    by_name = {qualified_name(table): table for table in tables}
+    return by_name[_known(name, list(by_name), "The database has no table")]
+
+
+def _columns(names: Iterable[str], table: TableSchema) -> list[str]:
+    known = [column.name for column in table.columns]
+    return [_known(name, known, f"{qualified_name(table)} has no column") for name in names]
+
+
+def _known(name: str, known: list[str], absence: str) -> str:
+    matches = [name] if name in known else [each for each in known if _folded(each) == _folded(name)]
+    if len(matches) != 1:
+        raise QueryFailed(Refusal.SQL_ERROR, f"{absence} {name!r}. {nearest(name, known)}".strip())
+    return matches[0]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,98 @@
+"""What a statement's text shows before it is sent. This gives early, clear messages; the engine is the guard."""
+
+from itertools import groupby, pairwise
+
+from sqlglot import Dialect, exp
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from invar_sql.always_rows import always_returns_a_row
+from invar_sql.problems import Cause, Problem
+
+_QUERY_OPENERS = {"SELECT", "WITH", "FROM", "VALUES", "("}
+_WRITE_OPENERS = {
+    *("ALTER", "ANALYZE", "ATTACH", "BEGIN", "CHECKPOINT", "CLUSTER", "COMMENT", "COMMIT", "COPY", "CREATE", "DELETE"),
+    *("DETACH", "DO", "DROP", "END", "EXPORT", "GRANT", "IMPORT", "INSERT", "INSTALL", "LOAD", "LOCK", "MERGE"),
+    *("OPTIMIZE", "REFRESH", "REINDEX", "RENAME", "REPLACE", "RESET", "REVOKE", "ROLLBACK", "SAVEPOINT", "SET"),
+    *("START", "TRUNCATE", "UPDATE", "USE", "VACUUM"),
+}
+_WRITING_FUNCTIONS = {"nextval", "setval"}
+
+
+def screen(sql: str, dialect: str) -> Problem | None:
+    """Why the statement should not be sent, if its text shows that."""
+    try:
+        statements = _split(sql, dialect)
+    except (SqlglotError, ValueError):
+        return None
+    trees = [_parsed(tokens, sql, dialect) for tokens in statements]
+    for tokens, tree in zip(statements, trees, strict=True):
+        if write := _write_in(tokens, tree):
+            return Problem(Cause.NOT_READ_ONLY, f"{write} is not read-only, so the statement was not sent")
+    if len(statements) != 1:
+        return Problem(Cause.ERROR, f"an invariant is one statement, and this text has {len(statements) or 'none'}")
+    try:
+        if trees[0] and always_returns_a_row(trees[0], dialect):
+            return Problem.never_holds(_rewrite(trees[0], dialect))
+    except RecursionError:
+        pass
+    return None
+
+
+def parse_query(sql: str, dialect: str) -> exp.Expr | None:
+    """The tree of the one query in `sql`, if sqlglot can read it."""
+    try:
+        (tokens,) = _split(sql, dialect)
+    except (SqlglotError, ValueError):
+        return None
+    return _parsed(tokens, sql, dialect)
+
+
+def _split(sql: str, dialect: str) -> list[list[Token]]:
+    runs = groupby(Dialect.get_or_raise(dialect).tokenize(sql), lambda token: token.token_type == TokenType.SEMICOLON)
+    return [list(tokens) for is_semicolon, tokens in runs if not is_semicolon]
+
+
+def _parsed(tokens: list[Token], sql: str, dialect: str) -> exp.Expr | None:
+    if tokens[0].text.upper() not in _QUERY_OPENERS:
+        return None
+    try:
+        return Dialect.get_or_raise(dialect).parser().parse(tokens, sql)[0]
+    except Exception:  # on odd input sqlglot raises more than its own errors
+        return None
+
+
+def _write_in(tokens: list[Token], tree: exp.Expr | None) -> str:
+    if (opener := tokens[0].text.upper().partition(" ")[0]) in _WRITE_OPENERS:
+        return opener
+    for token, following in pairwise(tokens):
+        if token.token_type == TokenType.INTO and following.text.upper() in ("OUTFILE", "DUMPFILE"):
+            return f"INTO {following.text.upper()}"
+    for node in tree.walk() if tree else ():
+        if isinstance(node, exp.Insert | exp.Update | exp.Delete | exp.Merge | exp.Create):
+            return node.key.upper()
+        if isinstance(node, exp.Into):
+            return "SELECT INTO"
+        if isinstance(node, exp.Lock):
+            return "FOR UPDATE" if node.args.get("update") else "FOR SHARE"
+        if isinstance(node, exp.Anonymous) and node.name.lower() in _WRITING_FUNCTIONS:
+            return f"{node.name.lower()}()"
+    return ""
+
+
+def _rewrite(query: exp.Expr, dialect: str) -> str:
+    """The statement that was probably meant, with a gap where only its author knows the condition."""
+    if not isinstance(query, exp.Select) or query.args.get("group"):
+        return ""
+    outputs = [projection.unalias() for projection in query.expressions]
+    match outputs:
+        case [exp.Count(this=exp.Star() | exp.Literal())] if query.args.get("from_"):
+            rows = query.select("*", append=False)
+            rows.set("order", None)
+            rows.set("limit", None)
+            return rows.sql(dialect, comments=False)
+        case [exp.Exists(this=exp.Query() as inner)] if not query.args.get("from_") and not query.ctes:
+            return inner.sql(dialect, comments=False)
+    if any(output.find(exp.AggFunc) and not output.find(exp.Query) for output in outputs):
+        return query.having(exp.var("<what is wrong>")).sql(dialect, comments=False)
+    return ""
