@@ -49,7 +49,7 @@ class Entry:
 
     @property
     def is_checking(self) -> bool:
-        return {"is_blocked", "summary", "checks", "issues"} <= self.output_schema["properties"].keys()
+        return {"is_blocked", "summary", "checks", "issues"} <= set(self.output_schema["properties"])
 
     @property
     def can_be_deferred(self) -> bool:

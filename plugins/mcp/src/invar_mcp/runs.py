@@ -9,7 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 from attrs import define, field
 
-from invar_core import InvarError, UsageError
+from invar_core import InvarError, UsageError, describe_exception
 from invar_mcp.runners import Json, OnProgress
 
 MAX_RUNS = 32
@@ -50,6 +50,9 @@ class Run:
                 self.report, self.error = await work(self._advance), None
         except InvarError as error:
             self.error = error
+        except Exception as error:  # it would end the server, whose task this is
+            message = f"The check's result could not be read: {describe_exception(error)}."
+            self.error = InvarError(message, "Tell the plugin's authors.", code="crashed")
         finally:
             self.ended_at = time.monotonic()
             self.ended.set()
