@@ -44,7 +44,8 @@ def render(report: Report, root: Path) -> str:
     _count(document)
     indent(document)
     # Character references keep the file right whatever the encoding of stdout.
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(document, encoding="us-ascii").decode()
+    body = tostring(document, encoding="unicode").encode("ascii", "xmlcharrefreplace").decode()
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}'
 
 
 def _check_case(check: Check, reasons: list[Finding]) -> Element:
