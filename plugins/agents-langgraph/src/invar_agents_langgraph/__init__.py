@@ -1,0 +1,1 @@
+"""The LangGraph adapter for agent tests."""

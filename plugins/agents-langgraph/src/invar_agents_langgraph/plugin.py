@@ -1,0 +1,1 @@
+"""What the agents-langgraph plugin gives."""

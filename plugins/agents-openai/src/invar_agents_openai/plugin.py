@@ -1,0 +1,1 @@
+"""What the agents-openai plugin gives."""

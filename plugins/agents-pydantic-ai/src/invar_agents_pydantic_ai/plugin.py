@@ -1,0 +1,1 @@
+"""What the agents-pydantic-ai plugin gives."""

@@ -1,0 +1,1 @@
+"""SQL invariants and query checks inside agent tests."""

@@ -1,0 +1,1 @@
+"""What the agents-sql plugin gives."""

@@ -1,0 +1,30 @@
+"""The hooks that the agents family adds."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from attrs import frozen
+
+from invar_core import hookspec
+
+
+@frozen(kw_only=True)
+class RunWatcher:
+    """Surrounds every run of every agent test, and can fail it.
+
+    `prepare(context)` is called once, before any run. It gives JSON data, or None if the project does not use this
+    watcher. `watch(data, observation)` is a context manager that is entered in the run's process before the agent is
+    made. It gives a function, called once the test has ended, that returns a `Report` on the run. A failed report fails
+    the run, an incomplete one leaves it unchecked, and its issues are shown with the test's.
+    """
+
+    name: str
+    summary: str
+    prepare: str | Callable[..., Any]
+    watch: str | Callable[..., Any]
+
+
+@hookspec
+def invar_run_watchers() -> Iterable[RunWatcher]:
+    """What surrounds each run of an agent test."""
+    return ()

@@ -1,0 +1,59 @@
+"""What happens during one run, as it happens.
+
+The runner opens an `Observation` for each run, and adapters and assertions report to it. A process has one run at a
+time, so this is a global and not a context variable, which the threads of an agent framework would not inherit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from attrs import define, field
+
+from invar_agents.result import AgentResult, ToolCall
+
+if TYPE_CHECKING:
+    from invar_agents.assertions import AssertionRecord
+
+
+@define
+class Observation:
+    """`results` and `calls` keep the trace of a run that ends in an exception."""
+
+    listeners: list[Callable[[ToolCall], None]] = field(factory=list)
+    calls: list[ToolCall] = field(factory=list)
+    results: list[AgentResult] = field(factory=list)
+    assertions: list[AssertionRecord] = field(factory=list)
+
+
+_open: list[Observation] = []
+
+
+@contextmanager
+def observing() -> Iterator[Observation]:
+    _open.append(observation := Observation())
+    try:
+        yield observation
+    finally:
+        _open.pop()
+
+
+def tool_finished(call: ToolCall) -> None:
+    """Say that a tool has just ended, before the next one starts. Listeners run before this returns."""
+    for observation in _open[-1:]:
+        observation.calls.append(call)
+        for listener in observation.listeners:
+            listener(call)
+
+
+def agent_finished(result: AgentResult) -> AgentResult:
+    for observation in _open[-1:]:
+        observation.results.append(result)
+    return result
+
+
+def assertion_made(record: AssertionRecord) -> None:
+    for observation in _open[-1:]:
+        observation.assertions.append(record)
