@@ -34,6 +34,7 @@ CALLS = {
     "invar_doc_insert": ({"file": "guide.md", "anchor": "install", "content": "## More\n"}, "file"),
     "invar_doc_delete": ({"file": "guide.md", "section": "tips"}, "file"),
     "invar_guard": ({"path": ".", "changed": False, "strict": False, "contracts_only": False}, "path"),
+    "invar_init": ({"path": ".", "file": "CLAUDE.md", "preview": True}, "path"),
     "invar_map": ({"path": ".", "top": 10}, "path"),
     "invar_merge": ({"reports": "report.json"}, "reports"),
     "invar_plugins": ({}, None),
