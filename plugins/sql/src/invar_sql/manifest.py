@@ -116,7 +116,7 @@ def read_manifest(path: Path, name: str, settings: InvariantSettings) -> Iterato
 
 def _tidied(data: dict[Any, Any], *, is_nested: bool = False) -> dict[Any, Any]:
     """An empty key is an absent one, and one name needs no brackets."""
-    tidied = {}
+    tidied: dict[Any, Any] = {}
     for key, value in data.items():
         if isinstance(value, dict) and not is_nested:
             tidied[key] = _tidied(value, is_nested=True)

@@ -25,6 +25,8 @@ def masked_positions(columns: Sequence[str], mask: Iterable[str], sql: str, dial
     positions: set[int] = set()
     if (query := parse_query(sql, dialect)) is not None:
         names = _with_aliases(query, names)
+        if _loses_track(query, names):
+            return everything
         positions = set(_derived_positions(query, names, len(columns)))
     elif any(name in sql.casefold() for name in names):
         return everything
@@ -56,6 +58,20 @@ def _with_aliases(query: exp.Expr, names: set[str]) -> set[str]:
         if found - {""} <= names:
             return names
         names = names | found - {""}
+
+
+def _loses_track(query: exp.Expr, names: set[str]) -> bool:
+    """Whether a masked value may come out under a name that the text does not give."""
+    from sqlglot import exp
+
+    if any(union.right.is_star and not union.left.is_star for union in query.find_all(exp.Union)):
+        return True
+    return any(
+        not isinstance(output, exp.Alias | exp.Column) and _reveals(output, names)
+        for select in query.find_all(exp.Select)
+        if isinstance(select.find_ancestor(exp.From, exp.Join, exp.CTE, exp.Select), exp.From | exp.Join | exp.CTE)
+        for output in select.expressions
+    )
 
 
 def _derived_positions(query: exp.Expr, names: set[str], width: int) -> Iterator[int]:

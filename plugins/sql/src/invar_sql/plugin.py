@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core import CheckPart, Effect, InvariantBackend, Operation, SettingsTable, hookimpl
+from invar_core import CheckPart, Effect, InvariantBackend, Operation, ProtocolPart, SettingsTable, hookimpl
 
 
 @hookimpl
@@ -18,6 +18,13 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_sql.command:invariants",
         effect=Effect.READ,
     )
+    yield Operation(
+        name="invariants suggest",
+        summary="Propose invariants from the database's schema, and say which hold today.",
+        run="invar_sql.suggesting:suggest",
+        render="invar_sql.suggesting:render",
+        effect=Effect.READ,
+    )
 
 
 @hookimpl
@@ -30,3 +37,9 @@ def invar_invariant_backends() -> Iterator[InvariantBackend]:
     yield InvariantBackend(
         name="sqlite", summary="SQLite files.", schemes=("sqlite", "sqlite3"), load="invar_sql.sqlite:SQLiteBackend"
     )
+
+
+@hookimpl
+def invar_protocol() -> Iterator[ProtocolPart]:
+    summary = "If the project has SQL invariants, run `invar invariants` after you change data or code that writes it."
+    yield ProtocolPart(name="data", summary=summary, text="invar_sql.protocol:text", order=40)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from attrs import astuple, evolve, frozen
@@ -99,7 +99,7 @@ def _run_all(
 
     # Threads even for one at a time: a driver that is waiting for its engine may not notice Ctrl-C.
     with ThreadPoolExecutor(snapshot.parallelism) as pool:
-        futures = []
+        futures: list[Future[Observation]] = []
         try:
             futures.extend(pool.submit(run, *plan) for plan in plans)
             while waiting := wait(futures, _POLL_SECONDS).not_done:

@@ -5,7 +5,7 @@ from attrs import field, frozen, validators
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_MAX_ROWS = 10
 DEFAULT_WORKERS = 4
-valid_timeout = validators.and_(validators.gt(0), validators.le(86_400))
+valid_timeout = validators.and_(validators.gt(0.0), validators.le(86_400.0))
 
 
 @frozen(kw_only=True)

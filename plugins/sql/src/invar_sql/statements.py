@@ -4,7 +4,7 @@ from itertools import groupby, pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from invar_sql.always_rows import always_returns_a_row
 from invar_sql.problems import Cause, Problem
