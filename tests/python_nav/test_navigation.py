@@ -46,6 +46,11 @@ def test_files_are_read_as_python_reads_them(sandbox, encoding, ending):
     assert sandbox.invar("refs", "a.py::café").stdout == "a.py\n  2* def café(): ...\n  3 café()\n"
 
 
+def test_refs_follows_a_star_import_without_the_guards_cache(sandbox):
+    sandbox.write({"a.py": "def f(): ...", "b.py": "from a import *", "c.py": "from b import f\nf()"})
+    assert "c.py\n  1 from b import f\n  2 f()" in sandbox.invar("refs", "a.py::f").stdout
+
+
 def test_sig(sandbox):
     [symbol] = sandbox.write(PROJECT).invar("sig", "shop/cart.py::Cart.total", "--json").json["symbols"]
     assert symbol["signature"] == "(self, n: int = 1) -> int"

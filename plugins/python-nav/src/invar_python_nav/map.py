@@ -54,11 +54,10 @@ def _ranked(codebase: Codebase) -> list[tuple[Any, ...]]:
     counts = codebase.reference_counts()
     rows = []
     for path in codebase.selected:
-        symbols = (each for each in codebase.symbols(path) if each.kind != "variable" and "<locals>" not in each.name)
-        for name in dict.fromkeys(each.name for each in symbols):
-            if each := codebase.defined(path, name):
+        for each in codebase.definitions(path):
+            if "<locals>" not in each.name:
                 text = (each.signature, each.docstring and cleandoc(each.docstring), each.contracts)
-                rows.append((counts[path, name], path, each.line, name, each.kind, *text))
+                rows.append((counts.get((path, each.name), 0), path, each.line, each.name, each.kind, *text))
     return sorted(rows, key=lambda row: (-row[0], row[1], row[2]))
 
 

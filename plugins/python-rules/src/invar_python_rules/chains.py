@@ -80,13 +80,13 @@ def import_chains(codebase: Codebase) -> Iterator[Finding]:
         return next((each for each in codebase.settings.forbidden_imports if f"{use.name}.".startswith(f"{each}.")), "")
 
     def imports(path: str) -> list[Reference]:
-        return [each for each in codebase.uses(path) if each.is_import and not each.is_dormant]
+        return [each for each in codebase.imports(path) if not each.is_dormant]
 
     def source(use: Reference) -> str:
         return use.symbol.path if use.symbol else use.module
 
     def look(path: str) -> str | list[str]:
-        uses = [each for each in codebase.uses(path, "") if each.is_import and not each.is_dormant]
+        uses = [each for each in imports(path) if not each.holder]
         further = [each for each in map(source, uses) if each and codebase.zone(each) != "core"]
         return next(filter(None, map(forbidden, uses)), further)
 

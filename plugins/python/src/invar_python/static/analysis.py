@@ -10,15 +10,18 @@ from invar_core import Rule, describe_exception, digest, resolve
 from invar_python.settings import GuardSettings
 from invar_python.static.authoring import Finding
 from invar_python.static.discovery import read_source
-from invar_python.static.extraction import facts_of
+from invar_python.static.extraction import facts_of, with_imports
 from invar_python.static.facts import MAX_FILE_BYTES, MAX_NESTING, Analysis, Surroundings, unanalysed
 from invar_python.static.markers import markers_of
 from invar_python.static.module import Module
 from invar_python.static.outline import outline_of
 from invar_python.static.parsing import syntax_problem, text_of, undisturbed
 
-Checks = Sequence[tuple[str, Any, Sequence[str]]]
-"""Each rule's name, its function or that function's address, and its zones."""
+Checks = Sequence[tuple[str, Any, Sequence[str]]] | None
+"""Each rule's name, its function or that function's address, and its zones.
+
+None is for navigation, which needs none of the facts but the imports.
+"""
 
 _SPLIT = "Split it, or add it to exclude_paths"
 
@@ -51,7 +54,7 @@ def analyse(path: str, data: bytes, surroundings: Surroundings, settings: GuardS
     try:
         tree = ast.parse(data, path)
         module = Module(path, text_of(data), tree, settings, surroundings)
-        analysis["facts"] = facts_of(module)
+        analysis["facts"] = with_imports(analysis["facts"], module) if checks is None else facts_of(module)
         analysis["outline"] = outline_of(module)
         analysis["markers"] = markers_of(module)
     except (SyntaxError, ValueError) as error:
@@ -59,7 +62,7 @@ def analyse(path: str, data: bytes, surroundings: Surroundings, settings: GuardS
     except (RecursionError, MemoryError):
         return {**analysis, "problem": f"{path} is nested past the limit of {MAX_NESTING} levels. {_SPLIT}"}
     analysis["zone"] = module.zone.value
-    for name, target, zones in checks:
+    for name, target, zones in checks or ():
         if zones and module.zone not in zones:
             continue
         try:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from invar_core import digest
 from invar_python.settings import GuardSettings
-from invar_python.static.facts import Analysis, Use, absolute, last_word
+from invar_python.static.facts import UNKNOWN, Analysis, Use, absolute, last_word
 from invar_python.static.graph import ImportGraph
 from invar_python.static.parsing import undisturbed
 from invar_python.static.resolver import Resolver, Target, is_property
@@ -121,6 +121,11 @@ class Codebase:
         """Every definition and assignment of a file's names, in order. A name may come more than once."""
         return sorted((symbol_from(path, row) for row in self._resolver.table(path).rows), key=lambda each: each.line)
 
+    def definitions(self, path: str) -> list[Symbol]:
+        """A file's functions, classes and methods, each name once, as `defined` gives it."""
+        rows = self._resolver.table(path).by_name.values()
+        return [symbol_from(path, row) for row in rows if row[1] not in ("variable", "alias")]
+
     def defined(self, path: str, name: str) -> Symbol | None:
         """The definition that counts for a qualified name: the last one, or a property's getter."""
         return self._symbol(Target(path, name))
@@ -168,6 +173,17 @@ class Codebase:
         found = [self._reference(path, trail, at) for group in groups for trail, at in group]
         return sorted(found, key=lambda each: (each.line, each.column))
 
+    def imports(self, path: str) -> list[Reference]:
+        """Those of a file's references that are imports, in order."""
+        found = [
+            self._reference(path, trail, at)
+            for trail, numbers in self._places(path)[1].items()
+            if " " not in trail
+            for at in range(0, len(numbers), 4)
+            if numbers[at + 3] & Use.IMPORT
+        ]
+        return sorted(found, key=lambda each: (each.line, each.column))
+
     def named(self, word: str) -> list[Reference]:
         """Every reference whose last part is this word, wherever it leads."""
         if word not in self._named:
@@ -194,10 +210,13 @@ class Codebase:
     def reference_counts(self) -> Counter[tuple[str, str]]:
         """By path and qualified name. Imports and entries of `__all__` are not counted."""
         counts: Counter[tuple[str, str]] = Counter()
+        resolve, uncounted = self._resolver.resolve, Use.IMPORT | Use.EXPORT
         for path in self._analyses:
             for trail, numbers in self._places(path)[1].items():
-                if (target := self._resolver.resolve(path, trail)) and target.file and not target.state:
-                    counts[target[:2]] += sum(not bits & (Use.IMPORT | Use.EXPORT) for bits in numbers[3::4])
+                if trail.startswith((UNKNOWN, "builtins.")):
+                    continue
+                if (target := resolve(path, trail)) and target.file and not target.state:
+                    counts[target[:2]] += len([bits for bits in numbers[3::4] if not bits & uncounted])
         return counts
 
     @cached_property

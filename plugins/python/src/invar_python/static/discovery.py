@@ -4,8 +4,9 @@ import os
 import re
 import stat
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
+from typing import Self
 
 from attrs import evolve
 
@@ -27,7 +28,9 @@ _CONTRACT = rb"(?m)^[ \t]*(?:@[\w.]*\b(?:pre|post|require|ensure)\(|(?:from|impo
 class Discovery:
     """`files` are all that were found, and `asked` those under the given paths. `gaps` could not be looked into."""
 
-    def __init__(self, context: Context, settings: GuardSettings, given: Sequence[Path]) -> None:
+    def __init__(
+        self, context: Context, settings: GuardSettings, given: Sequence[Path], earlier: Self | None = None
+    ) -> None:
         self.files: set[str] = set()
         self.project_folders = {""}
         self.gaps: dict[str, str] = {}
@@ -36,7 +39,9 @@ class Discovery:
         self._root = context.root
         self._settings = settings
         self._zone_paths = [normalised(each) for each in (*settings.core_paths, *settings.shell_paths)]
-        self._ignored = ignored_paths(context.root)
+        # A second look, with other settings, asks neither git nor the disk again.
+        self._ignored: Container[str] = earlier._ignored if earlier else ignored_paths(context.root)
+        self._listings: dict[str, dict[str, os.DirEntry[str]]] = earlier._listings if earlier else {}
         self._entered: set[str] = set()
         self._left_out: set[str] = set()
         self._starts = [normalised(context.relative(path)) for path in given] or [""]
@@ -56,7 +61,7 @@ class Discovery:
         if not (self._left_out or self._settings.exclude_paths):
             return []
         everything = evolve(self._settings, exclude_paths=("/build", "/dist"))
-        return sorted(Discovery(self._context, everything, ()).files - self.files)
+        return sorted(Discovery(self._context, everything, (), self).files - self.files)
 
     def _is_asked(self, path: str) -> bool:
         return any(is_within(path, start) for start in self._starts)
@@ -84,11 +89,11 @@ class Discovery:
             is_in_code = is_in_code or folder.rpartition("/")[2] in ("core", "shell") or folder in self._zone_paths
             is_in_code = is_in_code or (bool(folder) and "__init__.py" in entries)
             for name, entry in entries.items():
-                path = join(folder, name)
                 is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
-                if not (is_folder or name.endswith(".py")) or name.startswith(".") or path in self._ignored:
+                if not (is_folder or name.endswith(".py")) or name.startswith(".") or name in _NEVER_SOURCE:
                     continue
-                if any(matches(path, each) for each in excluded) or name in _NEVER_SOURCE:
+                path = join(folder, name)
+                if path in self._ignored or (excluded and any(matches(path, each) for each in excluded)):
                     continue
                 if is_folder and self._is_left_out(path, name, is_in_code=is_in_code):
                     self._left_out.add(path)
@@ -103,8 +108,9 @@ class Discovery:
         if folder in self._entered:
             return {}
         try:
-            with os.scandir(f"{self._root}/{folder}") as listing:
-                entries = dict(sorted((entry.name, entry) for entry in listing))
+            if (entries := self._listings.get(folder)) is None:
+                with os.scandir(f"{self._root}/{folder}") as listing:
+                    entries = self._listings[folder] = dict(sorted((entry.name, entry) for entry in listing))
         except OSError as error:
             self.gaps[folder] = f"the folder cannot be read: {error.strerror}. Fix that, or add it to exclude_paths"
             return {}
@@ -128,11 +134,13 @@ class Discovery:
         return True
 
     def _is_left_out(self, path: str, name: str, *, is_in_code: bool) -> bool:
+        if name != "tests" and name not in _VENDORED and name not in _BESIDE_THE_CODE:
+            return False
         if any(is_within(each, path) for each in self._zone_paths):
             return False
         if name in _VENDORED:
             return True
-        if self._settings.exclude_paths is not None or name not in (*_BESIDE_THE_CODE, "tests"):
+        if self._settings.exclude_paths is not None:
             return False
         is_in_tests = not {"test", "tests"}.isdisjoint(path.split("/")[:-1])
         return not is_in_tests if name == "tests" else not is_in_code

@@ -19,7 +19,7 @@ def facts_of(module: Module) -> Facts:
 
     returned = {name for each in module.functions for name in module._written_return_types(each.node)}
     return Facts(
-        imports=sorted({*(name for name, _ in index.imports), *_imports_by_call(index)}),
+        imports=_imports(index),
         stars=index.stars,
         aliases=aliases,
         definitions=definitions,
@@ -39,6 +39,14 @@ def facts_of(module: Module) -> Facts:
         ],
         returned=sorted(name for name in returned if name and not name.startswith("builtins.")),
     )
+
+
+def with_imports(facts: Facts, module: Module) -> Facts:
+    return {**facts, "imports": _imports(module._index), "stars": module._index.stars}
+
+
+def _imports(index: Index) -> list[str]:
+    return sorted({*(name for name, _ in index.imports), *_imports_by_call(index)})
 
 
 def _imports_by_call(index: Index) -> Iterator[str]:

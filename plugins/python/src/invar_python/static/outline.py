@@ -14,6 +14,7 @@ from invar_python.static.trails import Trails, unquoted
 
 _CONTRACT_KINDS = {"require": "pre", "ensure": "post"}
 _CONTRACT_WORDS = {name.partition(".")[2] for name in CONTRACT_DECORATORS}
+_KEYWORD = re.compile(r"(?:def|class)\s+")
 _ADDRESS = re.compile(r"(?:\w+[.:])+(\w+)")
 
 
@@ -53,7 +54,7 @@ def definitions_of(module: Module, trails: Trails) -> Iterator[SymbolRow]:
             signature = _signature(node)
             types = [trails.of_annotation(node.returns, scope)] if node.returns else []
         text = module.lines[node.lineno - 1]
-        named = re.compile(r"(?:def|class)\s+").search(text)
+        named = _KEYWORD.search(text)
         yield (
             index.opened_by[node].name,
             kind,
@@ -238,7 +239,8 @@ class _Uses:
                 case ast.BinOp(left, _, right):
                     annotations += [left, right]
         for node in by_type[ast.Constant]:
-            if type(node.value) is str and len(node.value) < 200 and (found := _ADDRESS.fullmatch(node.value)):
+            is_dotted = type(text := node.value) is str and len(text) < 200 and ("." in text or ":" in text)
+            if is_dotted and (found := _ADDRESS.fullmatch(text)):
                 self._add(f"{UNKNOWN} {found[1]}", (node.lineno, 0), scope_of[node], Use.TEXT)
         for node in by_type[ast.Call]:
             if getattr(node.func, "id", "") in ("getattr", "hasattr"):

@@ -161,6 +161,8 @@ class Index:
         while scope:
             is_class = type(scope.node) is ast.ClassDef
             if (bindings := scope.bindings.get(node.id)) and (is_first or not is_class):
+                if len(bindings) == 1 and (is_deferred or bindings[0].line < node.lineno):  # as nearly always
+                    return scope, bindings[0]
                 earlier = bindings if is_deferred else [each for each in bindings if each.line < node.lineno]
                 if earlier or not (is_class or (scope is self.top and node.id in _BUILTINS)):
                     return scope, max(earlier or bindings, key=lambda each: each.line)

@@ -50,7 +50,7 @@ class Store:
         # A rule with no address, such as a closure, can be neither fingerprinted nor sent to a worker.
         self._is_portable = all(addresses)
         # Apart, so that a run with --suggest leaves the usual one warm.
-        self._shares_outlines = not name
+        self._is_for_guard = not name
         name = name or ("suggest" if any(each.category == PATTERNS for each in rules) else "static")
         self._cache = context.cache(name, enabled=use_cache and self._is_portable)
         self._key = self._outline_key = ""
@@ -83,7 +83,8 @@ class Store:
         if size >= _WORTH_WORKERS and self._workers != 1 and self._is_portable:
             results = self._in_workers(files)
         else:
-            results = analyse_files(self._context.root, files, self._settings, self._checks)
+            checks = self._checks if self._is_for_guard else None
+            results = analyse_files(self._context.root, files, self._settings, checks)
         for done, (path, analysis) in enumerate(results, 1):
             self.analyses[path] = analysis
             self._stale_shards.add(_shard(path))
@@ -92,7 +93,8 @@ class Store:
     def _in_workers(self, files: Mapping[str, Surroundings]) -> Iterator[tuple[str, Analysis]]:
         from invar_core import Job, JobEnd
 
-        shared = {"root": str(self._context.root), "settings": asdict(self._settings), "checks": self._addresses}
+        checks = self._addresses if self._is_for_guard else None
+        shared = {"root": str(self._context.root), "settings": asdict(self._settings), "checks": checks}
         job = Job(run=_JOB, group="static", preload=(_JOB.partition(":")[0],))
         with self._context.executor(self._workers) as executor:
             for batch in self._batches(files):
@@ -125,7 +127,7 @@ class Store:
         for shard in self._stale_shards if self._cache.folder else ():
             kept = {path: each for path, each in self.analyses.items() if _shard(path) == shard}
             self._cache.put(shard, self._key, kept)
-            if self._shares_outlines:  # for navigation, which loads no rules and so cannot know their key
+            if self._is_for_guard:  # for navigation, which loads no rules and so cannot know their key
                 plain = {path: {**each, "findings": [], "crashes": {}} for path, each in kept.items()}
                 self._context.cache(OUTLINES).put(shard, self._outline_key, plain)
 
