@@ -49,7 +49,7 @@ _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__", 
 def pattern_validation(module: Module) -> Iterator[Suggestion]:
     """checks in a row stop at the first error. Confidence grows with their number, and a name like `validate`."""
     for function in module.functions:
-        runs = groupby(function.node.body, lambda each: isinstance(each, ast.If) and rejects(module, each))
+        runs = groupby(function.node.body, lambda each: _only_rejects(module, each))
         checks = max((list(run) for is_check, run in runs if is_check), key=len, default=[])
         # A second check of the same value usually depends on the first.
         count = len({_subject(module, each.test) for each in checks if isinstance(each, ast.If)})
@@ -57,6 +57,12 @@ def pattern_validation(module: Module) -> Iterator[Suggestion]:
             score = count - 2 + any(word in function.node.name for word in _VALIDATING)
             message = f"{function.name} stops at the first of {len(checks)} checks that fails"
             yield checks[0], (LOW, MEDIUM, HIGH)[min(score, 2)], message
+
+
+def _only_rejects(module: Module, statement: ast.stmt) -> bool:
+    if not (isinstance(statement, ast.If) and rejects(module, statement)):
+        return False
+    return all(_only_rejects(module, each) for each in statement.orelse)
 
 
 def _subject(module: Module, test: ast.expr) -> str:
@@ -67,6 +73,8 @@ def _subject(module: Module, test: ast.expr) -> str:
         case ast.Call(ast.Attribute(ast.Name(name), "get"), [ast.Constant(key), *_]):
             return f"{name}[{key!r}]"
         case ast.Compare(ast.Constant(), _, [inner, *_]) | ast.Compare(inner) | ast.UnaryOp(_, inner):
+            return _subject(module, inner)
+        case ast.Subscript(inner, ast.Constant(int())):  # it depends on the length
             return _subject(module, inner)
         case ast.BoolOp(_, [inner, *_]) | ast.Call(ast.Name(), [inner, *_]) | ast.Call(ast.Attribute(inner), []):
             return _subject(module, inner)
@@ -107,7 +115,7 @@ def _subject(module: Module, test: ast.expr) -> str:
 )
 def pattern_smart_constructor(module: Module) -> Iterator[Suggestion]:
     """callers in the class's file validate fields that its constructor does not. Two give high confidence."""
-    classes = {each.name: each for each in module.nodes(ast.ClassDef)}
+    classes = {each.name: each for each in module.nodes(ast.ClassDef) if not each.name.startswith("_")}
     unchecked = {name: _unchecked_fields(module, each) for name, each in classes.items()}
     validated: dict[str, dict[str, set[str]]] = {}
     for function in module.functions if any(unchecked.values()) else ():

@@ -18,14 +18,14 @@ Findings = Iterator[tuple[str, Finding]]
 """Each with its file, or with "" for the project."""
 
 _MANY = 3
-_SENSITIVE = re.compile(
+_SENSITIVE = (
     r"(?<![a-z])(auth[nz]?|oauth|authenticat[a-z]+|authori[sz][a-z]+|(?:en|de)?crypt(?:o|ion|ography)?|security"
     r"|(?:secret|password|credential|permission)s?|jwt|login|csrf"
     r"|(?:access|refresh|api|bearer|reset|session|user)[_/](?:token|key|session)s?|session[_/](?:cookie|id)s?)(?![a-z])"
 )
 # These are as often a lexer's token, a rate limiter's, or a database session. The file's functions tell which.
-_AMBIGUOUS = re.compile(r"(?<![a-z])(token|session)s?(?![a-z])")
-_GUARDING = re.compile(
+_AMBIGUOUS = r"(?<![a-z])(token|session)s?(?![a-z])"
+_GUARDING = (
     r"(?<![a-z])(verify|sign|signature|issue|revoke|expire[sd]?|expiry|auth[a-z]*|log_?(in|out)|secret|password"
     r"|(check|validate|generate|make|create)_(token|session))(?![a-z])"
 )
@@ -260,10 +260,10 @@ def review_suggested(ledger: Ledger) -> Findings:
 
 
 def _sensitive_word(path: str, functions: list[str]) -> str:
-    found = _SENSITIVE.search(path.lower())
-    if not found and any(_GUARDING.search(each.lower()) for each in functions):
-        found = _AMBIGUOUS.search(path.lower())
-    return found[0] if found else ""
+    if found := re.search(_SENSITIVE, path.lower()):
+        return found[0]
+    found = re.search(_AMBIGUOUS, path.lower())
+    return found[0] if found and re.search(_GUARDING, " ".join(functions).lower()) else ""
 
 
 @_audit(

@@ -74,8 +74,8 @@ class Roles:
         if self._is_fallback(function) or (function.owner and self._is_read(name, function.owner)):
             return True
         if function.owner:
-            # Untyped code declares no protocols, so any public method may be part of one.
-            is_duck_typed = function.node.returns is None and not name.startswith("_")
+            # Untyped code declares no protocols, so outside the core any public method may be part of one.
+            is_duck_typed = function.node.returns is None and not name.startswith("_") and self._module.zone != "core"
             is_duck_typed = is_duck_typed and not any(each.annotation for each in function.node.args.args)
             return is_duck_typed or name in self._attributes_as_values or self._is_in_hierarchy(function.owner)
         return any(each not in self._called for each in lookup(self._module).reads(name))

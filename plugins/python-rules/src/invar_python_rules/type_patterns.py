@@ -122,6 +122,8 @@ def pattern_literal(module: Module) -> Iterator[Suggestion]:
     """a parameter is checked against a fixed set. Confidence is high where other values of its type are refused."""
     found = lookup(module)
     for function in module.functions:
+        if function.node.name in ("__getattr__", "__setattr__", "__getitem__"):  # anything may be asked of them
+            continue
         annotations = annotations_of(function)
         for comparison in found.own(function, ast.Compare):
             name, sign = getattr(comparison.left, "id", ""), comparison.ops[0]

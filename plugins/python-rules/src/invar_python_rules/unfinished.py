@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _READ_EVERY_LOCAL = ("locals", "vars", "eval", "exec")
 _GIVEN_BY_A_FRAMEWORK = ("self", "cls", "request", "sender", "environ")
+_OFTEN_EMPTY = ("__init__", "close", "aclose", "flush")
 _REPORTING = r"(?i)(self\.)?_?(print|log|warn)"
 _PROMISE = r"(?i)\b(todo|fixme|not yet|(implemented|written|done|supported) yet)\b"
 
@@ -171,7 +172,7 @@ def _is_not_implemented(module: Module, statement: ast.stmt) -> bool:
 
 
 def _is_empty_on_purpose(module: Module, function: Definition, text: str) -> bool:
-    if function.node.name == "__init__" or roles(module).is_dictated(function):
+    if (function.owner and function.node.name in _OFTEN_EMPTY) or roles(module).is_dictated(function):
         return True
     if function.owner and re.search(r"NotImplementedError\(\s*[^\s)]", text):
         return True  # a method that is refused, with the reason
@@ -206,7 +207,7 @@ def _is_for_types(module: Module, function: Definition) -> bool:
     cannot_detect=[
         "A callee in another file or a base class",
         "A call with `*` or `**` arguments",
-        "A value that the caller passes to another call, or acts on in a branch",
+        "A value that the caller passes to another call, renames, or acts on in a branch",
     ],
 )
 def wiring_gap(module: Module) -> Iterator[Finding]:
@@ -250,6 +251,8 @@ def _is_at_hand(module: Module, caller: Definition, call: ast.Call, name: str) -
     assigned = (target.id for statement, target in _assignments(module, caller) if end(statement) < start(call))
     if (name not in caller.parameters and name not in assigned) or found.mentions(call, name):
         return False
+    if _has_own_use(module, caller, name):
+        return False
     others = (each for each in found.inside(caller.node, ast.Call) if not found.inside(each, ast.Call).count(call))
     given = (value for each in others for value in (*each.args, *(keyword.value for keyword in each.keywords)))
     if any(isinstance(each, ast.Name) and each.id == name for each in given):
@@ -260,6 +263,16 @@ def _is_at_hand(module: Module, caller: Definition, call: ast.Call, name: str) -
         for each in branches
         if found.mentions(each.test, name)
     )
+
+
+def _has_own_use(module: Module, caller: Definition, name: str) -> bool:
+    """Whether it is a local object that the caller works with, or a value that lives on under another name."""
+    found = lookup(module)
+    owners = (getattr(each.value, "id", "") for each in found.inside(caller.node, ast.Attribute))
+    if name not in caller.parameters and name in owners:
+        return True
+    sources = (each.value for each, target in _assignments(module, caller) if target.id != name)
+    return any(getattr(each.values[0] if isinstance(each, ast.BoolOp) else each, "id", "") == name for each in sources)
 
 
 def _acts_on(branch: ast.If | ast.IfExp, name: str) -> bool:
