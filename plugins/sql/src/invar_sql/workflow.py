@@ -7,7 +7,9 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from typing import IO
 
 from invar_core import Context, Issue, Remediation, Report, Severity
 from invar_sql.backend import Backend, QueryFailed
@@ -23,7 +25,7 @@ from invar_sql.urls import DatabaseUrl
 _PASSWORD_VARIABLES = ("PGPASSWORD", "MYSQL_PWD")
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)[^\s/]{1,500}@")
 _GRACE_SECONDS = 2
-_MAX_LINE_BYTES = 2**20
+_MAX_LINE_LENGTH = 2**20
 _NOT_RUN = Report(notes=("The command was not run.",))
 
 
@@ -56,32 +58,42 @@ def _failure(exit_code: int) -> Issue:
 
 
 def _run(command: str, url: DatabaseUrl, context: Context) -> int:
-    reading, writing = os.pipe()
-    relay = threading.Thread(target=_relay, args=(reading, url), daemon=True)
-    relay.start()
+    started: Future[subprocess.Popen[str]] = Future()
+
+    def start_and_relay() -> None:
+        try:
+            # In a session of its own, so that all that it starts can be stopped before a branch is removed.
+            process = subprocess.Popen(
+                command,
+                shell=True,
+                cwd=context.base,
+                env=child_environment(url),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                errors="backslashreplace",
+                start_new_session=True,
+            )
+        except Exception as error:
+            started.set_exception(error)
+            return
+        started.set_result(process)
+        if process.stdout:
+            _relay(process.stdout, url)
+
+    # Ctrl-C is raised in the main thread only, so there it could lose a process that had just been started.
+    thread = threading.Thread(target=start_and_relay, daemon=True)
     try:
-        # In a session of its own, so that all that it starts can be stopped before a branch is removed.
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=context.base,
-            env=child_environment(url),
-            stdout=writing,
-            stderr=writing,
-            start_new_session=True,
-        )
-    finally:
-        os.close(writing)
-    try:
-        return process.wait()
+        thread.start()
+        exit_code = started.result().wait()
     except BaseException:
-        _stop(process)
+        with suppress(TimeoutError):
+            _stop(started.result(_GRACE_SECONDS))
         raise
-    finally:
-        relay.join(_GRACE_SECONDS)  # something left in the background may keep the pipe open
+    thread.join(_GRACE_SECONDS)  # something left in the background may keep the pipe open
+    return exit_code
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
+def _stop(process: subprocess.Popen[str]) -> None:
     if sys.platform == "win32":
         process.kill()
         return
@@ -95,11 +107,11 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         process.wait()
 
 
-def _relay(pipe: int, url: DatabaseUrl) -> None:
+def _relay(output: IO[str], url: DatabaseUrl) -> None:
     """Whole lines at a time, so that no password is cut in two. Stdout is kept for the report."""
     inherited = DatabaseUrl(os.environ.get("DATABASE_URL", ""))
-    with open(pipe, errors="backslashreplace", newline="") as output:
-        while line := output.readline(_MAX_LINE_BYTES):
+    with output:
+        while line := output.readline(_MAX_LINE_LENGTH):
             line = _URL_PASSWORD.sub(rf"\1{HIDDEN}@", inherited.redact(url.redact(line)))
             for password in filter(None, map(os.environ.get, _PASSWORD_VARIABLES)):
                 line = line.replace(password, HIDDEN)
