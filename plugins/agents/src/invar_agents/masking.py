@@ -1,0 +1,105 @@
+"""Whatever an agent produced, as JSON data without secrets."""
+
+import dataclasses
+import math
+import os
+import re
+from collections.abc import Mapping
+from enum import Enum
+from itertools import islice
+from typing import Any
+
+import attrs
+
+MASK = "***"
+MAX_DEPTH = 32
+MAX_TEXT = 20_000
+MAX_VALUES = 100_000
+
+_SECRET_WORDS = (
+    r"(?:api|access|secret|private|signing)[_-]?key|secret|passw(?:or)?d|passphrase|authorization|cookie|credentials?"
+    r"|(?<!page_)(?<!page)(?<!next_)(?<!next)token"
+)
+_SECRET_NAME = re.compile(rf"(?:{_SECRET_WORDS})$", re.IGNORECASE)
+_SECRET_TEXTS = (
+    re.compile(r"(\bBearer\s+)(?=[\w.~+/=-]{0,80}[\d._-]\w|[\w.~+/=-]{16})[\w.~+/=-]+", re.IGNORECASE),
+    re.compile(rf"""((?:{_SECRET_WORDS})(?:\\?["']\s?[:=]\s?\\?["']|\s?[:=]\s?["']))[^"'\\\n]+""", re.IGNORECASE),
+    re.compile(rf"""((?:{_SECRET_WORDS})=|[?&]key=|Authorization: Basic |api[_-]key: )[^\s&"',;)]+""", re.IGNORECASE),
+    re.compile(r"(://[^\s/:@]{0,256}:)[^\s/@]{1,256}(?=@)"),
+    re.compile(r"()\b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abps]-|AKIA|AIza|hf_)[\w-]{16,}"),
+)
+_MIN_SECRET_LENGTH = 8
+
+
+class Masker:
+    """Masks by a key's name, by a text's shape, and by value: that of any such key or environment variable."""
+
+    def __init__(self) -> None:
+        self._known = {
+            value
+            for name, value in os.environ.items()
+            if len(value) >= _MIN_SECRET_LENGTH and (_SECRET_NAME.search(name) or name.endswith("_KEY"))
+        }
+        self._room = MAX_VALUES
+
+    def data(self, value: object) -> Any:
+        # Two passes, so that a secret which is named late is also masked where it was quoted early.
+        return self._masked(self._plain(value, ()))
+
+    def text(self, text: str) -> str:
+        for secret in sorted(self._known, key=len, reverse=True):
+            text = text.replace(secret, MASK)
+        kept = text[: MAX_TEXT + 1000]
+        for pattern in _SECRET_TEXTS:
+            kept = pattern.sub(rf"\1{MASK}", kept)
+        kept = kept if len(text) <= MAX_TEXT else f"{kept[:MAX_TEXT]}… ({len(text)} characters)"
+        return kept.encode(errors="backslashreplace").decode()
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.text(key): self._masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._masked(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value
+
+    def _plain(self, value: Any, parents: tuple[int, ...]) -> Any:
+        self._room = MAX_VALUES if len(parents) <= 1 else self._room - 1  # so that one huge field leaves the others
+        if value is None or type(value) in (bool, str):
+            return value
+        if id(value) in parents or len(parents) > MAX_DEPTH or self._room < 0:
+            return "…"
+        try:
+            return self._converted(value, (*parents, id(value)))
+        except Exception:  # users' own __repr__, __iter__ and properties
+            return f"<{type(value).__name__}>"
+
+    def _converted(self, value: Any, parents: tuple[int, ...]) -> Any:
+        if isinstance(value, Enum):
+            return self._plain(value.value, parents)
+        if isinstance(value, int):
+            return int(value) if value.bit_length() < 1000 else f"<an integer of {value.bit_length()} bits>"
+        if isinstance(value, float):
+            return float(value) if math.isfinite(value) else str(value)
+        if isinstance(value, list | tuple | set | frozenset):
+            return [self._plain(item, parents) for item in islice(value, max(self._room, 0) + 1)]
+        if (fields := _fields(value)) is None:
+            return str(value)
+        entries = islice(fields.items(), max(self._room, 0) + 1)
+        return {str(key): self._entry(str(key), item, parents) for key, item in entries}
+
+    def _entry(self, key: str, value: Any, parents: tuple[int, ...]) -> Any:
+        if value is None or isinstance(value, bool) or not _SECRET_NAME.search(key):
+            return self._plain(value, parents)
+        if isinstance(value, str) and len(value) >= _MIN_SECRET_LENGTH:
+            self._known.add(value.removeprefix("Bearer "))
+        return MASK
+
+
+def _fields(value: Any) -> Mapping[Any, Any] | None:
+    if isinstance(value, Mapping):
+        return value
+    if attrs.has(type(value)):
+        return attrs.asdict(value, recurse=False)
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return dict(value) if hasattr(type(value), "model_fields") else None  # Pydantic

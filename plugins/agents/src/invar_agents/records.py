@@ -1,0 +1,67 @@
+"""What is kept of one run."""
+
+from typing import Any, Literal, Self
+
+import attrs
+from attrs import frozen
+
+from invar_core import Issue, Report
+
+
+@frozen
+class Problem:
+    """A reason why a run failed."""
+
+    message: str
+    category: str
+
+
+@frozen(kw_only=True)
+class Run:
+    """Plain data, with secrets masked.
+
+    `result` is the `AgentResult` as JSON data, or the calls that finished before an exception, or None. `gaps` says
+    what could not be checked. `issues` come from the watchers. `line` is where the test's file raised.
+    """
+
+    outcome: Literal["passed", "failed", "unchecked"]
+    result: dict[str, Any] | None = None
+    assertions: tuple[dict[str, Any], ...] = ()
+    problems: tuple[Problem, ...] = ()
+    gaps: tuple[str, ...] = ()
+    issues: tuple[Issue, ...] = ()
+    line: int | None = None
+    seconds: float = 0.0
+
+    @property
+    def error(self) -> str | None:
+        """Why the run did not pass."""
+        return "\n".join([*(problem.message for problem in self.problems), *self.gaps]) or None
+
+    @property
+    def calls(self) -> list[dict[str, Any]]:
+        calls = (self.result or {}).get("tool_calls")
+        return [each if isinstance(each, dict) else {"name": each} for each in calls] if isinstance(calls, list) else []
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return tuple(str(call.get("name")) for call in self.calls)
+
+    def to_dict(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False) | {
+            "problems": [attrs.asdict(problem) for problem in self.problems],
+            "issues": Report(issues=self.issues).to_dict()["issues"],
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        return cls(
+            outcome=data["outcome"],
+            result=data["result"],
+            assertions=tuple(data["assertions"]),
+            problems=tuple(Problem(**each) for each in data["problems"]),
+            gaps=tuple(data["gaps"]),
+            issues=Report.from_dict(Report().to_dict() | {"issues": data["issues"]}).issues if data["issues"] else (),
+            line=data["line"],
+            seconds=data["seconds"],
+        )

@@ -1,0 +1,234 @@
+"""One run of one agent test, in this process."""
+
+from __future__ import annotations
+
+import inspect
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve
+
+from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, NotChecked
+from invar_agents.masking import Masker
+from invar_agents.observation import Observation, observing
+from invar_agents.records import Problem, Run
+from invar_agents.result import AgentResult
+from invar_agents.testing import AgentTest, definition_of
+from invar_core import Context, Issue, Outcome, Report, Severity, Status, describe_exception, reference_to, resolve
+
+if TYPE_CHECKING:
+    from asyncio import Runner
+
+
+class _TimeIsUp(BaseException):
+    """Not an Exception, so that an agent's retry loop does not swallow it."""
+
+
+def prepare_watchers(context: Context) -> list[dict[str, Any]]:
+    """The project's watchers as JSON data for `run_once`. Call it once, before any run. It raises what they raise."""
+    return [
+        {"name": name, "watch": reference_to(watcher.watch), "data": data}
+        for name, watcher in context.collect("invar_run_watchers").items()
+        if (data := resolve(watcher.prepare)(context)) is not None
+    ]
+
+
+def run_once(
+    function: Callable[..., Any],
+    *,
+    watchers: Iterable[Mapping[str, Any]] = (),
+    arguments: Mapping[str, Any] | None = None,
+    timeout: float | None = None,
+    wait: Callable[[Awaitable[Any]], Any] | None = None,
+) -> Run:
+    """Run a function that `agent_test` marked. Only Ctrl-C and pytest's skip, xfail and exit get out as exceptions.
+
+    `arguments` fills the parameters after the agent's. `timeout` applies unless the test has its own. `wait` runs an
+    async test; the default keeps one event loop for the process, since clients that runs share are bound to it.
+    """
+    test = definition_of(function) or AgentTest()
+    attempt = _Attempt(function, test)
+    with observing() as observation:
+        try:
+            with ExitStack() as stack:
+                verdicts = {
+                    each["name"]: stack.enter_context(resolve(each["watch"])(each["data"], observation))
+                    for each in watchers
+                }
+                attempt.perform(observation, arguments or {}, test.timeout or timeout, wait or _wait)
+                for name, verdict in verdicts.items():
+                    attempt.take_verdict(name, verdict())
+        except Exception as error:
+            attempt.gaps.append(f"A run watcher could not run: {describe_exception(error)}")
+    return attempt.record(observation)
+
+
+class _Attempt:
+    def __init__(self, function: Callable[..., Any], test: AgentTest) -> None:
+        self.function, self.test = function, test
+        self.result: AgentResult | None = None
+        self.problems: list[Problem] = []
+        self.gaps: list[str] = []
+        self.records: list[AssertionRecord] = []
+        self.reports: list[Report] = []
+        self.line: int | None = None
+        self.seconds = 0.0
+
+    def perform(
+        self, observation: Observation, arguments: Mapping[str, Any], limit: float | None, wait: Callable[..., Any]
+    ) -> None:
+        started = time.monotonic()
+        try:
+            with _time_limit(limit):
+                self._take_return(self._call(dict(arguments), wait))
+        except BaseException as error:
+            if _is_for_the_caller(error):
+                raise
+            self._take_exception(error)
+        self.seconds = time.monotonic() - started
+        # By the clock, since the signal may be swallowed, or not be available.
+        if limit and self.seconds >= limit:
+            self.problems = [Problem(f"The run did not finish in {limit:g} s.", "timeout")]
+        self.result = self.result or next(reversed(observation.results), None)
+        if self.test.contract is not None and self.result is not None:
+            self._check_contract(self.result)
+
+    def _call(self, arguments: dict[str, Any], wait: Callable[..., Any]) -> Any:
+        agent = []
+        if self.test.agent_factory and self.test.agent_parameter(self.function):
+            made = self.test.agent_factory()
+            agent.append(wait(made) if inspect.iscoroutine(made) else made)
+        returned = self.function(*agent, **arguments)
+        return wait(returned) if inspect.isawaitable(returned) else returned
+
+    def _take_return(self, returned: object) -> None:
+        if isinstance(returned, AgentResult):
+            self.result = returned
+        else:
+            kind = "None" if returned is None else type(returned).__name__
+            message = f"The test returned {kind}, not an AgentResult. End it with `return expect(…).verify()`."
+            self.problems.append(Problem(message, "runtime_error"))
+
+    def _take_exception(self, error: BaseException) -> None:
+        file = _file_of(self.function)
+        lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
+        self.line = lines[-1] if lines else None
+        if isinstance(carried := getattr(error, "result", None), AgentResult):
+            self.result = carried
+        if isinstance(error, NotChecked | BehaviorAssertionError):
+            self._take_records(getattr(error, "records", ()))
+        if isinstance(error, NotChecked):
+            self.gaps = self.gaps or [str(error)]
+        elif not self.problems:
+            self.problems.append(Problem(describe_exception(error), "runtime_error"))
+
+    def _take_records(self, records: Iterable[AssertionRecord]) -> None:
+        for record in records:
+            self.records.append(record)
+            if record.passed is None:
+                self.gaps.append(record.message)
+            elif not record.passed:
+                self.problems.append(Problem(record.message, record.category or "runtime_error"))
+
+    def _check_contract(self, result: AgentResult) -> None:
+        from invar_agents.contracts import check_run
+
+        contract: Any = self.test.contract
+        if isinstance(contract, str | Path):
+            beside = Path(_file_of(self.function)).parent / contract
+            contract = beside if beside.exists() else Path(contract)
+        try:
+            self._take_records(check_run(contract, result))
+        except Exception as error:
+            self.gaps.append(f"The contract could not be checked: {error}")
+
+    def take_verdict(self, name: str, report: Report) -> None:
+        self.reports.append(report)
+        if report.status == Status.FAILED:
+            blocking = [Problem(each.message, each.code) for each in report.issues if each.severity == Severity.BLOCK]
+            violated = (each for each in report.checks if each.outcome == Outcome.VIOLATED)
+            self.problems += blocking or [Problem(f"{each.subject}: {each.detail}", name) for each in violated]
+        elif report.status == Status.INCOMPLETE:
+            reasons = [f"{each.subject}: {each.detail}" for each in report.checks if each.outcome == Outcome.UNCHECKED]
+            self.gaps += reasons or [f"The run watcher {name} did not finish its checks."]
+
+    def record(self, observation: Observation) -> Run:
+        result = self.result
+        if result is None and observation.calls:
+            result = AgentResult("", "", tool_calls=observation.calls, metadata={"partial": True})
+        seen = {id(each) for each in observation.assertions}
+        records = [*observation.assertions, *(each for each in self.records if id(each) not in seen)]
+        masker = Masker()
+        trace = masker.data(result)
+        return Run(
+            outcome="failed" if self.problems else "unchecked" if self.gaps else "passed",
+            result=trace,
+            assertions=tuple(masker.data(records)),
+            problems=tuple(Problem(masker.text(str(each.message)), str(each.category)) for each in self.problems),
+            gaps=tuple(map(masker.text, self.gaps)),
+            issues=tuple(_masked(issue, masker) for report in self.reports for issue in report.issues),
+            line=self.line,
+            seconds=round(self.seconds, 6),
+        )
+
+
+def _masked(issue: Issue, masker: Masker) -> Issue:
+    return evolve(issue, evidence=masker.data(issue.evidence), message=masker.text(issue.message))
+
+
+def _file_of(function: Callable[..., Any]) -> str:
+    return str(getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", ""))
+
+
+def _is_for_the_caller(error: BaseException) -> bool:
+    pytest = sys.modules.get("pytest")
+    outcomes = (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception) if pytest else ()
+    return isinstance(error, (KeyboardInterrupt, *outcomes))
+
+
+@cache
+def _runner() -> Runner:
+    import asyncio
+    import atexit
+
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    atexit.register(runner.close)
+    return runner
+
+
+def _wait(awaitable: Awaitable[Any]) -> Any:
+    import asyncio
+
+    loop = _runner().get_loop()
+    task = asyncio.ensure_future(awaitable, loop=loop)
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        task.cancel()  # or a test that ran out of time would go on during the next
+
+
+@contextmanager
+def _time_limit(seconds: float | None) -> Iterator[None]:
+    """Interrupt the block, so that its trace is kept and the watchers can clean up."""
+    if not (seconds and hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()):
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _TimeIsUp
+
+    earlier_handler = signal.signal(signal.SIGALRM, interrupt)
+    earlier_timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *earlier_timer)
+        signal.signal(signal.SIGALRM, earlier_handler)
