@@ -161,6 +161,8 @@ def _mariadb(folder, port):
     )
     common = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}", "--skip-name-resolve"]
     common += ["--innodb-log-file-size=16M", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync"]
+    # Saving statistics in the background would count as a write, at a moment that no test chose.
+    common += ["--innodb-stats-persistent=0"]
     address = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
     return (
         ["mariadb-install-db", *common, "--skip-test-db"],

@@ -1,1 +1,15 @@
 """What the sql-duckdb plugin gives."""
+
+from collections.abc import Iterator
+
+from invar_core import InvariantBackend, hookimpl
+
+
+@hookimpl
+def invar_invariant_backends() -> Iterator[InvariantBackend]:
+    yield InvariantBackend(
+        name="duckdb",
+        summary="A DuckDB file.",
+        schemes=("duckdb",),
+        load="invar_sql_duckdb.backend:DuckDBBackend",
+    )

@@ -1,15 +1,34 @@
 """What backends share. This module is public."""
 
+import socket
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from invar_sql.backend import Column, QueryFailed, Refusal
+from invar_sql.backend import Column, ForeignKey, QueryFailed, Refusal, TableSchema
+from invar_sql.backend_text import is_bare_aggregate, positional, without_semicolon
 from invar_sql.urls import DatabaseUrl
 
-__all__ = ["alarm", "columns_by_table", "existing_file", "is_bare_aggregate", "no_answer", "scratch_file", "timed_out"]
+__all__ = [
+    "GRACE",
+    "alarm",
+    "assemble_tables",
+    "existing_file",
+    "is_bare_aggregate",
+    "no_answer",
+    "positional",
+    "scratch_file",
+    "sever",
+    "timed_out",
+    "without_semicolon",
+]
+
+# The seconds that a server gets to report its own time-out, before it counts as silent.
+GRACE = 2.0
 
 
 def timed_out(seconds: float) -> QueryFailed:
@@ -56,33 +75,34 @@ def scratch_file(original: Path) -> Iterator[Path]:
         yield Path(folder, original.name)
 
 
-def columns_by_table(rows: Iterable[tuple[str, str, str, str, bool]]) -> dict[tuple[str, str], tuple[Column, ...]]:
-    """Group rows of schema, table, column, type and whether it may be NULL."""
-    grouped: dict[tuple[str, str], list[Column]] = {}
-    for schema, table, name, kind, is_nullable in rows:
-        grouped.setdefault((schema, table), []).append(Column(name, kind, bool(is_nullable)))
-    return {table: tuple(columns) for table, columns in grouped.items()}
+def sever(descriptor: int) -> None:
+    """Wake a driver that waits on this socket for a silent server. The driver still closes it."""
+    with suppress(OSError), socket.socket(fileno=socket.dup(descriptor)) as duplicate:
+        duplicate.shutdown(socket.SHUT_RDWR)
 
 
-def is_bare_aggregate(sql: str, dialect: str, aggregates: Collection[str]) -> bool:
-    """Whether the statement selects one of `aggregates` (in lower case), and has nothing that could remove its row."""
-    import sqlglot
-    from sqlglot import exp
+def assemble_tables(columns: Iterable[Sequence[Any]], keys: Iterable[Sequence[Any]]) -> tuple[TableSchema, ...]:
+    """Tables from the rows of two catalog queries.
 
-    try:
-        select = sqlglot.parse(sql, dialect)[0]
-    except (sqlglot.errors.SqlglotError, RecursionError):
-        return False
-    if not isinstance(select, exp.Select):
-        return False
-    if any(select.args.get(clause) for clause in ("group", "having", "qualify", "limit", "offset", "sample")):
-        return False
-    nodes = [
-        node
-        for projection in select.expressions
-        for node in projection.walk(prune=lambda each: isinstance(each, exp.Window | exp.Query))
-    ]
-    if any(isinstance(node, exp.Explode | exp.Unnest) for node in nodes):
-        return False
-    calls = (node for node in nodes if isinstance(node, exp.Func))
-    return any(call.sql(dialect, comments=False).partition("(")[0].lower() in aggregates for call in calls)
+    A column is: schema, table, is_view, name, type, is_nullable.
+    A key is: schema, table, "p", "u" or "f", its columns, and for "f" the parent, its columns and is_enforced.
+    """
+    tables: defaultdict[tuple[str, str, bool], list[Column]] = defaultdict(list)
+    for schema, table, is_view, name, kind, is_nullable in columns:
+        tables[schema, table, bool(is_view)].append(Column(name, kind, bool(is_nullable)))
+    found: defaultdict[tuple[str, str, str], list[Any]] = defaultdict(list)
+    for schema, table, kind, own, parent, referenced, is_enforced in keys:
+        key = ForeignKey(tuple(own), parent, tuple(referenced), bool(is_enforced)) if kind == "f" else tuple(own)
+        found[schema, table, kind].append(key)
+    return tuple(
+        TableSchema(
+            name=name,
+            schema=schema,
+            columns=tuple(listed),
+            primary_key=next(iter(found[schema, name, "p"]), ()),
+            unique_keys=tuple(found[schema, name, "u"]),
+            foreign_keys=tuple(found[schema, name, "f"]),
+            is_view=is_view,
+        )
+        for (schema, name, is_view), listed in sorted(tables.items())
+    )

@@ -1,0 +1,151 @@
+"""The DuckDB backend. The file's read lock keeps writers out, which makes the snapshot."""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import date, datetime, time
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from invar_core import OperationError
+from invar_sql import Backend, DatabaseUrl, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql.backend_kit import (
+    alarm,
+    existing_file,
+    is_bare_aggregate,
+    no_answer,
+    scratch_file,
+    timed_out,
+    without_semicolon,
+)
+from invar_sql_duckdb.catalog import read_aggregates, read_tables
+
+_LOCKED_DOWN: dict[str, Any] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "lock_configuration": True,
+}
+# Other types come as text: the driver needs pytz for some, and turns `infinity` into the year 9999.
+_LOADED_BY_DRIVER = {
+    *("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL"),
+    *("UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT", "UHUGEINT", "VARCHAR", "BLOB", "UUID"),
+}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "DATE": date.fromisoformat,
+    "TIME": time.fromisoformat,
+    "TIMESTAMP": datetime.fromisoformat,
+    "TIMESTAMP WITH TIME ZONE": datetime.fromisoformat,
+}
+
+
+class DuckDBBackend(Backend):
+    dialect = "duckdb"
+
+    @contextmanager
+    def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
+        with _open(existing_file(self.url)) as connection:
+            yield _DuckDBSnapshot(connection)
+
+    @contextmanager
+    def branch(self) -> Iterator[DatabaseUrl]:
+        original = existing_file(self.url)
+        with scratch_file(original) as copy:
+            try:
+                # The log goes first: closing any handle of the main file drops this process's lock on it.
+                with _open(original):
+                    if Path(f"{original}.wal").exists():
+                        shutil.copyfile(f"{original}.wal", f"{copy}.wal")
+                    shutil.copyfile(original, copy)
+            except OSError as error:
+                advice = "Make room in the temporary folder, or set TMPDIR."
+                raise OperationError(f"Could not copy {original}: {error}", advice, code="cannot_branch") from None
+            yield DatabaseUrl.of_file("duckdb", copy)
+
+
+def _open(file: Path) -> duckdb.DuckDBPyConnection:
+    try:
+        return duckdb.connect(file, read_only=True, config=_LOCKED_DOWN)
+    except duckdb.Error as error:
+        raise QueryFailed(Refusal.CONNECTION, str(error)) from None
+
+
+class _DuckDBSnapshot(Snapshot):
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
+        with alarm(timeout, self.cancel) as rang:
+            try:
+                return self._run(sql, parameters or {}, max_rows)
+            except duckdb.Error as error:
+                raise (timed_out(timeout) if rang.is_set() else _refusal(error)) from None
+            except RuntimeError as error:
+                # This is how the driver reports Ctrl-C.
+                if str(error) == "Query interrupted":
+                    self.cancel()
+                    raise KeyboardInterrupt from None
+                raise
+
+    def _run(self, sql: str, parameters: Mapping[str, Any], max_rows: int) -> Rows:
+        statement = self._one_select(sql)
+        values = {name: value for name, value in parameters.items() if name in statement.named_parameters}
+        body = without_semicolon(statement.query, "duckdb")
+
+        def fetch(wrapped: str) -> list[tuple[Any, ...]]:
+            return self._connection.execute(self._one_select(wrapped), values).fetchall()
+
+        names, kinds = zip(*(column[:2] for column in fetch(f"DESCRIBE ({body})")), strict=True)
+        loadable = ", ".join(
+            f"#{place}" if kind.partition("(")[0] in _LOADED_BY_DRIVER and "[" not in kind else f"#{place}::VARCHAR"
+            for place, kind in enumerate(kinds, start=1)
+        )
+        fetched = fetch(f"SELECT {loadable} FROM ({body}) LIMIT {max_rows + 1}")
+        count = len(fetched)
+        if count > max_rows:
+            count = max(count, fetch(f"SELECT count(*) FROM ({body})")[0][0])
+        return Rows(names, tuple(tuple(map(_value, kinds, row)) for row in fetched[:max_rows]), count)
+
+    def _one_select(self, sql: str) -> duckdb.Statement:
+        """By the engine's own parser. A read-only connection would still make temporary tables and run a script."""
+        if "\0" in sql:
+            raise QueryFailed(Refusal.SQL_ERROR, "the statement holds a NUL character")
+        statements = self._connection.extract_statements(sql)
+        if not statements:
+            raise no_answer()
+        if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
+            pivot = " (a PIVOT is one only if it lists its values with IN)" if "pivot" in sql.lower() else ""
+            raise QueryFailed(Refusal.NOT_READ_ONLY, f"only a single SELECT may run{pivot}")
+        return statements[0]
+
+    def tables(self) -> tuple[TableSchema, ...]:
+        return read_tables(self._connection)
+
+    def cancel(self) -> None:
+        with suppress(duckdb.ConnectionException):
+            self._connection.interrupt()
+
+    def always_returns_a_row(self, sql: str) -> bool:
+        return is_bare_aggregate(sql, "duckdb", self._aggregates)
+
+    @cached_property
+    def _aggregates(self) -> set[str]:
+        return read_aggregates(self._connection)
+
+
+def _refusal(error: duckdb.Error) -> QueryFailed:
+    # What follows quotes the wrapped statement, which the user did not write.
+    message = str(error).partition("\n\nLINE ")[0]
+    if isinstance(error, duckdb.FatalException | duckdb.ConnectionException):
+        return QueryFailed(Refusal.CONNECTION, message)
+    return QueryFailed(Refusal.NOT_READ_ONLY if "read-only" in message else Refusal.SQL_ERROR, message)
+
+
+def _value(kind: str, loaded: Any) -> Any:
+    if loaded is not None and kind in _PARSERS:
+        with suppress(ValueError):
+            return _PARSERS[kind](loaded)
+    return loaded

@@ -1,0 +1,31 @@
+"""What DuckDB's catalog knows."""
+
+from duckdb import DuckDBPyConnection
+
+from invar_sql import TableSchema
+from invar_sql.backend_kit import assemble_tables
+
+_SCHEMA = "CASE WHEN schema_name = current_schema() THEN '' ELSE schema_name END"
+_COLUMNS = f"""
+SELECT {_SCHEMA}, table_name, table_oid IN (SELECT view_oid FROM duckdb_views()), column_name, data_type, is_nullable
+FROM duckdb_columns() WHERE database_name = current_database() AND NOT internal ORDER BY column_index
+"""
+# A foreign key never leaves its schema.
+_KEYS = f"""
+SELECT {_SCHEMA}, table_name, lower(constraint_type[1]), constraint_column_names,
+       concat_ws('.', nullif({_SCHEMA}, ''), referenced_table), referenced_column_names, true
+FROM duckdb_constraints()
+WHERE database_name = current_database() AND constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY')
+ORDER BY constraint_index
+"""
+_AGGREGATES = """
+SELECT lower(function_name) FROM duckdb_functions() GROUP BY ALL HAVING bool_and(function_type = 'aggregate')
+"""
+
+
+def read_tables(connection: DuckDBPyConnection) -> tuple[TableSchema, ...]:
+    return assemble_tables(connection.execute(_COLUMNS).fetchall(), connection.execute(_KEYS).fetchall())
+
+
+def read_aggregates(connection: DuckDBPyConnection) -> set[str]:
+    return {name for (name,) in connection.execute(_AGGREGATES).fetchall()}

@@ -1,0 +1,192 @@
+"""The MySQL and MariaDB backend: a read-only session, in which only what the server prepares as a query may run."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pymysql
+from pymysql.constants import ER
+
+from invar_sql import Backend, DatabaseUrl, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql.backend_kit import GRACE, alarm, is_bare_aggregate, no_answer, positional, timed_out, without_semicolon
+from invar_sql_mysql.catalog import read_aggregates, read_tables
+from invar_sql_mysql.connection import CONNECT_SECONDS, Connection, describe
+
+_T = TypeVar("_T")
+_READ_ONLY_TRANSACTION, _INCOMPLETE_RESULT, _CONNECTION_KILLED = 1792, 1931, 1927
+_EVERY_ROW = 2**64 - 1
+_LONGEST_TIMEOUT = 4_000_000
+_CATALOG_SECONDS = 60.0
+# Without the SESSION setting, DROP and TRUNCATE would commit the transaction and then succeed.
+_BEGIN = (
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+    "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT",
+    "SAVEPOINT clean",
+)
+
+
+class MySQLBackend(Backend):
+    dialect = "mysql"
+
+    @contextmanager
+    def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
+        with closing(_MySQLSnapshot(self.url)) as snapshot:
+            yield snapshot
+
+
+class _MySQLSnapshot(Snapshot):
+    def __init__(self, url: DatabaseUrl) -> None:
+        self._url = url
+        self._is_cancelled = False
+        self._connection, self._version, _ = _begin(url, CONNECT_SECONDS)
+
+    def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
+        text, values = positional(sql, "mysql", parameters, lambda _: "?") if parameters else (sql, [])
+        return self._run(timeout, lambda connection, deadline: _query(connection, deadline, text, values, max_rows))
+
+    def tables(self) -> tuple[TableSchema, ...]:
+        return self._run(_CATALOG_SECONDS, lambda connection, _: read_tables(connection))
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        try:
+            with closing(Connection(self._url, GRACE)) as other, alarm(GRACE, other.hang_up):
+                other.run(f"KILL QUERY {self._connection.id:d}")
+        except (QueryFailed, pymysql.Error):
+            self._connection.hang_up()
+
+    def always_returns_a_row(self, sql: str) -> bool:
+        return is_bare_aggregate(sql, "mysql", self._aggregates)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @cached_property
+    def _aggregates(self) -> set[str]:
+        with suppress(QueryFailed):
+            return self._run(GRACE, lambda connection, _: read_aggregates(connection))
+        return set()
+
+    def _run(self, timeout: float, work: Callable[[Connection, float], _T]) -> _T:
+        deadline, self._is_cancelled = time.monotonic() + timeout, False
+        connection = self._resume(min(max(timeout, 1), CONNECT_SECONDS))
+        with alarm(deadline + GRACE - time.monotonic(), connection.hang_up):
+            try:
+                _limit(connection, deadline, _EVERY_ROW)
+                result = work(connection, deadline)
+                # An interrupted SLEEP or BENCHMARK gives a value, not an error.
+                if time.monotonic() >= deadline:
+                    raise timed_out(timeout)
+                if self._is_cancelled:
+                    raise QueryFailed(Refusal.SQL_ERROR, "the statement was cancelled")
+                return result
+            except (pymysql.Error, UnicodeError) as error:
+                raise (timed_out(timeout) if time.monotonic() >= deadline else self._refusal(error)) from None
+            except KeyboardInterrupt:
+                self.cancel()
+                connection.close()
+                raise
+            finally:
+                with suppress(pymysql.Error):
+                    _limit(connection, math.inf, _EVERY_ROW)
+                    connection.run("DO RELEASE_ALL_LOCKS()")
+
+    def _resume(self, seconds: float) -> Connection:
+        """The connection that holds the snapshot, or a new one if it is sure to see the same data."""
+        with suppress(pymysql.Error), alarm(seconds, self._connection.hang_up):
+            self._connection.run("ROLLBACK TO clean")
+            return self._connection
+        self._connection.close()
+        if self._version is not None:
+            connection, _, version = _begin(self._url, seconds)
+            if version == self._version:
+                self._connection = connection
+                return connection
+            connection.close()
+            self._version = None
+        message = "the run's snapshot was lost with its connection, and the data may have changed since; run again"
+        raise QueryFailed(Refusal.CONNECTION, message)
+
+    def _refusal(self, error: Exception) -> QueryFailed:
+        code, refusal = next(iter(error.args), None), Refusal.SQL_ERROR
+        if not self._connection.is_open or code == _CONNECTION_KILLED:
+            refusal = Refusal.CONNECTION
+        elif code in (_READ_ONLY_TRANSACTION, ER.UNSUPPORTED_PS):
+            refusal = Refusal.NOT_READ_ONLY
+        return QueryFailed(refusal, self._url.redact(describe(error)))
+
+
+def _begin(url: DatabaseUrl, seconds: float) -> tuple[Connection, Any, Any]:
+    """A connection in a new snapshot, with InnoDB's count of writes before and after it. Only MariaDB tells these."""
+    connection = Connection(url, seconds)
+
+    def version() -> Any:
+        return connection.run("SHOW GLOBAL STATUS LIKE 'Innodb_max_trx_id'") or None
+
+    try:
+        with alarm(seconds, connection.hang_up):
+            connection.run(f"SET sql_select_limit = {_EVERY_ROW}")
+            if connection.is_mariadb:
+                connection.run("SET max_recursive_iterations = 4294967295")
+            before = version()
+            for statement in _BEGIN:
+                connection.run(statement)
+            return connection, before, version()
+    except pymysql.Error as error:
+        connection.close()
+        raise QueryFailed(Refusal.CONNECTION, url.redact(describe(error))) from None
+
+
+def _limit(connection: Connection, deadline: float, rows: int) -> None:
+    """The server times each step on its own, so each gets what is left."""
+    left = math.ceil(min(max(deadline - time.monotonic(), 0.001), _LONGEST_TIMEOUT) * 1000)
+    limit = f"max_statement_time = {left / 1000}" if connection.is_mariadb else f"max_execution_time = {left}"
+    connection.run(f"SET {limit}, sql_select_limit = {rows}")
+
+
+def _query(connection: Connection, deadline: float, sql: str, values: list[Any], max_rows: int) -> Rows:
+    counting = _counting_statement(connection, sql)
+    _limit(connection, deadline, max_rows + 1)
+    first = _read(connection, sql, values, max_rows)
+    # Any other number is the whole result: the statement's own LIMIT overrides the session's.
+    if first.count != max_rows + 1:
+        return first
+    _limit(connection, deadline, 1)
+    [(count,)] = _read(connection, counting, values, 1).rows
+    return Rows(first.columns, first.rows, max(count, first.count))
+
+
+def _counting_statement(connection: Connection, sql: str) -> str:
+    """Also the gate: a query has columns, unlike INTO OUTFILE, and fits in a WITH, unlike OPTIMIZE TABLE."""
+    if not (body := without_semicolon(sql, "mysql")):
+        raise no_answer()
+    refused = QueryFailed(Refusal.NOT_READ_ONLY, "only a query that sends its rows to the client may run")
+    if not (width := connection.result_width(sql)):
+        raise refused
+    # New names, since a subquery may not have two columns of one name.
+    names = ", ".join(f"c{place}" for place in range(width))
+    counting = f"WITH invar_rows ({names}) AS ({body}) SELECT count(*) FROM invar_rows"
+    try:
+        connection.result_width(counting)
+    except pymysql.Error as error:
+        if error.args[0] == ER.PARSE_ERROR:
+            raise refused from None
+        raise
+    return counting
+
+
+def _read(connection: Connection, sql: str, values: list[Any], max_rows: int) -> Rows:
+    if values:
+        # The driver has no binary protocol. Values travel in variables, and the server binds those.
+        variables = [f"@invar_{place}" for place in range(len(values))]
+        connection.run("SET " + ", ".join(f"{variable} = %s" for variable in variables), values)
+        connection.run("PREPARE invariant FROM %s", [sql])
+        sql = f"EXECUTE invariant USING {', '.join(variables)}"
+    rows = connection.read(sql, None, max_rows)
+    for _, code, message in connection.run("SHOW WARNINGS LIMIT 65535"):
+        if code == _INCOMPLETE_RESULT:
+            raise QueryFailed(Refusal.SQL_ERROR, message)
+    return rows

@@ -1,0 +1,52 @@
+"""What the server's catalog knows of the URL's database."""
+
+from contextlib import suppress
+from itertools import groupby
+
+import pymysql
+
+from invar_sql import TableSchema
+from invar_sql.backend_kit import assemble_tables
+from invar_sql_mysql.connection import Connection
+
+_VIEWS = "SELECT table_name FROM information_schema.tables WHERE table_schema = database() AND table_type = 'VIEW'"
+_COLUMNS = """
+SELECT table_name, column_name, column_type, is_nullable = 'YES'
+FROM information_schema.columns WHERE table_schema = database() ORDER BY ordinal_position
+"""
+_KEY_PARTS = """
+SELECT table_name, constraint_name,
+       concat_ws('.', nullif(referenced_table_schema, database()), referenced_table_name) AS parent,
+       column_name, referenced_column_name
+FROM information_schema.key_column_usage WHERE table_schema = database()
+ORDER BY BINARY table_name, constraint_name, parent, ordinal_position
+"""
+# The server has no list of its built-in aggregates.
+_BUILT_IN = {
+    *("avg", "bit_and", "bit_or", "bit_xor", "count", "group_concat", "json_arrayagg", "json_objectagg", "max", "min"),
+    *("std", "stddev", "stddev_pop", "stddev_samp", "sum", "var_pop", "var_samp", "variance"),
+}
+_USER_AGGREGATES = (
+    "SELECT name FROM mysql.func WHERE type = 'aggregate'",
+    "SELECT name FROM mysql.proc WHERE db = database() AND aggregate = 'GROUP'",
+)
+
+
+def read_tables(connection: Connection) -> tuple[TableSchema, ...]:
+    views = {name for (name,) in connection.run(_VIEWS)}
+    columns = [("", table, table in views, *column) for table, *column in connection.run(_COLUMNS)]
+    keys = []
+    for (table, name, parent), parts in groupby(connection.run(_KEY_PARTS), key=lambda row: row[:3]):
+        *_, own, referenced = zip(*parts, strict=True)
+        kind = "f" if parent else "p" if name == "PRIMARY" else "u"
+        keys.append(("", table, kind, own, parent, referenced, True))
+    return assemble_tables(columns, keys)
+
+
+def read_aggregates(connection: Connection) -> set[str]:
+    names = set(_BUILT_IN)
+    for listing in _USER_AGGREGATES:
+        # Many users may not read these tables, and MySQL lacks the second.
+        with suppress(pymysql.Error):
+            names |= {name.lower() for (name,) in connection.run(listing)}
+    return names

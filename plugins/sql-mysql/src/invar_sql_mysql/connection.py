@@ -1,0 +1,122 @@
+"""A PyMySQL connection, with what the driver lacks. Every use of its private names is here."""
+
+import struct
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import pymysql
+from pymysql.constants import COMMAND, FIELD_TYPE
+from pymysql.converters import decoders, encoders
+from pymysql.cursors import SSCursor
+
+from invar_sql import DatabaseUrl, QueryFailed, Refusal, Rows
+from invar_sql.backend_kit import alarm, sever
+
+CONNECT_SECONDS = 10.0
+_TEXT_OPTIONS = ("user", "password", "unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "ssl_key_password")
+_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
+_BINARY_CHARSET = 63
+_BYTES_IF_BINARY = {
+    *(FIELD_TYPE.BIT, FIELD_TYPE.BLOB, FIELD_TYPE.TINY_BLOB, FIELD_TYPE.MEDIUM_BLOB, FIELD_TYPE.LONG_BLOB),
+    *(FIELD_TYPE.STRING, FIELD_TYPE.VAR_STRING, FIELD_TYPE.VARCHAR, FIELD_TYPE.GEOMETRY),
+}
+
+
+class Connection:
+    def __init__(self, url: DatabaseUrl, seconds: float = CONNECT_SECONDS) -> None:
+        try:
+            # Values arrive as bytes, since one that the driver cannot decode would break the connection.
+            self._driver: Any = pymysql.connect(
+                **_options(url),
+                charset="utf8mb4",
+                use_unicode=False,
+                conv=dict(encoders.items()),
+                autocommit=True,
+                connect_timeout=seconds,
+                defer_connect=True,
+            )
+            with alarm(seconds, self.hang_up):
+                self._driver.connect()
+        except (pymysql.Error, OSError, ValueError, RuntimeError) as error:
+            raise QueryFailed(Refusal.CONNECTION, url.redact(describe(error))) from None
+        self.id: int = self._driver.thread_id()
+        self.is_mariadb = "mariadb" in self._driver.get_server_info().lower()
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._driver.open)
+
+    def run(self, sql: str, values: Sequence[Any] | None = None) -> tuple[tuple[Any, ...], ...]:
+        """All rows of one of our own statements."""
+        return self.read(sql, values, None).rows
+
+    def read(self, sql: str, values: Sequence[Any] | None, max_rows: int | None) -> Rows:
+        """Rows after the first `max_rows` are counted as they stream by."""
+        cursor = self._driver.cursor(SSCursor)
+        try:
+            cursor.execute(sql, values)
+            fields = self._driver._result.fields if cursor.description else []
+            stream = iter(cursor.fetchone, None) if fields else iter(())
+            rows = tuple(tuple(map(_value, fields, row)) for row in islice(stream, max_rows))
+            return Rows(tuple(field.name for field in fields), rows, len(rows) + sum(1 for _ in stream))
+        finally:
+            # Otherwise the driver tries to finish reading, even from a connection that is gone.
+            cursor.connection = None
+            if self._driver._result is not None:
+                self._driver._result.unbuffered_active = False
+
+    def result_width(self, sql: str) -> int:
+        """The number of columns that the server would send. It prepares the statement, and does not run it."""
+        self._driver._execute_command(COMMAND.COM_STMT_PREPARE, sql)
+        statement, columns, parameters = struct.unpack_from("<xIHH", self._driver._read_packet().get_all_data())
+        for definitions in filter(None, (parameters, columns)):
+            for _ in range(definitions + 1):  # Each list ends with an EOF packet.
+                self._driver._read_packet()
+        self._driver._execute_command(COMMAND.COM_STMT_CLOSE, struct.pack("<I", statement))
+        return int(columns)
+
+    def hang_up(self) -> None:
+        if (opened := self._driver._sock) is not None:
+            sever(opened.fileno())
+
+    def close(self) -> None:
+        with suppress(pymysql.Error):
+            self._driver.close()
+
+
+def describe(error: Exception) -> str:
+    return str(error.args[-1] if isinstance(error, pymysql.Error) and error.args else error) or "connection lost"
+
+
+def _options(url: DatabaseUrl) -> dict[str, Any]:
+    parts = urlsplit(url.escaped)
+    options: dict[str, Any] = {
+        "host": parts.hostname,
+        "port": parts.port or 0,
+        "user": unquote(parts.username or "") or None,
+        "password": unquote(parts.password or ""),
+        "database": unquote(parts.path.removeprefix("/")) or None,
+    }
+    for name, value in parse_qsl(parts.query.replace("+", "%2B")):
+        if name in _TEXT_OPTIONS:
+            options[name] = value
+        elif name in _SWITCHES and value.lower() in _SWITCH_VALUES:
+            options[name] = _SWITCH_VALUES[value.lower()]
+        elif name != "charset":
+            # Ignoring one, such as ssl-mode, could send the password unprotected.
+            known = f"{', '.join(_TEXT_OPTIONS)}, and true or false for {', '.join(_SWITCHES)}"
+            raise ValueError(f"cannot use the URL's option {name}; the options are {known}")
+    # The driver would encode it as Latin-1.
+    return options | {"password": options["password"].encode()}
+
+
+def _value(field: Any, raw: bytes | None) -> Any:
+    if raw is None or (field.charsetnr == _BINARY_CHARSET and field.type_code in _BYTES_IF_BINARY):
+        return raw
+    text = raw.decode(errors="backslashreplace")
+    decode: Any = decoders.get(field.type_code, str)
+    return decode(text)

@@ -1,0 +1,71 @@
+"""What PostgreSQL's catalog and planner know."""
+
+from typing import Any
+
+from invar_sql import TableSchema
+from invar_sql.backend_kit import assemble_tables
+from invar_sql_postgres.connections import Connection
+
+_TABLES = """
+WITH tables AS (
+    SELECT c.oid, c.relname AS name, c.relkind IN ('v', 'm') AS is_view,
+           CASE WHEN pg_table_is_visible(c.oid) THEN '' ELSE n.nspname END AS schema
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+      AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+)
+"""
+_COLUMNS = f"""{_TABLES}
+SELECT schema, name, is_view, attname, format_type(atttypid, atttypmod), NOT attnotnull
+FROM tables JOIN pg_attribute ON attrelid = tables.oid
+WHERE attnum > 0 AND NOT attisdropped ORDER BY attnum
+"""
+_NAMES = """ARRAY(
+    SELECT attname::text FROM unnest({}) WITH ORDINALITY AS k (number, place)
+    JOIN pg_attribute ON attrelid = {} AND attnum = number ORDER BY place
+)"""
+_KEYS = f"""{_TABLES}
+SELECT schema, name, CASE WHEN indisprimary THEN 'p' ELSE 'u' END,
+       {_NAMES.format("(indkey::int2[])[0:indnkeyatts - 1]", "indrelid")}, NULL, NULL, NULL
+FROM tables JOIN pg_index ON indrelid = tables.oid
+WHERE indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+UNION ALL
+SELECT child.schema, child.name, 'f', {_NAMES.format("conkey", "conrelid")},
+       concat_ws('.', nullif(parent.schema, ''), parent.name), {_NAMES.format("confkey", "confrelid")}, convalidated
+FROM pg_constraint JOIN tables child ON child.oid = conrelid JOIN tables parent ON parent.oid = confrelid
+WHERE contype = 'f'
+ORDER BY 4, 5
+"""
+# pg_class is read through the snapshot, while the two functions see the present.
+_REPLACED = """
+SELECT string_agg(DISTINCT relation::regclass::text, ', ')
+FROM pg_catalog.pg_locks
+WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384
+  AND pg_relation_filenode(relation) IS DISTINCT FROM
+      (SELECT nullif(relfilenode, 0) FROM pg_catalog.pg_class WHERE oid = relation)
+  AND (pg_identify_object('pg_catalog.pg_class'::regclass, relation, 0)).type IN ('table', 'materialized view')
+"""
+_KEEPS_A_ROW = {"Append", "Materialize", "Merge Append", "Result", "Sort", "Subquery Scan", "Unique"}
+
+
+def read_tables(connection: Connection) -> tuple[TableSchema, ...]:
+    return assemble_tables(connection.execute(_COLUMNS), connection.execute(_KEYS))
+
+
+def replaced_tables(connection: Connection) -> str | None:
+    """Tables that the last statement read, and that got new storage after the snapshot, to which they look empty."""
+    [(names,)] = connection.execute(_REPLACED)
+    return names.decode(errors="replace") if isinstance(names, bytes) else names
+
+
+def always_yields(plan: dict[str, Any]) -> bool:
+    """Whether a node of EXPLAIN's JSON gives a row on any data."""
+    if "Filter" in plan or "One-Time Filter" in plan:
+        return False
+    inputs = [each for each in plan.get("Plans", ()) if each["Parent Relationship"] in ("Outer", "Member", "Subquery")]
+    if plan["Node Type"] == "Aggregate":
+        has_grand_total = any([] in each.get("Group Keys", ()) for each in plan.get("Grouping Sets", ()))
+        return plan["Strategy"] == "Plain" or has_grand_total
+    if plan["Node Type"] == "Result" and not inputs:
+        return True
+    return plan["Node Type"] in _KEEPS_A_ROW and any(map(always_yields, inputs))

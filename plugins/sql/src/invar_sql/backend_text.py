@@ -1,0 +1,68 @@
+"""The little that backends read of a statement's text. None of it decides what may run."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import TokenType
+
+from invar_sql.backend import QueryFailed, Refusal
+
+_PLACEHOLDER = re.compile(r"%\((\w+)\)s|:(\w+)")
+
+
+def without_semicolon(sql: str, dialect: str) -> str:
+    """Text that can stand in brackets, or "" if it holds nothing but comments and semicolons."""
+    try:
+        tokens = sqlglot.tokenize(sql, dialect)
+    except SqlglotError:
+        return f"{sql}\n"
+    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+        sql = sql[: tokens.pop().start]
+    return f"{sql}\n" if tokens else ""
+
+
+def positional(
+    sql: str, dialect: str, parameters: Mapping[str, Any], marker: Callable[[int], str]
+) -> tuple[str, list[Any]]:
+    """The statement with `marker(1)`, `marker(2)` and so on for sqlglot's named placeholders, and their values."""
+    try:
+        tokens = sqlglot.tokenize(sql, dialect)
+    except SqlglotError as error:
+        raise QueryFailed(Refusal.SQL_ERROR, str(error)) from None
+    opening = exp.Placeholder(this="name").sql(dialect)[0]
+    pieces: list[str] = []
+    values, end = [], 0
+    for token in tokens:
+        if token.text == opening and (found := _PLACEHOLDER.match(sql, token.start)):
+            name = found[1] or found[2]
+            if name not in parameters:
+                raise QueryFailed(Refusal.SQL_ERROR, f"the parameter {name} has no value")
+            values.append(parameters[name])
+            pieces += [sql[end : found.start()], marker(len(values))]
+            end = found.end()
+    return "".join([*pieces, sql[end:]]), values
+
+
+def is_bare_aggregate(sql: str, dialect: str, aggregates: Collection[str]) -> bool:
+    """Whether the statement selects one of `aggregates` (in lower case), and has nothing that could remove its row."""
+    try:
+        select = sqlglot.parse(sql, dialect)[0]
+    except (SqlglotError, RecursionError):
+        return False
+    if not isinstance(select, exp.Select):
+        return False
+    if any(select.args.get(clause) for clause in ("group", "having", "qualify", "limit", "offset", "sample")):
+        return False
+    nodes = [
+        node
+        for projection in select.expressions
+        for node in projection.walk(prune=lambda each: isinstance(each, exp.Window | exp.Query))
+    ]
+    if any(isinstance(node, exp.Explode | exp.Unnest) for node in nodes):
+        return False
+    calls = (node for node in nodes if isinstance(node, exp.Func))
+    return any(call.sql(dialect, comments=False).partition("(")[0].lower() in aggregates for call in calls)
