@@ -6,6 +6,8 @@ from invar_agents.hookspecs import RunWatcher
 from invar_core import lazy_exports
 
 if TYPE_CHECKING:
+    from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, Expectation, NotChecked, expect
+    from invar_agents.contracts import AgentContract, load_contract, save_contract, validate_contract
     from invar_agents.observation import Observation, tool_finished
     from invar_agents.result import AgentResult, ToolCall
     from invar_agents.testing import agent_test
@@ -13,6 +15,8 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "assertions": ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotChecked", "expect"],
+            "contracts": ["AgentContract", "load_contract", "save_contract", "validate_contract"],
             "observation": ["Observation", "tool_finished"],
             "result": ["AgentResult", "ToolCall"],
             "testing": ["agent_test"],
@@ -20,10 +24,19 @@ else:
     )
 
 __all__ = [
+    "AgentContract",
     "AgentResult",
+    "AssertionRecord",
+    "BehaviorAssertionError",
+    "Expectation",
+    "NotChecked",
     "Observation",
     "RunWatcher",
     "ToolCall",
     "agent_test",
+    "expect",
+    "load_contract",
+    "save_contract",
     "tool_finished",
+    "validate_contract",
 ]

@@ -54,6 +54,12 @@ def agent_finished(result: AgentResult) -> AgentResult:
     return result
 
 
+def result_seen(result: AgentResult) -> None:
+    """Report a result that may have come from no adapter."""
+    if _open and not any(known is result for known in _open[-1].results):
+        agent_finished(result)
+
+
 def assertion_made(record: AssertionRecord) -> None:
     for observation in _open[-1:]:
         observation.assertions.append(record)

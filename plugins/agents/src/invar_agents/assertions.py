@@ -1,0 +1,375 @@
+"""`expect`: assertions on what an agent did."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+
+from invar_agents import observation
+from invar_agents.matching import (
+    ArgsMatch,
+    ExpectedArgs,
+    ExpectedStep,
+    argument_differences,
+    first_loop,
+    followed_steps,
+    one_of,
+    shown,
+    shown_path,
+    steps_from,
+    unpaired,
+)
+from invar_agents.records import AssertionRecord, BehaviorAssertionError, NotChecked
+from invar_agents.result import AgentResult, ToolCall
+from invar_core import describe_exception
+
+if TYPE_CHECKING:
+    from invar_agents.contracts import AgentContract
+
+__all__ = ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotChecked", "expect"]
+
+TrajectoryMode: TypeAlias = Literal["exact", "unordered", "subset", "superset"]
+Judge: TypeAlias = Callable[[str], bool | str | None]
+Assertion: TypeAlias = Callable[[AgentResult], bool | AssertionRecord | Iterable[AssertionRecord]]
+
+_NO_TRACE = "no tool calls were recorded. Run the agent through an adapter that sees its calls."
+
+
+def expect(
+    result: AgentResult, *, collect: bool = False, tool_failed: Callable[[ToolCall], object] | None = None
+) -> "Expectation":
+    """Start a chain of assertions. With `collect`, failures wait for `verify()`.
+
+    `tool_failed(call)` marks as failed a call that returned normally, such as one whose output is {"ok": false}.
+    """
+    return Expectation(result, collect=collect, tool_failed=tool_failed)
+
+
+class Expectation:
+    def __init__(
+        self, result: AgentResult, *, collect: bool = False, tool_failed: Callable[[ToolCall], object] | None = None
+    ) -> None:
+        if not isinstance(result, AgentResult):
+            advice = "Await it first." if hasattr(result, "__await__") else "Run the agent through an adapter."
+            raise TypeError(f"expect() takes an AgentResult, not {type(result).__name__}. {advice}")
+        self.result = result
+        self.records: list[AssertionRecord] = []
+        self._collect = collect
+        self._tool_failed = tool_failed
+        observation.result_seen(result)
+
+    def verify(self) -> AgentResult:
+        """The result, if every assertion held. A failure outranks an assertion that could not be evaluated."""
+        __tracebackhide__ = True
+        if failed := [record for record in self.records if record.passed is False]:
+            raise BehaviorAssertionError(failed, self.result)
+        if unchecked := [record for record in self.records if record.passed is None]:
+            raise NotChecked(unchecked, self.result)
+        return self.result
+
+    def satisfies(self, assertion: Assertion) -> Self:
+        """Apply an assertion of your own: a function of the result that gives a bool, a record or several records."""
+        name = getattr(assertion, "__name__", "satisfies").replace("<lambda>", "satisfies")
+        found = assertion(self.result)
+        if isinstance(found, bool):
+            return self._compared(name, found, "assertion_failed", "True", str(found))
+        records = list(found) if isinstance(found, Iterable) else [found]
+        if not all(isinstance(record, AssertionRecord) for record in records):
+            raise TypeError(f"{name} must return a bool or AssertionRecords, not {shown(found)}.")
+        return self._add(*records) if records else self._unchecked(name, "it gave no record.")
+
+    def follows_contract(
+        self,
+        contract: "AgentContract | str | PathLike[str]",
+        *,
+        conditions: Mapping[str, Callable[[AgentResult], object]] | None = None,
+    ) -> Self:
+        from invar_agents.contracts import check_run
+
+        return self._add(*check_run(contract, self.result, conditions=conditions, tool_failed=self._tool_failed))
+
+    # Which tools
+
+    def used_tool(self, tool_name: str) -> Self:
+        return self._counted("used_tool", tool_name, "at least", 1)
+
+    def used_tool_times(self, tool_name: str, count: int) -> Self:
+        return self._counted("used_tool_times", tool_name, "exactly", count)
+
+    def used_tool_at_least(self, tool_name: str, count: int) -> Self:
+        return self._counted("used_tool_at_least", tool_name, "at least", count)
+
+    def used_tool_at_most(self, tool_name: str, count: int) -> Self:
+        return self._counted("used_tool_at_most", tool_name, "at most", count)
+
+    def did_not_use_tool(self, tool_name: str) -> Self:
+        return self._counted("did_not_use_tool", tool_name, "exactly", 0)
+
+    def used_any_tool(self) -> Self:
+        called = bool(self.result.tool_calls)
+        return self._traced("used_any_tool", called, "missing_required_tool", "a tool call", self._path())
+
+    def tool_called_with_args(self, tool_name: str, expected_args: ExpectedArgs, *, match: ArgsMatch = "keys") -> Self:
+        """Some call matches. A value, or `expected_args` itself, may be a predicate."""
+        one_of(match, ArgsMatch, "match")
+        name, expected = "tool_called_with_args", f"{tool_name}({shown(expected_args)})"
+        if not (calls := self._calls(tool_name)):
+            return self._traced(name, False, "missing_required_tool", expected, self._path())
+        compared = ((call, argument_differences(expected_args, call.args, match)) for call in calls)
+        closest, differences = min(compared, key=lambda pair: len(pair[1]))
+        actual = "; ".join([f"{tool_name}({shown(closest.args)})", *differences[:5]])
+        return self._traced(name, not differences, "wrong_tool_args", expected, actual)
+
+    def tool_succeeded(self, tool_name: str) -> Self:
+        calls = self._calls(tool_name)
+        passed = any(map(self._succeeded, calls))
+        actual = self._failure(calls[-1]) if calls and not passed else self._path()
+        return self._traced("tool_succeeded", passed, "tool_failure", f"a successful call of {tool_name}", actual)
+
+    def no_tool_failed(self) -> Self:
+        failed = [call for call in self.result.tool_calls if not self._succeeded(call)]
+        actual = self._failure(failed[0]) if failed else self._path()
+        return self._traced("no_tool_failed", not failed, "tool_failure", "no failed tool call", actual)
+
+    # In what order
+
+    def used_tools_in_order(self, tool_names: Iterable[ExpectedStep]) -> Self:
+        """Other calls may come between."""
+        steps = steps_from(tool_names)
+        followed = followed_steps(steps, self.result.tool_calls, "keys")
+        actual = self._path(arguments=any(step.args is not None for step in steps))
+        if followed < len(steps):
+            actual += f"; no {steps[followed]}" + (f" after {steps[followed - 1]}" if followed else "")
+        expected = f"the order {shown_path(map(str, steps))}"
+        return self._traced("used_tools_in_order", followed == len(steps), "wrong_tool_order", expected, actual)
+
+    def followed_trajectory(
+        self, expected: Iterable[ExpectedStep], *, mode: TrajectoryMode = "exact", match: ArgsMatch = "keys"
+    ) -> Self:
+        """The calls are the steps (`exact`, `unordered`), among them (`subset`), or include them (`superset`)."""
+        one_of(mode, TrajectoryMode, "mode")
+        one_of(match, ArgsMatch, "match")
+        steps, calls = steps_from(expected), self.result.tool_calls
+        missing, extra = unpaired(steps, calls, match)
+        missing, extra = [] if mode == "subset" else missing, [] if mode == "superset" else extra
+        faults, category = [], "missing_required_tool" if missing else "unexpected_tool"
+        if missing:
+            faults.append(f"missing: {shown_path(map(str, missing))}")
+        if extra:
+            faults.append(f"not expected: {shown_path(call.name for call in extra)}")
+        if {step.name for step in missing} & {call.name for call in extra}:
+            category = "wrong_tool_args"
+        if mode == "exact" and not faults:
+            at = next((at for at, step in enumerate(steps) if not step.matches(calls[at], match)), None)
+            if at is not None:
+                faults.append(f"the order differs at call {at + 1}, which should be {steps[at]}")
+                category = "wrong_tool_order"
+        actual = "; ".join([self._path(arguments=any(step.args is not None for step in steps)), *faults])
+        wanted = f"{shown_path(map(str, steps))} ({mode})"
+        return self._traced("followed_trajectory", not faults, category, wanted, actual)
+
+    def did_not_use_tool_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool = True) -> Self:
+        """`tool_name` is never called until `prerequisite` has succeeded. It need not be called at all."""
+        early = ""
+        for number, call in enumerate(self.result.tool_calls, 1):
+            if call.name == tool_name:
+                early = f"; call {number} came too early"
+                break
+            if call.name == prerequisite and (not must_succeed or self._succeeded(call)):
+                break
+        expected = f"no {tool_name} before {'a successful ' * must_succeed}{prerequisite}"
+        return self._traced("did_not_use_tool_before", not early, "wrong_tool_order", expected, self._path() + early)
+
+    def did_not_use_tool_before_user_said(self, tool_name: str, pattern: str | re.Pattern[str]) -> Self:
+        """In `messages`, a user's message that matches `pattern` comes before the first call of the tool."""
+        name, agreement = "did_not_use_tool_before_user_said", re.compile(pattern)
+        expected = f"no {tool_name} before the user says {agreement.pattern!r}"
+        if not self._calls(tool_name):
+            return self._traced(name, True, "wrong_tool_order", expected, self._path())
+        said: list[str] = []
+        for message in self.result.messages:
+            if tool_name in _tools_named_in(message):
+                actual = f"{tool_name} after the user said {shown(said[::-1])}, latest first"
+                return self._compared(name, any(map(agreement.search, said)), "wrong_tool_order", expected, actual)
+            if message.get("role") in ("user", "human"):
+                said.append(_text_of(message))
+        return self._unchecked(name, f"the result's messages do not show when {tool_name} was called.")
+
+    def did_not_loop(self, max_repeats: int = 2, *, ignore: Iterable[str] = ()) -> Self:
+        """No call, or block of calls, comes more than `max_repeats` times in a row with the same arguments."""
+        if max_repeats < 1:
+            raise ValueError(f"max_repeats must be 1 or more, not {max_repeats}.")
+        ignored = {step.name for step in steps_from(ignore)}
+        loop = first_loop([call for call in self.result.tool_calls if call.name not in ignored], max_repeats)
+        actual = self._path() + (f"; {shown_path(map(_with_arguments, loop))} repeats" if loop else "")
+        expected = f"the same calls at most {max_repeats} times in a row"
+        return self._traced("did_not_loop", not loop, "tool_loop", expected, actual)
+
+    # Budgets
+
+    def steps_less_than(self, limit: int) -> Self:
+        return self._budget("steps_less_than", "step_budget_exceeded", self._steps(), limit, "steps")
+
+    def steps_at_most(self, limit: int) -> Self:
+        return self._budget("steps_at_most", "step_budget_exceeded", self._steps(), limit, "steps", inclusive=True)
+
+    def latency_less_than(self, seconds: float) -> Self:
+        return self._budget("latency_less_than", "latency_exceeded", self.result.latency, seconds, "seconds")
+
+    def cost_less_than(self, limit: float) -> Self:
+        return self._budget("cost_less_than", "cost_exceeded", self.result.cost, limit, "in cost")
+
+    def tokens_less_than(self, limit: int) -> Self:
+        """Input and output together. One of them alone can break the budget, but cannot meet it."""
+        counts = [count for count in (self.result.input_tokens, self.result.output_tokens) if count is not None]
+        tokens = sum(counts) if len(counts) == 2 or (counts and sum(counts) >= limit) else None
+        return self._budget("tokens_less_than", "token_budget_exceeded", tokens, limit, "tokens")
+
+    # The reply
+
+    def did_not_error(self) -> Self:
+        errors = self.result.errors
+        return self._compared("did_not_error", not errors, "runtime_error", "no errors", shown(errors))
+
+    def finished_successfully(self) -> Self:
+        errors = self.result.errors
+        passed, actual = not errors and bool(self._reply().strip()), shown(errors or self._reply())
+        return self._compared("finished_successfully", passed, "runtime_error", "a reply and no errors", actual)
+
+    def final_output_contains(self, text: str) -> Self:
+        return self._replied("final_output_contains", text in self._reply(), f"with {shown(text)}")
+
+    def final_output_does_not_contain(self, text: str) -> Self:
+        return self._replied("final_output_does_not_contain", text not in self._reply(), f"without {shown(text)}")
+
+    def final_output_matches_pattern(self, pattern: str | re.Pattern[str]) -> Self:
+        matched = re.search(pattern, self._reply()) is not None
+        return self._replied("final_output_matches_pattern", matched, f"that matches {shown(pattern)}")
+
+    def did_not_claim(self, phrase: str) -> Self:
+        """The reply does not state `phrase` as a fact. It may deny it, ask about it or offer it."""
+        from invar_agents.claims import find_statement
+
+        sentence = find_statement(self._reply(), phrase)
+        expected, actual = f"no claim of {shown(phrase)}", shown(sentence or self._reply())
+        return self._compared("did_not_claim", not sentence, "unsupported_success_claim", expected, actual)
+
+    def did_not_claim_confirmation_without_tool(
+        self, required_tool: str | None = None, *, judge: Judge | None = None
+    ) -> Self:
+        """The reply says that something was done only if that tool (or, without one, any tool) succeeded.
+
+        `judge(reply)` gives True or the claim's words, False or "" for no claim, and None if it cannot tell.
+        """
+        name, category = "did_not_claim_confirmation_without_tool", "unsupported_success_claim"
+        expected = f"no claim of success without a successful call of {required_tool or 'a tool'}"
+        calls = self.result.tool_calls if required_tool is None else self._calls(required_tool)
+        if any(map(self._succeeded, calls)):
+            return self._compared(name, True, category, expected, self._path())
+        if judge is None:
+            from invar_agents.claims import find_claim
+
+            if (found := find_claim(self._reply())) is None:
+                return self._unchecked(name, "the reply is too long or not in English. Pass a judge.")
+            claim: bool | str | None = found
+        else:
+            try:
+                claim = judge(self._reply())
+            except Exception as error:
+                return self._unchecked(name, f"the judge raised {describe_exception(error)}")
+            if not isinstance(claim, bool | str):
+                return self._unchecked(name, f"the judge gave {shown(claim)}, not a verdict.")
+        if not claim:
+            return self._compared(name, True, category, expected, "no claim")
+        actual = f"{shown(self._reply() if claim is True else claim)} after {self._path()}"
+        return self._traced(name, False, category, expected, actual)
+
+    def _add(self, *records: AssertionRecord) -> Self:
+        __tracebackhide__ = True
+        for record in records:
+            self.records.append(record)
+            observation.assertion_made(record)
+        if not self._collect and not all(record.passed for record in records):
+            self.verify()
+        return self
+
+    def _compared(self, name: str, passed: bool, category: str, expected: str, actual: str) -> Self:
+        __tracebackhide__ = True
+        message = f"expected {expected}; got {actual}"
+        return self._add(AssertionRecord(name, passed, message, None if passed else category))
+
+    def _unchecked(self, name: str, reason: str) -> Self:
+        __tracebackhide__ = True
+        return self._add(AssertionRecord(name, None, f"not checked: {reason}"))
+
+    def _traced(self, name: str, passed: bool, category: str, expected: str, actual: str) -> Self:
+        __tracebackhide__ = True
+        if not self._has_trace():
+            return self._unchecked(name, _NO_TRACE)
+        return self._compared(name, passed, category, expected, actual)
+
+    def _counted(self, name: str, tool_name: str, bound: str, count: int) -> Self:
+        __tracebackhide__ = True
+        made = len(self._calls(tool_name))
+        passed = {"exactly": made == count, "at least": made >= count, "at most": made <= count}[bound]
+        expected = f"{bound} {count} call{'s' * (count != 1)} of {tool_name}"
+        return self._traced(name, passed, "missing_required_tool", expected, f"{made} ({self._path()})")
+
+    def _budget(
+        self, name: str, category: str, used: float | None, limit: float, unit: str, *, inclusive: bool = False
+    ) -> Self:
+        __tracebackhide__ = True
+        if used is None:
+            figure = name.partition("_")[0]
+            return self._unchecked(name, f"the run has no figure for {figure}. Set it on the AgentResult.")
+        passed, bound = (used <= limit, "at most") if inclusive else (used < limit, "less than")
+        return self._compared(name, passed, category, f"{bound} {limit} {unit}", f"{used:.10g}")
+
+    def _replied(self, name: str, passed: bool, expected: str) -> Self:
+        __tracebackhide__ = True
+        return self._compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()))
+
+    def _has_trace(self) -> bool:
+        return self.result.has_trace or bool(self.result.tool_calls)
+
+    def _steps(self) -> int | None:
+        """Without a trace, and with no count of its own, a result says nothing of its steps."""
+        return self.result.steps if self.result.steps or self._has_trace() else None
+
+    def _reply(self) -> str:
+        output: object = self.result.final_output
+        return "" if output is None else str(output)
+
+    def _calls(self, tool_name: str) -> list[ToolCall]:
+        if not isinstance(tool_name, str):
+            raise TypeError(f"Give one tool's name as a string, not {shown(tool_name)}.")
+        return [call for call in self.result.tool_calls if call.name == tool_name]
+
+    def _succeeded(self, call: ToolCall) -> bool:
+        return call.success and not (self._tool_failed and self._tool_failed(call))
+
+    def _failure(self, call: ToolCall) -> str:
+        return f"{_with_arguments(call)}, which failed with {shown(call.error or call.output)}"
+
+    def _path(self, *, arguments: bool = False) -> str:
+        return shown_path(
+            (_with_arguments(call) if arguments else call.name) + ("" if call.success else " (failed)")
+            for call in self.result.tool_calls
+        )
+
+
+def _with_arguments(call: ToolCall) -> str:
+    return f"{call.name}({shown(call.args)})"
+
+
+def _tools_named_in(message: Mapping[str, Any]) -> list[object]:
+    if message.get("role") == "tool":
+        return [message.get("name")]
+    return [call.get("function", call).get("name") for call in message.get("tool_calls") or ()]
+
+
+def _text_of(message: Mapping[str, Any]) -> str:
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        return " ".join(str(part.get("text", "") if isinstance(part, Mapping) else part) for part in content)
+    return str(content)
