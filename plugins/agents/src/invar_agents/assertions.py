@@ -6,6 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from invar_agents import observation
+from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.matching import (
     ArgsMatch,
     ExpectedArgs,
@@ -19,7 +20,6 @@ from invar_agents.matching import (
     steps_from,
     unpaired,
 )
-from invar_agents.records import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.result import AgentResult, ToolCall
 from invar_core import describe_exception
 

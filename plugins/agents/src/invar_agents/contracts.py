@@ -10,9 +10,9 @@ from typing import Any, Self
 import attrs
 from attrs import define, field, frozen
 
+from invar_agents.assertion_records import AssertionRecord
 from invar_agents.assertions import Expectation
 from invar_agents.observation import observing
-from invar_agents.records import AssertionRecord
 from invar_agents.result import AgentResult, ToolCall
 from invar_core import UsageError, nearest, read_text, structure, unwrap, write_atomically
 

@@ -1,41 +1,67 @@
-"""What an assertion found, and the exceptions that carry it."""
+"""What is kept of one run."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, Self
 
 import attrs
-from attrs import define
+from attrs import frozen
 
-from invar_agents.result import AgentResult
+from invar_core import Issue, Report
 
 
-@define
-class AssertionRecord:
-    """`passed` is None when the assertion could not be evaluated. Only a failure has a `category`."""
+@frozen
+class Problem:
+    """A reason why a run failed."""
 
-    name: str
-    passed: bool | None
     message: str
-    category: str | None = None
+    category: str
+
+
+@frozen(kw_only=True)
+class Run:
+    """Plain data, with secrets masked.
+
+    `result` is the `AgentResult` as JSON data, or the calls that finished before an exception, or None. `gaps` says
+    what could not be checked. `issues` come from the watchers. `line` is where the test's file raised.
+    """
+
+    outcome: Literal["passed", "failed", "unchecked"]
+    result: dict[str, Any] | None = None
+    assertions: tuple[dict[str, Any], ...] = ()
+    problems: tuple[Problem, ...] = ()
+    gaps: tuple[str, ...] = ()
+    issues: tuple[Issue, ...] = ()
+    line: int | None = None
+    seconds: float = 0.0
+
+    @property
+    def error(self) -> str | None:
+        """Why the run did not pass."""
+        return "\n".join([*(problem.message for problem in self.problems), *self.gaps]) or None
+
+    @property
+    def calls(self) -> list[dict[str, Any]]:
+        calls = (self.result or {}).get("tool_calls")
+        return [each if isinstance(each, dict) else {"name": each} for each in calls] if isinstance(calls, list) else []
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return tuple(str(call.get("name")) for call in self.calls)
 
     def to_dict(self) -> dict[str, Any]:
-        return attrs.asdict(self)
+        return attrs.asdict(self, recurse=False) | {
+            "problems": [attrs.asdict(problem) for problem in self.problems],
+            "issues": Report(issues=self.issues).to_dict()["issues"],
+        }
 
-
-class _RecordsError(Exception):
-    def __init__(self, records: AssertionRecord | Sequence[AssertionRecord], result: AgentResult) -> None:
-        self.records = [records] if isinstance(records, AssertionRecord) else list(records)
-        self.record = self.records[0]
-        self.result = result
-        super().__init__(self.records, result)
-
-    def __str__(self) -> str:
-        return "\n".join(f"{record.name}: {record.message}" for record in self.records)
-
-
-class BehaviorAssertionError(_RecordsError, AssertionError):
-    """The agent did not behave as expected. `records` are the failures, and `record` is the first."""
-
-
-class NotChecked(_RecordsError):
-    """An assertion could not be evaluated. This is no AssertionError: the run neither passed nor failed."""
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        return cls(
+            outcome=data["outcome"],
+            result=data["result"],
+            assertions=tuple(data["assertions"]),
+            problems=tuple(Problem(**each) for each in data["problems"]),
+            gaps=tuple(data["gaps"]),
+            issues=Report.from_dict(Report().to_dict() | {"issues": data["issues"]}).issues if data["issues"] else (),
+            line=data["line"],
+            seconds=data["seconds"],
+        )
