@@ -97,6 +97,8 @@ class Discovery:
                     continue
                 if is_folder and self._is_left_out(path, name, is_in_code=is_in_code):
                     self._left_out.add(path)
+                elif not is_folder and entry.is_symlink() and self._is_out_of_reach(path):
+                    self.gaps[path] = "it links to a file outside the project. Add it to exclude_paths"
                 elif not is_folder:
                     self.files.add(path)
                 elif entry.is_symlink():
@@ -127,11 +129,15 @@ class Discovery:
             return False
         if any(target.is_relative_to(each) or each.is_relative_to(target) for each in followed):
             return False
-        if self._context.confined and not target.is_relative_to(self._root):
+        if self._is_out_of_reach(link):
             self.gaps[link] = "it links to a folder outside the project. Add it to exclude_paths"
             return False
         followed.add(target)
         return True
+
+    def _is_out_of_reach(self, link: str) -> bool:
+        # Unlike Path.resolve, realpath does not raise on a loop of links.
+        return self._context.confined and not Path(os.path.realpath(self._root / link)).is_relative_to(self._root)
 
     def _is_left_out(self, path: str, name: str, *, is_in_code: bool) -> bool:
         if name != "tests" and name not in _VENDORED and name not in _BESIDE_THE_CODE:
