@@ -70,6 +70,7 @@ def test_a_leak_is_closed(database, tmp_path, sql):
     [
         "FROM read_csv('{folder}/data.csv')",
         "FROM enable_logging(storage = 'file', storage_path = '{folder}/log')",
+        "FROM enable_logging(storage = 'stdout')",
         "FROM enable_profiling(format = 'json', save_location = '{folder}/profile.json')",
     ],
 )

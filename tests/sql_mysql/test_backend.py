@@ -105,6 +105,16 @@ def test_a_lost_connection_resumes_only_on_the_same_data(database):
             assert "snapshot was lost" in str(failure(snapshot, "SELECT * FROM orders"))
 
 
+def test_a_commit_of_an_older_transaction_also_prevents_resuming(database):
+    with database.server.connect(database.run(ORDERS).name) as writer:
+        writer.begin()
+        writer.query("INSERT INTO orders VALUES (4, -1)")
+        with opened(database) as snapshot:
+            writer.commit()
+            drop_connection(database, snapshot)
+            assert "snapshot was lost" in str(failure(snapshot, "SELECT * FROM orders"))
+
+
 def test_a_silent_server_times_out(database):
     with relay(database.run(ORDERS)) as url, MySQLBackend(url).snapshot() as snapshot:
         assert failure(snapshot, "SELECT 'fall_silent'", timeout=0.5).refusal == Refusal.TIMEOUT

@@ -226,6 +226,11 @@ def test_branching_ends_nobodys_session(database):
         assert other.execute(BRANCHES).fetchall() == []
 
 
-def test_branching_needs_the_privilege(reader):
+def test_branching_needs_an_owner_with_createdb(database, reader):
     with pytest.raises(OperationError, match="permission denied"), reader.branch():
         pass
+    role = f"reader_{database.name}"
+    database.run(f"ALTER ROLE {role} CREATEDB; ALTER DATABASE {database.name} OWNER TO {role}")
+    with reader.branch() as url, PostgresBackend(url).snapshot() as copy:
+        assert ask(copy, "TABLE orders").count == 3
+    assert database.rows(BRANCHES) == []

@@ -141,7 +141,8 @@ def _refusal(error: duckdb.Error) -> QueryFailed:
     message = str(error).partition("\n\nLINE ")[0]
     if isinstance(error, duckdb.FatalException | duckdb.ConnectionException):
         return QueryFailed(Refusal.CONNECTION, message)
-    return QueryFailed(Refusal.NOT_READ_ONLY if "read-only" in message else Refusal.SQL_ERROR, message)
+    is_write = "read-only" in message or "data-modifying" in message
+    return QueryFailed(Refusal.NOT_READ_ONLY if is_write else Refusal.SQL_ERROR, message)
 
 
 def _value(kind: str, loaded: Any) -> Any:

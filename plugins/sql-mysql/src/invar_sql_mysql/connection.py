@@ -27,10 +27,12 @@ _BYTES_IF_BINARY = {
 
 
 class Connection:
+    _driver: Any
+
     def __init__(self, url: DatabaseUrl, seconds: float = CONNECT_SECONDS) -> None:
         try:
             # Values arrive as bytes, since one that the driver cannot decode would break the connection.
-            self._driver: Any = pymysql.connect(
+            self._driver = pymysql.connect(
                 **_options(url),
                 charset="utf8mb4",
                 use_unicode=False,
@@ -43,7 +45,7 @@ class Connection:
                 self._driver.connect()
         except (pymysql.Error, OSError, ValueError, RuntimeError) as error:
             raise QueryFailed(Refusal.CONNECTION, url.redact(describe(error))) from None
-        self.id: int = self._driver.thread_id()
+        self.id: int = self._driver.thread_id()  # type: ignore[no-untyped-call]
         self.is_mariadb = "mariadb" in self._driver.get_server_info().lower()
 
     @property

@@ -1,13 +1,11 @@
-"""The little that backends read of a statement's text. None of it decides what may run."""
+"""The little that backends read of a statement's text. None of it decides what may run.
+
+sqlglot is imported late, since many runs need none of this and take less time than the import.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
-
-import sqlglot
-from sqlglot import exp
-from sqlglot.errors import SqlglotError
-from sqlglot.tokens import TokenType
 
 from invar_sql.backend import QueryFailed, Refusal
 
@@ -16,11 +14,13 @@ _PLACEHOLDER = re.compile(r"%\((\w+)\)s|:(\w+)")
 
 def without_semicolon(sql: str, dialect: str) -> str:
     """Text that can stand in brackets, or "" if it holds nothing but comments and semicolons."""
+    import sqlglot
+
     try:
         tokens = sqlglot.tokenize(sql, dialect)
-    except SqlglotError:
+    except sqlglot.errors.SqlglotError:
         return f"{sql}\n"
-    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+    while tokens and tokens[-1].token_type == sqlglot.TokenType.SEMICOLON:
         sql = sql[: tokens.pop().start]
     return f"{sql}\n" if tokens else ""
 
@@ -29,9 +29,12 @@ def positional(
     sql: str, dialect: str, parameters: Mapping[str, Any], marker: Callable[[int], str]
 ) -> tuple[str, list[Any]]:
     """The statement with `marker(1)`, `marker(2)` and so on for sqlglot's named placeholders, and their values."""
+    import sqlglot
+    from sqlglot import exp
+
     try:
         tokens = sqlglot.tokenize(sql, dialect)
-    except SqlglotError as error:
+    except sqlglot.errors.SqlglotError as error:
         raise QueryFailed(Refusal.SQL_ERROR, str(error)) from None
     opening = exp.Placeholder(this="name").sql(dialect)[0]
     pieces: list[str] = []
@@ -49,9 +52,12 @@ def positional(
 
 def is_bare_aggregate(sql: str, dialect: str, aggregates: Collection[str]) -> bool:
     """Whether the statement selects one of `aggregates` (in lower case), and has nothing that could remove its row."""
+    import sqlglot
+    from sqlglot import exp
+
     try:
         select = sqlglot.parse(sql, dialect)[0]
-    except (SqlglotError, RecursionError):
+    except (sqlglot.errors.SqlglotError, RecursionError):
         return False
     if not isinstance(select, exp.Select):
         return False
