@@ -6,6 +6,14 @@ from invar_agents.hookspecs import RunWatcher
 from invar_core import lazy_exports
 
 if TYPE_CHECKING:
+    from invar_agents.adapters import (
+        CrewAIAdapter,
+        HttpAdapter,
+        LangGraphAdapter,
+        OpenAIAgentsAdapter,
+        PydanticAIAdapter,
+        PythonAdapter,
+    )
     from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, Expectation, NotChecked, expect
     from invar_agents.contracts import AgentContract, load_contract, save_contract, validate_contract
     from invar_agents.observation import Observation, tool_finished
@@ -15,6 +23,14 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "adapters": [
+                "CrewAIAdapter",
+                "HttpAdapter",
+                "LangGraphAdapter",
+                "OpenAIAgentsAdapter",
+                "PydanticAIAdapter",
+                "PythonAdapter",
+            ],
             "assertions": ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotChecked", "expect"],
             "contracts": ["AgentContract", "load_contract", "save_contract", "validate_contract"],
             "observation": ["Observation", "tool_finished"],
@@ -28,9 +44,15 @@ __all__ = [
     "AgentResult",
     "AssertionRecord",
     "BehaviorAssertionError",
+    "CrewAIAdapter",
     "Expectation",
+    "HttpAdapter",
+    "LangGraphAdapter",
     "NotChecked",
     "Observation",
+    "OpenAIAgentsAdapter",
+    "PydanticAIAdapter",
+    "PythonAdapter",
     "RunWatcher",
     "ToolCall",
     "agent_test",

@@ -1,0 +1,40 @@
+"""What an adapter is built from. This module is public."""
+
+from typing import Any
+
+from attrs import define
+
+from invar_agents.adapters.recording import Recording
+from invar_agents.adapters.values import as_arguments, as_text, pick
+from invar_agents.adapters.waiting import wait_for
+from invar_agents.observation import agent_finished
+from invar_agents.result import AgentResult
+
+__all__ = [
+    "AdapterContext",
+    "BaseAdapter",
+    "Recording",
+    "agent_finished",
+    "as_arguments",
+    "as_text",
+    "pick",
+    "wait_for",
+]
+
+
+@define
+class AdapterContext:
+    """A prompt, with what the agent returned for it."""
+
+    prompt: str
+    raw_result: Any
+
+
+class BaseAdapter:
+    def run(self, agent: Any, prompt: str) -> AgentResult:
+        """Run the agent on a prompt, and say what it did."""
+        return agent_finished(self.normalize(prompt, agent.run(prompt)))
+
+    def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
+        """Say what an agent did from the value that it returned."""
+        raise NotImplementedError(f"{type(self).__name__} has no normalize method.")

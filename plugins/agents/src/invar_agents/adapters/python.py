@@ -1,0 +1,65 @@
+"""Agents that are plain Python."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from inspect import isawaitable
+from time import perf_counter
+from typing import Any
+
+import attrs
+
+from invar_agents import observation
+from invar_agents.adapters.base import BaseAdapter, wait_for
+from invar_agents.result import AgentResult
+from invar_core import describe_exception
+
+
+class PythonAdapter(BaseAdapter):
+    """Runs a callable, or an object with `run`, sync or async.
+
+    It returns an `AgentResult`, a dict of its fields, or the reply's text, and may announce its calls with
+    `tool_finished` as it goes.
+    """
+
+    def run(self, agent: Any, prompt: str) -> AgentResult:
+        start = getattr(agent, "run", agent)
+        if not callable(start):
+            raise TypeError(
+                f"An agent is a callable or an object with run(prompt), and this is {type(agent).__name__}."
+            )
+        with nullcontext(observation._open[-1]) if observation._open else observation.observing() as seen:
+            first, began = len(seen.calls), perf_counter()
+            try:
+                raw = start(prompt)
+                result = self.normalize(prompt, wait_for(raw) if isawaitable(raw) else raw)
+            except BaseException as error:
+                calls, latency = seen.calls[first:], perf_counter() - began
+                errors = [describe_exception(error)]
+                partial = AgentResult(prompt, "", [], calls, len(calls), errors, latency, has_trace=bool(calls))
+                observation.agent_finished(partial)
+                raise
+            if seen.results and seen.results[-1] is result:  # the agent used another adapter
+                return result
+            result = attrs.evolve(result)  # an agent may give the same object each time
+            if (calls := seen.calls[first:]) and not result.tool_calls:
+                result.tool_calls, result.has_trace = calls, True
+                result.steps = max(result.steps, len(calls) + 1)
+            if result.latency is None:
+                result.latency = perf_counter() - began
+            return observation.agent_finished(result)
+
+    def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
+        if isinstance(raw_result, AgentResult):
+            return raw_result
+        if isinstance(raw_result, str):
+            return AgentResult(prompt, raw_result, steps=1, has_trace=False)
+        if not isinstance(raw_result, Mapping):
+            raise TypeError(
+                f"The agent returned {type(raw_result).__name__}. Return an AgentResult, a dict of its fields or the "
+                "reply's text, or use the adapter of the agent's framework."
+            )
+        unknown = [key for key in raw_result if key not in attrs.fields_dict(AgentResult)]
+        if unknown and "final_output" not in raw_result:
+            raise TypeError(f"The agent's dict has {unknown[0]!r} and no 'final_output'. Put the reply under that key.")
+        has_trace = raw_result.get("tool_calls") is not None
+        return AgentResult.from_dict({"input": prompt, "has_trace": has_trace, **raw_result})
