@@ -4,6 +4,7 @@ import json
 import uuid
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -63,6 +64,13 @@ def test_a_bom_and_crlf_change_nothing(load):
     saved = {"invariants.yaml": ONE, "invariants/b.sql": "-- Café.\nSELECT 1\n"}
     assert load({name: text.replace("\n", "\r\n").encode("utf-8-sig") for name, text in saved.items()}) == clean
     assert [each.name for each in clean] == ["a", "b"]
+
+
+def test_the_cache_gives_the_same_invariants_and_follows_edits(load):
+    sample = (Path(__file__).with_name("samples") / "manifest-version-1.yaml").read_text()
+    assert load({"invariants.yaml": sample}) == load({})
+    assert load({"invariants.yaml": sample.replace("< 0", "< 1")})[0].sql.endswith("< 1")
+    assert load({"invar.toml": '[invariants]\nmask = ["total"]'})[0].mask == ("total", "email", "note")
 
 
 def test_an_antifailure_manifest_is_read_as_it_is(load):

@@ -2,15 +2,15 @@
 
 import unicodedata
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from attrs import evolve
 
-from invar_core import Context, UsageError
-from invar_sql.documents import malformed
+from invar_core import Context, UsageError, digest
 from invar_sql.invariant import Invariant
-from invar_sql.manifest import read_manifest, read_sql_file
 from invar_sql.settings import InvariantSettings
+from invar_sql.stored import NAMESPACE, cached_invariants, code_key
 
 _MANIFESTS = ("invariants.yaml", "invariants.yml", "antifailure.yaml", "antifailure.yml")
 _FOLDER = "invariants"
@@ -39,6 +39,8 @@ def load_invariants(context: Context, file: str | None = None, *, timeout: float
     for invariant in (each for source in sources for each in _read(source, context, settings)):
         first = by_name.setdefault(unicodedata.normalize("NFC", invariant.name).casefold(), invariant)
         if first is not invariant and first.location and invariant.location:
+            from invar_sql.documents import malformed
+
             cause = f"the name {invariant.name!r} is already used at {first.location.file}:{first.location.line}."
             raise malformed(invariant.location.file, invariant.location.line or 1, cause, "Rename one of them.")
     return list(by_name.values())
@@ -50,12 +52,19 @@ def _read(source: Path, context: Context, settings: InvariantSettings) -> Iterat
         advice = "Give a manifest, a .sql file or a folder of them."
         raise UsageError(f"{context.relative(source)} does not exist.", advice, code="bad_path")
     folder, files = (source, _files_in(source)) if source.is_dir() else (source.parent, [source])
+    cache, key = context.cache(NAMESPACE), digest(code_key(), repr(settings))
     for file in files:
-        path, name = context.path(str(file)), context.relative(file)
-        if file.suffix.lower() == ".sql":
-            yield read_sql_file(path, name, file.relative_to(folder).with_suffix("").as_posix(), settings)
-        else:
-            yield from read_manifest(path, name, settings)
+        path, name, inside = context.path(str(file)), context.relative(file), file.relative_to(folder)
+        parse = partial(_parse, path, name, inside, settings)
+        yield from cached_invariants(cache, path, digest(key, name, str(inside)), parse)
+
+
+def _parse(path: Path, name: str, inside: Path, settings: InvariantSettings) -> list[Invariant]:
+    from invar_sql.manifest import read_manifest, read_sql_file
+
+    if inside.suffix.lower() == ".sql":
+        return [read_sql_file(path, name, inside.with_suffix("").as_posix(), settings)]
+    return list(read_manifest(path, name, settings))
 
 
 def _files_in(folder: Path) -> list[Path]:

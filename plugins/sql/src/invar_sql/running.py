@@ -3,16 +3,16 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from pathlib import Path
 
 from attrs import astuple, evolve, frozen
 
-from invar_core import Context, InvarError, describe_exception, digest, environment_fingerprint
+from invar_core import Context, InvarError, describe_exception, digest
 from invar_sql.backend import Backend, QueryFailed, Refusal, Rows, Snapshot
 from invar_sql.invariant import Invariant
 from invar_sql.masking import without_values
 from invar_sql.problems import Cause, Problem
 from invar_sql.settings import DEFAULT_WORKERS, InvariantSettings
+from invar_sql.stored import NAMESPACE, code_key
 
 _CAUSES = {
     Refusal.NOT_READ_ONLY: Cause.NOT_READ_ONLY,
@@ -72,10 +72,9 @@ def _with_sql(invariants: Sequence[Invariant], snapshot: Snapshot, backend: Back
 
 
 def _screened(plans: list[_Plan], dialect: str, context: Context | None) -> list[_Plan]:
-    """The verdicts are kept between runs, since importing sqlglot takes longer than many runs do."""
-    cache = context.cache("invariants") if context else None
-    rules = [Path(__file__).with_name(name).read_bytes() for name in ("statements.py", "always_rows.py", "problems.py")]
-    key = digest(environment_fingerprint(), *rules) if cache else ""
+    """Adds what the text of each statement shows, from the cache where it can."""
+    cache = context.cache(NAMESPACE) if context else None
+    key = code_key() if cache else ""
     known = (cache.get(dialect, key) if cache else None) or {}
     statements = {digest(invariant.sql): invariant.sql for invariant, problem in plans if not problem}
     if new := statements.keys() - known.keys():
