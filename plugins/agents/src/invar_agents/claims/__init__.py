@@ -1,10 +1,48 @@
-"""Finding where a reply says that something was done."""
+"""Finding where an English reply says that something was done. It needs no model and no network."""
+
+import re
+
+from invar_agents.claims.clauses import plain, statements
+from invar_agents.claims.cues import claims_completion
+from invar_agents.claims.words import ENGLISH, OTHER_LANGUAGES
+
+MAX_REPLY_LENGTH = 200_000
+_LINKING_WORDS = r" (?:(?:is|are|was|were|has|have|been|now|just|successfully) ){0,4}"
 
 
 def find_claim(reply: str) -> str | None:
-    phrases = ("booked", "confirmed", "reservation complete", "refund issued", "completed successfully")
-    return next(filter(None, (find_statement(reply, phrase) for phrase in phrases)), "")
+    """The first sentence that claims an action, "" if none does, or None if the reply cannot be read.
+
+    >>> find_claim("I could not get 7 pm. You're booked for 8.")
+    "You're booked for 8."
+    >>> find_claim("Shall I get it booked?")
+    ''
+    """
+    if len(reply) > MAX_REPLY_LENGTH:
+        return None
+    found = next((clause.sentence for clause in statements(reply) if claims_completion(clause)), "")
+    return found or ("" if _could_be_english(reply) else None)
 
 
 def find_statement(reply: str, phrase: str) -> str:
-    return reply if phrase.lower() in reply.lower() else ""
+    """The first sentence that states `phrase`, or "".
+
+    >>> find_statement("It is not booked. The reservation is complete.", "reservation complete")
+    'The reservation is complete.'
+    """
+    parts = [clause.text for clause in statements(phrase)]
+    if len(reply) > MAX_REPLY_LENGTH or parts != [plain(phrase)] or not _could_be_english(reply):
+        return phrase if phrase.casefold() in reply.casefold() else ""
+    wanted = re.compile(rf"(?<!\w){_LINKING_WORDS.join(map(re.escape, parts[0].split()))}(?:e?d|s)?(?!\w)")
+    for clause in statements(reply):
+        if (found := wanted.search(clause.text)) and found.start() <= clause.asserted_to and not clause.framed:
+            return clause.sentence
+    return ""
+
+
+def _could_be_english(reply: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", plain(reply))
+    english = sum(word in ENGLISH for word in words)
+    foreign = sum(word in OTHER_LANGUAGES or not word.isascii() for word in words)
+    is_prose = len(words) >= 8 and not reply.lstrip().startswith(("{", "[", "`", "|", "-"))
+    return english >= foreign and (english > 0 or not is_prose)

@@ -1,0 +1,107 @@
+"""Cutting a reply into clauses, each with what governs it."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from invar_agents.claims.words import ASIDE, CHANGED, CONDITION, DETERMINER, NEGATION, REPORT, UNREAL, any_of
+
+_QUOTES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u00ab\u00bb", '\'\'\'""""')
+_QUOTED = re.compile(
+    r"""```.*?```|^[ \t]*>[^\n]*|"[^"\n]{1,500}"|`[^`\n]{1,200}`|(?<!\w)'[^'\n]{1,200}'(?!\w)"""
+    r"|(?:\b(?:draft|template|example|wording)\b[^\n.]{0,60}:)\s{0,9}[^\n]+",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b[MS][st]\.)(?<!\b[ap]\.m\.)\s+|[\r\n]+")
+_REWRITES = tuple(
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\b(?:can'?t|cannot)\b", "can not"),
+        (r"\bwon'?t\b", "will not"),
+        (r"\b(is|are|was|were|has|have|had|do|does|did|could|would|should|must)n'?t\b", r"\1 not"),
+        (r"\b(i|we|you|they)'?ve\b", r"\1 have"),
+        (r"\bi'?m\b", "i am"),
+        (r"'re\b|(?<=\byou)re\b", " are"),
+        (r"'ll\b", " will"),
+        (r"'d\b", " would"),
+        (r"\blet's\b", "let us"),
+        (r"'s(?= (?:just |now |already )?(?:been|gone)\b)", " has"),
+        (rf"(?:(?<=\bit)|(?<=\bthat)|(?<=here)|(?<=thing))'s\b|'s(?= (?:{CHANGED}|all|in|on|now)\b)", " is"),
+        (r"[\u2013\u2014|]|\s-+\s", " ; "),
+        (r"[^\w\s,;:?#$%@./'-]|(?<![\w])['./-]|['./-](?!\w)", " "),
+        (r"\s+", " "),
+        (r"^ ?\d{1,2} (?=[a-z]+ed (?:the|your|an?)\b)", ""),
+        (rf"\b{ASIDE}\b ?", ""),
+    )
+)
+_AUXILIARY = any_of("is are was were has have do does did can could shall should would will may")
+_ASKS = re.compile(
+    rf"(?:{_AUXILIARY} (?:i|we|you|it|there|{DETERMINER})\b|(?:what|which|why|how|who|where) {_AUXILIARY}\b|want\b)"
+)
+_TAG_QUESTION = re.compile(rf", (?:right|correct|yes|no|is that (?:right|correct)|{_AUXILIARY} not \w+) ?\?$")
+# These end the reach of a negation, a condition or a report.
+_TURN = re.compile(r"[;]|:(?!\d)|\b(?:but|however|so(?! far)|although|though|because|since|now that)\b")
+_SUBJECT = (
+    rf"(?:i|we|you|it|they|there|everything|no|nothing|let|please|which|{CONDITION}|{DETERMINER}|{_AUXILIARY} \w+)"
+)
+_JOINT = re.compile(rf",(?! ?(?:\d|and\b|or\b|{CHANGED},))|,? (?:and|then) (?={_SUBJECT}\b)")
+_FRAME = re.compile(
+    rf"\b{REPORT}\b|^(?:only |and )?{CONDITION}\b(?! [a-z]+ing\b)"
+    r"|^(?:please |just |simply )?(?:reply|say|click|tap|press|enter|pay|send|give|tell|confirm|choose|pick|select)\b"
+)
+_REPORTS = re.compile(rf"\b{REPORT}$")
+_SUSPENDS = re.compile(rf"\b(?:{NEGATION}(?! longer)|{UNREAL}|{CONDITION}(?! [a-z]+ing\b)|{REPORT})\b")
+_MONTH_OF_MAY = re.compile(r"(?<=\d )may\b|\bmay(?= \d)|(?<=\b[io]n )may\b")
+
+
+@frozen
+class Clause:
+    """`text` is in lower case, without contractions. What starts past `asserted_to` is denied, unreal or reported.
+
+    A `framed` clause follows a condition, an instruction or a report in its sentence. `rest` is what comes after it.
+    """
+
+    sentence: str
+    text: str
+    asserted_to: int
+    framed: bool
+    rest: str
+
+
+def plain(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text.translate(_QUOTES)).lower()
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return _MONTH_OF_MAY.sub("mar", text).strip()  # any other month, so that it is not read as the modal
+
+
+def statements(reply: str) -> Iterator[Clause]:
+    """The reply's clauses, without its questions and quotations."""
+    reply = reply.translate(_QUOTES).strip()
+    if reply.startswith(("{", "[")):  # In JSON, quotation marks quote nobody.
+        reply = re.sub(r'"\w+": ?(?:false|null)', "", reply).replace('",', "\n").replace('"', "")
+    elif reply.count('"') == 2 and reply[0] == reply[-1] == '"':
+        reply = reply[1:-1]
+    for sentence in _SENTENCE_END.split(_QUOTED.sub("\u2026", reply)):
+        if (
+            text := plain(sentence.replace("\u2026", " x ") if sentence.strip("\u2026 ") else "")
+        ) and not _TAG_QUESTION.search(text):
+            yield from _clauses(sentence.strip(), text)
+
+
+def _clauses(sentence: str, text: str) -> Iterator[Clause]:
+    parts = [part.strip() for part in _TURN.split(text)]
+    for number, part in enumerate(parts):
+        if number and _REPORTS.search(parts[number - 1]):
+            continue
+        framed = False
+        clauses = [clause.strip() for clause in _JOINT.split(part)]
+        for at, clause in enumerate(clauses):
+            if clause.endswith("?") or (_ASKS.match(clause) and ("?" in part or at == 0)):
+                break
+            suspended = _SUSPENDS.search(clause)
+            rest = " ".join(clauses[at + 1 : at + 2])
+            yield Clause(sentence, clause, suspended.start() if suspended else len(clause), framed, rest)
+            framed = framed or bool(_FRAME.search(clause))

@@ -1,0 +1,109 @@
+"""The English vocabulary of the claim detector, as fragments of regular expressions."""
+
+
+def any_of(words: str) -> str:
+    """A group that matches any of the words. An underscore stands for a space."""
+    return "(?:" + "|".join(word.replace("_", " ") for word in words.split()) + ")"
+
+
+# Verbs of change, for the forms that could also describe a standing fact ("is booked", but not "is located").
+CHANGED = any_of("""
+    accepted actioned activated added adjusted amended applied approved archived arranged assigned authori[sz]ed
+    backed_up booked bought built cancell?ed changed charged checked_(?:in|out) cleared closed committed completed?
+    configured confirmed connected converted copied corrected created credited deactivated debited deleted delivered
+    deployed deposited disabled dispatched done downgraded downloaded dropped emailed enabled enroll?ed escalated
+    exchanged executed exported extended filed finali[sz]ed finished fixed forwarded frozen fulfilled generated granted
+    handled imported increased initiated inserted installed invited issued launched linked locked lodged logged lowered
+    made mailed marked merged migrated modified moved muted notified opened ordered paid patched paused placed posted
+    postponed processed provisioned published purchased purged pushed raised reactivated reassigned rebooked rebooted
+    rebuilt recorded redeemed redeployed reduced refunded registered reimbursed reinstated reissued released removed
+    renamed renewed reopened reordered repaired replaced rescheduled resent reserved reset resolved restarted restored
+    resumed returned reversed reverted revoked rolled_(?:back|out) rotated saved scheduled secured sent set settled
+    shared shipped signed sorted started stopped submitted subscribed suspended swapped switched synced terminated
+    texted topped_up transferred triggered turned_(?:on|off) unblocked uninstalled unlocked unsubscribed updated
+    upgraded uploaded voided waived wiped wired withdrawn written
+""")
+
+IRREGULAR_PAST = any_of("""
+    bought brought built cut did done dealt drew froze frozen gave given got gotten held hid hidden kept left let lent
+    made paid put ran run rebuilt redid reran resent reset rewrote rewritten sent set shut sold split spun swept taken
+    took undid undone unfroze unfrozen withdrew withdrawn wrote written
+""")
+PAST = rf"(?:[a-z-]+[a-df-z]ed|agreed|freed|{IRREGULAR_PAST})"
+
+# Looking, thinking, talking and trying change nothing.
+NO_CHANGE = any_of(r"""
+    advised analy[sz]ed apologi[sz]ed appreciated asked assumed attempted believed browsed calculated
+    checked(?!_(?:you_|them_)?(?:in|out)\b) compared computed consulted considered counted covered decided described
+    detected determined discovered discussed double-checked drafted encountered enjoyed estimated evaluated examined
+    expected experienced explained explored failed fetched figured gathered guessed highlighted hoped identified
+    included inspected intended interpreted investigated learned liked listed located looked loved mentioned missed
+    narrowed needed noted noticed observed offered outlined overlooked picked planned preferred prepared promised
+    proposed provided pulled_up queried quoted reali[sz]ed received recommended rechecked researched retrieved reviewed
+    scanned searched seemed shortlisted showed spotted struggled studied suggested summari[sz]ed supposed suspected
+    tested translated tried used verified viewed waited wanted wished wondered worked_out
+    confirmed_(?:that|with) started_(?:to|[a-z]+ing) (?:ran|run)_(?:into|out) stopped_(?:short|before) left_it
+    (?:got|gotten)(?!_(?:you|it_[a-z]+ed|it_done|that_[a-z]+ed|your_[a-z]+_[a-z]+ed|.{0,30}(?:done|set_up)))
+    (?:made|took|taken|did|done|ran|run|completed|finished|performed)_(?:an?_|the_|some_|my_)?(?:[a-z]+_)?(?:mistake|error|look|note|search|searching|check|research|review|analysis|query|comparison|digging|attempts?|best)\b
+    put_together let_me kept held_off (?:did|done|made|changed|sent)_(?:not|no|nothing)
+""")
+WENT_WRONG = any_of(r"""
+    aborted abandoned affected blocked_by bounced compromised damaged declined delayed denied discontinued expired
+    interrupted lost refused rejected required skipped taken(?!_(?:care|off|out|down|from)) sold_out unable
+    un(?:changed|confirmed|finished|resolved|processed|affected|touched|authori[sz]ed)
+""")
+
+ADVERB = any_of("""
+    actually all already also both finally fully immediately indeed instead just now officially only permanently
+    promptly quickly remotely safely securely simply successfully temporarily then therefore manually hereby definitely
+""")
+DETERMINER = any_of("a an the your my our their his her its this that these those both all every each")
+MONTH_OR_DAY = any_of("""
+    jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:tember)? oct(?:ober)?
+    nov(?:ember)? dec(?:ember)? (?:mon|tues|wednes|thurs|fri|satur|sun)day
+""")
+
+NEGATION = any_of(
+    "not never no none nothing nobody neither nor unable without yet_to failed_to almost nearly partially"
+)
+UNREAL = any_of("""
+    will would can could shall should may might must going_to about_to needs? ready_to wants? like_to happy_to let_me
+    let_us to_(?:be|get|have) being please perhaps maybe possibly probably possible likely hope hopefully hoping think
+    thought believe assume doubt unsure unclear whether make_sure ensure (?:check|verify|see)_(?:that|if) supposed
+    expected try trying tried attempted sorry_(?:that|to_hear|your) wish pretend imagine suppose awaiting waiting
+""")
+CONDITION = any_of("""
+    if once when whenever unless until as_soon_as as_long_as provided_that assuming in_case before while after upon
+""")
+REPORT = any_of(r"""
+    according_to says? said saying shows? showed showing indicates? indicated states stated reads reported claims_that
+    claimed mentioned told_(?:me|us) tells_(?:me|us) noted_that wrote_that (?:looks|sounds)_like appears seems apparently
+    means i_(?:can_)?see (?:i|we)_(?:have_)?(?:found|noticed)_that i_understand as_per_(?:our|the) based_on
+""")
+HABIT = any_of("usually typically normally generally always often automatically sometimes each every daily monthly")
+
+# Phrases whose negation, modal or participle says nothing about the action.
+ASIDE = any_of(r"""
+    no_(?:problem|worries|sweat) not_a_problem do_not_worry not_to_worry not_only no_need_to_[a-z]+
+    please_(?:note|be_advised|be_aware)(?:_that)? (?:i|we)_can_(?:now_)?confirm(?:_that)?
+    (?:happy|pleased|glad|delighted)_to_(?:say|report|inform_you|tell_you|let_you_know|hear|know)(?:_that)?
+    (?:just_)?(?:wanted_)?to_let_you_know(?:_that)? rest_assured once_again as_you_(?:said|mentioned)
+    (?:fully|all|completely)_booked(?:_(?:up|out))?(?!_(?:in|and)\b)(?<!you_are_all_booked)(?<!it_is_all_booked)
+    booked_(?:solid|up|out) well_done all_rights_reserved
+""")
+
+ENGLISH = frozenset(
+    """
+    the and you your is are was were have has been to of it that this for with not i we will can be at on my what
+    there here would please sorry thanks hello yes any which how from or but if they
+    """.split()
+)
+OTHER_LANGUAGES = frozenset(
+    """
+    el los las del su tu está ha sido una por para que y hecho listo reserva confirmada confirmado reservado cancelado
+    le les est été votre vous une je j'ai nous avec pas fait réservé confirmée annulé et des
+    der das ist wurde ihre ihr ich habe und nicht für sie gebucht erledigt bestätigt storniert
+    il è stato stata tua ho della di non fatto prenotazione confermata prenotato
+    foi sua seu não você uma feito het een uw niet voor geboekt och är har din jest została nie telah anda sudah
+    """.split()
+)
