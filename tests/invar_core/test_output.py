@@ -36,6 +36,13 @@ def test_formats_go_to_their_files(host, sandbox, monkeypatch):
     assert (sandbox.root / "log").read_text().split() == ["passed", "passed"]
 
 
+def test_a_later_format_takes_only_a_file_whose_suffix_allows_it(host, sandbox):
+    assert host("audit", "--output", "a.json", "--format", "word").stdout == "passed\n"
+    assert json.loads((sandbox.root / "a.json").read_text())["status"] == "passed"
+    assert "PASSED" in host("audit", "--output", "b.log", "--format", "word").stdout
+    assert (sandbox.root / "b.log").read_text() == "passed\n"
+
+
 @pytest.mark.parametrize(
     "arguments", [["--format", "word", "--json"], ["--output", "a.odd"], ["--output", "a.txt", "--output", "a.txt"]]
 )

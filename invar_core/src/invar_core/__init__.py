@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from invar_core.kernel import Kernel
     from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
     from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
+    from invar_core.workers.lifeline import end_with_host
     from invar_core.workers.worker import leave_note, retire_worker
 else:
     __getattr__ = lazy_exports(
@@ -43,6 +44,7 @@ else:
             "kernel": ["Kernel"],
             "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
             "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],
+            "workers.lifeline": ["end_with_host"],
             "workers.worker": ["leave_note", "retire_worker"],
         },
     )
@@ -86,6 +88,7 @@ __all__ = [
     "describe_exception",
     "digest",
     "edit_toml",
+    "end_with_host",
     "environment_fingerprint",
     "hookimpl",
     "hookspec",

@@ -1,10 +1,7 @@
 """One project with its settings and plugins: the way in for the command line, for tools and for programs."""
 
-import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,7 +14,7 @@ from invar_core.descriptors import Effect, Operation
 from invar_core.discovery import Candidate, given_plugin, installed_plugins, local_plugins
 from invar_core.errors import InvarError, UsageError, nearest
 from invar_core.registry import Registry
-from invar_core.settings import Settings, load_settings
+from invar_core.settings import Settings, load_settings, unread_file_warnings
 from invar_core.signatures import is_text_list, signature_of
 
 
@@ -45,33 +42,18 @@ class Kernel:
 
     @cached_property
     def registry(self) -> Registry:
-        try:
-            local = local_plugins(self.root, self.settings.host.local_plugins)
-        except UsageError:
-            local = []  # `--help` still works; running anything reports the settings
-        if self.read_only or self._starts_server:
-            local = []
         host = Candidate("core", lambda: builtin, lambda: "invar-core")
-        return Registry([host, *self._installed, *local, *map(given_plugin, self._given)])
+        return Registry([host, *self._installed, *self._local_plugins(), *map(given_plugin, self._given)])
 
     @cached_property
     def _installed(self) -> list[Candidate]:
         return installed_plugins()
 
-    @cached_property
-    def _starts_server(self) -> bool:
-        """Whether this process is `invar NAME`, where the installed plugin NAME sets `INVAR_SERVER`.
-
-        Its standard streams carry a protocol, so none of the project's code may run here, not even to list commands.
-        """
-        program = Path(sys.argv[0] if sys.argv else "")
-        if program.stem != "invar" and program.parts[-2:] != ("invar_core", "__main__.py"):
-            return False
-        words = (word for before, word in pairwise(sys.argv) if before != "--root" and not word.startswith("-"))
-        command = next(words, "")
-        with suppress(Exception, SystemExit):  # the registry reports a plugin that fails to load
-            return any(getattr(each.load(), "INVAR_SERVER", False) for each in self._installed if each.name == command)
-        return False
+    def _local_plugins(self) -> list[Candidate]:
+        try:
+            return [] if self.read_only else local_plugins(self.root, self.settings.host.local_plugins)
+        except UsageError:
+            return []  # `--help` still works; running anything reports the settings
 
     @property
     def operations(self) -> dict[str, Operation]:
@@ -130,15 +112,15 @@ class Kernel:
         """Run an operation on a typed request. A report also says what is wrong with the plugins and the settings."""
         from invar_core.report import Report
 
-        # A server starts whatever the settings say, and reports on them at each call.
-        warnings = [] if self._starts_server else self._settings_warnings()
-        if operation.name != "plugins" and not self._starts_server:
+        warnings = self._settings_warnings()
+        if operation.name != "plugins":
             self._require_plugins()
         try:
             output = signature_of(operation).run(request, context)
         except SystemExit as error:  # its exit code would be taken for a verdict
             message = f"The operation {operation.name!r} called sys.exit({error.code!r}) and gave no result."
             raise InvarError(message, "Tell the plugin's authors.", code="plugin_failed") from error
+        warnings += unread_file_warnings(self.root)  # only now, since the operation may have moved the file
         if isinstance(output, Report):
             return output.with_host_problems(self.registry.failures, warnings)
         for message in warnings:

@@ -54,8 +54,6 @@ class Settings:
 def load_settings(root: Path) -> Settings:
     found = [(file, table) for file in _candidates(root) if (table := _invar_table(file)) is not None]
     warnings = [f"{file.name} is ignored, because pyproject.toml has [tool.invar]. Keep one." for file, _ in found[1:]]
-    if (root / ".invar/config.toml").is_file():
-        warnings.append(".invar/config.toml is not read. Move its settings to pyproject.toml; `invar init` does that.")
     if not found:
         return Settings(warnings=tuple(warnings))
     file, document = found[0]
@@ -63,6 +61,12 @@ def load_settings(root: Path) -> Settings:
     settings = Settings(file=file, tables=tables, warnings=tuple(warnings))
     own = {key: value for key, value in document.items() if key not in tables}
     return attrs.evolve(settings, host=settings.structured("", own, HostSettings))
+
+
+def unread_file_warnings(root: Path) -> list[str]:
+    if (root / ".invar/config.toml").is_file():
+        return [".invar/config.toml is not read. Move its settings to pyproject.toml; `invar init` does that."]
+    return []
 
 
 def find_root(start: Path) -> Path | None:

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 from pathlib import Path
 
+from invar_core.cli.servers import CommandKernel
 from invar_core.errors import InvarError
 from invar_core.kernel import Kernel
 from invar_core.reporters.lines import printable
@@ -25,7 +26,7 @@ class Invocation:
     @cached_property
     def kernel(self) -> Kernel:
         given = self._values_of("--root")
-        return Kernel(given[-1] if given else find_root(Path.cwd()) or Path.cwd(), plugins=self._plugins)
+        return self._kernel_at(given[-1] if given else find_root(Path.cwd()) or Path.cwd())
 
     def kernel_for(self, path: Path | None) -> Kernel:
         """The kernel of the project that holds `path`."""
@@ -33,7 +34,7 @@ class Invocation:
             return self.kernel
         folder = path if path.is_dir() else path.parent
         root = find_root(folder) or (self.kernel.root if folder.is_relative_to(self.kernel.root) else folder)
-        return self.kernel if root == self.kernel.root else Kernel(root, plugins=self._plugins)
+        return self.kernel if root == self.kernel.root else self._kernel_at(root)
 
     def show_error(self, error: InvarError) -> None:
         if self.wants_json:
@@ -42,6 +43,10 @@ class Invocation:
             print(dumps(error.to_dict()))
         else:
             print(printable(f"error: {error.message}\n{error.next_step}".strip()), file=sys.stderr)
+
+    def _kernel_at(self, root: str | Path) -> Kernel:
+        names = (word for before, word in pairwise(["", *self.words]) if before != "--root" and word[:1] != "-")
+        return CommandKernel(root, next(names, ""), self._plugins)
 
     def _values_of(self, flag: str) -> list[str]:
         return [value for word, value in pairwise(self.words) if word == flag]

@@ -36,7 +36,7 @@ def plan_destinations(
         raise UsageError("--human and --json ask for different things.", "Give one of them.")
     destinations = [
         Destination(_reporter(name, file, reporters, asked_for_json), None if file in (None, "-") else Path(str(file)))
-        for name, file in _paired(invocation.words, formats, outputs)
+        for name, file in _paired(invocation.words, formats, outputs, reporters)
     ]
     printed = [each.reporter.name for each in destinations if each.file is None]
     if asked_for_json and "json" not in printed:
@@ -49,8 +49,14 @@ def plan_destinations(
     return [Destination(reporters[printed[0] if printed else "text"], None), *to_files]
 
 
-def _paired(words: list[str], formats: Sequence[str], outputs: Sequence[str]) -> list[tuple[str | None, str | None]]:
-    if len(formats) == len(outputs):
+def _paired(
+    words: list[str], formats: Sequence[str], outputs: Sequence[str], reporters: dict[str, Reporter]
+) -> list[tuple[str | None, str | None]]:
+    """A file takes the format before it. Equal numbers of each pair up in turn, unless a suffix says otherwise."""
+    if len(formats) == len(outputs) and all(
+        (suited := _by_suffix(file, reporters)) is None or suited.name == name.lower()
+        for name, file in zip(formats, outputs, strict=True)
+    ):
         return list(zip(formats, outputs, strict=True))
     pairs: list[tuple[str | None, str | None]] = []
     names, files = list(formats), list(outputs)
@@ -62,13 +68,17 @@ def _paired(words: list[str], formats: Sequence[str], outputs: Sequence[str]) ->
     return pairs
 
 
+def _by_suffix(file: str, reporters: dict[str, Reporter]) -> Reporter | None:
+    return next((each for each in reporters.values() if file.lower().endswith(each.suffixes)), None)
+
+
 def _reporter(name: str | None, file: str | None, reporters: dict[str, Reporter], prefer_json: bool) -> Reporter:
     choices = f"The installed formats are: {', '.join(reporters)}."
     if name is None:
-        by_suffix = [each for each in reporters.values() if str(file).lower().endswith(each.suffixes)]
+        by_suffix = _by_suffix(str(file), reporters)
         if not (by_suffix or prefer_json):
             raise UsageError(f"No format goes with --output {file}.", f"Put --format NAME before it. {choices}")
-        return by_suffix[0] if by_suffix else reporters["json"]
+        return by_suffix or reporters["json"]
     if name.lower() not in reporters:
         raise UsageError(f"No installed plugin gives the format {name!r}.", f"{nearest(name, reporters)} {choices}")
     return reporters[name.lower()]

@@ -11,7 +11,7 @@ from invar_core import Context, OperationError, UsageError, parameter
 from invar_init.blocks import Page
 from invar_init.environment import Environment, find_environment
 from invar_init.hooks import CONFIG, add_hooks
-from invar_init.legacy import OLD_SETTINGS, migrate_settings, note_leftovers
+from invar_init.legacy import migrate_settings, note_leftovers
 from invar_init.plan import Change, Plan
 from invar_init.protocol import CURSOR_RULE, PROTOCOL, files_with_blocks, write_instructions
 from invar_init.servers import add_server
@@ -68,9 +68,6 @@ def init(request: InitRequest, context: Context) -> Setup:
         if plan.migrations and not request.yes:
             _ask(plan.migrations, context)
         plan.apply()
-        # The host's warning about that file dates from before the move.
-        warn = context.on_warning
-        context.on_warning = lambda message: None if message.startswith(OLD_SETTINGS) else warn(message)
     return Setup(written=not request.preview, files=changes, notes=tuple(plan.notes))
 
 

@@ -15,8 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from invar_core import InvarError, Kernel, describe_exception, resolve
-from invar_core.workers.lifeline import end_with_host
+from invar_core import InvarError, Kernel, describe_exception, end_with_host, resolve
 from invar_mcp.freshness import LoadedCode
 
 _PROGRESS_SECONDS = 0.05
