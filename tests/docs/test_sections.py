@@ -67,6 +67,7 @@ def test_normal_form_and_case_do_not_matter(page, written, typed):
         ("#0/#2/#0", "guide/use/linux"),
         ("@9", "guide/notes-2"),
         ("notes-2", "guide/notes-2"),
+        ("## Install", "guide/install"),
     ],
 )
 def test_address_forms(page, address, path):

@@ -13,6 +13,7 @@ ADDRESS_HELP = "A slug path (guide/install), part of a title, positions from 0 (
 
 _LINE = re.compile(r"@([0-9]{1,9})")
 _POSITIONS = re.compile(r"#[0-9]{1,9}(/#[0-9]{1,9})*")
+_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _MAX_LISTED = 10
 _MAX_COMPARED = 2000
 
@@ -42,6 +43,8 @@ class Addresses:
             found = self._at_positions(address)
         else:
             found = self._named(folded(address)) if address else []
+            if not found and (heading := _HEADING.fullmatch(address)):
+                found = [each for each in self._named(folded(heading[2])) if each.heading.level == len(heading[1])]
         if not found:
             message = f"{self._document.name} has no section {given!r}."
             raise OperationError(message, self._advice(address), code="section_not_found")
