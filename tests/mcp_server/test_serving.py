@@ -104,19 +104,15 @@ def test_no_path_leaves_the_project(session, shop, tmp_path, name):
     assert (tmp_path / "guide.md").read_text() == SHOP["guide.md"]
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "",
-        pytest.param("private.py", marks=pytest.mark.xfail(reason="a scan confines linked folders, not linked files")),
-    ],
-)
+@pytest.mark.parametrize("name", ["", "private.py"])
 def test_a_scan_follows_no_link_out_of_the_project(session, shop, tmp_path, name):
     (tmp_path / "private.py").write_text("def hidden_function(): ...\n")
     link = shop.root / "src/core" / (name or "linked")
     link.symlink_to(tmp_path / name)
     try:
         assert "hidden_function" not in json.dumps(session.call("invar_map", top=0))
+        checks = session.call("invar_guard", static=True)["checks"]
+        assert [each["subject"] for each in checks if each["outcome"] == "unchecked"] == [f"src/core/{link.name}"]
     finally:
         link.unlink()
 
