@@ -39,7 +39,9 @@ def parameter(
     There, too, a flag's `command_default` replaces `default`; a `from_file` flag names the file that holds the text,
     or - for standard input; and the command prints JSON when a `picks_format` field is "json".
     """
-    declared = Parameter(help, flags, positional, people_only, locates_project, command_default, from_file, picks_format)
+    declared = Parameter(
+        help, flags, positional, people_only, locates_project, command_default, from_file, picks_format
+    )
     return attrs.field(default=default, validator=validator, metadata={_KEY: declared})
 
 
