@@ -45,7 +45,7 @@ class Connection:
                 self._driver.connect()
         except (pymysql.Error, OSError, ValueError, RuntimeError) as error:
             raise QueryFailed(Refusal.CONNECTION, url.redact(describe(error))) from None
-        self.id: int = self._driver.thread_id()  # type: ignore[no-untyped-call]
+        self.id: int = self._driver.thread_id()
         self.is_mariadb = "mariadb" in self._driver.get_server_info().lower()
 
     @property
