@@ -1,0 +1,71 @@
+"""Naming the tool call after which an invariant broke, and stayed broken."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import evolve, frozen
+
+from invar_agents import ToolCall
+from invar_core import Issue, Outcome, Remediation, Report
+
+_VIOLATED = "invariant_violated"
+
+
+@frozen
+class Moment:
+    """The invariants after a call. The first and the last moment of a run have no call."""
+
+    call: ToolCall | None
+    report: Report
+
+    def violation(self, name: str) -> Issue | None:
+        return next((each for each in self.report.issues if (each.code, each.subject) == (_VIOLATED, name)), None)
+
+    def is_known(self, name: str) -> bool:
+        return any(each.subject == name and each.outcome != Outcome.UNCHECKED for each in self.report.checks)
+
+    def added_rows(self, name: str) -> bool:
+        found = self.violation(name)
+        return bool(found and found.evidence.get("change", {}).get("new_at_least"))
+
+
+def with_blame(moments: Sequence[Moment], calls_made: int) -> Report:
+    """The last moment's report. A break that a later call repaired is no violation."""
+    final = moments[-1].report
+    issues = (_blamed(each, moments, calls_made) if each.code == _VIOLATED else each for each in final.issues)
+    return Report(checks=final.checks, issues=tuple(issues))
+
+
+def _blamed(issue: Issue, moments: Sequence[Moment], calls_made: int) -> Issue:
+    when, blame = _when(issue.subject, moments, calls_made)
+    # `change` compares with the moment before, which says nothing of the run as a whole.
+    evidence = {key: value for key, value in issue.evidence.items() if key != "change"}
+    title, count = issue.message.partition("\n")[0].rstrip("."), evidence["count"]
+    fix = Remediation("FIX_TOOL", "Make the tool refuse this change, or stop the agent from asking for it.")
+    return evolve(
+        issue,
+        message=f"{title}. {when}, with {count:,} bad row{'' if count == 1 else 's'} at the end.",
+        evidence=evidence | blame,
+        remediations=issue.remediations if blame["broke"] == "before" else (fix,),
+    )
+
+
+def _when(name: str, moments: Sequence[Moment], calls_made: int) -> tuple[str, dict[str, Any]]:
+    known = [index for index, moment in enumerate(moments) if moment.is_known(name)]
+    last_whole = max((index for index in known if not moments[index].violation(name)), default=None)
+    if last_whole is not None:
+        broke = next(index for index in known if index > last_whole)
+    elif worsened := [index for index in known if moments[index].added_rows(name)]:
+        broke, last_whole = worsened[0], worsened[0] - 1
+    elif known[0] == 0:
+        return "It was already broken before the run", {"broke": "before"}
+    else:
+        return "It was broken when it could first be checked in this run", {"broke": "run"}
+    call = moments[broke].call
+    saw_every_call = len(moments) - 2 >= calls_made
+    if call is None or broke - last_whole > 1 or not saw_every_call:
+        return "It broke during this run, at no tool call that could be singled out", {"broke": "run"}
+    verb = "got new bad rows" if moments[last_whole].violation(name) else "broke"
+    blame = {"broke": "call", "tool_call": {"number": broke, "name": call.name, "args": call.args}}
+    # The arguments stay in the evidence, where secrets are masked by their keys.
+    return f"It {verb} after tool call {broke} ({call.name}) and stayed broken", blame
