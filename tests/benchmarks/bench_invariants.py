@@ -31,7 +31,9 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 
 
 def write_manifest(folder, statements):
-    entries = [f"- name: rule-{number}\n  sql: {json.dumps(sql)}\n" for number, sql in enumerate(statements)]
+    entries = [
+        f"- name: rule-{number}\n  timeout: 600\n  sql: {json.dumps(sql)}\n" for number, sql in enumerate(statements)
+    ]
     (folder / "invariants.yaml").write_text("invariants:\n" + "".join(entries))
 
 
