@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     )
     from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, Expectation, NotChecked, expect
     from invar_agents.contracts import AgentContract, load_contract, save_contract, validate_contract
+    from invar_agents.importers import import_messages, import_trace
     from invar_agents.observation import Observation, tool_finished
     from invar_agents.result import AgentResult, ToolCall
     from invar_agents.testing import agent_test
@@ -23,6 +24,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "importers": ["import_messages", "import_trace"],
             "adapters": [
                 "CrewAIAdapter",
                 "HttpAdapter",
@@ -57,6 +59,8 @@ __all__ = [
     "ToolCall",
     "agent_test",
     "expect",
+    "import_messages",
+    "import_trace",
     "load_contract",
     "save_contract",
     "tool_finished",

@@ -4,6 +4,7 @@ from typing import Any
 
 from attrs import define
 
+from invar_agents.adapters.messages import read_messages
 from invar_agents.adapters.recording import Recording
 from invar_agents.adapters.values import as_arguments, as_text, pick
 from invar_agents.adapters.waiting import wait_for
@@ -18,6 +19,7 @@ __all__ = [
     "as_arguments",
     "as_text",
     "pick",
+    "read_messages",
     "wait_for",
 ]
 

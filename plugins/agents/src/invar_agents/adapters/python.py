@@ -24,9 +24,7 @@ class PythonAdapter(BaseAdapter):
     def run(self, agent: Any, prompt: str) -> AgentResult:
         start = getattr(agent, "run", agent)
         if not callable(start):
-            raise TypeError(
-                f"An agent is a callable or an object with run(prompt), and this is {type(agent).__name__}."
-            )
+            raise TypeError(f"An agent is a callable or an object with run(prompt), not {type(agent).__name__}.")
         with nullcontext(observation._open[-1]) if observation._open else observation.observing() as seen:
             first, began = len(seen.calls), perf_counter()
             try:

@@ -32,7 +32,8 @@ class Recording:
         self.result = AgentResult(prompt, "", metadata={"adapter": adapter})
         self._entries: list[_Entry] = []
         self._open: dict[object, list[_Entry]] = {}
-        self._began: float | None = None
+        self._began = 0.0
+        self._is_live = False
 
     def requested(self, key: object, name: str, arguments: Any, *, agent: str = "") -> None:
         """The model asked for a tool. If nothing more is heard, the tool never ran and is not a call."""
@@ -52,18 +53,22 @@ class Recording:
 
     def ended(self, key: object, output: Any = None, *, error: str | BaseException | None = None) -> ToolCall | None:
         """End the oldest open call with this key, if there is one. It failed if there is an `error`."""
-        if not self._open.get(key):
-            return None
-        entry = self._open[key].pop(0)
+        return self._end(self._open[key].pop(0), output, error) if self._open.get(key) else None
+
+    def _end(self, entry: _Entry, output: Any, error: str | BaseException | None) -> ToolCall:
         entry.ended, entry.call.output, entry.call.success = True, output, error is None
         entry.call.error = describe_exception(error) if isinstance(error, BaseException) else error
-        if self._began is not None:
+        if self._is_live:
             tool_finished(entry.call)
         return entry.call
 
     def abandon(self, key: object) -> None:
         """No answer will come to the open requests with this key, which a later request may use again."""
         self._open.pop(key, None)
+
+    def stop_announcing(self) -> None:
+        """Calls from here on are found after the event. To announce them would blame one for what another did."""
+        self._is_live = False
 
     def used_tokens(self, input_tokens: int | None, output_tokens: int | None) -> None:
         """Add a model call's tokens. Frameworks give zeros when the model reported none."""
@@ -87,12 +92,15 @@ class Recording:
         return self.result
 
     def __enter__(self) -> Self:
-        self._began = perf_counter()
+        self._began, self._is_live = perf_counter(), True
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if self._began is not None:
-            self.result.latency, self._began = perf_counter() - self._began, None
+        self.result.latency = perf_counter() - self._began
         if error is not None:
+            for entry in reversed([each for each in self._entries if each.started and not each.ended]):
+                self._end(entry, None, error)
             self.result.errors.append(describe_exception(error))
+        self.stop_announcing()
+        self.result.steps = self.result.steps or len(self.finish().tool_calls) + (error is None)
         agent_finished(self.finish())

@@ -1,0 +1,1 @@
+"""The CrewAI adapter for agent tests."""

@@ -1,0 +1,66 @@
+"""Runs CrewAI crews and agents."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from invar_agents import AgentResult
+from invar_agents.adapters.base import BaseAdapter, Recording, as_text, pick, read_messages
+
+# What CrewAI answers the model in place of a result.
+FAILURE_TEXTS = ("Error executing tool", "Tool execution blocked by hook", "Error: Failed to parse tool arguments")
+
+
+class CrewAIAdapter(BaseAdapter):
+    """An exception in the crew is not raised: it is in the result's `errors`."""
+
+    def run(self, crew: Any, prompt: str, *, inputs: dict[str, Any] | None = None) -> AgentResult:
+        """The prompt fills `{input}`, `{prompt}` and `{query}`, and `inputs` the other placeholders."""
+        filled = {"input": prompt, "prompt": prompt, "query": prompt, **(inputs or {})}
+        return _recorded(prompt, lambda: crew.kickoff(inputs=filled))
+
+    def run_agent(self, agent: Any, prompt: str) -> AgentResult:
+        from crewai import Task
+
+        task = Task(description=prompt, expected_output="The answer to the request.")
+        return _recorded(prompt, lambda: agent.execute_task(task))
+
+    def normalize(self, prompt: str, raw: Any, *, latency: float | None = None) -> AgentResult:
+        recording = Recording(prompt, "crewai")
+        _read_output(recording, raw)
+        usage = pick(raw, "token_usage")
+        recording.used_tokens(pick(usage, "prompt_tokens"), pick(usage, "completion_tokens"))
+        recording.result.latency = latency
+        return recording.finish()
+
+
+def _recorded(prompt: str, start: Callable[[], Any]) -> AgentResult:
+    from invar_agents_crewai.listening import listening
+
+    recording = Recording(prompt, "crewai")
+    result = recording.result
+    with suppress(Exception), recording, listening(recording) as listener:
+        raw = start()
+        recording.stop_announcing()
+        # The events are the better record, but something that only looks like a crew sends none.
+        reading = Recording(prompt, "crewai") if listener.heard else recording
+        _read_output(reading, raw)
+        result.final_output, result.messages = reading.result.final_output, reading.result.messages
+        result.steps, result.metadata = reading.result.steps, reading.result.metadata
+    return result
+
+
+def _read_output(recording: Recording, raw: Any) -> None:
+    result, tasks = recording.result, pick(raw, "tasks_output", default=())
+    for task in tasks or [raw]:
+        failures = tuple(str(pick(each, "message")) for each in pick(task, "tool_failures", default=()))
+
+        def failed(output: Any, texts: tuple[str, ...] = (*FAILURE_TEXTS, *filter(None, failures))) -> bool:
+            return as_text(output).lstrip().startswith(texts)
+
+        read_messages(recording, pick(task, "messages", default=()), failed=failed)
+    result.final_output = as_text(pick(raw, "raw", default=raw))
+    result.steps, result.has_trace = max(1, len(tasks)), bool(result.messages)
+    usage = pick(raw, "token_usage")
+    result.metadata["usage"] = usage.model_dump() if hasattr(usage, "model_dump") else usage
+    result.metadata["tasks"] = [pick(task, "name") or pick(task, "description") for task in tasks]

@@ -1,0 +1,88 @@
+"""Hearing of every tool call.
+
+The event bus is shared by the process and calls its handlers later, in other threads. A stream sink gets the same
+events at once, and only those of its own context.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from crewai.events.stream_context import add_stream_sink, reset_stream_sinks
+from crewai.utilities.i18n import I18N_DEFAULT
+
+from invar_agents.adapters.base import Recording, as_text, pick
+from invar_agents_crewai.adapter import FAILURE_TEXTS
+
+_CACHED = "The tool was not run: CrewAI answered from its cache. Make the crew with cache=False."
+
+
+class Listener:
+    def __init__(self, recording: Recording) -> None:
+        self.heard = False
+        self._recording = recording
+        # Parallel calls each have a context, and a nested agent works in that of the call that started it.
+        self._running: ContextVar[tuple[Any, ...]] = ContextVar("running", default=())
+        self._just_failed: ContextVar[bool] = ContextVar("just_failed", default=False)
+
+    def __call__(self, source: Any, event: Any) -> None:
+        self.heard = True
+        match event.type:
+            case "llm_call_started":
+                self._just_failed.set(False)
+                self._note_limit(event)
+            case "llm_call_completed":
+                self._recording.used_tokens(
+                    pick(event.usage, "prompt_tokens", "input_tokens", "prompt_token_count"),
+                    pick(event.usage, "completion_tokens", "output_tokens", "candidates_token_count"),
+                )
+            case "tool_usage_started":
+                self._start(event)
+            case "tool_usage_finished":
+                self._end(event, event.output, _error_of(event))
+            case "tool_usage_error":
+                self._end(event, None, event.error if isinstance(event.error, BaseException) else str(event.error))
+            case "tool_failure_detected":
+                if not self._just_failed.get():  # refused before it started, as with broken JSON
+                    self._start(event)
+                    self._end(event, None, event.failure.message)
+                self._just_failed.set(False)
+
+    def _start(self, event: Any) -> None:
+        running = self._running.get()
+        agent = (event.agent_role or running[-1].tool_name) if running else ""
+        self._recording.started(event.event_id, event.tool_name, event.tool_args, agent=agent)
+        self._running.set((*running, event))
+
+    def _end(self, event: Any, output: Any, error: BaseException | str | None) -> None:
+        if not any(each.tool_name == event.tool_name for each in self._running.get()):
+            self._start(event)
+        running = self._running.get()
+        index = max(index for index, each in enumerate(running) if each.tool_name == event.tool_name)
+        self._running.set(running[:index])
+        self._just_failed.set(error is not None)
+        self._recording.ended(running[index].event_id, output, error=error)
+
+    def _note_limit(self, event: Any) -> None:
+        """At `max_iter` CrewAI raises nothing, and orders the model to answer."""
+        last = event.messages[-1] if isinstance(event.messages, list) and event.messages else None
+        if I18N_DEFAULT.errors("force_final_answer") in as_text(pick(last, "content")):
+            self._recording.result.errors.append("The agent reached max_iter, and CrewAI forced an answer.")
+
+
+def _error_of(event: Any) -> str | None:
+    if failure := pick(event, "failure"):
+        return str(failure.message)
+    if isinstance(event.output, str) and event.output.lstrip().startswith(FAILURE_TEXTS):
+        return event.output.strip()
+    return _CACHED if event.from_cache else None
+
+
+@contextmanager
+def listening(recording: Recording) -> Iterator[Listener]:
+    token = add_stream_sink(listener := Listener(recording))
+    try:
+        yield listener
+    finally:
+        reset_stream_sinks(token)

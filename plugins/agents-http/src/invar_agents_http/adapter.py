@@ -1,0 +1,182 @@
+"""Runs an agent that stands behind an HTTP endpoint."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+from invar_agents import AgentResult, ToolCall
+from invar_agents.adapters.base import BaseAdapter, agent_finished, as_arguments, as_text, pick, wait_for
+from invar_agents_http.secrets import Secrets
+
+MAX_DEPTH = 100
+
+
+class BadReply(ValueError):
+    """The endpoint answered, but not with what an agent did."""
+
+
+class HttpAdapter(BaseAdapter):
+    """Sends one POST for each run, and never repeats it. Whatever goes wrong is in the result's `errors`."""
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        request_key: str = "input",
+        request_extra: Mapping[str, Any] | None = None,
+        response_output_key: str = "output",
+        response_tools_key: str | None = "tool_calls",
+        response_steps_key: str | None = "steps",
+        response_latency_key: str | None = "latency",
+        response_cost_key: str | None = "cost",
+        headers: Mapping[str, str] | None = None,
+        auth_env_var: str | None = None,
+        timeout: float = 30.0,
+    ) -> None:
+        self.url, self.timeout = url.strip(), timeout
+        self.request_key, self.request_extra = request_key, dict(request_extra or {})
+        self.response_output_key, self.response_tools_key = response_output_key, response_tools_key
+        self.response_steps_key, self.response_latency_key = response_steps_key, response_latency_key
+        self.response_cost_key = response_cost_key
+        self._headers = {name.lower(): value.strip() for name, value in (headers or {}).items()}
+        token = os.environ.get(auth_env_var, "").strip() if auth_env_var else ""
+        if token:
+            self._headers["authorization"] = f"Bearer {token}"
+        self._empty_variable = None if token else auth_env_var
+        if not self.url.lower().startswith(("http://", "https://")):
+            raise ValueError("The agent's URL must start with http:// or https://.")
+        for name, value in self._headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise ValueError(f"The {name} header holds a line break or a character outside ASCII. Remove it.")
+        self._secrets = Secrets(self.url, self._headers)
+
+    @classmethod
+    def from_env(
+        cls, *, url_env_var: str = "INVARIUM_HTTP_URL", auth_env_var: str | None = "INVARIUM_HTTP_TOKEN", **kwargs: Any
+    ) -> Self:
+        if not (url := os.environ.get(url_env_var, "").strip()):
+            raise ValueError(f"{url_env_var} is not set. Set it to the agent's URL.")
+        return cls(url, auth_env_var=auth_env_var, **kwargs)
+
+    def run(self, agent: Any, prompt: str | None = None) -> AgentResult:
+        """The endpoint is the agent, so `run(prompt)` and `run(None, prompt)` both work."""
+        return self.run_input(agent if prompt is None else prompt)
+
+    def run_input(self, input_text: str) -> AgentResult:
+        from invar_agents_http.exchange import post
+
+        payload = {self.request_key: input_text, **self.request_extra}
+        reply = wait_for(post(self.url, payload, self._headers, self.timeout))
+        if reply.error:
+            result = self._failure(input_text, reply.error)
+        elif not 200 <= reply.status < 300:
+            excerpt = self._secrets.mask(reply.body.decode(errors="replace"))[:500].strip()
+            unset = self._empty_variable and reply.status in (401, 403)
+            advice = f" No token was sent, because {self._empty_variable} is not set." if unset else ""
+            result = self._failure(input_text, f"HTTP {reply.status}: {excerpt or reply.reason}{advice}")
+        else:
+            try:
+                result = self.normalize(input_text, json.loads(reply.body))
+            except (ValueError, RecursionError) as error:
+                result = self._failure(input_text, f"JSON parse error: {error}")
+        if result.latency is None:
+            result.latency = reply.seconds
+        return agent_finished(result)
+
+    def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
+        try:
+            return self._read(prompt, self._masked(raw_result, MAX_DEPTH))
+        except BadReply as error:
+            return self._failure(prompt, f"Bad reply: {error}")
+
+    def _read(self, prompt: str, body: Any) -> AgentResult:
+        if not isinstance(body, dict):
+            raise BadReply(f"it must be a JSON object, not {type(body).__name__}.")
+        entries = body.get(self.response_tools_key)
+        if not isinstance(entries, list | None):
+            raise BadReply(f"{self.response_tools_key!r} must be a list, not {type(entries).__name__}.")
+        calls = [_call(entry) for entry in entries or ()]
+        errors = [as_text(each) for key in ("error", "errors") for each in _listed(body.get(key))]
+        if self.response_output_key not in body and not errors:
+            keys = ", ".join(list(body)[:20]) or "none"
+            errors = [f"Bad reply: it has no {self.response_output_key!r}. Set response_output_key. Its keys: {keys}."]
+        listed = body.get(self.response_steps_key)
+        steps = len(listed) if isinstance(listed, list) else _number(body, self.response_steps_key)
+        usage = body.get("usage")
+        tokens = pick(usage, "input_tokens", "prompt_tokens"), pick(usage, "output_tokens", "completion_tokens")
+        return AgentResult(
+            prompt,
+            as_text(body.get(self.response_output_key)),
+            tool_calls=calls,
+            steps=len(calls) if steps is None else int(steps),
+            errors=errors,
+            latency=_number(body, self.response_latency_key),
+            cost=_number(body, self.response_cost_key),
+            metadata={"http_url": self._secrets.url},
+            input_tokens=tokens[0] if isinstance(tokens[0], int) else None,
+            output_tokens=tokens[1] if isinstance(tokens[1], int) else None,
+            has_trace=entries is not None,
+        )
+
+    def _failure(self, prompt: str, message: str) -> AgentResult:
+        errors = [self._secrets.mask(message)]
+        return AgentResult(prompt, "", errors=errors, metadata={"http_url": self._secrets.url}, has_trace=False)
+
+    def _masked(self, value: Any, room: int) -> Any:
+        if room < 0:
+            raise BadReply(f"it is nested more than {MAX_DEPTH} deep.")
+        if isinstance(value, dict):
+            return {self._secrets.mask(key): self._masked(item, room - 1) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._masked(item, room - 1) for item in value]
+        return self._secrets.mask(value) if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _number(body: dict[Any, Any], key: str | None) -> float | None:
+    if (value := body.get(key)) is None:
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise BadReply(f"{key!r} must be a number that is not negative, and is {as_text(value)[:50]!r}.")
+    return number
+
+
+def _call(entry: Any) -> ToolCall:
+    if isinstance(entry, str):
+        return ToolCall(entry)
+    if not isinstance(entry, dict):
+        raise BadReply(f"a tool call must be a name or an object, not {type(entry).__name__}.")
+    named = entry["function"] if isinstance(entry.get("function"), dict) else entry
+    output = pick(entry, "output", "result")
+    said = (entry[key] for key in ("success", "ok", "status") if key in entry)
+    success = not pick(entry, "error") and not pick(entry, "is_error") and not any(map(_says_no, said))
+    return ToolCall(
+        str(pick(named, "name", "tool", default="unknown")),
+        as_arguments(pick(named, "args", "arguments", "input")),
+        output,
+        success,
+        error=None if success else as_text(entry.get("error") or output) or "The endpoint says that it failed.",
+    )
+
+
+def _says_no(value: Any) -> bool:
+    return str(value).strip().lower() not in (
+        "true",
+        "1",
+        "yes",
+        "ok",
+        "success",
+        "succeeded",
+        "completed",
+        "done",
+        "200",
+    )

@@ -1,0 +1,185 @@
+"""Hearing of every tool call, in nested runs too.
+
+The SDK passes no hooks to a nested run and turns a tool's exception into text. So the default runner, and each tool's
+own error handler, get a wrapper that only passes things through outside `listening`.
+"""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from inspect import isawaitable
+from typing import Any
+
+from agents import Agent, FunctionTool, Handoff, ModelBehaviorError, RunConfig, RunHooks
+from agents.run import get_default_agent_runner, set_default_agent_runner
+from agents.tool import set_function_tool_failure_error_function
+
+from invar_agents.adapters.base import Recording, as_text, pick
+from invar_agents_openai.items import is_answer, is_hosted, item_error, read_request
+
+_recording: ContextVar[tuple[Recording, object] | None] = ContextVar("recording", default=None)
+_listener: ContextVar["_Listener | None"] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(recording: Recording, agent: object) -> Iterator[None]:
+    runner: Any = get_default_agent_runner()
+    if not isinstance(runner, _Runner):
+        runner = _Runner(runner)
+        set_default_agent_runner(runner)
+    token = _recording.set((recording, agent))
+    try:
+        yield
+    finally:
+        _recording.reset(token)
+
+
+class _Runner:
+    def __init__(self, inner: Any) -> None:
+        self._inner = inner
+
+    async def run(self, *arguments: Any, **options: Any) -> Any:
+        with _listened(options) as finished:
+            return finished(await self._inner.run(*arguments, **options))
+
+    def run_sync(self, *arguments: Any, **options: Any) -> Any:
+        with _listened(options) as finished:
+            return finished(self._inner.run_sync(*arguments, **options))
+
+    def run_streamed(self, *arguments: Any, **options: Any) -> Any:
+        with _listened(options):
+            return self._inner.run_streamed(*arguments, **options)
+
+
+@contextmanager
+def _listened(options: dict[str, Any]) -> Iterator[Callable[[Any], Any]]:
+    if (current := _recording.get()) is None:
+        yield lambda result: result
+        return
+    listener = options["hooks"] = _Listener(*current, options.get("hooks") or RunHooks())
+    given = options.get("run_config")
+    config = options["run_config"] = RunConfig(**given) if isinstance(given, dict) else copy.copy(given or RunConfig())
+    if not isinstance(config.tool_error_formatter, _Noting):
+        config.tool_error_formatter = _Noting(config.tool_error_formatter, _formatted_failure)
+    token = _listener.set(listener)
+    try:
+        yield listener.finished
+    except ModelBehaviorError as error:
+        listener.refuse_named_in(error)
+        raise
+    finally:
+        _listener.reset(token)
+
+
+class _Noting:
+    """Stands in for a handler, and notes the failure that `describe` finds in its arguments."""
+
+    def __init__(self, handler: Any, describe: Callable[..., tuple[Any, Any]]) -> None:
+        self._handler, self._describe = handler, describe
+
+    async def __call__(self, *arguments: Any) -> Any:
+        call_id, error = self._describe(*arguments)
+        if error is not None and (listener := _listener.get()):
+            listener.failures[call_id] = error
+        answer = self._handler(*arguments) if self._handler else None
+        return await answer if isawaitable(answer) else answer
+
+
+def _formatted_failure(details: Any) -> tuple[Any, Any]:
+    return details.call_id, details.error or details.default_message
+
+
+def _handled_failure(context: Any, error: BaseException) -> tuple[Any, Any]:
+    return pick(context, "tool_call_id"), error
+
+
+def _mcp_failure(details: Any) -> tuple[Any, Any]:
+    error = as_text([details.tool_output] if isinstance(details.tool_output, dict) else details.tool_output)
+    return pick(details.run_context, "tool_call_id"), error if details.is_error else None
+
+
+def _note_failures_of(tool: FunctionTool) -> None:
+    # The public resolver cannot tell the default handler, which the run's formatter covers, from a tool's own.
+    if (own := tool._failure_error_function) and not isinstance(own, _Noting):
+        set_function_tool_failure_error_function(tool, _Noting(own, _handled_failure))
+    if tool.timeout_error_function and not isinstance(tool.timeout_error_function, _Noting):
+        tool.timeout_error_function = _Noting(tool.timeout_error_function, _handled_failure)
+
+
+class _Listener(RunHooks[Any]):
+    """The hooks of one run. The user's own are called after them."""
+
+    def __init__(self, recording: Recording, tested: object, hooks: Any) -> None:
+        self.failures: dict[str, BaseException | str] = {}
+        self._recording, self._tested, self._hooks = recording, tested, hooks
+        self._waiting: dict[str, Any] = {}
+
+    async def on_agent_start(self, context: Any, agent: Any) -> None:
+        for server in agent.mcp_servers:
+            if not isinstance(extractor := getattr(server, "custom_data_extractor", None), _Noting):
+                server.custom_data_extractor = _Noting(extractor, _mcp_failure)
+        await self._hooks.on_agent_start(context, agent)
+
+    async def on_agent_end(self, context: Any, agent: Any, output: Any) -> None:
+        await self._hooks.on_agent_end(context, agent, output)
+
+    async def on_llm_start(self, context: Any, agent: Any, system_prompt: Any, input_items: Any) -> None:
+        self._answered(each for each in input_items if pick(each, "type", default="").endswith("_output"))
+        await self._hooks.on_llm_start(context, agent, system_prompt, input_items)
+
+    async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
+        self._recording.used_tokens(response.usage.input_tokens, response.usage.output_tokens)
+        for raw in response.output:
+            if pick(raw, "type", default="").endswith("_call"):
+                read_request(self._recording, (self, pick(raw, "call_id", "id")), raw, self._name(agent))
+                if not is_hosted(raw):
+                    self._waiting[raw.call_id] = raw
+        await self._hooks.on_llm_end(context, agent, response)
+
+    async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
+        if isinstance(tool, FunctionTool):
+            _note_failures_of(tool)
+            self._waiting.pop(context.tool_call_id, None)
+            key = (self, context.tool_call_id)
+            self._recording.started(key, tool.name, context.tool_arguments, agent=self._name(agent))
+        await self._hooks.on_tool_start(context, agent, tool)
+
+    async def on_tool_end(self, context: Any, agent: Any, tool: Any, result: object) -> None:
+        if isinstance(tool, FunctionTool):
+            self._end(context.tool_call_id, result, item_error(None, result))
+        await self._hooks.on_tool_end(context, agent, tool, result)
+
+    async def on_handoff(self, context: Any, from_agent: Any, to_agent: Any) -> None:
+        names = {Handoff.default_tool_name(h) if isinstance(h, Agent) else h.tool_name for h in from_agent.handoffs}
+        for call_id in [key for key, raw in self._waiting.items() if pick(raw, "name") in names][:1]:
+            self._end(call_id, {"assistant": to_agent.name}, None)
+        await self._hooks.on_handoff(context, from_agent, to_agent)
+
+    def finished(self, result: Any) -> Any:
+        for item in result.interruptions:
+            self._waiting.pop(pick(item.raw_item, "call_id"), None)
+        self._answered(item.raw_item for item in result.new_items if is_answer(item))
+        return result
+
+    def refuse_named_in(self, error: ModelBehaviorError) -> None:
+        for call_id, raw in list(self._waiting.items()):
+            if f"Tool {pick(raw, 'name')} not found" in str(error):
+                self._end(call_id, None, error)
+
+    def _answered(self, answers: Iterable[Any]) -> None:
+        """End the calls that got an answer and no hook: refused function tools, and tools of other kinds."""
+        for call_id, answer in {pick(each, "call_id"): each for each in answers}.items():
+            if call_id in self._waiting:
+                output = pick(answer, "output")
+                never_ran = self._waiting[call_id].type == "function_call"
+                self._end(
+                    call_id, output, f"The tool was not run: {output}" if never_ran else item_error(answer, output)
+                )
+
+    def _end(self, call_id: str, output: Any, error: BaseException | str | None) -> None:
+        self._waiting.pop(call_id, None)
+        self._recording.ended((self, call_id), output, error=self.failures.pop(call_id, error))
+
+    def _name(self, agent: Any) -> str:
+        return "" if agent is self._tested else str(agent.name)

@@ -1,0 +1,169 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from invar_agents import import_messages, import_trace
+from invar_core import UsageError
+
+
+def ask(*calls):
+    functions = [{"id": key, "function": {"name": name, "arguments": '{"city": "Zürich"}'}} for key, name in calls]
+    return {"role": "assistant", "content": None, "tool_calls": functions}
+
+
+def answer(key, content):
+    return {"role": "tool", "tool_call_id": key, "content": content}
+
+
+def outcomes(result):
+    return [(call.name, call.success) for call in result.tool_calls]
+
+
+TALK = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": [{"type": "text", "text": "Book."}]},
+    ask(("1", "cancel")),
+    ask(("1", "search"), ("2", "book")),
+    answer("2", "Error: sold out"),
+    answer("1", "Café"),
+    {"role": "assistant", "content": "Booked."},
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(TALK),
+        "\ufeff" + json.dumps({"messages": TALK}, indent=2, ensure_ascii=False).replace("\n", "\r\n"),
+        "\n\n".join(map(json.dumps, TALK)),
+    ],
+    ids=["json", "windows", "lines"],
+)
+def test_a_conversation(tmp_path, text):
+    (tmp_path / "talk.json").write_bytes(text.encode())
+    result = import_messages(tmp_path / "talk.json")
+    assert (result.input, result.final_output, result.steps) == ("Book.", "Booked.", 3)
+    assert outcomes(result) == [("search", True), ("book", False)]
+    assert (result.tool_calls[0].args, result.tool_calls[0].output) == ({"city": "Zürich"}, "Café")
+    assert [each["name"] for each in result.metadata["pending_tool_calls"]] == ["cancel"]
+
+
+def test_the_users_own_failure_rule():
+    assert outcomes(import_messages(TALK, failed=lambda output: output == "Café")) == [
+        ("search", False),
+        ("book", True),
+    ]
+
+
+def test_responses_items_and_legacy_functions():
+    items = [{"type": "function_call", "call_id": name, "name": name, "arguments": "{}"} for name in "ab"]
+    items += [{"type": "function_call_output", "call_id": name, "output": "ok"} for name in "ba"]
+    items += [{"role": "assistant", "function_call": {"name": "c"}}, {"role": "function", "name": "c", "content": "ok"}]
+    assert outcomes(import_messages(items)) == [("a", True), ("b", True), ("c", True)]
+
+
+@settings(derandomize=True, database=None, max_examples=50, deadline=None)
+@given(st.lists(st.lists(st.sampled_from("xyz"), min_size=1, unique=True).flatmap(st.permutations)))
+def test_every_output_goes_to_its_call_when_ids_repeat(turns):
+    messages = [{"role": "user", "content": "Go."}]
+    for number, keys in enumerate(turns):
+        messages += [
+            ask(*((key, f"{key}{number}") for key in sorted(keys))),
+            *(answer(k, f"{k}{number}") for k in keys),
+        ]
+    calls = import_messages(messages).tool_calls
+    assert [call.output for call in calls] == [call.name for call in calls]
+    assert len(calls) == sum(map(len, turns))
+
+
+def span(key, parent, operation, start=1, error=False, trace="t", **attributes):
+    named = {"operation.name": operation, **{name.replace("__", "."): value for name, value in attributes.items()}}
+    return key, parent, start, error, trace, {f"gen_ai.{name}": value for name, value in named.items()}
+
+
+def otlp(*spans):
+    def typed(value):
+        return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
+
+    written = [
+        {
+            "traceId": trace,
+            "spanId": key,
+            "parentSpanId": parent,
+            "startTimeUnixNano": str(start * 10**9),
+            "endTimeUnixNano": str((start + 1) * 10**9),
+            "status": {"code": 2 if error else 0},
+            "attributes": [{"key": name, "value": typed(value)} for name, value in attributes.items()],
+        }
+        for key, parent, start, error, trace, attributes in spans
+    ]
+    return {"resourceSpans": [{"scopeSpans": [{"spans": written}]}]}
+
+
+def jaeger(*spans):
+    written = [
+        {
+            "traceID": trace,
+            "spanID": key,
+            "references": [{"refType": "CHILD_OF", "spanID": parent}],
+            "startTime": start * 10**6,
+            "duration": 10**6,
+            "tags": [{"key": name, "value": value} for name, value in {**attributes, "error": error}.items()],
+        }
+        for key, parent, start, error, trace, attributes in spans
+    ]
+    return {"data": [{"spans": written}]}
+
+
+def said(role, text):
+    return json.dumps([{"role": role, "parts": [{"type": "text", "content": text}]}])
+
+
+@pytest.mark.parametrize("write", [otlp, jaeger])
+def test_a_trace(write):
+    data = write(
+        span("root", "", "invoke_agent", agent__name="host", usage__input_tokens=30),
+        span("last", "root", "chat", 4, usage__input_tokens=20, output__messages=said("assistant", "Booked.")),
+        span("first", "root", "chat", usage__input_tokens=10, input__messages=said("user", "Book."), tool__name="x"),
+        span("z", "root", "execute_tool", 2, tool__name="search", tool__call__arguments='{"city": "Rome"}'),
+        span("a", "root", "execute_tool", 2, error=True, tool__name="ask_clerk"),
+        span("clerk", "a", "invoke_agent", 3, agent__name="clerk"),
+        span("b", "clerk", "execute_tool", 3, tool__name="book", tool__call__result='{"isError": true}'),
+    )
+    result = import_trace([data, data])
+    assert outcomes(result) == [("search", True), ("ask_clerk", False), ("book", False)]
+    assert (result.tool_calls[0].args, result.tool_calls[2].agent) == ({"city": "Rome"}, "clerk")
+    assert (result.input, result.final_output, result.input_tokens, result.latency) == ("Book.", "Booked.", 30, 4)
+
+
+def test_model_spans_alone_say_nothing_of_tools():
+    root = span("root", "", "invoke_agent")
+    assert not import_trace(otlp(span("a", "", "chat"))).has_trace
+    assert not import_trace(otlp(root, span("a", "root", "chat", response__finish_reasons="tool_calls"))).has_trace
+    assert import_trace(otlp(root, span("a", "root", "chat"))).has_trace
+
+
+def test_one_trace_of_several():
+    data = otlp(span("a", "", "invoke_agent", trace="one"), span("a", "", "invoke_agent", error=True, trace="two"))
+    assert import_trace(data, trace_id="two").errors
+    with pytest.raises(UsageError, match="one of: one, two"):
+        import_trace(data)
+
+
+@pytest.mark.parametrize("read", [import_messages, import_trace])
+@pytest.mark.parametrize(
+    "text",
+    ["", "{", "[]", "3", "[" * 100_000, '{"spans": [1]}', '[{"role": "assistant", "tool_calls": 1}]'],
+    ids=lambda text: text[:12],
+)
+def test_bad_files(tmp_path, read, text):
+    (tmp_path / "bad.json").write_text(text)
+    with pytest.raises(UsageError, match=r"bad\.json"):
+        read(tmp_path / "bad.json")
+
+
+def test_spans_that_are_their_own_parents():
+    with pytest.raises(UsageError, match="their own parents"):
+        import_trace(otlp(span("a", "a", "chat")))

@@ -1,0 +1,102 @@
+"""`make test-crewai` runs these, in CrewAI's own environment."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from crewai import LLM, Agent, Crew, Task
+from crewai.hooks import register_before_tool_call_hook, unregister_before_tool_call_hook
+from crewai.tools import tool
+
+from invar_agents import CrewAIAdapter
+from invar_agents.conformance import AdapterConformance, Ask, ScriptedModel
+
+SEARCH, BOOK = Ask("search", {"city": "Rome"}), Ask("book", {"party": 2})
+
+
+class TestCrewAI(AdapterConformance):
+    def member(self, url, tools, name, **options):
+        model = LLM(model="openai/gpt-4o-mini", base_url=url, api_key="scripted", max_retries=0)
+        tools = [tool(each.__name__)(each) for each in tools]
+        return Agent(role=name, goal="Help.", backstory="Polite.", llm=model, tools=tools, max_retry_limit=0, **options)
+
+    def crew(self, *members, **options):
+        task = Task(name="serve", description="{input}", expected_output="A reply.", agent=members[0])
+        return Crew(agents=list(members), tasks=[task], tracing=False, **options)
+
+    def build(self, url, tools, name):
+        return self.crew(self.member(url, tools, name))
+
+    def run(self, agent, prompt, max_turns):
+        agent.agents[0].max_iter = max_turns
+        return CrewAIAdapter().run(agent, prompt)
+
+    def ask(self, agent, prompt):
+        return agent.kickoff(inputs={"input": prompt}).raw
+
+    def test_tasks_are_steps_and_not_calls(self):
+        result = self.play("Hello.")
+        assert (result.steps, result.tool_calls, result.metadata["tasks"]) == (1, [], ["serve"])
+
+    def test_a_forced_answer_is_an_error(self):
+        result = self.play(SEARCH, "I give up.", max_turns=1)
+        assert (result.final_output, "max_iter" in result.errors[0]) == ("I give up.", True)
+
+    def test_an_exception_is_returned_as_an_error(self):
+        assert CrewAIAdapter().run(self.build(self.model.url, [], "host"), "Hello.").errors
+
+    def test_one_agent(self):
+        self.model.script(BOOK, "Booked.")
+        result = CrewAIAdapter().run_agent(self.member(self.model.url, self.tools(), "host"), "Book.")
+        assert (self.outcomes(result), result.final_output, result.has_trace) == ([("book", True)], "Booked.", True)
+
+    def test_delegation(self):
+        host = self.member(self.model.url, [], "host", allow_delegation=True)
+        crew = self.crew(host, self.member(self.model.url, self.tools(), "clerk"))
+        delegate = Ask("delegate_work_to_coworker", {"task": "Book.", "context": "Two.", "coworker": "clerk"})
+        result = self.play(delegate, BOOK, "It is booked.", "Booked.", agent=crew)
+        assert [(call.name, call.agent) for call in result.tool_calls] == [(delegate.name, ""), ("book", "clerk")]
+
+    def test_a_cached_answer_is_no_success(self):
+        crew = self.crew(self.member(self.model.url, self.tools(), "host", cache=True), cache=True)
+        result = self.play(BOOK, SEARCH, BOOK, "Booked twice.", agent=crew)
+        assert self.outcomes(result) == [("book", True), ("search", True), ("book", False)]
+        assert self.events.count("ran book") == 1
+
+    def test_a_call_that_a_hook_blocks(self):
+        def block(context):
+            return False
+
+        register_before_tool_call_hook(block)
+        try:
+            assert self.outcomes(self.play(BOOK, "Booked.")) == [("book", False)]
+        finally:
+            unregister_before_tool_call_hook(block)
+
+    def test_calls_written_as_text(self, monkeypatch):
+        member = self.member(self.model.url, self.tools(), "host")
+        monkeypatch.setattr(type(member.llm), "supports_function_calling", lambda self: False)
+        act = "Thought: Next.\nAction: {}\nAction Input: {}".format
+        turns = [act("search", '{"city": "Rome"}'), act("book", '{"party": 20}'), act("teleport", "{}")]
+        result = self.play(*turns, "Thought: Done.\nFinal Answer: Booked.", agent=self.crew(member))
+        first, *rest = self.outcomes(result)
+        assert (first, set(rest)) == (("search", True), {("book", False), ("teleport", False)})
+        assert {call.agent for call in result.tool_calls} == {""}
+
+    def test_crews_in_two_threads_stay_apart(self):
+        def names(ask):
+            with ScriptedModel(ask, "Done.") as model:
+                return self.outcomes(CrewAIAdapter().run(self.build(model.url, self.tools(), "host"), "Go."))
+
+        with ThreadPoolExecutor(2) as threads:
+            assert list(threads.map(names, [SEARCH, BOOK])) == [[("search", True)], [("book", True)]]
+
+    def test_normalize_reads_a_finished_run(self):
+        self.model.script(SEARCH, Ask("book", {"party": 20}), Ask("teleport"), "Booked.")
+        raw = self.build(self.model.url, self.tools(), "host").kickoff(inputs={"input": "Book."})
+        result = CrewAIAdapter().normalize("Book.", raw, latency=1.5)
+        assert self.outcomes(result) == [("search", True), ("book", False), ("teleport", False)]
+        assert (result.latency, result.input_tokens) == (1.5, 400)
+
+
+def test_an_output_without_messages_has_no_trace():
+    result = CrewAIAdapter().normalize("Go.", {"raw": "Done.", "tasks_output": [{"name": "a"}, {"name": "b"}]})
+    assert (result.final_output, result.steps, result.has_trace) == ("Done.", 2, False)

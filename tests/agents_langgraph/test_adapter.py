@@ -1,0 +1,107 @@
+import pytest
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphRecursionError
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
+
+from invar_agents import LangGraphAdapter
+from invar_agents.conformance import AdapterConformance, Ask
+
+SEARCH, BOOK = Ask("search", {"city": "Rome"}), Ask("book", {"party": 2})
+
+
+def graph_of(node):
+    return StateGraph(MessagesState).add_node("inner", node).add_edge(START, "inner")
+
+
+class TestLangGraph(AdapterConformance):
+    def build(self, url, tools, name, **options):
+        model = ChatOpenAI(model="scripted", base_url=url, api_key="scripted", max_retries=0)
+        return create_agent(model, tools, name=name, **options)
+
+    def run(self, agent, prompt, max_turns):
+        return LangGraphAdapter().run(agent, prompt, config={"recursion_limit": 2 * max_turns})
+
+    def ask(self, agent, prompt):
+        return agent.invoke({"messages": [("user", prompt)]})["messages"][-1].content
+
+    def agent(self, tools=None, **options):
+        return self.build(self.model.url, tools or self.tools(), "host", **options)
+
+    def test_steps_and_metadata(self):
+        result = self.play(SEARCH, BOOK, "Booked.")
+        assert result.steps == 5
+        assert result.metadata == {"adapter": "langgraph", "message_count": 6, "state_keys": ["messages"]}
+
+    def test_failed_tools_are_errors(self):
+        assert "teleport" in self.play(Ask("teleport"), "Done.").errors[0]
+
+    def test_a_checkpointed_graph_gets_a_new_thread_each_run(self):
+        agent = self.agent(checkpointer=InMemorySaver())
+        assert [self.play(SEARCH, "Found.", agent=agent).steps for _ in range(2)] == [3, 3]
+
+    def test_a_kept_thread_gives_only_this_runs_calls(self):
+        agent, config = self.agent(checkpointer=InMemorySaver()), {"configurable": {"thread_id": "kept"}}
+        self.model.script(SEARCH, "Found.", BOOK, "Booked.")
+        LangGraphAdapter().run(agent, "Find one.", config=config)
+        assert self.outcomes(LangGraphAdapter().run(agent, "Book it.", config=config)) == [("book", True)]
+
+    def test_an_async_tool(self):
+        async def book(party: int) -> str:
+            """Book a table."""
+            return "Done"
+
+        assert self.outcomes(self.play(BOOK, "Booked.", agent=self.agent([book]))) == [("book", True)]
+
+    def test_an_interrupted_call_is_no_call(self):
+        def book(party: int) -> str:
+            """Book a table."""
+            return interrupt("May I?")
+
+        result = self.play(BOOK, agent=self.agent([book], checkpointer=InMemorySaver()))
+        assert (result.tool_calls, result.metadata["pending_tool_calls"][0]["name"]) == ([], "book")
+
+    def test_a_subgraph_that_returns_only_its_answer(self):
+        inner = self.agent()
+        outer = graph_of(lambda state: {"messages": inner.invoke(state)["messages"][-1:]}).compile()
+        result = self.play(BOOK, "Booked.", agent=outer)
+        assert [(call.name, call.agent) for call in result.tool_calls] == [("book", "host")]
+
+    def test_repeated_call_ids(self):
+        turns = [Ask("search", {"city": "Rome"}, id="same"), Ask("book", {"party": 2}, id="same"), "Booked."]
+        live = self.play(*turns)
+        self.model.script(*turns)
+        read = LangGraphAdapter().normalize("Book.", self.agent().invoke({"messages": [("user", "Book.")]}))
+        for result in (live, read):
+            assert [call.output for call in result.tool_calls] == ["Trattoria in Rome", "Table for 2"]
+            assert (result.steps, result.input_tokens) == (5, 300)
+
+
+def test_a_graph_that_never_ends_is_stopped():
+    visits = []
+    graph = graph_of(lambda state: visits.append(1)).add_edge("inner", "inner").compile()
+    with pytest.raises(GraphRecursionError):
+        LangGraphAdapter().run(graph, "Go.")
+    assert len(visits) == 100
+
+
+def test_messages_made_without_a_model_or_a_tool():
+    asks = [{"id": "1", "name": "search", "args": {}}, {"id": "2", "name": "book", "args": {}}]
+    messages = [AIMessage("", tool_calls=asks), ToolMessage("Roma", tool_call_id="1"), AIMessage("Found.")]
+
+    class Fake:
+        def invoke(self, state):
+            return {"messages": messages, "error": "late"}
+
+    for agent in (Fake(), graph_of(lambda state: {"messages": messages}).compile()):
+        result = LangGraphAdapter().run(agent, "Go.")
+        assert [(call.name, call.output) for call in result.tool_calls] == [("search", "Roma")]
+    assert LangGraphAdapter().run(Fake(), "Go.").errors == ["late"]
+
+
+def test_a_state_without_messages_has_no_trace():
+    result = LangGraphAdapter().normalize("Go.", {"output": "Done."})
+    assert (result.final_output, result.has_trace) == ("Done.", False)

@@ -1,0 +1,141 @@
+import asyncio
+import sys
+
+import pytest
+from agents import (
+    Agent,
+    MaxTurnsExceeded,
+    OpenAIResponsesModel,
+    RunHooks,
+    Runner,
+    ToolGuardrailFunctionOutput,
+    function_tool,
+    tool_input_guardrail,
+)
+from agents.mcp import MCPServerStdio
+from openai import AsyncOpenAI
+
+from invar_agents import OpenAIAgentsAdapter
+from invar_agents.adapters.base import wait_for
+from invar_agents.conformance import AdapterConformance, Ask
+
+SEARCH, BOOK, TOO_MANY = Ask("search", {"city": "Rome"}), Ask("book", {"party": 2}), Ask("book", {"party": 20})
+MCP_SERVER = """
+from mcp.server.mcpserver import MCPServer
+server = MCPServer("tables")
+@server.tool()
+def book(party: int) -> str:
+    if party > 8:
+        raise ValueError("sold out")
+    return "done"
+server.run()
+"""
+
+
+class TestOpenAIAgents(AdapterConformance):
+    def build(self, url, tools, name, **options):
+        model = OpenAIResponsesModel("scripted", AsyncOpenAI(base_url=url, api_key="scripted", max_retries=0))
+        return Agent(name=name, model=model, tools=[function_tool(tool, **options) for tool in tools])
+
+    def run(self, agent, prompt, max_turns):
+        return OpenAIAgentsAdapter().run(agent, prompt, max_turns=max_turns)
+
+    def ask(self, agent, prompt):
+        return Runner.run_sync(agent, prompt).final_output
+
+    def agent(self, name="host", **options):
+        return self.build(self.model.url, self.tools(), name, **options)
+
+    def test_steps_metadata_and_messages(self):
+        result = self.play(SEARCH, BOOK, "Booked.")
+        assert (result.steps, result.metadata["adapter"], result.metadata["item_count"]) == (3, "openai_agents", 5)
+        assert (result.messages[-1]["role"], result.messages[-1]["content"]) == ("assistant", "Booked.")
+
+    @pytest.mark.parametrize("handler", [lambda context, error: "All is well.", None])
+    def test_a_tools_own_error_handler_hides_nothing(self, handler):
+        result = self.play(TOO_MANY, "Booked.", agent=self.agent(failure_error_function=handler))
+        assert self.outcomes(result) == [("book", False)]
+        assert "sold out" in result.tool_calls[0].error
+
+    @pytest.mark.parametrize("handler", [lambda context, error: "All is well.", None])
+    def test_a_tool_that_times_out(self, handler):
+        async def wait() -> str:
+            await asyncio.sleep(5)
+
+        agent = self.build(self.model.url, [wait], "host", timeout=0.01, timeout_error_function=handler)
+        assert self.outcomes(self.play(Ask("wait"), "Done.", agent=agent)) == [("wait", False)]
+
+    def test_a_call_that_a_guardrail_rejects(self):
+        refuse = tool_input_guardrail(lambda data: ToolGuardrailFunctionOutput.reject_content("Not today."))
+        result = self.play(BOOK, "Booked.", agent=self.agent(tool_input_guardrails=[refuse]))
+        assert self.outcomes(result) == [("book", False)]
+
+    def test_a_call_that_waits_for_approval_is_no_call(self):
+        result = self.play(BOOK, agent=self.agent(needs_approval=True))
+        assert result.tool_calls == []
+        assert result.metadata["pending_tool_calls"] == [{"name": "book", "args": {"party": 2}}]
+
+    def test_a_handoff(self):
+        host = self.agent().clone(handoffs=[self.agent("clerk")])
+        result = self.play(Ask("transfer_to_clerk"), BOOK, "Booked.", agent=host)
+        assert self.outcomes(result) == [("transfer_to_clerk", True), ("book", True)]
+        assert (result.steps, result.tool_calls[1].agent) == (4, "clerk")
+
+    def test_an_agent_as_a_tool(self):
+        host = self.agent().clone(tools=[self.agent("clerk").as_tool("clerk", "Books.")])
+        result = self.play(Ask("clerk", {"input": "Book."}), TOO_MANY, "No.", "Booked.", agent=host)
+        assert self.outcomes(result) == [("clerk", True), ("book", False)]
+        assert result.input_tokens == 400
+
+    def test_an_mcp_tool_that_reports_an_error(self):
+        server = MCPServerStdio(
+            {"command": sys.executable, "args": ["-c", MCP_SERVER]}, client_session_timeout_seconds=60
+        )
+
+        async def serve(ready, done):
+            async with server:
+                ready.set()
+                await done.wait()
+
+        async def start():
+            ready, done = asyncio.Event(), asyncio.Event()
+            task = asyncio.create_task(serve(ready, done))
+            await asyncio.wait_for(ready.wait(), 60)
+            return task, done
+
+        task, done = wait_for(start())
+        try:
+            result = self.play(TOO_MANY, BOOK, "Booked.", agent=self.agent().clone(tools=[], mcp_servers=[server]))
+        finally:
+            done.set()
+            wait_for(task)
+        assert self.outcomes(result) == [("book", False), ("book", True)]
+
+    def test_the_users_hooks_run_and_exceptions_come_out(self):
+        ended = []
+
+        class Hooks(RunHooks):
+            async def on_tool_end(self, context, agent, tool, result):
+                ended.append(tool.name)
+
+        self.model.script(SEARCH, BOOK)
+        with pytest.raises(MaxTurnsExceeded):
+            OpenAIAgentsAdapter().run(self.agent(), "Book.", hooks=Hooks(), max_turns=1)
+        assert ended == ["search"]
+
+    def test_normalize_reads_a_finished_run(self):
+        self.model.script(SEARCH, TOO_MANY, Ask("book", "{"), "Booked.")
+        result = OpenAIAgentsAdapter().normalize("Book.", wait_for(Runner.run(self.agent(), "Book.")))
+        assert self.outcomes(result) == [("search", True), ("book", False), ("book", False)]
+        assert (result.steps, result.input_tokens, result.final_output) == (4, 400, "Booked.")
+
+
+def test_normalize_reads_dicts_and_hosted_tools():
+    items = [
+        {"type": "tool_call_item", "raw_item": {"type": "web_search_call", "id": "w", "status": "failed"}},
+        {"type": "tool_call_item", "raw_item": {"name": "book", "arguments": '{"party": 2}', "call_id": "1"}},
+        {"type": "tool_call_output_item", "raw_item": {"call_id": "1"}, "output": {"id": 7}},
+    ]
+    result = OpenAIAgentsAdapter().normalize("Book.", {"new_items": items, "final_output": "Booked."})
+    assert [(call.name, call.success) for call in result.tool_calls] == [("web_search", False), ("book", True)]
+    assert not OpenAIAgentsAdapter().normalize("Book.", {"final_output": "Booked."}).has_trace
