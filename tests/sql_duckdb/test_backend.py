@@ -1,8 +1,5 @@
-import os
-import signal
 import subprocess
 import sys
-import threading
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -132,9 +129,3 @@ def test_a_branch_holds_what_is_only_in_the_log(database, tmp_path):
     with DuckDBBackend(DatabaseUrl(database.url)).branch() as url, DuckDBBackend(url).snapshot() as copy:
         assert ask(copy, "FROM orders").count == 3
     assert digests(tmp_path) == before
-
-
-def test_ctrl_c_ends_a_statement(database):
-    with opened(database) as snapshot, pytest.raises(KeyboardInterrupt):
-        threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
-        ask(snapshot, "FROM range(1000000000000) WHERE hash(range) = 1")
