@@ -1,0 +1,1 @@
+"""What the data means: the model, and reading, checking and drafting it."""

@@ -1,0 +1,182 @@
+"""The catalog, as its file gives it. A product's and a variable's name is its key in the enclosing table."""
+
+from enum import StrEnum
+from typing import Literal
+
+from attrs import field, frozen
+
+Value = bool | int | float | str
+TimeGrain = Literal["day", "week", "month", "quarter", "year"]
+Level = Literal["off", "info", "warn", "ack", "block"]
+
+
+class Role(StrEnum):
+    DIMENSION = "dimension"
+    MEASURE = "measure"
+    INDICATOR = "indicator"
+
+
+class Policy(StrEnum):
+    """How an indicator may be aggregated."""
+
+    NOT_AGGREGATABLE = "not_aggregatable"
+    RECOMPUTE = "recompute"
+    ALLOW_LIST = "allow_list"
+
+
+@frozen(kw_only=True)
+class Domain:
+    """The values that a variable can take: a list, a range, or the codes of a named list."""
+
+    values: tuple[Value, ...] = ()
+    min: float | None = None
+    max: float | None = None
+    code_list: str | None = None
+
+
+@frozen(kw_only=True)
+class Methodology:
+    id: str
+    version: str | int | None = None
+
+
+@frozen(kw_only=True)
+class Variable:
+    """A column. An indicator is `scale * numerator / denominator`, where the catalog names those parts.
+
+    `rollup = "forbid"` marks a measure that cannot be added over any key of its grain. `levels` and `time_grains`
+    restrict where it may be used. `is_guess` marks what a draft inferred and nobody has confirmed.
+    """
+
+    role: Role
+    type: str | None = None
+    description: str = ""
+    unit: str | None = None
+    domain: Domain | None = None
+    additive_over_time: bool = True
+    additive_over_levels: bool = True
+    rollup: Literal["allow", "forbid"] = "allow"
+    numerator: str | None = None
+    denominator: str | None = None
+    scale: float = 1
+    policy: Policy | None = None
+    allowed_aggregations: tuple[str, ...] = ()
+    levels: tuple[str, ...] = ()
+    time_grains: tuple[TimeGrain, ...] = ()
+    methodology: Methodology | None = None
+    universe: str | None = None
+    concept: str | None = None
+    is_guess: bool = False
+
+
+@frozen(kw_only=True)
+class Levels:
+    """Rows of several levels share the table. `order` runs from the finest, and a forbidden roll-up is (from, to)."""
+
+    column: str
+    order: tuple[str, ...]
+    forbidden_rollups: tuple[tuple[str, str], ...] = ()
+
+
+@frozen(kw_only=True)
+class ReferenceUse:
+    """`column` holds codes of this version of a reference system."""
+
+    system: str
+    version: str | int
+    column: str
+
+
+@frozen(kw_only=True)
+class Suppression:
+    """A cell whose `count` measure, or else whose number of rows, is under `threshold` must not be shown."""
+
+    threshold: int
+    count: str | None = None
+
+
+@frozen(kw_only=True)
+class Freshness:
+    released: str
+    warn_after_days: int = 365
+    block_after_days: int | None = None
+
+
+@frozen(kw_only=True)
+class TimeSeries:
+    """Columns of a wide table, each of which holds one period of the same figure."""
+
+    name: str
+    columns: dict[str, str | int]
+
+
+@frozen(kw_only=True)
+class DataProduct:
+    """One table. `grain` identifies a row, and `references` maps a column to "product.column"."""
+
+    table: str
+    grain: tuple[str, ...] = ()
+    variables: dict[str, Variable]
+    description: str = ""
+    universe: str | None = None
+    time: str | None = None
+    time_grains: tuple[TimeGrain, ...] = ()
+    require_time_filter: bool = False
+    levels: Levels | None = None
+    references: dict[str, str] = field(factory=dict)
+    reference_system: ReferenceUse | None = None
+    methodology: Methodology | None = None
+    suppression: Suppression | None = None
+    freshness: Freshness | None = None
+    time_series: tuple[TimeSeries, ...] = ()
+    is_guess: bool = False
+
+
+@frozen(kw_only=True)
+class Universe:
+    """Who is counted. The file may give only the description."""
+
+    description: str = ""
+    subset_of: str | None = None
+    includes: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Crosswalk:
+    """`table` maps each code in `from_column` to codes in `to_column`, with shares in `weight` if it splits them."""
+
+    from_version: str | int
+    to_version: str | int
+    table: str
+    from_column: str
+    to_column: str
+    weight: str | None = None
+    method: Literal["admin_map", "direct", "area_weighted", "pop_weighted"] = "direct"
+
+
+@frozen(kw_only=True)
+class ReferenceSystem:
+    versions: tuple[str | int, ...]
+    description: str = ""
+    crosswalks: tuple[Crosswalk, ...] = ()
+
+
+@frozen(kw_only=True)
+class RulePolicy:
+    """`severities` overrides the pack, by issue code. `strict` turns warnings into blocks."""
+
+    pack: Literal["core", "standard", "regulated"] = "standard"
+    strict: bool = False
+    severities: dict[str, Level] = field(factory=dict)
+
+
+@frozen(kw_only=True, eq=False)
+class Catalog:
+    data_products: dict[str, DataProduct]
+    version: int = 1
+    dialect: str | None = None
+    universes: dict[str, Universe] = field(factory=dict)
+    code_lists: dict[str, tuple[Value, ...]] = field(factory=dict)
+    reference_systems: dict[str, ReferenceSystem] = field(factory=dict)
+    rules: RulePolicy = field(factory=RulePolicy)
