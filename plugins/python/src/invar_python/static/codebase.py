@@ -80,7 +80,9 @@ class Codebase:
         selected: Sequence[str],
         graph: Callable[[], ImportGraph],
         widened: Callable[[], Codebase | None] = lambda: None,
+        gaps: Mapping[str, str] | None = None,
     ) -> None:
+        self._gaps = {path: f"{path or '.'} was not read: {cause}" for path, cause in (gaps or {}).items()}
         self.root = root
         self.settings = settings
         self.selected = selected
@@ -101,8 +103,8 @@ class Codebase:
 
     @property
     def problems(self) -> dict[str, str]:
-        """The files that could not be read, each with the cause."""
-        return {path: each["problem"] for path, each in self._analyses.items() if each["problem"]}
+        """The files and folders that could not be read, each with the cause."""
+        return self._gaps | {path: each["problem"] for path, each in self._analyses.items() if each["problem"]}
 
     @property
     def digest(self) -> str:

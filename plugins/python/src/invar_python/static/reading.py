@@ -27,6 +27,7 @@ def read_codebase(context: Context, paths: Sequence[Path] = ()) -> Codebase:
         found.asked,
         lambda: _graph(context, found, analyses),
         lambda: widened(context, settings, found, analyses),
+        found.gaps,
     )
 
 
@@ -43,7 +44,7 @@ def widened(
     if not (others := found.left_out_files()):
         return None
     every = {**analyses, **_outlines(context, settings, others, "left-out", use_cache=use_cache, workers=workers)}
-    return Codebase(context.root, settings, every, found.asked, lambda: _graph(context, found, every))
+    return Codebase(context.root, settings, every, found.asked, lambda: _graph(context, found, every), gaps=found.gaps)
 
 
 def _outlines(
