@@ -1,6 +1,7 @@
 """`expect`: assertions on what an agent did."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
@@ -46,6 +47,8 @@ def expect(
 
 
 class Expectation:
+    _unraised: AssertionRecord | None = None
+
     def __init__(
         self, result: AgentResult, *, collect: bool = False, tool_failed: Callable[[ToolCall], object] | None = None
     ) -> None:
@@ -56,11 +59,18 @@ class Expectation:
         self.records: list[AssertionRecord] = []
         self._collect = collect
         self._tool_failed = tool_failed
+        self._is_observed = observation.is_open()
         observation.result_seen(result)
+
+    def __del__(self) -> None:
+        # In an agent test, the run's observation has the records. Elsewhere nothing would speak of them.
+        if self._unraised and not self._is_observed:
+            warnings.warn(f"verify() was never called, and hid this: {self._unraised.message}", stacklevel=1)
 
     def verify(self) -> AgentResult:
         """The result, if every assertion held. A failure outranks an assertion that could not be evaluated."""
         __tracebackhide__ = True
+        self._unraised = None
         if failed := [record for record in self.records if record.passed is False]:
             raise BehaviorAssertionError(failed, self.result)
         if unchecked := [record for record in self.records if record.passed is None]:
@@ -171,7 +181,7 @@ class Expectation:
     def did_not_use_tool_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool = True) -> Self:
         """`tool_name` is never called until `prerequisite` has succeeded. It need not be called at all."""
         early = ""
-        for number, call in enumerate(self.result.tool_calls, 1):
+        for number, call in enumerate(self.result.tool_calls if self._calls(tool_name) else (), 1):
             if call.name == tool_name:
                 early = f"; call {number} came too early"
                 break
@@ -289,6 +299,8 @@ class Expectation:
         for record in records:
             self.records.append(record)
             observation.assertion_made(record)
+            if not record.passed:
+                self._unraised = record
         if not self._collect and not all(record.passed for record in records):
             self.verify()
         return self

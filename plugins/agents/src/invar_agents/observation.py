@@ -54,6 +54,10 @@ def agent_finished(result: AgentResult) -> AgentResult:
     return result
 
 
+def is_open() -> bool:
+    return bool(_open)
+
+
 def result_seen(result: AgentResult) -> None:
     """Report a result that may have come from no adapter."""
     if _open and not any(known is result for known in _open[-1].results):

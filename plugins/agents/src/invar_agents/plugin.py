@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from invar_agents import hookspecs
-from invar_core import AgentAdapter, hookimpl
+from invar_core import AgentAdapter, Effect, Operation, hookimpl
 
 
 @hookimpl
@@ -15,3 +15,28 @@ def invar_hookspecs() -> Iterator[object]:
 def invar_agent_adapters() -> Iterator[AgentAdapter]:
     summary = "Callables, and objects with `run`."
     yield AgentAdapter(name="python", summary=summary, load="invar_agents.adapters.python:PythonAdapter")
+
+
+@hookimpl(specname="invar_operations")
+def invar_contract_operations() -> Iterator[Operation]:
+    home = "invar_agents.contract_commands"
+    yield Operation(
+        name="agent contract init",
+        summary="Write an example contract for an agent.",
+        run=f"{home}:init",
+        render=f"{home}:render",
+        effect=Effect.WRITE,
+    )
+    yield Operation(
+        name="agent contract validate",
+        summary="Check that an agent's contract file is well formed. Runs no agent.",
+        run=f"{home}:validate",
+        effect=Effect.READ,
+    )
+    yield Operation(
+        name="agent generate scenarios",
+        summary="Write scenarios, and a test file that runs them, from an agent's contract.",
+        run=f"{home}:generate",
+        render=f"{home}:render",
+        effect=Effect.WRITE,
+    )

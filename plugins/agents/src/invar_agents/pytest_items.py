@@ -1,0 +1,131 @@
+"""Running an agent test as one pytest item, which fails if any of its runs does."""
+
+import inspect
+import json
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import TestCase
+
+import pytest
+
+from invar_agents.matching import shown_path
+from invar_agents.records import Run
+from invar_agents.running import prepare_watchers, run_once
+from invar_agents.testing import definition_of
+from invar_core import Context, InvarError, Kernel, read_text
+
+_FUNCTION = pytest.StashKey[Callable[..., Any]]()
+_MAX_REASONS = 10
+
+
+class AgentItems:
+    def __init__(self, unchecked_prefix: str) -> None:
+        self._unchecked_prefix = unchecked_prefix
+        self._projects: dict[Path, _Project] = {}
+        self._is_running = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if not isinstance(item, pytest.Function) or (test := definition_of(item.obj)) is None:
+            return
+        if item.cls and issubclass(item.cls, TestCase):
+            pytest.fail("unittest would run this agent test only once. Move it out of the TestCase.", pytrace=False)
+        item.stash[_FUNCTION] = item.obj  # before an async plugin wraps it
+        if name := test.agent_parameter(item.obj):
+            item.funcargs[name] = None  # so that pytest looks for no fixture of this name
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        function = pyfuncitem.stash.get(_FUNCTION, None)
+        if function is None or self._is_running:
+            return None
+        self._is_running = True
+        try:
+            runs = self._runs(pyfuncitem, function)
+        except InvarError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        finally:
+            self._is_running = False
+        if any(run.outcome == "failed" for run in runs):
+            pytest.fail(_failures(runs), pytrace=False)
+        gaps = [*(gap for run in runs for gap in run.gaps), *self._project(pyfuncitem).gaps]
+        if gaps:
+            pytest.skip(self._unchecked_prefix + " ".join(list(dict.fromkeys(gaps))[:_MAX_REASONS]))
+        return True
+
+    def _runs(self, item: pytest.Function, function: Callable[..., Any]) -> list[Run]:
+        test, project = definition_of(function), self._project(item)
+        assert test is not None
+        agent = test.agent_parameter(function)
+        arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames if name != agent}
+        wait = partial(_wait_in_plugin, item) if _has_async_plugin(item, function) else None
+        return [
+            run_once(function, watchers=project.watchers, arguments=arguments, timeout=project.timeout, wait=wait)
+            for _ in range(test.runs or project.runs)
+        ]
+
+    def _project(self, item: pytest.Item) -> "_Project":
+        if (folder := item.path.parent) not in self._projects:
+            root = _settings_root(folder) or item.config.rootpath
+            known = next((each for each in self._projects.values() if each.root == root), None)
+            self._projects[folder] = known or _Project(root)
+        return self._projects[folder]
+
+
+class _Project:
+    def __init__(self, root: Path) -> None:
+        context = Context(kernel=Kernel(root), base=root, confined=False)
+        self.root = root
+        self.runs, self.timeout = 1, None
+        self.watchers = prepare_watchers(context)
+        # Such a plugin might have watched the runs.
+        self.gaps = [
+            f"The plugin {name} failed to load: {why}" for name, why in context.kernel.registry.failures.items()
+        ]
+
+
+def _settings_root(start: Path) -> Path | None:
+    """pytest's own root ignores invar.toml, and the watchers that it sets up must not be missed."""
+    for folder in (start, *start.parents):
+        if (folder / "invar.toml").is_file() or "tool.invar" in read_text(folder / "pyproject.toml").value_or(""):
+            return folder
+        if (folder / ".git").exists():
+            break
+    return None
+
+
+def _has_async_plugin(item: pytest.Function, function: Callable[..., Any]) -> bool:
+    if not inspect.iscoroutinefunction(function):
+        return False
+    return "anyio_backend" in item.funcargs or type(item).__module__.startswith("pytest_asyncio")
+
+
+def _wait_in_plugin(item: pytest.Function, awaitable: Awaitable[Any]) -> Any:
+    """Have the async plugin run the item with this as its body, on the loop that the async fixtures live on."""
+    results = []
+
+    async def body(**fixtures: object) -> None:
+        results.append(await awaitable)
+
+    original, item.obj = item.obj, body
+    try:
+        item.runtest()
+    finally:
+        item.obj = original
+    return results[0]
+
+
+def _failures(runs: Sequence[Run]) -> str:
+    failed = [run for run in runs if run.outcome == "failed"]
+    reasons = Counter(problem for run in failed for problem in dict.fromkeys(run.problems))
+    lines = [f"{len(failed)} of {len(runs)} runs failed."]
+    for problem, count in reasons.most_common(_MAX_REASONS):
+        lines.append(f"[{problem.category}] {problem.message} ({count}/{len(runs)} runs)")
+    first = failed[0]
+    where = f", at line {first.line}" if first.line else ""
+    lines.append(f"First failed run{where}: {shown_path(first.path)}")
+    lines += [f"{issue.code}: {json.dumps(issue.evidence, default=str)}" for issue in first.issues if issue.evidence]
+    return "\n".join(lines)
