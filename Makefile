@@ -3,10 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/uv/bin/uv
 PYPROJECTS := pyproject.toml $(wildcard invar_*/pyproject.toml plugins/*/pyproject.toml)
+CREWAI_PINS := plugins/agents-crewai/constraints.txt
+CREWAI_NEEDS := mypy pytest $(addprefix --editable=,invar_runtime invar_core plugins/agents plugins/agents-crewai)
 BENCHMARKS := $(if $(ONLY),tests/benchmarks/bench_$(ONLY).py,$(sort $(wildcard tests/benchmarks/bench_*.py)))
 
 .DELETE_ON_ERROR:
-.PHONY: setup lint test demo bench constraints
+.PHONY: setup lint test test-crewai demo bench constraints
 
 setup: .venv/.ready
 
@@ -33,8 +35,18 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+test: lint test-crewai
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# CrewAI conflicts with other members' libraries, so its adapter has an environment and pins of its own.
+.tools/crewai/.ready: $(UV) $(PYPROJECTS) $(CREWAI_PINS)
+	$(UV) venv --quiet --allow-existing --python .tools/uv/bin/python .tools/crewai
+	$(UV) pip install --quiet --python .tools/crewai --exact --no-sources --constraints $(CREWAI_PINS) $(CREWAI_NEEDS)
+	touch $@
+
+test-crewai: .tools/crewai/.ready
+	.tools/crewai/bin/mypy --config-file= --strict --cache-dir .tools/crewai/mypy-cache plugins/agents-crewai/src
+	.tools/crewai/bin/pytest -W ignore::DeprecationWarning tests/agents_crewai
 
 demo: setup
 	cd cookbook/pricing && ../../$(BIN)/invar guard
@@ -49,3 +61,7 @@ constraints: .tools/members.txt
 	$(UV) pip compile --quiet --python-version 3.11 --no-header --no-annotate $(if $(UPGRADE),--upgrade) \
 		--group dev .tools/members.txt --output-file .tools/pins.txt
 	grep '^[a-z0-9._-]*==' .tools/pins.txt > constraints.txt
+	cp $(CREWAI_PINS) .tools/pins.txt
+	printf '%s\n' $(CREWAI_NEEDS) | $(UV) pip compile --quiet --python-version 3.11 --no-header --no-annotate \
+		--no-sources $(if $(UPGRADE),--upgrade) - --output-file .tools/pins.txt
+	grep '^[a-z0-9._-]*==' .tools/pins.txt > $(CREWAI_PINS)

@@ -57,6 +57,8 @@ class TestCrewAI(AdapterConformance):
 
     def test_a_cached_answer_is_no_success(self):
         crew = self.crew(self.member(self.model.url, self.tools(), "host", cache=True), cache=True)
+        for each in crew.agents[0].tools:
+            each.cache_function = lambda arguments, result: True
         result = self.play(BOOK, SEARCH, BOOK, "Booked twice.", agent=crew)
         assert self.outcomes(result) == [("book", True), ("search", True), ("book", False)]
         assert self.events.count("ran book") == 1

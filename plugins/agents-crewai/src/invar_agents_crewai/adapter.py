@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from invar_agents import AgentResult
-from invar_agents.adapters.base import BaseAdapter, Recording, as_text, pick, read_messages
+from invar_agents.adapters.base import BaseAdapter, Recording, as_text, outside_any_loop, pick, read_messages
 
 # What CrewAI answers the model in place of a result.
 FAILURE_TEXTS = ("Error executing tool", "Tool execution blocked by hook", "Error: Failed to parse tool arguments")
@@ -40,7 +40,7 @@ def _recorded(prompt: str, start: Callable[[], Any]) -> AgentResult:
     recording = Recording(prompt, "crewai")
     result = recording.result
     with suppress(Exception), recording, listening(recording) as listener:
-        raw = start()
+        raw = outside_any_loop(start)  # CrewAI refuses to start inside one
         recording.stop_announcing()
         # The events are the better record, but something that only looks like a crew sends none.
         reading = Recording(prompt, "crewai") if listener.heard else recording

@@ -28,13 +28,13 @@ class LangGraphAdapter(BaseAdapter):
             state = invoke({"messages": [{"role": "user", "content": prompt}]}, **options)
             state = wait_for(state) if asynchronous else state
             recording.stop_announcing()
-            _read_state(recording, state, listener.call_ids)
+            _read_state(recording, state, _since(prompt, _messages(state)), listener.call_ids)
             recording.result.has_trace |= listener.heard
         return recording.result
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         recording = Recording(prompt, "langgraph")
-        _read_state(recording, raw_result, set())
+        _read_state(recording, raw_result, _messages(raw_result), set())
         return recording.finish()
 
 
@@ -63,11 +63,22 @@ def _needs_async(graph: Any) -> bool:
     return False
 
 
-def _read_state(recording: Recording, state: Any, known_ids: set[Any]) -> None:
+def _messages(state: Any) -> list[Any]:
+    return state if isinstance(state, list) else list(pick(state, "messages", default=()))
+
+
+def _since(prompt: str, messages: list[Any]) -> list[Any]:
+    """Without what earlier runs left in the same thread."""
+    for index, message in reversed(list(enumerate(messages))):
+        if pick(message, "role", "type") in ("user", "human") and pick(message, "content") == prompt:
+            return messages[index:]
+    return messages
+
+
+def _read_state(recording: Recording, state: Any, messages: list[Any], known_ids: set[Any]) -> None:
     result = recording.result
-    messages = state if isinstance(state, list) else pick(state, "messages")
     tokens = result.input_tokens, result.output_tokens
-    read_messages(recording, messages or (), known_ids=known_ids)
+    read_messages(recording, messages, known_ids=known_ids)
     if tokens != (None, None):  # the callbacks have counted these, and those of nested agents
         result.input_tokens, result.output_tokens = tokens
     answer = state if isinstance(state, str) else pick(state, "structured_response", "final_output", "output", "answer")

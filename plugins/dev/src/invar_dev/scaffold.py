@@ -21,13 +21,21 @@ from invar_core import Context, OperationError, UsageError, parameter
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _MAX_NAME = 40
 _SUFFIX = ".template"
-_NAMED_BY_TEMPLATES = ("invar_rules", "invar_verifiers", "invar_reporters", "invar_invariant_backends")
+_NAMED_BY_TEMPLATES = (
+    "invar_rules",
+    "invar_verifiers",
+    "invar_reporters",
+    "invar_invariant_backends",
+    "invar_agent_adapters",
+)
 
 
 @frozen
 class NewPluginRequest:
     name: str = parameter("The plugin's name, such as house-style. The package is invar-NAME.", positional=True)
-    kind: Literal["rule", "verifier", "reporter", "backend"] = parameter("What the plugin gives.", default="rule")
+    kind: Literal["rule", "verifier", "reporter", "backend", "adapter"] = parameter(
+        "What the plugin gives.", default="rule"
+    )
     directory: str = parameter("Where its folder, NAME, is made.", default=".")
 
 

@@ -4,7 +4,7 @@ import asyncio
 import atexit
 import os
 from collections import defaultdict
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, copy_context
 from typing import TypeVar
@@ -17,14 +17,19 @@ _idle: defaultdict[int, list[asyncio.Runner]] = defaultdict(list)
 
 def wait_for(awaitable: Awaitable[T]) -> T:
     """The result of an awaitable, whether or not this thread is already running a loop."""
+    return outside_any_loop(lambda: _run(awaitable, copy_context()))
+
+
+def outside_any_loop(function: Callable[[], T]) -> T:
+    """Call a function here, or in another thread if this one is running a loop."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(_run, awaitable, copy_context()).result()
-    return _run(awaitable, copy_context())
+            return thread.submit(copy_context().run, function).result()
+    return function()
 
 
 def _run(awaitable: Awaitable[T], context: Context) -> T:
