@@ -1,0 +1,1 @@
+"""The plan that every query rule reads, and how SQL is lowered to it."""

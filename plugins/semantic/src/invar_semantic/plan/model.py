@@ -1,0 +1,192 @@
+"""What a query does, in the catalog's terms. Names are spelt as the catalog spells them."""
+
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from invar_semantic.catalog.model import Catalog, DataProduct, Value, Variable
+
+Clause = Literal["select", "join", "where", "group", "having", "order"]
+
+
+@frozen(eq=False)
+class Source:
+    """One reading of a product's table. A self-join has two."""
+
+    product: str
+    definition: DataProduct = field(repr=False)
+    alias: str
+
+
+@frozen
+class Column:
+    """A variable of one source."""
+
+    source: Source
+    name: str
+
+    @property
+    def product(self) -> str:
+        return self.source.product
+
+    @property
+    def variable(self) -> Variable:
+        return self.source.definition.variables[self.name]
+
+    def __str__(self) -> str:
+        return f"{self.product}.{self.name}"
+
+
+@frozen
+class Use:
+    column: Column
+    clause: Clause
+
+
+@frozen
+class Filter:
+    """A condition that every row must meet.
+
+    `operator` is "in" (for `=` too), "not in" (for `<>` too), "<", "<=", ">", ">=" or "other". `values` is empty
+    where they are not literals, as with a bound parameter or a subquery.
+    """
+
+    column: Column
+    operator: str
+    values: tuple[Value, ...] = ()
+
+
+@frozen
+class Truncation:
+    """A date cut to `grain`, in lower case, as DATE_TRUNC, EXTRACT or STRFTIME do."""
+
+    column: Column
+    grain: str
+
+
+@frozen
+class Join:
+    """Pairs of variables that a query sets equal, in ON, USING, WHERE or IN (SELECT ...)."""
+
+    pairs: tuple[tuple[Column, Column], ...]
+
+
+@frozen
+class Combination:
+    """Two values meet: `operator` is "+", "-", "*", "/", "compare", "union" or "choice" (CASE, COALESCE).
+
+    `units` are those of the two values, where known. Arithmetic that converts a value makes its unit unknown.
+    """
+
+    operator: str
+    left: tuple[Column, ...]
+    right: tuple[Column, ...]
+    sql: str
+    units: tuple[str | None, str | None] = (None, None)
+
+
+@frozen
+class Division:
+    """A division of one integer by another, in a dialect that drops the remainder."""
+
+    sql: str
+    is_by_constant: bool
+    node: Any = field(default=None, repr=False, eq=False)
+
+
+@frozen(kw_only=True)
+class Operand:
+    """One of the things that an aggregate adds up: `SUM(a * b + c)` has two.
+
+    `columns` give its value. `collapsed` are the grain keys, and the level column, that vary within a group; the time
+    key is there only if one entity can appear in several periods. `repeated_by` names the joined tables that make a
+    group hold it more than once. `derived` tells whether it is already an average or a ratio.
+    """
+
+    columns: tuple[Column, ...] = ()
+    collapsed: tuple[Column, ...] = ()
+    repeated_by: tuple[str, ...] = ()
+    repetition: Literal["join", "chasm", "overlap"] | None = None
+    derived: Literal["average", "ratio"] | None = None
+    is_weighted: bool = False
+    is_single_row: bool = False
+    drops_equal_values: bool = False
+
+
+@frozen(kw_only=True, eq=False)
+class Aggregate:
+    """`function` is in upper case. `group_keys` are those of GROUP BY, or of a window's PARTITION BY.
+
+    `is_in_ratio` marks a sum that is divided by, or divides, another aggregate of the same rows.
+    """
+
+    function: str
+    sql: str
+    operands: tuple[Operand, ...] = ()
+    group_keys: tuple[Column, ...] = ()
+    is_distinct: bool = False
+    is_window: bool = False
+    is_in_ratio: bool = False
+    node: Any = field(default=None, repr=False)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(dict.fromkeys(column for operand in self.operands for column in operand.columns))
+
+    @property
+    def collapsed(self) -> tuple[Column, ...]:
+        return tuple(dict.fromkeys(column for operand in self.operands for column in operand.collapsed))
+
+
+@frozen
+class Output:
+    """A column of the result, with the variables that give its value."""
+
+    name: str
+    columns: tuple[Column, ...]
+    is_aggregated: bool = False
+
+
+@frozen
+class Unknown:
+    """A name that the catalog lacks, with the names that could stand there."""
+
+    kind: Literal["table", "column"]
+    name: str
+    known: tuple[str, ...] = field(default=(), repr=False)
+
+
+@frozen(kw_only=True, eq=False)
+class Plan:
+    """Covers every CTE and subquery that the query reads.
+
+    `pinned` holds the columns that filters hold to one value, with None where it is not a literal. `doubts` say what
+    could not be followed, and make the query unchecked. `request` is what the caller gave the gate.
+    """
+
+    catalog: Catalog = field(repr=False)
+    sql: str
+    dialect: str | None = None
+    sources: tuple[Source, ...] = ()
+    uses: tuple[Use, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    aggregates: tuple[Aggregate, ...] = ()
+    group_keys: tuple[Column, ...] = ()
+    filters: tuple[Filter, ...] = ()
+    pinned: dict[Column, Value | None] = field(factory=dict)
+    joins: tuple[Join, ...] = ()
+    combinations: tuple[Combination, ...] = ()
+    integer_divisions: tuple[Division, ...] = ()
+    truncations: tuple[Truncation, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()
+    doubts: tuple[str, ...] = ()
+    request: Any = None
+
+    @property
+    def products(self) -> dict[str, DataProduct]:
+        return {source.product: source.definition for source in self.sources}
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """Every variable that is used, once."""
+        return tuple(dict.fromkeys(use.column for use in self.uses))
