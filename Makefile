@@ -41,7 +41,8 @@ test: lint test-crewai
 # CrewAI conflicts with other members' libraries, so its adapter has an environment and pins of its own.
 .tools/crewai/.ready: $(UV) $(PYPROJECTS) $(CREWAI_PINS)
 	$(UV) venv --quiet --allow-existing --python .tools/uv/bin/python .tools/crewai
-	$(UV) pip install --quiet --python .tools/crewai --exact --no-sources --constraints $(CREWAI_PINS) $(CREWAI_NEEDS)
+	$(UV) pip install --quiet --python .tools/crewai --exact --compile-bytecode --no-sources \
+		--constraints $(CREWAI_PINS) $(CREWAI_NEEDS)
 	touch $@
 
 test-crewai: .tools/crewai/.ready

@@ -155,7 +155,16 @@ def test_one_trace_of_several():
 @pytest.mark.parametrize("read", [import_messages, import_trace])
 @pytest.mark.parametrize(
     "text",
-    ["", "{", "[]", "3", "[" * 100_000, '{"spans": [1]}', '[{"role": "assistant", "tool_calls": 1}]'],
+    [
+        "",
+        "{",
+        "[]",
+        "3",
+        '[{"role": "bot"}]',
+        "[" * 100_000,
+        '{"spans": [1]}',
+        '[{"role": "assistant", "tool_calls": 1}]',
+    ],
     ids=lambda text: text[:12],
 )
 def test_bad_files(tmp_path, read, text):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from crewai import LLM, Agent, Crew, Task
 from crewai.hooks import register_before_tool_call_hook, unregister_before_tool_call_hook
 from crewai.tools import tool
+from crewai.tools.tool_failure import ToolFailure
 
 from invar_agents import CrewAIAdapter
 from invar_agents.conformance import AdapterConformance, Ask, ScriptedModel
@@ -57,11 +58,25 @@ class TestCrewAI(AdapterConformance):
 
     def test_a_cached_answer_is_no_success(self):
         crew = self.crew(self.member(self.model.url, self.tools(), "host", cache=True), cache=True)
-        for each in crew.agents[0].tools:
-            each.cache_function = lambda arguments, result: True
         result = self.play(BOOK, SEARCH, BOOK, "Booked twice.", agent=crew)
         assert self.outcomes(result) == [("book", True), ("search", True), ("book", False)]
         assert self.events.count("ran book") == 1
+
+    def test_work_in_crewais_own_threads(self):
+        crew = self.crew(self.member(self.model.url, self.tools(), "host", max_execution_time=60))
+        crew.tasks[0].async_execution = True
+        assert self.outcomes(self.play(BOOK, "Booked.", agent=crew)) == [("book", True)]
+
+    def test_failures_that_the_agent_is_set_to_ignore(self):
+        def pay() -> ToolFailure:
+            """Pay."""
+            return ToolFailure(message="declined")
+
+        member = self.member(self.model.url, [*self.tools(), pay], "host", tool_failure_policy="ignore")
+        member.tools[1].max_usage_count = 1
+        turns = [BOOK, Ask("book", {"party": 3}), Ask("pay"), Ask("teleport"), "Done."]
+        result = self.play(*turns, agent=self.crew(member))
+        assert self.outcomes(result) == [("book", True), ("book", False), ("pay", False), ("teleport", False)]
 
     def test_a_call_that_a_hook_blocks(self):
         def block(context):

@@ -59,3 +59,11 @@ class TestPydanticAI(AdapterConformance):
         result = PydanticAIAdapter().normalize("Book.", raw)
         assert self.outcomes(result) == [("search", True), ("book", False)]
         assert (result.steps, result.input_tokens, result.messages[-1]["content"]) == (3, 300, "Booked.")
+
+
+def test_an_agent_of_another_kind_has_no_trace():
+    class Other:
+        async def run(self, prompt):
+            return {"output": "Booked."}
+
+    assert not PydanticAIAdapter().run(Other(), "Book.").has_trace

@@ -1,14 +1,19 @@
 """Runs CrewAI crews and agents."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from invar_agents import AgentResult
 from invar_agents.adapters.base import BaseAdapter, Recording, as_text, outside_any_loop, pick, read_messages
 
 # What CrewAI answers the model in place of a result.
-FAILURE_TEXTS = ("Error executing tool", "Tool execution blocked by hook", "Error: Failed to parse tool arguments")
+FAILURE_TEXT = re.compile(
+    r"\s*(Error executing tool|Error: Failed to parse tool arguments"
+    r"|Tool (execution blocked by hook|not found$|'.*' has reached its (maximum )?usage limit))"
+)
 
 
 class CrewAIAdapter(BaseAdapter):
@@ -53,14 +58,14 @@ def _recorded(prompt: str, start: Callable[[], Any]) -> AgentResult:
 def _read_output(recording: Recording, raw: Any) -> None:
     result, tasks = recording.result, pick(raw, "tasks_output", default=())
     for task in tasks or [raw]:
-        failures = tuple(str(pick(each, "message")) for each in pick(task, "tool_failures", default=()))
-
-        def failed(output: Any, texts: tuple[str, ...] = (*FAILURE_TEXTS, *filter(None, failures))) -> bool:
-            return as_text(output).lstrip().startswith(texts)
-
-        read_messages(recording, pick(task, "messages", default=()), failed=failed)
+        failures = tuple(filter(None, (pick(each, "message") for each in pick(task, "tool_failures", default=()))))
+        read_messages(recording, pick(task, "messages", default=()), failed=partial(_failed, failures))
     result.final_output = as_text(pick(raw, "raw", default=raw))
     result.steps, result.has_trace = max(1, len(tasks)), bool(result.messages)
     usage = pick(raw, "token_usage")
     result.metadata["usage"] = usage.model_dump() if hasattr(usage, "model_dump") else usage
     result.metadata["tasks"] = [pick(task, "name") or pick(task, "description") for task in tasks]
+
+
+def _failed(failures: tuple[str, ...], output: Any) -> bool:
+    return bool(FAILURE_TEXT.match(as_text(output))) or as_text(output).startswith(failures)

@@ -4,16 +4,19 @@ The event bus is shared by the process and calls its handlers later, in other th
 events at once, and only those of its own context.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from crewai.events.stream_context import add_stream_sink, reset_stream_sinks
+from crewai.hooks import register_after_tool_call_hook, unregister_after_tool_call_hook
+from crewai.tools.tool_failure import detect_tool_failure
 from crewai.utilities.i18n import I18N_DEFAULT
 
 from invar_agents.adapters.base import Recording, as_text, pick
-from invar_agents_crewai.adapter import FAILURE_TEXTS
+from invar_agents_crewai.adapter import FAILURE_TEXT
 
 _CACHED = "The tool was not run: CrewAI answered from its cache. Make the crew with cache=False."
 
@@ -25,6 +28,7 @@ class Listener:
         # Parallel calls each have a context, and a nested agent works in that of the call that started it.
         self._running: ContextVar[tuple[Any, ...]] = ContextVar("running", default=())
         self._just_failed: ContextVar[bool] = ContextVar("just_failed", default=False)
+        self._unreported: dict[str, str] = {}
 
     def __call__(self, source: Any, event: Any) -> None:
         self.heard = True
@@ -38,6 +42,8 @@ class Listener:
                     pick(event.usage, "completion_tokens", "output_tokens", "candidates_token_count"),
                 )
             case "tool_usage_started":
+                if _is_cached(source, event):
+                    self._unreported[event.event_id] = _CACHED
                 self._start(event)
             case "tool_usage_finished":
                 self._end(event, event.output, _error_of(event))
@@ -48,6 +54,16 @@ class Listener:
                     self._start(event)
                     self._end(event, None, event.failure.message)
                 self._just_failed.set(False)
+
+    def after_tool(self, context: Any) -> None:
+        """Under the policy "ignore", the events leave out a failure that a tool returned."""
+        running = self._running.get()
+        if (
+            running
+            and running[-1].tool_name == context.tool_name
+            and (failure := detect_tool_failure(context.raw_tool_result))
+        ):
+            self._unreported[running[-1].event_id] = failure.message
 
     def _start(self, event: Any) -> None:
         running = self._running.get()
@@ -61,6 +77,7 @@ class Listener:
         running = self._running.get()
         index = max(index for index, each in enumerate(running) if each.tool_name == event.tool_name)
         self._running.set(running[:index])
+        error = self._unreported.pop(running[index].event_id, None) if error is None else error
         self._just_failed.set(error is not None)
         self._recording.ended(running[index].event_id, output, error=error)
 
@@ -71,10 +88,18 @@ class Listener:
             self._recording.result.errors.append("The agent reached max_iter, and CrewAI forced an answer.")
 
 
+def _is_cached(executor: Any, event: Any) -> bool:
+    """The events of native calls never set `from_cache`."""
+    cache = pick(pick(executor, "tools_handler"), "cache")
+    if cache is None:
+        return False
+    return cache.read(tool=event.tool_name, input=json.dumps(event.tool_args) if event.tool_args else "") is not None
+
+
 def _error_of(event: Any) -> str | None:
     if failure := pick(event, "failure"):
         return str(failure.message)
-    if isinstance(event.output, str) and event.output.lstrip().startswith(FAILURE_TEXTS):
+    if isinstance(event.output, str) and FAILURE_TEXT.match(event.output):
         return event.output.strip()
     return _CACHED if event.from_cache else None
 
@@ -82,7 +107,9 @@ def _error_of(event: Any) -> str | None:
 @contextmanager
 def listening(recording: Recording) -> Iterator[Listener]:
     token = add_stream_sink(listener := Listener(recording))
+    register_after_tool_call_hook(listener.after_tool)
     try:
         yield listener
     finally:
+        unregister_after_tool_call_hook(listener.after_tool)
         reset_stream_sinks(token)

@@ -38,11 +38,11 @@ class LangGraphAdapter(BaseAdapter):
         return recording.finish()
 
 
-def _configured(agent: Any, given: Mapping[str, Any], listener: Any) -> dict[str, Any]:
+def _configured(agent: Any, given: Any, listener: Any) -> dict[str, Any]:
     from langchain_core.runnables.config import merge_configs
 
     own = pick(agent, "config", default={})
-    config: Any = merge_configs({**given}, {"callbacks": [listener]})  # type: ignore[typeddict-item]
+    config: Any = merge_configs(given, {"callbacks": [listener]})
     limit = pick(own, "recursion_limit", default=_UNLIMITED)
     config["recursion_limit"] = given.get("recursion_limit", limit if limit < _UNLIMITED else RECURSION_LIMIT)
     thread = pick(pick(own, "configurable"), "thread_id", default=uuid4().hex)

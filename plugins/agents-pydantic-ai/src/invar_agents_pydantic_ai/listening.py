@@ -23,6 +23,7 @@ _calling_tool: ContextVar[str] = ContextVar("calling_tool", default="")
 @contextmanager
 def listening(recording: Recording) -> Iterator[None]:
     _wrap_runs()
+    recording.result.has_trace = False  # until a Pydantic AI agent starts
     token = _recording.set(recording)
     try:
         yield
@@ -37,11 +38,12 @@ def _wrap_runs() -> None:
     @wraps(original)
     def listened(agent: Any, *arguments: Any, **options: Any) -> Any:
         if recording := _recording.get():
+            recording.result.has_trace = True
             name = (agent.name or _calling_tool.get()) if _calling_tool.get() else ""
             options["capabilities"] = [*(options.get("capabilities") or ()), _Listener(recording, name)]
         return original(agent, *arguments, **options)
 
-    Agent.iter = listened  # type: ignore[method-assign]
+    Agent.iter = listened  # type: ignore[method-assign, assignment]
 
 
 class _Listener(AbstractCapability[Any]):

@@ -19,10 +19,13 @@ def documents(source: Any) -> list[Any]:
     """The JSON values in a file, which are several in JSON Lines. Data that is not a path is one value."""
     if not isinstance(source, str | PathLike):
         return [source]
-    text, found, decoder = unwrap(read_text(Path(source))).strip(), [], json.JSONDecoder()
-    position = 0
+    text, decoder = unwrap(read_text(Path(source))), json.JSONDecoder()
+    found: list[Any] = []
+    position = len(text) - len(text.lstrip())
+    if position == len(text):
+        raise UsageError(f"{source} is empty.", "Export it again.", code="bad_trace")
     try:
-        while position < len(text) or not found:
+        while position < len(text):
             value, position = decoder.raw_decode(text, position)
             found.append(value)
             position = space.end() if (space := _SPACE.match(text, position)) else position
