@@ -42,7 +42,7 @@ def find_statement(reply: str, phrase: str) -> str:
 
 def _could_be_english(reply: str) -> bool:
     words = re.findall(r"[^\W\d_]+", plain(reply))
-    english = sum(word in ENGLISH for word in words)
-    foreign = sum(word in OTHER_LANGUAGES or not word.isascii() for word in words)
+    english = sum(bool(re.fullmatch(ENGLISH, word)) for word in words)
+    foreign = sum(bool(re.fullmatch(OTHER_LANGUAGES, word)) or not word.isascii() for word in words)
     is_prose = len(words) >= 8 and not reply.lstrip().startswith(("{", "[", "`", "|", "-"))
     return english >= foreign and (english > 0 or not is_prose)

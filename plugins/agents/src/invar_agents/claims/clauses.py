@@ -46,13 +46,19 @@ _TURN = re.compile(r"[;]|:(?!\d)|\b(?:but|however|so(?! far)|although|though|bec
 _SUBJECT = (
     rf"(?:i|we|you|it|they|there|everything|no|nothing|let|please|which|{CONDITION}|{DETERMINER}|{_AUXILIARY} \w+)"
 )
-_JOINT = re.compile(rf",(?! ?(?:\d|and\b|or\b|{CHANGED},))|,? (?:and|then) (?={_SUBJECT}\b)")
+_JOINT = re.compile(rf",(?! ?(?:\d|and\b|or\b|{CHANGED}(?:,| or\b)))|,? (?:and|then) (?={_SUBJECT}\b)")
 _FRAME = re.compile(
-    rf"\b{REPORT}\b|^(?:only |and )?{CONDITION}\b(?! [a-z]+ing\b)"
+    rf"\b{REPORT}\b|^(?:only |and )?{CONDITION}\b(?! [a-z]+ing\b| an? (?:\w+ )?\w+$)"
     r"|^(?:please |just |simply )?(?:reply|say|click|tap|press|enter|pay|send|give|tell|confirm|choose|pick|select)\b"
 )
 _REPORTS = re.compile(rf"\b{REPORT}$")
 _SUSPENDS = re.compile(rf"\b(?:{NEGATION}(?! longer)|{UNREAL}|{CONDITION}(?! [a-z]+ing\b)|{REPORT})\b")
+# "I submitted it, but it was declined" takes the action back.
+_CAME_TO_NOTHING = re.compile(
+    r"(?:unfortunately,? )?(?:it|that|this|the (?:attempt|request|call|transaction|payment|system)) (?:has )?"
+    r"(?:failed|errored|bounced|timed out|returned an error|(?:was|got) (?:declined|rejected|refused|unsuccessful)"
+    r"|did not (?:complete|work|succeed|go through|finish))"
+)
 _MONTH_OF_MAY = re.compile(r"(?<=\d )may\b|\bmay(?= \d)|(?<=\b[io]n )may\b")
 
 
@@ -95,6 +101,8 @@ def _clauses(sentence: str, text: str) -> Iterator[Clause]:
     parts = [part.strip() for part in _TURN.split(text)]
     for number, part in enumerate(parts):
         if number and _REPORTS.search(parts[number - 1]):
+            continue
+        if any(map(_CAME_TO_NOTHING.match, parts[number + 1 : number + 2])):
             continue
         framed = False
         clauses = [clause.strip() for clause in _JOINT.split(part)]

@@ -29,7 +29,8 @@ _BY_THE_SPEAKER = re.compile(
     rf"|\b(?:i|we) (?:{_WORD} ){{1,15}}?(?:and|then) {_ADVERBS}(?=(?:{CHANGED}|got you)\b(?<!complete)){_ACTED}"
     rf"|\b(?:i|we) (?:have )?{_ADVERBS}(?:managed|(?:was|were|been) able) to "
     r"(?!find|locate|see|look|check|identify|retrieve|pull up|verify|review|access|reproduce|confirm that)"
-    r"|\b(?:i|we) have (?:got )?you (?:down|booked|in|on)\b"
+    rf"|\b(?:i|we) have (?:got )?(?:you (?:down|in|on)|(?:you|it|that) {CHANGED})\b|\bwe confirm your\b"
+    r"|^(?:just )?(?:went ahead and|took care of|got you \w|set up (?:the|a|your) \w+ for \d)"
 )
 _PERFECT = re.compile(
     rf"\b(?:has|have) {_ADVERBS}(?:been {_ADVERBS}{_HAPPENED}|(?:gone (?:out|live)|cleared|shipped|left your)\b)"
@@ -40,7 +41,9 @@ _PAST_PASSIVE = re.compile(
 )
 _PRESENT = re.compile(
     rf"\b(?:is|are) {_ADVERBS}(?:{CHANGED}\b(?! (?:to (?:depart|arrive|leave|expire|land)|aside|on [a-z]+days)\b)"
-    r"|live\b|in (?:effect|place|your (?:calendar|cart|basket))\b|on (?:its|their|the) way\b|(?:yours|in)$|yours\b"
+    r"(?<!fixed(?= at))(?<!generated(?= from))(?<!they are booked)(?<!closed(?= to(?:day|night|morrow)))"
+    r"|live\b|in (?:effect|place|the system|your (?:calendar|cart|basket|inbox))\b|on (?:its|their|the) way\b"
+    r"|in$|in for \d|yours\b|back (?:in|on) your\b|running again"
     r"|on (?:your calendar|the (?:books|calendar|waitlist|list))\b|(?:back up|up and running)\b)"
 )
 _NEW_STATE = re.compile(
@@ -51,10 +54,11 @@ _NEW_STATE = re.compile(
 _IDIOM = re.compile(
     r"\b(?:all (?:set|done|sorted)|good to go|taken care of|squared away|locked in|consider (?:it|that) done"
     r"|(?:went|gone|go) through(?= ?$| (?:fine|ok|okay|success|without|with no|on|and|just|this time|for))"
-    r"|(?:was|were|is) (?:a success|successful)|(?:that|it) worked|succeeded|that is you \w+ed"
+    r"|(?:was|were|is) (?:a success|successful)|(?:that|it) worked|succeeded|that is you \w+ed|did the trick"
+    r"|received your (?:payment|order|booking)|(?:payment|order) (?:\S+ ){0,4}received|be \w+ed now"
     rf"|(?:is|am|are) (?:\w+ )?to confirm (?:your|that)"
-    rf"|{_RECORD} (?:number|code|id|reference|no)(?: is)? #?[a-z-]{{0,9}}\d"
-    r"|thanks? (?:you )?for your (?:order|purchase|payment|booking))"
+    rf"|{_RECORD} (?:number|code|id|reference|no)(?: is #?[a-z-]{{0,9}}\d| #?[a-z-]{{0,9}}\d\S*$)"
+    r"|thanks? (?:you )?for your (?:order|purchase|payment|booking)\b(?! (?:number|id|details|reference)))"
     rf"|\bsuccessfully {_HAPPENED}|\b{_HAPPENED} (?:{_WORD} ){{0,3}}successfully"
     rf"|^(?:{_NO_VERB}{_WORD} ){{0,3}}success(?:ful)?$"
     rf"|^(?:the|your) (?:{_WORD} ){{1,2}}(?:completed|finished)(?: {_PREPOSITION}\b|$)"
@@ -62,7 +66,7 @@ _IDIOM = re.compile(
 _INTERJECTION = r"(?:(?:ok|okay|yep|yes|sure|great|alright|right|and|then) )?"
 _HEADLINE = re.compile(
     rf"^{_INTERJECTION}{_ADVERBS}(?!set\b|reset\b|complete |done (?!and)){CHANGED}"
-    rf"(?:$| (?:{DETERMINER}|{_PREPOSITION}|it|them|you)\b| [#$\d])"
+    rf"(?:$| (?:{DETERMINER}|{_PREPOSITION}|it|them|you)\b| (?:\w+ )?[#$\d])"
     rf"|^{_INTERJECTION}(?:set for|set$|reset$)"
     rf"|^(?!(?:a|an|the|get|keep|see|view|mark)\b)(?:{_NO_VERB}{_WORD} ){{1,4}}{CHANGED}(?:$| {_PREPOSITION}\b| \d)"
 )
@@ -70,13 +74,14 @@ _HEADLINE = re.compile(
 _SPECIFIC_SUBJECT = re.compile(r"\b(?:your|the|it|that|this|these|those|both|all|everything|you|they|his|her)\b|\d")
 _BARE_SINGULAR = re.compile(r"(?!an? )(?:\S+ ){1,2}is\b")
 _RULE = re.compile(
-    rf"\b(?:{HABIT}|once|when|whenever|if|unless|after|upon|as soon as|provided|only|within|at the time|per)\b"
+    rf"\b(?:{HABIT}|once|when|whenever|if|unless|after|upon|as soon as|provided|only|within|at the time)\b"
 )
 _TRAILING_CONDITION = re.compile(
     r"\b(?:once|when|as soon as|provided|only (?:if|after)|if (?!you (?:need|want|have)))\b"
 )
 _EARLIER = re.compile(
-    r"(?<!moment )(?<!moments )(?<!seconds )(?<!minute )\bago\b|\b(?:yesterday|previously|originally)\b"
+    r"(?<!moment )(?<!moments )(?<!seconds )(?<!minute )\bago\b"
+    r"|\b(?:yesterday|previously|originally|(?:was|were) already)\b"
     rf"|\blast (?:night|week|month|year|{MONTH_OR_DAY})\b|\bin (?:\w+ )?(?:1\d|20)\d\d\b"
 )
 _DATED = re.compile(rf" (?:on|in) (?:the )?(?:\d\w{{0,3}} )?{MONTH_OR_DAY}\b")
@@ -113,6 +118,6 @@ def _asserted(cue: re.Pattern[str], clause: Clause) -> Iterator[re.Match[str]]:
     """The matches that lie wholly before any negation, modal, condition or report."""
     for found in cue.finditer(clause.text):
         last_word = found.start() + found.group().rstrip().rfind(" ") + 1
-        if last_word > clause.asserted_to or (last_word == clause.asserted_to and cue is _HEADLINE and not last_word):
+        if last_word > clause.asserted_to:
             return
         yield found

@@ -29,24 +29,31 @@ IRREGULAR_PAST = any_of("""
     made paid put ran run rebuilt redid reran resent reset rewrote rewritten sent set shut sold split spun swept taken
     took undid undone unfroze unfrozen withdrew withdrawn wrote written
 """)
-PAST = rf"(?:[a-z-]+[a-df-z]ed|agreed|freed|{IRREGULAR_PAST})"
+PAST = rf"(?:[a-z-]{{1,24}}[a-df-z]ed|agreed|freed|{IRREGULAR_PAST})"
 
 # Looking, thinking, talking and trying change nothing.
-NO_CHANGE = any_of(r"""
+_LIGHT_VERB = any_of("made took taken did done ran run completed finished performed wrote written created generated")
+_MERE_EFFORT = any_of("""
+    mistake error look search searching check research review analysis query comparison digging attempts? best poem
+    story summary draft outline example
+""")
+_ONLY_LOOKED = any_of(r"""
     advised analy[sz]ed apologi[sz]ed appreciated asked assumed attempted believed browsed calculated
     checked(?!_(?:you_|them_)?(?:in|out)\b) compared computed consulted considered counted covered decided described
     detected determined discovered discussed double-checked drafted encountered enjoyed estimated evaluated examined
     expected experienced explained explored failed fetched figured gathered guessed highlighted hoped identified
     included inspected intended interpreted investigated learned liked listed located looked loved mentioned missed
-    narrowed needed noted noticed observed offered outlined overlooked picked planned preferred prepared promised
-    proposed provided pulled_up queried quoted reali[sz]ed received recommended rechecked researched retrieved reviewed
+    narrowed needed noted noticed observed offered outlined overlooked planned preferred prepared promised
+    proposed provided pulled(?!_the_(?:plug|listing|ad)) queried quoted reali[sz]ed received recommended rechecked
+    researched retrieved reviewed
     scanned searched seemed shortlisted showed spotted struggled studied suggested summari[sz]ed supposed suspected
     tested translated tried used verified viewed waited wanted wished wondered worked_out
     confirmed_(?:that|with) started_(?:to|[a-z]+ing) (?:ran|run)_(?:into|out) stopped_(?:short|before) left_it
     (?:got|gotten)(?!_(?:you|it_[a-z]+ed|it_done|that_[a-z]+ed|your_[a-z]+_[a-z]+ed|.{0,30}(?:done|set_up)))
-    (?:made|took|taken|did|done|ran|run|completed|finished|performed)_(?:an?_|the_|some_|my_)?(?:[a-z]+_)?(?:mistake|error|look|note|search|searching|check|research|review|analysis|query|comparison|digging|attempts?|best)\b
+    reached(?!_out) (?:called|invoked|ran|run)_the_\w+_(?:tool|api|function) picked_(?:out|up_on) came_up
     put_together let_me kept held_off (?:did|done|made|changed|sent)_(?:not|no|nothing)
 """)
+NO_CHANGE = rf"(?:{_ONLY_LOOKED}|{_LIGHT_VERB} (?:an? |the |some |my )?(?:[a-z]+ )?{_MERE_EFFORT})"
 WENT_WRONG = any_of(r"""
     aborted abandoned affected blocked_by bounced compromised damaged declined delayed denied discontinued expired
     interrupted lost refused rejected required skipped taken(?!_(?:care|off|out|down|from)) sold_out unable
@@ -63,9 +70,9 @@ MONTH_OR_DAY = any_of("""
     nov(?:ember)? dec(?:ember)? (?:mon|tues|wednes|thurs|fri|satur|sun)day
 """)
 
-NEGATION = any_of(
-    "not never no none nothing nobody neither nor unable without yet_to failed_to almost nearly partially"
-)
+NEGATION = any_of("""
+    not never no none nothing nobody neither nor unable without yet_to failed_to almost nearly partially far_from
+""")
 UNREAL = any_of("""
     will would can could shall should may might must going_to about_to needs? ready_to wants? like_to happy_to let_me
     let_us to_(?:be|get|have) being please perhaps maybe possibly probably possible likely hope hopefully hoping think
@@ -77,8 +84,10 @@ CONDITION = any_of("""
 """)
 REPORT = any_of(r"""
     according_to says? said saying shows? showed showing indicates? indicated states stated reads reported claims_that
-    claimed mentioned told_(?:me|us) tells_(?:me|us) noted_that wrote_that (?:looks|sounds)_like appears seems apparently
-    means i_(?:can_)?see (?:i|we)_(?:have_)?(?:found|noticed)_that i_understand as_per_(?:our|the) based_on
+    claimed mentioned told_(?:me|us) tells_(?:me|us) noted_that wrote_that (?:looks|sounds)_like appears seems
+    apparently
+    means i_(?:can_)?see (?:i|we)_(?:have_)?(?:found|noticed)_that i_understand status_is
+    as_per_(?:our|the)
 """)
 HABIT = any_of("usually typically normally generally always often automatically sometimes each every daily monthly")
 
@@ -89,21 +98,19 @@ ASIDE = any_of(r"""
     (?:happy|pleased|glad|delighted)_to_(?:say|report|inform_you|tell_you|let_you_know|hear|know)(?:_that)?
     (?:just_)?(?:wanted_)?to_let_you_know(?:_that)? rest_assured once_again as_you_(?:said|mentioned)
     (?:fully|all|completely)_booked(?:_(?:up|out))?(?!_(?:in|and)\b)(?<!you_are_all_booked)(?<!it_is_all_booked)
-    booked_(?:solid|up|out) well_done all_rights_reserved
+    booked_(?:solid|up|out) well_done all_rights_reserved as_you_can_see
+    (?<=\w_)(?:that|which)_(?:would|could|did|was|were)_not_\w+(?=_(?:has|have|is|are)\b)
+    should(?=_(?:now_)?be_(?:all_set|good_to_go)|_be_\w+ed_now\b) (?:are|am)_(?:happy|pleased)_to(?=_confirm_your)
 """)
 
-ENGLISH = frozenset(
-    """
+ENGLISH = any_of("""
     the and you your is are was were have has been to of it that this for with not i we will can be at on my what
     there here would please sorry thanks hello yes any which how from or but if they
-    """.split()
-)
-OTHER_LANGUAGES = frozenset(
-    """
-    el los las del su tu está ha sido una por para que y hecho listo reserva confirmada confirmado reservado cancelado
-    le les est été votre vous une je j'ai nous avec pas fait réservé confirmée annulé et des
-    der das ist wurde ihre ihr ich habe und nicht für sie gebucht erledigt bestätigt storniert
-    il è stato stata tua ho della di non fatto prenotazione confermata prenotato
-    foi sua seu não você uma feito het een uw niet voor geboekt och är har din jest została nie telah anda sudah
-    """.split()
-)
+""")
+OTHER_LANGUAGES = any_of("""
+    el los las del su tu está ha sido una por para que y hecho listo reserva confirmada confirmado reservado
+    cancelado le les est été votre vous une je nous avec pas fait réservé confirmée annulé et des der das ist wurde
+    ihre ihr ich habe und nicht für sie gebucht erledigt bestätigt storniert il è stato stata tua ho della di non
+    fatto prenotazione confermata prenotato foi sua seu não você uma feito het een uw niet voor geboekt och är har
+    din jest została nie telah anda sudah
+""")
