@@ -2,13 +2,105 @@
 
 from typing import Any
 
-from invar_semantic.catalog.model import Catalog
-from invar_semantic.plan.model import Plan
+from attrs import evolve
+from sqlglot import Dialect, exp
+from sqlglot.errors import ParseError, SqlglotError
+
+from invar_core import UsageError, describe_exception, nearest
+from invar_semantic.catalog.model import Catalog, Value
+from invar_semantic.plan.lineage import Relation, Scope, Trace, Unfollowed
+from invar_semantic.plan.model import Column, Output, Plan
+from invar_semantic.plan.relations import Follower
+from invar_semantic.plan.tables import Tables
+
+MAX_CHARACTERS = 200_000
+_WRITES = (exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command)
 
 
 class Planner:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
+        self._tables = Tables(catalog)
 
     def plan(self, sql: str, dialect: str | None, request: Any) -> Plan:
-        return Plan(catalog=self._catalog, sql=sql, dialect=dialect, request=request, doubts=("SQL is not followed",))
+        name = dialect or self._catalog.dialect
+        parser = _dialect(name)
+        follower = Follower(
+            self._tables,
+            parser,
+            # Where nobody names the dialect, it may be one that drops remainders.
+            divides_integers=parser.TYPED_DIVISION or not name,
+            preferred=getattr(request, "data_product_id", None),
+        )
+        trace, result = follower.trace, None
+        try:
+            result = follower.query(_parse(sql, parser), Scope())
+        except Unfollowed as reason:
+            trace.doubts.append(str(reason))
+        except RecursionError:
+            trace.doubts.append("it is nested too deeply: brackets and subqueries may go about 30 deep")
+        except Exception as error:
+            trace.doubts.append(f"it could not be followed ({describe_exception(error)})")
+        unknowns = tuple(dict.fromkeys(trace.unknowns))
+        missing = [f"the column {each.name} is not in the catalog" for each in unknowns if each.kind == "column"]
+        doubts = tuple(dict.fromkeys([*missing, *trace.doubts]))
+        plan = Plan(catalog=self._catalog, sql=sql, dialect=name, request=request, unknowns=unknowns, doubts=doubts)
+        # An unknown column may be the key or the filter that makes the query right, so nothing else is judged.
+        return plan if result is None or unknowns else _filled(plan, trace, result)
+
+
+def _dialect(name: str | None) -> Dialect:
+    try:
+        return Dialect.get_or_raise({"postgresql": "postgres"}.get((name or "").lower(), (name or "").lower()))
+    except ValueError:
+        hint = nearest(name or "", [known for known in Dialect.classes if known])
+        raise UsageError(f"{name!r} is not a SQL dialect.", hint or "Give one such as postgres or sqlite.") from None
+
+
+def _parse(sql: str, dialect: Dialect) -> exp.Expr:
+    if len(sql) > MAX_CHARACTERS:
+        raise Unfollowed(f"it is longer than {MAX_CHARACTERS:,} characters")
+    try:
+        parsed = dialect.parse(sql.removeprefix("\ufeff"))
+    except ParseError as error:
+        where = error.errors[0] if error.errors else {}
+        place = f" at line {where['line']}, near {where['highlight']!r}" if where.get("line") else ""
+        raise Unfollowed(f"it cannot be parsed{place}: check its syntax and its dialect") from None
+    except SqlglotError:
+        raise Unfollowed("it cannot be parsed: check that its quotes and comments are closed") from None
+    statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+    if len(statements) != 1:
+        raise Unfollowed(f"it holds {len(statements)} statements: give one query")
+    if not isinstance(statements[0], exp.Query) or statements[0].find(*_WRITES):
+        raise Unfollowed("it is not a read-only query: give one SELECT")
+    return statements[0]
+
+
+def _filled(plan: Plan, trace: Trace, result: Relation) -> Plan:
+    shown = {index for _, value in result.outputs for term in value.terms for index in term.made_by}
+    only_in_ratios = trace.in_ratios - shown
+    constant = trace.facts.closure()
+    pinned: dict[Column, Value | None] = {
+        use.column: None for use in trace.uses if trace.attributes[use.column] in constant
+    }
+    pinned |= {each.column: each.values[0] for each in trace.filters if each.operator == "in" and len(each.values) == 1}
+    return evolve(
+        plan,
+        sources=tuple(trace.sources),
+        uses=tuple(dict.fromkeys(trace.uses)),
+        outputs=tuple(
+            Output(name, value.columns, any(term.is_aggregated for term in value.terms))
+            for name, value in result.outputs
+        ),
+        aggregates=tuple(
+            evolve(aggregate, is_in_ratio=True) if index in only_in_ratios else aggregate
+            for index, aggregate in enumerate(trace.aggregates)
+        ),
+        group_keys=tuple(dict.fromkeys(trace.group_keys)),
+        filters=tuple(dict.fromkeys(trace.filters)),
+        pinned=pinned,
+        joins=tuple(dict.fromkeys(trace.joins)),
+        combinations=tuple(dict.fromkeys(trace.combinations)),
+        integer_divisions=tuple(trace.divisions),
+        truncations=tuple(dict.fromkeys(trace.truncations)),
+    )

@@ -1,0 +1,185 @@
+"""Follows calls of aggregate and window functions."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from attrs import evolve
+from sqlglot import exp
+
+from invar_semantic.plan import arithmetic
+from invar_semantic.plan.grain import Grouping
+from invar_semantic.plan.lineage import Call, Term, Trace, Traced, unique
+from invar_semantic.plan.model import Aggregate, Operand
+
+if TYPE_CHECKING:
+    from invar_semantic.plan.expressions import Evaluator
+
+_WRAPPERS = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
+_SYNONYMS = {"total": "SUM", "fsum": "SUM", "mean": "AVG", "favg": "AVG"}
+_RANKS = {"ROW_NUMBER", "RANK", "DENSE_RANK", "NTILE", "PERCENT_RANK", "CUME_DIST", "GROUPING"}
+_OFFSETS = {"LAG", "LEAD", "NTH_VALUE", "LAST_VALUE"}
+_PICKS = {"MIN", "MAX", "ANY_VALUE", "FIRST", "LAST", "FIRST_VALUE", "ARG_MAX", "ARG_MIN"}
+_LISTS = {"GROUP_CONCAT", "ARRAY_AGG", "LOGICAL_AND", "LOGICAL_OR", "APPROX_DISTINCT"}
+_MIDDLES = {"MEDIAN", "MODE", "PERCENTILE_CONT", "PERCENTILE_DISC", "QUANTILE", "APPROX_QUANTILE"}
+_SPREADS = {"STDDEV", "STDDEV_POP", "STDDEV_SAMP", "VARIANCE", "VARIANCE_POP", "CORR", "COVAR_POP", "COVAR_SAMP"}
+_COUNTS = {"COUNT", "COUNT_IF"}
+_MOVED_BY_REPEATS = {"SUM", "AVG", *_COUNTS, *_MIDDLES, *_SPREADS}
+_UNDERSTOOD = _MOVED_BY_REPEATS | _RANKS | _OFFSETS | _PICKS | _LISTS
+
+
+def is_call(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        return node.name.lower() in _SYNONYMS
+    return isinstance(node, (exp.AggFunc, *_WRAPPERS))
+
+
+def is_inside_call(node: exp.Expr) -> bool:
+    parent = node.parent
+    while parent and not isinstance(parent, exp.Select):
+        if is_call(parent):
+            return True
+        parent = parent.parent
+    return False
+
+
+def groups_rows(node: exp.Expr) -> bool:
+    """Whether an expression holds an aggregate of its own SELECT, outside any window."""
+    for child in node.walk(prune=lambda each: isinstance(each, exp.Query)):
+        if is_call(child) and not isinstance(child, _WRAPPERS):
+            while isinstance(child.parent, _WRAPPERS) and child.arg_key == "this":
+                child = child.parent
+            if not isinstance(child, exp.Window):
+                return True
+    return False
+
+
+def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
+    trace, scope, facts = evaluate.trace, evaluate.scope, evaluate.trace.facts
+    call, wrappers = node, dict[type, exp.Expr]()
+    while isinstance(call, _WRAPPERS):
+        wrappers[type(call)] = call
+        call = call.this
+    function = call.sql_name() if isinstance(call, exp.Func) else call.key.upper()
+    if isinstance(call, exp.Anonymous):
+        function = _SYNONYMS.get(call.name.lower(), call.name.upper())
+    if function not in _UNDERSTOOD:
+        trace.doubts.append(f"the aggregate {function} is not understood")
+    arguments, is_distinct = _arguments(call, wrappers.get(exp.WithinGroup), function)
+    values = [evaluate(argument) for argument in arguments]
+    inputs = [value.attribute for value in values]
+    value = values[0] if values else Traced(facts.computed("*", ()))
+    if function in _SPREADS or (is_distinct and len(values) > 1):
+        value = arithmetic.blend(facts.computed("tuple", inputs), values) if len(values) > 1 else value
+    if where := wrappers.get(exp.Filter):
+        condition, guard = evaluate.when(where.expression.this)
+        value = value.given(guard)
+        inputs.append(condition)
+
+    window = wrappers.get(exp.Window)
+    keys, order, is_running = _window(evaluate, window) if window else (scope.keys, [], False)
+    tables = [scope.group] if window and scope.group else scope.tables
+    grouping = Grouping(trace, keys, tables)
+    if scope.group and not window:
+        row = scope.group.row
+    else:
+        row = facts.computed(("rows", id(scope), is_running), grouping.rows if is_running else grouping.attributes)
+        facts.add([row], *(grouping.rows if is_running else grouping.attributes))
+    attribute = facts.computed((function, is_distinct, *inputs, *order, is_running and id(node)), [row])
+
+    if function in _RANKS or function in _OFFSETS:
+        return _positional(trace, function, value, grouping, order)
+    counts_repeats = function in _MOVED_BY_REPEATS and not (is_distinct and function in _COUNTS)
+    operands = grouping.operands(value, function, counts_repeats=counts_repeats, is_distinct=is_distinct)
+    trace.aggregates.append(
+        Aggregate(
+            function="COUNT" if function in _COUNTS else function,
+            sql=trace.text(node),
+            operands=tuple(operands),
+            group_keys=unique(column for key in keys for column in key.origins or key.columns),
+            is_distinct=is_distinct,
+            is_window=window is not None,
+            node=Call(node, call, arguments, tables, value.terms),
+        )
+    )
+    terms = [
+        _result(term, operand, function, row, len(trace.aggregates) - 1)
+        for term, operand in zip(value.terms, operands, strict=True)
+    ]
+    if function in _COUNTS or function == "APPROX_DISTINCT":
+        is_once_each = is_distinct or function == "APPROX_DISTINCT"
+        terms = [evolve(term, atoms=frozenset([value.attribute])) if is_once_each else term for term in terms]
+        return Traced(attribute, _with_atoms(terms, grouping), number="bigint")
+    unit = value.unit if function in ("SUM", "AVG") or function in _PICKS or function in _MIDDLES else None
+    return Traced(attribute, _with_atoms(terms, grouping), number=_number(trace, call, function, value), unit=unit)
+
+
+def _arguments(call: exp.Expr, within: exp.Expr | None, function: str) -> tuple[list[exp.Expr], bool]:
+    waiting = list(call.iter_expressions())
+    if within:
+        waiting.insert(0 if function in _MIDDLES else len(waiting), within.expression)
+    arguments, is_distinct = [], False
+    while waiting:
+        argument = waiting.pop(0)
+        if isinstance(argument, exp.Distinct | exp.Order):
+            is_distinct |= isinstance(argument, exp.Distinct)
+            waiting[:0] = argument.iter_expressions()
+        elif not isinstance(argument, exp.Identifier) and (isinstance(argument, exp.Query) or not argument.is_star):
+            arguments.append(argument)
+    return arguments, is_distinct
+
+
+def _window(evaluate: "Evaluator", window: exp.Expr) -> tuple[list[Traced], list[int], bool]:
+    """The partition, the order, and whether each row has a frame of its own."""
+    parts, named = [window], dict(evaluate.scope.windows)
+    while base := named.pop(parts[-1].text("alias").casefold(), None):
+        parts.append(base)
+    keys = [evaluate(key) for part in parts for key in part.args.get("partition_by") or ()]
+    order = [evaluate(key).attribute for part in parts if part.args.get("order") for key in part.args["order"]]
+    return keys, order, bool(order) or any(part.args.get("spec") for part in parts)
+
+
+def _positional(trace: Trace, function: str, value: Traced, grouping: Grouping, order: list[int]) -> Traced:
+    facts = trace.facts
+    attribute = facts.new()
+    facts.add(grouping.rows, attribute)
+    if function in _OFFSETS:
+        return Traced(attribute, value.terms, number=value.number, unit=value.unit)
+    if function in ("ROW_NUMBER", "RANK", "DENSE_RANK"):
+        # This is why `WHERE n = 1` leaves one row, or one period, for each partition.
+        facts.add([attribute, *grouping.attributes], *(grouping.rows if function == "ROW_NUMBER" else order))
+        trace.ranks.add(attribute)
+    rows = frozenset(grouping.rows)
+    return Traced(attribute, (Term(rows=rows, atoms=rows),))
+
+
+def _result(term: Term, operand: Operand, function: str, row: int, index: int) -> Term:
+    is_total = function == "SUM" or function in _COUNTS
+    is_count = function in _COUNTS or function == "APPROX_DISTINCT"
+    derived = None if is_count else term.derived
+    if (function == "AVG" or function in _MIDDLES) and not operand.is_single_row:
+        derived = "average"
+    return Term(
+        columns=() if is_count else term.columns,
+        rows=frozenset([row]),
+        atoms=term.atoms if is_total else frozenset([row]),
+        guards=term.guards,
+        axes=() if is_count else tuple(axis for axis in term.axes if axis not in operand.collapsed),
+        made_by=(index,),
+        derived=derived,
+        is_weighted=term.is_weighted,
+        is_aggregated=True,
+    )
+
+
+def _with_atoms(terms: Sequence[Term], grouping: Grouping) -> tuple[Term, ...]:
+    """A count of rows is made of the joined rows themselves."""
+    return tuple(dict.fromkeys(each if each.atoms else evolve(each, atoms=frozenset(grouping.rows)) for each in terms))
+
+
+def _number(trace: Trace, call: exp.Expr, function: str, value: Traced) -> Literal["integer", "bigint"] | None:
+    if function in _PICKS or (function == "AVG" and trace.speaks("tsql", "redshift")):
+        return value.number
+    if not isinstance(call, exp.Sum) or not value.number:
+        return None
+    # PostgreSQL's sum of bigints is a numeric.
+    return None if value.number == "bigint" and trace.speaks("postgres") else "bigint"

@@ -1,0 +1,143 @@
+"""What sums, products, quotients and choices do to lineage, units and integer types."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from attrs import evolve
+from sqlglot import exp
+
+from invar_semantic.catalog.model import Role
+from invar_semantic.plan.lineage import MAX_TERMS, Term, Trace, Traced, Unfollowed, unique
+from invar_semantic.plan.model import Division
+
+
+def either(trace: Trace, operator: str, node: exp.Expr, attribute: int, values: Sequence[Traced]) -> Traced:
+    """A sum of `values`, or a choice among them: each keeps its own terms."""
+    variable = [value for value in values if value.columns]
+    for value in variable[1:]:
+        trace.combine(operator, variable[0], value, node)
+    units = {value.unit for value in variable}
+    terms = tuple(dict.fromkeys(term for value in values for term in value.terms))
+    moving = [value for value in values if not value.is_constant]
+    return Traced(
+        attribute,
+        tuple(term for term in terms if term.rows) or terms,
+        number=_number(values),
+        unit=units.pop() if len(units) == 1 else None,
+        core=moving[0].essence if operator == "choice" and len(moving) == 1 else None,
+    )
+
+
+def multiply(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Traced) -> Traced:
+    trace.combine("*", left, right, node)
+    number = _number([left, right])
+    for value, factor in ((left, right), (right, left)):
+        if factor.is_constant:
+            unit = value.unit if factor.literal in (1, -1) else None
+            return Traced(attribute, value.terms, number=number, unit=unit, core=value.essence)
+    terms = tuple(_weighted(trace, a, left, b, right) for a, b in _pairs(left, right))
+    units = [value.unit for value in (left, right) if value.unit]
+    # A price times a bare count keeps its unit. Times anything else, it may have been converted.
+    is_counted = len(units) == 1 and all(value.unit or value.number for value in (left, right))
+    return Traced(attribute, terms, number=number, unit=units[0] if is_counted else None)
+
+
+def divide(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Traced) -> Traced:
+    trace.combine("/", left, right, node)
+    number = _number([left, right]) if trace.divides_integers else None
+    if number and isinstance(node, exp.Div) and _loses_a_remainder(node, left, right):
+        trace.divisions.append(Division(trace.text(node), right.is_constant, node))
+    if right.is_constant:
+        return Traced(attribute, left.terms, number=number, unit=left.unit if right.literal == 1 else None)
+    terms = []
+    for above, below in _pairs(left, right):
+        term = _merged(above, below)
+        are_totals = bool(above.made_by and below.made_by)
+        if are_totals and _span_the_same_periods(trace, above, below):
+            trace.in_ratios.update(above.made_by, below.made_by)
+        # A division by another table's figure converts or allocates, and its results can be added.
+        if are_totals or above.rows == below.rows:
+            term = evolve(term, derived="ratio", divisor=right.essence, made_by=())
+        terms.append(term)
+    return Traced(attribute, tuple(terms), number=number)
+
+
+def blend(attribute: int, values: Sequence[Traced]) -> Traced:
+    """Any other function: one term that belongs to the rows of all its arguments."""
+    moving = [value for value in values if not value.is_constant]
+    if len(moving) == 1:
+        return Traced(attribute, moving[0].terms)
+    result = Traced(attribute)
+    for value in moving:
+        result = Traced(attribute, tuple(dict.fromkeys(_merged(a, b) for a, b in _pairs(result, value))))
+    return result
+
+
+def _number(values: Sequence[Traced]) -> Literal["integer", "bigint"] | None:
+    kinds = {value.number for value in values}
+    return None if None in kinds else "bigint" if "bigint" in kinds else "integer"
+
+
+def _loses_a_remainder(node: exp.Expr, left: Traced, right: Traced) -> bool:
+    if isinstance(node.parent, exp.Floor):
+        return False
+    if not right.is_constant:
+        return True
+    if isinstance(left.literal, int) and isinstance(right.literal, int):
+        return bool(right.literal and left.literal % right.literal)
+    # `year / 10` makes buckets on purpose.
+    return any(column.variable.role != Role.DIMENSION for column in left.columns) or not left.columns
+
+
+def _span_the_same_periods(trace: Trace, above: Term, below: Term) -> bool:
+    def over_time(index: int) -> bool:
+        aggregate = trace.aggregates[index]
+        if aggregate.function == "COUNT" and not aggregate.is_distinct:
+            return True
+        if aggregate.function not in ("SUM", "COUNT"):
+            return False
+        columns = aggregate.columns if aggregate.function == "COUNT" else aggregate.collapsed
+        return any(column.name == column.source.definition.time for column in columns)
+
+    return all(over_time(index) for index in (*above.made_by, *below.made_by))
+
+
+def _pairs(left: Traced, right: Traced) -> Iterator[tuple[Term, Term]]:
+    """Terms from different arms of one union never share a row."""
+    if len(left.terms) * len(right.terms) > MAX_TERMS * 20:
+        raise Unfollowed(f"an expression has more than {MAX_TERMS:,} terms")
+    for a in left.terms:
+        arms = dict(a.branches)
+        yield from ((a, b) for b in right.terms if all(arms.get(union, arm) == arm for union, arm in b.branches))
+
+
+def _merged(a: Term, b: Term) -> Term:
+    return Term(
+        columns=unique(a.columns + b.columns),
+        rows=a.rows | b.rows,
+        atoms=a.atoms | b.atoms,
+        guards=a.guards | b.guards,
+        axes=unique(a.axes + b.axes),
+        branches=tuple(dict.fromkeys(a.branches + b.branches)),
+        made_by=a.made_by + b.made_by,
+        derived=a.derived or b.derived,
+        divisor=a.divisor if a.derived else b.divisor,
+        is_weighted=a.is_weighted or b.is_weighted,
+        is_deduplicated=a.is_deduplicated or b.is_deduplicated,
+        is_aggregated=a.is_aggregated or b.is_aggregated,
+    )
+
+
+def _weighted(trace: Trace, a: Term, left: Traced, b: Term, right: Traced) -> Term:
+    """A rate times its own denominator, or an average times its own count, is a total again."""
+    term = _merged(a, b)
+    for rate, weight, value in ((a, b, right), (b, a, left)):
+        is_count = any(trace.aggregates[index].function == "COUNT" for index in weight.made_by)
+        if rate.divisor == value.essence or (rate.derived == "average" and is_count and rate.rows == weight.rows):
+            term = evolve(term, derived=None, divisor=None)
+        indicators = [column for column in rate.columns if column.variable.role == Role.INDICATOR]
+        if len(indicators) == len(weight.columns) == 1 and rate.rows == weight.rows and not weight.derived:
+            (indicator,), (column,) = indicators, weight.columns
+            if column.source is indicator.source and column.name == indicator.variable.denominator:
+                term = evolve(term, is_weighted=True)
+    return term

@@ -1,0 +1,175 @@
+"""What a condition tells about the rows that meet it."""
+
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from invar_semantic.catalog.model import Value
+from invar_semantic.plan.lineage import Trace, Traced
+from invar_semantic.plan.model import Filter, Join
+
+if TYPE_CHECKING:
+    from invar_semantic.plan.expressions import Evaluator
+
+_OPERATORS: dict[type, str] = {
+    exp.EQ: "in",
+    exp.NullSafeEQ: "in",
+    exp.NEQ: "not in",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def assume(evaluate: "Evaluator", condition: exp.Expr) -> int:
+    """Learn from a condition that holds, and give its attribute."""
+    learner = _Learner(evaluate)
+    for part in _parts(condition, exp.And):
+        learner.learn(part)
+    learner.finish()
+    return evaluate.trace.facts.computed("condition", learner.inputs)
+
+
+def equate(trace: Trace, pairs: list[tuple[Traced, Traced]]) -> None:
+    """Each pair is equal, and so neither of it is null."""
+    for left, right in pairs:
+        trace.facts.equate([left.attribute], [right.attribute])
+        trace.facts.add((), *left.guards, *right.guards)
+    columns = tuple(
+        (a, b)
+        for left, right in pairs
+        for a in left.origins or left.columns
+        for b in right.origins or right.columns
+        if a.source is not b.source
+    )
+    if columns:
+        trace.joins.append(Join(columns))
+
+
+def _parts(node: exp.Expr, connector: type[exp.Connector]) -> list[exp.Expr]:
+    parts, waiting = [], [node]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, exp.Paren):
+            waiting.append(part.this)
+        elif isinstance(part, connector):
+            waiting += [part.expression, part.this]
+        else:
+            parts.append(part)
+    return parts
+
+
+def _members(node: exp.Expr) -> list[exp.Expr]:
+    return node.expressions if isinstance(node, exp.Tuple) else [node]
+
+
+class _Learner:
+    def __init__(self, evaluate: "Evaluator") -> None:
+        self._evaluate, self._trace = evaluate, evaluate.trace
+        self._pairs: list[tuple[Traced, Traced]] = []
+        self._limits: list[tuple[Traced, str, tuple[Value, ...]]] = []
+        self.inputs: list[int] = []
+
+    def learn(self, node: exp.Expr) -> None:
+        is_negated = isinstance(node, exp.Not)
+        test = node.this.unnest() if is_negated else node
+        self.inputs.append(self._trace.facts.computed((type(test), is_negated), ()))
+        if isinstance(test, exp.In) and test.expressions:
+            self._limit(self._value(test.this), "not in" if is_negated else "in", test.expressions)
+        elif isinstance(test, exp.EQ) and is_negated:
+            self._compare(test, "not in")
+        elif is_negated:
+            self._other(node)
+        elif isinstance(node, exp.In) and node.args.get("query"):
+            relation, _ = self._trace.correlated(node.args["query"], self._evaluate.scope)
+            self.inputs.append(relation.row)
+            for member, (_, value) in zip(_members(node.this), relation.outputs, strict=False):
+                self._pairs.append((left := self._value(member), value))
+                self._limits.append((left, "in", ()))
+        elif isinstance(node, exp.Between):
+            value, low, high = self._value(node.this), self._value(node.args["low"]), self._value(node.args["high"])
+            if low.attribute == high.attribute:
+                self._pairs.append((value, low))
+            self._limits += [(value, ">=", _literals([low])), (value, "<=", _literals([high]))]
+        elif type(node) in _OPERATORS and not isinstance(node.expression, exp.Any | exp.All):
+            self._compare(node, _OPERATORS[type(node)])
+        elif not self._learn_alternatives(node):
+            self._other(node)
+
+    def finish(self) -> None:
+        trace = self._trace
+        equate(trace, self._pairs)
+        for value, operator, literals in self._limits:
+            if self._leaves_one_value(value, operator, literals):
+                trace.facts.add((), value.attribute)
+            if not trace.facts.is_shielded(value.attribute):
+                trace.filters += [Filter(column, operator, literals) for column in value.origins]
+                if not value.origins and not any(term.made_by for term in value.terms):
+                    trace.filters += [Filter(column, "other") for column in value.columns]
+
+    def _value(self, node: exp.Expr) -> Traced:
+        value = self._evaluate(node)
+        self.inputs.append(value.attribute)
+        return value
+
+    def _compare(self, node: exp.Expr, operator: str) -> None:
+        lefts, rights = _members(node.this), _members(node.expression)
+        if len(lefts) != len(rights) or (len(lefts) > 1 and operator != "in"):
+            self._other(node)
+            return
+        for left, right in zip(map(self._value, lefts), map(self._value, rights), strict=True):
+            self._trace.combine("compare", left, right, node)
+            if operator == "in":
+                self._pairs.append((left, right))
+            for value, other, sign in ((left, right, operator), (right, left, _MIRRORED.get(operator, operator))):
+                if not value.is_constant and not other.origins:
+                    self._limits.append((value, sign, _literals([other])))
+
+    def _limit(self, value: Traced, operator: str, options: list[exp.Expr]) -> None:
+        values = [self._value(option) for option in options]
+        if operator == "in" and len({each.attribute for each in values}) == 1:
+            self._pairs.append((value, values[0]))
+        self._limits.append((value, operator, _literals(values)))
+
+    def _learn_alternatives(self, node: exp.Expr) -> bool:
+        """`a = 1 OR a = 2` is `a IN (1, 2)`."""
+        options = _parts(node, exp.Or)
+        if len(options) < 2 or not all(isinstance(each, exp.EQ) and each.this == options[0].this for each in options):
+            return False
+        self._limit(self._value(options[0].this), "in", [option.expression for option in options])
+        return True
+
+    def _other(self, node: exp.Expr) -> None:
+        uses, clause = self._trace.uses, self._evaluate.scope.clause
+        start = len(uses)
+        self._value(node)
+        if not node.find(exp.Query):
+            for column in dict.fromkeys(use.column for use in uses[start:]):
+                if clause != "having" and not self._trace.facts.is_shielded(self._trace.attributes[column]):
+                    self._trace.filters.append(Filter(column, "other"))
+
+    def _leaves_one_value(self, value: Traced, operator: str, literals: tuple[Value, ...]) -> bool:
+        if operator in ("<", "<=") and value.attribute in self._trace.ranks:
+            return literals == ((2,) if operator == "<" else (1,))
+        if len(value.origins) != 1 or not literals or operator not in ("not in", "<=", "<"):
+            return False
+        column = value.origins[0]
+        limits = [(each.operator, each.values) for each in self._trace.filters if each.column == column]
+        limits += [(sign, values) for other, sign, values in self._limits if other.attribute == value.attribute]
+        if operator != "not in":
+            high = literals[0]
+            if operator == "<":
+                return bool(value.number) and isinstance(high, int) and (">=", (high - 1,)) in limits
+            return (">=", literals) in limits
+        levels = column.source.definition.levels
+        if levels is None or levels.column != column.name:
+            return False
+        excluded = {each for sign, values in limits if sign == "not in" for each in values}
+        return len(set(levels.order) - excluded) <= 1
+
+
+def _literals(values: list[Traced]) -> tuple[Value, ...]:
+    literals = tuple(value.literal for value in values if value.literal is not None)
+    return literals if len(literals) == len(values) else ()

@@ -1,0 +1,198 @@
+"""Follows an expression to the variables behind it."""
+
+from collections.abc import Callable, Hashable
+from typing import Literal
+
+from attrs import evolve
+from sqlglot import exp
+
+from invar_semantic.catalog.model import Role, Value
+from invar_semantic.plan import aggregation, arithmetic
+from invar_semantic.plan.conditions import assume
+from invar_semantic.plan.dependencies import EVERYTHING
+from invar_semantic.plan.lineage import Scope, Term, Trace, Traced, Unfollowed
+from invar_semantic.plan.model import Truncation, Unknown, Use
+
+_INTEGER_TYPES = exp.DataType.INTEGER_TYPES
+_KEEP_THE_FIGURE = (exp.Round, exp.Abs, exp.Floor, exp.Ceil, exp.Nullif, exp.Neg)
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ)
+_SCALAR_FUNCTIONS = {"printf", "format", "to_char", "trunc", "width_bucket", "typeof"}
+_DATE_PARTS = {exp.Year: "year", exp.Quarter: "quarter", exp.Month: "month", exp.Week: "week", exp.Day: "day"}
+_FORMAT_GRAINS = {"%S": "second", "%M": "minute", "%H": "hour", "%d": "day", "%j": "day", "%W": "week", "%m": "month"}
+
+
+class Evaluator:
+    def __init__(self, trace: Trace, scope: Scope) -> None:
+        self.trace, self.scope = trace, scope
+
+    def __call__(self, node: exp.Expr) -> Traced:
+        if isinstance(node, exp.Column):
+            return self._column(node)
+        if isinstance(node, exp.Paren | exp.Alias | exp.Ordered):
+            return self(node.this)
+        if isinstance(node, exp.Literal | exp.Boolean | exp.Null):
+            return self._literal(node)
+        if aggregation.is_call(node):
+            return aggregation.follow_call(self, node)
+        if isinstance(node, exp.Query):
+            return self._subquery(node)
+        if isinstance(node, exp.Case | exp.If):
+            return self._choice(node)
+        if isinstance(node, exp.Placeholder | exp.Parameter):
+            return Traced(self.trace.facts.computed(id(node), ()))
+        if isinstance(node, exp.Connector):
+            parts = [self(part).attribute for part in node.flatten()]  # type: ignore[no-untyped-call]
+            return Traced(self.trace.facts.computed(type(node), parts))
+        return self._function(node)
+
+    def when(self, condition: exp.Expr) -> tuple[int, int]:
+        """The attribute of a condition, and a guard under which it is true."""
+        guard = self.trace.facts.new()
+        with self.trace.facts.guarded(EVERYTHING, guard):
+            return assume(self, condition), guard
+
+    def use(self, value: Traced) -> Traced:
+        self.trace.uses.extend(Use(column, self.scope.clause) for column in value.origins)
+        return value
+
+    def _column(self, node: exp.Column) -> Traced:
+        if node.is_star:
+            raise Unfollowed(f"{self.trace.text(node)} stands inside an expression")
+        name, table = node.name.casefold(), node.table.casefold()
+        is_alias = not table and name in self.scope.aliases
+        if is_alias and self.scope.clause == "order" and isinstance(node.parent, exp.Ordered):
+            return self._alias(name)
+        scope: Scope | None = self.scope
+        while scope:
+            tables = [each for each in scope.tables if not table or each.alias == table]
+            found = [value for each in tables for value in each.named(name)]
+            if not table and name in scope.merged:
+                found = [scope.merged[name]]
+            if len(found) > 1:
+                raise Unfollowed(f"the column {node.name} is in several tables: put its table before it")
+            if found:
+                if scope is not self.scope:
+                    self.trace.facts.ambient.add(found[0].attribute)
+                return self.use(found[0])
+            if is_alias:
+                return self._alias(name)
+            scope = None if table and tables else scope.outer
+        known = tuple(each for relation in self.scope.tables for each, _ in relation.outputs)
+        self.trace.unknowns.append(Unknown("column", ".".join(part.name for part in node.parts), known))
+        return Traced(self.trace.facts.new())
+
+    def _alias(self, name: str) -> Traced:
+        # While it is followed, its name cannot mean itself.
+        node = self.scope.aliases.pop(name)
+        value = self(node)
+        self.scope.aliases[name] = node
+        return value
+
+    def _literal(self, node: exp.Expr) -> Traced:
+        value: Value | None = None if isinstance(node, exp.Null) else node.this
+        if node.is_number:
+            value = int(node.this) if node.this.isdigit() else float(node.this)
+        number: Literal["integer"] | None = "integer" if value is None or isinstance(value, int) else None
+        return Traced(self.trace.facts.computed(repr(value), ()), number=number, literal=value)
+
+    def _subquery(self, node: exp.Query) -> Traced:
+        relation, taken = self.trace.correlated(node, self.scope)
+        facts = self.trace.facts
+        row, attribute = facts.new(), facts.new()
+        facts.equate(taken, [row])
+        facts.add([row], attribute)
+        value = relation.outputs[0][1]
+        rows = frozenset([row])
+        terms = tuple(evolve(term, rows=rows, atoms=term.atoms if taken else rows) for term in value.terms)
+        return Traced(attribute, terms, number=value.number, unit=value.unit)
+
+    def _choice(self, node: exp.Case | exp.If) -> Traced:
+        is_case = isinstance(node, exp.Case)
+        inputs, results = [], []
+        for arm in node.args["ifs"] if is_case else [node]:
+            test = exp.EQ(this=node.this.copy(), expression=arm.this.copy()) if is_case and node.this else arm.this
+            condition, guard = self.when(test)
+            inputs.append(condition)
+            results.append(self(arm.args["true"]).given(guard))
+        if otherwise := node.args.get("default" if is_case else "false"):
+            results.append(self(otherwise))
+        attribute = self.trace.facts.computed("case", [*inputs, *(result.attribute for result in results)])
+        return arithmetic.either(self.trace, "choice", node, attribute, results)
+
+    def _function(self, node: exp.Expr) -> Traced:
+        trace = self.trace
+        values: list[Traced] = []
+        settings: list[Hashable] = [type(node)]
+        for argument in node.args.values():
+            for child in argument if isinstance(argument, list) else [argument]:
+                if isinstance(child, exp.Expr) and not isinstance(child, exp.DataType | exp.Var | exp.Identifier):
+                    values.append(self(child))
+                elif child:
+                    settings.append(child)
+        attribute = trace.facts.computed(tuple(settings), (value.attribute for value in values))
+        if isinstance(node, exp.Rand | exp.Uuid):
+            return Traced(trace.facts.new())
+        if isinstance(node, exp.Explode | exp.Unnest | exp.GenerateSeries):
+            raise Unfollowed(f"{trace.text(node)} makes rows that the catalog does not describe")
+        if operation := _ARITHMETIC.get(type(node)):
+            return operation(trace, node, attribute, *values)
+        if isinstance(node, exp.Add | exp.Sub):
+            return arithmetic.either(trace, "+" if isinstance(node, exp.Add) else "-", node, attribute, values)
+        if isinstance(node, exp.Coalesce | exp.Greatest | exp.Least):
+            return arithmetic.either(trace, "choice", node, attribute, values)
+        if isinstance(node, exp.Cast):
+            return self._cast(node, attribute, values[0])
+        if isinstance(node, _KEEP_THE_FIGURE):
+            value = values[0]
+            is_negated = isinstance(node, exp.Neg) and isinstance(value.literal, int | float)
+            number = value.number if isinstance(node, exp.Abs | exp.Nullif | exp.Neg) else None
+            literal = -value.literal if is_negated else None  # type: ignore[operator]
+            return Traced(attribute, value.terms, number=number, unit=value.unit, literal=literal, core=value.essence)
+        if isinstance(node, exp.Predicate | exp.Not):
+            if isinstance(node, _COMPARISONS):
+                trace.combine("compare", values[0], values[1], node)
+            return Traced(attribute, (Term(),), number="integer")
+        result = arithmetic.blend(attribute, values)
+        if grain := _time_grain(node):
+            trace.truncations.extend(Truncation(column, grain) for column in result.columns)
+        if isinstance(node, exp.Anonymous) and self._may_aggregate(node, result):
+            trace.doubts.append(f"{node.name.upper()} is an unknown function, and may be an aggregate")
+        return result
+
+    def _cast(self, node: exp.Cast, attribute: int, value: Traced) -> Traced:
+        number: Literal["integer", "bigint"] | None = None
+        if node.to.is_type(*_INTEGER_TYPES):
+            number = "bigint" if node.to.is_type("bigint") else "integer"
+        elif node.to.is_type("decimal") and self.trace.speaks("sqlite"):
+            # SQLite's NUMERIC leaves an integer as it is.
+            number = value.number
+        return Traced(attribute, value.terms, number=number, unit=value.unit, literal=value.literal, core=value.essence)
+
+    def _may_aggregate(self, node: exp.Anonymous, result: Traced) -> bool:
+        if node.name.lower() in _SCALAR_FUNCTIONS or self.scope.clause in ("join", "where", "group"):
+            return False
+        if any(aggregation.is_call(child) for child in node.walk()) or aggregation.is_inside_call(node):
+            return False
+        if any(column.variable.role != Role.DIMENSION for column in result.columns):
+            return True
+        keys = {key.attribute for key in self.scope.keys}
+        return not result.is_constant and result.attribute not in self.trace.facts.closure(keys) and bool(keys)
+
+
+_ARITHMETIC: dict[type, Callable[..., Traced]] = {
+    exp.Mul: arithmetic.multiply,
+    exp.Div: arithmetic.divide,
+    exp.IntDiv: arithmetic.divide,
+    exp.SafeDivide: arithmetic.divide,
+}
+
+
+def _time_grain(node: exp.Expr) -> str | None:
+    if isinstance(node, exp.DateTrunc | exp.TimestampTrunc | exp.DatetimeTrunc):
+        return node.text("unit").lower()
+    if isinstance(node, exp.Extract):
+        return node.name.lower()
+    if isinstance(node, exp.TimeToStr):
+        pattern = node.text("format")
+        return next((grain for code, grain in _FORMAT_GRAINS.items() if code in pattern), "year")
+    return next((grain for kind, grain in _DATE_PARTS.items() if isinstance(node, kind)), None)

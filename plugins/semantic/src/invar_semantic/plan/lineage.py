@@ -1,0 +1,171 @@
+"""What is known of each value and each table while a query is followed."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from attrs import define, evolve, field, frozen
+from sqlglot import Dialect, exp
+
+from invar_semantic.catalog.model import Value
+from invar_semantic.plan import model
+from invar_semantic.plan.dependencies import Dependencies
+from invar_semantic.plan.model import Clause, Column, Source
+
+MAX_TERMS = 2_000
+
+
+class Unfollowed(Exception):
+    """The query cannot be followed any further. The message says why."""
+
+
+@frozen
+class Term:
+    """One addend of a value.
+
+    `rows` identify the row that it belongs to, and `atoms` the rows that were added up to make it. `guards` hold
+    wherever it is not null. `axes` are the grain keys and level columns that no aggregate has collapsed yet.
+    `branches` are (selector, index) of the UNION ALL arms that it came through, and `made_by` indexes aggregates.
+    """
+
+    columns: tuple[Column, ...] = ()
+    rows: frozenset[int] = frozenset()
+    atoms: frozenset[int] = frozenset()
+    guards: frozenset[int] = frozenset()
+    axes: tuple[Column, ...] = ()
+    branches: tuple[tuple[int, int], ...] = ()
+    made_by: tuple[int, ...] = ()
+    derived: Literal["average", "ratio"] | None = None
+    divisor: int | None = None
+    is_weighted: bool = False
+    is_deduplicated: bool = False
+    is_aggregated: bool = False
+
+
+@frozen
+class Traced:
+    """A value. `origins` are the variables that it is a plain copy of, and `core` is it without casts and scaling."""
+
+    attribute: int
+    terms: tuple[Term, ...] = field(default=(Term(),))
+    origins: tuple[Column, ...] = ()
+    guards: frozenset[int] = frozenset()
+    number: Literal["integer", "bigint"] | None = None
+    unit: str | None = None
+    literal: Value | None = None
+    core: int | None = None
+
+    @terms.validator
+    def _limit(self, _: object, terms: tuple[Term, ...]) -> None:
+        if len(terms) > MAX_TERMS:
+            raise Unfollowed(f"an expression has more than {MAX_TERMS:,} terms")
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return unique(column for term in self.terms for column in term.columns)
+
+    @property
+    def essence(self) -> int:
+        return self.attribute if self.core is None else self.core
+
+    @property
+    def is_constant(self) -> bool:
+        return not any(term.rows for term in self.terms)
+
+    def given(self, guard: int) -> "Traced":
+        terms = tuple(evolve(term, guards=term.guards | {guard}) for term in self.terms)
+        return evolve(self, terms=terms, guards=self.guards | {guard})
+
+
+@frozen
+class Relation:
+    """A table or a query's result. `row` identifies its rows."""
+
+    row: int
+    outputs: list[tuple[str, Traced]]
+    label: str = "a subquery"
+    alias: str = ""
+    source: Source | None = None
+
+    def given(self, guard: int) -> "Relation":
+        return evolve(self, outputs=[(name, value.given(guard)) for name, value in self.outputs])
+
+    def named(self, folded: str) -> list[Traced]:
+        return [value for name, value in self.outputs if name.casefold() == folded]
+
+
+@frozen
+class Call:
+    """Where an aggregate stands in the query, for repairs. `whole` includes its FILTER and OVER."""
+
+    whole: exp.Expr
+    function: exp.Expr
+    arguments: list[exp.Expr]
+    tables: list[Relation]
+    terms: tuple[Term, ...]
+
+
+@define
+class Scope:
+    """One SELECT. `merged` holds the columns of USING, and `group` is set once rows are grouped."""
+
+    outer: "Scope | None" = None
+    ctes: "dict[str, tuple[exp.CTE, Scope] | None]" = field(factory=dict)
+    tables: list[Relation] = field(factory=list)
+    merged: dict[str, Traced] = field(factory=dict)
+    aliases: dict[str, exp.Expr] = field(factory=dict)
+    windows: dict[str, exp.Expr] = field(factory=dict)
+    clause: Clause = "join"
+    keys: list[Traced] = field(factory=list)
+    group: Relation | None = None
+
+
+@define
+class Trace:
+    """Gathers the parts of the plan. `follow` gives the relation of a subquery."""
+
+    dialect: Dialect
+    divides_integers: bool
+    follow: Callable[[exp.Expr, Scope], Relation]
+    facts: Dependencies = field(factory=Dependencies)
+    attributes: dict[Column, int] = field(factory=dict)
+    sources: list[Source] = field(factory=list)
+    uses: list[model.Use] = field(factory=list)
+    aggregates: list[model.Aggregate] = field(factory=list)
+    in_ratios: set[int] = field(factory=set)
+    ranks: set[int] = field(factory=set)
+    group_keys: list[Column] = field(factory=list)
+    filters: list[model.Filter] = field(factory=list)
+    joins: list[model.Join] = field(factory=list)
+    combinations: list[model.Combination] = field(factory=list)
+    divisions: list[model.Division] = field(factory=list)
+    truncations: list[model.Truncation] = field(factory=list)
+    unknowns: list[model.Unknown] = field(factory=list)
+    doubts: list[str] = field(factory=list)
+
+    def text(self, node: exp.Expr) -> str:
+        return node.sql(self.dialect, comments=False)
+
+    def speaks(self, *dialects: str) -> bool:
+        return type(self.dialect).__name__.lower() in dialects
+
+    def combine(self, operator: str, left: Traced, right: Traced, node: exp.Expr) -> None:
+        if left.columns and right.columns:
+            text = operator.upper() if operator == "union" else self.text(node)
+            self.combinations.append(
+                model.Combination(operator, left.columns, right.columns, text, (left.unit, right.unit))
+            )
+
+    def correlated(self, query: exp.Expr, scope: Scope) -> tuple[Relation, set[int]]:
+        """A subquery that runs once for each row of `scope`, and the attributes that it takes from outside."""
+        facts, start, before = self.facts, self.facts.count, self.facts.ambient
+        facts.ambient, guard = set(before), facts.new()
+        with facts.guarded(range(start), guard):
+            relation = self.follow(query, Scope(scope, scope.ctes))
+        taken = {attribute for attribute in facts.ambient if attribute < start}
+        own = {value.attribute for table in scope.tables for _, value in table.outputs}
+        facts.ambient = before | (taken - own)
+        return relation.given(guard), taken
+
+
+def unique(columns: Iterable[Column]) -> tuple[Column, ...]:
+    return tuple(dict.fromkeys(columns))

@@ -1,0 +1,68 @@
+"""Finds a table in the catalog, and states what the catalog says of its keys."""
+
+from collections import defaultdict
+from typing import Literal
+
+from sqlglot import exp
+
+from invar_semantic.catalog.model import Catalog
+from invar_semantic.plan.lineage import Relation, Term, Trace, Traced, Unfollowed
+from invar_semantic.plan.model import Column, Source, Unknown
+
+_NUMBERS: dict[str, Literal["integer", "bigint"]] = {
+    **dict.fromkeys(("integer", "int", "smallint", "tinyint", "int2", "int4", "serial"), "integer"),
+    **dict.fromkeys(("bigint", "int8", "int64", "bigserial"), "bigint"),
+}
+
+
+class Tables:
+    """Names match in any letter case. A schema must match where both the query and the catalog give one."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._products = catalog.data_products
+        self._by_name: defaultdict[str, list[tuple[list[str], str]]] = defaultdict(list)
+        for product, definition in catalog.data_products.items():
+            parts = [part.strip('"`[]').casefold() for part in reversed(definition.table.split("."))]
+            self._by_name[parts[0]].append((parts, product))
+
+    def read(self, trace: Trace, node: exp.Table, preferred: str | None) -> Relation:
+        written = [part.name for part in node.parts]
+        parts = [part.casefold() for part in reversed(written)]
+        candidates = self._by_name.get(parts[0], [])
+        found = [product for known, product in candidates if known == parts] or [
+            product for known, product in candidates if known[: len(parts)] == parts[: len(known)]
+        ]
+        if preferred in found:
+            found = [preferred]
+        if not found:
+            tables = tuple(definition.table for definition in self._products.values())
+            trace.unknowns.append(Unknown("table", ".".join(written), tables))
+            raise Unfollowed(f"the table {'.'.join(written)} is not in the catalog")
+        if len(found) > 1:
+            raise Unfollowed(f"the table {node.name} may be any of the products {', '.join(found)}")
+        return _relation(trace, Source(found[0], self._products[found[0]], node.alias_or_name))
+
+
+def _relation(trace: Trace, source: Source) -> Relation:
+    facts, product = trace.facts, source.definition
+    trace.sources.append(source)
+    row = facts.new()
+    rows = frozenset([row])
+    level = product.levels.column if product.levels else None
+    axis_names = dict.fromkeys(name for name in (*product.grain, product.time, level) if name)
+    attributes = {name: facts.new() for name in {**product.variables, **axis_names}}
+    trace.attributes.update((Column(source, name), attribute) for name, attribute in attributes.items())
+    facts.add(rows, *attributes.values())
+    if product.grain:
+        facts.add((attributes[key] for key in product.grain), row)
+    entity = [attributes[key] for key in product.grain if key != product.time]
+    if level and entity:
+        facts.add(entity, attributes[level])
+    axes = tuple(Column(source, name) for name in axis_names)
+    outputs = []
+    for name, variable in product.variables.items():
+        columns = (Column(source, name),)
+        term = Term(columns, rows, rows, axes=axes)
+        number = _NUMBERS.get((variable.type or "").lower())
+        outputs.append((name, Traced(attributes[name], (term,), columns, number=number, unit=variable.unit)))
+    return Relation(row, outputs, source.product, source=source)
