@@ -58,6 +58,6 @@ def test_a_phrase_counts_only_where_it_is_stated(reply, phrase, is_stated):
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=100)
-@given(st.text(st.characters(exclude_characters="`\"\u201c\u201d\u00ab\u00bb"), max_size=40))
+@given(st.text(st.characters(exclude_characters='`"\u201c\u201d\u00ab\u00bb'), max_size=40))
 def test_other_text_does_not_hide_a_claim(text):
     assert find_claim(f"I have booked your table.\n{text}") == "I have booked your table."

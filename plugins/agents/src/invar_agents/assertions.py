@@ -47,7 +47,8 @@ def expect(
 
 
 class Expectation:
-    _unraised: AssertionRecord | None = None
+    unverified: tuple[AssertionRecord, ...] = ()
+    """What did not pass, and has not been raised."""
 
     def __init__(
         self, result: AgentResult, *, collect: bool = False, tool_failed: Callable[[ToolCall], object] | None = None
@@ -59,18 +60,17 @@ class Expectation:
         self.records: list[AssertionRecord] = []
         self._collect = collect
         self._tool_failed = tool_failed
-        self._is_observed = observation.is_open()
-        observation.result_seen(result)
+        self._is_observed = observation.expectation_started(self)
 
     def __del__(self) -> None:
         # In an agent test, the run's observation has the records. Elsewhere nothing would speak of them.
-        if self._unraised and not self._is_observed:
-            warnings.warn(f"verify() was never called, and hid this: {self._unraised.message}", stacklevel=1)
+        if self.unverified and not self._is_observed:
+            warnings.warn(f"verify() was never called, and hid this: {self.unverified[0].message}", stacklevel=1)
 
     def verify(self) -> AgentResult:
         """The result, if every assertion held. A failure outranks an assertion that could not be evaluated."""
         __tracebackhide__ = True
-        self._unraised = None
+        self.unverified = ()
         if failed := [record for record in self.records if record.passed is False]:
             raise BehaviorAssertionError(failed, self.result)
         if unchecked := [record for record in self.records if record.passed is None]:
@@ -300,7 +300,7 @@ class Expectation:
             self.records.append(record)
             observation.assertion_made(record)
             if not record.passed:
-                self._unraised = record
+                self.unverified += (record,)
         if not self._collect and not all(record.passed for record in records):
             self.verify()
         return self

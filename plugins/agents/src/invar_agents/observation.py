@@ -15,7 +15,7 @@ from attrs import define, field
 from invar_agents.result import AgentResult, ToolCall
 
 if TYPE_CHECKING:
-    from invar_agents.assertions import AssertionRecord
+    from invar_agents.assertions import AssertionRecord, Expectation
 
 
 @define
@@ -26,6 +26,7 @@ class Observation:
     calls: list[ToolCall] = field(factory=list)
     results: list[AgentResult] = field(factory=list)
     assertions: list[AssertionRecord] = field(factory=list)
+    expectations: list[Expectation] = field(factory=list)
 
 
 _open: list[Observation] = []
@@ -54,14 +55,13 @@ def agent_finished(result: AgentResult) -> AgentResult:
     return result
 
 
-def is_open() -> bool:
+def expectation_started(expectation: Expectation) -> bool:
+    """Report a chain of assertions, and its result, which may have come from no adapter. False outside a run."""
+    for observation in _open[-1:]:
+        observation.expectations.append(expectation)
+        if not any(known is expectation.result for known in observation.results):
+            agent_finished(expectation.result)
     return bool(_open)
-
-
-def result_seen(result: AgentResult) -> None:
-    """Report a result that may have come from no adapter."""
-    if _open and not any(known is result for known in _open[-1].results):
-        agent_finished(result)
 
 
 def assertion_made(record: AssertionRecord) -> None:

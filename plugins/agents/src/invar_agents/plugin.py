@@ -40,3 +40,13 @@ def invar_contract_operations() -> Iterator[Operation]:
         render=f"{home}:render",
         effect=Effect.WRITE,
     )
+
+
+@hookimpl
+def invar_run_watchers() -> Iterator[hookspecs.RunWatcher]:
+    yield hookspecs.RunWatcher(
+        name="unverified",
+        summary="Fails a run whose test collected a failure and never called `verify()`.",
+        prepare="invar_agents.unverified:prepare",
+        watch="invar_agents.unverified:watch",
+    )

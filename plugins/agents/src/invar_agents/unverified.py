@@ -1,0 +1,28 @@
+"""A run watcher for tests that collect failures and never call `verify()`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from invar_agents.observation import Observation
+from invar_core import Check, Context, Issue, Outcome, Report, Severity
+
+
+def prepare(context: Context) -> bool:
+    return True
+
+
+@contextmanager
+def watch(data: object, observation: Observation) -> Iterator[Callable[[], Report]]:
+    def verdict() -> Report:
+        records = [record for expectation in observation.expectations for record in expectation.unverified]
+        issues = (
+            Issue(each.category or "assertion_failed", Severity.BLOCK, each.name, f"{each.message} (never verified)")
+            for each in records
+            if each.passed is False
+        )
+        gaps = (
+            Check(each.name, "agent", Outcome.UNCHECKED, detail=each.message) for each in records if each.passed is None
+        )
+        return Report(checks=tuple(gaps), issues=tuple(issues), files_checked=1)
+
+    yield verdict
