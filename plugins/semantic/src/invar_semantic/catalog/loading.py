@@ -1,8 +1,11 @@
 """Finding a catalog's file, and reading it."""
 
 from pathlib import Path
+from typing import Any
 
-from invar_core import Context, UsageError
+from invar_core import Context, Severity, UsageError, digest, read_text, unwrap
+from invar_semantic.catalog.consistency import inconsistencies
+from invar_semantic.catalog.mistakes import Mistake
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.catalog.settings import DEFAULT_CATALOG, query_settings
 from invar_semantic.catalog.shape import shape
@@ -11,23 +14,58 @@ from invar_sql import YamlDocument
 
 def load_catalog(path: str | Path) -> Catalog:
     """Raises `UsageError`, with the file and line of the first mistake."""
-    document = YamlDocument.read(Path(path), str(path))
-    shaped = shape(document.data)
-    for first in shaped.mistakes:
-        raise document.error(f"{first.subject}: {first.message}", *first.place, next_step=first.next_step)
-    assert shaped.catalog
-    return shaped.catalog
+    return _catalog_of(YamlDocument.read(Path(path), str(path)))
+
+
+def project_catalog(context: Context, given: str | None) -> Catalog:
+    """The file that was given, else the one in the settings, else catalog.yaml. Raises `UsageError`."""
+    path = existing_catalog_path(context, given)
+    name, cache = context.relative(path), context.cache("catalog")
+    # Parsing the YAML takes nearly all the time that a large catalog takes to load.
+    text = unwrap(read_text(path))
+    if (data := cache.get(name, digest(text))) is not None:
+        catalog, mistakes = review(data)
+        if catalog and not _blocking(mistakes):
+            return catalog
+    document = YamlDocument.read(path, name)
+    catalog = _catalog_of(document)
+    if unwrap(read_text(path)) == text:
+        cache.put(name, digest(text), document.data)
+    return catalog
 
 
 def catalog_path(context: Context, given: str | None) -> Path:
-    """The file that was given, else the one in the settings, else catalog.yaml. It may not exist."""
     if given is not None:
         return context.path(given)
     return context.root / (query_settings(context).catalog or DEFAULT_CATALOG)
 
 
-def project_catalog(context: Context, given: str | None) -> Catalog:
+def existing_catalog_path(context: Context, given: str | None) -> Path:
     path = catalog_path(context, given)
     if not path.exists():
-        raise UsageError(f"There is no catalog at {context.relative(path)}.", "Give --catalog.", code="no_catalog")
-    return load_catalog(path)
+        advice = "Name one with --catalog, or draft one with `invar query catalog init --database URL`."
+        raise UsageError(f"There is no catalog at {given or context.relative(path)}.", advice, code="no_catalog")
+    return path
+
+
+def review(data: Any) -> tuple[Catalog | None, list[Mistake]]:
+    """As much of the catalog as can be read, and all its mistakes."""
+    shaped = shape(data)
+    return shaped.catalog, [
+        *shaped.mistakes,
+        *(inconsistencies(shaped.catalog, shaped.unread) if shaped.catalog else ()),
+    ]
+
+
+def _catalog_of(document: YamlDocument) -> Catalog:
+    catalog, mistakes = review(document.data)
+    errors = _blocking(mistakes)
+    if catalog and not errors:
+        return catalog
+    first = errors[0]
+    others = f" `invar query catalog check` lists all {len(errors)} mistakes." if errors[1:] else ""
+    raise document.error(first.text, *first.place, next_step=first.next_step + others)
+
+
+def _blocking(mistakes: list[Mistake]) -> list[Mistake]:
+    return [mistake for mistake in mistakes if mistake.severity == Severity.BLOCK]

@@ -20,3 +20,7 @@ class Mistake:
     @property
     def subject(self) -> str:
         return ".".join(map(str, self.place)) or "catalog"
+
+    @property
+    def text(self) -> str:
+        return f"{self.subject}: {self.message}{'' if self.message.endswith('?') else '.'}"

@@ -59,6 +59,7 @@ class Variable:
     numerator: str | None = None
     denominator: str | None = None
     scale: float = 1
+    decimals: int | None = None
     policy: Policy | None = None
     allowed_aggregations: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()
@@ -71,11 +72,15 @@ class Variable:
 
 @frozen(kw_only=True)
 class Levels:
-    """Rows of several levels share the table. `order` runs from the finest, and a forbidden roll-up is (from, to)."""
+    """Rows of several levels share the table. `order` runs from the finest, and a forbidden roll-up is (from, to).
+
+    `keys` gives, for a level, the columns that identify a row among the rows of that level.
+    """
 
     column: str
     order: tuple[str, ...]
     forbidden_rollups: tuple[tuple[str, str], ...] = ()
+    keys: dict[str, tuple[str, ...]] = field(factory=dict, hash=False)
 
 
 @frozen(kw_only=True)

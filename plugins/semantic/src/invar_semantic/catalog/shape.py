@@ -4,23 +4,28 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from invar_core import UsageError, structure
 from invar_semantic.catalog.mistakes import Mistake, Place
-from invar_semantic.catalog.model import Catalog, DataProduct, Variable
+from invar_semantic.catalog.model import Catalog, DataProduct, ReferenceSystem, Universe, Value, Variable
 
 VERSION = 1
-_WORDS = ("role", "policy", "rollup")
+_SECTIONS: dict[str, Any] = {
+    "data_products": DataProduct,
+    "universes": Universe,
+    "code_lists": tuple[Value, ...],
+    "reference_systems": ReferenceSystem,
+}
 
 
 @frozen
 class Shaped:
-    """`catalog` lacks the products in `unread`. It is None where the mistakes are not within products."""
+    """`catalog` holds what could be read, and `unread` the places of the rest."""
 
     catalog: Catalog | None
     mistakes: tuple[Mistake, ...] = ()
-    unread: frozenset[str] = frozenset()
+    unread: frozenset[Place] = frozenset()
 
 
 def shape(data: Any) -> Shaped:
@@ -33,37 +38,35 @@ def shape(data: Any) -> Shaped:
         advice = "Upgrade Invar." if version > VERSION else f"Write `version: {VERSION}`."
         return Shaped(None, (Mistake("UNSUPPORTED_VERSION", ("version",), message, advice),))
     data = _spelled_out(data)
-    products = data.get("data_products")
     mistakes: list[Mistake] = []
-    is_table = isinstance(products, dict)
-    catalog: Catalog | None = _built({**data, "data_products": {}} if is_table else data, Catalog, (), mistakes)
-    read, unread = {}, set()
-    for name, product in products.items() if isinstance(products, dict) else ():
-        if built := _product(name, product, mistakes):
-            read[name] = built
-        else:
-            unread.add(str(name))
-    if catalog:
-        catalog.data_products.update(read)
+    unread: set[Place] = set()
+    sections = {key: data[key] for key in _SECTIONS if isinstance(data.get(key), dict)}
+    rest = _built(data | {key: {} for key in sections}, Catalog, (), mistakes)
+    catalog: Catalog = rest or Catalog(data_products={})
+    for key, entries in sections.items():
+        getattr(catalog, key).update(_entries(entries, _SECTIONS[key], (key,), mistakes, unread))
     return Shaped(catalog, tuple(mistakes), frozenset(unread))
 
 
-def _product(name: Any, data: Any, mistakes: list[Mistake]) -> DataProduct | None:
-    place, before = ("data_products", str(name)), len(mistakes)
-    mistakes.extend(_name_is_text(name, place))
-    given = data.get("variables") if isinstance(data, dict) else None
-    if not isinstance(given, dict):
-        _built(data, DataProduct, place, mistakes)
-        return None
-    product: DataProduct = _built({**data, "variables": {}}, DataProduct, place, mistakes)
-    variables = {}
-    for column, variable in given.items():
-        mistakes.extend(_name_is_text(column, (*place, "variables", str(column))))
-        variables[column] = _built(_lower_cased(variable), Variable, (*place, "variables", str(column)), mistakes)
-    if len(mistakes) > before:
-        return None
-    product.variables.update(variables)
-    return product
+def _entries(
+    entries: dict[Any, Any], model: Any, place: Place, mistakes: list[Mistake], unread: set[Place]
+) -> dict[str, Any]:
+    """Each is read alone, so that a mistake in one hides none in the others."""
+    read = {}
+    for name, data in entries.items():
+        here = (*place, str(name))
+        mistakes.extend(_name_is_text(name, here))
+        if model is DataProduct and isinstance(data, dict) and isinstance(data.get("variables"), dict):
+            built = _built({**data, "variables": {}}, model, here, mistakes)
+            variables = _entries(data["variables"], Variable, (*here, "variables"), mistakes, unread)
+            built = built and evolve(built, variables=variables)
+        else:
+            built = _built(data, model, here, mistakes)
+        if built is None:
+            unread.add(here)
+        else:
+            read[str(name)] = built
+    return read
 
 
 def _name_is_text(name: Any, place: Place) -> Iterator[Mistake]:
@@ -79,7 +82,7 @@ def _built(data: Any, model: type, place: Place, mistakes: list[Mistake]) -> Any
             path, _, cause = problem.partition(": ")
             steps = re.findall(r"[^.\[\]'\"]+", path) if cause else []
             within = (int(step) if step.isdecimal() else step for step in steps)
-            mistakes.append(Mistake("SCHEMA_ERROR", (*place, *within), cause or problem))
+            mistakes.append(Mistake("SCHEMA_ERROR", (*place, *within), (cause or problem).removesuffix(".")))
         return None
 
 
@@ -89,10 +92,3 @@ def _spelled_out(data: dict[str, Any]) -> dict[str, Any]:
         return data
     universes = {name: {"description": it} if isinstance(it, str) else it for name, it in data["universes"].items()}
     return {**data, "universes": universes}
-
-
-def _lower_cased(variable: Any) -> Any:
-    """Results spell a role INDICATOR, so a catalog may too."""
-    if not isinstance(variable, dict):
-        return variable
-    return {key: it.lower() if key in _WORDS and isinstance(it, str) else it for key, it in variable.items()}

@@ -1,0 +1,190 @@
+"""The parts of dbt's manifest.json and catalog.json that say what tables mean."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+from attrs import field, frozen
+
+from invar_core import UsageError, read_text, structure, unwrap
+
+T = TypeVar("T")
+
+MAX_BYTES = 512 * 2**20
+# dbt 1.5 is the first to say which model a test belongs to.
+VERSIONS = range(9, 13)
+
+
+@frozen(kw_only=True)
+class Constraint:
+    type: str
+    columns: tuple[str, ...] = ()
+    to: str | None = None
+    to_columns: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Column:
+    name: str
+    description: str | None = None
+    data_type: str | None = None
+    constraints: tuple[Constraint, ...] = ()
+
+
+@frozen(kw_only=True)
+class Config:
+    materialized: str | None = None
+    where: str | None = None
+    severity: str = "error"
+
+
+@frozen(kw_only=True)
+class GenericTest:
+    name: str
+    kwargs: dict[str, Any] = field(factory=dict)
+
+
+@frozen(kw_only=True)
+class DependsOn:
+    nodes: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Node:
+    """A model, seed, snapshot, source or test."""
+
+    resource_type: str
+    name: str = ""
+    source_name: str | None = None
+    schema: str | None = None
+    alias: str | None = None
+    identifier: str | None = None
+    description: str | None = None
+    columns: dict[str, Column] = field(factory=dict)
+    constraints: tuple[Constraint, ...] = ()
+    config: Config = Config()
+    test_metadata: GenericTest | None = None
+    attached_node: str | None = None
+    column_name: str | None = None
+    depends_on: DependsOn = DependsOn()
+
+
+@frozen(kw_only=True)
+class TimeParameters:
+    time_granularity: str | None = None
+
+
+@frozen(kw_only=True)
+class Element:
+    """An entity, a dimension or a measure."""
+
+    name: str
+    expr: str | None = None
+    type: str | None = None
+    type_params: TimeParameters | None = None
+    agg: str | None = None
+    non_additive_dimension: Any = None
+
+
+@frozen(kw_only=True)
+class Defaults:
+    agg_time_dimension: str | None = None
+
+
+@frozen(kw_only=True)
+class SemanticModel:
+    name: str
+    depends_on: DependsOn = DependsOn()
+    defaults: Defaults | None = None
+    entities: tuple[Element, ...] = ()
+    dimensions: tuple[Element, ...] = ()
+    measures: tuple[Element, ...] = ()
+
+
+@frozen(kw_only=True)
+class Input:
+    name: str
+    filter: Any = None
+
+
+@frozen(kw_only=True)
+class Aggregation:
+    semantic_model: str
+    agg: str
+    non_additive_dimension: Any = None
+
+
+@frozen(kw_only=True)
+class MetricParameters:
+    measure: Input | None = None
+    numerator: Input | None = None
+    denominator: Input | None = None
+    expr: str | None = None
+    metric_aggregation_params: Aggregation | None = None
+
+
+@frozen(kw_only=True)
+class Metric:
+    name: str
+    type: str = ""
+    filter: Any = None
+    type_params: MetricParameters = MetricParameters()
+
+
+@frozen(kw_only=True)
+class Metadata:
+    dbt_schema_version: str = ""
+    adapter_type: str | None = None
+
+
+@frozen(kw_only=True)
+class Manifest:
+    nodes: dict[str, Node]
+    metadata: Metadata = Metadata()
+    sources: dict[str, Node] = field(factory=dict)
+    semantic_models: dict[str, SemanticModel] = field(factory=dict)
+    metrics: dict[str, Metric] = field(factory=dict)
+
+
+@frozen(kw_only=True)
+class BuiltColumn:
+    name: str
+    type: str = ""
+
+
+@frozen(kw_only=True)
+class BuiltTable:
+    columns: dict[str, BuiltColumn] = field(factory=dict)
+
+
+@frozen(kw_only=True)
+class Built:
+    """catalog.json, which has every column, where the manifest has only the documented ones."""
+
+    nodes: dict[str, BuiltTable] = field(factory=dict)
+    sources: dict[str, BuiltTable] = field(factory=dict)
+
+
+def read_manifest(path: Path) -> Manifest:
+    manifest = _read(path, Manifest, "Give target/manifest.json, which `dbt parse` writes.")
+    stated = manifest.metadata.dbt_schema_version
+    found = re.search(r"/manifest/v(\d{1,4})", stated)
+    if stated and not (found and int(found[1]) in VERSIONS):
+        message = f"{path.name} has the format {stated!r}; versions {VERSIONS[0]} to {VERSIONS[-1]} can be read."
+        advice = "Write it with dbt 1.5 or later. For a newer format, upgrade Invar."
+        raise UsageError(message, advice, code="bad_manifest")
+    return manifest
+
+
+def read_built(path: Path) -> Built:
+    return _read(path, Built, "Run `dbt docs generate` again, or remove the file.")
+
+
+def _read(path: Path, model: type[T], advice: str) -> T:
+    text = unwrap(read_text(path, max_bytes=MAX_BYTES))
+    try:
+        return structure(json.loads(text), model, ignore_unknown=True)
+    except (ValueError, RecursionError, UsageError) as error:
+        cause = (error.message if isinstance(error, UsageError) else str(error)).partition("\n")[0]
+        raise UsageError(f"{path.name} is not as dbt writes it: {cause}", advice, code="bad_manifest") from None

@@ -1,0 +1,109 @@
+"""`invar query catalog init` and `invar query catalog import`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import frozen
+from sqlglot import Dialect
+
+from invar_core import Context, OperationError, UsageError, parameter
+from invar_semantic.catalog.dbt_manifest import Built, read_built, read_manifest
+from invar_semantic.catalog.drafts import TableDraft, complete, render
+from invar_semantic.catalog.from_dbt import DbtProject
+from invar_semantic.catalog.from_schema import draft_tables
+from invar_semantic.catalog.live import read_tables
+from invar_semantic.catalog.loading import catalog_path
+from invar_sql import load_backend
+
+_CATALOG_HELP = "The new file. Default: the settings, then catalog.yaml."
+_MAX_NAMED = 10
+
+
+@frozen
+class InitRequest:
+    database: str | None = parameter(
+        "A URL, such as sqlite:///app.db. Default: the settings, then DATABASE_URL.", default=None
+    )
+    catalog: str | None = parameter(_CATALOG_HELP, default=None)
+
+
+@frozen
+class ImportRequest:
+    manifest: str = parameter("dbt's target/manifest.json.", positional=True)
+    catalog: str | None = parameter(_CATALOG_HELP, default=None)
+
+
+@frozen
+class Drafted:
+    file: str
+    data_products: int
+    guesses: int
+    notes: tuple[str, ...] = ()
+
+
+def init(request: InitRequest, context: Context) -> Drafted:
+    path = _free_path(context, request.catalog)
+    backend = load_backend(context, request.database)
+    return _write(draft_tables(read_tables(backend)), backend.dialect, path, context)
+
+
+def import_manifest(request: ImportRequest, context: Context) -> Drafted:
+    path, source = _free_path(context, request.catalog), context.path(request.manifest)
+    manifest = read_manifest(source)
+    beside = context.path(str(source.with_name("catalog.json")))
+    project = DbtProject(manifest, read_built(beside) if beside.is_file() else Built())
+    notes = []
+    if not beside.is_file():
+        notes.append("It has only the columns that the project names. For all, run `dbt docs generate` first.")
+    if left_out := project.left_out:
+        more = f", and {len(left_out) - _MAX_NAMED} more" if left_out[_MAX_NAMED:] else ""
+        notes.append(f"A catalog cannot hold {', '.join(left_out[:_MAX_NAMED])}{more}.")
+    adapter = manifest.metadata.adapter_type or ""
+    dialect = {"sqlserver": "tsql", "synapse": "tsql"}.get(adapter, adapter)
+    return _write(project.drafts, dialect if Dialect.get(dialect) else None, path, context, notes)
+
+
+def show(drafted: Drafted) -> str:
+    summary = f"Wrote {drafted.file}. Data products: {drafted.data_products}. Guesses: {drafted.guesses}."
+    return "\n".join([summary, *drafted.notes, "Next: `invar query catalog check` lists the guesses to confirm."])
+
+
+def _free_path(context: Context, given: str | None) -> Path:
+    path = context.path(str(catalog_path(context, given)))
+    if os.path.lexists(path):
+        raise _exists(context.relative(path))
+    return path
+
+
+def _exists(name: str) -> UsageError:
+    return UsageError(f"{name} exists, and was left as it is.", "Name a new file with --catalog.", code="file_exists")
+
+
+def _write(
+    drafts: Sequence[TableDraft], dialect: str | None, path: Path, context: Context, notes: Sequence[str] = ()
+) -> Drafted:
+    if not drafts:
+        raise OperationError("There are no tables, so nothing was written.", "Check the source.", code="no_tables")
+    complete(drafts)
+    name = context.relative(path)
+    try:
+        _create(path, render(drafts, dialect).encode(errors="backslashreplace"))
+    except FileExistsError:
+        raise _exists(name) from None
+    except OSError as error:
+        advice = "Check the folder's permissions and free space."
+        raise OperationError(f"Could not write {name}: {error.strerror}.", advice, code="write_failed") from None
+    guesses = sum(bool(draft.doubts) + sum("is_guess" in it for it in draft.columns.values()) for draft in drafts)
+    return Drafted(name, len(drafts), guesses, tuple(notes))
+
+
+def _create(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(content)
+    except BaseException:
+        path.unlink()
+        raise

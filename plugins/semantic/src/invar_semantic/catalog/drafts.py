@@ -1,0 +1,161 @@
+"""From what a source says of its tables to a catalog's text. What has to be inferred is marked, with the reason."""
+
+import io
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import define, field
+from ruamel.yaml import YAML
+
+from invar_semantic.catalog.names import folded
+from invar_semantic.catalog.shape import VERSION
+
+_TYPES = {
+    "integer": r"u?(tiny|small|medium|big|huge)?(int|serial)(eger|\d+)?( unsigned)?",
+    "number": r"(real|double|float|numeric|bignumeric|decimal|number|money)\d*( .*)?",
+    "date": r"date",
+    "timestamp": r"(timestamp|datetime).*",
+    "boolean": r"bool(ean)?",
+    "string": r"n?(var)?char.*|.*text|string|uuid",
+}
+_LABELS = {"id", "key", "code", "no", "number", "zip", "fips", "year", "quarter", "month", "week", "day", "status"}
+_RATIOS = {"rate", "ratio", "pct", "percent", "percentage", "share", "avg", "average", "mean", "median", "index", "per"}
+_STOCKS = {"balance", "stock", "inventory", "headcount", "population"}
+_AMOUNTS = {"amount", "total", "count", "quantity", "qty", "revenue", "cost", "price", "sales", "sum"}
+_PERIODS = {"year", "quarter", "month", "week", "day", "date", "period"}
+_HEADER = "# A draft. Confirm or correct each entry marked is_guess, then remove the mark."
+
+
+@define(kw_only=True)
+class TableDraft:
+    """`columns` holds each variable's keys in the catalog. `doubts` says what is guessed of the table as a whole."""
+
+    name: str
+    table: str
+    description: str = ""
+    columns: dict[str, dict[str, Any]] = field(factory=dict)
+    grain: tuple[str, ...] = ()
+    time: str | None = None
+    time_grains: tuple[str, ...] = ()
+    references: dict[str, tuple["TableDraft", str]] = field(factory=dict, repr=False, eq=False)
+    doubts: list[str] = field(factory=list)
+
+    def spelled(self, column: str) -> str:
+        """The column's name as it was first given. A new one is added."""
+        if column not in self.columns:
+            column = next((known for known in self.columns if folded(known) == folded(column)), column)
+        self.columns.setdefault(column, {})
+        return column
+
+    def column(self, name: str) -> dict[str, Any]:
+        return self.columns[self.spelled(name)]
+
+
+def type_of(declared: str) -> dict[str, str]:
+    """A variable's `type`, where the engine's is a known one."""
+    plain = re.sub(r"\(.*\)", "", declared).strip().lower()
+    return next(({"type": kind} for kind, pattern in _TYPES.items() if re.fullmatch(pattern, plain)), {})
+
+
+def complete(drafts: Sequence[TableDraft]) -> None:
+    """Give each table a name of its own, and guess what the source left open."""
+    taken: Counter[str] = Counter()
+    for draft in drafts:
+        base = draft.name = draft.name.replace(".", "_")
+        while taken[folded(draft.name)]:
+            taken[folded(base)] += 1
+            draft.name = f"{base}_{taken[folded(base)]}"
+        taken[folded(draft.name)] += 1
+        _guess_grain(draft)
+    owners = defaultdict(list)
+    for draft in drafts:
+        if len(draft.grain) == 1 and (key := _joined(draft.grain[0])) in ("id", *_own_keys(draft)):
+            for spelling in _own_keys(draft) if key == "id" else {key}:
+                owners[spelling].append(draft)
+    for draft in drafts:
+        for name in draft.columns:
+            parents = owners.get(_joined(name), [])
+            if name not in draft.references and len(parents) == 1 and parents[0] is not draft:
+                draft.references[name] = (parents[0], parents[0].grain[0])
+                draft.doubts.append(f"the reference of {name}, from its name")
+            _guess_role(draft, name)
+        _guess_time(draft)
+
+
+def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style, yaml.width, yaml.representer.sort_base_mapping_type_on_output = True, sys.maxsize, False
+
+    def flow(value: Any) -> str:
+        if isinstance(value, str) and re.fullmatch(r"(?i)(?!(null|true|false)$)[a-z_][\w.]*", value, re.ASCII):
+            return value
+        yaml.dump([value], text := io.StringIO())
+        return text.getvalue().strip()[1:-1]
+
+    lines = [_HEADER, f"version: {VERSION}", *([f"dialect: {dialect}"] if dialect else []), "", "data_products:"]
+    for draft in drafts:
+        keys = {
+            "table": draft.table,
+            "description": " ".join(draft.description.split()),
+            "grain": list(draft.grain),
+            "time": draft.time,
+            "time_grains": list(draft.time_grains),
+            "references": {name: f"{parent.name}.{key}" for name, (parent, key) in draft.references.items()},
+        }
+        lines += [f"  {flow(draft.name)}:", *(f"    {key}: {flow(value)}" for key, value in keys.items() if value)]
+        if draft.doubts:
+            reasons = "".join(letter if letter.isprintable() else " " for letter in "; ".join(draft.doubts))
+            lines.append(f"    is_guess: true  # {reasons}")
+        lines.append("    variables:" if draft.columns else "    variables: {}")
+        lines += [f"      {flow(name)}: {flow({'role': it['role'], **it})}" for name, it in draft.columns.items()]
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _guess_grain(draft: TableDraft) -> None:
+    keys = [name for name in draft.columns if _joined(name) in ("id", *_own_keys(draft))]
+    if not draft.grain and keys:
+        draft.grain = (keys[0],)
+        draft.doubts.append("the grain, from the column's name")
+
+
+def _guess_role(draft: TableDraft, name: str) -> None:
+    variable, words = draft.columns[name], _words(name)
+    if "role" in variable:
+        return
+    kind = variable.get("type")
+    if name in draft.grain or name in draft.references or kind not in (None, "integer", "number"):
+        variable["role"] = "dimension"
+        return
+    if _RATIOS.intersection(words):
+        variable["role"] = "indicator"
+    elif _LABELS.intersection(words[-1:]) or not (kind or (_AMOUNTS | _STOCKS).intersection(words)):
+        variable["role"] = "dimension"
+    else:
+        variable |= {"role": "measure"} | ({"additive_over_time": False} if _STOCKS.intersection(words) else {})
+    variable["is_guess"] = True
+
+
+def _guess_time(draft: TableDraft) -> None:
+    dated = [name for name, it in draft.columns.items() if it.get("type") in ("date", "timestamp")]
+    in_grain = [name for name in draft.grain if name in dated or _PERIODS.intersection(_words(name)[-1:])]
+    candidates = in_grain or dated
+    if not draft.time and len(candidates) == 1:
+        draft.time = candidates[0]
+        draft.doubts.append("the time column, as the only one that could be")
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _joined(name: str) -> str:
+    return folded(name).replace("_", "").replace(" ", "")
+
+
+def _own_keys(draft: TableDraft) -> set[str]:
+    name = _joined(re.sub(r"^(dim|fct|fact)_", "", draft.table.rpartition(".")[2]))
+    return {f"{stem}id" for stem in (name, name.removesuffix("s"), re.sub("ies$", "y", name))}

@@ -1,0 +1,33 @@
+"""What a database's own schema says of its tables."""
+
+from collections.abc import Sequence
+
+from invar_semantic.catalog.drafts import TableDraft, type_of
+from invar_semantic.catalog.names import folded
+from invar_sql import TableSchema
+
+
+def draft_tables(tables: Sequence[TableSchema]) -> list[TableDraft]:
+    drafts = [_draft(table) for table in tables]
+    by_table = {folded(draft.table): draft for draft in drafts}
+    for table, draft in zip(tables, drafts, strict=True):
+        for link in table.foreign_keys:
+            parent = by_table.get(folded(link.table))
+            if parent and len(keys := link.referenced or parent.grain) == len(link.columns):
+                for column, key in zip(link.columns, keys, strict=True):
+                    draft.references[draft.spelled(column)] = (parent, parent.spelled(key))
+    return drafts
+
+
+def _draft(table: TableSchema) -> TableDraft:
+    name = f"{table.schema}.{table.name}" if table.schema else table.name
+    draft = TableDraft(name=name, table=name)
+    for column in table.columns:
+        draft.column(column.name).update(type_of(column.type))
+    # Any number of rows may share a NULL in a unique key.
+    required = {column.name for column in table.columns if not column.is_nullable}
+    whole = [key for key in table.unique_keys if required.issuperset(key)]
+    draft.grain = tuple(map(draft.spelled, table.primary_key or min(whole or table.unique_keys, key=len, default=())))
+    if draft.grain and not (table.primary_key or whole):
+        draft.doubts.append("the grain, from a unique key that allows NULL")
+    return draft
