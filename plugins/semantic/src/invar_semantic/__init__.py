@@ -6,14 +6,25 @@ from invar_core import lazy_exports
 
 if TYPE_CHECKING:
     from invar_semantic.catalog.model import Catalog
+    from invar_semantic.kernel import SemanticKernel
+    from invar_semantic.requests.model import Aggregation, Comparison, DataProductId, Filter, QueryRequest, VariableId
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
             "catalog.model": ["Catalog"],
+            "kernel": ["SemanticKernel"],
+            "requests.model": ["Aggregation", "Comparison", "DataProductId", "Filter", "QueryRequest", "VariableId"],
         },
     )
 
 __all__ = [
+    "Aggregation",
     "Catalog",
+    "Comparison",
+    "DataProductId",
+    "Filter",
+    "QueryRequest",
+    "SemanticKernel",
+    "VariableId",
 ]

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from invar_core import Effect, Operation, SettingsTable, hookimpl
+from invar_core import CheckPart, Effect, Operation, ProtocolPart, Rule, SettingsTable, hookimpl
+from invar_semantic.requests.rules import REQUEST_RULES
 
 
 @hookimpl
@@ -12,6 +13,33 @@ def invar_settings() -> Iterator[SettingsTable]:
 
 @hookimpl
 def invar_operations() -> Iterator[Operation]:
+    yield Operation(
+        name="query validate",
+        summary="Check that an analytics query gives a meaningful figure, and get the corrected query if it does not.",
+        run="invar_semantic.commands:validate",
+        effect=Effect.READ,
+    )
+    yield Operation(
+        name="query context",
+        summary="List the catalog's data products, or get chosen facts on one. Use it before you write a query.",
+        run="invar_semantic.commands:describe",
+        effect=Effect.READ,
+    )
+    yield Operation(
+        name="query run",
+        summary="Validate an analytics query and, if it passes, run it read-only. Pass on its disclosures.",
+        run="invar_semantic.running.command:run",
+        render="invar_semantic.running.command:render",
+        effect=Effect.READ,
+    )
+    yield Operation(
+        name="query ack",
+        summary="Accept the caveats of one exact query, so that it can run.",
+        run="invar_semantic.commands:ack",
+        render="invar_semantic.commands:render_ack",
+        effect=Effect.WRITE,
+        people_only=True,
+    )
     yield Operation(
         name="query catalog check",
         summary="List every mistake in the catalog. With a database, also check its claims against the data.",
@@ -32,3 +60,20 @@ def invar_operations() -> Iterator[Operation]:
         render="invar_semantic.catalog.drafting:show",
         effect=Effect.WRITE,
     )
+
+
+@hookimpl
+def invar_rules() -> Iterator[Rule]:
+    yield from REQUEST_RULES
+
+
+@hookimpl
+def invar_check_parts() -> Iterator[CheckPart]:
+    run = "invar_semantic.commands:as_check_part"
+    yield CheckPart(name="queries", summary="invar query validate", run=run, order=40)
+
+
+@hookimpl
+def invar_protocol() -> Iterator[ProtocolPart]:
+    summary = "If the project has a query catalog, validate each analytics query before you report its figures."
+    yield ProtocolPart(name="queries", summary=summary, text="invar_semantic.protocol:text", order=45)

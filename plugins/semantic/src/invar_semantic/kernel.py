@@ -1,0 +1,72 @@
+"""The Python API: one catalog, judged by the query rules of the installed plugins."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from attrs import evolve
+
+from invar_core import Context, Kernel, Report
+from invar_semantic.acknowledgements import with_acknowledgements
+from invar_semantic.catalog.loading import load_catalog
+from invar_semantic.catalog.model import Catalog
+from invar_semantic.catalog.settings import query_settings
+from invar_semantic.gate import Gate
+from invar_semantic.requests.checking import check_request
+from invar_semantic.requests.model import QueryRequest, read_request
+from invar_semantic.slices import context_slice
+
+Pack = Literal["core", "standard", "regulated"]
+
+_TOOLS = ("invar_query_context", "invar_query_run", "invar_query_validate")
+
+
+class SemanticKernel:
+    """Make it once and keep it. `host` is the project whose settings, plugins and acknowledgements apply."""
+
+    def __init__(self, catalog: Catalog, host: Kernel, *, pack: Pack | None = None, strict: bool = False) -> None:
+        policy = evolve(catalog.rules, pack=pack or catalog.rules.pack, strict=strict or catalog.rules.strict)
+        self.catalog = catalog if policy == catalog.rules else evolve(catalog, rules=policy)
+        self._host = host
+        context = Context(kernel=host, base=host.root)
+        self._dialect = query_settings(context).dialect or catalog.dialect
+        self._gate = Gate(self.catalog, context.collect("invar_rules").values())
+
+    @classmethod
+    def from_file(
+        cls,
+        path: str | PathLike[str],
+        *,
+        root: str | PathLike[str] | None = None,
+        pack: Pack | None = None,
+        strict: bool = False,
+    ) -> Self:
+        """`root` defaults to the project that holds the file, else to the file's folder. Raises `UsageError`."""
+        catalog = load_catalog(Path(path))
+        return cls(catalog, Kernel(root or _project_of(Path(path).resolve())), pack=pack, strict=strict)
+
+    def get_available_tools(self) -> list[dict[str, Any]]:
+        """The query tools, each with its `name`, `description`, `input_schema`, `output_schema` and `effect`."""
+        return [tool for tool in self._host.get_available_tools() if tool["name"] in _TOOLS]
+
+    def get_context_slice(self, data_product_id: str | None = None, include: Iterable[str] = ()) -> dict[str, Any]:
+        """JSON data, with one key for each part in `include`."""
+        return context_slice(self.catalog, data_product_id, include)
+
+    def validate_query(self, request: QueryRequest | Mapping[str, Any]) -> Report:
+        """Takes a remediation's `params["request"]` too. A malformed request raises `UsageError`."""
+        checked = read_request(request)
+        return self._settled(check_request(checked, self.catalog, self._gate), checked)
+
+    def validate_sql(self, sql: str, dialect: str | None = None, *, subject: str = "query") -> Report:
+        return self._settled(self._gate.check(sql, dialect or self._dialect, subject=subject), sql)
+
+    def _settled(self, report: Report, query: str | QueryRequest) -> Report:
+        report = with_acknowledgements(report, query, self._host.root)
+        return report.with_host_problems(self._host.registry.failures, ())
+
+
+def _project_of(file: Path) -> Path:
+    marks = ("invar.toml", "pyproject.toml", ".git")
+    return next((folder for folder in file.parents if any((folder / mark).exists() for mark in marks)), file.parent)

@@ -1,0 +1,1 @@
+"""Queries that are given as names from the catalog, not as SQL."""

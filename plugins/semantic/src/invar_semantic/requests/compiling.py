@@ -1,0 +1,186 @@
+"""Selections as SQL. Names are always quoted, and values reach a database only as parameters."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import sqlglot
+from attrs import evolve
+from sqlglot import exp
+
+from invar_semantic.catalog.model import Crosswalk, Value
+from invar_semantic.requests.model import Aggregation, Filter, values_of
+from invar_semantic.requests.selections import Selection
+
+GATE_DIALECT = "duckdb"
+
+Binder = Callable[[Value], exp.Expr]
+
+_FUNCTIONS = {"SUM": exp.Sum, "AVG": exp.Avg, "MEAN": exp.Avg, "MIN": exp.Min, "MAX": exp.Max, "COUNT": exp.Count}
+_ORDERINGS = {"<": exp.LT, "<=": exp.LTE, ">": exp.GT, ">=": exp.GTE}
+# The first day of the period of `t`, for engines without DATE_TRUNC. A week starts on Monday.
+_PERIOD_STARTS = {
+    "sqlite": {
+        "day": "DATE(t)",
+        "week": "DATE(t, '-6 days', 'weekday 1')",
+        "month": "DATE(t, 'start of month')",
+        "quarter": "DATE(t, 'start of month', '-' || ((STRFTIME('%m', t) - 1) % 3) || ' months')",
+        "year": "DATE(t, 'start of year')",
+    },
+    "mysql": {
+        "day": "DATE(t)",
+        "week": "DATE_SUB(DATE(t), INTERVAL (WEEKDAY(t)) DAY)",
+        "month": "DATE_SUB(DATE(t), INTERVAL (DAYOFMONTH(t) - 1) DAY)",
+        "quarter": "DATE_ADD(MAKEDATE(YEAR(t), 1), INTERVAL (QUARTER(t) - 1) QUARTER)",
+        "year": "MAKEDATE(YEAR(t), 1)",
+    },
+}
+
+
+def sql_for_gate(selections: Sequence[Selection]) -> str:
+    """The whole request as one statement, with its values in sight so that rules can read them. It is never run."""
+    sides = [_select(evolve(each, crosswalks=()), None, exp.convert) for each in selections]
+    if len(sides) == 1:
+        return sides[0].sql(GATE_DIALECT)
+    first, second = selections
+    keys = [
+        (_column(left, "a"), _column(right, "b"))
+        for left, right in zip(first.dimensions, second.dimensions, strict=True)
+    ]
+    columns = [
+        *(exp.Coalesce(this=left.copy(), expressions=[right.copy()]).as_(left.name, True) for left, right in keys),
+        *(
+            _column(selection.label(name), alias).as_(f"{alias}_{name}", True)
+            for alias, selection in zip("ab", selections, strict=True)
+            for name in selection.measures
+        ),
+    ]
+    on = exp.and_(*(left.eq(right) for left, right in keys)) if keys else None
+    joined = exp.select(*columns).from_(sides[0].subquery("a"))
+    return joined.join(sides[1].subquery("b"), on=on, join_type="full" if keys else "cross").sql(GATE_DIALECT)
+
+
+def statement_to_run(selection: Selection, dialect: str) -> tuple[exp.Select, dict[str, Value]]:
+    """Its columns are the dimensions, the measures and, if the product hides small cells, each cell's size."""
+    parameters: dict[str, Value] = {}
+
+    def bind(value: Value) -> exp.Expr:
+        parameters[name := f"p{len(parameters)}"] = value
+        return exp.Placeholder(this=name)
+
+    select = _select(selection, dialect, bind)
+    if suppression := selection.product.suppression:
+        size: exp.Expr = _column(suppression.count, selection.name) if suppression.count else exp.Literal.number(1)
+        size = _sum(size, selection) if selection.is_aggregated else size
+        select.select(size.as_("cell_size"), copy=False)
+    order = [
+        exp.Ordered(this=exp.Literal.number(index + 1), nulls_first=dialect in ("sqlite", "mysql"))
+        for index in range(len(selection.dimensions))
+    ]
+    return (select.order_by(*order, copy=False) if order else select), parameters
+
+
+def codes_that_do_not_add_up(crosswalk: Crosswalk) -> exp.Select:
+    """The codes whose shares do not come to 1, so that converting would add to the figures or take from them."""
+    code = _column(crosswalk.from_column, "step")
+    share = _column(crosswalk.weight, "step") if crosswalk.weight else exp.Literal.number(1)
+    # A missing weight counts as 2, so that it fails too.
+    total = exp.Sum(this=exp.Coalesce(this=share, expressions=[exp.Literal.number(2)]))
+    is_off = exp.Abs(this=total - 1) > 0.001
+    return exp.select(code).from_(_table(crosswalk.table, "step")).group_by(code.copy()).having(is_off)
+
+
+def _select(selection: Selection, dialect: str | None, bind: Binder) -> exp.Select:
+    select = exp.Select().from_(_table(selection.product.table, selection.name), copy=False)
+    use = selection.product.reference_system
+    converted: dict[str, exp.Expr] = {}
+    for index, step in enumerate(selection.crosswalks):
+        assert use
+        code = converted.get(use.column) or _column(use.column, selection.name)
+        on = code.eq(_column(step.from_column, _step(index)))
+        select.join(_table(step.table, _step(index)), on=on, join_type="left", copy=False)
+        converted[use.column] = _column(step.to_column, _step(index))
+
+    def value_of(name: str) -> exp.Expr:
+        return converted[name].copy() if name in converted else _column(name, selection.name)
+
+    groups = []
+    for name in selection.dimensions:
+        is_period = selection.time_grain and name == selection.product.time
+        groups.append(_period(value_of(name), selection.time_grain, dialect) if is_period else value_of(name))
+        select.select(groups[-1].as_(name, quoted=True), copy=False)
+    for name, aggregation in selection.measures.items():
+        select.select(_figure(selection, name, aggregation).as_(selection.label(name), quoted=True), copy=False)
+        if aggregation == Aggregation.NONE:
+            groups.append(value_of(name))
+    if selection.filters:
+        select.where(*(_condition(value_of(each.variable), each, bind) for each in selection.filters), copy=False)
+    return select.group_by(*groups, copy=False) if groups and selection.is_aggregated else select
+
+
+def _figure(selection: Selection, name: str, aggregation: Aggregation) -> exp.Expr:
+    column, variable = _column(name, selection.name), selection.product.variables[name]
+    if aggregation == Aggregation.NONE:
+        return column
+    if aggregation == Aggregation.SUM:
+        return _sum(column, selection)
+    if aggregation != Aggregation.RECOMPUTE:
+        return _FUNCTIONS[aggregation](this=column)
+    above, below = (
+        _sum(_column(str(part), selection.name), selection) for part in (variable.numerator, variable.denominator)
+    )
+    scaled = exp.cast(above, exp.DataType.Type.DOUBLE)
+    return exp.Div(
+        this=scaled if variable.scale == 1 else exp.Mul(this=exp.convert(variable.scale), expression=scaled),
+        expression=exp.Nullif(this=below, expression=exp.Literal.number(0)),
+        typed=True,
+    )
+
+
+def _sum(value: exp.Expr, selection: Selection) -> exp.Expr:
+    for index, step in enumerate(selection.crosswalks):
+        if step.weight:
+            # A code that the crosswalk lacks keeps its whole figure, in the NULL group.
+            share = exp.Coalesce(this=_column(step.weight, _step(index)), expressions=[exp.Literal.number(1)])
+            value = exp.Mul(this=value, expression=share)
+    return exp.Sum(this=value)
+
+
+def _condition(column: exp.Expr, condition: Filter, bind: Binder) -> exp.Expr:
+    """NULL is a value like any other here, so `!=` and `not in` keep it unless they name it."""
+    values = [bind(value) for value in values_of(condition) if value is not None]
+    if condition.operator in _ORDERINGS:
+        return _ORDERINGS[condition.operator](this=column, expression=values[0])
+    is_null, names_null = column.is_(exp.null()), None in values_of(condition)
+    is_wanted = condition.operator in ("=", "in")
+    if not values:
+        return is_null if is_wanted else exp.not_(is_null)
+    listed = column.eq(values[0]) if len(values) == 1 else exp.In(this=column, expressions=values)
+    test = listed if is_wanted else exp.not_(listed)
+    return exp.or_(test, is_null) if names_null == is_wanted else test
+
+
+def _period(column: exp.Expr, grain: str | None, dialect: str | None) -> exp.Expr:
+    template = _period_template(str(grain), dialect)
+    return template.transform(lambda node: column.copy() if isinstance(node, exp.Column) else node)
+
+
+@cache
+def _period_template(grain: str, dialect: str | None) -> exp.Expr:
+    if dialect in _PERIOD_STARTS:
+        return sqlglot.parse_one(_PERIOD_STARTS[dialect][grain], dialect)
+    start = sqlglot.parse_one(f"DATE_TRUNC('{grain}', t)", "postgres")
+    return exp.cast(start, exp.DataType.Type.DATE) if dialect else start
+
+
+def _step(index: int) -> str:
+    return f"crosswalk_step_{index}"
+
+
+def _column(name: str, table: str) -> exp.Column:
+    return exp.column(name, table, quoted=True)
+
+
+def _table(name: str, alias: str) -> exp.Table:
+    table, *outer = (exp.to_identifier(part.strip('"`'), quoted=True) for part in reversed(name.split(".")))
+    place = dict(zip(("db", "catalog"), outer, strict=False))
+    return exp.Table(this=table, **place, alias=exp.TableAlias(this=exp.to_identifier(alias, quoted=True)))

@@ -1,0 +1,160 @@
+"""A request's rows: each product is aggregated by the database, then masked, then set beside the other."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from attrs import frozen
+from sqlglot import exp
+
+from invar_core import OperationError
+from invar_semantic.catalog.model import Value
+from invar_semantic.requests.compiling import codes_that_do_not_add_up, statement_to_run
+from invar_semantic.requests.model import Aggregation
+from invar_semantic.requests.selections import Selection
+from invar_semantic.running.suppression import cells_to_hide
+from invar_sql import Rows, Snapshot
+
+MAX_CELLS = 100_000
+"""To suppress or to compare, every cell must be in memory."""
+MAX_SUPPRESSED_DIMENSIONS = 6
+
+
+@frozen
+class Disclosure:
+    """What a reader of the figures must be told."""
+
+    type: str
+    text: str
+
+
+@frozen
+class Answer:
+    """`suppressed` holds the (row, column) of each value that was hidden."""
+
+    rows: Rows
+    suppressed: tuple[tuple[int, int], ...] = ()
+    disclosures: tuple[Disclosure, ...] = ()
+
+
+@frozen
+class Database:
+    snapshot: Snapshot
+    dialect: str
+    timeout: float
+
+    def rows(self, select: exp.Select, parameters: dict[str, Value], max_rows: int) -> Rows:
+        if self.dialect == "postgres":
+            # It stores an unquoted name in lower case, and then knows no other spelling of it.
+            for name in select.find_all(exp.Identifier):
+                if name.this != name.this.lower() and name.this not in self._names:
+                    name.set("this", name.this.lower())
+        sql = select.sql(self.dialect)
+        return self.snapshot.query(sql, timeout=self.timeout, max_rows=max_rows, parameters=parameters or None)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        tables = self.snapshot.tables()
+        return {name for each in tables for name in (each.schema, each.name, *(column.name for column in each.columns))}
+
+
+_HIDDEN = object()
+
+
+def answer_request(selections: Sequence[Selection], database: Database, limit: int) -> Answer:
+    needs_all = len(selections) > 1 or bool(selections[0].product.suppression)
+    disclosures: list[Disclosure] = []
+    sides = []
+    for selection in selections:
+        _require_sound_crosswalks(selection, database)
+        found = database.rows(*statement_to_run(selection, database.dialect), MAX_CELLS if needs_all else limit)
+        if needs_all and found.count > MAX_CELLS:
+            message = f"{selection.name} gives {found.count:,} rows; at most {MAX_CELLS:,} are masked or compared."
+            raise OperationError(message, "Filter the request, or group by less.", code="too_many_cells")
+        disclosures += _methods(selection)
+        sides.append(_masked(selection, found.rows, disclosures))
+    rows = sides[0] if len(sides) == 1 else _side_by_side(selections, sides)
+    shown = rows[:limit]
+    hidden = tuple((number, at) for number, row in enumerate(shown) for at, each in enumerate(row) if each is _HIDDEN)
+    values = tuple(tuple(None if each is _HIDDEN else each for each in row) for row in shown)
+    return Answer(Rows(_columns(selections), values, len(rows) if needs_all else found.count), hidden, (*disclosures,))
+
+
+def _columns(selections: Sequence[Selection]) -> tuple[str, ...]:
+    first = selections[0]
+    if len(selections) == 1:
+        return (*first.dimensions, *(first.label(name) for name in first.measures))
+    prefixes = (first.name, "compared" if selections[1].name == first.name else selections[1].name)
+    measures = (f"{prefix}.{name}" for prefix, each in zip(prefixes, selections, strict=True) for name in each.measures)
+    return (*first.dimensions, *measures)
+
+
+def _require_sound_crosswalks(selection: Selection, database: Database) -> None:
+    for step in selection.crosswalks:
+        if (found := database.rows(codes_that_do_not_add_up(step), {}, 5)).count:
+            codes = ", ".join(str(code) for (code,) in found.rows)
+            raise OperationError(
+                f"In the crosswalk {step.table}, the shares of {found.count} codes do not add up to 1: {codes}.",
+                "Repair its rows. A crosswalk that splits a code needs a `weight` in the catalog.",
+                code="bad_crosswalk",
+            )
+
+
+def _methods(selection: Selection) -> Iterator[Disclosure]:
+    for name, aggregation in selection.measures.items():
+        if aggregation == Aggregation.RECOMPUTE:
+            variable = selection.product.variables[name]
+            scale = "" if variable.scale == 1 else f"{variable.scale:g} * "
+            formula = f"{scale}SUM({variable.numerator}) / SUM({variable.denominator})"
+            yield Disclosure("RECOMPUTED", f"{selection.name}.{name} is {formula}, and null where that divides by 0.")
+    for step in selection.crosswalks:
+        versions = f"from version {step.from_version} to {step.to_version} by {step.table} ({step.method})"
+        estimates = " Figures of codes that were split are estimates." if step.weight else ""
+        text = f"{selection.name} was converted {versions}.{estimates} A code that it lacks becomes null."
+        yield Disclosure("CROSSWALK", text)
+
+
+def _masked(selection: Selection, rows: Sequence[tuple[Any, ...]], told: list[Disclosure]) -> list[tuple[Any, ...]]:
+    if not (suppression := selection.product.suppression):
+        return list(rows)
+    width = len(selection.dimensions)
+    if width > MAX_SUPPRESSED_DIMENSIONS:
+        message = f"Small cells can be hidden across at most {MAX_SUPPRESSED_DIMENSIONS} dimensions."
+        raise OperationError(message, "Group by less.", code="too_many_cells")
+    sizes = [float(row[-1] or 0) for row in rows]
+    hidden = cells_to_hide([_key(row, width) for row in rows], sizes, suppression.threshold)
+    if hidden.cells:
+        # Neither the rows nor this text say which of the hidden cells are the small ones.
+        text = (
+            f"{len(hidden.cells)} of the {len(rows)} cells of {selection.name} are hidden: "
+            f"those under {suppression.threshold}, and those that would reveal them."
+        )
+        told.append(Disclosure("SUPPRESSION", text))
+    if hidden.exposed:
+        text = "So few cells are filled that the totals of coarser queries reveal a small one. Do not publish both."
+        told.append(Disclosure("SUPPRESSION_INCOMPLETE", text))
+    blanks = (_HIDDEN,) * len(selection.measures)
+    return [(*row[:width], *blanks) if cell in hidden.cells else row[:-1] for cell, row in enumerate(rows)]
+
+
+def _side_by_side(selections: Sequence[Selection], sides: list[list[tuple[Any, ...]]]) -> list[tuple[Any, ...]]:
+    """A full join on the dimensions in which NULL meets NULL, which not every engine can do."""
+    width = len(selections[0].dimensions)
+    by_key = [{_key(row, width): row[width:] for row in rows} for rows in sides]
+    keys = {_key(row, width): row[:width] for rows in sides for row in rows}
+    blanks = [(None,) * len(each.measures) for each in selections]
+    return [
+        (*keys[key], *by_key[0].get(key, blanks[0]), *by_key[1].get(key, blanks[1]))
+        for key in sorted(keys, key=lambda key: tuple(map(_rank, key)))
+    ]
+
+
+def _key(row: tuple[Any, ...], width: int) -> tuple[Hashable, ...]:
+    return tuple(each if isinstance(each, Hashable) else repr(each) for each in row[:width])
+
+
+def _rank(value: Any) -> tuple[int, Any]:
+    if isinstance(value, int | float | Decimal):
+        return 0, value
+    return (2, "") if value is None else (1, str(value))

@@ -1,0 +1,141 @@
+"""`invar query run`."""
+
+# ruff: noqa: RUF009  (`parameter` makes an attrs field)
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import sqlglot
+from attrs import frozen, validators
+from sqlglot import exp
+
+from invar_core import Context, InvarError, OperationError, Report, Status, parameter
+from invar_semantic.catalog.model import Catalog
+from invar_semantic.commands import CATALOG_HELP, REQUEST_HELP, STRICT_HELP, kernel_for, one_query
+from invar_semantic.requests.model import QueryRequest
+from invar_semantic.requests.selections import resolve_request
+from invar_semantic.running.cells import MAX_CELLS, Answer, Database, Disclosure, answer_request
+from invar_sql import QueryFailed, Refusal, cell_to_json, load_backend
+
+_NEXT_STEPS = {
+    Refusal.NOT_READ_ONLY: "Give a query that only reads.",
+    Refusal.TIMEOUT: "Filter the query, or raise --timeout.",
+    Refusal.SQL_ERROR: "Check the query's values, and that the catalog's names are the database's.",
+    Refusal.CONNECTION: "Check --database.",
+}
+
+
+@frozen
+class RunRequest:
+    file: str | None = parameter("A file with one SQL query.", default=None, positional=True)
+    sql: str | None = parameter("A query, in the database's dialect.", default=None)
+    request: QueryRequest | None = parameter(REQUEST_HELP, default=None)
+    database: str | None = parameter("A URL. Default: the settings, then DATABASE_URL.", default=None)
+    catalog: str | None = parameter(CATALOG_HELP, default=None)
+    strict: bool = parameter(STRICT_HELP, default=False)
+    limit: int = parameter(
+        "The most rows to return. `row_count` counts all.",
+        default=100,
+        validator=[validators.ge(0), validators.le(MAX_CELLS)],
+    )
+    timeout: float = parameter(
+        "Seconds for each statement.", default=30.0, validator=[validators.gt(0), validators.le(86_400)]
+    )
+
+
+@frozen(kw_only=True)
+class RunResult:
+    """A query that `is_blocked` was not run, and `validation` says why. `suppressed` lists [row, column] from 0."""
+
+    status: Status
+    is_blocked: bool
+    columns: tuple[str, ...] = ()
+    rows: tuple[tuple[Any, ...], ...] = ()
+    row_count: int | None = None
+    suppressed: tuple[tuple[int, int], ...] = ()
+    disclosures: tuple[Disclosure, ...] = ()
+    validation: Report
+
+    @property
+    def exit_code(self) -> int:
+        return self.status.exit_code
+
+
+def run(request: RunRequest, context: Context) -> RunResult:
+    query = one_query(request.file, request.sql, request.request, context)
+    kernel = kernel_for(context, request.catalog, strict=request.strict)
+    backend = load_backend(context, request.database)
+    report = kernel.validate_sql(query, backend.dialect) if isinstance(query, str) else kernel.validate_query(query)
+    if report.is_blocked:
+        return RunResult(status=report.status, is_blocked=True, validation=report)
+    if isinstance(query, str):
+        _refuse_unmasked(query, backend.dialect, kernel.catalog)
+    try:
+        with backend.snapshot() as snapshot:
+            if isinstance(query, str):
+                answer = Answer(snapshot.query(query, timeout=request.timeout, max_rows=request.limit))
+            else:
+                selections = resolve_request(query, kernel.catalog).selections
+                answer = answer_request(selections, Database(snapshot, backend.dialect, request.timeout), request.limit)
+    except QueryFailed as error:
+        message = f"The database gave no answer: {str(error).rstrip('.')}."
+        raise InvarError(message, _NEXT_STEPS[error.refusal], code=error.refusal.value) from None
+    return RunResult(
+        status=report.status,
+        is_blocked=False,
+        columns=answer.rows.columns,
+        rows=tuple(tuple(map(_as_json, row)) for row in answer.rows.rows),
+        row_count=answer.rows.count,
+        suppressed=answer.suppressed,
+        disclosures=(*answer.disclosures, *_caveats(report, query)),
+        validation=report,
+    )
+
+
+def _refuse_unmasked(sql: str, dialect: str, catalog: Catalog) -> None:
+    """Whatever the rules allow: the cells of someone else's SQL cannot be told apart, so none could be hidden."""
+    guarded = {
+        product.table.rpartition(".")[2].strip('"`').casefold(): name
+        for name, product in catalog.data_products.items()
+        if product.suppression
+    }
+    statements = filter(None, sqlglot.parse(sql, dialect) if guarded else ())
+    for table in (table for statement in statements for table in statement.find_all(exp.Table)):
+        if name := guarded.get(table.name.casefold()):
+            message = f"{name} has small cells to hide, which can be done only for a request."
+            raise OperationError(message, "Ask for the same figures with --request.", code="needs_request")
+
+
+def _caveats(report: Report, query: str | QueryRequest) -> Iterator[Disclosure]:
+    for issue in report.issues:
+        record = issue.evidence.get("acknowledged")
+        yield Disclosure(issue.code, issue.message + (f" (acknowledged by {record['by']})" if record else ""))
+    if isinstance(query, QueryRequest) and query.allow_incomparable:
+        yield Disclosure("INCOMPARABLE_ALLOWED", "The request turned off the checks that its figures are comparable.")
+
+
+def _as_json(value: Any) -> Any:
+    """Some engines give a sum of integers as a decimal."""
+    return int(value) if isinstance(value, Decimal) and value.as_tuple().exponent == 0 else cell_to_json(value)
+
+
+def render(result: RunResult) -> str:
+    if result.is_blocked:
+        return "\n".join([*_reasons(result.validation), f"{result.status}: the query was not run"])
+    cells = [["NULL" if value is None else " ".join(str(value).splitlines()) for value in row] for row in result.rows]
+    for row, column in result.suppressed:
+        cells[row][column] = "*"
+    table = [list(result.columns), *cells]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    shown = "" if len(cells) == result.row_count else f"{len(cells):,} of "
+    count = f"{shown}{result.row_count:,} row{'' if result.row_count == 1 else 's'}"
+    return "\n".join([*lines, "", count, *(f"{each.type}: {each.text}" for each in result.disclosures)])
+
+
+def _reasons(report: Report) -> Iterator[str]:
+    for issue in report.issues:
+        yield f"{issue.severity} {issue.code}: {issue.message}"
+        yield from ("  next: " + each.description.replace("\n", "\n        ") for each in issue.remediations)
+    yield from (f"unchecked: {check.detail}" for check in report.checks if check.outcome == "unchecked")
