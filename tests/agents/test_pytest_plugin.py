@@ -149,13 +149,14 @@ def test_an_unchecked_test_neither_passes_nor_fails(tmp_path, arguments):
     assert "UNCHECKED test_suite.py::test_cost - not checked: the run has no figure for cost" in done.stdout
 
 
-def test_the_projects_watchers_apply_from_a_subfolder(tmp_path):
+def test_the_projects_watchers_and_runs_apply_from_a_subfolder(tmp_path):
     (tmp_path / "invar.toml").write_text('local_plugins = ["watcher.py"]\n')
     (tmp_path / "watcher.py").write_text(WATCHER)
+    (tmp_path / "invarium.json").write_text('{"runs": 2}')
     (tmp_path / "tests").mkdir()
     done, outcomes = run_pytest(tmp_path / "tests", HEAD + "@agent_test()\ndef test_fine():\n    return Toy().run()\n")
     assert outcomes == {"test_fine": "failure"}
-    assert "[data_broken] a refund exceeds its order" in done.stdout
+    assert "[data_broken] a refund exceeds its order (2/2 runs)" in done.stdout
 
 
 def test_a_run_without_agent_tests_imports_nothing_of_invar(tmp_path):

@@ -11,9 +11,11 @@ from unittest import TestCase
 
 import pytest
 
+from invar_agents.config import load_config
 from invar_agents.matching import shown_path
 from invar_agents.records import Run
 from invar_agents.running import prepare_watchers, run_once
+from invar_agents.settings import AgentSettings
 from invar_agents.testing import definition_of
 from invar_core import Context, InvarError, Kernel, read_text
 
@@ -63,8 +65,8 @@ class AgentItems:
         arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames if name != agent}
         wait = partial(_wait_in_plugin, item) if _has_async_plugin(item, function) else None
         return [
-            run_once(function, watchers=project.watchers, arguments=arguments, timeout=project.timeout, wait=wait)
-            for _ in range(test.runs or project.runs)
+            run_once(function, watchers=project.watchers, arguments=arguments, wait=wait)
+            for _ in range(test.runs or project.runs_in(item.path.parent))
         ]
 
     def _project(self, item: pytest.Item) -> "_Project":
@@ -79,12 +81,15 @@ class _Project:
     def __init__(self, root: Path) -> None:
         context = Context(kernel=Kernel(root), base=root, confined=False)
         self.root = root
-        self.runs, self.timeout = 1, None
+        self._runs = context.settings("agents", AgentSettings).runs
         self.watchers = prepare_watchers(context)
         # Such a plugin might have watched the runs.
         self.gaps = [
             f"The plugin {name} failed to load: {why}" for name, why in context.kernel.registry.failures.items()
         ]
+
+    def runs_in(self, folder: Path) -> int:
+        return self._runs or load_config(folder).runs or load_config(self.root).runs or 1
 
 
 def _settings_root(start: Path) -> Path | None:
