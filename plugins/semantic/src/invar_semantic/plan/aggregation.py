@@ -98,7 +98,7 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
             group_keys=unique(column for key in keys for column in key.origins or key.columns),
             is_distinct=is_distinct,
             is_window=window is not None,
-            node=Call(node, call, arguments, tables, value.terms),
+            node=Call(node, call, arguments, tables, value.terms, len(value.origins) == 1),
         )
     )
     terms = [

@@ -56,7 +56,9 @@ class Grouping:
         settled = self._settled(term, rows)
         return [table for table in self._tables if table.row not in settled]
 
-    def _repeats(self, term: Term, *, is_sum: bool) -> tuple[Literal["join", "chasm", "overlap"] | None, tuple[str, ...]]:
+    def _repeats(
+        self, term: Term, *, is_sum: bool
+    ) -> tuple[Literal["join", "chasm", "overlap"] | None, tuple[str, ...]]:
         if not term.rows:
             return ("chasm", facts) if (facts := self._independent_facts(term)) else (None, ())
         if loose := self._loose(term, term.rows):

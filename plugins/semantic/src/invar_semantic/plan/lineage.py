@@ -78,13 +78,19 @@ class Traced:
 
 @frozen
 class Relation:
-    """A table or a query's result. `row` identifies its rows."""
+    """A table or a query's result. `row` identifies its rows.
+
+    `name` is how the query writes its alias. `select` and `inner` are set for a SELECT that passes rows on unmerged.
+    """
 
     row: int
     outputs: list[tuple[str, Traced]]
     label: str = "a subquery"
     alias: str = ""
     source: Source | None = None
+    name: exp.Expr | None = None
+    select: exp.Select | None = None
+    inner: "tuple[Relation, ...]" = ()
 
     def given(self, guard: int) -> "Relation":
         return evolve(self, outputs=[(name, value.given(guard)) for name, value in self.outputs])
@@ -102,6 +108,7 @@ class Call:
     arguments: list[exp.Expr]
     tables: list[Relation]
     terms: tuple[Term, ...]
+    is_plain_variable: bool
 
 
 @define

@@ -24,7 +24,7 @@ class Planner:
 
     def plan(self, sql: str, dialect: str | None, request: Any) -> Plan:
         name = dialect or self._catalog.dialect
-        parser = _dialect(name)
+        parser = dialect_named(name)
         follower = Follower(
             self._tables,
             parser,
@@ -49,7 +49,7 @@ class Planner:
         return plan if result is None or unknowns else _filled(plan, trace, result)
 
 
-def _dialect(name: str | None) -> Dialect:
+def dialect_named(name: str | None) -> Dialect:
     try:
         return Dialect.get_or_raise({"postgresql": "postgres"}.get((name or "").lower(), (name or "").lower()))
     except ValueError:

@@ -81,7 +81,7 @@ class Follower:
         limit = node.args.get("limit")
         if limit and (limit.text("expression") or limit.text("count")) == "1" and not limit.args.get("limit_options"):
             facts.add(facts.ambient, row)
-        return Relation(row, outputs)
+        return Relation(row, outputs, select=None if scope.group or distinct else node, inner=tuple(scope.tables))
 
     def _filter(self, node: exp.Select, key: str, clause: Clause, evaluate: Evaluator) -> None:
         if condition := node.args.get(key):
@@ -128,16 +128,22 @@ class Follower:
                 if not picks_a_row and any(column.variable.role != Role.DIMENSION for column in value.columns):
                     self.trace.doubts.append(f"{name} is neither grouped nor aggregated, so any row may give it")
                 facts.add([row], value.attribute)
-        return [(name, _merging(value, settled)) for name, value in outputs]
+        return self._merging(outputs, row)
 
     def _distinct(self, outputs: list[tuple[str, Traced]]) -> tuple[int, list[tuple[str, Traced]]]:
         facts = self.trace.facts
         row = facts.new()
         facts.equate([row], [*facts.ambient, *(value.attribute for _, value in outputs)])
-        return row, [
-            (name, _merging(value, facts.closure([row], *(term.guards for term in value.terms))))
-            for name, value in outputs
-        ]
+        return row, self._merging(outputs, row)
+
+    def _merging(self, outputs: list[tuple[str, Traced]], row: int) -> list[tuple[str, Traced]]:
+        """Mark the terms of which different rows become one because their values are equal."""
+
+        def marked(term: Term) -> Term:
+            is_kept = term.rows <= {row} or term.rows <= self.trace.facts.closure([row], term.guards)
+            return term if is_kept else evolve(term, is_deduplicated=True)
+
+        return [(name, evolve(value, terms=tuple(map(marked, value.terms)))) for name, value in outputs]
 
     def _outputs(self, node: exp.Expr, evaluate: Evaluator) -> list[tuple[str, Traced]]:
         star = node.this if isinstance(node, exp.Column) else node
@@ -163,7 +169,8 @@ class Follower:
             self._add(node.this, scope)
         else:
             relation = _renamed(self._table(node, scope), node)
-            scope.tables.append(evolve(relation, alias=node.alias_or_name.casefold()))
+            name = node.args["alias"].this if node.alias else node.this if isinstance(node, exp.Table) else None
+            scope.tables.append(evolve(relation, alias=node.alias_or_name.casefold(), name=name))
         for join in node.args.get("joins") or ():
             self._join(join, scope)
 
@@ -213,7 +220,12 @@ class Follower:
                 scope.merged[name] = evolve(ours, attribute=both, origins=ours.origins + theirs.origins)
 
     def _shared(
-        self, join: exp.Join, left: list[Relation], right: list[Relation], merged: dict[str, Traced], evaluate: Evaluator
+        self,
+        join: exp.Join,
+        left: list[Relation],
+        right: list[Relation],
+        merged: dict[str, Traced],
+        evaluate: Evaluator,
     ) -> dict[str, tuple[Traced, Traced]]:
         """The columns of USING, or of a natural join."""
         ours, theirs = ({name.casefold(): v for each in side for name, v in each.outputs} for side in (left, right))
@@ -248,7 +260,7 @@ class Follower:
         if not isinstance(node, exp.Union):
             kept = self.query(node.this, scope)
             self.query(node.expression, scope)
-            return Relation(*self._distinct(kept.outputs)) if is_distinct else kept
+            return Relation(*self._distinct(kept.outputs)) if is_distinct else Relation(kept.row, kept.outputs)
         queries, first = [node.expression], node.this
         while isinstance(first, exp.Union) and bool(first.args.get("distinct")) == is_distinct and not first.ctes:
             queries.append(first.expression)
@@ -274,12 +286,6 @@ class Follower:
         return Relation(*self._distinct(outputs)) if is_distinct else Relation(row, outputs)
 
 
-def _merging(value: Traced, settled: set[int]) -> Traced:
-    """Mark the terms of which different rows become one because their values are equal."""
-    terms = tuple(term if term.rows <= settled else evolve(term, is_deduplicated=True) for term in value.terms)
-    return evolve(value, terms=terms)
-
-
 def _renamed(relation: Relation, node: exp.Expr) -> Relation:
     names = node.alias_column_names
     if not names:
@@ -287,7 +293,7 @@ def _renamed(relation: Relation, node: exp.Expr) -> Relation:
     if relation.source:
         raise Unfollowed(f"the columns of {relation.label} are renamed by position, which the catalog does not give")
     renamed = [(name, value) for name, (_, value) in zip(names, relation.outputs, strict=False)]
-    return evolve(relation, outputs=renamed + relation.outputs[len(names) :])
+    return evolve(relation, outputs=renamed + relation.outputs[len(names) :], select=None)
 
 
 def _grouping_sets(written: list[exp.Expr]) -> tuple[list[exp.Expr], list[exp.Expr]]:

@@ -1,0 +1,105 @@
+"""Rows that an aggregate meets more than once, or loses."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from invar_semantic.rules.declaring import Finding, query_rule
+from invar_semantic.rules.remedies import remedy
+
+if TYPE_CHECKING:
+    from invar_core import Remediation
+    from invar_semantic.plan.model import Aggregate, Operand, Plan
+
+
+def _count_once(plan: "Plan") -> "Remediation":
+    from invar_semantic.plan.repairs import with_each_row_once
+
+    wrong = [
+        aggregate
+        for aggregate in plan.aggregates
+        if any(
+            each.repetition in ("join", "chasm") or (each.drops_equal_values and aggregate.is_distinct)
+            for each in aggregate.operands
+        )
+    ]
+    advice = "Take each row once: aggregate each table before the join, or use EXISTS where the join only filters."
+    return remedy("PRE_AGGREGATE", advice, sql=with_each_row_once(plan, wrong) if wrong else None)
+
+
+def _evidence(aggregate: "Aggregate", operand: "Operand") -> dict[str, object]:
+    return {
+        "aggregation": aggregate.function,
+        "variables": [str(column) for column in operand.columns],
+        "repeated_by": list(operand.repeated_by),
+    }
+
+
+def _repeated(plan: "Plan", repetition: str) -> "list[tuple[Aggregate, Operand]]":
+    return [
+        (each, operand) for each in plan.aggregates for operand in each.operands if operand.repetition == repetition
+    ]
+
+
+@query_rule(
+    "JOIN_FAN_OUT",
+    summary="A join repeats the rows that an aggregate reads.",
+    reason="An invoice with five lines is in the join five times, and so is its total.",
+    bad="SELECT SUM(i.Total) FROM Invoice i JOIN InvoiceLine l ON l.InvoiceId = i.InvoiceId",
+    good="SELECT SUM(i.Total) FROM Invoice i WHERE EXISTS (SELECT 1 FROM InvoiceLine l WHERE l.InvoiceId = i.InvoiceId)",
+    next_step="Aggregate the other table before the join, or use EXISTS.",
+    cannot_detect=("A product of columns from both tables is taken to belong to the finer one.",),
+)
+def fan_out(plan: "Plan") -> Iterator[Finding]:
+    found = _repeated(plan, "join")
+    fixes = (_count_once(plan),) if found else ()
+    for aggregate, operand in found:
+        others = " and ".join(operand.repeated_by)
+        message = f"{aggregate.sql} takes each value once for every matching row of {others}."
+        yield Finding(message, _evidence(aggregate, operand), fixes)
+
+
+@query_rule(
+    "CHASM_TRAP",
+    summary="Two facts are joined through a dimension that they share.",
+    reason="Every row of one meets every row of the other with the same key, so each multiplies the other.",
+    bad="SELECT SUM(l.Quantity) FROM InvoiceLine l JOIN PlaylistTrack p ON p.TrackId = l.TrackId",
+    good="SELECT SUM(l.Quantity) FROM InvoiceLine l WHERE l.TrackId IN (SELECT TrackId FROM PlaylistTrack)",
+    next_step="Aggregate each fact to the shared key, then join the results.",
+)
+def chasm(plan: "Plan") -> Iterator[Finding]:
+    found = _repeated(plan, "chasm")
+    fixes = (_count_once(plan),) if found else ()
+    for aggregate, operand in found:
+        others = " and ".join(operand.repeated_by)
+        message = f"{aggregate.sql} reads a many-to-many join, whose rows are multiplied by {others}."
+        yield Finding(message, _evidence(aggregate, operand), fixes)
+
+
+@query_rule(
+    "DISTINCT_DROPS_VALUES",
+    summary="DISTINCT is applied to the values that are added, not to their rows.",
+    reason="Two invoices with the same total become one, so DISTINCT is no cure for a join that repeats rows.",
+    bad="SELECT SUM(DISTINCT i.Total) FROM Invoice i JOIN InvoiceLine l ON l.InvoiceId = i.InvoiceId",
+    good="SELECT SUM(Total) FROM Invoice WHERE InvoiceId IN (SELECT InvoiceId FROM InvoiceLine)",
+    next_step="Remove repeats by the table's key, not by the value.",
+)
+def distinct_values(plan: "Plan") -> Iterator[Finding]:
+    found = [(each, operand) for each in plan.aggregates for operand in each.operands if operand.drops_equal_values]
+    fixes = (_count_once(plan),) if found else ()
+    for aggregate, operand in found:
+        message = f"{aggregate.sql} takes different rows as one where their values are equal."
+        yield Finding(message, _evidence(aggregate, operand), fixes)
+
+
+@query_rule(
+    "OVERLAPPING_TOTALS",
+    summary="Totals that share rows are added together.",
+    reason="A track on two playlists is in the total of both. So it is with distinct counts, and arms of a UNION ALL.",
+    bad="SELECT SUM(n) FROM (SELECT COUNT(DISTINCT TrackId) AS n FROM PlaylistTrack GROUP BY PlaylistId) AS lists",
+    good="SELECT COUNT(DISTINCT TrackId) FROM PlaylistTrack",
+    next_step="Compute the overall figure from the rows themselves.",
+)
+def overlap(plan: "Plan") -> Iterator[Finding]:
+    for aggregate, operand in _repeated(plan, "overlap"):
+        message = f"{aggregate.sql} adds parts of {' and '.join(operand.repeated_by)} that can hold the same rows."
+        yield Finding(message, _evidence(aggregate, operand))

@@ -1,0 +1,133 @@
+"""Rates, ratios and averages cannot be added or averaged again."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from invar_core import Severity
+from invar_semantic.rules.declaring import Finding, query_rule
+from invar_semantic.rules.remedies import remedy
+
+if TYPE_CHECKING:
+    from invar_semantic.plan.model import Aggregate, Column, Operand, Plan
+
+
+def _added(plan: "Plan") -> "Iterator[tuple[Aggregate, Operand]]":
+    for aggregate in plan.aggregates:
+        if aggregate.function in ("SUM", "AVG"):
+            yield from ((aggregate, operand) for operand in aggregate.operands if not operand.is_single_row)
+
+
+def _is_recomputable(column: "Column") -> bool:
+    variable = column.variable
+    return bool(variable.numerator and variable.denominator) and variable.policy != "not_aggregatable"
+
+
+def _is_allowed(aggregate: "Aggregate", operand: "Operand", column: "Column") -> bool:
+    allowed = {name.upper().replace("MEAN", "AVG") for name in column.variable.allowed_aggregations}
+    if column.variable.policy in (None, "allow_list") and aggregate.function in allowed:
+        return True
+    return operand.is_weighted and _is_recomputable(column)
+
+
+@query_rule(
+    "INDICATOR_AGG_NOT_ALLOWED",
+    summary="An indicator is summed or averaged.",
+    reason="A mean of rates gives a village the weight of a city, and a sum of rates is no figure at all.",
+    bad="SELECT AVG(unemployment_rate) FROM unemp WHERE level = 'county' AND year = 2019",
+    good="SELECT 100.0 * SUM(unemployed) / SUM(labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
+    next_step="Sum the numerator and the denominator, then divide.",
+)
+def indicator_aggregated(plan: "Plan") -> Iterator[Finding]:
+    found = [
+        (aggregate, column)
+        for aggregate, operand in _added(plan)
+        for column in operand.columns
+        if column.variable.role == "indicator" and not _is_allowed(aggregate, operand, column)
+    ]
+    sql = None
+    if recomputable := [aggregate for aggregate, column in found if _is_recomputable(column)]:
+        from invar_semantic.plan.repairs import with_recomputed_indicators
+
+        sql = with_recomputed_indicators(plan, recomputable)
+    for aggregate, column in found:
+        variable, name = column.variable, column.name
+        remedies = []
+        if _is_recomputable(column):
+            formula = f"{variable.scale:g} * SUM({variable.numerator}) / SUM({variable.denominator})"
+            parts = {"numerator": variable.numerator, "denominator": variable.denominator, "scale": variable.scale}
+            remedies.append(remedy("RECOMPUTE_INDICATOR", f"Compute {formula}.", sql=sql, variable=name, **parts))
+        elif not (variable.numerator and variable.denominator):
+            advice = f"Name the numerator and the denominator of {name} in the catalog, so that it can be recomputed."
+            remedies.append(remedy("DEFINE_NUMERATOR_DENOMINATOR", advice, variable=name, data_product=column.product))
+        if allowed := list(variable.allowed_aggregations):
+            remedies.append(remedy("CHANGE_AGG", f"Use {' or '.join(allowed)}.", variable=name, allowed=allowed))
+        if not _is_recomputable(column):
+            remedies.append(remedy("USE_NONE_AGGREGATION", f"Show {name} row by row.", variable=name))
+        yield Finding(
+            f"{aggregate.sql} aggregates the indicator {column}, whose rows have different bases.",
+            {"variable": name, "role": "INDICATOR", "aggregation": aggregate.function, "data_product": column.product},
+            tuple(remedies),
+        )
+
+
+@query_rule(
+    "AVERAGE_OF_RATIOS",
+    summary="A ratio that the query computes is summed or averaged.",
+    reason="Each ratio counts the same, whatever its denominator, so the result is not the ratio of the whole.",
+    bad="SELECT AVG(100.0 * unemployed / labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
+    good="SELECT 100.0 * SUM(unemployed) / SUM(labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
+    next_step="Sum the numerator and the denominator, then divide.",
+    cannot_detect=("A division of one table's column by another's is taken for a conversion, and passes.",),
+)
+def ratios_aggregated(plan: "Plan") -> Iterator[Finding]:
+    found = list(dict.fromkeys(aggregate for aggregate, operand in _added(plan) if operand.derived == "ratio"))
+    if not found:
+        return
+    from invar_semantic.plan.repairs import with_ratio_of_totals
+
+    advice = "Sum the numerator and the denominator, then divide."
+    fix = remedy("RECOMPUTE_RATIO", advice, sql=with_ratio_of_totals(plan, found))
+    for aggregate in found:
+        evidence = {"aggregation": aggregate.function, "variables": [str(each) for each in aggregate.columns]}
+        yield Finding(f"{aggregate.sql} gives every ratio the same weight, whatever its base.", evidence, (fix,))
+
+
+@query_rule(
+    "AVERAGE_OF_AVERAGES",
+    summary="An average is averaged or summed.",
+    reason="Each group counts the same, whatever its size, so the result is not the average of the rows.",
+    bad="SELECT AVG(mean) FROM (SELECT AVG(Total) AS mean FROM Invoice GROUP BY CustomerId) AS customers",
+    good="SELECT AVG(Total) FROM Invoice",
+    next_step="Average the rows themselves, or weight each average by its COUNT.",
+)
+def averages_aggregated(plan: "Plan") -> Iterator[Finding]:
+    for aggregate, operand in _added(plan):
+        # The mean stocks of several places do add up to the mean stock of them all.
+        is_stock = any(not column.variable.additive_over_time for column in operand.columns)
+        if operand.derived == "average" and not (is_stock and aggregate.function == "SUM"):
+            evidence = {"aggregation": aggregate.function, "variables": [str(each) for each in operand.columns]}
+            yield Finding(f"{aggregate.sql} gives every average the same weight, whatever its count.", evidence)
+
+
+@query_rule(
+    "INTEGER_DIVISION",
+    summary="One integer is divided by another, in a dialect that drops the remainder.",
+    reason="PostgreSQL, SQLite and SQL Server give 0 for 37 / 1000. A division by a constant only draws a warning.",
+    bad="SELECT SUM(unemployed) / SUM(labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
+    good="SELECT 1.0 * SUM(unemployed) / SUM(labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
+    next_step="Multiply by 1.0 before dividing. To drop the remainder on purpose, put FLOOR around the division.",
+    cannot_detect=("A column is an integer only where the catalog gives its type.",),
+)
+def integers_divided(plan: "Plan") -> Iterator[Finding]:
+    if not plan.integer_divisions:
+        return
+    from invar_semantic.plan.repairs import with_exact_division
+
+    fix = remedy("USE_EXACT_DIVISION", "Multiply by 1.0 before dividing.", sql=with_exact_division(plan))
+    for division in plan.integer_divisions:
+        yield Finding(
+            f"{division.sql} divides integers, and {plan.dialect or 'many a database'} drops the remainder.",
+            {"expression": division.sql, "dialect": plan.dialect},
+            (fix,),
+            Severity.WARN if division.is_by_constant else None,
+        )
