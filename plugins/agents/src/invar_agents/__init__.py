@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         PythonAdapter,
     )
     from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, Expectation, NotChecked, expect
+    from invar_agents.config import AdapterConfig, InvariumConfig, load_config
     from invar_agents.contracts import AgentContract, load_contract, save_contract, validate_contract
     from invar_agents.importers import import_messages, import_trace
     from invar_agents.observation import Observation, tool_finished
@@ -34,6 +35,7 @@ else:
                 "PythonAdapter",
             ],
             "assertions": ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotChecked", "expect"],
+            "config": ["AdapterConfig", "InvariumConfig", "load_config"],
             "contracts": ["AgentContract", "load_contract", "save_contract", "validate_contract"],
             "observation": ["Observation", "tool_finished"],
             "result": ["AgentResult", "ToolCall"],
@@ -42,6 +44,7 @@ else:
     )
 
 __all__ = [
+    "AdapterConfig",
     "AgentContract",
     "AgentResult",
     "AssertionRecord",
@@ -49,6 +52,7 @@ __all__ = [
     "CrewAIAdapter",
     "Expectation",
     "HttpAdapter",
+    "InvariumConfig",
     "LangGraphAdapter",
     "NotChecked",
     "Observation",
@@ -61,6 +65,7 @@ __all__ = [
     "expect",
     "import_messages",
     "import_trace",
+    "load_config",
     "load_contract",
     "save_contract",
     "tool_finished",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from invar_agents import hookspecs
-from invar_core import AgentAdapter, Effect, Operation, hookimpl
+from invar_core import AgentAdapter, CheckPart, Effect, Operation, ProtocolPart, SettingsTable, hookimpl
 
 
 @hookimpl
@@ -50,3 +50,50 @@ def invar_run_watchers() -> Iterator[hookspecs.RunWatcher]:
         prepare="invar_agents.unverified:prepare",
         watch="invar_agents.unverified:watch",
     )
+
+
+@hookimpl
+def invar_operations() -> Iterator[Operation]:
+    for name, run, effect, summary in (
+        ("test", "commands:run_tests", Effect.EXECUTE, "Repeat the agent tests and judge them. Runs may cost money."),
+        ("bless", "blessing:bless", Effect.EXECUTE, "Run the agent tests, and record the results as the baseline."),
+        ("compare", "commands:compare", Effect.READ, "Judge the last agent run against the baseline. Runs nothing."),
+        ("report", "commands:report", Effect.WRITE, "Show the last agent run's report. Runs nothing."),
+    ):
+        yield Operation(
+            name=f"agent {name}", summary=summary, run=f"invar_agents.{run}", effect=effect, people_only=name == "bless"
+        )
+    for name, run, render, summary in (
+        ("baseline list", "list_baselines", "show_baselines", "List the agent tests' baselines."),
+        ("baseline inspect", "inspect_baseline", "show_baseline", "Show what an agent baseline holds."),
+        ("baseline delete", "delete_baseline", "show_written", "Delete an agent baseline."),
+        ("baseline export", "export_baseline", "show_written", "Copy the agent baseline in use to a file."),
+        ("baseline import", "import_baseline", "show_written", "Make a file the agent baseline."),
+        ("history list", "list_history", "show_history", "List past runs of the agent tests."),
+        ("history show", "find_entry", "show_entry", "Show one past run of the agent tests."),
+        ("config init", "init_config", "show_written", "Write an invarium.json with the defaults."),
+    ):
+        yield Operation(
+            name=f"agent {name}",
+            summary=summary,
+            run=f"invar_agents.housekeeping:{run}",
+            render=f"invar_agents.housekeeping:{render}",
+            effect=Effect.WRITE if render == "show_written" else Effect.READ,
+            people_only=name in ("baseline delete", "baseline import"),
+        )
+
+
+@hookimpl
+def invar_settings() -> Iterator[SettingsTable]:
+    yield SettingsTable(name="agents", model="invar_agents.settings:AgentSettings")
+
+
+@hookimpl
+def invar_check_parts() -> Iterator[CheckPart]:
+    yield CheckPart(name="agents", summary="invar agent test", run="invar_agents.commands:as_check_part", order=20)
+
+
+@hookimpl
+def invar_protocol() -> Iterator[ProtocolPart]:
+    summary = "If the project has agent tests, run `invar agent test` after you change a prompt, a tool or a model."
+    yield ProtocolPart(name="agents", summary=summary, text="invar_agents.protocol:text", order=30)

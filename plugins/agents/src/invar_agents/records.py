@@ -47,6 +47,16 @@ class Run:
     def path(self) -> tuple[str, ...]:
         return tuple(str(call.get("name")) for call in self.calls)
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether `result` holds only the calls that finished before an exception."""
+        return (self.result or {}).get("metadata") == {"partial": True}
+
+    def figure(self, name: str) -> float | None:
+        """A number of the result, such as its cost, if it was measured."""
+        value = None if self.is_partial else (self.result or {}).get(name)
+        return value if isinstance(value, int | float) else None
+
     def to_dict(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False) | {
             "problems": [attrs.asdict(problem) for problem in self.problems],

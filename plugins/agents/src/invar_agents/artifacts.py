@@ -1,0 +1,166 @@
+"""What a command leaves behind: the last report, its traces and pages, and a line of history."""
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import attrs
+from attrs import evolve, field, frozen
+
+from invar_agents import displays
+from invar_agents.documents import OUR_FOLDER, exclusively, read_document, write_document
+from invar_agents.history import Entry, PastTest, add_to_history
+from invar_agents.judging import Results
+from invar_agents.options import Options
+from invar_agents.records import Run
+from invar_agents.statistics import Verdict, flakiness
+from invar_agents.summaries import Summary
+from invar_core import Check, Context, InvarError, Report, UsageError, resolve, unwrap, write_atomically
+
+_PAGES = {"markdown": "latest.md", "html": "latest.html"}
+
+
+@frozen(kw_only=True)
+class LastReport:
+    """`report` is the host's report as the command gave it. `gaps` are its checks of what did not run."""
+
+    run_id: str
+    suite_id: str
+    reports: tuple[Summary, ...]
+    trace_file: str
+    report: dict[str, Any]
+    gaps: tuple[Check, ...] = ()
+
+
+@frozen(kw_only=True)
+class _Traces:
+    run_id: str
+    tests: dict[str, list[dict[str, Any]]] = field(factory=dict)
+
+
+def store(
+    context: Context,
+    options: Options,
+    results: Results,
+    report: Report,
+    *,
+    gaps: Sequence[Check],
+    baseline_comparison: Mapping[str, Any],
+    interrupted: bool = False,
+) -> Report:
+    """Give the report with its trends, and with notes on the files."""
+    entry = _entry(context, options, results, interrupted)
+    runs = {each.test_name: results.runs[each.key] for each in results.summaries}
+    pages = {name: options.report_dir / file for name, file in _PAGES.items()}
+    written = {name: file for name, file in pages.items() if name in context.collect("invar_reporters")}
+    trace_file = options.trace_dir / ("traces.json" if options.trace_dir == options.report_dir else "latest.json")
+    notes = [f"Traces: {context.relative(trace_file)}"]
+    if "html" in written:
+        notes[0] += f". Page: {context.relative(pages['html'])}"
+    if missing := [file.name for name, file in pages.items() if name not in written]:
+        notes.append(f"Not written: {' and '.join(missing)}. Install the invar-reports plugin for that.")
+    with exclusively(context):
+        try:
+            report = evolve(report, series=displays.trends(results.summaries, add_to_history(context, entry)))
+        except UsageError as error:  # the runs are paid for, and the verdict does not rest on the history
+            notes.append(f"This run is not in the history. {error}")
+        report = evolve(report, notes=(*report.notes, *notes))
+        traces = {name: [_trace(name, entry, *pair) for pair in enumerate(each, 1)] for name, each in runs.items()}
+        write_document(trace_file, {"run_id": entry.run_id, "tests": traces}, indent=None)
+        document = {
+            "run_id": entry.run_id,
+            "created_at": entry.created_at,
+            "suite_id": entry.suite_id,
+            "interrupted": interrupted,
+            "reports": [each.to_dict() for each in results.summaries],
+            "baseline_comparison": baseline_comparison,
+            "trace_file": context.relative(trace_file),
+            "markdown_report_file": context.relative(pages["markdown"]) if "markdown" in written else None,
+            "gaps": [attrs.asdict(each) for each in gaps],
+            "report": report.to_dict(),
+        }
+        write_document(options.report_dir / "latest.json", document)
+        for name, file in pages.items():
+            if name in written:
+                write_page(context, name, file, report, runs)
+            else:
+                file.unlink(missing_ok=True)  # it would show an earlier run
+        for folder in (options.report_dir, options.trace_dir):
+            if folder.parent == context.root / OUR_FOLDER and not (folder / ".gitignore").exists():
+                unwrap(write_atomically(folder / ".gitignore", "*\n"))
+    return report
+
+
+def page_target(context: Context, given: str | None) -> Path | None:
+    """The file for --html, checked before any run is paid for."""
+    if given is None:
+        return None
+    if "html" not in context.collect("invar_reporters"):
+        raise UsageError("No plugin gives the html format.", "Install invar-reports.", code="plugin_missing")
+    return file_target(context, given)
+
+
+def file_target(context: Context, given: str) -> Path:
+    if (file := context.path(given)).is_dir():
+        raise UsageError(f"{given} is a folder.", "Name a file.", code="bad_path")
+    return file
+
+
+def write_page(context: Context, name: str, file: Path, report: Report, runs: Mapping[str, Sequence[Run]]) -> None:
+    full = evolve(report, tables=(*report.tables, *displays.traces(runs)))
+    unwrap(write_atomically(file, resolve(context.collect("invar_reporters")[name].render)(full, context.root)))
+
+
+def load_last(context: Context, options: Options) -> LastReport:
+    file = options.report_dir / "latest.json"
+    if not file.exists():
+        raise InvarError(
+            f"There is no report at {context.relative(file)}.", "Run `invar agent test`.", code="no_report"
+        )
+    return read_document(file, LastReport)
+
+
+def load_runs(context: Context, last: LastReport) -> dict[str, list[Run]]:
+    """By test name. Empty if the traces are gone, or belong to another command."""
+    try:
+        traces = read_document(context.path(str(context.root / last.trace_file)), _Traces)
+        if traces.run_id == last.run_id:
+            return {name: [Run.from_dict(each) for each in runs] for name, runs in traces.tests.items()}
+    except (UsageError, KeyError, TypeError):
+        pass
+    context.warn(f"{last.trace_file} does not hold the last report's traces, so they are left out.")
+    return {}
+
+
+def _trace(name: str, entry: Entry, number: int, run: Run) -> dict[str, Any]:
+    head = {"test_name": name, "run_id": f"{entry.run_id}-{number}", "passed": run.outcome == "passed"}
+    return head | {"error": run.error} | run.to_dict()
+
+
+def _entry(context: Context, options: Options, results: Results, interrupted: bool) -> Entry:
+    summaries = results.summaries
+    return Entry(
+        run_id=os.urandom(6).hex(),
+        created_at=datetime.now(UTC).isoformat(),
+        suite_id=context.relative(options.path),
+        total_tests=len(summaries),
+        passed_tests=sum(each.passed_runs == each.total_runs for each in summaries),
+        failed_tests=sum(each.failed_runs > 0 for each in summaries),
+        has_regression=any(each.verdict == Verdict.REGRESSED for each in results.comparisons.values()),
+        filter_pattern=options.filter,
+        interrupted=interrupted,
+        tests=tuple(
+            PastTest(
+                name=each.test_name,
+                test_id=each.test_id,
+                success_rate=each.success_rate,
+                failed_runs=each.failed_runs,
+                average_steps=each.average_steps,
+                flakiness_score=flakiness(each.tally),
+            )
+            for each in summaries
+            if each.tally.runs
+        ),
+    )

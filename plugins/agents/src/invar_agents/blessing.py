@@ -1,0 +1,87 @@
+"""`invar agent bless`."""
+
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from invar_agents.artifacts import file_target, page_target
+from invar_agents.baselines import find_baseline, load_baseline, own_file, save_baseline
+from invar_agents.commands import RunRequest
+from invar_agents.displays import rate_text
+from invar_agents.documents import exclusively
+from invar_agents.judging import Results
+from invar_agents.statistics import Verdict
+from invar_agents.suite import KIND, Suite
+from invar_agents.summaries import Summary
+from invar_agents.trial import Trial
+from invar_core import Basis, Check, Context, Issue, Outcome, Remediation, Report, Severity, parameter
+
+
+@frozen
+class BlessRequest(RunRequest):
+    output: str | None = parameter("Write the baseline here, and leave the project's own.", default=None)
+    allow_failing: bool = parameter("Also record a test that never passed.", default=False)
+    fail_on_regression: bool = parameter("Keep the old entry of a test that regressed.", default=False)
+
+
+def bless(request: BlessRequest, context: Context) -> Report:
+    options, html = request.options(context), page_target(context, request.html)
+    target = file_target(context, request.output) if request.output else own_file(context)
+    earlier = target if target.exists() else None if request.output else find_baseline(context, options.path)
+    trial = Trial(
+        suite=Suite(context, options),
+        baseline_file=earlier,
+        is_gated=request.fail_on_regression,
+        runs=request.runs,
+        at_least=options.settings.baseline_runs,
+    )
+    trial.carry_out()
+    results = trial.results()
+    plain = results.report()
+    judged = [_judged(each, results, plain, request) for each in results.summaries]
+    accepted = [each for each, part in zip(results.summaries, judged, strict=True) if part.summary.held]
+    if accepted:
+        _save(trial, accepted, target)
+    note = f"Recorded {len(accepted)} test(s) in {context.relative(target)}." if accepted else "Nothing was recorded."
+    report = Report.combine([*judged, evolve(plain, checks=(), issues=(), notes=(note,))])
+    return trial.stored(lambda _: report, html=html)
+
+
+def _judged(summary: Summary, results: Results, plain: Report, request: BlessRequest) -> Report:
+    comparison = results.comparisons.get(summary.key) if request.fail_on_regression else None
+    if summary.unchecked_runs or (comparison and comparison.verdict != Verdict.NO_REGRESSION):
+        return Report(
+            checks=tuple(each for each in plain.checks if each.subject == summary.key),
+            issues=tuple(each for each in plain.issues if each.subject == summary.key),
+        )
+    is_refused = not summary.passed_runs and not request.allow_failing
+    outcome, basis = (Outcome.VIOLATED, None) if is_refused else (Outcome.HELD, Basis.SAMPLED)
+    check = Check(summary.key, KIND, outcome, basis, rate_text(summary))
+    if not summary.failed_runs:
+        return Report(checks=(check,))
+    if is_refused:
+        code, state, advice = "agent_never_passed", "never passed, and was not recorded", "or give --allow-failing"
+    elif summary.passed_runs:
+        code, state, advice = "agent_flaky", "is flaky", "or later runs may fail this often and still pass"
+    else:
+        code, state, advice = "agent_never_passed", "never passed", "or no later run can show a regression"
+    message = "\n".join([f"{summary.test_name} {state}: {rate_text(summary)}.", *summary.failure_reasons[:3]])
+    severity = Severity.BLOCK if is_refused else Severity.WARN
+    remediations = (Remediation("FIX_AGENT", f"Fix the agent or the test, {advice}."),)
+    issue = Issue(code, severity, summary.key, message, results.location(summary), remediations=remediations)
+    return Report(checks=(check,), issues=(issue,))
+
+
+def _save(trial: Trial, accepted: list[Summary], target: Path) -> None:
+    """Replace these tests' entries, drop those of deleted tests unless only some tests were asked for, keep the rest."""
+    context, options = trial.suite.context, trial.suite.options
+    replaced = {each.key for each in accepted} | {
+        trial.before[each.key].key for each in accepted if each.key in trial.before
+    }
+    if not (options.filter or options.only):
+        replaced |= {each.test_id for each in trial.gone() if each.test_id}
+    with exclusively(context):
+        # Read again: another command may have recorded other tests while these ran.
+        source = target if target.exists() else trial.baseline_file
+        kept = [each for each in load_baseline(source).reports if each.key not in replaced] if source else []
+        save_baseline(target, [*kept, *accepted], context.root)

@@ -1,0 +1,110 @@
+"""`invar agent test`, `compare` and `report`."""
+
+import re
+from typing import Any
+
+from attrs import evolve, frozen
+
+from invar_agents.artifacts import load_last, load_runs, page_target, write_page
+from invar_agents.baselines import find_baseline, load_baseline
+from invar_agents.config import CONFIG_FILE
+from invar_agents.discovery import candidate_files
+from invar_agents.judging import Results
+from invar_agents.options import Options, resolve_options
+from invar_agents.settings import valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
+from invar_agents.suite import Suite
+from invar_agents.trial import Trial, compare_all, judge_for, mismatch
+from invar_core import Context, InvarError, Report, parameter
+
+_DECLARES_A_TEST = re.compile(rb"^(?:    )?@(?:\w+\.)?agent_test\(", re.MULTILINE)
+_IMPORTS_US = re.compile(rb"^(?:\xef\xbb\xbf)?(?:from|import) (?:invar_agents|invarium)\b", re.MULTILINE)
+_BASELINE = "Compare with this baseline file."
+_MARGIN = "The fall in success rate, in points, that the runs must rule out."
+_HTML = "Also write the HTML page, with each run's trace, to this file."
+
+
+@frozen
+class RunRequest:
+    path: str | None = parameter(
+        "A folder, a file, or FILE::TEST.", default=None, positional=True, locates_project=True
+    )
+    filter: str | None = parameter("Select tests, as pytest's -k does.", default=None, flags=("-k", "--filter"))
+    runs: int | None = parameter("Runs of each test. Runs may cost money.", default=None, validator=valid_runs)
+    jobs: int | None = parameter("Runs at a time, in separate processes.", default=None, validator=valid_jobs)
+    timeout: float | None = parameter("Seconds for a run.", default=None, validator=valid_timeout)
+    html: str | None = parameter(_HTML, default=None)
+
+    def options(self, context: Context, **flags: Any) -> Options:
+        return resolve_options(context, self.path, self.filter, jobs=self.jobs, timeout=self.timeout, **flags)
+
+
+@frozen
+class CheckRequest(RunRequest):
+    fail_on_regression: bool | None = parameter("Judge against the baseline, not by any failed run.", default=None)
+    baseline: str | None = parameter(_BASELINE, default=None)
+    max_runs: int | None = parameter(
+        "Most runs of a test whose verdict is open.", default=None, validator=valid_max_runs
+    )
+    margin: float | None = parameter(_MARGIN, default=None, validator=valid_margin)
+
+
+def run_tests(request: CheckRequest, context: Context) -> Report:
+    options = request.options(
+        context, fail_on_regression=request.fail_on_regression, max_runs=request.max_runs, margin=request.margin
+    )
+    html = page_target(context, request.html)
+    trial = Trial(
+        suite=Suite(context, options),
+        baseline_file=context.path(request.baseline) if request.baseline else find_baseline(context, options.path),
+        is_gated=bool(options.settings.fail_on_regression),
+        runs=request.runs,
+    )
+    trial.carry_out()
+    return trial.stored(lambda found: Report.combine([found.report(), trial.remarks_on_baseline(found)]), html=html)
+
+
+def as_check_part(context: Context) -> Report | None:
+    if not (context.has_settings("agents") or (context.root / CONFIG_FILE).exists()):
+        sources = (file.read_bytes() for file in candidate_files(context.root) if file.is_file())
+        if not any(_IMPORTS_US.search(source) and _DECLARES_A_TEST.search(source) for source in sources):
+            return None
+    return run_tests(CheckRequest(), evolve(context, base=context.root))
+
+
+@frozen
+class CompareRequest:
+    baseline: str | None = parameter(_BASELINE, default=None)
+    margin: float | None = parameter(_MARGIN, default=None, validator=valid_margin)
+
+
+def compare(request: CompareRequest, context: Context) -> Report:
+    options = resolve_options(context, margin=request.margin)
+    last, settings = load_last(context, options), options.settings
+    file = context.path(request.baseline) if request.baseline else find_baseline(context, context.root / last.suite_id)
+    if file is None:
+        raise InvarError("There is no baseline.", "A person records one with `invar agent bless`.", code="no_baseline")
+    before = load_baseline(file).matched([each.key for each in last.reports], context.root)
+    runs = load_runs(context, last)
+    results = Results(
+        summaries=last.reports,
+        comparisons=compare_all(last.reports, before, judge_for(settings, len(before)), settings),
+        runs={each.key: runs.get(each.test_name, []) for each in last.reports},
+        is_gated=True,
+        margin=settings.margin,
+    )
+    gaps = last.gaps if before else (*last.gaps, mismatch(context.relative(file)))
+    note = f"Run {last.run_id} against {context.relative(file)}. No run was added."
+    return Report.combine([results.report(), Report(checks=gaps, notes=(note,))])
+
+
+@frozen
+class ReportRequest:
+    html: str | None = parameter(_HTML, default=None)
+
+
+def report(request: ReportRequest, context: Context) -> Report:
+    last = load_last(context, resolve_options(context))
+    stored = Report.from_dict(last.report)
+    if html := page_target(context, request.html):
+        write_page(context, "html", html, stored, load_runs(context, last))
+    return evolve(stored, notes=(f"This is the stored run {last.run_id}. Nothing was run now.", *stored.notes))

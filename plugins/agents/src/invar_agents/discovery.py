@@ -1,0 +1,70 @@
+"""Which files may hold agent tests, and which tests `-k` selects."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from attrs import frozen
+
+from invar_core import UsageError
+
+_NEVER_TESTS = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
+
+
+@frozen(kw_only=True)
+class FoundTest:
+    """`file` starts at the project root. `skip` is the reason of a pytest mark, and `obstacle` why it cannot run."""
+
+    file: str
+    name: str
+    line: int | None = None
+    runs: int | None = None
+    timeout: float | None = None
+    marks: tuple[str, ...] = ()
+    skip: str = ""
+    obstacle: str = ""
+
+    @property
+    def id(self) -> str:
+        return f"{self.file}::{self.name}"
+
+
+def candidate_files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise UsageError(f"There is no file or folder {path}.", "Give the path of the agent tests.", code="bad_path")
+    found = []
+    for folder, children, names in os.walk(path, onerror=_refuse):
+        children[:] = [each for each in children if not _is_foreign(Path(folder, each))]
+        tests = (name for name in names if name.endswith("_test.py") or name.startswith("test_"))
+        found += [Path(folder, name) for name in tests if name.endswith(".py") and not name.startswith(".")]
+    return sorted(found)
+
+
+def _is_foreign(folder: Path) -> bool:
+    return folder.name.startswith(".") or folder.name in _NEVER_TESTS or os.access(folder / "pyvenv.cfg", os.F_OK)
+
+
+def _refuse(error: OSError) -> None:
+    message = f"Could not look for tests in {error.filename}: {error.strerror}."
+    raise UsageError(message, "Give the path of the agent tests.", code="unreadable")
+
+
+def selector(expression: str | None) -> Callable[[FoundTest], bool]:
+    """As in pytest, a word matches part of a test's name, class, file, folders or marks, in any letter case."""
+    if not expression or not expression.strip():
+        return lambda test: True
+    from _pytest.mark.expression import Expression
+
+    try:
+        compiled = Expression.compile(expression)
+    except Exception as error:  # its class differs between pytest 8 and 9
+        advice = "Join words with and, or, not and brackets, as in -k 'refund and not slow'."
+        raise UsageError(f"-k {expression!r} is not a valid expression: {error}.", advice) from None
+
+    def selects(test: FoundTest) -> bool:
+        names = [name.lower() for name in (*test.file.split("/"), *test.name.split("::"), *test.marks)]
+        return compiled.evaluate(lambda word, /, **_: any(word.lower() in name for name in names))
+
+    return selects

@@ -1,0 +1,133 @@
+"""Figures, tables and plots, in the forms that every report format can show."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_main_path
+from invar_agents.history import Entry
+from invar_agents.records import Run
+from invar_agents.statistics import flakiness, interval, pass_hat_k
+from invar_agents.summaries import MAX_K, Summary
+from invar_core import Metric, Series, Table
+
+_TREND_POINTS = 30
+_MAX_CELL = 400
+_MAX_CALLS = 100
+
+
+def rate_text(summary: Summary) -> str:
+    return f"{summary.passed_runs} of {summary.total_runs} runs passed"
+
+
+def metrics(summaries: Sequence[Summary]) -> tuple[Metric, ...]:
+    if not (tallies := [each.tally for each in summaries if each.tally.runs]):
+        return ()
+    return tuple(
+        Metric(
+            "agent_success_rate" if k == 1 else f"agent_pass_hat_{k}",
+            "Success rate" if k == 1 else f"pass^{k}",
+            round(100 * pass_hat_k(tallies, k), 1),
+            "%",
+            100,
+            "the mean of the tests" if k == 1 else f"{k} runs of a test all pass",
+        )
+        for k in range(1, min(MAX_K, *(each.runs for each in tallies)) + 1)
+    )
+
+
+def tables(summaries: Sequence[Summary], comparisons: Mapping[str, Comparison]) -> tuple[Table, ...]:
+    columns = ("test", "passed", "success", "95% interval", "flakiness", "tool paths", *FIGURES)
+    drift = ("test", "verdict", "success", *FIGURES, "tools called less")
+    pairs = list(comparisons.values())
+    paths = ((each.now.test_name, _path_text(each.before), _path_text(each.now)) for each in pairs)
+    found = (
+        Table("Agent tests", columns, tuple(map(_summary_row, summaries))),
+        Table("Against the baseline", drift, tuple(map(_drift_row, pairs))),
+        Table("Main path", ("test", "baseline", "now"), tuple(paths)),
+    )
+    return tuple(table for table in found if table.rows)
+
+
+def _summary_row(summary: Summary) -> tuple[str, ...]:
+    score = flakiness(summary.tally)
+    return (
+        summary.test_name,
+        f"{summary.passed_runs}/{summary.total_runs}",
+        f"{summary.success_rate:.0f}%" if summary.tally.runs else "-",
+        "{:.0%} to {:.0%}".format(*interval(summary.tally)),
+        f"{score:g} {'high' if score >= 0.5 else 'moderate' if score >= 0.2 else 'low'}",
+        "unstable" if summary.unstable_tool_paths else "stable",
+        *(_number(average(summary, name)) for name in FIGURES),
+    )
+
+
+def _drift_row(comparison: Comparison) -> tuple[str, ...]:
+    before, now = comparison.before, comparison.now
+    changes = ((_number(average(before, name)), _number(average(now, name))) for name in FIGURES)
+    return (
+        now.test_name,
+        comparison.verdict.replace("_", " "),
+        f"{before.success_rate:.0f}% → {now.success_rate:.0f}%",
+        *(old if old == new else f"{old} → {new}" for old, new in changes),
+        ", ".join(f"{tool} {was:.0f}% → {rate:.0f}%" for tool, was, rate in coverage_drops(before, now)) or "-",
+    )
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{float(f'{value:.3g}'):g}"
+
+
+def _path_text(summary: Summary) -> str:
+    return shown_main_path(summary) + (f" ({summary.main_path.rate:.0f}%)" if summary.main_path else "")
+
+
+def trends(summaries: Sequence[Summary], history: Sequence[Entry]) -> tuple[Series, ...]:
+    points: dict[str, list[tuple[str, float]]] = {each.key: [] for each in summaries}
+    key_by_name = {each.test_name: each.key for each in summaries}
+    for entry in history:
+        for test in entry.tests:
+            if (key := test.test_id or key_by_name.get(test.name, "")) in points:
+                points[key].append((shown_time(entry), test.success_rate))
+    return tuple(
+        Series(f"Success rate of {each.test_name}", tuple(points[each.key][-_TREND_POINTS:]), "%")
+        for each in summaries
+        if points[each.key]
+    )
+
+
+def shown_time(entry: Entry) -> str:
+    return entry.created_at[:19].replace("T", " ")
+
+
+def traces(runs_by_name: Mapping[str, Sequence[Run]]) -> tuple[Table, ...]:
+    return tuple(
+        Table(
+            f"Runs of {name}",
+            ("run", "outcome", "step", "given", "result"),
+            tuple((number, run.outcome, *step) for number, run in _failures_first(runs) for step in _steps(run)),
+        )
+        for name, runs in runs_by_name.items()
+    )
+
+
+def _failures_first(runs: Sequence[Run]) -> list[tuple[int, Run]]:
+    return sorted(enumerate(runs, 1), key=lambda pair: pair[1].outcome == "passed")
+
+
+def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
+    for call in run.calls[:_MAX_CALLS]:
+        output = _cell(call.get("output"))
+        result = output if call.get("success", True) else f"FAILED: {_cell(call.get('error')) or output}"
+        yield _cell(call.get("name")), _cell(call.get("args")), result
+    if len(run.calls) > _MAX_CALLS:
+        yield f"({len(run.calls) - _MAX_CALLS} more calls)", "", ""
+    if run.result and not run.is_partial:
+        yield "(reply)", _cell(run.result.get("input")), _cell(run.result.get("final_output"))
+    if run.error:
+        yield "(why)", "", _cell(run.error)
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _MAX_CELL else text[:_MAX_CELL] + "…"

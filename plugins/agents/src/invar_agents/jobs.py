@@ -1,0 +1,120 @@
+"""What runs in a worker: importing a test file, and one run of a test."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import attrs
+
+from invar_agents.discovery import FoundTest
+from invar_agents.masking import Masker
+from invar_agents.records import Run
+from invar_agents.running import run_once
+from invar_agents.testing import AgentTest, definition_of
+from invar_core import describe_exception, digest, leave_note, retire_worker
+
+RUNNING = "running"
+IMPORT_SECONDS = 300.0
+
+
+def collect(payload: dict[str, Any]) -> dict[str, Any]:
+    try:
+        module = _imported(payload)
+    except BaseException as error:
+        return {"skip" if _is_skip(error) else "error": Masker().text(describe_exception(error))}
+    return {"tests": [attrs.asdict(each) for each in _tests_in(module, payload["file"])]}
+
+
+def perform(payload: dict[str, Any]) -> dict[str, Any]:
+    module = _imported(payload)
+    owner, _, name = payload["name"].rpartition("::")
+    function = getattr(getattr(module, owner)() if owner else module, name)
+    leave_note(RUNNING, seconds=payload["timeout"] + payload["grace"])
+    try:
+        run = run_once(function, watchers=payload["watchers"], timeout=payload["timeout"])
+    except BaseException as error:
+        if not _is_skip(error):
+            raise
+        run = Run(outcome="unchecked", gaps=(f"The test skipped itself: {Masker().text(str(error))}",))
+    if any(problem.category == "timeout" for problem in run.problems):
+        retire_worker()  # its threads may still be calling tools
+    return run.to_dict()
+
+
+def _is_skip(error: BaseException) -> bool:
+    return "pytest" in sys.modules and isinstance(error, sys.modules["pytest"].skip.Exception)
+
+
+def _imported(payload: dict[str, Any]) -> ModuleType:
+    leave_note("importing", seconds=IMPORT_SECONDS)
+    return _import(Path(payload["root"], payload["file"]).absolute(), tuple(payload["import_paths"]))
+
+
+@cache
+def _import(file: Path, import_paths: tuple[str, ...]) -> ModuleType:
+    """Under the name that its neighbours would import it by, unless another file has that name."""
+    top, parts = file.parent, [file.stem]
+    while (top / "__init__.py").is_file() and top != top.parent:
+        top, parts = top.parent, [top.name, *parts]
+    sys.path[:0] = [each for each in dict.fromkeys([str(top), *import_paths]) if each not in sys.path]
+    sys.path += [each for each in [str(file.parent)] if each not in sys.path]
+    name, package = ".".join(parts), ".".join(parts[:-1])
+    spec = find_spec(parts[0]) if parts[0].isidentifier() else None
+    if not (spec and spec.origin and Path(spec.origin) in (file, top / parts[0] / "__init__.py")):
+        name, package = f"{file.stem}_{digest(str(file))[:8]}", ""
+    elif package:
+        import_module(package)
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__, module.__package__ = str(file), package
+        # From the source, since cached bytecode misses an edit of equal length within the same second.
+        exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
+    return sys.modules[name]
+
+
+def _tests_in(module: ModuleType, file: str) -> Iterator[FoundTest]:
+    for name, value in list(vars(module).items()):
+        if test := definition_of(value):
+            yield _described(file, name, value, test, [module])
+        elif name.startswith("Test") and isinstance(value, type):
+            for method, function in inspect.getmembers(value, inspect.isfunction):
+                if test := definition_of(function):
+                    yield _described(file, f"{name}::{method}", getattr(value(), method), test, [module, value])
+
+
+def _described(file: str, name: str, function: Callable[..., Any], test: AgentTest, owners: list[object]) -> FoundTest:
+    declared = (getattr(each, "pytestmark", []) for each in (*owners, function))
+    marks = [mark for each in declared for mark in (each if isinstance(each, list) else [each])]
+    skips = [each for each in marks if each.name == "skip" or (each.name == "skipif" and _holds(each))]
+    unfilled = [
+        each.name
+        for each in inspect.signature(function).parameters.values()
+        if each.default is each.empty
+        and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        and each.name != test.agent_parameter(function)
+    ][len(getattr(function, "patchings", ())) :]  # mock.patch fills its own
+    unfilled += [fixture for mark in marks if mark.name == "usefixtures" for fixture in mark.args]
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return FoundTest(
+        file=file,
+        name=name,
+        line=code.co_firstlineno if code and Path(code.co_filename).name == Path(file).name else None,
+        runs=test.runs,
+        timeout=test.timeout,
+        marks=tuple(mark.name for mark in marks),
+        skip=str(skips[0].kwargs.get("reason") or "it is marked skip") if skips else "",
+        obstacle=f"nothing gives it {', '.join(unfilled)}. Set agent_factory, or run a test with fixtures under pytest"
+        if unfilled
+        else "",
+    )
+
+
+def _holds(skipif: Any) -> bool:
+    """A condition written as text is left to pytest, so that test runs."""
+    return any(each and not isinstance(each, str) for each in (*skipif.args, skipif.kwargs.get("condition")))

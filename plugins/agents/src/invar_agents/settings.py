@@ -1,0 +1,40 @@
+"""`[tool.invar.agents]`."""
+
+from attrs import field, frozen
+from attrs.validators import and_, ge, gt, le, lt, optional
+
+MAX_RUNS = 10_000
+RUNS_TO_COMPARE = 5
+
+valid_runs = optional(and_(ge(1), le(MAX_RUNS)))
+valid_max_runs = optional(and_(ge(1), le(1000)))
+valid_jobs = optional(and_(ge(1), le(256)))
+valid_timeout = optional(and_(gt(0.0), le(86_400.0)))
+valid_margin = optional(and_(ge(1.0), lt(100.0)))
+_valid_limit = optional(ge(0.0))
+
+
+@frozen(kw_only=True)
+class DriftLimits:
+    """How far a test may move from its baseline. What has no limit is only reported."""
+
+    steps_percent: float | None = field(default=None, validator=_valid_limit)
+    latency_percent: float | None = field(default=None, validator=_valid_limit)
+    cost_percent: float | None = field(default=None, validator=_valid_limit)
+    tool_coverage_points: float | None = field(default=None, validator=_valid_limit)
+    keep_main_path: bool = False
+
+
+@frozen(kw_only=True)
+class AgentSettings:
+    """None leaves a choice to `invarium.json`."""
+
+    path: str | None = None
+    runs: int | None = field(default=None, validator=valid_runs)
+    fail_on_regression: bool | None = None
+    baseline_runs: int = field(default=30, validator=valid_runs)
+    max_runs: int = field(default=60, validator=valid_max_runs)
+    margin: float = field(default=40.0, validator=valid_margin)
+    timeout: float = field(default=300.0, validator=valid_timeout)
+    jobs: int = field(default=1, validator=valid_jobs)
+    drift: DriftLimits = field(factory=DriftLimits)

@@ -1,0 +1,109 @@
+"""Finding and running a project's agent tests in workers."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from attrs import define, field
+
+from invar_agents.discovery import FoundTest, candidate_files, selector
+from invar_agents.jobs import IMPORT_SECONDS, RUNNING
+from invar_agents.masking import Masker
+from invar_agents.options import Options
+from invar_agents.records import Problem, Run
+from invar_core import Check, Context, Executor, Job, JobEnd, JobResult, Outcome
+
+KIND = "agent"
+_GRACE_SECONDS = 3.0
+_WATCHER_SECONDS = 120.0
+
+
+@define
+class Suite:
+    """`found` is every test under the path, and `tests` those to run. `not_run` explains files and tests left out."""
+
+    context: Context
+    options: Options
+    found: list[FoundTest] = field(factory=list)
+    tests: list[FoundTest] = field(factory=list)
+    not_run: list[Check] = field(factory=list)
+    runs: dict[str, list[Run]] = field(factory=dict)
+
+    def collect(self, executor: Executor) -> None:
+        selects = selector(self.options.filter)
+        for file in candidate_files(self.options.path):
+            executor.submit(self._job("collect", IMPORT_SECONDS, file=self.context.relative(file)))
+        for result in sorted(executor.results(), key=lambda result: result.job.payload["file"]):
+            file, value = result.job.payload["file"], result.value or {"error": Masker().text(result.error)}
+            self.found += [FoundTest(**each | {"marks": tuple(each["marks"])}) for each in value.get("tests", ())]
+            if "skip" in value:
+                self.not_run.append(Check(file, KIND, Outcome.SKIPPED, detail=value["skip"]))
+            elif error := value.get("error"):
+                hint = ". Change `invarium` to `invar_agents` in its imports" if "named 'invarium'" in error else ""
+                self.not_run.append(
+                    Check(file, KIND, Outcome.UNCHECKED, detail=f"it cannot be imported: {error}{hint}")
+                )
+        for test in filter(selects, self.found):
+            if self.options.only not in ("", test.name, test.name.partition("::")[0]):
+                continue
+            if test.skip or test.obstacle:
+                outcome = Outcome.SKIPPED if test.skip else Outcome.UNCHECKED
+                self.not_run.append(Check(test.id, KIND, outcome, detail=test.skip or test.obstacle))
+            else:
+                self.tests.append(test)
+
+    def perform(
+        self,
+        executor: Executor,
+        first_runs: Callable[[FoundTest], int],
+        more_runs: Callable[[FoundTest, list[Run]], int],
+        watchers: Iterable[dict[str, Any]] = (),
+    ) -> None:
+        """Fill `runs`, which keeps what has finished if this is interrupted."""
+        tests = {test.id: test for test in self.tests}
+        watchers = list(watchers)
+        grace = _WATCHER_SECONDS if any(each["name"] != "unverified" for each in watchers) else _GRACE_SECONDS
+        ordered: Counter[str] = Counter()
+
+        def order(test: FoundTest, count: int) -> None:
+            limit = test.timeout or self.options.settings.timeout
+            payload = {"file": test.file, "name": test.name, "timeout": limit, "grace": grace, "watchers": watchers}
+            ordered[test.id] += count
+            for _ in range(count):
+                executor.submit(self._job("perform", IMPORT_SECONDS + limit + grace, **payload))
+
+        for test in self.tests:
+            self.runs[test.id] = []
+            order(test, first_runs(test))
+        for done, result in enumerate(executor.results(), 1):
+            test = tests["{file}::{name}".format_map(result.job.payload)]
+            runs = self.runs[test.id]
+            runs.append(_run_from(result))
+            # Only once all are in: failures may finish sooner than passes, and would be counted first.
+            if len(runs) == ordered[test.id]:
+                order(test, more_runs(test, runs))
+            self.context.progress(done, ordered.total(), test.name)
+
+    def labels(self) -> dict[str, str]:
+        """Each test's name, with its file where another test has the same one."""
+        names = Counter(test.name for test in self.found)
+        return {test.id: test.name if names[test.name] == 1 else test.id for test in self.found}
+
+    def _job(self, function: str, seconds: float, **payload: Any) -> Job:
+        root = self.context.root
+        paths = [str(each) for each in (self.context.base, root, root / "src")]
+        payload |= {"root": str(root), "import_paths": paths}
+        return Job(run=f"invar_agents.jobs:{function}", payload=payload, timeout=seconds, group=KIND)
+
+
+def _run_from(result: JobResult) -> Run:
+    if result.end == JobEnd.DONE:
+        return Run.from_dict(result.value)
+    cause = Masker().text(result.error)
+    if result.note != RUNNING or result.end == JobEnd.RAISED:
+        return Run(outcome="unchecked", gaps=(f"The test could not be run: {cause}",))
+    if result.end == JobEnd.TIMED_OUT:
+        problem = Problem(f"The run did not finish in {result.job.payload['timeout']:g} s.", "timeout")
+    else:
+        problem = Problem(f"The run did not finish: {cause}.", "runtime_error")
+    return Run(outcome="failed", problems=(problem,), seconds=result.seconds)

@@ -1,0 +1,105 @@
+"""One test's runs as figures, under the field names of invarium's reports and baselines."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+from attrs import field, frozen
+from attrs.validators import and_, ge, le
+
+from invar_agents.records import Run
+from invar_agents.settings import MAX_RUNS
+from invar_agents.statistics import Tally, flakiness, interval, pass_hat_k
+
+MAX_K = 8
+_MAX_REASONS = 10
+_valid_count = and_(ge(0), le(10 * MAX_RUNS))
+
+
+@frozen
+class ToolPath:
+    path: tuple[str, ...]
+    count: int
+    rate: float
+
+
+@frozen(kw_only=True)
+class Summary:
+    """Rates run from 0 to 100, and leave unchecked runs out. invarium's files have no `test_id`."""
+
+    test_name: str
+    test_id: str | None = None
+    total_runs: int
+    passed_runs: int = field(validator=_valid_count)
+    failed_runs: int = field(validator=_valid_count)
+    unchecked_runs: int = field(default=0, validator=_valid_count)
+    failure_reasons: tuple[str, ...] = ()
+    failure_categories: dict[str, int] = field(factory=dict)
+    average_steps: float | None = None
+    average_latency: float | None = None
+    average_cost: float | None = None
+    tool_presence: dict[str, float] = field(factory=dict)
+    common_tool_paths: tuple[ToolPath, ...] = ()
+    unstable_tool_paths: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if self.passed_runs + self.failed_runs + self.unchecked_runs != self.total_runs:
+            raise ValueError(f"the runs of {self.test_name} do not add up to total_runs")
+
+    @property
+    def key(self) -> str:
+        return self.test_id or self.test_name
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.passed_runs, self.failed_runs)
+
+    @property
+    def success_rate(self) -> float:
+        return round(100 * self.passed_runs / (self.tally.runs or 1), 2)
+
+    @property
+    def main_path(self) -> ToolPath | None:
+        return next(iter(self.common_tool_paths), None)
+
+    def to_dict(self) -> dict[str, Any]:
+        powers = range(1, min(self.tally.runs, MAX_K) + 1)
+        return attrs.asdict(self) | {
+            "success_rate": self.success_rate,
+            "success_interval": [round(100 * end, 1) for end in interval(self.tally)],
+            "pass_hat_k": {str(k): round(pass_hat_k([self.tally], k), 4) for k in powers},
+            "flakiness_score": flakiness(self.tally),
+            "regression": None,
+        }
+
+
+def summarise(name: str, test_id: str, runs: Sequence[Run]) -> Summary:
+    outcomes = Counter(run.outcome for run in runs)
+    reasons = Counter(each for run in runs for each in dict.fromkeys(problem.message for problem in run.problems))
+    paths = Counter(run.path for run in runs if run.result and run.result.get("has_trace", True))
+    tools = Counter(tool for path in paths.elements() for tool in set(path))
+    common = [(path, count) for path, count in paths.most_common() if path][:3]
+    return Summary(
+        test_name=name,
+        test_id=test_id,
+        total_runs=len(runs),
+        passed_runs=outcomes["passed"],
+        failed_runs=outcomes["failed"],
+        unchecked_runs=outcomes["unchecked"],
+        failure_reasons=tuple(
+            f"{text} ({count}/{len(runs)} runs)" for text, count in reasons.most_common(_MAX_REASONS)
+        ),
+        failure_categories=dict(Counter(problem.category for run in runs for problem in run.problems)),
+        average_steps=_average(runs, "steps"),
+        average_latency=_average(runs, "latency"),
+        average_cost=_average(runs, "cost"),
+        tool_presence={tool: round(100 * count / len(runs), 2) for tool, count in sorted(tools.items())},
+        common_tool_paths=tuple(ToolPath(path, count, round(100 * count / len(runs), 2)) for path, count in common),
+        unstable_tool_paths=len(paths) > 1,
+    )
+
+
+def _average(runs: Sequence[Run], name: str) -> float | None:
+    values = [value for run in runs if (value := run.figure(name)) is not None]
+    return float(f"{sum(values) / len(values):.6g}") if values else None

@@ -1,0 +1,209 @@
+"""A suite run beside its baseline: how many runs, and what they show."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import define, field
+
+from invar_agents import artifacts
+from invar_agents.baselines import Baseline, file_of, load_baseline
+from invar_agents.comparison import Comparison, compare
+from invar_agents.discovery import FoundTest
+from invar_agents.judging import Results
+from invar_agents.masking import Masker
+from invar_agents.records import Run
+from invar_agents.running import prepare_watchers
+from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
+from invar_agents.statistics import Judge, Tally, Verdict
+from invar_agents.suite import KIND, Suite
+from invar_agents.summaries import Summary, summarise
+from invar_core import Check, Executor, InvarError, Outcome, Report, describe_exception
+
+
+def judge_for(settings: AgentSettings, tests: int) -> Judge:
+    return Judge(tests=max(tests, 1), max_runs=settings.max_runs, margin=settings.margin / 100)
+
+
+def compare_all(
+    summaries: Sequence[Summary], before: Mapping[str, Summary], judge: Judge, settings: AgentSettings
+) -> dict[str, Comparison]:
+    return {
+        each.key: compare(before[each.key], each, judge, settings.drift) for each in summaries if each.key in before
+    }
+
+
+def mismatch(file: str) -> Check:
+    detail = "the baseline has none of these tests. Bless them, or name another with --baseline"
+    return Check(file, KIND, Outcome.UNCHECKED, detail=detail)
+
+
+@define(kw_only=True)
+class Trial:
+    """`runs` is the flag, which outranks all else. `at_least` is the floor that a new baseline needs."""
+
+    suite: Suite
+    baseline_file: Path | None
+    is_gated: bool
+    runs: int | None = None
+    at_least: int = 1
+    before: dict[str, Summary] = field(init=False, factory=dict)
+    _baseline: Baseline | None = field(init=False, default=None)
+    _judge: Judge = field(init=False, factory=Judge)
+
+    def carry_out(self) -> None:
+        """Collect and run. If that is interrupted, the finished runs are stored first."""
+        suite, context = self.suite, self.suite.context
+        baseline = load_baseline(self.baseline_file) if self.baseline_file else None
+        try:
+            with context.executor(suite.options.settings.jobs) as executor:
+                suite.collect(executor)
+                self.run_against(baseline, executor)
+        except (KeyboardInterrupt, InvarError):
+            if finished := sum(map(len, suite.runs.values())):
+                detail = "the command was interrupted, so runs are missing"
+                suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=detail))
+                self.stored(Results.report, interrupted=True)
+                context.warn(f"The {finished} finished runs were kept: see `invar agent report`.")
+            raise
+
+    def run_against(self, baseline: Baseline | None, executor: Executor) -> None:
+        suite = self.suite
+        self._baseline = baseline
+        self.before = baseline.matched([test.id for test in suite.found], suite.context.root) if baseline else {}
+        self._judge = judge_for(suite.options.settings, sum(test.id in self.before for test in suite.tests))
+        if not suite.tests:
+            suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=self._why_nothing_ran()))
+            return
+        try:
+            watchers = prepare_watchers(suite.context)
+        except Exception as error:
+            if isinstance(error, InvarError) and error.code in ("bad_settings", "interrupted"):
+                raise
+            cause = Masker().text(str(error) if isinstance(error, InvarError) else describe_exception(error))
+            detail = f"no test ran, because a run watcher could not start: {cause}"
+            suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=detail))
+            return
+        suite.context.warn(self._forecast())
+        suite.perform(executor, self._first_runs, self._more_runs, watchers)
+
+    def results(self) -> Results:
+        suite, labels, settings = self.suite, self.suite.labels(), self.suite.options.settings
+        summaries = [summarise(labels[key], key, runs) for key, runs in suite.runs.items() if runs]
+        return Results(
+            summaries=summaries,
+            comparisons=compare_all(summaries, self.before, self._judge, settings),
+            runs=suite.runs,
+            lines={test.id: test.line for test in suite.tests},
+            is_gated=self.is_gated,
+            margin=settings.margin,
+        )
+
+    def stored(
+        self, judge: Callable[[Results], Report], *, interrupted: bool = False, html: Path | None = None
+    ) -> Report:
+        """The whole report, once it is on disk."""
+        suite, results = self.suite, self.results()
+        report = Report.combine([judge(results), Report(checks=tuple(suite.not_run), notes=_spent(results))])
+        report = artifacts.store(
+            suite.context,
+            suite.options,
+            results,
+            report,
+            gaps=suite.not_run,
+            baseline_comparison=self._comparison_document(results),
+            interrupted=interrupted,
+        )
+        if html:
+            runs = {each.test_name: results.runs[each.key] for each in results.summaries}
+            artifacts.write_page(suite.context, "html", html, report, runs)
+        return report
+
+    def remarks_on_baseline(self, results: Results) -> Report:
+        if not results.summaries:
+            return Report()
+        if self.baseline_file is None:
+            advice = "There is no baseline, so any failed run fails. A person records one with `invar agent bless`."
+            return Report(notes=(advice,) if self.is_gated else ())
+        file = self.suite.context.relative(self.baseline_file)
+        notes = [f"Baseline: {file}"]
+        if new := [each.test_name for each in results.summaries if each.key not in self.before]:
+            notes.append(f"Not in the baseline, so any failed run fails: {', '.join(new)}")
+        if gone := self.gone():
+            notes.append(f"In the baseline, but not found: {', '.join(each.test_name for each in gone)}")
+        thin = [each for each in results.comparisons.values() if each.now.total_runs < RUNS_TO_COMPARE]
+        if self.is_gated and (names := [each.now.test_name for each in thin if not each.now.failed_runs]):
+            notes.append(f"Under {RUNS_TO_COMPARE} runs can all pass after a fall. Raise `runs` of: {', '.join(names)}")
+        return Report(checks=(mismatch(file),) if self.is_gated and not self.before else (), notes=tuple(notes))
+
+    def gone(self) -> list[Summary]:
+        """The baseline's tests that should be under the path, and are not."""
+        suite, used = self.suite, {each.key for each in self.before.values()}
+        unread = {check.subject for check in suite.not_run}
+
+        def is_expected(test_id: str) -> bool:
+            file = file_of(test_id)
+            return file not in unread and (suite.context.root / file).resolve().is_relative_to(suite.options.path)
+
+        unused = (each for each in (self._baseline.reports if self._baseline else ()) if each.key not in used)
+        return [each for each in unused if each.test_id is None or is_expected(each.test_id)]
+
+    def _is_judged(self, test: FoundTest) -> bool:
+        return self.is_gated and test.id in self.before
+
+    def _first_runs(self, test: FoundTest) -> int:
+        usual = test.runs or self.suite.options.settings.runs
+        default = min(RUNS_TO_COMPARE, self._judge.max_runs) if self._is_judged(test) else 1
+        return self.runs or max(usual or default, self.at_least)
+
+    def _more_runs(self, test: FoundTest, runs: list[Run]) -> int:
+        outcomes = Counter(run.outcome for run in runs)
+        if outcomes["unchecked"] or not self._is_judged(test):
+            return 0
+        return self._judge.more_runs(self.before[test.id].tally, Tally(outcomes["passed"], outcomes["failed"]))
+
+    def _forecast(self) -> str:
+        tests = self.suite.tests
+        least = [self._first_runs(test) for test in tests]
+        most = [
+            max(runs, self._judge.max_runs * self._is_judged(test)) for runs, test in zip(least, tests, strict=True)
+        ]
+        text = f"Running {len(tests)} agent test(s): {sum(least)} runs"
+        text += f", and at most {sum(most)} if answers stay open." if most != least else "."
+        costs = [self.before[test.id].average_cost if test.id in self.before else None for test in tests]
+        if None in costs:
+            return text
+        low, high = (sum(runs * (cost or 0) for runs, cost in zip(each, costs, strict=True)) for each in (least, most))
+        return f"{text} At the baseline's cost, that is {low:.4g}" + (f" to {high:.4g}." if high > low else ".")
+
+    def _place(self) -> str:
+        return self.suite.context.relative(self.suite.options.path)
+
+    def _why_nothing_ran(self) -> str:
+        options = self.suite.options
+        if not self.suite.found:
+            return "no agent test was found. They are @agent_test functions in files named test_*.py or *_test.py"
+        choice = options.only or options.filter
+        return f"no agent test that matches {choice!r} could run" if choice else "no agent test could run"
+
+    def _comparison_document(self, results: Results) -> dict[str, Any]:
+        entries = [each.to_dict() for each in results.comparisons.values()]
+        verdicts = Counter(each["verdict"].replace("_", " ") for each in entries)
+        return {
+            "available": self._baseline is not None,
+            "suite_mismatch": self._baseline is not None and not self.before,
+            "regressions": [each for each in entries if each["verdict"] == Verdict.REGRESSED],
+            "tests": entries,
+            "matched_tests": [each["test_name"] for each in entries],
+            "current_only_tests": [each.test_name for each in results.summaries if each.key not in self.before],
+            "baseline_only_tests": [each.test_name for each in self.gone()],
+            "summary": ", ".join(f"{name}: {count}" for name, count in verdicts.items()) or "nothing was compared",
+        }
+
+
+def _spent(results: Results) -> tuple[str, ...]:
+    runs = [run for each in results.runs.values() for run in each]
+    costs = [cost for run in runs if (cost := run.figure("cost")) is not None]
+    priced = f", at a reported cost of {sum(costs):.4g}" if costs else ""
+    return (f"Spent {len(runs)} runs{priced}.",) if runs else ()

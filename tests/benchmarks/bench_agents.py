@@ -1,0 +1,52 @@
+"""The regression verdict by seeded simulation, and parallel runs against invarium."""
+
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import OUR_BIN, Row, peer_bin, report, run, speedup
+from invar_agents.statistics import Judge, Tally, Verdict
+
+JUDGE, CHANCE = Judge(tests=20), random.Random(1)
+TEST = "@agent_test(runs=5)\ndef test_{}():\n    time.sleep(0.2)\n    return AgentResult('a', 'b')\n"
+
+
+def draw(runs, rate):
+    passed = sum(CHANCE.random() < rate for _ in range(runs))
+    return Tally(passed, runs - passed)
+
+
+def trial(rate):
+    before, now = draw(30, 0.9), draw(5, rate)
+    while more := JUDGE.more_runs(before, now):
+        added = draw(more, rate)
+        now = Tally(now.passed + added.passed, now.failed + added.failed)
+    return JUDGE.verdict(before, now), now.runs
+
+
+def seconds(package, *command):
+    with tempfile.TemporaryDirectory() as folder:
+        head = f"import time\nfrom {package} import AgentResult, agent_test\n"
+        Path(folder, "test_speed.py").write_text(head + "".join(map(TEST.format, range(20))))
+        return run(*command, cwd=folder).seconds
+
+
+def main():
+    suites = [[trial(0.9) for _ in range(20)] for _ in range(2000)]
+    alarms = sum(any(verdict != Verdict.NO_REGRESSION for verdict, _ in suite) for suite in suites) / 2000
+    runs = sum(count for suite in suites for _, count in suite) / 40_000
+    found = sum(trial(0.4)[0] == Verdict.REGRESSED for _ in range(2000)) / 2000
+    ours = seconds("invar_agents", OUR_BIN, "invar", "agent", "test", "--jobs", "20")
+    theirs = seconds("invarium", peer_bin("invarium==0.3.1"), "invarium", "test")
+    rows = [
+        Row("Unchanged suites that do not pass", "", f"{alarms:.1%}", "", "at most 5%", alarms <= 0.05),
+        Row("Falls from 90% to 40% found", "", f"{found:.1%}", "", "at least 90%", found >= 0.9),
+        Row("Runs of a test", "", f"{runs:.1f}", "", "under 10", runs < 10),
+        speedup("100 runs of 0.2 s, --jobs 20", theirs, ours, at_least=10),
+    ]
+    return report("Agent tests", rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
