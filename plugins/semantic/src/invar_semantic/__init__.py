@@ -7,13 +7,17 @@ from invar_core import lazy_exports
 if TYPE_CHECKING:
     from invar_semantic.catalog.model import Catalog
     from invar_semantic.kernel import SemanticKernel
+    from invar_semantic.plan.model import Plan
     from invar_semantic.requests.model import Aggregation, Comparison, DataProductId, Filter, QueryRequest, VariableId
+    from invar_semantic.rules.declaring import Finding, query_rule
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
             "catalog.model": ["Catalog"],
             "kernel": ["SemanticKernel"],
+            "plan.model": ["Plan"],
+            "rules.declaring": ["Finding", "query_rule"],
             "requests.model": ["Aggregation", "Comparison", "DataProductId", "Filter", "QueryRequest", "VariableId"],
         },
     )
@@ -24,7 +28,10 @@ __all__ = [
     "Comparison",
     "DataProductId",
     "Filter",
+    "Finding",
+    "Plan",
     "QueryRequest",
     "SemanticKernel",
     "VariableId",
+    "query_rule",
 ]

@@ -64,6 +64,9 @@ def invar_operations() -> Iterator[Operation]:
 
 @hookimpl
 def invar_rules() -> Iterator[Rule]:
+    from invar_semantic.rules import built_in_rules
+
+    yield from built_in_rules()
     yield from REQUEST_RULES
 
 

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from invar_semantic.catalog.model import Value
 from invar_semantic.plan.lineage import Trace, Traced
-from invar_semantic.plan.model import Filter, Join
+from invar_semantic.plan.model import Column, Filter, Join, Source
 
 if TYPE_CHECKING:
     from invar_semantic.plan.expressions import Evaluator
@@ -46,6 +46,21 @@ def equate(trace: Trace, pairs: list[tuple[Traced, Traced]]) -> None:
     )
     if columns:
         trace.joins.append(Join(columns))
+    copies = [
+        (left.origins[0], right.origins[0]) for left, right in pairs if len(left.origins) == len(right.origins) == 1
+    ]
+    for first, second in {(a.source, b.source) for a, b in copies if a.product == b.product}:
+        _share_the_level(
+            trace, first, second, {a.name for a, b in copies if (a.source, b) == (first, Column(second, a.name))}
+        )
+
+
+def _share_the_level(trace: Trace, first: Source, second: Source, equal: set[str]) -> None:
+    """One place is at one level, so a self-join on the place joins rows of the same level."""
+    product = first.definition
+    entity = set(product.grain) - {product.time}
+    if product.levels and entity and entity <= equal:
+        trace.facts.equate(*([trace.attributes[Column(each, product.levels.column)]] for each in (first, second)))
 
 
 def _parts(node: exp.Expr, connector: type[exp.Connector]) -> list[exp.Expr]:

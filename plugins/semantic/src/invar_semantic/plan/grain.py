@@ -72,7 +72,7 @@ class Grouping:
         """Where no table's rows are those of the join, the different tables that multiply each other."""
         if len(self._tables) < 2:
             return ()
-        reach = {table.row: self._settled(term, [table.row]) for table in self._tables}
+        reach = {table.row: self._settled(term, [table.row], table.guards) for table in self._tables}
         finest = [
             table
             for table in self._tables

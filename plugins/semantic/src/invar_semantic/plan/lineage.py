@@ -91,9 +91,11 @@ class Relation:
     name: exp.Expr | None = None
     select: exp.Select | None = None
     inner: "tuple[Relation, ...]" = ()
+    guards: frozenset[int] = frozenset()
 
     def given(self, guard: int) -> "Relation":
-        return evolve(self, outputs=[(name, value.given(guard)) for name, value in self.outputs])
+        outputs = [(name, value.given(guard)) for name, value in self.outputs]
+        return evolve(self, outputs=outputs, guards=self.guards | {guard})
 
     def named(self, folded: str) -> list[Traced]:
         return [value for name, value in self.outputs if name.casefold() == folded]

@@ -1,0 +1,61 @@
+"""A warm validation, against the time that sqlglot takes to parse and qualify the same query."""
+
+import json
+import sys
+import time
+
+import sqlglot
+from attrs import evolve
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.schema import MappingSchema
+
+from harness import ROOT, RUNS, Row, report
+from invar_semantic.catalog.loading import load_catalog
+from invar_semantic.gate import Gate
+from invar_semantic.rules import built_in_rules
+
+CASES = ROOT / "tests/semantic/cases/aggregation"
+AT_MOST = 5
+
+
+def milliseconds(work, sql):
+    """The best CPU time of several runs, after one to warm up."""
+    times = []
+    for _ in range(1 + 5 * RUNS):
+        start = time.process_time()
+        work(sql)
+        times.append(time.process_time() - start)
+    return 1000 * min(times[1:])
+
+
+def rows(catalog, cases):
+    gate = Gate(catalog, built_in_rules())
+    tables = {each.table: dict.fromkeys(each.variables, "int") for each in catalog.data_products.values()}
+    schema = MappingSchema(tables, dialect="sqlite")
+
+    def baseline(sql):
+        qualify(sqlglot.parse_one(sql, "sqlite"), schema=schema, dialect="sqlite")
+
+    def ours(sql):
+        return gate.check(sql, "sqlite")
+
+    right = sum(ours(case["sql"]).status == ("passed" if case["correct"] else "failed") for case in cases)
+    yield Row(f"Right verdicts, {len(tables):,} tables", "", str(right), "", str(len(cases)), right == len(cases))
+    pairs = [(milliseconds(baseline, case["sql"]), milliseconds(ours, case["sql"])) for case in cases]
+    mean = tuple(sum(side) / len(pairs) for side in zip(*pairs, strict=True))
+    for name, (theirs, mine) in (("Mean", mean), ("Worst", max(pairs, key=lambda pair: pair[1] / pair[0]))):
+        shown = (f"{theirs:.2f} ms", f"{mine:.2f} ms", f"{mine / theirs:.1f}x")
+        yield Row(f"{name} query, {len(tables):,} tables", *shown, f"at most {AT_MOST}x", mine <= AT_MOST * theirs)
+
+
+def main():
+    cases = [json.loads(line) for line in (CASES / "queries.jsonl").read_text().splitlines()]
+    small = load_catalog(CASES / "catalog.yaml")
+    products = small.data_products
+    more = {f"copy_{n}": evolve(products["invoice"], table=f"copy_{n}") for n in range(1000 - len(products))}
+    large = evolve(small, data_products=products | more)
+    return report("The query gate", [*rows(small, cases), *rows(large, cases)])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
