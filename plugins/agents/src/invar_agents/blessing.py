@@ -73,7 +73,7 @@ def _judged(summary: Summary, results: Results, plain: Report, request: BlessReq
 
 
 def _save(trial: Trial, accepted: list[Summary], target: Path) -> None:
-    """Replace these tests' entries, drop those of deleted tests unless only some tests were asked for, keep the rest."""
+    """Replace these tests' entries and keep the rest. Without -k, drop those of deleted tests."""
     context, options = trial.suite.context, trial.suite.options
     replaced = {each.key for each in accepted} | {
         trial.before[each.key].key for each in accepted if each.key in trial.before

@@ -39,7 +39,9 @@ def resolve_options(context: Context, path: str | None = None, filter: str | Non
         config |= nearer
         if not given and not settings.path and "path" in nearer and (folder / nearer["path"]).exists():
             place = context.path(str(folder / nearer["path"]))
-    inherited = {key: config.get(key) for key in ("runs", "fail_on_regression") if getattr(settings, key) is None}
+    inherited: dict[str, Any] = {
+        key: config.get(key) for key in ("runs", "fail_on_regression") if getattr(settings, key) is None
+    }
     return Options(
         settings=attrs.evolve(settings, **inherited | {key: flag for key, flag in flags.items() if flag is not None}),
         path=place,

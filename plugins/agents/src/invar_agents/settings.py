@@ -1,16 +1,18 @@
 """`[tool.invar.agents]`."""
 
+from typing import Any
+
 from attrs import field, frozen
 from attrs.validators import and_, ge, gt, le, lt, optional
 
 MAX_RUNS = 10_000
 RUNS_TO_COMPARE = 5
 
-valid_runs = optional(and_(ge(1), le(MAX_RUNS)))
-valid_max_runs = optional(and_(ge(1), le(1000)))
-valid_jobs = optional(and_(ge(1), le(256)))
-valid_timeout = optional(and_(gt(0.0), le(86_400.0)))
-valid_margin = optional(and_(ge(1.0), lt(100.0)))
+valid_runs: Any = optional(and_(ge(1), le(MAX_RUNS)))
+valid_max_runs: Any = optional(and_(ge(1), le(1000)))
+valid_jobs: Any = optional(and_(ge(1), le(256)))
+valid_timeout: Any = optional(and_(gt(0.0), le(86_400.0)))
+valid_margin: Any = optional(and_(ge(1.0), lt(100.0)))
 _valid_limit = optional(ge(0.0))
 
 
