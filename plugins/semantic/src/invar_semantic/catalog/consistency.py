@@ -111,6 +111,8 @@ class _Review:
                 )
             return
         place = (*place, "levels")
+        if levels.area and levels.area not in product.grain:
+            yield _invalid((*place, "area"), f"{levels.area!r} is not a key of the grain")
         if not levels.order:
             yield _invalid((*place, "order"), "the list is empty", "List the levels, from the finest.")
         yield from _repeated(_listed(levels.order, (*place, "order")), "the level")
@@ -159,6 +161,7 @@ def _columns_named(product: DataProduct, place: Place) -> Iterator[tuple[str | N
     yield from ((column, (*place, "references", column)) for column in product.references)
     if product.levels:
         yield product.levels.column, (*place, "levels", "column")
+        yield product.levels.area, (*place, "levels", "area")
         for level, key in product.levels.keys.items():
             yield from _listed(key, (*place, "levels", "keys", level))
     if product.reference_system:

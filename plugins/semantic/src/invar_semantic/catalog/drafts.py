@@ -1,6 +1,7 @@
 """From what a source says of its tables to a catalog's text. What has to be inferred is marked, with the reason."""
 
 import io
+import json
 import re
 import sys
 from collections import Counter, defaultdict
@@ -90,10 +91,11 @@ def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
     yaml.default_flow_style, yaml.width, yaml.representer.sort_base_mapping_type_on_output = True, sys.maxsize, False
 
     def flow(value: Any) -> str:
-        if isinstance(value, str) and re.fullmatch(r"(?i)(?!(null|true|false)$)[a-z_][\w.]*", value, re.ASCII):
-            return value
-        yaml.dump([value], text := io.StringIO())
-        return text.getvalue().strip()[1:-1]
+        if isinstance(value, str) and not value.isprintable():
+            return json.dumps(value, ensure_ascii=False)
+        is_text = isinstance(value, str)
+        yaml.dump([value] if is_text else value, text := io.StringIO())
+        return text.getvalue().strip()[1:-1] if is_text else text.getvalue().strip()
 
     lines = [_HEADER, f"version: {VERSION}", *([f"dialect: {dialect}"] if dialect else []), "", "data_products:"]
     for draft in drafts:

@@ -74,13 +74,15 @@ class Variable:
 class Levels:
     """Rows of several levels share the table. `order` runs from the finest, and a forbidden roll-up is (from, to).
 
-    `keys` gives, for a level, the columns that identify a row among the rows of that level.
+    `keys` gives, for a level, the columns that identify a row among the rows of that level. `area` is the
+    key of the grain that says where; without it, every key but the time is taken to.
     """
 
     column: str
     order: tuple[str, ...]
     forbidden_rollups: tuple[tuple[str, str], ...] = ()
     keys: dict[str, tuple[str, ...]] = field(factory=dict, hash=False)
+    area: str | None = None
 
 
 @frozen(kw_only=True)
@@ -165,6 +167,17 @@ class ReferenceSystem:
     versions: tuple[str | int, ...]
     description: str = ""
     crosswalks: tuple[Crosswalk, ...] = ()
+
+    def route(self, start: str, end: str) -> tuple[Crosswalk, ...]:
+        """The shortest chain between two versions. None is used backwards, since its weights hold in one direction."""
+        routes: dict[str, tuple[Crosswalk, ...]] = {start: ()}
+        reached = [start]
+        for version in reached:
+            for step in self.crosswalks:
+                if str(step.from_version) == version and str(step.to_version) not in routes:
+                    routes[str(step.to_version)] = (*routes[version], step)
+                    reached.append(str(step.to_version))
+        return routes.get(end, ())
 
 
 @frozen(kw_only=True)
