@@ -4,8 +4,10 @@ import os
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,17 @@ from requirements import require
 
 SCRIPTS = Path(sys.executable).parent
 PRICES = "shop/core/prices.py"
+DATA_AND_AGENT = {
+    "invar.toml": '[invariants]\ndatabase = "sqlite:///shop.db"\n',
+    "invariants.yaml": "invariants:\n  - {name: positive, sql: SELECT id FROM bills WHERE cents < 0}\n",
+    "tests/test_agent.py": """
+        from invar_agents import AgentResult, agent_test
+
+        @agent_test()
+        def test_greets():
+            return AgentResult("Hello", "Hello")
+    """,
+}
 
 
 def examples(protocol):
@@ -44,6 +57,9 @@ def test_a_contract_is_checked_before_its_body(shop):
 
 def test_every_command_runs(shop):
     shop.write({"README.md": "# Shop\n\n## Install\n\nOld.\n", "new.md": "New.\n"})
+    shop.write(DATA_AND_AGENT)
+    with closing(sqlite3.connect(shop.root / "shop.db")) as connection:
+        connection.execute("CREATE TABLE bills (id INTEGER PRIMARY KEY, cents INTEGER)")
     protocol = (shop.root / "INVAR.md").read_text()
     commands = set(re.findall(r"(?:^|`)invar ([^`\n]+)", protocol, re.MULTILINE))
     assert len(commands) >= 9
