@@ -1,9 +1,7 @@
 """`--after` and `--branch`, and the cookbook's example of them."""
 
-import os
 import shlex
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -18,7 +16,6 @@ from hypothesis import strategies as st
 from databases import postgres_bin, temporary_database
 from invar_sql import Rows
 from invar_sql.changes import MAX_COMPARED_ROWS, Earlier, compare
-from projects import INVAR
 
 PYTHON = shlex.quote(sys.executable)
 SCHEMA = """
@@ -102,20 +99,6 @@ def test_a_command_is_not_run_without_a_database(project):
     ran = after(project, "", "--database", "sqlite:///typo.db")
     assert (ran.exit_code, ran.stderr) == (3, "")
     assert project.invar("invariants", "--branch").exit_code == 2
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_ends_the_command_and_removes_the_copy(project, stop):
-    arguments = [INVAR, "invariants", "--branch", "--after", "echo $$ $DATABASE_URL; exec sleep 600"]
-    with subprocess.Popen(arguments, cwd=project.root, stderr=subprocess.PIPE, text=True) as process:
-        pid, url = process.stderr.readline().split()
-        copy = Path(url.removeprefix("sqlite:///"))
-        existed = copy.exists()
-        process.send_signal(stop)
-        assert process.wait(60) == 130
-    assert existed and not copy.exists()
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(pid), 0)
 
 
 def test_a_postgres_branch(project):

@@ -219,6 +219,18 @@ def test_a_branch_keeps_settings_and_goes_despite_its_sessions(database):
     assert (database.rows(BRANCHES), database.rows("SELECT count(*) FROM orders")) == ([], [(3,)])
 
 
+def test_several_branches_at_once(database):
+    search = f"ALTER DATABASE {database.name} SET default_text_search_config = 'public.own'"
+    database.run("CREATE TEXT SEARCH CONFIGURATION own (COPY = english)").run(search)
+
+    def setting_of_a_branch(_):
+        with PostgresBackend(DatabaseUrl(database.url)).branch() as url, psycopg.connect(url.secret) as copy:
+            return copy.execute("SHOW default_text_search_config").fetchone()
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(setting_of_a_branch, range(3))) == [("public.own",)] * 3
+
+
 def test_branching_ends_nobodys_session(database):
     with database.server.connect(database.name) as other:
         with pytest.raises(OperationError, match="other users"), PostgresBackend(DatabaseUrl(database.url)).branch():

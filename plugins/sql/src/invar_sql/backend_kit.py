@@ -1,23 +1,27 @@
 """What backends share. This module is public."""
 
+import shutil
 import socket
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from invar_sql.backend import Column, ForeignKey, QueryFailed, Refusal, TableSchema
 from invar_sql.backend_text import is_bare_aggregate, positional, without_semicolon
+from invar_sql.branch_names import branch_name, is_abandoned
 from invar_sql.urls import DatabaseUrl
 
 __all__ = [
     "GRACE",
     "alarm",
     "assemble_tables",
+    "branch_name",
     "existing_file",
+    "is_abandoned",
     "is_bare_aggregate",
     "no_answer",
     "positional",
@@ -70,8 +74,12 @@ def existing_file(url: DatabaseUrl) -> Path:
 
 @contextmanager
 def scratch_file(original: Path) -> Iterator[Path]:
-    """A path for a copy. It keeps the name, which DuckDB takes as the catalog's."""
-    with TemporaryDirectory(prefix="invar-branch-") as folder:
+    """A path for a copy. It keeps the name, which DuckDB takes as the catalog's. Abandoned copies are removed."""
+    source = str(original.resolve())
+    for left in Path(gettempdir()).glob("invar_branch_*"):
+        if is_abandoned(left.name.partition(".")[0], source):
+            shutil.rmtree(left, ignore_errors=True)  # follows no link
+    with TemporaryDirectory(prefix=f"{branch_name(source)}.") as folder:
         yield Path(folder, original.name)
 
 
