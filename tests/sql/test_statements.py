@@ -57,6 +57,10 @@ def test_each_case_gets_its_verdict_with_and_without_the_cache(engine, tmp_path)
         ("mysql", "SELECT a, count(*) FROM t GROUP BY a WITH ROLLUP"),
         ("sqlite", "PRAGMA foreign_key_check"),
         ("duckdb", "SELECT *, count(*) FROM t GROUP BY ALL"),
+        ("postgres", 'WITH "T" AS (SELECT 1) SELECT * FROM T'),
+        ("postgres", "WITH t AS (SELECT 1) SELECT * FROM (WITH T AS (SELECT a FROM u) SELECT * FROM t) x"),
+        ("duckdb", "SELECT count(*) FROM t LIMIT 1%"),
+        ("mysql", "SELECT count(*) c FROM t /*! HAVING c > 0 */"),
         ("unheard-of", "SELECT a FROM t"),
     ],
 )
@@ -69,6 +73,9 @@ def test_what_may_be_empty_goes_to_the_engine(dialect, sql):
     [
         "SELECT 1",
         "VALUES (1)",
+        "SELECT format('%s bad', to_char(count(*), '999')) FROM t LIMIT 1",
+        "SELECT count(*) FROM t FETCH FIRST ROW ONLY",
+        "WITH Totals AS (SELECT count(*) FROM t) SELECT * FROM totals",
         "SELECT count(*) FILTER (WHERE a < 0) FROM t",
         "SELECT count(*) > 0 FROM t LIMIT 1",
         "SELECT CASE WHEN sum(a) < 0 THEN 1 END FROM t",
@@ -95,6 +102,32 @@ def test_a_refusal_has_the_rewrite(sql, rewrite):
 @pytest.mark.parametrize("sql", ["-- nothing", ";", "SELECT a FROM t; SELECT b FROM t"])
 def test_an_invariant_is_one_statement(sql):
     assert screen(sql, "sqlite").cause == Cause.ERROR
+
+
+@pytest.mark.parametrize(
+    ("engine", "sql", "cause"),
+    [
+        ("sqlite", '\ufeffSELECT id FROM orders WHERE "totl" IS NULL', "no such column: totl"),
+        ("sqlite", "PRAGMA foreign_key_chek", "such as foreign_key_check"),
+        ("mysql", 'SELECT id FROM orders WHERE "note" IS NULL', "write `note`"),
+        ("mysql", """SELECT id FROM orders WHERE lower("status") IN ('paid')""", "write `status`"),
+        ("mysql", "SELECT id FROM orders WHERE total > @most", "@most is never set"),
+        ("mysql", "SELECT id FROM orders WHERE created_at < 'yesterday'", "may hide rows"),
+        ("mysql", "SELECT id FROM orders WHERE created_at < str_to_date('1/2/2030', '%Y-%m-%d')", "may hide rows"),
+        ("mysql", 'SELECT id FROM orders WHERE status = "void" OR "void" IN (status, note)', None),
+        ("mysql", "SELECT id FROM orders, (SELECT @most := 99) m WHERE total > @most", None),
+        ("mysql", "SELECT 1 FROM DUAL", "can never hold"),
+        ("mysql", "SELECT 1 FROM DUAL WHERE EXISTS (SELECT 1 FROM bad_rows)", None),
+        ("mysql", "SELECT SQL_NO_CACHE id FROM bad_rows", None),
+    ],
+)
+def test_a_mistake_that_the_engine_lets_through_is_no_pass(engine, sql, cause, tmp_path):
+    context = Context(kernel=Kernel(tmp_path), base=tmp_path)
+    with temporary_database(engine, tmp_path) as database:
+        backend = load_backend(context, database.run(SCHEMA).url)
+        (check,) = check_invariants([Invariant(name="it", sql=sql)], backend).checks
+    assert check.outcome == ("unchecked" if cause else "held")
+    assert (cause or "") in check.detail
 
 
 def _selects(sources):

@@ -1,6 +1,7 @@
 """The MySQL and MariaDB backend: a read-only session, in which only what the server prepares as a query may run."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -17,6 +18,10 @@ from invar_sql_mysql.connection import CONNECT_SECONDS, Connection, describe
 
 _T = TypeVar("_T")
 _READ_ONLY_TRANSACTION, _INCOMPLETE_RESULT, _CONNECTION_KILLED = 1792, 1931, 1927
+# A value that is no number, date or time became 0 or NULL.
+_MISREAD_VALUE = (1292, 1411, 1525)
+# The server takes these only in the outermost SELECT. None changes the rows.
+_MODIFIERS = re.compile(r"(?i)^\s*SELECT(\s+(SQL_(NO_CACHE|CACHE|CALC_FOUND_ROWS|BUFFER_RESULT)|HIGH_PRIORITY)\b)+")
 _EVERY_ROW = 2**64 - 1
 _LONGEST_TIMEOUT = 4_000_000
 _CATALOG_SECONDS = 60.0
@@ -168,7 +173,7 @@ def _counting_statement(connection: Connection, sql: str) -> str:
         raise refused
     # New names, since a subquery may not have two columns of one name.
     names = ", ".join(f"c{place}" for place in range(width))
-    counting = f"WITH invar_rows ({names}) AS ({body}) SELECT count(*) FROM invar_rows"
+    counting = f"WITH invar_rows ({names}) AS ({_MODIFIERS.sub('SELECT', body)}) SELECT count(*) FROM invar_rows"
     try:
         connection.result_width(counting)
     except pymysql.Error as error:
@@ -189,4 +194,7 @@ def _read(connection: Connection, sql: str, values: list[Any], max_rows: int) ->
     for _, code, message in connection.run("SHOW WARNINGS LIMIT 65535"):
         if code == _INCOMPLETE_RESULT:
             raise QueryFailed(Refusal.SQL_ERROR, message)
+        if code in _MISREAD_VALUE and not rows.count:
+            advice = "The server used 0 or NULL for it, which may hide rows. Compare values of one type"
+            raise QueryFailed(Refusal.SQL_ERROR, f"{message}. {advice}")
     return rows

@@ -16,7 +16,7 @@ _NO_SET_FUNCTIONS = ("sqlite", "mysql")
 _SCALARS = (
     *(exp.Abs, exp.Case, exp.Cast, exp.Ceil, exp.Coalesce, exp.Concat, exp.Connector, exp.CurrentDate),
     *(exp.CurrentTimestamp, exp.Exists, exp.Extract, exp.Floor, exp.Greatest, exp.If, exp.Least, exp.Length),
-    *(exp.Lower, exp.Nullif, exp.Round, exp.Upper),
+    *(exp.Lower, exp.Nullif, exp.Round, exp.Upper, exp.Format, exp.TimeToStr, exp.ToChar),
 )
 
 
@@ -25,7 +25,7 @@ def always_returns_a_row(query: exp.Expr, dialect: str, ctes: Mapping[str, bool]
     ctes = dict(ctes or {})
     if any(query.args.get(key) for key in ("offset", "having", "qualify", "sample", "pivots", "laterals", "connect")):
         return False
-    if (limit := query.args.get("limit")) and not _is_positive(limit.expression or limit.args.get("count")):
+    if (limit := query.args.get("limit")) and not _keeps_a_row(limit):
         return False
     for cte in query.ctes if isinstance(query, exp.Query) else ():
         ctes[cte.alias] = always_returns_a_row(cte.this, dialect, ctes | {cte.alias: False})
@@ -37,7 +37,8 @@ def always_returns_a_row(query: exp.Expr, dialect: str, ctes: Mapping[str, bool]
         case exp.Subquery():
             return always_returns_a_row(query.this, dialect, ctes)
         case exp.Table():
-            return not query.db and not query.args.get("joins") and ctes.get(query.name, False)
+            is_dual = dialect == "mysql" and query.name.lower() == "dual" and not query.this.args.get("quoted")
+            return not query.db and not query.args.get("joins") and ctes.get(query.name, is_dual)
     return isinstance(query, exp.Values)
 
 
@@ -90,5 +91,10 @@ def _is_cross(join: exp.Join) -> bool:
     return join.kind in ("", "CROSS") and not any(join.args.get(key) for key in ("on", "using", "method"))
 
 
-def _is_positive(count: exp.Expr | None) -> bool:
+def _keeps_a_row(limit: exp.Expr) -> bool:
+    if (options := limit.args.get("limit_options")) and options.args.get("percent"):
+        return False
+    count = limit.expression or limit.args.get("count")
+    if count is None:
+        return isinstance(limit, exp.Fetch)  # FETCH FIRST ROW ONLY
     return isinstance(count, exp.Literal) and count.name.isdecimal() and bool(count.name.strip("0"))

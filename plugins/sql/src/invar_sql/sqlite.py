@@ -24,6 +24,9 @@ _INSPECTING_PRAGMAS = {
 _VALUE_PRAGMAS = {"data_version", "page_size", "page_count", "user_version", "schema_version", "application_id"}
 _WRITE_ERRORS = re.compile(r"readonly database|not authorized|authorization denied|within a transaction|one statement")
 _LEXEME = re.compile(r"""(?s)--[^\n]*|/\*.*?(?:\*/|\Z)|(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|\w+|\S""")
+# SQLite skips a byte order mark as it does a space.
+_SKIPPED = ("--", "/*", ";", "\ufeff")
+_ONLY_QUERIES = "only a query, or a pragma that just inspects, such as foreign_key_check, may run"
 _PAGES_PER_STEP = 4096
 
 
@@ -81,10 +84,11 @@ class _SQLiteSnapshot(Snapshot):
                     # The driver swallows what a signal raises inside the progress handler.
                     raise KeyboardInterrupt from None
                 refusal = Refusal.NOT_READ_ONLY if _WRITE_ERRORS.search(str(error)) else Refusal.SQL_ERROR
-                raise QueryFailed(refusal, str(error)) from None
+                is_denied = str(error) == "not authorized"
+                raise QueryFailed(refusal, _ONLY_QUERIES if is_denied else str(error)) from None
 
     def _run(self, sql: str, values: dict[str, Any], max_rows: int) -> Rows:
-        lexemes = [each for each in _LEXEME.finditer(sql) if not each[0].startswith(("--", "/*", ";"))]
+        lexemes = [each for each in _LEXEME.finditer(sql) if not each[0].startswith(_SKIPPED)]
         is_select = bool(lexemes) and lexemes[0][0].lower() in {"select", "with", "values"}
         with closing(self._connection.cursor()) as cursor:
             if is_select and '"' in sql:

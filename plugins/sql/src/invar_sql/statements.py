@@ -1,12 +1,15 @@
 """What a statement's text shows before it is sent. This gives early, clear messages; the engine is the guard."""
 
+import logging
 from itertools import groupby, pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokenizer_core import Token, TokenType
 
 from invar_sql.always_rows import always_returns_a_row
+from invar_sql.mysql_traps import silent_mistake
 from invar_sql.problems import Cause, Problem
 
 _QUERY_OPENERS = {"SELECT", "WITH", "FROM", "VALUES", "("}
@@ -17,6 +20,9 @@ _WRITE_OPENERS = {
     *("START", "TRUNCATE", "UPDATE", "USE", "VACUUM"),
 }
 _WRITING_FUNCTIONS = {"nextval", "setval"}
+
+# Otherwise sqlglot prints the statements that it cannot parse.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 def screen(sql: str, dialect: str) -> Problem | None:
@@ -31,9 +37,18 @@ def screen(sql: str, dialect: str) -> Problem | None:
             return Problem(Cause.NOT_READ_ONLY, f"{write} is not read-only, so the statement was not sent")
     if len(statements) != 1:
         return Problem(Cause.ERROR, f"an invariant is one statement, and this text has {len(statements) or 'none'}")
+    return _fault_in(trees[0], sql, dialect) if trees[0] else None
+
+
+def _fault_in(query: exp.Expr, sql: str, dialect: str) -> Problem | None:
+    if dialect == "mysql":
+        if "/*!" in sql or "/*M!" in sql:  # the server runs what is in such a comment
+            return None
+        if mistake := silent_mistake(query, sql):
+            return Problem(Cause.ERROR, mistake)
     try:
-        if trees[0] and always_returns_a_row(trees[0], dialect):
-            return Problem.never_holds(_rewrite(trees[0], dialect))
+        if always_returns_a_row(normalize_identifiers(query.copy(), dialect), dialect):
+            return Problem.never_holds(_rewrite(query, dialect))
     except RecursionError:
         pass
     return None
