@@ -58,8 +58,8 @@ def test_sql_goes_through_the_same_rules(kernel):
         (asking("sales", ["amount"], ["amount"]), "UNKNOWN_DIMENSION", "Region"),
         (asking("sales", ["amount"], filters=[where("sld", "=", 1)]), "UNKNOWN_ATTRIBUTE", "'sold'"),
         (asking("sales", ["amount"], time_grain="monthly"), "INVALID_TIME_GRAIN", "'month'"),
-        (asking("refunds", ["amount"], time_grain="month"), "INVALID_TIME_GRAIN", "Leave out"),
-        (asking("unemployment", ["unemployed"], time_grain="month"), "INVALID_TIME_GRAIN", "Leave out"),
+        (asking("refunds", ["amount"], time_grain="month"), "NO_TIME_SUPPORT", "Leave out"),
+        (asking("unemployment", ["unemployed"], time_grain="month"), "UNSUPPORTED_DATASET_TIME_GRAIN", "Leave out"),
         (
             asking("sales", ["amount"], ["sold"], compare={"data_product_id": "refunds", "measures": ["amount"]}),
             "UNKNOWN_DIMENSION",

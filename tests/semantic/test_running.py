@@ -110,10 +110,12 @@ def test_two_versions_are_compared_only_once_converted(run):
     request = asking(
         "census", ["people"], ["district"], compare={"data_product_id": "voters", "measures": ["registered"]}
     )
-    unconverted = run(request)
-    assert unconverted["is_blocked"]
-    result = run(unconverted["validation"]["issues"][0]["remediations"][0]["params"]["request"])
+    result = run(request)
     assert result["rows"] == [["x", 25, 20], ["y", 115, 90], [None, 7, None]]
+    assert [each["type"] for each in result["disclosures"]] == ["CROSSWALK", "REFERENCE_VERSION_MISMATCH"]
+    corrected = result["validation"]["issues"][0]["remediations"][0]["params"]["request"]
+    assert run(corrected, strict=True)["rows"] == result["rows"]
+    assert run(request | {"aggregations": {"people": "MAX"}})["is_blocked"]
 
 
 def test_small_cells_are_hidden_whatever_the_limit(run):
@@ -125,6 +127,11 @@ def test_small_cells_are_hidden_whatever_the_limit(run):
     capped = run(request, limit=2)
     assert (capped["rows"], capped["row_count"]) == (result["rows"][:2], 6)
     assert figures(run(asking("cases", ["patients"], ["ward"]))) == {("a",): 32, ("b",): 23, ("c",): 150}
+
+
+def test_a_minimum_does_not_show_a_small_row(run):
+    result = run(asking("cases", ["patients"], ["ward"], aggregations={"patients": "MIN"}))
+    assert figures(result) == {("a",): None, ("b",): None, ("c",): 70}
 
 
 def test_sql_runs_with_a_cap_on_the_rows_and_none_on_the_count(run):
@@ -148,7 +155,7 @@ def sqlite(tmp_path):
 
 def test_sql_never_shows_small_cells(tmp_path, sqlite):
     run = runner(tmp_path, sqlite)
-    (tmp_path / "catalog.yaml").write_text(CATALOG + "rules: {severities: {SUPPRESSION_REQUIRED: 'off'}}")
+    (tmp_path / "catalog.yaml").write_text(CATALOG + "rules: {severities: {SMALL_CELL_SUPPRESSION: 'off'}}")
     with pytest.raises(OperationError, match="--request"):
         run("SELECT ward, age, patients FROM CASES")
 

@@ -6,6 +6,8 @@ from itertools import product
 
 import pytest
 
+from invar_core import OperationError
+from invar_semantic.running import suppression
 from invar_semantic.running.suppression import cells_to_hide
 
 THRESHOLD = 5
@@ -73,3 +75,9 @@ def test_a_cell_that_joins_two_hidden_blocks_is_protected():
 def test_one_small_cell_costs_three_more():
     keys = list(product(range(30), repeat=2))
     assert len(cells_to_hide(keys, [1 if key == (7, 9) else 10 + sum(key) for key in keys], THRESHOLD).cells) == 4
+
+
+def test_a_table_that_is_too_slow_to_solve_is_refused(monkeypatch):
+    monkeypatch.setattr(suppression, "MAX_STEPS", 10)
+    with pytest.raises(OperationError, match="too many small cells"):
+        cells_to_hide(list(product(range(4), repeat=3)), [3] * 64, THRESHOLD)

@@ -60,7 +60,9 @@ def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report
             return evolve(issue, remediations=(Remediation(action, description, {"request": corrected.to_dict()}),))
         return evolve(issue, remediations=others or issue.remediations)
 
-    return evolve(report, issues=tuple(map(remedied, report.issues)))
+    # The wrong aggregation comes first, since the other faults of that figure follow from it.
+    issues = sorted(report.issues, key=lambda each: (-each.severity.rank, each.code != "INDICATOR_AGG_NOT_ALLOWED"))
+    return evolve(report, issues=tuple(map(remedied, issues)))
 
 
 def _faults(report: Report) -> set[tuple[str, str]]:
@@ -108,8 +110,3 @@ def _edits(request: QueryRequest, selections: Sequence[Selection]) -> Iterator[_
         if (time := selection.product.time) and time not in selection.dimensions:
             edited = evolve(request, dimensions=(*request.dimensions, VariableId(time)))
             yield _Edit(edited, "GROUP_BY_TIME", f"group by {time}")
-    uses = [each.product.reference_system for each in selections if each.product.reference_system]
-    if request.reference_version is None and len(uses) > 1:
-        for use in uses:
-            edited = evolve(request, reference_version=use.version)
-            yield _Edit(edited, "APPLY_CROSSWALK", f"convert to version {use.version} of {use.system}")

@@ -70,7 +70,10 @@ def statement_to_run(selection: Selection, dialect: str) -> tuple[exp.Select, di
     select = _select(selection, dialect, bind)
     if suppression := selection.product.suppression:
         size: exp.Expr = _column(suppression.count, selection.name) if suppression.count else exp.Literal.number(1)
-        size = _sum(size, selection) if selection.is_aggregated else size
+        if suppression.count and {Aggregation.MIN, Aggregation.MAX} & {*selection.measures.values()}:
+            size = exp.Min(this=size)  # an extreme is the figure of one row, which may be the smallest
+        elif selection.is_aggregated:
+            size = _sum(size, selection)
         select.select(size.as_("cell_size"), copy=False)
     order = [
         exp.Ordered(this=exp.Literal.number(index + 1), nulls_first=dialect in ("sqlite", "mysql"))

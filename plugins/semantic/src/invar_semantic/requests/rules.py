@@ -56,8 +56,8 @@ REQUEST_RULES = (
     ),
     _rule(
         "INVALID_TIME_GRAIN",
-        "A request's time grain is unknown, or its product has no dates to cut to it.",
-        "Rows can be grouped into periods only by a date.",
+        "A request's time grain is not one of the five.",
+        "Nothing says where such a period starts or ends.",
         '"time_grain": "fortnight"',
         '"time_grain": "week"',
         "Give day, week, month, quarter or year, or leave out time_grain.",

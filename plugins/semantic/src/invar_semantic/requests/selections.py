@@ -91,8 +91,8 @@ def _selection(
     dimensions = [find(each, groupable, "UNKNOWN_DIMENSION", "dimension") for each in request.dimensions]
     if grain and product.time:
         dimensions.append(product.time)
-    if grain and grain in get_args(TimeGrain) and (reason := _why_no_grain(product, grain)):
-        issues.append(_refusal("INVALID_TIME_GRAIN", f"{name} {reason}", "Leave out time_grain.", time_grain=grain))
+    if grain and grain in get_args(TimeGrain):
+        issues.extend(_without_dates(name, product, grain))
 
     chosen = {}
     for given, aggregation in side.aggregations.items():
@@ -134,12 +134,15 @@ def counts_years(product: DataProduct) -> bool:
     return "int" in kind or (not kind and (product.time or "").lower() == "year")
 
 
-def _why_no_grain(product: DataProduct, grain: str) -> str:
+def _without_dates(name: str, product: DataProduct, grain: str) -> Iterator[Issue]:
+    """These block in every pack, since no SQL could give the periods that were asked for."""
     if not product.time:
-        return "has no time column"
-    if counts_years(product) and (grain != "year" or not {*product.time_grains} <= {"year"}):
-        return f"keeps {product.time} as a number, not as a date that has a {grain}"
-    return ""
+        advice = "Leave out time_grain, or name the product's `time` column in the catalog."
+        yield _refusal("NO_TIME_SUPPORT", f"{name} has no time column", advice, time_grain=grain)
+    elif counts_years(product) and (grain != "year" or not {*product.time_grains} <= {"year"}):
+        message = f"{name} keeps {product.time} as a number, not as a date that has a {grain}"
+        advice = f"Leave out time_grain, and group by {product.time}."
+        yield _refusal("UNSUPPORTED_DATASET_TIME_GRAIN", message, advice, time_grain=grain)
 
 
 def _converted(selections: list[Selection], version: str, catalog: Catalog, issues: list[Issue]) -> Iterator[Selection]:
@@ -152,7 +155,7 @@ def _converted(selections: list[Selection], version: str, catalog: Catalog, issu
             yield selection
             continue
         system = catalog.reference_systems.get(use.system)
-        route = _route(system.crosswalks if system else (), str(use.version), version)
+        route = system.route(str(use.version), version) if system else ()
         if not route:
             message = f"no crosswalk leads from version {use.version} of {use.system} to {version}"
             advice = "Add one to the catalog, or ask for a version that one leads to."
@@ -165,18 +168,6 @@ def _converted(selections: list[Selection], version: str, catalog: Catalog, issu
                 advice = "Convert only sums of additive measures, and recomputed indicators."
                 issues.append(_refusal("INVALID_CONVERSION", message, advice, variable=name, version=version))
         yield evolve(selection, crosswalks=route)
-
-
-def _route(crosswalks: tuple[Crosswalk, ...], start: str, end: str) -> tuple[Crosswalk, ...]:
-    """The shortest chain. None is used backwards, since its weights hold in one direction."""
-    routes: dict[str, tuple[Crosswalk, ...]] = {start: ()}
-    reached = [start]
-    for version in reached:
-        for step in crosswalks:
-            if str(step.from_version) == version and str(step.to_version) not in routes:
-                routes[str(step.to_version)] = (*routes[version], step)
-                reached.append(str(step.to_version))
-    return routes.get(end, ())
 
 
 def _require_one_row_for_each_group(selections: list[Selection]) -> None:

@@ -7,14 +7,14 @@ from decimal import Decimal
 from typing import Any
 
 import sqlglot
-from attrs import frozen, validators
+from attrs import evolve, frozen, validators
 from sqlglot import exp
 
 from invar_core import Context, InvarError, OperationError, Report, Status, parameter
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.commands import CATALOG_HELP, REQUEST_HELP, STRICT_HELP, kernel_for, one_query
 from invar_semantic.requests.model import QueryRequest
-from invar_semantic.requests.selections import resolve_request
+from invar_semantic.requests.selections import Selection, resolve_request
 from invar_semantic.running.cells import MAX_CELLS, Answer, Database, Disclosure, answer_request
 from invar_sql import QueryFailed, Refusal, cell_to_json, load_backend
 
@@ -67,6 +67,10 @@ def run(request: RunRequest, context: Context) -> RunResult:
     kernel = kernel_for(context, request.catalog, strict=request.strict)
     backend = load_backend(context, request.database)
     report = kernel.validate_sql(query, backend.dialect) if isinstance(query, str) else kernel.validate_query(query)
+    selections: tuple[Selection, ...] = ()
+    if isinstance(query, QueryRequest) and not report.is_blocked:
+        resolved = resolve_request(_in_one_version(query, report), kernel.catalog)
+        selections, report = resolved.selections, evolve(report, issues=(*report.issues, *resolved.issues))
     if report.is_blocked:
         return RunResult(status=report.status, is_blocked=True, validation=report)
     if isinstance(query, str):
@@ -76,7 +80,6 @@ def run(request: RunRequest, context: Context) -> RunResult:
             if isinstance(query, str):
                 answer = Answer(snapshot.query(query, timeout=request.timeout, max_rows=request.limit))
             else:
-                selections = resolve_request(query, kernel.catalog).selections
                 answer = answer_request(selections, Database(snapshot, backend.dialect, request.timeout), request.limit)
     except QueryFailed as error:
         message = f"The database gave no answer: {str(error).rstrip('.')}."
@@ -91,6 +94,13 @@ def run(request: RunRequest, context: Context) -> RunResult:
         disclosures=(*answer.disclosures, *_caveats(report, query)),
         validation=report,
     )
+
+
+def _in_one_version(request: QueryRequest, report: Report) -> QueryRequest:
+    """Codes of two versions draw only a warning where a crosswalk links them, because it is applied here."""
+    steps = (step for issue in report.issues for step in issue.remediations if step.action == "APPLY_CROSSWALK")
+    version = next((step.params.get("reference_version") for step in steps), None)
+    return request if version is None else evolve(request, reference_version=version)
 
 
 def _refuse_unmasked(sql: str, dialect: str, catalog: Catalog) -> None:

@@ -8,6 +8,11 @@ from itertools import combinations
 
 from attrs import frozen
 
+from invar_core import OperationError
+
+MAX_STEPS = 20_000_000
+"""Solving the totals takes cubic time with three or more dimensions, so it is given up after some seconds."""
+
 _PRIME = 2**61 - 1
 
 Total = list[int]
@@ -81,6 +86,7 @@ def _cover(totals: list[Total], hidden: set[int], sizes: Sequence[float], thresh
 def _deducible(totals: list[Total], hidden: set[int]) -> set[int]:
     """The hidden cells that the totals fix: those which a random change that keeps every total leaves as they are."""
     equations: dict[int, dict[int, int]] = {}
+    steps = 0
     for total in totals:
         row = {cell: 1 for cell in total if cell in hidden}
         queue = sorted(row)
@@ -92,6 +98,9 @@ def _deducible(totals: list[Total], hidden: set[int]) -> set[int]:
                 inverse = pow(factor, -1, _PRIME)
                 equations[first] = {cell: value * inverse % _PRIME for cell, value in row.items() if value}
                 break
+            if (steps := steps + len(equations[first])) > MAX_STEPS:
+                message = "The table has too many small cells to show that its totals reveal none."
+                raise OperationError(message, "Filter the request, or group by less.", code="too_many_cells")
             for cell, value in equations[first].items():
                 if cell not in row:
                     heapq.heappush(queue, cell)
