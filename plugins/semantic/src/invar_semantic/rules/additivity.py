@@ -33,12 +33,6 @@ def _finding(
     return Finding(message, {**evidence, "collapsed": keys}, fixes, severity)
 
 
-def _places(column: "Column", keys: list[str]) -> list[str]:
-    """The collapsed keys other than time, for a product whose rows are places."""
-    product = column.source.definition
-    return [key for key in keys if key != product.time] if product.levels else []
-
-
 @query_rule(
     "SEMI_ADDITIVE_TIME_ROLLUP",
     summary="A stock is summed over time.",
@@ -76,24 +70,6 @@ def mixed_levels(plan: "Plan") -> Iterator[Finding]:
 
 
 @query_rule(
-    "SEMI_ADDITIVE_GEO_ROLLUP",
-    summary="A figure that does not add up across places is summed across them.",
-    reason="Someone who visits two counties is a visitor of both, and one visitor of the state.",
-    bad="SELECT SUM(visitors) FROM tourism WHERE level = 'county' AND year = 2019",
-    good="SELECT visitors FROM tourism WHERE level = 'nation' AND year = 2019",
-    next_step="Read the row of the larger place.",
-    severity=Severity.WARN,
-    pack="standard",
-    regulated_severity=Severity.BLOCK,
-)
-def summed_across_places(plan: "Plan") -> Iterator[Finding]:
-    for aggregate, column, keys in _rollups(plan, "SUM"):
-        places = [key for key in keys if key != column.source.definition.time]
-        if places and not column.variable.additive_over_levels:
-            yield _finding(f"{aggregate.sql} adds {column} across places, which overlap.", aggregate, column, places)
-
-
-@query_rule(
     "FORBIDDEN_ADDITIVITY_ROLLUP",
     summary="A figure that the catalog forbids to roll up is aggregated over a key of its grain.",
     reason="A median or an index holds only for the row that it was computed for.",
@@ -106,21 +82,6 @@ def forbidden_rollup(plan: "Plan") -> Iterator[Finding]:
         if column.variable.rollup == "forbid":
             message = f"{aggregate.sql} rolls {column} up over {' and '.join(keys)}, which the catalog forbids."
             yield _finding(message, aggregate, column, keys)
-
-
-@query_rule(
-    "ILLEGAL_GEO_ROLLUP",
-    summary="A figure that the catalog forbids to roll up is aggregated across places.",
-    reason="The median income of a state does not follow from those of its counties.",
-    bad="SELECT AVG(median_income) FROM income WHERE level = 'county' AND year = 2019",
-    good="SELECT median_income FROM income WHERE level = 'nation' AND year = 2019",
-    next_step="Read the row of the larger place.",
-)
-def forbidden_across_places(plan: "Plan") -> Iterator[Finding]:
-    for aggregate, column, keys in _rollups(plan, "SUM", "AVG"):
-        if column.variable.rollup == "forbid" and (places := _places(column, keys)):
-            message = f"{aggregate.sql} derives {column} of a larger place from its parts."
-            yield _finding(message, aggregate, column, places)
 
 
 @query_rule(
