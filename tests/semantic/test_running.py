@@ -43,12 +43,25 @@ def test_the_corrected_request_gives_the_true_rate(run):
 def test_the_corrected_request_counts_each_person_once(run):
     wrong = run(asking("unemployment", ["unemployed"], filters=[where("year", "=", 2019)]))
     [issue] = wrong["validation"]["issues"]
-    assert run(issue["remediations"][0]["params"]["request"])["rows"] == [[38]]
+    corrected = issue["remediations"][0]["params"]["request"]
+    assert where("level", "=", "state") in corrected["filters"]
+    assert run(corrected)["rows"] == [[38]]
+
+
+def test_both_sides_of_a_comparison_are_corrected(run):
+    def side(year):
+        averaged = {"aggregations": {"unemployment_rate": "AVG"}, "filters": [where("year", "=", year)]}
+        return {"data_product_id": "unemployment", "measures": ["unemployment_rate"], **averaged}
+
+    wrong = run(side(2019) | {"compare": side(2020)})
+    result = run(wrong["validation"]["issues"][0]["remediations"][0]["params"]["request"])
+    assert result["columns"] == ["unemployment.unemployment_rate", "compared.unemployment_rate"]
+    assert result["rows"] == [pytest.approx([100 * 38 / 1008, 10])]
 
 
 def test_stored_values_are_given_as_they_are(run):
     result = run(asking("unemployment", ["median_wage"], ["fips"], filters=[where("year", "=", 2020)]))
-    assert result["rows"] == [["n1", 41]]
+    assert result["rows"] == [["n", 41], ["n1", 41]]
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,8 @@ CREATE TABLE unemp (fips TEXT, level TEXT, state TEXT, year INT, labor_force INT
 INSERT INTO unemp VALUES
     ('n1', 'county', 'N', 2019, 900, 27, 3, 40), ('n2', 'county', 'N', 2019, 100, 10, 10, 30),
     ('n', 'state', 'N', 2019, 1000, 37, 3.7, 39), ('n1', 'county', 'N', 2020, 800, 80, 10, 41),
-    ('s1', 'county', 'S', 2019, 0, 0, NULL, NULL), ('x1', 'county', NULL, 2019, 8, 1, 12.5, 20);
+    ('s1', 'county', 'S', 2019, 0, 0, NULL, NULL), ('x1', 'county', NULL, 2019, 8, 1, 12.5, 20),
+    ('x', 'state', NULL, 2019, 8, 1, 12.5, 20), ('n', 'state', 'N', 2020, 800, 80, 10, 41);
 CREATE TABLE Sales (id INT, Region TEXT, sold DATE, amount INT);
 INSERT INTO Sales VALUES (1, 'east', '2023-12-31', 1), (2, 'east', '2024-01-01', 2), (3, NULL, '2024-01-07', 4),
     (4, 'o''hara', '2024-03-31', 8), (5, 'east', '2024-05-15', 16);

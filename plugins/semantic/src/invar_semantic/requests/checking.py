@@ -1,13 +1,13 @@
 """A request through the gate, with a corrected request wherever an edit to it clears an issue."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from attrs import evolve, frozen
 
 from invar_core import Check, Issue, Outcome, Remediation, Report, Severity
-from invar_semantic.catalog.model import Catalog, Role
+from invar_semantic.catalog.model import Catalog
 from invar_semantic.gate import Gate
 from invar_semantic.requests.compiling import GATE_DIALECT, sql_for_gate
 from invar_semantic.requests.model import Aggregation, Filter, QueryRequest, VariableId
@@ -34,7 +34,7 @@ def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report
 
     report, selections = judged(request)
     made: list[_Edit] = []
-    cleared_by: dict[tuple[str, str], _Edit] = {}
+    action_for: dict[str, str] = {}
     corrected, left = request, _faults(report)
     while left and selections and len(made) < _MAX_EDITS:
         # The gate decides whether an edit helps, so this knows no rule and serves those of third parties too.
@@ -44,12 +44,11 @@ def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report
             break
         edit, after, selections = step
         made.append(edit)
-        cleared_by |= {fault: edit for fault in left if fault[0] not in {code for code, _ in _faults(after)}}
+        action_for |= {code: edit.action for code, _ in left - _faults(after)}
         corrected, left = edit.request, _faults(after)
 
     steps = ", then ".join(edit.description for edit in made)
     description = f"{steps[:1].upper()}{steps[1:]}:\n{json.dumps(corrected.to_dict(), ensure_ascii=False)}"
-    action_for = {code: edit.action for (code, _), edit in cleared_by.items()}
     remaining = {code for code, _ in left}
 
     def remedied(issue: Issue) -> Issue:
@@ -82,31 +81,47 @@ def _is_better(after: set[tuple[str, str]], before: set[tuple[str, str]], edit: 
 
 
 def _edits(request: QueryRequest, selections: Sequence[Selection]) -> Iterator[_Edit]:
-    sides = list(zip((request, request.compare), selections, strict=False))
+    """An edit is made to both products of a comparison, so that their figures stay alike."""
 
-    def changed(side: Any, **changes: Any) -> QueryRequest:
-        return evolve(request, **changes) if side is request else evolve(request, compare=evolve(side, **changes))
+    def edited(change: Callable[[Any, Selection, str], Any], name: str) -> QueryRequest:
+        second = request.compare and change(request.compare, selections[1], name)
+        both: QueryRequest = evolve(change(request, selections[0], name), compare=second)
+        return both
 
-    for side, selection in sides:
-        assert side
-        for name, aggregation in selection.measures.items():
-            variable = selection.product.variables[name]
-            if variable.role == Role.INDICATOR and variable.numerator and aggregation in ("SUM", "AVG", "MEAN"):
-                kept = {key: value for key, value in side.aggregations.items() if not spelled(key, [name])}
-                edited = changed(side, aggregations={**kept, name: Aggregation.RECOMPUTE})
-                yield _Edit(edited, "RECOMPUTE", f"recompute {name} from its parts")
-    for side, selection in sides:
-        assert side
-        if not (levels := selection.product.levels):
-            continue
-        if all(each.variable != levels.column for each in selection.filters):
-            for level in levels.order:
-                edited = changed(side, filters=(*side.filters, Filter(VariableId(levels.column), "=", level)))
-                yield _Edit(edited, "FILTER_LEVEL", f"keep to the rows whose {levels.column} is {level}")
-        if levels.column not in selection.dimensions:
-            edited = evolve(request, dimensions=(*request.dimensions, VariableId(levels.column)))
-            yield _Edit(edited, "GROUP_BY_LEVEL", f"group by {levels.column}")
-    for selection in selections:
-        if (time := selection.product.time) and time not in selection.dimensions:
-            edited = evolve(request, dimensions=(*request.dimensions, VariableId(time)))
-            yield _Edit(edited, "GROUP_BY_TIME", f"group by {time}")
+    for name in dict.fromkeys(name for each in selections for name in each.measures if _can_recompute(each, name)):
+        yield _Edit(edited(_recomputing, name), "RECOMPUTE", f"recompute {name} from its parts")
+    hierarchies = [(each, each.product.levels) for each in selections if each.product.levels]
+    chosen = [str(one.value) for each, levels in hierarchies for one in each.filters if one.variable == levels.column]
+    # The top level has the published total, but only the finest is sure to have every other dimension.
+    step = -1 if all(map(_is_of_the_whole, selections)) else 1
+    for level in dict.fromkeys([*chosen, *(level for _, levels in hierarchies for level in levels.order[::step])]):
+        if (filtered := edited(_at_level, level)) != request:
+            yield _Edit(filtered, "FILTER_LEVEL", f"keep to the level {level}")
+    axes = [("GROUP_BY_LEVEL", levels.column) for _, levels in hierarchies]
+    axes += [("GROUP_BY_TIME", each.product.time) for each in selections if each.product.time]
+    for action, name in axes:
+        if name not in selections[0].dimensions:
+            yield _Edit(evolve(request, dimensions=(*request.dimensions, VariableId(name))), action, f"group by {name}")
+
+
+def _is_of_the_whole(selection: Selection) -> bool:
+    return {*selection.dimensions, *(each.variable for each in selection.filters)} <= {selection.product.time}
+
+
+def _can_recompute(selection: Selection, name: str) -> bool:
+    is_combined = selection.measures.get(name) in ("SUM", "AVG", "MEAN")
+    return is_combined and bool(selection.product.variables[name].numerator)
+
+
+def _recomputing(side: Any, selection: Selection, name: str) -> Any:
+    if not _can_recompute(selection, name):
+        return side
+    kept = {key: value for key, value in side.aggregations.items() if not spelled(key, [name])}
+    return evolve(side, aggregations={**kept, name: Aggregation.RECOMPUTE})
+
+
+def _at_level(side: Any, selection: Selection, level: str) -> Any:
+    levels = selection.product.levels
+    if not levels or level not in levels.order or any(each.variable == levels.column for each in selection.filters):
+        return side
+    return evolve(side, filters=(*side.filters, Filter(VariableId(levels.column), "=", level)))
