@@ -3,9 +3,9 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, reduce
 from importlib import import_module
-from importlib.util import find_spec
+from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -28,13 +28,16 @@ def collect(payload: dict[str, Any]) -> dict[str, Any]:
         module = _imported(payload)
     except BaseException as error:
         return {"skip" if _is_skip(error) else "error": Masker().text(describe_exception(error))}
+    if _is_for_invarium(module):
+        return {"error": "it takes agent_test from the package named 'invarium'"}
     return {"tests": [attrs.asdict(each) for each in _tests_in(module, payload["file"])]}
 
 
 def perform(payload: dict[str, Any]) -> dict[str, Any]:
     module = _imported(payload)
-    owner, _, name = payload["name"].rpartition("::")
-    function = getattr(getattr(module, owner)() if owner else module, name)
+    *classes, name = payload["name"].split("::")
+    owner: Any = reduce(getattr, classes, module)
+    function = getattr(owner() if classes else owner, name)
     leave_note(RUNNING, seconds=payload["timeout"] + payload["grace"])
     try:
         run = run_once(function, watchers=payload["watchers"], timeout=payload["timeout"])
@@ -49,6 +52,13 @@ def perform(payload: dict[str, Any]) -> dict[str, Any]:
 
 def _is_skip(error: BaseException) -> bool:
     return "pytest" in sys.modules and isinstance(error, sys.modules["pytest"].skip.Exception)
+
+
+def _is_for_invarium(module: ModuleType) -> bool:
+    """Where invarium is still installed, such a file imports well and would seem to hold no test."""
+    theirs = sys.modules.get("invarium")
+    marker = getattr(theirs, "agent_test", theirs)
+    return theirs is not None and any(value is theirs or value is marker for value in vars(module).values())
 
 
 def _imported(payload: dict[str, Any]) -> ModuleType:
@@ -73,6 +83,7 @@ def _import(file: Path, import_paths: tuple[str, ...]) -> ModuleType:
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__, module.__package__ = str(file), package
+        module.__spec__ = spec_from_file_location(name, file)
         # From the source, since cached bytecode misses an edit of equal length within the same second.
         exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
     return sys.modules[name]
@@ -82,10 +93,26 @@ def _tests_in(module: ModuleType, file: str) -> Iterator[FoundTest]:
     for name, value in list(vars(module).items()):
         if test := definition_of(value):
             yield _described(file, name, value, test, [module])
-        elif name.startswith("Test") and isinstance(value, type):
-            for method, function in inspect.getmembers(value, inspect.isfunction):
-                if test := definition_of(function):
-                    yield _described(file, f"{name}::{method}", getattr(value(), method), test, [module, value])
+        elif isinstance(value, type) and (name.startswith("Test") or value.__module__ == module.__name__):
+            yield from _methods_in(value, name, file, [module])
+
+
+def _methods_in(owner: type, path: str, file: str, outer: list[object]) -> Iterator[FoundTest]:
+    obstacle = ""
+    if "unittest" in sys.modules and issubclass(owner, sys.modules["unittest"].TestCase):
+        obstacle = "a unittest.TestCase needs its own runner. Move the test out of the class"
+    elif not path.rpartition("::")[2].startswith("Test"):
+        if type.__subclasses__(owner):  # a base class, whose tests run in its heirs
+            return
+        obstacle = "its class is not collected. Start the class's name with Test"
+    for name, member in inspect.getmembers_static(owner):
+        if test := definition_of(member.__func__ if isinstance(member, staticmethod | classmethod) else member):
+            if obstacle:
+                yield FoundTest(file=file, name=f"{path}::{name}", obstacle=obstacle)
+            else:
+                yield _described(file, f"{path}::{name}", getattr(owner(), name), test, [*outer, owner])
+        elif isinstance(member, type) and name.startswith("Test") and member not in (*outer, owner):
+            yield from _methods_in(member, f"{path}::{name}", file, [*outer, owner])
 
 
 def _described(file: str, name: str, function: Callable[..., Any], test: AgentTest, owners: list[object]) -> FoundTest:
@@ -100,6 +127,11 @@ def _described(file: str, name: str, function: Callable[..., Any], test: AgentTe
         and each.name != test.agent_parameter(function)
     ][len(getattr(function, "patchings", ())) :]  # mock.patch fills its own
     unfilled += [fixture for mark in marks if mark.name == "usefixtures" for fixture in mark.args]
+    obstacle = ""
+    if any(mark.name == "parametrize" for mark in marks):
+        obstacle = "only pytest fills in parametrize. Run it under pytest"
+    elif unfilled:
+        obstacle = f"nothing gives it {', '.join(unfilled)}. Set agent_factory, or use pytest for fixtures"
     code = getattr(inspect.unwrap(function), "__code__", None)
     return FoundTest(
         file=file,
@@ -109,9 +141,7 @@ def _described(file: str, name: str, function: Callable[..., Any], test: AgentTe
         timeout=test.timeout,
         marks=tuple(mark.name for mark in marks),
         skip=str(skips[0].kwargs.get("reason") or "it is marked skip") if skips else "",
-        obstacle=f"nothing gives it {', '.join(unfilled)}. Set agent_factory, or run a test with fixtures under pytest"
-        if unfilled
-        else "",
+        obstacle=obstacle,
     )
 
 
