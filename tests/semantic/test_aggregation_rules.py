@@ -20,6 +20,7 @@ NATION = "unemp where level = 'nation'"
 WRONG = {
     "JOIN_FAN_OUT": [
         'SELECT SUM("I"."TOTAL") FROM "Invoice" "I" JOIN InvoiceLine USING (INVOICEID)',
+        "select sum(total) from ((select * from invoice) i join invoiceline l on l.invoiceid = i.invoiceid)",
         "select sum(total) from invoice natural join invoiceline",
         f"select avg(i.total) from {LINES}",
         f"select count(i.invoiceid) from {LINES}",
@@ -53,6 +54,7 @@ WRONG = {
         "select sum(total) from (select total from invoice union all select total from invoice where total > 3)",
     ],
     "INDICATOR_AGG_NOT_ALLOWED": [
+        f"select sum(unemployment_rate * labor_force) / count(*) from {COUNTIES}",
         f"select sum(unemployment_rate * employed) / sum(employed) from {COUNTIES}",
         f"select avg(round(unemployment_rate / 100, 1)) over () from {COUNTIES}",
         f"select avg(r) from (select unemployment_rate r from {COUNTIES} union all select 1.5)",
@@ -63,6 +65,7 @@ WRONG = {
     ],
     "AVERAGE_OF_AVERAGES": ["select avg(a) from (select avg(total) a from invoice group by customerid)"],
     "SEMI_ADDITIVE_TIME_ROLLUP": [
+        f"select sum(case year when 2018 then employed when 2019 then employed end) from {NATION}",
         f"select sum(labor_force) from {NATION} and year in (2018, 2019)",
         f"select sum(labor_force) from {NATION} and (year = 2018 or state = 'US')",
         f"select sum(labor_force) from {NATION} group by year / 10",
@@ -89,6 +92,9 @@ WRONG = {
 }
 
 RIGHT = [
+    f"select sum(case year when 2018 then -employed when 2019 then employed end) from {NATION}",
+    "select sum(employed) from unemp where lower(level) = 'state' and cast(year as text) = '2019'",
+    f"select sum(employed) from {NATION} and (year = 2019 and state = 'A' or year = 2019 and state = 'B')",
     f"select count(*), min(i.total), count(distinct i.customerid), count(l.trackid) from {LINES}",
     f"select sum(i.total) from {LINES} where l.invoicelineid = 3",
     f"select playlistid, sum(milliseconds) from {LISTS} group by playlistid",
@@ -108,7 +114,14 @@ RIGHT = [
     "select sum(n) from (select count(distinct invoiceid) n from invoice group by customerid)",
     "select sum(total) from (select * from invoice where total < 3 union all select * from invoice where total >= 3)",
     f"select sum(r * labor_force) / sum(labor_force) from (select unemployment_rate r, labor_force from {COUNTIES})",
-    f"select sum(r * n) / sum(n) from (select 1.0 * unemployed / nullif(labor_force, 0) r, labor_force n from {COUNTIES})",
+    "select sum(r * n) / sum(n) from"
+    f" (select 1.0 * unemployed / nullif(labor_force, 0) r, labor_force n from {COUNTIES})",
+    "select country, count(*) from customer left join invoice using (customerid) group by country",
+    "select sum(s) over (order by s) from"
+    " (select sum(total) / sum(sum(total)) over () s from invoice group by customerid)",
+    f"select case when employed > (select sum(employed) from {COUNTIES}) then 1 end from unemp",
+    "select sum(q), sum(total) from invoice i,"
+    " lateral (select sum(quantity) q from invoiceline l where l.invoiceid = i.invoiceid) x",
     "select fips, year, avg(unemployment_rate) from unemp group by fips, year",
     f"select avg(labor_force), max(employed) from {NATION}",
     f"select sum(labor_force) from {NATION} and year = (select max(year) from unemp)",
@@ -225,6 +238,12 @@ def test_what_cannot_be_followed_is_unchecked(sql, reason):
     report = GATE.check(sql, "postgres")
     assert report.status == "incomplete"
     assert reason in report.checks[0].detail
+
+
+def test_the_stated_limits_can_be_reached():
+    nested = "select sum(total) from " + "(select * from " * 30 + "invoice" + ") x" * 30
+    assert GATE.check(nested).status == "passed"
+    assert GATE.check("select total" + " + 1" * 200 + " from invoice").status == "passed"
 
 
 def test_an_unknown_dialect_is_a_usage_error():

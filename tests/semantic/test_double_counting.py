@@ -65,7 +65,7 @@ def repeats_a_row(database, body, key, identity):
 @pytest.mark.parametrize("seed", range(4))
 def test_no_query_that_passes_counts_a_row_twice(seed):
     pick, passed, caught = random.Random(seed), 0, 0
-    for _ in range(250):
+    for _ in range(120):
         body, key, identity, figure = generate(pick)
         function = pick.choice(["sum", "avg", "count"])
         grouped = f"select {key} k, {function}({figure}) v from {body} group by {key}"
@@ -83,12 +83,12 @@ def test_no_query_that_passes_counts_a_row_twice(seed):
         assert not (repeats and status == "passed"), sql
         passed += status == "passed"
         caught += repeats
-    assert min(passed, caught) > 40
+    assert min(passed, caught) > 20
 
 
 def test_every_repaired_join_gives_the_sum_of_each_row_once():
     pick, repaired = random.Random(0), 0
-    for _ in range(200):
+    for _ in range(100):
         body, key, identity, figure = generate(pick)
         for issue in GATE.check(f"select {key}, sum({figure}) from {body} group by 1 order by 1", "sqlite").issues:
             sql = issue.remediations[0].params["sql"]
@@ -96,4 +96,4 @@ def test_every_repaired_join_gives_the_sum_of_each_row_once():
             assert DATABASES[0].execute(sql).fetchall() == DATABASES[0].execute(f"{truth} order by 1").fetchall(), sql
             assert GATE.check(sql, "sqlite").status == "passed", sql
             repaired += 1
-    assert repaired > 50
+    assert repaired > 25

@@ -155,7 +155,7 @@ def _positional(trace: Trace, function: str, value: Traced, grouping: Grouping, 
 def _result(term: Term, operand: Operand, function: str, row: int, index: int) -> Term:
     is_total = function == "SUM" or function in _COUNTS
     is_count = function in _COUNTS or function == "APPROX_DISTINCT"
-    derived = None if is_count else term.derived
+    derived = None if is_count else operand.derived if function == "SUM" else term.derived
     if (function == "AVG" or function in _MIDDLES) and not operand.is_single_row:
         derived = "average"
     return Term(

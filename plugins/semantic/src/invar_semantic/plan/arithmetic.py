@@ -34,7 +34,9 @@ def multiply(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: 
     for value, factor in ((left, right), (right, left)):
         if factor.is_constant:
             unit = value.unit if factor.literal in (1, -1) else None
-            return Traced(attribute, value.terms, number=number, unit=unit, core=value.essence)
+            is_negative = isinstance(factor.literal, int | float) and factor.literal < 0
+            scaled = value.negated() if is_negative else value
+            return Traced(attribute, scaled.terms, number=number, unit=unit, core=value.essence)
     terms = tuple(_weighted(trace, a, left, b, right) for a, b in _pairs(left, right))
     units = [value.unit for value in (left, right) if value.unit]
     # A price times a bare count keeps its unit. Times anything else, it may have been converted.
@@ -55,6 +57,8 @@ def divide(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Tr
         are_totals = bool(above.made_by and below.made_by)
         if are_totals and _span_the_same_periods(trace, above, below):
             trace.in_ratios.update(above.made_by, below.made_by)
+        if are_totals and above.is_weighted and not below.is_weighted and not _is_the_base(below, above):
+            trace.misweighted.update(above.made_by)
         # A division by another table's figure converts or allocates, and its results can be added.
         if are_totals or above.rows == below.rows:
             term = evolve(term, derived="ratio", divisor=right.essence, made_by=())
@@ -87,6 +91,11 @@ def _loses_a_remainder(node: exp.Expr, left: Traced, right: Traced) -> bool:
         return bool(right.literal and left.literal % right.literal)
     # `year / 10` makes buckets on purpose.
     return any(column.variable.role != Role.DIMENSION for column in left.columns) or not left.columns
+
+
+def _is_the_base(below: Term, weighted: Term) -> bool:
+    bases = {(column.product, column.variable.denominator) for column in weighted.columns}
+    return len(below.columns) == 1 and (below.columns[0].product, below.columns[0].name) in bases
 
 
 def _span_the_same_periods(trace: Trace, above: Term, below: Term) -> bool:

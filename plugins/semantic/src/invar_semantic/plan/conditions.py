@@ -37,6 +37,10 @@ def equate(trace: Trace, pairs: list[tuple[Traced, Traced]]) -> None:
     for left, right in pairs:
         trace.facts.equate([left.attribute], [right.attribute])
         trace.facts.add((), *left.guards, *right.guards)
+        for value, other in ((left, right), (right, left)):
+            if other.is_constant:
+                for guard in trace.facts.guards_of(value.attribute):
+                    trace.cases[guard, value.attribute] = other.attribute
     columns = tuple(
         (a, b)
         for left, right in pairs
@@ -112,6 +116,7 @@ class _Learner:
             self._compare(node, _OPERATORS[type(node)])
         elif not self._learn_alternatives(node):
             self._other(node)
+            self._learn_what_alternatives_share(node)
 
     def finish(self) -> None:
         trace = self._trace
@@ -119,7 +124,7 @@ class _Learner:
         for value, operator, literals in self._limits:
             if self._leaves_one_value(value, operator, literals):
                 trace.facts.add((), value.attribute)
-            if not trace.facts.is_shielded(value.attribute):
+            if not trace.facts.guards_of(value.attribute):
                 trace.filters += [Filter(column, operator, literals) for column in value.origins]
                 if not value.origins and not any(term.made_by for term in value.terms):
                     trace.filters += [Filter(column, "other") for column in value.columns]
@@ -156,13 +161,19 @@ class _Learner:
         self._limit(self._value(options[0].this), "in", [option.expression for option in options])
         return True
 
+    def _learn_what_alternatives_share(self, node: exp.Expr) -> None:
+        first, *others = (_parts(option, exp.And) for option in _parts(node, exp.Or))
+        for part in first if others else ():
+            if all(part in parts for parts in others):
+                self.learn(part)
+
     def _other(self, node: exp.Expr) -> None:
         uses, clause = self._trace.uses, self._evaluate.scope.clause
         start = len(uses)
         self._value(node)
         if not node.find(exp.Query):
             for column in dict.fromkeys(use.column for use in uses[start:]):
-                if clause != "having" and not self._trace.facts.is_shielded(self._trace.attributes[column]):
+                if clause != "having" and not self._trace.facts.guards_of(self._trace.attributes[column]):
                     self._trace.filters.append(Filter(column, "other"))
 
     def _leaves_one_value(self, value: Traced, operator: str, literals: tuple[Value, ...]) -> bool:

@@ -1,6 +1,6 @@
 """Follows an expression to the variables behind it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Literal
 
 from attrs import evolve
@@ -9,7 +9,6 @@ from sqlglot import exp
 from invar_semantic.catalog.model import Role, Value
 from invar_semantic.plan import aggregation, arithmetic
 from invar_semantic.plan.conditions import assume
-from invar_semantic.plan.dependencies import EVERYTHING
 from invar_semantic.plan.lineage import Scope, Term, Trace, Traced, Unfollowed
 from invar_semantic.plan.model import Truncation, Unknown, Use
 
@@ -41,14 +40,14 @@ class Evaluator:
         if isinstance(node, exp.Placeholder | exp.Parameter):
             return Traced(self.trace.facts.computed(id(node), ()))
         if isinstance(node, exp.Connector):
-            parts = [self(part).attribute for part in node.flatten()]  # type: ignore[no-untyped-call]
+            parts = [self(part).attribute for part in node.flatten()]
             return Traced(self.trace.facts.computed(type(node), parts))
         return self._function(node)
 
     def when(self, condition: exp.Expr) -> tuple[int, int]:
         """The attribute of a condition, and a guard under which it is true."""
         guard = self.trace.facts.new()
-        with self.trace.facts.guarded(EVERYTHING, guard):
+        with self.trace.facts.guarded(range(guard), guard):
             return assume(self, condition), guard
 
     def use(self, value: Traced) -> Traced:
@@ -122,7 +121,7 @@ class Evaluator:
     def _function(self, node: exp.Expr) -> Traced:
         trace = self.trace
         values: list[Traced] = []
-        settings: list[Hashable] = [type(node)]
+        settings: list[object] = [type(node)]
         for argument in node.args.values():
             for child in argument if isinstance(argument, list) else [argument]:
                 if isinstance(child, exp.Expr) and not isinstance(child, exp.DataType | exp.Var | exp.Identifier):
@@ -136,17 +135,20 @@ class Evaluator:
             raise Unfollowed(f"{trace.text(node)} makes rows that the catalog does not describe")
         if operation := _ARITHMETIC.get(type(node)):
             return operation(trace, node, attribute, *values)
-        if isinstance(node, exp.Add | exp.Sub):
-            return arithmetic.either(trace, "+" if isinstance(node, exp.Add) else "-", node, attribute, values)
+        if isinstance(node, exp.Add):
+            return arithmetic.either(trace, "+", node, attribute, values)
+        if isinstance(node, exp.Sub):
+            return arithmetic.either(trace, "-", node, attribute, [values[0], values[1].negated()])
+        if _keeps_values_apart(node, values):
+            trace.facts.add([attribute], values[0].attribute)
         if isinstance(node, exp.Coalesce | exp.Greatest | exp.Least):
             return arithmetic.either(trace, "choice", node, attribute, values)
         if isinstance(node, exp.Cast):
             return self._cast(node, attribute, values[0])
         if isinstance(node, _KEEP_THE_FIGURE):
-            value = values[0]
-            is_negated = isinstance(node, exp.Neg) and isinstance(value.literal, int | float)
+            value = values[0].negated() if isinstance(node, exp.Neg) else values[0]
             number = value.number if isinstance(node, exp.Abs | exp.Nullif | exp.Neg) else None
-            literal = -value.literal if is_negated else None  # type: ignore[operator]
+            literal = -value.literal if isinstance(node, exp.Neg) and isinstance(value.literal, int | float) else None
             return Traced(attribute, value.terms, number=number, unit=value.unit, literal=literal, core=value.essence)
         if isinstance(node, exp.Predicate | exp.Not):
             if isinstance(node, _COMPARISONS):
@@ -185,6 +187,16 @@ _ARITHMETIC: dict[type, Callable[..., Traced]] = {
     exp.IntDiv: arithmetic.divide,
     exp.SafeDivide: arithmetic.divide,
 }
+
+
+def _keeps_values_apart(node: exp.Expr, values: list[Traced]) -> bool:
+    if isinstance(node, exp.Cast):
+        is_text = node.to.is_type(*exp.DataType.TEXT_TYPES) and not node.to.expressions
+        return is_text or bool(values[0].number and node.to.is_type(*_INTEGER_TYPES))
+    if isinstance(node, exp.Lower | exp.Upper) and len(values[0].origins) == 1:
+        levels = values[0].origins[0].source.definition.levels
+        return levels is not None and levels.column == values[0].origins[0].name
+    return False
 
 
 def _time_grain(node: exp.Expr) -> str | None:

@@ -23,7 +23,8 @@ class Grouping:
             operand = Operand(
                 columns=term.columns,
                 collapsed=tuple(axis for axis in term.axes if self._is_collapsed(axis, term, fixed)),
-                derived=term.derived,
+                # Shares of one total do add up.
+                derived=None if term.divisor in fixed else term.derived,
                 is_weighted=term.is_weighted,
                 is_single_row=term.rows <= fixed and not term.branches,
             )
@@ -35,6 +36,7 @@ class Grouping:
                     operand = evolve(operand, repetition=repetition, repeated_by=tables)
             operands.append(operand)
         if counts_repeats and function != "COUNT":
+            self._compare_cases(value.terms, operands)
             self._compare_arms(value.terms, operands)
         return operands
 
@@ -83,6 +85,20 @@ class Grouping:
         # Pairs from one table are counted on purpose.
         labels = tuple(dict.fromkeys(table.label for table in finest))
         return labels if len(labels) > 1 else ()
+
+    def _compare_cases(self, terms: Sequence[Term], operands: list[Operand]) -> None:
+        """Arms of a CASE may each take one period or level, and together several. A difference of two is sound."""
+        if len(terms) < 2:
+            return
+        fixed, cases = self._trace.facts.closure(self.attributes), self._trace.cases
+        seen: dict[object, set[int]] = {}
+        for index, term in enumerate(terms):
+            for axis in term.axes:
+                attribute = self._trace.attributes[axis]
+                values = seen.setdefault((term.columns, term.is_negated, axis), set())
+                values.update(cases[guard, attribute] for guard in term.guards if (guard, attribute) in cases)
+                if len(values) > 1 and attribute not in fixed:
+                    operands[index] = evolve(operands[index], collapsed=unique([*operands[index].collapsed, axis]))
 
     def _compare_arms(self, terms: Sequence[Term], operands: list[Operand]) -> None:
         """Arms of a UNION ALL may each be sound, and together span periods or levels, or hold the same rows."""

@@ -36,6 +36,7 @@ class Term:
     made_by: tuple[int, ...] = ()
     derived: Literal["average", "ratio"] | None = None
     divisor: int | None = None
+    is_negated: bool = False
     is_weighted: bool = False
     is_deduplicated: bool = False
     is_aggregated: bool = False
@@ -70,6 +71,9 @@ class Traced:
     @property
     def is_constant(self) -> bool:
         return not any(term.rows for term in self.terms)
+
+    def negated(self) -> "Traced":
+        return evolve(self, terms=tuple(evolve(term, is_negated=not term.is_negated) for term in self.terms))
 
     def given(self, guard: int) -> "Traced":
         terms = tuple(evolve(term, guards=term.guards | {guard}) for term in self.terms)
@@ -141,6 +145,9 @@ class Trace:
     uses: list[model.Use] = field(factory=list)
     aggregates: list[model.Aggregate] = field(factory=list)
     in_ratios: set[int] = field(factory=set)
+    misweighted: set[int] = field(factory=set)
+    # By guard and attribute, the constant that a condition sets it equal to.
+    cases: dict[tuple[int, int], int] = field(factory=dict)
     ranks: set[int] = field(factory=set)
     group_keys: list[Column] = field(factory=list)
     filters: list[model.Filter] = field(factory=list)

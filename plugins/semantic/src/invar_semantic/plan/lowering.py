@@ -14,6 +14,7 @@ from invar_semantic.plan.relations import Follower
 from invar_semantic.plan.tables import Tables
 
 MAX_CHARACTERS = 200_000
+_TOO_DEEP = "it is nested too deeply: brackets and subqueries may go 30 deep, and a chain of operators 200 long"
 _WRITES = (exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command)
 
 
@@ -38,7 +39,7 @@ class Planner:
         except Unfollowed as reason:
             trace.doubts.append(str(reason))
         except RecursionError:
-            trace.doubts.append("it is nested too deeply: brackets and subqueries may go about 30 deep")
+            trace.doubts.append(_TOO_DEEP)
         except Exception as error:
             trace.doubts.append(f"it could not be followed ({describe_exception(error)})")
         unknowns = tuple(dict.fromkeys(trace.unknowns))
@@ -63,6 +64,8 @@ def _parse(sql: str, dialect: Dialect) -> exp.Expr:
     try:
         parsed = dialect.parse(sql.removeprefix("\ufeff"))
     except ParseError as error:
+        if isinstance(error.__context__, RecursionError):
+            raise Unfollowed(_TOO_DEEP) from None
         where = error.errors[0] if error.errors else {}
         place = f" at line {where['line']}, near {where['highlight']!r}" if where.get("line") else ""
         raise Unfollowed(f"it cannot be parsed{place}: check its syntax and its dialect") from None
@@ -78,7 +81,12 @@ def _parse(sql: str, dialect: Dialect) -> exp.Expr:
 
 def _filled(plan: Plan, trace: Trace, result: Relation) -> Plan:
     shown = {index for _, value in result.outputs for term in value.terms for index in term.made_by}
-    only_in_ratios = trace.in_ratios - shown
+    aggregates = list(trace.aggregates)
+    for index in trace.in_ratios - shown:
+        aggregates[index] = evolve(aggregates[index], is_in_ratio=True)
+    for index in trace.misweighted:
+        operands = tuple(evolve(operand, is_weighted=False) for operand in aggregates[index].operands)
+        aggregates[index] = evolve(aggregates[index], operands=operands)
     constant = trace.facts.closure()
     pinned: dict[Column, Value | None] = {
         use.column: None for use in trace.uses if trace.attributes[use.column] in constant
@@ -92,10 +100,7 @@ def _filled(plan: Plan, trace: Trace, result: Relation) -> Plan:
             Output(name, value.columns, any(term.is_aggregated for term in value.terms))
             for name, value in result.outputs
         ),
-        aggregates=tuple(
-            evolve(aggregate, is_in_ratio=True) if index in only_in_ratios else aggregate
-            for index, aggregate in enumerate(trace.aggregates)
-        ),
+        aggregates=tuple(aggregates),
         group_keys=tuple(dict.fromkeys(trace.group_keys)),
         filters=tuple(dict.fromkeys(trace.filters)),
         pinned=pinned,

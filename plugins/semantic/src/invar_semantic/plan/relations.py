@@ -27,9 +27,7 @@ class Follower:
 
     def query(self, node: exp.Expr, around: Scope) -> Relation:
         """`around` gives the CTEs in sight, and the enclosing query as its `outer`."""
-        self._readings += 1
-        if self._readings > MAX_READINGS:
-            raise Unfollowed(f"it reads more than {MAX_READINGS} tables and subqueries, counting each use of a CTE")
+        self._count_reading()
         scope = Scope(around.outer, dict(around.ctes))
         for cte in node.ctes if isinstance(node, exp.Query) else ():
             name, before = cte.alias.casefold(), Scope(around.outer, dict(scope.ctes))
@@ -37,6 +35,8 @@ class Follower:
                 before.ctes[name] = None
             scope.ctes[name] = (cte, before)
         if isinstance(node, exp.Subquery):
+            if isinstance(node.this, exp.Table | exp.Subquery) and node.this.args.get("joins"):
+                raise Unfollowed("a join in brackets has an alias: make it a SELECT")
             return self.query(node.this, scope)
         if isinstance(node, exp.SetOperation):
             return self._set_operation(node, scope)
@@ -46,8 +46,13 @@ class Follower:
             return self._select(node, scope)
         raise Unfollowed(f"{self.trace.text(node)} is no table of the catalog and no subquery")
 
+    def _count_reading(self) -> None:
+        self._readings += 1
+        if self._readings > MAX_READINGS:
+            raise Unfollowed(f"it reads more than {MAX_READINGS} tables and subqueries, counting each use of a CTE")
+
     def _select(self, node: exp.Select, scope: Scope) -> Relation:
-        trace, facts, evaluate = self.trace, self.trace.facts, Evaluator(self.trace, scope)
+        facts, evaluate = self.trace.facts, Evaluator(self.trace, scope)
         if strange := [key for key, value in node.args.items() if value and key not in _SELECT_PARTS]:
             raise Unfollowed(f"the {strange[0].rstrip('_').upper()} clause is not understood")
         if first := node.args.get("from_"):
@@ -105,8 +110,7 @@ class Follower:
             self.trace.doubts.append("a subquery with ROLLUP, CUBE or GROUPING SETS mixes totals with their parts")
         self.trace.group_keys += [column for key in keys.values() for column in key.origins or key.columns]
         row = facts.new()
-        facts.add([*facts.ambient, *(key.attribute for key in keys.values())], row)
-        facts.add([row], *(key.attribute for key in keys.values()))
+        facts.equate([row], [*facts.ambient, *(key.attribute for key in keys.values())])
         scope.group = Relation(row, [], "the groups")
 
     def _key(self, key: exp.Expr, select: exp.Select, evaluate: Evaluator) -> Traced:
@@ -165,7 +169,7 @@ class Follower:
         """Put a table of FROM in the scope, with the joins that brackets attach to it."""
         if any(node.args.get(key) for key in ("pivots", "sample", "laterals", "when")):
             raise Unfollowed("PIVOT, TABLESAMPLE and time travel are not understood")
-        if isinstance(node, exp.Subquery) and not node.alias and not isinstance(node.unnest(), exp.Query):
+        if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.this, exp.Table | exp.Subquery):
             self._add(node.this, scope)
         else:
             relation = _renamed(self._table(node, scope), node)
@@ -180,9 +184,7 @@ class Follower:
         if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier):
             return evolve(self.query(node, scope), label=node.alias or "a subquery")
         if node.db or node.name.casefold() not in scope.ctes:
-            self._readings += 1
-            if self._readings > MAX_READINGS:
-                return self.query(node, scope)
+            self._count_reading()
             return self._tables.read(self.trace, node, self._preferred)
         if not (found := scope.ctes[node.name.casefold()]):
             raise Unfollowed(f"the CTE {node.name} is recursive")

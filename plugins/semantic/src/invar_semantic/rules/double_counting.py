@@ -45,7 +45,7 @@ def _repeated(plan: "Plan", repetition: str) -> "list[tuple[Aggregate, Operand]]
     summary="A join repeats the rows that an aggregate reads.",
     reason="An invoice with five lines is in the join five times, and so is its total.",
     bad="SELECT SUM(i.Total) FROM Invoice i JOIN InvoiceLine l ON l.InvoiceId = i.InvoiceId",
-    good="SELECT SUM(i.Total) FROM Invoice i WHERE EXISTS (SELECT 1 FROM InvoiceLine l WHERE l.InvoiceId = i.InvoiceId)",
+    good="SELECT SUM(Total) FROM Invoice WHERE InvoiceId IN (SELECT InvoiceId FROM InvoiceLine)",
     next_step="Aggregate the other table before the join, or use EXISTS.",
     cannot_detect=("A product of columns from both tables is taken to belong to the finer one.",),
 )
