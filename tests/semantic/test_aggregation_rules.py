@@ -169,11 +169,11 @@ REPAIRS = [
 ]
 
 
-def gate_with(variable, rules=None, **changes):
+def gate_with(variable, **changes):
     product = CATALOG.data_products["unemployment"]
     variables = {**product.variables, variable: evolve(product.variables[variable], **changes)}
     products = {"unemployment": evolve(product, variables=variables)}
-    return Gate(evolve(CATALOG, data_products=products, rules=rules or RulePolicy()), built_in_rules())
+    return Gate(evolve(CATALOG, data_products=products), built_in_rules())
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "postgres", None])
@@ -292,12 +292,18 @@ def test_a_rate_pooled_over_periods_is_only_a_warning():
         (RulePolicy(pack="core"), []),
         (RulePolicy(pack="regulated"), ["block"]),
         (RulePolicy(strict=True), ["block"]),
-        (RulePolicy(severities={"SEMI_ADDITIVE_GEO_ROLLUP": "off"}), []),
-        (RulePolicy(pack="core", severities={"SEMI_ADDITIVE_GEO_ROLLUP": "ack"}), ["ack"]),
+        (RulePolicy(severities={"CAVEAT": "off"}), []),
+        (RulePolicy(pack="core", severities={"CAVEAT": "ack"}), ["ack"]),
     ],
 )
 def test_packs_severities_and_strict_mode(policy, severities):
-    report = gate_with("employed", policy, additive_over_levels=False).check(f"select sum(employed) from {COUNTIES}")
+    texts = dict.fromkeys(["summary", "reason", "bad", "good", "next_step"], "")
+
+    @query_rule("CAVEAT", severity="warn", pack="standard", regulated_severity="block", **texts)
+    def caveat(plan):
+        yield Finding("Take care.")
+
+    report = Gate(evolve(CATALOG, rules=policy), [caveat]).check("select 1")
     assert [issue.severity for issue in report.issues] == severities
 
 
