@@ -74,7 +74,7 @@ def test_right_queries_draw_nothing(kernel, sql):
         ),
         ("SELECT period, SUM(budget) FROM reports GROUP BY period", "INVALID_METRIC_TIME_GRAIN", "block"),
         (
-            "SELECT DATE_TRUNC('month', period), SUM(budget) FROM reports WHERE EXTRACT(year FROM period) = 2020 GROUP BY 1",
+            "SELECT DATE_TRUNC('month', period), SUM(budget) FROM reports WHERE YEAR(period) = 2020 GROUP BY 1",
             "INVALID_METRIC_TIME_GRAIN",
             "block",
         ),
