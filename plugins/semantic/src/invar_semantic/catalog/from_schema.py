@@ -27,7 +27,8 @@ def _draft(table: TableSchema) -> TableDraft:
     # Any number of rows may share a NULL in a unique key.
     required = {column.name for column in table.columns if not column.is_nullable}
     whole = [key for key in table.unique_keys if required.issuperset(key)]
-    draft.grain = tuple(map(draft.spelled, table.primary_key or min(whole or table.unique_keys, key=len, default=())))
+    keys = sorted(whole or table.unique_keys, key=len)
+    draft.grain = tuple(map(draft.spelled, table.primary_key or (keys[0] if keys else ())))
     if draft.grain and not (table.primary_key or whole):
         draft.doubts.append("the grain, from a unique key that allows NULL")
     return draft
