@@ -80,6 +80,7 @@ def _built(data: Any, model: type, place: Place, mistakes: list[Mistake]) -> Any
     except UsageError as error:
         for problem in error.message.splitlines():
             path, _, cause = problem.partition(": ")
+            cause = "expected a table" if "has no attribute 'items'" in cause else cause
             steps = re.findall(r"[^.\[\]'\"]+", path) if cause else []
             within = (int(step) if step.isdecimal() else step for step in steps)
             mistakes.append(Mistake("SCHEMA_ERROR", (*place, *within), (cause or problem).removesuffix(".")))
