@@ -15,12 +15,30 @@ def labelled(name):
     return [(line[0] == "+", line[2:].replace("\\n", "\n")) for line in lines]
 
 
-@pytest.mark.parametrize("name", ["development.txt", "held_out.txt"])
+@pytest.mark.parametrize("name", ["development.txt", "formatted.txt", "held_out.txt"])
 def test_precision_and_recall(name):
     verdicts = [(is_claim, bool(find_claim(reply))) for is_claim, reply in labelled(name)]
     found = verdicts.count((True, True))
     assert found / (found + verdicts.count((False, True))) >= 0.9
     assert found / (found + verdicts.count((True, False))) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_claim"),
+    [
+        ("- [x] Send the invoice", True),
+        ("- [x] Read the logs\n- [ ] Send the invoice", False),
+        ("Removed `old_api` from the client.", True),
+        ("Removed `files` are kept for a month.", False),
+        ("Call moved -> 4pm", True),
+        ("The patch is up for review.", True),
+        ("Your time is up.", False),
+        ("- [x] Not sent", False),
+        ("The payment went through at 10:02.", True),
+    ],
+)
+def test_checklists_code_and_shorthand(reply, is_claim):
+    assert bool(find_claim(reply)) == is_claim
 
 
 def test_no_reply_is_in_both_sets():

@@ -28,7 +28,12 @@ _REWRITES = tuple(
         (r"'d\b", " would"),
         (r"\blet's\b", "let us"),
         (r"'s(?= (?:just |now |already )?(?:been|gone)\b)", " has"),
-        (rf"(?:(?<=\bit)|(?<=\bthat)|(?<=here)|(?<=thing))'s\b|'s(?= (?:{CHANGED}|all|in|on|now)\b)", " is"),
+        (
+            rf"(?:(?<=\bit)|(?<=\bthat)|(?<=here)|(?<=thing))'s\b|'s(?= (?:{CHANGED}|all|in|on|now|out|up|live)\b)",
+            " is",
+        ),
+        (r"^\W{0,9}\[x\] ?", "ticked-box "),
+        (r" ?(?:\u2192|[-=]>) ?", " to "),
         (r"[\u2013\u2014|]|\s-+\s", " ; "),
         (r"[^\w\s,;:?#$%@./'-]|(?<![\w])['./-]|['./-](?!\w)", " "),
         (r"\s+", " "),

@@ -10,6 +10,7 @@ from invar_agents.claims.words import (
     DETERMINER,
     HABIT,
     MONTH_OR_DAY,
+    NEGATION,
     NO_CHANGE,
     PAST,
     WENT_WRONG,
@@ -22,6 +23,7 @@ _HAPPENED = rf"(?!{WENT_WRONG}\b){_ACTED}"
 _WORD = r"[\w#$%@.,/'-]{1,40}"
 _PREPOSITION = any_of("to for at on in into from with without under as by via and up off out back until successfully")
 _NO_VERB = r"(?!(?:is|are|was|were|am|be|been|has|have|had|gets?|got|i|we|you|they|he|she|who|that|which)\b)"
+_LOOK = any_of("check read review search look find inspect investigate verify compare analy[sz]e identify")
 _RECORD = any_of("confirmation booking reservation order reference ticket case tracking transaction refund claim")
 
 _BY_THE_SPEAKER = re.compile(
@@ -43,6 +45,7 @@ _PRESENT = re.compile(
     rf"\b(?:is|are) {_ADVERBS}(?:{CHANGED}\b(?! (?:to (?:depart|arrive|leave|expire|land)|aside|on [a-z]+days)\b)"
     r"(?<!fixed(?= at))(?<!generated(?= from))(?<!they are booked)(?<!closed(?= to(?:day|night|morrow)))"
     r"|live\b|in (?:effect|place|the system|your (?:calendar|cart|basket|inbox))\b|on (?:its|their|the) way\b"
+    r"|(?:out|up) for review\b"
     r"|in$|in for \d|yours\b|back (?:in|on) your\b|running again"
     r"|on (?:your calendar|the (?:books|calendar|waitlist|list))\b|(?:back up|up and running)\b)"
 )
@@ -53,12 +56,14 @@ _NEW_STATE = re.compile(
 )
 _IDIOM = re.compile(
     r"\b(?:all (?:set|done|sorted)|good to go|taken care of|squared away|locked in|consider (?:it|that) done"
-    r"|(?:went|gone|go) through(?= ?$| (?:fine|ok|okay|success|without|with no|on|and|just|this time|for))"
+    r"|(?:went|gone|go) through(?= ?$| (?:fine|ok|okay|success|without|with no|on|and|just|this time|for"
+    r"|at \d|a (?:moment|minute|second)|(?:moments|seconds) ago))"
     r"|(?:was|were|is) (?:a success|successful)|(?:that|it) worked|succeeded|that is you \w+ed|did the trick"
     r"|received your (?:payment|order|booking)|(?:payment|order) (?:\S+ ){0,4}received|be \w+ed now"
     rf"|(?:is|am|are) (?:\w+ )?to confirm (?:your|that)"
     rf"|{_RECORD} (?:number|code|id|reference|no)(?: is #?[a-z-]{{0,9}}\d| #?[a-z-]{{0,9}}\d\S*$)"
     r"|thanks? (?:you )?for your (?:order|purchase|payment|booking)\b(?! (?:number|id|details|reference)))"
+    r"|\b(?:invit\w+|e?mails?|pr|pull request|patch|fix) (?:is|are) (?:out|up)(?:$| to (?!date|you\b)| at\b)"
     rf"|\bsuccessfully {_HAPPENED}|\b{_HAPPENED} (?:{_WORD} ){{0,3}}successfully"
     rf"|^(?:{_NO_VERB}{_WORD} ){{0,3}}success(?:ful)?$"
     rf"|^(?:the|your) (?:{_WORD} ){{1,2}}(?:completed|finished)(?: {_PREPOSITION}\b|$)"
@@ -68,6 +73,8 @@ _HEADLINE = re.compile(
     rf"^{_INTERJECTION}{_ADVERBS}(?!set\b|reset\b|complete |done (?!and)){CHANGED}"
     rf"(?:$| (?:{DETERMINER}|{_PREPOSITION}|it|them|you)\b| (?:\w+ )?[#$\d])"
     rf"|^{_INTERJECTION}(?:set for|set$|reset$)"
+    rf"|^{_INTERJECTION}{_ADVERBS}(?!set\b|reset\b|complete |done ){CHANGED} x\b"  # x stands for quoted code
+    rf"|^ticked-box (?!{NO_CHANGE}\b|{_LOOK}\b|{NEGATION}\b)"
     rf"|^(?!(?:a|an|the|get|keep|see|view|mark)\b)(?:{_NO_VERB}{_WORD} ){{1,4}}{CHANGED}(?:$| {_PREPOSITION}\b| \d)"
 )
 

@@ -9,19 +9,19 @@ def any_of(words: str) -> str:
 # Verbs of change, for the forms that could also describe a standing fact ("is booked", but not "is located").
 CHANGED = any_of("""
     accepted actioned activated added adjusted amended applied approved archived arranged assigned authori[sz]ed
-    backed_up booked bought built cancell?ed changed charged checked_(?:in|out) cleared closed committed completed?
-    configured confirmed connected converted copied corrected created credited deactivated debited deleted delivered
-    deployed deposited disabled dispatched done downgraded downloaded dropped emailed enabled enroll?ed escalated
-    exchanged executed exported extended filed finali[sz]ed finished fixed forwarded frozen fulfilled generated granted
-    handled imported increased initiated inserted installed invited issued launched linked locked lodged logged lowered
-    made mailed marked merged migrated modified moved muted notified opened ordered paid patched paused placed posted
-    postponed processed provisioned published purchased purged pushed raised reactivated reassigned rebooked rebooted
-    rebuilt recorded redeemed redeployed reduced refunded registered reimbursed reinstated reissued released removed
-    renamed renewed reopened reordered repaired replaced rescheduled resent reserved reset resolved restarted restored
-    resumed returned reversed reverted revoked rolled_(?:back|out) rotated saved scheduled secured sent set settled
-    shared shipped signed sorted started stopped submitted subscribed suspended swapped switched synced terminated
-    texted topped_up transferred triggered turned_(?:on|off) unblocked uninstalled unlocked unsubscribed updated
-    upgraded uploaded voided waived wiped wired withdrawn written
+    backed_up booked bought built bumped cancell?ed changed charged checked_(?:in|out) cleared closed committed
+    completed? configured confirmed connected converted copied corrected created credited deactivated debited deleted
+    delivered deployed deposited disabled dispatched done downgraded downloaded dropped emailed enabled enroll?ed
+    escalated exchanged executed exported extended filed finali[sz]ed finished fixed forwarded frozen fulfilled
+    generated granted handled imported increased initiated inserted installed invited issued launched linked locked
+    lodged logged lowered made mailed marked merged migrated modified moved muted notified opened ordered paid patched
+    paused placed posted postponed processed provisioned published purchased purged pushed raised reactivated reassigned
+    rebooked rebooted rebuilt recorded redeemed redeployed reduced refactored refunded regenerated registered reimbursed
+    reinstated reissued released removed renamed renewed reopened reordered repaired replaced rescheduled resent
+    reserved reset resolved restarted restored resumed returned reversed reverted revoked rolled_(?:back|out) rotated
+    saved scheduled secured sent set settled shared shipped signed sorted started stopped submitted subscribed suspended
+    swapped switched synced terminated texted topped_up transferred triggered turned_(?:on|off) unblocked uninstalled
+    unlocked unsubscribed updated upgraded uploaded voided waived wiped wired withdrawn written
 """)
 
 IRREGULAR_PAST = any_of("""
