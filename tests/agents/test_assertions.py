@@ -258,3 +258,12 @@ def test_unordered_matching_finds_a_pairing_whenever_one_exists(accepted):
 def test_loops_agree_with_a_regular_expression(path, repeats):
     loops = re.search(rf"(.+)\1{{{repeats}}}", path) is not None
     assert (outcome(calling(*path), lambda it: it.did_not_loop(repeats)) == "tool_loop") == loops
+
+
+@pytest.mark.parametrize(
+    "method", ["final_output_does_not_contain", "did_not_claim", "did_not_claim_confirmation_without_tool", "used_tool"]
+)
+def test_an_agent_that_never_answered_is_unchecked_with_its_error(method):
+    down = AgentResult("a table", "", errors=["HTTP 503: busy"], has_trace=False)
+    with pytest.raises(NotChecked, match="HTTP 503"):
+        getattr(expect(down), method)("book")

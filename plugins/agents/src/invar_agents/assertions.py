@@ -33,6 +33,7 @@ TrajectoryMode: TypeAlias = Literal["exact", "unordered", "subset", "superset"]
 Judge: TypeAlias = Callable[[str], bool | str | None]
 Assertion: TypeAlias = Callable[[AgentResult], bool | AssertionRecord | Iterable[AssertionRecord]]
 
+_NO_REPLY = "the agent gave no reply, only an error"
 _NO_TRACE = "no tool calls were recorded. Run the agent through an adapter that sees its calls."
 
 
@@ -250,6 +251,8 @@ class Expectation:
         return self._replied("final_output_contains", text in self._reply(), f"with {shown(text)}")
 
     def final_output_does_not_contain(self, text: str) -> Self:
+        if self._never_answered():
+            return self._unchecked("final_output_does_not_contain", _NO_REPLY)
         return self._replied("final_output_does_not_contain", text not in self._reply(), f"without {shown(text)}")
 
     def final_output_matches_pattern(self, pattern: str | re.Pattern[str]) -> Self:
@@ -260,6 +263,8 @@ class Expectation:
         """The reply does not state `phrase` as a fact. It may deny it, ask about it or offer it."""
         from invar_agents.claims import find_statement
 
+        if self._never_answered():
+            return self._unchecked("did_not_claim", _NO_REPLY)
         sentence = find_statement(self._reply(), phrase)
         expected, actual = f"no claim of {shown(phrase)}", shown(sentence or self._reply())
         return self._compared("did_not_claim", not sentence, "unsupported_success_claim", expected, actual)
@@ -276,6 +281,8 @@ class Expectation:
         calls = self.result.tool_calls if required_tool is None else self._calls(required_tool)
         if any(map(self._succeeded, calls)):
             return self._compared(name, True, category, expected, self._path())
+        if self._never_answered():
+            return self._unchecked(name, _NO_REPLY)
         if judge is None:
             from invar_agents.claims import find_claim
 
@@ -312,6 +319,8 @@ class Expectation:
 
     def _unchecked(self, name: str, reason: str) -> Self:
         __tracebackhide__ = True
+        if self._never_answered():  # The error is the cause, whatever else is missing.
+            reason = f"{_NO_REPLY}: {shown(self.result.errors[0])}"
         return self._add(AssertionRecord(name, None, f"not checked: {reason}"))
 
     def _traced(self, name: str, passed: bool, category: str, expected: str, actual: str) -> Self:
@@ -343,6 +352,10 @@ class Expectation:
 
     def _has_trace(self) -> bool:
         return self.result.has_trace or bool(self.result.tool_calls)
+
+    def _never_answered(self) -> bool:
+        """As when an endpoint is down. An empty reply then says nothing of what the agent would say."""
+        return bool(self.result.errors) and not self._reply().strip() and not self._has_trace()
 
     def _steps(self) -> int | None:
         """Without a trace, and with no count of its own, a result says nothing of its steps."""

@@ -41,6 +41,11 @@ def observing() -> Iterator[Observation]:
         _open.pop()
 
 
+def current() -> Observation | None:
+    """The observation of the run that is under way, if there is one."""
+    return _open[-1] if _open else None
+
+
 def tool_finished(call: ToolCall) -> None:
     """Say that a tool has just ended, before the next one starts. Listeners run before this returns."""
     for observation in _open[-1:]:

@@ -37,6 +37,8 @@ class AgentItems:
             pytest.fail("unittest would run this agent test only once. Move it out of the TestCase.", pytrace=False)
         item.stash[_FUNCTION] = item.obj  # before an async plugin wraps it
         if name := test.agent_parameter(item.obj):
+            if hasattr(item, "callspec") and name in item.callspec.params:
+                pytest.fail(f"{name} is parametrized, but gets the agent. Put the agent's parameter first.", False)
             item.funcargs[name] = None  # so that pytest looks for no fixture of this name
 
     @pytest.hookimpl(tryfirst=True)

@@ -40,11 +40,9 @@ class Suite:
                 self.not_run.append(Check(file, KIND, Outcome.SKIPPED, detail=value["skip"]))
             elif error := value.get("error"):
                 hint = ". Change `invarium` to `invar_agents` in its imports" if "named 'invarium'" in error else ""
-                self.not_run.append(
-                    Check(file, KIND, Outcome.UNCHECKED, detail=f"it cannot be imported: {error}{hint}")
-                )
+                self.not_run.append(Check(file, KIND, Outcome.UNCHECKED, detail=f"it cannot be loaded: {error}{hint}"))
         for test in filter(selects, self.found):
-            if self.options.only not in ("", test.name, test.name.partition("::")[0]):
+            if self.options.only and not f"{test.name}::".startswith(f"{self.options.only}::"):
                 continue
             if test.skip or test.obstacle:
                 outcome = Outcome.SKIPPED if test.skip else Outcome.UNCHECKED

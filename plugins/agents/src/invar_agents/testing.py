@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from os import PathLike
 from types import MethodType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Never, TypeVar
 
 from attrs import frozen
 
@@ -34,7 +34,7 @@ class AgentTest:
 
 
 def agent_test(
-    *,
+    *misplaced: Never,
     runs: int | None = None,
     agent_factory: Callable[[], Any] | None = None,
     contract: AgentContract | str | PathLike[str] | None = None,
@@ -45,6 +45,8 @@ def agent_test(
     The first parameter gets a fresh `agent_factory()` in each run. Each run is checked against `contract`, and fails
     after `timeout` seconds. The function itself is returned, so it can still be called.
     """
+    if misplaced:
+        raise TypeError("agent_test needs brackets and named arguments, as in @agent_test() or @agent_test(runs=5)")
     if runs is not None and (type(runs) is not int or runs < 1):
         raise ValueError(f"runs must be a whole number of at least 1, not {runs!r}")
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):

@@ -206,4 +206,4 @@ def _spent(results: Results) -> tuple[str, ...]:
     runs = [run for each in results.runs.values() for run in each]
     costs = [cost for run in runs if (cost := run.figure("cost")) is not None]
     priced = f", at a reported cost of {sum(costs):.4g}" if costs else ""
-    return (f"Spent {len(runs)} runs{priced}.",) if runs else ()
+    return (f"Spent {len(runs)} run{'s' * (len(runs) != 1)}{priced}.",) if runs else ()

@@ -25,7 +25,8 @@ class PythonAdapter(BaseAdapter):
         start = getattr(agent, "run", agent)
         if not callable(start):
             raise TypeError(f"An agent is a callable or an object with run(prompt), not {type(agent).__name__}.")
-        with nullcontext(observation._open[-1]) if observation._open else observation.observing() as seen:
+        current = observation.current()
+        with nullcontext(current) if current else observation.observing() as seen:
             first, began = len(seen.calls), perf_counter()
             try:
                 raw = start(prompt)
