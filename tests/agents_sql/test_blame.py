@@ -28,7 +28,8 @@ def change(url, account, amount):
 
 
 def watchers_of(sandbox):
-    return prepare_watchers(Context(kernel=Kernel(sandbox.root), base=sandbox.root))
+    prepared = prepare_watchers(Context(kernel=Kernel(sandbox.root), base=sandbox.root))
+    return [each for each in prepared if each["name"] != "unverified"]  # every project has that one
 
 
 def run_moves(sandbox, moves, *, announces=True, url=None):
