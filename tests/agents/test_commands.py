@@ -1,4 +1,11 @@
 import json
+import re
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from projects import INVAR, Sandbox
 
 SUITE = """
 import os, time
@@ -30,3 +37,59 @@ def test_what_did_not_run_never_passes(sandbox):
     sandbox.write({"test_x.py": SUITE, "test_y.py": "import absent"})
     assert sandbox.invar("agent", "test").exit_code == 3
     assert sandbox.invar("agent", "test", "--runs", "1", "--timeout", "0.1", SLEEP="9").exit_code == 1
+
+
+def test_a_baseline_travels_to_another_checkout_and_can_be_deleted(sandbox, tmp_path_factory):
+    other = Sandbox(tmp_path_factory.mktemp("other")).write({"test_x.py": SUITE})
+    exported = str(sandbox.root / "exported.json")
+    sandbox.write({"test_x.py": SUITE}).invar("agent", "bless")
+    assert sandbox.invar("agent", "baseline", "export", "--output", exported).exit_code == 0
+    assert "test_books" in other.invar("agent", "baseline", "inspect", exported).stdout
+    assert other.invar("agent", "baseline", "import", exported).exit_code == 0
+    assert other.invar("agent", "test", "--fail-on-regression", "--json", BROKEN="1").issues("agent_regressed")
+
+    stored = other.root / ".invar/baselines/latest.json"
+    other.invar("agent", "baseline", "delete", str(stored))
+    assert stored.exists()
+    assert other.invar("agent", "baseline", "delete", str(stored), "--yes").exit_code == 0
+    assert not stored.exists()
+
+
+def test_concurrent_commands_each_enter_the_history(sandbox):
+    sandbox.write({"test_x.py": SUITE})
+    with ThreadPoolExecutor() as pool:
+        assert [ran.exit_code for ran in pool.map(lambda _: sandbox.invar("agent", "test"), range(3))] == [0, 0, 0]
+    ids = set(re.findall(r'"run_id": ?"(\w+)"', (sandbox.root / ".invar/history.json").read_text()))
+    assert len(ids) == 3
+    assert "test_books" in sandbox.invar("agent", "history", "show", ids.pop()[:8]).stdout
+
+
+def test_ctrl_c_keeps_the_finished_runs(sandbox):
+    suite = """
+        import itertools, pathlib, time
+        from invar_agents import AgentResult, agent_test
+
+        numbers = itertools.count(1)
+
+        @agent_test(runs=5)
+        def test_stalls():
+            if next(numbers) == 3:
+                pathlib.Path("stalled").touch()
+                time.sleep(600)
+            return AgentResult("hi", "ok")
+    """
+    sandbox.write({"test_x.py": suite})
+    with subprocess.Popen([INVAR, "agent", "test"], cwd=sandbox.root, stdout=subprocess.DEVNULL) as command:
+        while not (sandbox.root / "stalled").exists():
+            assert command.poll() is None
+            time.sleep(0.05)
+        command.send_signal(signal.SIGINT)
+        assert command.wait(60) in (3, 130)
+    [report] = json.loads((sandbox.root / ".invar/reports/latest.json").read_text())["reports"]
+    assert report["passed_runs"] == 2
+
+
+def test_check_runs_the_agent_tests_with_the_written_config(sandbox):
+    assert sandbox.write({"test_x.py": SUITE}).invar("agent", "config", "init").exit_code == 0
+    checks = sandbox.invar("check", "--only", "agents", "--json", BROKEN="1").checks("agent")
+    assert [check["outcome"] for check in checks.values()] == ["violated"]

@@ -1,4 +1,15 @@
-from invar_agents.statistics import Judge, Tally, Verdict, false_alarm_chance, level_for_each_look
+from itertools import combinations
+from math import comb
+from statistics import mean
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from invar_agents.statistics import Judge, Tally, Verdict, false_alarm_chance, fisher, level_for_each_look, pass_hat_k
+
+seeded = settings(derandomize=True, database=None, deadline=None)
+tallies = st.builds(Tally, st.integers(1, 6), st.integers(1, 4))
 
 
 def test_repeated_looks_are_corrected_for():
@@ -12,3 +23,18 @@ def test_the_three_verdicts():
     assert judge.verdict(Tally(27, 3), Tally(18, 2)) == Verdict.NO_REGRESSION
     assert judge.verdict(Tally(27, 3), Tally(3, 2)) == Verdict.INCONCLUSIVE
     assert judge.more_runs(Tally(27, 3), Tally(3, 2)) > 0
+
+
+@seeded
+@given(tallies, tallies)
+def test_fisher_is_the_hypergeometric_tail(before, now):
+    passes, runs = before.passed + now.passed, before.runs + now.runs
+    ways = sum(comb(passes, k) * comb(runs - passes, now.runs - k) for k in range(now.passed + 1))
+    assert fisher(before, now) == pytest.approx(ways / comb(runs, now.runs))
+
+
+@seeded
+@given(st.lists(tallies, min_size=1, max_size=4), st.integers(1, 2))
+def test_pass_hat_k_is_the_share_of_draws_that_all_pass(tests, k):
+    shares = [mean(map(all, combinations([True] * each.passed + [False] * each.failed, k))) for each in tests]
+    assert pass_hat_k(tests, k) == pytest.approx(mean(shares))
