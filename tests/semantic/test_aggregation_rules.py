@@ -13,6 +13,7 @@ from invar_semantic.rules import Finding, built_in_rules, query_rule
 
 KNOWN = [json.loads(line) for line in (CASES / "queries.jsonl").read_text().splitlines()]
 LINES = "invoice i join invoiceline l on l.invoiceid = i.invoiceid"
+ANY_LINES = "invoice i left join invoiceline l on l.invoiceid = i.invoiceid"
 LISTS = "track t join playlisttrack p on p.trackid = t.trackid"
 COUNTIES = "unemp where level = 'county' and year = 2019"
 NATION = "unemp where level = 'nation'"
@@ -23,6 +24,13 @@ WRONG = {
         "select sum(total) from ((select * from invoice) i join invoiceline l on l.invoiceid = i.invoiceid)",
         "select sum(total) from invoice natural join invoiceline",
         f"select avg(i.total) from {LINES}",
+        f"select sum(i.total * l.quantity) from {LINES}",
+        f"select sum(v) from (select l.unitprice * 1.0 * i.total v from {LINES})",
+        f"select sum(i.total) from {LINES} group by i.invoiceid",
+        f"select sum(total) from {ANY_LINES} where l.quantity is null",
+        f"select sum(total) from {ANY_LINES} where l.invoicelineid is not null",
+        f"select sum(total) from {ANY_LINES} where l.invoicelineid is null or total > 3",
+        f"select sum(total) from {ANY_LINES} left join track t on t.trackid = l.trackid where t.trackid is null",
         f"select count(i.invoiceid) from {LINES}",
         f"select total(i.total) from {LINES}",
         f"select sum(i.total + l.unitprice) from {LINES}",
@@ -49,6 +57,8 @@ WRONG = {
         "select sum(total) from (select total from invoice union select unitprice from invoiceline)",
     ],
     "OVERLAPPING_TOTALS": [
+        f"select sum(t) from (select max(i.total) t from {LINES} group by i.invoiceid, l.trackid)",
+        f"select sum(t) from (select avg(i.total) t from {LINES} group by i.invoiceid, l.trackid)",
         f"select sum(ms) from (select sum(milliseconds) ms from {LISTS} group by playlistid)",
         "select sum(n) from (select count(distinct customerid) n from invoice group by billingcountry)",
         "select sum(total) from (select total from invoice union all select total from invoice where total > 3)",
@@ -60,6 +70,9 @@ WRONG = {
         f"select avg(r) from (select unemployment_rate r from {COUNTIES} union all select 1.5)",
     ],
     "AVERAGE_OF_RATIOS": [
+        f"select avg(unemployed * (1.0 / labor_force)) from {COUNTIES}",
+        f"with c as (select * from {COUNTIES})"
+        " select avg(1.0 * a.unemployed / b.labor_force) from c a join c b using (fips)",
         f"select avg(r) from (select 1.0 * sum(unemployed) / sum(labor_force) r from {COUNTIES} group by state)",
         "select avg(r) from (select sum(total) / count(*) r from invoice group by customerid)",
     ],
@@ -92,6 +105,15 @@ WRONG = {
 }
 
 RIGHT = [
+    "select sum(milliseconds * quantity) from track join invoiceline using (trackid)",
+    *(
+        f"select sum({share}) from {LINES}"
+        " join (select invoiceid, sum(quantity) q from invoiceline group by 1) n on n.invoiceid = i.invoiceid"
+        for share in ("total * quantity / q", "total * quantity * (1.0 / q)", "total / q * quantity")
+    ),
+    f"select sum(t) from (select avg(i.total) t from {LINES} group by i.invoiceid)",
+    f"select sum(total) from {ANY_LINES} where l.invoicelineid is null",
+    f"select sum(total) from {ANY_LINES} where l.invoiceid is null",
     f"select sum(case year when 2018 then -employed when 2019 then employed end) from {NATION}",
     "select sum(employed) from unemp where lower(level) = 'state' and cast(year as text) = '2019'",
     f"select sum(employed) from {NATION} and (year = 2019 and state = 'A' or year = 2019 and state = 'B')",
@@ -238,6 +260,16 @@ def test_what_cannot_be_followed_is_unchecked(sql, reason):
     report = GATE.check(sql, "postgres")
     assert report.status == "incomplete"
     assert reason in report.checks[0].detail
+
+
+def test_a_multiplied_total_has_no_mechanical_repair():
+    (issue,) = GATE.check(f"select sum(i.total * l.quantity) from {LINES}").issues
+    assert not issue.remediations[0].params.get("sql")
+
+
+@pytest.mark.parametrize(("test", "status"), [("is null", "passed"), ("is not null", "failed"), ("notnull", "failed")])
+def test_an_anti_join_in_postgres(test, status):
+    assert GATE.check(f"select sum(total) from {ANY_LINES} where l.invoiceid {test}", "postgres").status == status
 
 
 def test_the_stated_limits_can_be_reached():

@@ -62,6 +62,15 @@ def repeats_a_row(database, body, key, identity):
     return database.execute(sql).fetchone() is not None
 
 
+def skews_a_mean(database, body, key, scope, identity):
+    """Copies of a group's only row leave its mean as it is. Means that are added must not share a row."""
+    skewed = f"count({identity}) > count(distinct {identity}) and count(distinct {identity}) > 1"
+    if database.execute(f"select 1 from {body} group by {key} having {skewed}").fetchone():
+        return True
+    members = f"(select distinct {key} k, {scope} s, {identity} id from {body})"
+    return repeats_a_row(database, members, "s", "id")
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_no_query_that_passes_counts_a_row_twice(seed):
     pick, passed, caught = random.Random(seed), 0, 0
@@ -79,6 +88,8 @@ def test_no_query_that_passes_counts_a_row_twice(seed):
         )
         status = GATE.check(sql, "sqlite").status
         repeats = any(repeats_a_row(database, body, scope, identity) for database in DATABASES)
+        if repeats and function == "avg":
+            repeats = any(skews_a_mean(database, body, key, scope, identity) for database in DATABASES)
         assert status != "incomplete", sql
         assert not (repeats and status == "passed"), sql
         passed += status == "passed"

@@ -155,13 +155,14 @@ def _positional(trace: Trace, function: str, value: Traced, grouping: Grouping, 
 def _result(term: Term, operand: Operand, function: str, row: int, index: int) -> Term:
     is_total = function == "SUM" or function in _COUNTS
     is_count = function in _COUNTS or function == "APPROX_DISTINCT"
+    is_copy = operand.is_single_row and (function == "AVG" or function in _PICKS)
     derived = None if is_count else operand.derived if function == "SUM" else term.derived
     if (function == "AVG" or function in _MIDDLES) and not operand.is_single_row:
         derived = "average"
     return Term(
         columns=() if is_count else term.columns,
         rows=frozenset([row]),
-        atoms=term.atoms if is_total else frozenset([row]),
+        atoms=term.atoms if is_total or is_copy else frozenset([row]),
         guards=term.guards,
         axes=() if is_count else tuple(axis for axis in term.axes if axis not in operand.collapsed),
         made_by=(index,),

@@ -1,5 +1,6 @@
 """What sums, products, quotients and choices do to lineage, units and integer types."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -9,6 +10,10 @@ from sqlglot import exp
 from invar_semantic.catalog.model import Role
 from invar_semantic.plan.lineage import MAX_TERMS, Term, Trace, Traced, Unfollowed, unique
 from invar_semantic.plan.model import Division
+from invar_semantic.plan.tables import number_type
+
+# The catalog does not tell a total from a price for each item, so the name must.
+_NAMES_A_TOTAL = re.compile(r"(?!.*(unit|price|rate|per_)).*(total|amount|revenue)", re.IGNORECASE)
 
 
 def either(trace: Trace, operator: str, node: exp.Expr, attribute: int, values: Sequence[Traced]) -> Traced:
@@ -53,15 +58,17 @@ def divide(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Tr
         return Traced(attribute, left.terms, number=number, unit=left.unit if right.literal == 1 else None)
     terms = []
     for above, below in _pairs(left, right):
-        term = _merged(above, below)
+        term = evolve(_merged(above, below), total_of=frozenset())
         are_totals = bool(above.made_by and below.made_by)
         if are_totals and _span_the_same_periods(trace, above, below):
             trace.in_ratios.update(above.made_by, below.made_by)
         if are_totals and above.is_weighted and not below.is_weighted and not _is_the_base(below, above):
             trace.misweighted.update(above.made_by)
         # A division by another table's figure converts or allocates, and its results can be added.
-        if are_totals or above.rows == below.rows:
+        if are_totals or above.rows == below.rows or _pair_up(trace, above, below):
             term = evolve(term, derived="ratio", divisor=right.essence, made_by=())
+        elif left.is_constant and not term.derived:
+            term = evolve(term, divisor=right.essence)
         terms.append(term)
     return Traced(attribute, tuple(terms), number=number)
 
@@ -91,6 +98,13 @@ def _loses_a_remainder(node: exp.Expr, left: Traced, right: Traced) -> bool:
         return bool(right.literal and left.literal % right.literal)
     # `year / 10` makes buckets on purpose.
     return any(column.variable.role != Role.DIMENSION for column in left.columns) or not left.columns
+
+
+def _pair_up(trace: Trace, a: Term, b: Term) -> bool:
+    """Whether two readings of one product are joined one to one, and so make a single row."""
+    if not (a.columns and b.columns) or len({column.product for column in a.columns + b.columns}) > 1:
+        return False
+    return all(x.rows <= trace.facts.closure(y.rows, a.guards, b.guards) for x, y in ((a, b), (b, a)))
 
 
 def _is_the_base(below: Term, weighted: Term) -> bool:
@@ -125,6 +139,7 @@ def _merged(a: Term, b: Term) -> Term:
         columns=unique(a.columns + b.columns),
         rows=a.rows | b.rows,
         atoms=a.atoms | b.atoms,
+        total_of=a.total_of | b.total_of,
         guards=a.guards | b.guards,
         axes=unique(a.axes + b.axes),
         branches=tuple(dict.fromkeys(a.branches + b.branches)),
@@ -144,9 +159,24 @@ def _weighted(trace: Trace, a: Term, left: Traced, b: Term, right: Traced) -> Te
         is_count = any(trace.aggregates[index].function == "COUNT" for index in weight.made_by)
         if rate.divisor == value.essence or (rate.derived == "average" and is_count and rate.rows == weight.rows):
             term = evolve(term, derived=None, divisor=None)
+        elif rate.divisor is not None and not rate.derived and rate.rows == weight.rows:
+            # `a * (1.0 / b)` is `a / b`.
+            term = evolve(term, derived="ratio", divisor=rate.divisor)
+        if _multiplies_a_total(rate, weight):
+            term = evolve(term, total_of=term.total_of | rate.rows)
         indicators = [column for column in rate.columns if column.variable.role == Role.INDICATOR]
         if len(indicators) == len(weight.columns) == 1 and rate.rows == weight.rows and not weight.derived:
             (indicator,), (column,) = indicators, weight.columns
             if column.source is indicator.source and column.name == indicator.variable.denominator:
                 term = evolve(term, is_weighted=True)
-    return term
+    return term if a.divisor is None and b.divisor is None else evolve(term, total_of=frozenset())
+
+
+def _multiplies_a_total(total: Term, factor: Term) -> bool:
+    """A count, or a figure in the total's own unit, neither converts a total nor shares it out."""
+    if len(total.columns) != 1 or len(factor.columns) != 1 or total.rows == factor.rows:
+        return False
+    ours, theirs = total.columns[0].variable, factor.columns[0].variable
+    if not (ours.role == theirs.role == Role.MEASURE and _NAMES_A_TOTAL.match(total.columns[0].name)):
+        return False
+    return theirs.unit == ours.unit if theirs.unit else number_type(theirs) is not None

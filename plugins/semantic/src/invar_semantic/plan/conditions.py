@@ -112,6 +112,9 @@ class _Learner:
             if low.attribute == high.attribute:
                 self._pairs.append((value, low))
             self._limits += [(value, ">=", _literals([low])), (value, "<=", _literals([high]))]
+        elif isinstance(node, exp.Is) and isinstance(node.expression, exp.Null) and not node.args.get("negate"):
+            self._other(node)
+            self._learn_absence(node)
         elif type(node) in _OPERATORS and not isinstance(node.expression, exp.Any | exp.All):
             self._compare(node, _OPERATORS[type(node)])
         elif not self._learn_alternatives(node):
@@ -152,6 +155,17 @@ class _Learner:
         if operator == "in" and len({each.attribute for each in values}) == 1:
             self._pairs.append((value, values[0]))
         self._limits.append((value, operator, _literals(values)))
+
+    def _learn_absence(self, node: exp.Is) -> None:
+        """Where an outer join leaves a table's key null, it found no row, so that table repeats nothing."""
+        if not isinstance(node.this, exp.Column) or len(origins := self._evaluate(node.this).origins) != 1:
+            return
+        (column,), select = origins, node.parent_select
+        is_joined = any(column in pair for join in self._trace.joins for pair in join.pairs)
+        if column.name in column.source.definition.grain or (is_joined and select and not select.find(exp.NullSafeEQ)):
+            for table in self._evaluate.scope.tables:
+                if table.source is column.source and table.guards:
+                    self._trace.facts.add((), table.row)
 
     def _learn_alternatives(self, node: exp.Expr) -> bool:
         """`a = 1 OR a = 2` is `a IN (1, 2)`."""

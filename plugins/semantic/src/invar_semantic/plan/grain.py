@@ -31,7 +31,9 @@ class Grouping:
             if counts_repeats:
                 merges = is_distinct and not term.rows <= self._settled(term, [value.attribute])
                 operand = evolve(operand, drops_equal_values=merges or (term.is_deduplicated and function == "SUM"))
-                if not is_distinct:
+                # The mean of copies of one value is that value.
+                is_copied = function == "AVG" and operand.is_single_row and len(value.terms) == 1
+                if not is_distinct and not is_copied:
                     repetition, tables = self._repeats(term, is_sum=function == "SUM")
                     operand = evolve(operand, repetition=repetition, repeated_by=tables)
             operands.append(operand)
@@ -66,6 +68,8 @@ class Grouping:
         if loose := self._loose(term, term.rows):
             labels = tuple(table.label for table in loose)
             return "chasm" if self._independent_facts(term) else "join", labels
+        if term.total_of and (loose := self._loose(term, term.total_of)):
+            return "join", tuple(table.label for table in loose)
         if is_sum and term.atoms != term.rows and (loose := self._loose(term, term.atoms)):
             return "overlap", tuple(table.label for table in loose)
         return None, ()

@@ -25,11 +25,13 @@ class Term:
     `rows` identify the row that it belongs to, and `atoms` the rows that were added up to make it. `guards` hold
     wherever it is not null. `axes` are the grain keys and level columns that no aggregate has collapsed yet.
     `branches` are (selector, index) of the UNION ALL arms that it came through, and `made_by` indexes aggregates.
+    `total_of` are the rows of a factor that is already a total, which a product must not take more than once.
     """
 
     columns: tuple[Column, ...] = ()
     rows: frozenset[int] = frozenset()
     atoms: frozenset[int] = frozenset()
+    total_of: frozenset[int] = frozenset()
     guards: frozenset[int] = frozenset()
     axes: tuple[Column, ...] = ()
     branches: tuple[tuple[int, int], ...] = ()

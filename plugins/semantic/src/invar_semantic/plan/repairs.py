@@ -144,7 +144,7 @@ def _row_keys(draft: _Draft, aggregate: Aggregate) -> list[exp.Expr]:
     if call.whole is not call.function or len(call.terms) != 1 or len(call.arguments) != 1:
         return []
     sources = dict.fromkeys(column.source for column in call.terms[0].columns)
-    if call.terms[0].is_aggregated or not all(source.definition.grain for source in sources):
+    if call.terms[0].is_aggregated or call.terms[0].total_of or not all(source.definition.grain for source in sources):
         return []
     keys = [
         draft.reach(call.tables, source, name, like=call.whole)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from sqlglot import exp
 
-from invar_semantic.catalog.model import Catalog
+from invar_semantic.catalog.model import Catalog, Variable
 from invar_semantic.plan.lineage import Relation, Term, Trace, Traced, Unfollowed
 from invar_semantic.plan.model import Column, Source, Unknown
 
@@ -43,6 +43,10 @@ class Tables:
         return _relation(trace, Source(found[0], self._products[found[0]], node.alias_or_name))
 
 
+def number_type(variable: Variable) -> Literal["integer", "bigint"] | None:
+    return _NUMBERS.get((variable.type or "").lower())
+
+
 def _relation(trace: Trace, source: Source) -> Relation:
     facts, product = trace.facts, source.definition
     trace.sources.append(source)
@@ -63,6 +67,6 @@ def _relation(trace: Trace, source: Source) -> Relation:
     for name, variable in product.variables.items():
         columns = (Column(source, name),)
         term = Term(columns, rows, rows, axes=axes)
-        number = _NUMBERS.get((variable.type or "").lower())
+        number = number_type(variable)
         outputs.append((name, Traced(attributes[name], (term,), columns, number=number, unit=variable.unit)))
     return Relation(row, outputs, source.product, source=source)

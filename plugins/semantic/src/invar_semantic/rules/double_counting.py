@@ -47,7 +47,10 @@ def _repeated(plan: "Plan", repetition: str) -> "list[tuple[Aggregate, Operand]]
     bad="SELECT SUM(i.Total) FROM Invoice i JOIN InvoiceLine l ON l.InvoiceId = i.InvoiceId",
     good="SELECT SUM(Total) FROM Invoice WHERE InvoiceId IN (SELECT InvoiceId FROM InvoiceLine)",
     next_step="Aggregate the other table before the join, or use EXISTS.",
-    cannot_detect=("A product of columns from both tables is taken to belong to the finer one.",),
+    cannot_detect=(
+        "A product of columns from both tables is taken to belong to the finer one, unless the coarser column is "
+        "named as a total, an amount or a revenue.",
+    ),
 )
 def fan_out(plan: "Plan") -> Iterator[Finding]:
     found = _repeated(plan, "join")
