@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 
@@ -43,3 +44,25 @@ def test_claims_are_checked_and_a_draft_holds():
         assert (project.root / "catalog.yaml").read_text() == CATALOG
         assert run("init", "--catalog", "new.yaml").json["guesses"] == 2
         assert run("check", "--catalog", "new.yaml").exit_code == 0
+
+
+def test_a_catalog_imported_from_dbt_catches_a_fan_out():
+    def model(name, **types):
+        columns = {column: {"name": column, "data_type": kind} for column, kind in types.items()}
+        return {"resource_type": "model", "name": name, "columns": columns}
+
+    def key_test(name, table):
+        attached = {"attached_node": f"model.shop.{table}", "column_name": "id"}
+        return {"resource_type": "test", "test_metadata": {"name": name, "kwargs": {"column_name": "id"}}, **attached}
+
+    nodes = {
+        "model.shop.orders": model("orders", id="integer", amount="numeric"),
+        "model.shop.items": model("items", id="integer", order_id="integer", quantity="integer"),
+        **{f"test.{a}.{b}": key_test(a, b) for a in ("unique", "not_null") for b in ("orders", "items")},
+    }
+    with TemporaryProject({"manifest.json": json.dumps({"nodes": nodes})}) as project:
+        assert project.invar("query", "catalog", "import", "manifest.json").exit_code == 0
+        assert "is_guess: true" in (project.root / "catalog.yaml").read_text()
+        for column, status in (("quantity", "passed"), ("amount", "failed")):
+            sql = f"select sum({column}) from orders o join items i on i.order_id = o.id"
+            assert project.invar("query", "validate", "--sql", sql, "--json").report.status == status
