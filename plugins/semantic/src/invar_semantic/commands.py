@@ -1,7 +1,5 @@
 """`invar query validate`, `context` and `ack`, and the part of `invar check`."""
 
-# ruff: noqa: RUF009  (`parameter` makes an attrs field)
-
 import getpass
 from collections.abc import Iterator
 from pathlib import Path

@@ -79,8 +79,6 @@ def guard(request: GuardRequest, context: Context) -> Report:
     verifiers = [each for each in context.collect("invar_verifiers").values() if each.domain == "python"]
     with ExitStack() as cleanup:
         runner = TaskRunner(run, request.jobs, cleanup)
-        for verifier in [] if skipped_by else verifiers:
-            runner.reports[verifier.name] = []
         if skipped_by:
             runner.add(CONTRACTS, skip_contracts(run, f"{skipped_by} runs no code"))
         else:

@@ -1,7 +1,5 @@
 """A request, as a program or a model writes it."""
 
-# ruff: noqa: RUF009  (`parameter` makes an attrs field)
-
 import json
 import math
 from collections.abc import Mapping

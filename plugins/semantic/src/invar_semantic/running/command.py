@@ -1,7 +1,5 @@
 """`invar query run`."""
 
-# ruff: noqa: RUF009  (`parameter` makes an attrs field)
-
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
