@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import copy
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from types import FunctionType
 from typing import Any
@@ -21,6 +21,7 @@ from invar_runtime._errors import (
     RelationViolation,
 )
 from invar_runtime._implicit import is_lambda
+from invar_runtime._snapshot import take_snapshot
 from invar_runtime._source import expression_of, source_of, variables_of
 from invar_runtime._verdicts import accepts
 
@@ -39,7 +40,7 @@ def name_of(function: object) -> str:
 class Clause:
     """One predicate of a contract.
 
-    Tools may rely on `predicate`, `message`, `source`, `expression`, `namespace` and `holds`.
+    Tools may rely on `predicate`, `message`, `source`, `expression`, `namespace`, `holds` and `expects`.
     """
 
     def __init__(
@@ -106,6 +107,15 @@ class Clause:
             self.annotate(error)
             raise
         return verdict is True or self.accepts(verdict)
+
+    def expects(self, arguments: Mapping[str, object]) -> Callable[[object], bool]:
+        """Whether a postcondition accepts a result. Call this before the function, which may change `arguments`."""
+        if self.problem:
+            raise ContractDefinitionError(self.problem)
+        if self._form == "pre":
+            raise TypeError("a precondition says nothing about the result")
+        values = {**arguments, OLD: take_snapshot({name: arguments[name] for name in self.binding.copies})}
+        return lambda result: self.accepts(self.binding.evaluate({**values, RESULT: result}))
 
     def accepts(self, verdict: object) -> bool:
         """Whether what the predicate returned is a pass."""

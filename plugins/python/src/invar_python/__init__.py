@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from invar_core import lazy_exports
-from invar_python.hookspecs import Searcher
+from invar_python.hookspecs import Audit, ContractLibrary, Searcher
 
 if TYPE_CHECKING:
     from invar_python.harness.isolation import isolated
     from invar_python.harness.loading import ImportFailure, findings, load_module
     from invar_python.harness.watchdog import OutOfTime, time_limit
-    from invar_python.project import Project, SourceFile, Zone
+    from invar_python.project import Function, Project, SourceFile, Zone
     from invar_python.static.authoring import Finding, across_files, project_rule, rule
     from invar_python.static.codebase import Codebase, Reference
     from invar_python.static.escapes import Ledger
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from invar_python.static.reading import read_codebase
     from invar_python.static.single import read_symbols
     from invar_python.static.symbols import Symbol
-    from invar_python.tasks import GuardRun, Task
+    from invar_python.tasks import AuditRun, GuardRun, Task
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -25,7 +25,7 @@ else:
             "harness.isolation": ["isolated"],
             "harness.loading": ["ImportFailure", "findings", "load_module"],
             "harness.watchdog": ["OutOfTime", "time_limit"],
-            "project": ["Project", "SourceFile", "Zone"],
+            "project": ["Function", "Project", "SourceFile", "Zone"],
             "static.authoring": ["Finding", "across_files", "project_rule", "rule"],
             "static.codebase": ["Codebase", "Reference"],
             "static.reading": ["read_codebase"],
@@ -33,14 +33,18 @@ else:
             "static.symbols": ["Symbol"],
             "static.escapes": ["Ledger"],
             "static.module": ["Definition", "Module"],
-            "tasks": ["GuardRun", "Task"],
+            "tasks": ["AuditRun", "GuardRun", "Task"],
         },
     )
 
 __all__ = [
+    "Audit",
+    "AuditRun",
     "Codebase",
+    "ContractLibrary",
     "Definition",
     "Finding",
+    "Function",
     "GuardRun",
     "ImportFailure",
     "Ledger",

@@ -21,6 +21,46 @@ class Searcher:
     order: int = 50
 
 
+@frozen(kw_only=True)
+class ContractLibrary:
+    """A library that contracts are written with. `name` is its top-level module, and `reader` a `ContractReader`.
+
+    `decorators` and `class_decorators` are the dotted names that put a contract on a function, and an invariant on a
+    class. Where contracts `are_inherited`, an override with no decorator of its own is checked too.
+    """
+
+    name: str
+    summary: str
+    reader: str
+    decorators: tuple[str, ...]
+    class_decorators: tuple[str, ...] = ()
+    are_inherited: bool = False
+
+
+@frozen(kw_only=True)
+class Audit:
+    """Judges the checks themselves, once they have run: `run(AuditRun) -> Report`.
+
+    The guard runs "weakening" for `--base`, "mutation" for `--mutation` and "coverage" for `--coverage`.
+    """
+
+    name: str
+    summary: str
+    run: str | Callable[..., Any]
+
+
+@hookspec
+def invar_contract_libraries() -> Iterable[ContractLibrary]:
+    """Libraries whose contracts the guard verifies, besides invar_runtime's."""
+    return ()
+
+
+@hookspec
+def invar_audits() -> Iterable[Audit]:
+    """What answers the guard's `--base`, `--mutation` and `--coverage`."""
+    return ()
+
+
 @hookspec
 def invar_searchers() -> Iterable[Searcher]:
     """Ways to search for arguments. Contract checks ask every one."""

@@ -1,5 +1,8 @@
-"""The public module for searchers: the search, and the shapes of its inputs."""
+"""The public module for searchers and audits: the search, its subject, and the shapes of its inputs."""
 
+from invar_python.contracts.readers import Breach, ContractReader
+from invar_python.contracts.subject import Skipped, Subject, load_searchers, subject_of
+from invar_python.contracts.target import NoContract, NotCallable
 from invar_python.harness.isolation import CopyFailed, run_in_copy
 from invar_python.harness.search import Budget, Effort, Search, SearchOver
 from invar_python.harness.trials import Trial, Verdict
@@ -7,12 +10,16 @@ from invar_python.inputs.recipes import decode, encode, recipe_or_none
 from invar_python.inputs.shapes import Choice, Field, Many, OneOf, Path, Recipe, Record, Scalar, Shape, replaced, walk
 
 __all__ = [
+    "Breach",
     "Budget",
     "Choice",
+    "ContractReader",
     "CopyFailed",
     "Effort",
     "Field",
     "Many",
+    "NoContract",
+    "NotCallable",
     "OneOf",
     "Path",
     "Recipe",
@@ -21,12 +28,16 @@ __all__ = [
     "Search",
     "SearchOver",
     "Shape",
+    "Skipped",
+    "Subject",
     "Trial",
     "Verdict",
     "decode",
     "encode",
+    "load_searchers",
     "recipe_or_none",
     "replaced",
     "run_in_copy",
+    "subject_of",
     "walk",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 
 from attrs import evolve, frozen, validators
 
@@ -18,13 +19,14 @@ from invar_core import (
     parameter,
     resolve,
 )
-from invar_python.guard.contracts import plan_contracts, skip_contracts
+from invar_python.guard.audits import COVERAGE, MUTATION, WEAKENING, run_audit
+from invar_python.guard.contracts import WITH_INPUTS, plan_contracts, skip_contracts
 from invar_python.guard.runner import TaskRunner
 from invar_python.guard.summary import CONTRACTS, RULES, summarised
 from invar_python.static import check_rules, scan_project
 from invar_python.static.baseline import Baseline
 from invar_python.static.baseline_file import read_baseline
-from invar_python.tasks import GuardRun, Task
+from invar_python.tasks import AuditRun, GuardRun, Task
 
 
 @frozen(kw_only=True)
@@ -49,6 +51,11 @@ class GuardRequest:
     update_baseline: bool = parameter(
         "Accept today's rule findings and type errors, so that only new ones fail.", default=False, people_only=True
     )
+    base: str | None = parameter(
+        "Also fail if a contract or another check is weaker than at this git ref, such as HEAD or main.", default=None
+    )
+    mutation: bool = parameter("Also plant bugs in each function, and see whether its checks notice.", default=False)
+    coverage: bool = parameter("Also measure which branches the doctests and valid inputs reach.", default=False)
     deep: bool = parameter("Search with ten times the budget.", default=False)
     jobs: int | None = parameter(
         "How many workers to use. One for each core by default.",
@@ -70,13 +77,18 @@ def guard(request: GuardRequest, context: Context) -> Report:
     scan = scan_project(
         context, paths, changed=request.changed, suggest=request.suggest, use_cache=use_cache, workers=request.jobs
     )
-    if not scan.project.selected:
+    if not scan.project.selected and request.base is None:
         return Report.combine(
             [_nothing_selected(request, has_files=bool(scan.project.files)), check_rules(scan, category=None)]
         )
     run = GuardRun(project=scan.project, seed=request.seed, deep=request.deep, use_cache=use_cache)
     skipped_by = "--contracts-only" if request.contracts_only else "--static" if request.static else ""
     verifiers = [each for each in context.collect("invar_verifiers").values() if each.domain == "python"]
+    wanted = {
+        WEAKENING: request.base is not None,
+        MUTATION: request.mutation or scan.project.settings.mutation_enabled,
+        COVERAGE: request.coverage,
+    }
     with ExitStack() as cleanup:
         runner = TaskRunner(run, request.jobs, cleanup)
         if skipped_by:
@@ -86,13 +98,24 @@ def guard(request: GuardRequest, context: Context) -> Report:
             # Lone jobs, such as mypy, are the longest. Contracts come next, since their workers need the engines.
             for name, plan in plans.items():
                 runner.add(name, (each for each in plan if _is_lone(each)))
-            runner.add(CONTRACTS, plan_contracts(run))
+            runner.add(CONTRACTS, plan_contracts(run, wants_inputs=wanted[MUTATION] or wanted[COVERAGE]))
             for name, plan in plans.items():
                 runner.add(name, (each for each in plan if not _is_lone(each)))
         rules = check_rules(scan, category=category)
         runner.finish()
-    layers = {RULES: rules, **{name: Report.combine(reports) for name, reports in runner.reports.items()}}
-    extras = [_mutation(skipped_by)] if scan.project.settings.mutation_enabled else []
+        layers = {RULES: rules, **{name: Report.combine(reports) for name, reports in runner.reports.items()}}
+        for name in filter(wanted.get, wanted):
+            audit = AuditRun(
+                run=run,
+                paths=tuple(map(context.relative, paths)),
+                base=request.base,
+                runs_code=not skipped_by,
+                verdicts=Report.combine(layers.values()),
+                inputs={key.removesuffix(WITH_INPUTS): each for key, each in runner.data[CONTRACTS].items() if each},
+                execute=partial(runner.execute, name),
+            )
+            layers[name] = run_audit(name, audit)
+    extras = [] if scan.project.selected else [_nothing_selected(request, has_files=bool(scan.project.files))]
     if accepted is not None or request.update_baseline:
         is_whole = not request.changed and (not paths or context.root in paths)
         baseline = Baseline(accepted or [], scan, layers, category=category, is_whole=is_whole)
@@ -122,13 +145,6 @@ def _plan(verifier: Verifier, run: GuardRun) -> Iterator[Task | Report]:
 
 def _is_lone(planned: Task | Report) -> bool:
     return isinstance(planned, Task) and not planned.job.group
-
-
-def _mutation(skipped_by: str) -> Report:
-    if skipped_by:
-        return Report(checks=(Check("project", "mutation", Outcome.SKIPPED, detail=f"{skipped_by} runs no code"),))
-    detail = "mutation_enabled is set, and no installed plugin does mutation testing. Set it to false"
-    return Report(checks=(Check("project", "mutation", Outcome.UNCHECKED, detail=detail),))
 
 
 def _nothing_selected(request: GuardRequest, *, has_files: bool) -> Report:

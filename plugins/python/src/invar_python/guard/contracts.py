@@ -5,14 +5,14 @@ from typing import Any
 
 from attrs import evolve
 
-from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report, code_fingerprint, digest, reference_to
-from invar_python.hookspecs import Searcher
+from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report
 from invar_python.project import Function, SourceFile, Zone
 from invar_python.tasks import GuardRun, Task
 
 KIND = "contract"
 _JOB = "invar_python.contracts.job:verify"
-_DEEP_FACTOR = 10
+# Inputs are bulky, so the findings that hold them have a cache slot of their own.
+WITH_INPUTS = " with its inputs"
 _MAX_INCIDENTS = 5
 
 
@@ -23,47 +23,23 @@ def skip_contracts(run: GuardRun, reason: str) -> Iterator[Report]:
     yield Report(checks=tuple(Check(subject, KIND, Outcome.SKIPPED, detail=reason) for subject in subjects))
 
 
-def plan_contracts(run: GuardRun) -> Iterator[Task | Report]:
-    context, settings = run.project.context, run.project.settings
-    searchers: list[Searcher] = sorted(context.collect("invar_searchers").values(), key=lambda each: each.order)
-    engines = code_fingerprint(*(searcher.search for searcher in searchers))
-    factor = _DEEP_FACTOR if run.deep else 1
-    shared = {
-        "searchers": {searcher.name: reference_to(searcher.search) for searcher in searchers},
-        "kept_in": f"{context.kernel.settings.host.cache_dir}/counterexamples" if run.use_cache else None,
-        "budget": {
-            "seed": run.seed,
-            "examples": settings.max_examples * factor,
-            "paths": settings.max_paths * factor,
-            "call_seconds": settings.timeout_call,
-            "sampling_seconds": settings.timeout_hypothesis,
-            "solving_seconds": min(settings.timeout_crosshair, settings.timeout_crosshair_per_condition * factor),
-        },
-    }
-    preload = tuple(address.rpartition(":")[0] for address in (_JOB, *(reference_to(s.search) for s in searchers)))
-    timeout = 2 * (settings.timeout_hypothesis + settings.timeout_crosshair) + 60
+def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Task | Report]:
+    has_searchers = bool(run.project.context.collect("invar_searchers"))
     for file in run.project.selected:
         for function in file.functions:
             if not (function.has_contract or function.may_have_contract):
                 continue
             subject = f"{file.path}::{function.name}"
-            if settled := _settled_unrun(run, file, function, has_searchers=bool(searchers)):
+            if settled := _settled_unrun(run, file, function, has_searchers=has_searchers):
                 if function.has_contract or settled[0] == Outcome.UNCHECKED:
                     yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
                 continue
-            target = {"name": function.name, "line": function.line, "is_certain": function.has_contract}
-            payload: dict[str, Any] = {
-                "module": run.module_address(file),
-                "function": target,
-                "incidents": [],
-                **shared,
-            }
             yield Task(
-                name=subject,
-                key=digest(engines, run.project.closure_digest(file)),
+                name=subject + WITH_INPUTS * wants_inputs,
+                key=run.search_key(file),
                 kind=KIND,
                 subjects=(subject,) if function.has_contract else (),
-                job=Job(run=_JOB, payload=payload, timeout=timeout, group=file.path, preload=preload),
+                job=run.search_job(_JOB, file, function, incidents=[], wants_inputs=wants_inputs),
                 recover=_recover,
             )
 

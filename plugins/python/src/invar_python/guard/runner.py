@@ -38,9 +38,10 @@ class TaskRunner:
         self._surroundings = digest(environment_fingerprint(), repr(run.project.settings))
         self._code: dict[str, str] = {}
         self.reports: dict[str, list[Report]] = {}
+        self.data: dict[str, dict[str, Any]] = {}
 
     def add(self, layer: str, planned: Iterable[Task | Report]) -> None:
-        reports = self.reports.setdefault(layer, [])
+        reports, data = self.reports.setdefault(layer, []), self.data.setdefault(layer, {})
         for task in planned:
             if isinstance(task, Report):
                 reports.append(task)
@@ -50,6 +51,7 @@ class TaskRunner:
             if entry and all(self._digest(path) == known for path, known in entry["read"].items()):
                 report = Report.from_dict(entry["report"])
                 reports.append(evolve(report, checks=tuple(evolve(check, cached=True) for check in report.checks)))
+                data[task.name] = entry.get("data")
             else:
                 self._submit(task.job, layer, task, key)
 
@@ -62,10 +64,18 @@ class TaskRunner:
                 self._submit(outcome, layer, task, key)
                 continue
             self.reports[layer].append(outcome)
-            if result.end == JobEnd.DONE and _is_findings(result.value) and result.value["repeatable"]:
-                self._store(f"{layer} {task.name}", key, outcome, result.value["read"])
+            if result.end == JobEnd.DONE and _is_findings(result.value):
+                data = self.data[layer][task.name] = result.value.get("data")
+                if result.value["repeatable"]:
+                    self._store(f"{layer} {task.name}", key, outcome, result.value["read"], data)
             done += 1
             self._context.progress(done, done + len(self._running), task.name)
+
+    def execute(self, layer: str, planned: Iterable[Task | Report]) -> tuple[Report, dict[str, Any]]:
+        """Run tasks to their end, apart from the layers' reports."""
+        self.add(layer, planned)
+        self.finish()
+        return Report.combine(self.reports.pop(layer)), self.data.pop(layer)
 
     def _submit(self, job: Job, layer: str, task: Task, key: str) -> None:
         if self._executor is None:
@@ -78,12 +88,11 @@ class TaskRunner:
             self._code[task.job.run] = code_fingerprint(task.job.run, *_FOUNDATIONS)
         return digest(self._surroundings, self._code[task.job.run], task.key, json.dumps(task.job.payload))
 
-    def _store(self, slot: str, key: str, report: Report, read: list[str]) -> None:
+    def _store(self, slot: str, key: str, report: Report, read: list[str], data: Any) -> None:
         # A file that was saved during the run may have been checked in either state.
         if all(self._digest(path) == self._digest_on_disk(path) for path in read):
-            self._cache.put(
-                slot, key, {"report": report.to_dict(), "read": {path: self._digest(path) for path in read}}
-            )
+            digests = {path: self._digest(path) for path in read}
+            self._cache.put(slot, key, {"report": report.to_dict(), "read": digests, "data": data})
 
     def _digest(self, path: str) -> str:
         if path not in self._file_digests:

@@ -55,7 +55,7 @@ def _health(run: GuardRun, report: Report) -> Metric:
     for path, score in marks:
         if path in scores:
             scores[path] = min(scores[path], score)
-    return Metric("code_health", "Code health", int(100 * sum(scores.values()) / len(scores)), "%", maximum=100)
+    return Metric("code_health", "Code health", int(100 * sum(scores.values()) / (len(scores) or 1)), "%", maximum=100)
 
 
 def _layer_table(run: GuardRun, layers: dict[str, Report], skipped_by: str) -> Table:
@@ -65,7 +65,7 @@ def _layer_table(run: GuardRun, layers: dict[str, Report], skipped_by: str) -> T
     lines |= {name: _searcher_line(name, layers[CONTRACTS].checks) for name in searchers}
     if skipped_by:
         verifiers = [name for name, each in context.collect("invar_verifiers").items() if each.domain == "python"]
-        lines = dict.fromkeys([*verifiers, *searchers], f"not run ({skipped_by})")
+        lines |= dict.fromkeys([*verifiers, *searchers], f"not run ({skipped_by})")
     if any(rule.domain == "python" for rule in context.collect("invar_rules").values()):
         found = layers[RULES].summary
         unchecked = f", {found.unchecked} unchecked" if found.unchecked else ""

@@ -39,15 +39,21 @@ def load_module(address: dict[str, Any]) -> ModuleType:
 
 
 def findings(
-    checks: Iterable[Check], issues: Iterable[Issue] = (), *, repeatable: bool = True, read: Iterable[str] = ()
+    checks: Iterable[Check],
+    issues: Iterable[Issue] = (),
+    *,
+    repeatable: bool = True,
+    read: Iterable[str] = (),
+    data: Any = None,
 ) -> dict[str, Any]:
     """What a task's job returns. Findings that may differ next time, as after a time-out, are not `repeatable`.
 
     They are cached until a file in `read` changes, or one that users' code has read since `load_module`.
+    `data` is JSON for the audit that planned the task.
     """
     report = Report(checks=tuple(checks), issues=tuple(issues)).to_dict()
     files = sorted({*read, *map(project_path, SANDBOX.files_read)})
-    return {"report": report, "read": files, "repeatable": repeatable}
+    return {"report": report, "read": files, "repeatable": repeatable, "data": data}
 
 
 def _prepare_process(roots: list[str]) -> None:

@@ -1,0 +1,1 @@
+"""What the contracts-deal plugin gives."""

@@ -1,0 +1,1 @@
+"""Verifies contracts that are written with icontract."""

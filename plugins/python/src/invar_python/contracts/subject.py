@@ -1,0 +1,88 @@
+"""A contracted function, made ready for searches: the contract check's, and those of audits."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+from attrs import frozen
+
+from invar_core import resolve
+from invar_python.contracts.arguments import arguments_shape
+from invar_python.contracts.condition import ContractBreaks
+from invar_python.contracts.evidence import call_source
+from invar_python.contracts.examples import Observed, observe_doctests
+from invar_python.contracts.target import NotCallable, Target, find_target
+from invar_python.harness.hunt import Hunt, hunt
+from invar_python.harness.search import Budget, Condition, Search
+from invar_python.inputs.constants import Constants, constants_of
+from invar_python.inputs.recipes import recipe_of_arguments
+from invar_python.inputs.shapes import Recipe, Record
+
+
+class Skipped(NotCallable):
+    """The user chose that the function gets no generated inputs, or it has no body."""
+
+
+@frozen(kw_only=True)
+class Subject:
+    """`examples` are its doctests' inputs, and `breaks` is the condition that its contract check searches for."""
+
+    target: Target
+    shape: Record
+    constants: Constants
+    examples: tuple[Recipe, ...]
+    breaks: ContractBreaks
+    budget: Budget
+    searchers: Mapping[str, str]
+
+    def search(self, condition: Condition) -> Search:
+        return Search(self.shape, condition, self.constants, self.budget)
+
+    def hunt(self, search: Search, starts: Mapping[str, Iterable[Recipe]]) -> Hunt:
+        """Try the named inputs, and then ask every searcher. Call it inside `search.running()`."""
+        return hunt(search, starts, self.searchers)
+
+    def call_source(self, recipe: Recipe) -> str:
+        return call_source(self.target, self.shape, recipe)
+
+
+def load_searchers(payload: Mapping[str, Any]) -> None:
+    """Call it first: before the project's folders can shadow the engines, and before the worker is copied."""
+    for address in payload["searchers"].values():
+        with suppress(Exception):
+            resolve(address)
+
+
+def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests: bool = True) -> Subject:
+    """`payload` is that of `GuardRun.search_job`. Raises `NotCallable`, of which `Skipped` is one kind."""
+    target = find_target(module, payload["function"]["name"], payload["function"]["line"])
+    if (reason := target.marker("__invar_skip_property_test__")) is not None:
+        raise Skipped(f"@skip_property_test: {reason}".removesuffix(": "))
+    if target.marker("__isabstractmethod__") or getattr(target.owner, "_is_protocol", False):
+        raise Skipped("it is abstract, so it has no body to check")
+    if target.contracts.problems:
+        raise NotCallable("; ".join(target.contracts.problems))
+    observed = observe_doctests(target) if runs_doctests else Observed()
+    budget = Budget(**payload["budget"])
+    constants = constants_of([target.outer, target.owner, *_annotated_classes(target)])
+    shape = arguments_shape(target, observed.calls, constants, budget.seed)
+    return Subject(
+        target=target,
+        shape=shape,
+        constants=constants,
+        examples=tuple(recipe_of_arguments(shape, call, observed.constructions) for call in observed.calls),
+        breaks=ContractBreaks(target, shape, constants.names),
+        budget=budget,
+        searchers=payload["searchers"],
+    )
+
+
+def _annotated_classes(target: Target) -> list[Any]:
+    """Their constructors hold the constants that valid objects are made of."""
+    annotations = getattr(target.contracts.function, "__annotations__", {}).values()
+    return [
+        vars(target.module).get(each) if isinstance(each, str) else each
+        for each in annotations
+        if isinstance(each, str | type)
+    ]

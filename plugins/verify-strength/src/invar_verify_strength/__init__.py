@@ -1,0 +1,1 @@
+"""Finds contracts that were weakened, or that say too little."""

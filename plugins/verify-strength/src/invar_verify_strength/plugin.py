@@ -1,0 +1,16 @@
+"""What the verify-strength plugin gives."""
+
+from collections.abc import Iterator
+
+from invar_core import hookimpl
+from invar_python import Audit
+
+
+@hookimpl
+def invar_audits() -> Iterator[Audit]:
+    for name, summary in (
+        ("weakening", "Compares each contract and check with its version at a git ref."),
+        ("mutation", "Plants bugs in each function, and sees whether its contract and doctests notice."),
+        ("coverage", "Measures the branches that doctests and valid inputs reach."),
+    ):
+        yield Audit(name=name, summary=summary, run=f"invar_verify_strength.{name}.audit:run")
