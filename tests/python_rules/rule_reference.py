@@ -28,9 +28,15 @@ def zones(rule):
     return ", ".join(rule.traits.get("zones", ())) or "all"
 
 
+def row(rule):
+    fixable = "yes" if rule.traits.get("fix") else ""
+    return f"| [{rule.name}](#{rule.name}) | {rule.category} | {LEVELS[rule.severity]} | {zones(rule)} | {fixable} |"
+
+
 def section(rule):
     parts = [f"### {rule.name}", f"{rule.summary} {rule.reason}"]
-    parts += ["Bad:", f"```python\n{rule.bad}```", "Good:", f"```python\n{rule.good}```", f"Next: {rule.next_step}"]
+    parts += ["Bad:", f"```python\n{rule.bad}```", "Good:", f"```python\n{rule.good}```"]
+    parts += f"Next: {rule.next_step}".split("\n")
     if rule.cannot_detect:
         parts += ["It cannot detect:", "\n".join(f"- {each}" for each in rule.cannot_detect)]
     return "\n\n".join(parts)
@@ -38,8 +44,8 @@ def section(rule):
 
 def render():
     rules = sorted(invar_rules(), key=lambda rule: (rule.category, rule.name))
-    rows = [f"| [{r.name}](#{r.name}) | {r.category} | {LEVELS[r.severity]} | {zones(r)} |" for r in rules]
-    parts = [INTRODUCTION.strip(), "\n".join(["| Rule | Category | Severity | Zones |", "|---|---|---|---|", *rows])]
+    head = ["| Rule | Category | Severity | Zones | [Fixable](fixing.md) |", "|---|---|---|---|---|"]
+    parts = [INTRODUCTION.strip(), "\n".join([*head, *map(row, rules)])]
     for category, members in groupby(rules, lambda rule: rule.category):
         parts += [f"## {category.capitalize()}", *map(section, members)]
     return "\n\n".join(parts) + "\n"

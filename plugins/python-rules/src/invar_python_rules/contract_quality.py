@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from invar_core import Severity
 from invar_python import Finding, rule
 from invar_python_rules.conditions import cannot_fail, repeats_annotations, type_names
+from invar_python_rules.invariants import is_under_invariant
 from invar_python_rules.lookup import lookup
 from invar_python_rules.predicates import KEEP_THE_SIGNATURE, PRECONDITIONS, Predicate, is_always_true, predicates
 from invar_python_rules.roles import only_declares
@@ -202,6 +203,6 @@ def contract_quality_ratio(module: Module) -> Iterator[Finding]:
         for each in module.functions
         if not (each.is_nested or each.name.startswith("_") or "._" in each.name or only_declares(module, each))
     ]
-    count = sum(each.has_contract for each in public)
+    count = sum(each.has_contract or is_under_invariant(module, each) for each in public)
     if count * 100 < len(public) * _WANTED_PERCENT:
         yield Finding(None, f"{count} of {len(public)} public functions have a contract, under {_WANTED_PERCENT}%")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from invar_core import Severity, nearest
 from invar_python import Finding, rule
+from invar_python_rules.invariants import invariant_predicates, is_under_invariant
 from invar_python_rules.predicates import is_always_true, predicates
 from invar_python_rules.roles import only_declares
 
@@ -41,9 +42,12 @@ _HALF = """
     cannot_detect=["A contract that is too weak", "Functions inside functions, which the guard cannot call"],
 )
 def missing_contract(module: Module) -> Iterator[Finding]:
-    """A core function or method has neither a precondition nor a postcondition."""
+    """A core function or method has neither a precondition nor a postcondition. A class's invariant counts for
+    `__init__` and the public methods of its instances.
+    """
     for function in module.functions if module.settings.require_contracts else ():
-        if not (function.has_contract or function.is_nested or only_declares(module, function)):
+        is_covered = function.has_contract or is_under_invariant(module, function)
+        if not (is_covered or function.is_nested or only_declares(module, function)):
             yield Finding(function.node, f"{function.name} has no contract")
 
 
@@ -85,6 +89,9 @@ def empty_contract(module: Module) -> Iterator[Finding]:
     for predicate in predicates(module):
         if is_always_true(predicate.code):
             yield Finding(predicate.node, f"this contract of {predicate.function.name} is always true")
+    for owner, node, code in invariant_predicates(module):
+        if is_always_true(code):
+            yield Finding(node, f"this invariant of {owner.name} is always true")
 
 
 @rule(

@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from textwrap import dedent
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve
 
 from invar_core import Rule, Severity, nearest
-from invar_python import Finding
+from invar_python import Finding, rule
+from invar_python_rules.fixes import without_escape
 
 if TYPE_CHECKING:
     from invar_python import Ledger
@@ -52,21 +55,13 @@ _BRANCHES = """\
 
 
 def _audit(
-    severity: Severity, *, reason: str, bad: str, good: str, next_step: str, category: str = "escapes", zone: str = ""
+    severity: Severity, *, category: str = "escapes", zone: str = "", **description: Any
 ) -> Callable[[Callable[[Ledger], Findings]], Rule]:
-    return lambda check: Rule(
-        name=check.__name__,
-        domain="python",
-        check=check,
-        summary=" ".join((check.__doc__ or "").split()),
-        severity=severity,
-        category=category,
-        reason=reason,
-        bad=dedent(bad).strip() + "\n",
-        good=dedent(good).strip() + "\n",
-        next_step=next_step,
-        traits={"audits": True, "zones": (zone,) if zone else ()},
-    )
+    def describe(check: Any) -> Rule:
+        described = rule(severity=severity, category=category, zones=[zone] if zone else [], **description)(check)
+        return evolve(described, traits={**described.traits, "audits": True})
+
+    return describe
 
 
 @_audit(
@@ -75,12 +70,14 @@ def _audit(
     bad=_ONE_ESCAPE.replace("return record", "return record + locale"),
     good=_ONE_ESCAPE,
     next_step="Remove the comment, or move it to the definition or statement that it is meant for.",
+    fix="removes the comment.",
 )
 def unused_escape(ledger: Ledger) -> Findings:
     """An escape covers no finding."""
     for each in ledger.escapes:
         if each.holds and not each.is_used:
-            yield each.path, Finding(each.line, f"the escape for {each.rule} covers no finding")
+            fix = partial(without_escape, each.line, each.reason)
+            yield each.path, Finding(each.line, f"the escape for {each.rule} covers no finding", fix=fix)
 
 
 @_audit(

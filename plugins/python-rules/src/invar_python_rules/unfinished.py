@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from invar_core import Severity
 from invar_python import Finding, rule
+from invar_python_rules.fixes import without_assignment
 from invar_python_rules.lookup import end, lookup, start
 from invar_python_rules.predicates import Signature
 from invar_python_rules.roles import does_nothing, is_abstract, roles, statements
@@ -39,6 +40,7 @@ _PROMISE = r"(?i)\b(todo|fixme|not yet|(implemented|written|done|supported) yet)
     """,
     next_step="Use the value, remove the assignment, or start the name with an underscore.",
     cannot_detect=["A value that is overwritten before it is read", "Names from unpacking, `for` and `with`"],
+    fix="removes the assignment of a literal to a name that the function mentions nowhere else.",
 )
 def dead_assign(module: Module) -> Iterator[Finding]:
     """A local variable is written and never read afterwards."""
@@ -49,7 +51,8 @@ def dead_assign(module: Module) -> Iterator[Finding]:
             if target.id.startswith("_") or found.reads(target.id, end(statement), last):
                 continue
             if module.symbol_at(statement) == function.name and not _may_be_read(module, function, statement, target):
-                yield Finding(target, f"{function.name} assigns {target.id!r} and never reads that value")
+                fix = without_assignment(module, function, statement, target.id)
+                yield Finding(target, f"{function.name} assigns {target.id!r} and never reads that value", fix=fix)
 
 
 def _assignments(module: Module, function: Definition) -> Iterator[tuple[ast.Assign | ast.AnnAssign, ast.Name]]:

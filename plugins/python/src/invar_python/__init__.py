@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from invar_python.harness.loading import ImportFailure, findings, load_module
     from invar_python.harness.watchdog import OutOfTime, time_limit
     from invar_python.project import Function, Project, SourceFile, Zone
-    from invar_python.static.authoring import Finding, across_files, project_rule, rule
+    from invar_python.static.authoring import Edit, Finding, across_files, project_rule, rule
     from invar_python.static.codebase import Codebase, Reference
     from invar_python.static.escapes import Ledger
     from invar_python.static.module import Definition, Module
@@ -26,7 +26,7 @@ else:
             "harness.loading": ["ImportFailure", "findings", "load_module"],
             "harness.watchdog": ["OutOfTime", "time_limit"],
             "project": ["Function", "Project", "SourceFile", "Zone"],
-            "static.authoring": ["Finding", "across_files", "project_rule", "rule"],
+            "static.authoring": ["Edit", "Finding", "across_files", "project_rule", "rule"],
             "static.codebase": ["Codebase", "Reference"],
             "static.reading": ["read_codebase"],
             "static.single": ["read_symbols"],
@@ -43,6 +43,7 @@ __all__ = [
     "Codebase",
     "ContractLibrary",
     "Definition",
+    "Edit",
     "Finding",
     "Function",
     "GuardRun",

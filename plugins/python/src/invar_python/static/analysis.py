@@ -10,6 +10,7 @@ from invar_core import Rule, describe_exception, digest, resolve
 from invar_python.settings import GuardSettings
 from invar_python.static.authoring import Finding
 from invar_python.static.discovery import read_source
+from invar_python.static.edits import fix_as_evidence, position_in
 from invar_python.static.extraction import facts_of, with_imports
 from invar_python.static.facts import MAX_FILE_BYTES, MAX_NESTING, Analysis, Surroundings, unanalysed
 from invar_python.static.markers import markers_of
@@ -79,12 +80,13 @@ def _placed(module: Module, finding: Finding) -> tuple[str, int | None, int | No
         raise TypeError(f"it gave {finding!r}, not a Finding")
     at, message, next_step = finding.at, str(finding.message), str(finding.next_step)
     evidence = json.loads(json.dumps(dict(finding.evidence), allow_nan=False)) if finding.evidence else {}
+    if finding.fix:
+        evidence |= fix_as_evidence(finding, module.lines)
     if not isinstance(at, ast.AST):
         if not (at is None or isinstance(at, int)):
             raise TypeError(f"it gave a Finding at {at!r}, not at a node or a line")
         return "", at, None, message, next_step, evidence
     line, column = getattr(at, "lineno", None), None
     if line:
-        # The parser counts bytes.
-        column = len(module.lines[line - 1].encode()[: getattr(at, "col_offset", 0)].decode(errors="ignore")) + 1
+        column = position_in(module.lines, line, getattr(at, "col_offset", 0))[1] + 1
     return module.symbol_at(at), line, column, message, next_step, evidence

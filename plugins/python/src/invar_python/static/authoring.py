@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from textwrap import dedent
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,6 +24,20 @@ ACROSS = "across"
 """The trait that holds a rule's function over the whole `Codebase`."""
 AUDITS = "audits"
 """The trait of a rule that reads the `Ledger`, after the escapes have been applied."""
+FIX = "fix"
+"""The trait that holds the sentence on what `--fix` does about the rule's findings."""
+
+Position = tuple[int, int]
+
+
+class Edit(NamedTuple):
+    """Replace a node, or what lies between two positions, with `text`, in which lines end with a plain newline.
+
+    A position is a line, counted from 1, and an index into that line of `Module.lines`.
+    """
+
+    at: ast.AST | tuple[Position, Position]
+    text: str = ""
 
 
 class Finding(NamedTuple):
@@ -32,12 +46,15 @@ class Finding(NamedTuple):
     In a project-wide rule, `at` is a `Symbol` or a `Reference`.
 
     `evidence` is JSON data for the issue. Its key "size" is a measure that may shrink but not grow under a baseline.
+
+    `fix` is the edits that `--fix` makes, all or none, or a function that gives them from the file's lines.
     """
 
     at: ast.AST | int | Symbol | Reference | None
     message: str
     next_step: str = ""
     evidence: Mapping[str, Any] = MappingProxyType({})
+    fix: Iterable[Edit] | Callable[[Sequence[str]], Iterable[Edit]] = ()
 
 
 def rule(
@@ -50,8 +67,13 @@ def rule(
     next_step: str,
     zones: Iterable[str] = (),
     cannot_detect: Iterable[str] = (),
+    fix: str = "",
 ) -> Callable[[Callable[[Module], Iterable[Finding]]], Rule]:
-    """Turn a function into a `Rule` with its name, and its docstring as the summary. No `zones` means every zone."""
+    """Turn a function into a `Rule` with its name, and its docstring as the summary. No `zones` means every zone.
+
+    A rule whose findings carry a fix says what that does: `fix` completes the sentence "`invar guard --fix` ...".
+    """
+    offer = f"`invar guard --fix` {fix}" if fix else ""
 
     def describe(check: Callable[[Module], Iterable[Finding]]) -> Rule:
         return Rule(
@@ -65,15 +87,22 @@ def rule(
             cannot_detect=tuple(cannot_detect),
             bad=dedent(bad).strip() + "\n",
             good=dedent(good).strip() + "\n",
-            next_step=next_step,
-            traits={"zones": tuple(zones)},
+            next_step=f"{next_step}{fixable_line(offer)}",
+            traits={"zones": tuple(zones), FIX: offer},
         )
 
     return describe
 
 
+def fixable_line(offer: str) -> str:
+    """How a rule's description ends. A finding has the offer only if it has a fix."""
+    return f"\nFixable: {offer}" if offer else ""
+
+
 def project_rule(**description: Any) -> Callable[[Callable[[Codebase], Iterable[Finding]]], Rule]:
-    """As `rule`, with the same arguments, for a function over the whole `Codebase`."""
+    """As `rule`, with the same arguments but `fix`, for a function over the whole `Codebase`."""
+    if description.get("fix"):
+        raise TypeError("a project-wide rule cannot have a fix")
 
     def describe(check: Callable[[Codebase], Iterable[Finding]]) -> Rule:
         per_file: Any = check

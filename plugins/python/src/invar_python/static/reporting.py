@@ -15,11 +15,15 @@ from invar_core import (
     Severity,
     Table,
     describe_exception,
+    digest,
     resolve,
 )
-from invar_python.static.authoring import AUDITS
+from invar_python.static.authoring import AUDITS, FIX, fixable_line
+from invar_python.static.discovery import read_source
+from invar_python.static.edits import APPLY_FIX, EDITS, fix_as_evidence
 from invar_python.static.escapes import ESCAPES, Escape, Ledger, escapes_of, is_escaped
 from invar_python.static.facts import Placed
+from invar_python.static.parsing import text_of
 from invar_python.static.paths import matches
 from invar_python.static.scan import Scan
 from invar_python.static.selection import known_rules, rule_name
@@ -68,6 +72,7 @@ class _Tally:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
         self._excluded = cache(self._exclusions)
+        self._lines = cache(self._read_lines)
         self.findings: dict[str, list[Placed]] = defaultdict(list)
         self.crashes: dict[str, dict[str, str]] = defaultdict(dict)
         self.escapes = list(escapes_of(scan, self._runs_on))
@@ -96,9 +101,21 @@ class _Tally:
         ledger = Ledger(project.settings, list(files.values()), escapes, paths, known_rules(project.context))
         try:
             for path, found in list(resolve(rule.check)(ledger)):
-                self.add(path, (rule.name, "", found.at, None, found.message, found.next_step, dict(found.evidence)))
+                evidence = dict(found.evidence)
+                if found.fix and (lines := self._lines(path)):
+                    evidence |= fix_as_evidence(found, lines)
+                self.add(path, (rule.name, "", found.at, None, found.message, found.next_step, evidence))
         except (Exception, SystemExit) as error:
             self.add_crash("", rule.name, describe_exception(error))
+
+    def _read_lines(self, path: str) -> list[str]:
+        """Empty unless the file is still as it was scanned."""
+        project = self._scan.project
+        try:
+            data = read_source(f"{project.context.root}/{path}")
+        except OSError:
+            return []
+        return text_of(data).removesuffix("\n").split("\n") if digest(data) == project.files[path].digest else []
 
     def _runs_on(self, name: str, path: str) -> bool:
         if not self._scan.project.settings.rule_exclusions or not path:
@@ -113,13 +130,18 @@ class _Tally:
 
 def _issue(path: str, rule: Rule, finding: Placed) -> Issue:
     name, symbol, line, column, message, next_step, evidence = finding
-    advice = next_step or rule.next_step
-    remediations = (Remediation("FIX_RULE_FINDING", advice),) if advice else ()
+    offer = rule.traits.get(FIX, "")
+    advice = next_step or rule.next_step.removesuffix(fixable_line(offer))
+    remediations = [Remediation("FIX_RULE_FINDING", advice)] if advice else []
+    if EDITS in evidence:
+        evidence = dict(evidence)
+        edits = {"edits": evidence.pop(EDITS)}
+        remediations.append(Remediation(APPLY_FIX, offer or "`invar guard --fix` fixes it.", edits))
     subject = f"{path}::{symbol}" if symbol else path or "project"
     is_only_near = AUDITS in rule.traits and "limit" in evidence and evidence["size"] <= evidence["limit"]
     severity = Severity.WARN if is_only_near and rule.severity == Severity.BLOCK else rule.severity
     where = Location(path, line, column) if path else None
-    return Issue(name, severity, subject, message, where, evidence, remediations)
+    return Issue(name, severity, subject, message, where, evidence, tuple(remediations))
 
 
 def _unchecked(scan: Scan, crashes: dict[str, str]) -> tuple[Check, ...]:
