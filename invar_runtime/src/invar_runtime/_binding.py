@@ -13,7 +13,7 @@ from invar_runtime._bytecode import attributes_read, function_behind, mentioned_
 from invar_runtime._contract import Contract
 from invar_runtime._implicit import implicit_names, is_lambda, with_globals
 
-Form = Literal["pre", "post", "relates", "relates_multi"]
+Form = Literal["pre", "post", "relates", "relates_multi", "invariant"]
 Predicate = Callable[..., object]
 
 # Inputs other than parameters. No parameter can have these names.
@@ -54,6 +54,10 @@ def bind(form: Form, predicate: Predicate, function_name: str, function: Signatu
     own = _signature_of(predicate)
     if form in ("relates", "relates_multi"):
         binding = _bind_relation(form, predicate, own, function)
+    elif form == "invariant":
+        if not _takes(own, 1):
+            raise BindingError("has to take the object alone, as in `lambda self: self.size >= 0`")
+        binding = Binding(predicate, ("self",), subject="self")
     elif own is None or _tests_one_value(form, predicate, own, function):
         binding = _bind_subject(form, predicate, function)
     else:

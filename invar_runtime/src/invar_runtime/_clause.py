@@ -16,6 +16,7 @@ from invar_runtime._equivalent import Equivalent
 from invar_runtime._errors import (
     ClauseViolation,
     ContractDefinitionError,
+    InvariantViolation,
     PostconditionViolation,
     PreconditionViolation,
     RelationViolation,
@@ -30,6 +31,7 @@ _KINDS: dict[Form, tuple[str, type[ClauseViolation]]] = {
     "post": ("postcondition", PostconditionViolation),
     "relates": ("relation", RelationViolation),
     "relates_multi": ("relation", RelationViolation),
+    "invariant": ("invariant", InvariantViolation),
 }
 
 
@@ -57,6 +59,7 @@ class Clause:
         self.kind, self._violation = _KINDS[form]
         self.problem = ""
         self._form = form
+        self._is_about_result = form not in ("pre", "invariant")
         self._parameters = tuple(signature.parameters)
         try:
             self.binding = bind(form, predicate, function_name, signature)
@@ -96,24 +99,27 @@ class Clause:
         return names | {name: p.default for name, p in own.items() if p.default is not p.empty and name not in given}
 
     def holds(self, arguments: Mapping[str, object]) -> bool:
-        """Whether a precondition accepts these arguments, given by name with defaults filled in."""
+        """Whether a precondition or invariant accepts these arguments, given by name with defaults filled in."""
+        verdict = self.verdict_on(arguments)
+        return verdict is True or self.accepts(verdict)
+
+    def verdict_on(self, arguments: Mapping[str, object]) -> object:
         if self.problem:
             raise ContractDefinitionError(self.problem)
-        if self._form != "pre":
+        if self._is_about_result:
             raise TypeError(f"only a precondition can be checked without a call, not a {self.kind}")
         try:
-            verdict = self.binding.evaluate(arguments)
+            return self.binding.evaluate(arguments)
         except Exception as error:
             self.annotate(error)
             raise
-        return verdict is True or self.accepts(verdict)
 
     def expects(self, arguments: Mapping[str, object]) -> Callable[[object], bool]:
         """Whether a postcondition accepts a result. Call this before the function, which may change `arguments`."""
         if self.problem:
             raise ContractDefinitionError(self.problem)
-        if self._form == "pre":
-            raise TypeError("a precondition says nothing about the result")
+        if not self._is_about_result:
+            raise TypeError(f"the {self.kind} says nothing about the result")
         values = {**arguments, OLD: take_snapshot({name: arguments[name] for name in self.binding.copies})}
         return lambda result: self.accepts(self.binding.evaluate({**values, RESULT: result}))
 
@@ -138,11 +144,11 @@ class Clause:
 
     def reads(self, label: str) -> bool:
         """Whether the entry `label` of a violation's values bears on this clause."""
-        inputs = self.binding.inputs if self._form == "pre" else (*self.binding.inputs, RESULT)
+        inputs = (*self.binding.inputs, RESULT) if self._is_about_result else self.binding.inputs
         return label in map(self._label, inputs)
 
     def _label(self, name: str) -> str:
-        if name == "result" and self._form != "pre":
+        if name == "result" and self._is_about_result:
             return "result (the argument)"
         return {RESULT: "result", OLD: "old"}.get(name, name)
 

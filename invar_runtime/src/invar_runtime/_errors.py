@@ -19,10 +19,6 @@ class ContractViolation(AssertionError):
     """A contract did not hold."""
 
 
-class InvariantViolation(ContractViolation):
-    """The condition given to `invariant()` was false."""
-
-
 class ClauseViolation(ContractViolation):
     """One clause failed on one call.
 
@@ -68,6 +64,10 @@ class ClauseViolation(ContractViolation):
         return type(self), (str(self),), state
 
 
+class InvariantViolation(ClauseViolation):
+    """A class's `@invariant` was broken, or the condition given to `invariant()` was false, which has no `clause`."""
+
+
 class PreconditionViolation(ClauseViolation):
     """The caller passed arguments that a `@pre` refuses."""
 
@@ -81,7 +81,7 @@ class RelationViolation(ClauseViolation):
 
 
 # Tracebacks, and so users' doctests, show the public name.
-for _public in (ContractDefinitionError, ContractViolation, InvariantViolation, *ClauseViolation.__subclasses__()):
+for _public in (ContractDefinitionError, ContractViolation, *ClauseViolation.__subclasses__()):
     _public.__module__ = "invar_runtime"
 
 

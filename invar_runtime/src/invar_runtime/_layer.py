@@ -48,7 +48,7 @@ def add_clauses(
     if isinstance(function, type) or not callable(function):
         raise ContractDefinitionError(
             f"contracts go on functions and methods, not on {type(function).__name__!r} objects; "
-            "write the decorator with parentheses, and for a class put it on __init__ or __post_init__"
+            "write the decorator with parentheses; for a class put it on __init__ or __post_init__, or use @invariant"
         )
     name = name_of(function)
     layer = layer_of(function) or Layer(function, inspect.signature(function))

@@ -1,14 +1,15 @@
-"""Lets tools read the contracts of a function."""
+"""Lets tools read the contracts of a function, and the invariants of a class."""
 
 from collections.abc import Callable
 from functools import cached_property
 from types import MethodType
 from typing import Any, NamedTuple
 
+from invar_runtime._classes import invariants_of, is_public
 from invar_runtime._clause import Clause
 from invar_runtime._layer import layer_of
 
-__all__ = ["Clause", "Contracts", "contracts_of"]
+__all__ = ["Clause", "Contracts", "contracts_of", "invariants_of", "is_public"]
 
 # Ends the walk on a `__wrapped__` cycle, or on a proxy that invents every attribute.
 _MAX_WRAPPERS = 200

@@ -25,7 +25,7 @@ class Function:
     """A function or method. `name` is qualified and unique in its file, as in "Cart.total" or "Cart.total.setter".
 
     It `may_have_contract` when only importing it can tell, as with a decorator that the project made from `pre`.
-    `decorators` are resolved names, such as "invar_runtime.pre".
+    `decorators` are resolved names, such as "invar_runtime.pre". A class with an invariant is listed too.
     """
 
     name: str
@@ -35,6 +35,7 @@ class Function:
     has_contract: bool = False
     may_have_contract: bool = False
     is_nested: bool = False
+    is_class: bool = False
 
 
 @frozen(kw_only=True)

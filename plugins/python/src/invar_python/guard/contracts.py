@@ -13,6 +13,7 @@ KIND = "contract"
 _JOB = "invar_python.contracts.job:verify"
 # Inputs are bulky, so the findings that hold them have a cache slot of their own.
 WITH_INPUTS = " with its inputs"
+_CLASS_JOB = "invar_python.sequences.job:verify"
 _MAX_INCIDENTS = 5
 
 
@@ -39,7 +40,9 @@ def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Tas
                 key=run.search_key(file),
                 kind=KIND,
                 subjects=(subject,) if function.has_contract else (),
-                job=run.search_job(_JOB, file, function, incidents=[], wants_inputs=wants_inputs),
+                job=run.search_job(
+                    _CLASS_JOB if function.is_class else _JOB, file, function, incidents=[], wants_inputs=wants_inputs
+                ),
                 recover=_recover,
             )
 

@@ -34,7 +34,9 @@ def _coverage(run: GuardRun) -> list[Metric]:
     """The share of core functions with a contract; of all functions outside the shell, where there is no core."""
     selected = run.project.selected
     files = [file for file in selected if file.zone == Zone.CORE] or [f for f in selected if f.zone == Zone.OTHER]
-    functions = [function for file in files for function in file.functions if not function.is_nested]
+    functions = [
+        function for file in files for function in file.functions if not (function.is_nested or function.is_class)
+    ]
     if not functions:
         return []
     covered = sum(function.has_contract for function in functions)

@@ -60,7 +60,7 @@ def _steps(cls: type, scope: Scope) -> Iterator[Record]:
     members = {name: each for base in filter(is_project_class, cls.__mro__[::-1]) for name, each in vars(base).items()}
     for name, method in members.items():
         is_steered = hasattr(method, "__invar_skip_property_test__") or hasattr(method, "__invar_strategies__")
-        if name.startswith("_") or is_steered or not _changes_object(method, members, set()):
+        if name.startswith("_") or is_steered or not changes_object(method, members, set()):
             continue
         parameters = list(inspect.signature(method).parameters.values())[1:]
         try:
@@ -72,7 +72,7 @@ def _steps(cls: type, scope: Scope) -> Iterator[Record]:
         yield narrowed(step, contracts.preconditions) if contracts else step
 
 
-def _changes_object(method: Any, members: dict[str, Any], seen: set[str]) -> bool:
+def changes_object(method: Any, members: dict[str, Any], seen: set[str]) -> bool:
     if not isinstance(method, FunctionType) or not isinstance(function := inspect.unwrap(method), FunctionType):
         return False
     code = function.__code__
@@ -82,4 +82,4 @@ def _changes_object(method: Any, members: dict[str, Any], seen: set[str]) -> boo
         return True
     unseen = set(code.co_names) - seen
     seen |= unseen
-    return any(_changes_object(members.get(name), members, seen) for name in unseen)
+    return any(changes_object(members.get(name), members, seen) for name in unseen)

@@ -93,7 +93,9 @@ class Baseline:
         path, line = (issue.location.file, issue.location.line or 0) if issue.location else ("", 0)
         symbol = issue.subject.removeprefix(path).partition("::")[2]
         if not symbol and (file := self._scan.project.files.get(path)):
-            symbol = next((each.name for each in file.functions if each.line <= line <= each.end_line), "")
+            symbol = next(
+                (each.name for each in file.functions if not each.is_class and each.line <= line <= each.end_line), ""
+            )
         size = issue.evidence.get("size")
         if not isinstance(size, int):
             size = int(stated[1]) if (stated := _SIZE.search(issue.message)) else 0

@@ -14,7 +14,7 @@ def facts_of(module: Module) -> Facts:
     index = module._index
     aliases, definitions = _top_level(index)
 
-    def heads(function: FunctionNode) -> list[str]:
+    def heads(function: FunctionNode | ast.ClassDef) -> list[str]:
         return [name for each in function.decorator_list if (name := index.written(head_of(each)))]
 
     returned = {name for each in module.functions for name in module._written_return_types(each.node)}
@@ -30,6 +30,18 @@ def facts_of(module: Module) -> Facts:
         wrappings=[
             (name, node.lineno, node.end_lineno or 0, [*filter(None, map(index.written, wrappers))], function)
             for name, node, wrappers, function in module._wrappings
+        ],
+        classes=[
+            (
+                name,
+                node.lineno,
+                node.end_lineno or 0,
+                heads(node),
+                [base for each in node.bases if (base := index.written(each))],
+                index.opened_by[node].is_in_function,
+            )
+            for node, name in module._unique_names.items()
+            if isinstance(node, ast.ClassDef) and (node.decorator_list or node.bases)
         ],
         docstrings=[
             (name, node.body[0].lineno)

@@ -20,6 +20,8 @@ _DECORATORS = {
 CONTRACT_LIBRARIES = frozenset(_DECORATORS)
 CONTRACT_DECORATORS = frozenset(f"{library}.{name}" for library, names in _DECORATORS.items() for name in names)
 
+CLASS_DECORATORS = frozenset(("invar_runtime.invariant", "deal.inv", "icontract.invariant"))
+"""These and the above are known with no plugin, so that such a contract is reported as unchecked and never missed."""
 DERIVED = "<made from a contract>"
 """The link of a decorator that the project evidently made from one of `CONTRACT_DECORATORS`."""
 
@@ -31,6 +33,7 @@ class Facts(TypedDict):
     definitions: dict[str, list[str]]  # the other top-level names, with what each may be made from
     functions: list[tuple[str, int, int, list[str], bool]]  # name, line, end line, decorators, is nested
     wrappings: list[tuple[str, int, int, list[str], str]]  # `name = wrapper(function)`: name, lines, wrappers, function
+    classes: list[tuple[str, int, int, list[str], list[str], bool]]  # name, lines, decorators, bases, is nested
     docstrings: list[tuple[str, int]]
     returned: list[str]  # the types in return annotations
 
@@ -93,7 +96,15 @@ class Analysis(TypedDict):
 
 def unanalysed(digest: str, surroundings: Surroundings, problem: str) -> Analysis:
     facts = Facts(
-        imports=[], stars=[], aliases={}, definitions={}, functions=[], wrappings=[], docstrings=[], returned=[]
+        imports=[],
+        stars=[],
+        aliases={},
+        definitions={},
+        functions=[],
+        wrappings=[],
+        classes=[],
+        docstrings=[],
+        returned=[],
     )
     return Analysis(
         digest=digest,

@@ -1,11 +1,13 @@
 """Following written names through the project's re-exports, to learn which functions have contracts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from invar_python.hookspecs import ContractLibrary
 from invar_python.project import Function
 from invar_python.static.facts import (
+    CLASS_DECORATORS,
     CONTRACT_DECORATORS,
     CONTRACT_LIBRARIES,
     DERIVED,
@@ -17,6 +19,7 @@ from invar_python.static.facts import (
 from invar_python.static.graph import ImportGraph
 
 _MAX_HOPS = 100
+_BARE: tuple[list[str], list[str]] = ([], [])
 _LIBRARIES = CONTRACT_LIBRARIES | {"returns"}
 
 
@@ -28,13 +31,19 @@ class Origin(NamedTuple):
 
 
 class Linker:
-    def __init__(self, graph: ImportGraph, facts: Mapping[str, Facts]) -> None:
+    def __init__(self, graph: ImportGraph, facts: Mapping[str, Facts], installed: Iterable[ContractLibrary]) -> None:
+        plugged = list(installed)
+        self._plugged = {name for each in plugged for name in each.decorators} - CONTRACT_DECORATORS
+        self._inherited = {name for each in plugged if each.are_inherited for name in each.decorators}
+        self._invariants = CLASS_DECORATORS.union(*(each.class_decorators for each in plugged))
+        self._rows: dict[str, dict[str, tuple[list[str], list[str]]]] = {}
         self._graph = graph
         self._facts = facts
         self._origins: dict[tuple[str, str], Origin | None] = {}
         libraries = {path: {name.partition(".")[0] for name in each["imports"]} for path, each in facts.items()}
-        self._contract_users = [path for path, names in libraries.items() if names & CONTRACT_LIBRARIES]
-        self._has_links = any(names & _LIBRARIES for names in libraries.values())
+        known = CONTRACT_LIBRARIES.union(each.name for each in plugged)
+        self._contract_users = [path for path, names in libraries.items() if names & known]
+        self._has_links = bool(self._contract_users) or any("returns" in names for names in libraries.values())
 
     def origin(self, path: str, written: str, hops: int = 0) -> Origin | None:
         if (path, written) not in self._origins and hops < _MAX_HOPS:
@@ -62,7 +71,7 @@ class Linker:
             return Origin(path, dotted)
         for star in reversed(facts["stars"]):
             found = self.origin(path, star + dotted if star.endswith(".") else f"{star}.{dotted}", hops)
-            if found and (found.file or _is_notable(found.name)):
+            if found and (found.file or _is_notable(found.name) or found.name in self._invariants):
                 return found
         return None
 
@@ -77,7 +86,7 @@ class Linker:
             found = self.origin(path, name) if name.partition(".")[0] not in _LIBRARIES else None
             if found and not found.file and _is_notable(found.name):
                 links[name] = found.name
-            elif found and found.file and name in names and self._is_made_from_contract(found):
+            elif found and name in names and self._is_made_from_contract(found):
                 links[name] = DERIVED
         return links
 
@@ -85,7 +94,7 @@ class Linker:
         pending, seen = [definition], {definition}
         while pending:
             file, name = pending.pop()
-            if not file and (name in CONTRACT_DECORATORS or is_derived(name)):
+            if not file and (name in CONTRACT_DECORATORS or name in self._plugged or is_derived(name)):
                 return True
             for part in self._facts[file]["definitions"].get(name.removesuffix("()"), ()) if file else ():
                 if (found := self.origin(file, part)) and found not in seen:
@@ -119,15 +128,17 @@ class Linker:
                 if name not in defined:
                     defined.add(name)
                     yield Function(name=name, line=line, end_line=end_line, may_have_contract=True)
+        inheriting = self._inheriting(path)
         for name, line, end_line, written, is_nested in facts["functions"]:
+            is_possible = name in wrapped or name in inheriting
             if not written:
                 yield Function(
-                    name=name, line=line, end_line=end_line, may_have_contract=name in wrapped, is_nested=is_nested
+                    name=name, line=line, end_line=end_line, may_have_contract=is_possible, is_nested=is_nested
                 )
                 continue
             decorators = tuple(map(resolved, written))
             has_contract = not CONTRACT_DECORATORS.isdisjoint(decorators)
-            is_possible = name in wrapped or any(map(is_derived, decorators))
+            is_possible = is_possible or any(is_derived(each) or each in self._plugged for each in decorators)
             yield Function(
                 name=name,
                 line=line,
@@ -141,6 +152,57 @@ class Linker:
                 and (is_possible or any(self._may_be_contract(path, each) for each in written)),
                 is_nested=is_nested,
             )
+        yield from self._classes(path)
+
+    def _classes(self, path: str) -> Iterator[Function]:
+        """Those with an invariant, their own or a base's."""
+        for name, line, end_line, written, _, is_nested in self._facts[path]["classes"] if self._contract_users else ():
+            lineage = [Origin(path, name), *self._ancestors(Origin(path, name))]
+            used = {
+                each for file, cls in lineage for each in self._named(file, self._class_rows(file).get(cls, _BARE)[0])
+            }
+            has_contract = not self._invariants.isdisjoint(used)
+            if has_contract or any(self._may_be_contract(path, each) for each in written):
+                yield Function(
+                    name=name,
+                    line=line,
+                    end_line=end_line,
+                    decorators=tuple(self._named(path, written)),
+                    has_contract=has_contract,
+                    may_have_contract=not has_contract,
+                    is_nested=is_nested,
+                    is_class=True,
+                )
+
+    def _inheriting(self, path: str) -> set[str]:
+        """The methods that would take over a base's contract."""
+        names: set[str] = set()
+        for cls in self._class_rows(path) if self._inherited and self._contract_users else ():
+            for file, base in self._ancestors(Origin(path, cls)):
+                names.update(
+                    cls + name.removeprefix(base)
+                    for name, _, _, written, _ in self._facts[file]["functions"]
+                    if name.startswith(f"{base}.") and not self._inherited.isdisjoint(self._named(file, written))
+                )
+        return names
+
+    def _ancestors(self, cls: Origin) -> list[Origin]:
+        found = [cls]
+        for file, name in found:
+            bases = (self.origin(file, each.partition("[")[0]) for each in self._class_rows(file).get(name, _BARE)[1])
+            found += [each for each in bases if each and each.file and each not in found]
+        return found[1:]
+
+    def _class_rows(self, path: str) -> dict[str, tuple[list[str], list[str]]]:
+        """Each class's decorators and bases."""
+        if path not in self._rows:
+            self._rows[path] = {
+                name: (written, bases) for name, _, _, written, bases, _ in self._facts[path]["classes"]
+            }
+        return self._rows[path]
+
+    def _named(self, path: str, written: list[str]) -> list[str]:
+        return [found.name for each in written if (found := self.origin(path, each)) and not found.file]
 
 
 def _is_notable(name: str) -> bool:

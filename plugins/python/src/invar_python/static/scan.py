@@ -62,7 +62,8 @@ def scan_project(
     layout = Layout(context.root, imports, found.project_folders)
     digests = {path: analyses[path]["digest"] for path in files}
     graph = ImportGraph(layout, imports, digests, absent=edited - found.files)
-    linker = Linker(graph, {path: analyses[path]["facts"] for path in files})
+    libraries = context.collect("invar_contract_libraries").values()
+    linker = Linker(graph, {path: analyses[path]["facts"] for path in files}, libraries)
     actual = {path: Surroundings(module=layout.module_of(path), links=linker.links(path)) for path in files}
     store.analyse({path: each for path, each in actual.items() if each != analyses[path]["surroundings"]})
     store.save()
