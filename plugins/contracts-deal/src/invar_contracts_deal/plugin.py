@@ -13,7 +13,7 @@ def invar_contract_libraries() -> Iterator[ContractLibrary]:
     yield ContractLibrary(
         name="deal",
         summary="Verifies contracts that are written with deal.",
-        reader="invar_contracts_deal.reader:READER",
+        reader="invar_contracts_deal.reader:DealReader",
         decorators=tuple(f"deal.{name}" for name in _DECORATORS),
         class_decorators=("deal.inv",),
     )

@@ -11,7 +11,7 @@ def invar_contract_libraries() -> Iterator[ContractLibrary]:
     yield ContractLibrary(
         name="icontract",
         summary="Verifies contracts that are written with icontract.",
-        reader="invar_contracts_icontract.reader:READER",
+        reader="invar_contracts_icontract.reader:IcontractReader",
         decorators=("icontract.require", "icontract.ensure"),
         class_decorators=("icontract.invariant",),
         are_inherited=True,

@@ -1,8 +1,9 @@
 """The public module for searchers and audits: the search, its subject, and the shapes of its inputs."""
 
-from invar_python.contracts.readers import Breach, ContractReader
-from invar_python.contracts.subject import Skipped, Subject, load_searchers, subject_of
-from invar_python.contracts.target import NoContract, NotCallable
+from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, layers_of, written_decorators
+from invar_python.contracts.readers import Breach, ContractReader, note_violation
+from invar_python.contracts.subject import Subject, load_searchers, subject_of
+from invar_python.contracts.target import NoContract, NotCallable, Skipped
 from invar_python.harness.isolation import CopyFailed, run_in_copy
 from invar_python.harness.search import Budget, Effort, Search, SearchOver
 from invar_python.harness.trials import Trial, Verdict
@@ -10,6 +11,7 @@ from invar_python.inputs.recipes import decode, encode, recipe_or_none
 from invar_python.inputs.shapes import Choice, Field, Many, OneOf, Path, Recipe, Record, Scalar, Shape, replaced, walk
 
 __all__ = [
+    "AnyOf",
     "Breach",
     "Budget",
     "Choice",
@@ -17,6 +19,7 @@ __all__ = [
     "CopyFailed",
     "Effort",
     "Field",
+    "LibraryClause",
     "Many",
     "NoContract",
     "NotCallable",
@@ -32,12 +35,16 @@ __all__ = [
     "Subject",
     "Trial",
     "Verdict",
+    "as_call",
     "decode",
     "encode",
+    "layers_of",
     "load_searchers",
+    "note_violation",
     "recipe_or_none",
     "replaced",
     "run_in_copy",
     "subject_of",
     "walk",
+    "written_decorators",
 ]

@@ -5,19 +5,25 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dis import opmap
-from itertools import islice
+from itertools import islice, takewhile
+from types import CodeType
 from typing import Any
 
 from invar_python.contracts.arguments import parameters_of
+from invar_python.contracts.readers import NOTED_VIOLATIONS, Breach, extras, invariants_of, library_breach_of
 from invar_python.contracts.target import Target
 from invar_python.harness.trials import PASSED, REFUSED, Trial, Verdict
 from invar_python.inputs.shapes import Record
-from invar_runtime import ContractViolation, PostconditionViolation, PreconditionViolation, RelationViolation
+from invar_runtime import (
+    ContractViolation,
+    InvariantViolation,
+    PostconditionViolation,
+    PreconditionViolation,
+    RelationViolation,
+)
 
 MAX_ITEMS = 1000
 _TOO_LARGE = ("index-sized integer", "too long", "too large to convert to C ssize_t", "for integer string conversion")
-
-_created: list[Any] = []
 
 
 class ContractBreaks:
@@ -26,9 +32,12 @@ class ContractBreaks:
         self._target = target
         self._shape = shape
         self._code = getattr(function, "__code__", None)
-        self._call: Any = target.owner if target.style == "constructor" else target.outer
+        self._call: Any = _entry_of(target)
         # A constructor's preconditions may need `self`, so there the wrapper alone applies them.
-        self._preconditions = () if target.style == "constructor" else target.contracts.preconditions
+        preconditions = () if target.style == "constructor" else target.contracts.preconditions
+        self._preconditions = tuple(takewhile(lambda each: not getattr(each, "needs_the_call", False), preconditions))
+        self._invariants = invariants_of(target.owner) if target.owner else []
+        self._resets = extras("before_call")
         self._defaults = {each.name: each.default for each in parameters_of(target) if each.default is not each.empty}
         self._is_lazy = inspect.isgeneratorfunction(function)
         self._is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
@@ -49,7 +58,9 @@ class ContractBreaks:
         return self.judge(lambda: self._finish(self._call(*positional, **keywords)))
 
     def judge(self, call: Callable[[], object]) -> Trial:
-        _created.clear()
+        NOTED_VIOLATIONS.clear()
+        for reset in self._resets:
+            reset()
         try:
             call()
         except MemoryError:
@@ -57,9 +68,10 @@ class ContractBreaks:
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             return self._classify(error)
         # A decorator above the contract may have swallowed its violation.
-        for violation in _created:
-            if violation.clause in self._target.contracts.postconditions:
-                return Trial(Verdict.FOUND, ("postcondition", violation.clause), violation)
+        for violation in NOTED_VIOLATIONS:
+            clause = getattr(library_breach_of(violation) or violation, "clause", None)
+            if clause in self._target.contracts.postconditions:
+                return Trial(Verdict.FOUND, ("postcondition", clause), violation)
         return PASSED
 
     def run_async(self, coroutine: Any) -> None:
@@ -85,26 +97,64 @@ class ContractBreaks:
 
     def _classify(self, error: BaseException) -> Trial:
         contracts = self._target.contracts
-        clause = getattr(error, "clause", None) if isinstance(error, ContractViolation) else None
+        breach = library_breach_of(error)
+        clause = getattr(breach or error, "clause", None) if breach or isinstance(error, ContractViolation) else None
+        if breach and breach.kind == "exception":
+            return self._classify_forbidden(error, breach)
         if clause in contracts.postconditions:
             return Trial(Verdict.FOUND, ("postcondition", clause), error)
+        if (breach and breach.kind == "invariant") or (clause and isinstance(error, InvariantViolation)):
+            return Trial(Verdict.FOUND, ("invariant", clause), error)
         frames = list(traceback.walk_tb(error.__traceback__))
-        if not any(frame.f_code is self._code for frame, _ in frames):
-            for each in contracts.postconditions:
-                if any(frame.f_code is getattr(each.predicate, "__code__", None) for frame, _ in frames):
-                    return Trial(Verdict.FOUND, ("postcondition raised", each, type(error)), error)
-            notes = " ".join(getattr(error, "__notes__", ()))
-            if "checking the postcondition" in notes or "checking the relation" in notes:
-                return Trial(Verdict.FOUND, ("postcondition raised", None, type(error)), error)
-            if self._code is not None or isinstance(error, PreconditionViolation):
-                return REFUSED if isinstance(error, PreconditionViolation) else Trial(Verdict.REFUSED, error=error)
-        if isinstance(error, ContractViolation):
+        codes = [frame.f_code for frame, _ in frames]
+        if not any(code is self._code for code in codes) and (trial := self._outside_body(error, breach, codes)):
+            return trial
+        may_be_declared = breach is None or (breach.kind == "precondition" and breach.is_disguised)
+        is_declared = may_be_declared and isinstance(error, contracts.raises)
+        if isinstance(error, ContractViolation) or (breach and not is_declared):
             return Trial(Verdict.FOUND, ("inner contract", clause, type(error)), error)
-        if isinstance(error, contracts.raises):
+        if is_declared:
             return Trial(Verdict.EXCUSED, error=error)
         if isinstance(error, OverflowError | ValueError) and _is_about_size(error):
             return Trial(Verdict.EXHAUSTED, error=error)
         return Trial(Verdict.FOUND, ("exception", type(error), frames[-1][1]), error)
+
+    def _classify_forbidden(self, error: BaseException, breach: Breach) -> Trial:
+        """A contract refused an exception. That one tells more, unless it would have passed for declared."""
+        trial = self._classify(error.__cause__) if error.__cause__ else REFUSED
+        if trial.verdict in (Verdict.FOUND, Verdict.EXHAUSTED):
+            return trial
+        return Trial(Verdict.FOUND, ("forbidden exception", breach.source, type(error.__cause__)), error)
+
+    def _outside_body(self, error: BaseException, breach: Breach | None, codes: list[CodeType]) -> Trial | None:
+        """For an exception from before or after the body. None where there is no body to tell by."""
+        postconditions = self._target.contracts.postconditions
+        for name, clauses in (("postcondition raised", postconditions), ("invariant raised", self._invariants)):
+            for each in clauses:
+                functions = (each.predicate, *getattr(each, "helpers", ()))
+                if any(code is getattr(function, "__code__", None) for function in functions for code in codes):
+                    return Trial(Verdict.FOUND, (name, each, type(error)), error)
+        notes = " ".join(getattr(error, "__notes__", ()))
+        if "checking the postcondition" in notes or "checking the relation" in notes:
+            return Trial(Verdict.FOUND, ("postcondition raised", None, type(error)), error)
+        if "checking the invariant" in notes:
+            return Trial(Verdict.FOUND, ("invariant raised", None, type(error)), error)
+        is_refusal = isinstance(error, PreconditionViolation) or (breach and breach.kind == "precondition")
+        if self._code is None:
+            is_own = not breach or breach.function == self._target.name
+            return REFUSED if is_refusal and is_own else None
+        return REFUSED if is_refusal else Trial(Verdict.REFUSED, error=error)
+
+
+def _entry_of(target: Target) -> Any:
+    """What callers call. Some libraries add their checks only as a method is looked up on the object."""
+    if target.style == "constructor":
+        return target.owner
+    is_intercepted = inspect.isfunction(getattr(target.owner, "__getattribute__", None))
+    is_unbound = not inspect.isfunction(inspect.getattr_static(target.owner, target.attribute, None))
+    if target.style == "method" and (is_intercepted or is_unbound):
+        return lambda receiver, /, *rest, **keywords: getattr(receiver, target.attribute)(*rest, **keywords)
+    return target.outer
 
 
 def _is_about_size(error: BaseException) -> bool:
@@ -146,7 +196,7 @@ def _watch_violations() -> None:
     def remember(violation: Any, *arguments: object) -> None:
         AssertionError.__init__(violation, *arguments)
         if not arguments:
-            _created.append(violation)
+            NOTED_VIOLATIONS.append(violation)
 
     for kind in (PostconditionViolation, RelationViolation):
         kind.__init__ = remember  # type: ignore[method-assign,assignment]

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from invar_core import Issue, Location, Remediation, Severity, describe_exception
 from invar_python.contracts.condition import ContractBreaks
+from invar_python.contracts.readers import Breach, breach_of
 from invar_python.contracts.target import Target
 from invar_python.harness.ownership import project_path
 from invar_python.harness.sandbox import SANDBOX
@@ -17,7 +18,7 @@ from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.recipes import encode, is_ordinary
 from invar_python.inputs.rendering import Renderer
 from invar_python.inputs.shapes import Recipe, Record
-from invar_runtime import InvariantViolation, PreconditionViolation
+from invar_runtime import InvariantViolation, inspection
 
 _MAX_SHOWN = 300
 _FIX = Remediation(
@@ -107,34 +108,53 @@ def _fault(target: Target, trial: Trial, seconds: float) -> Fault:
         advice = "Make it end for this input, or rule the input out in @pre. If it is only slow, raise timeout_call."
         fix = Remediation("FIX_IMPLEMENTATION", advice)
         return Fault("call_never_returns", f"did not return within {seconds:g} s", {"seconds": seconds}, (fix,))
-    if trial.kind[0] == "postcondition":
-        result, clause = _shown(error.values.get("result")), error.clause
+    breach = breach_of(error)
+    if breach and trial.kind[0] == "postcondition":
+        result = _shown(breach.values.get("result"))
         function = target.contracts.function
         verb = (
             "yielded" if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function) else "returned"
         )
-        reason = f" ({clause.message})" if clause.message else ""
         fix = Remediation("FIX_IMPLEMENTATION", f"{_FIX.description} Do not weaken the postcondition to get a pass.")
-        evidence = {"result": result, "predicate": clause.source}
-        return Fault(
-            "postcondition_violated", f"{verb} {result}, which breaks {clause.source}{reason}", evidence, (fix,)
-        )
+        evidence = {"result": result, "predicate": breach.source}
+        return Fault("postcondition_violated", f"{verb} {result}, which breaks {_stated(breach)}", evidence, (fix,))
     exception = _cut(_described(error))
     if trial.kind[0] == "postcondition raised":
         return Fault("postcondition_violated", f"made its postcondition raise {exception}", {"exception": exception})
+    if trial.kind[0] == "invariant raised":
+        return Fault("invariant_broken", f"made its class's invariant raise {exception}", {"exception": exception})
+    if breach:
+        return _fault_of_breach(breach, error)
     if isinstance(error, InvariantViolation):
         return Fault("assertion_violated", f"broke an invariant(): {_cut(str(error))}", {"exception": exception})
-    if trial.kind[0] == "inner contract" and hasattr(error, "clause"):
-        values = ", ".join(f"{name}={_shown(value)}" for name, value in error.values.items())
-        evidence = {"callee": error.function, "predicate": error.clause.source, "values": values}
-        if isinstance(error, PreconditionViolation):
-            what = f"called {error.function}({values}), which breaks its precondition {error.clause.source}"
-            return Fault("callee_precondition_violated", what, evidence)
-        what = f"called {error.function}, which broke its postcondition {error.clause.source} ({values})"
-        return Fault("postcondition_violated", what, evidence, (Remediation(_FIX.action, f"Fix {error.function}."),))
     name = type(error).__name__
-    declare = Remediation("DECLARE_EXCEPTION", f"If raising it is intended, add @raises({name}).", {"exception": name})
+    is_foreign = inspection.contracts_of(target.outer) is None
+    how = f"declare it: in its `raises` if it has one, or else as `:raise {name}:` in the docstring"
+    advice = f"If raising it is intended, {how if is_foreign else f'add @raises({name})'}."
+    declare = Remediation("DECLARE_EXCEPTION", advice, {"exception": name})
     return Fault("undeclared_exception", f"raised {exception}", {"exception": exception}, (_FIX, declare))
+
+
+def _fault_of_breach(breach: Breach, error: BaseException) -> Fault:
+    if breach.kind == "invariant":
+        return Fault("invariant_broken", f"broke the invariant {_stated(breach)}", {"predicate": breach.source})
+    if breach.kind == "effect":
+        return Fault("undeclared_effect", f"{breach.message}, which {breach.source} does not allow", {})
+    if breach.kind == "exception":
+        exception = _cut(_described(error.__cause__ or error))
+        what = f"raised {exception}, which {breach.source} of {breach.function} does not allow"
+        return Fault("undeclared_exception", what, {"exception": exception, "predicate": breach.source})
+    values = ", ".join(f"{name}={_shown(value)}" for name, value in breach.values.items())
+    evidence = {"callee": breach.function, "predicate": breach.source, "values": values}
+    if breach.kind == "precondition":
+        what = f"called {breach.function}({values}), which breaks its precondition {breach.source}"
+        return Fault("callee_precondition_violated", what, evidence)
+    what = f"called {breach.function}, which broke its postcondition {breach.source} ({values})"
+    return Fault("postcondition_violated", what, evidence, (Remediation(_FIX.action, f"Fix {breach.function}."),))
+
+
+def _stated(breach: Breach) -> str:
+    return f"{breach.source} ({breach.message})" if breach.message else breach.source
 
 
 def _location(trial: Trial, place: Location) -> Location:

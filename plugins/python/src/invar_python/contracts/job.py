@@ -9,8 +9,8 @@ from typing import Any
 from invar_core import Basis, Cache, Check, Issue, Location, Outcome, Remediation, Severity
 from invar_python.contracts.evidence import call_source, issue_for, replays
 from invar_python.contracts.examples import EXAMPLES_NOTE
-from invar_python.contracts.subject import Skipped, load_searchers, subject_of
-from invar_python.contracts.target import NoContract, NotCallable, Target
+from invar_python.contracts.subject import load_searchers, subject_of
+from invar_python.contracts.target import NoContract, NotCallable, Skipped, SwitchedOff, Target
 from invar_python.contracts.verdict import outcome_of
 from invar_python.harness.hunt import Hunt
 from invar_python.harness.isolation import isolated
@@ -54,7 +54,7 @@ class _Verification:
         except NoContract as error:
             return self.settled(Outcome.UNCHECKED, str(error)) if self._function["is_certain"] else findings([])
         except NotCallable as error:
-            return self.settled(Outcome.UNCHECKED, str(error))
+            return self.settled(Outcome.UNCHECKED, str(error), repeatable=not isinstance(error, SwitchedOff))
 
     def _search(self, module: ModuleType) -> Any:
         incidents = [each for each in self._payload["incidents"] if each["note"] != EXAMPLES_NOTE]

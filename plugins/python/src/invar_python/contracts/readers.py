@@ -1,29 +1,39 @@
 """Reading contracts from live objects, whichever library they were written with."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol
 
 from attrs import field, frozen
 
 from invar_core import resolve
+from invar_python.contracts.documented import documented_exceptions
+from invar_runtime import InvariantViolation, PreconditionViolation, inspection
 from invar_runtime.inspection import Contracts
 
 
 @frozen(kw_only=True)
 class Breach:
-    """What a library's exception says. `source` is the predicate's text, and `function` is whose contract it is."""
+    """What a library's exception says. `source` is the predicate's text, and `function` is whose contract it is.
 
-    kind: Literal["precondition", "postcondition", "invariant"]
+    An "exception" is one that the contract forbids, and is the `__cause__`. An "effect" is forbidden input or output.
+    A breach `is_disguised` when its contract chose an exception of its own, which callers may declare and pass on.
+    """
+
+    kind: Literal["precondition", "postcondition", "invariant", "exception", "effect"]
     source: str
     message: str = ""
     function: str = ""
     values: Mapping[str, Any] = field(factory=dict)
     clause: Any = None
+    is_disguised: bool = False
 
 
 class ContractReader(Protocol):
-    """A class or module with these functions. Its clauses have what `invar_runtime.inspection.Clause` offers tools."""
+    """A class or module with these functions. Its clauses have what `invar_runtime.inspection.Clause` offers tools.
+
+    It may also have those that `extras` names, which docs/contract-libraries.md describes.
+    """
 
     def contracts_of(self, function: Any, owner: type | None) -> Contracts | None:
         """What the library checks around a function, given with all its decorators; None if nothing."""
@@ -35,6 +45,69 @@ class ContractReader(Protocol):
         """None for an exception that is no violation of the library's contracts."""
 
 
+Extra = Literal["prepare", "before_call", "switched_off", "examples_of", "dispatcher_of"]
+
+# Inputs are built far from the payload, and a worker serves one project.
+_in_use: list[ContractReader] = []
+NOTED_VIOLATIONS: list[BaseException] = []
+
+
 def readers_in_use(libraries: Mapping[str, str]) -> list[ContractReader]:
-    """Only those whose library the project has imported, since importing one takes time."""
-    return [resolve(address) for name, address in libraries.items() if name in sys.modules]
+    """Only those whose library the project has imported, since importing one takes time. The rest here uses them."""
+    _in_use[:] = [resolve(address) for name, address in libraries.items() if sys.modules.get(name)]
+    for prepare in extras("prepare"):
+        prepare()
+    return list(_in_use)
+
+
+def extras(name: Extra) -> list[Callable[..., Any]]:
+    return [getattr(reader, name) for reader in _in_use if hasattr(reader, name)]
+
+
+def note_violation(error: BaseException) -> None:
+    """A reader calls it as a postcondition fails, so that a decorator which swallows the exception hides nothing."""
+    NOTED_VIOLATIONS[-100:] = [*NOTED_VIOLATIONS[-99:], error]
+
+
+def contracts_of(function: Any, owner: type | None = None) -> Contracts | None:
+    """The clauses of every library in use, and of invar_runtime."""
+    own = inspection.contracts_of(function)
+    if not _in_use:
+        return own
+    function = function.fget if isinstance(function, property) else getattr(function, "__func__", function)
+    others = [found for reader in _in_use if (found := reader.contracts_of(function, owner))]
+    if not others:
+        return own
+    parts = [*others, own] if own else others
+    raises = tuple(dict.fromkeys(each for part in parts for each in part.raises))
+    return Contracts(
+        parts[0].function,
+        tuple(clause for part in parts for clause in part.preconditions),
+        tuple(clause for part in parts for clause in part.postconditions),
+        raises or documented_exceptions(parts[0].function, owner),
+        tuple(problem for part in parts for problem in part.problems),
+    )
+
+
+def invariants_of(cls: type) -> list[Any]:
+    return [clause for reader in _in_use for clause in reader.invariants_of(cls)]
+
+
+def breach_of(error: BaseException) -> Breach | None:
+    """For a violation of any library in use, or of a clause of invar_runtime."""
+    if isinstance(clause := getattr(error, "__dict__", {}).get("clause"), inspection.Clause):
+        violation: Any = error
+        kinds: dict[type, Any] = {PreconditionViolation: "precondition", InvariantViolation: "invariant"}
+        return Breach(
+            kind=kinds.get(type(error), "postcondition"),
+            source=clause.source,
+            message=clause.message,
+            function=violation.function,
+            values=getattr(error, "values", {}),
+            clause=clause,
+        )
+    return library_breach_of(error)
+
+
+def library_breach_of(error: BaseException) -> Breach | None:
+    return next((breach for reader in _in_use if (breach := reader.breach_of(error))), None)

@@ -5,23 +5,21 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from invar_core import resolve
 from invar_python.contracts.arguments import arguments_shape
 from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.evidence import call_source
 from invar_python.contracts.examples import Observed, observe_doctests
-from invar_python.contracts.target import NotCallable, Target, find_target
+from invar_python.contracts.readers import invariants_of, readers_in_use
+from invar_python.contracts.target import NotCallable, Skipped, Target, find_target
 from invar_python.harness.hunt import Hunt, hunt
 from invar_python.harness.search import Budget, Condition, Search
+from invar_python.inputs.annotations import optional
 from invar_python.inputs.constants import Constants, constants_of
 from invar_python.inputs.recipes import recipe_of_arguments
-from invar_python.inputs.shapes import Recipe, Record
-
-
-class Skipped(NotCallable):
-    """The user chose that the function gets no generated inputs, or it has no body."""
+from invar_python.inputs.shapes import OMITTED, Recipe, Record
 
 
 @frozen(kw_only=True)
@@ -56,6 +54,7 @@ def load_searchers(payload: Mapping[str, Any]) -> None:
 
 def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests: bool = True) -> Subject:
     """`payload` is that of `GuardRun.search_job`. Raises `NotCallable`, of which `Skipped` is one kind."""
+    readers_in_use(payload["libraries"])
     target = find_target(module, payload["function"]["name"], payload["function"]["line"])
     if (reason := target.marker("__invar_skip_property_test__")) is not None:
         raise Skipped(f"@skip_property_test: {reason}".removesuffix(": "))
@@ -65,8 +64,8 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
         raise NotCallable("; ".join(target.contracts.problems))
     observed = observe_doctests(target) if runs_doctests else Observed()
     budget = Budget(**payload["budget"])
-    constants = constants_of([target.outer, target.owner, *_annotated_classes(target)])
-    shape = arguments_shape(target, observed.calls, constants, budget.seed)
+    constants = constants_of([target.outer, target.owner, *_annotated_classes(target), *_predicates(target)])
+    shape = _with_omissions(arguments_shape(target, observed.calls, constants, budget.seed), target)
     return Subject(
         target=target,
         shape=shape,
@@ -76,6 +75,25 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
         budget=budget,
         searchers=payload["searchers"],
     )
+
+
+def _predicates(target: Target) -> list[Any]:
+    invariants = invariants_of(target.owner) if target.owner else ()
+    clauses = (*target.contracts.preconditions, *target.contracts.postconditions, *invariants)
+    return [each for clause in clauses for each in (clause.predicate, *getattr(clause, "helpers", ()))]
+
+
+def _with_omissions(shape: Record, target: Target) -> Record:
+    """Where leaving an argument out differs from passing its default, those are two inputs."""
+    clauses = (*target.contracts.preconditions, *target.contracts.postconditions)
+    names = {name for clause in clauses for name in getattr(clause, "tells_omitted", ())}
+    fields = tuple(
+        evolve(each, shape=optional(each.shape), default=OMITTED)
+        if each.name in names and each.default is not OMITTED
+        else each
+        for each in shape.fields
+    )
+    return evolve(shape, fields=fields) if names else shape
 
 
 def _annotated_classes(target: Target) -> list[Any]:

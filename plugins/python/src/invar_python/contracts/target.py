@@ -3,12 +3,13 @@
 import inspect
 from collections.abc import Mapping
 from functools import cached_property
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any, Literal
 
 from attrs import frozen
 
-from invar_runtime.inspection import Contracts, contracts_of
+from invar_python.contracts.readers import contracts_of, extras
+from invar_runtime.inspection import Contracts
 
 Style = Literal["function", "method", "classmethod", "getter", "setter", "deleter", "constructor"]
 
@@ -21,6 +22,14 @@ class NotCallable(Exception):
 
 class NoContract(NotCallable):
     pass
+
+
+class SwitchedOff(NotCallable):
+    """That may come from the environment, so the next run may differ."""
+
+
+class Skipped(NotCallable):
+    """The user chose that the function gets no generated inputs, or it has no body."""
 
 
 @frozen(kw_only=True)
@@ -43,6 +52,9 @@ class Target:
 def find_target(module: ModuleType, name: str, line: int) -> Target:
     advice = "Give it a name of its own at the top level of its module or class"
     if "@" in name:
+        for dispatcher_of in extras("dispatcher_of"):
+            if dispatcher := dispatcher_of(module, line):
+                raise Skipped(f"it has no name of its own, and is verified through {dispatcher}")
         raise NotCallable(f"a later definition takes its name, so it cannot be called. {advice}")
     parts = name.split(".")
     accessor = parts.pop() if len(parts) > 2 and parts[-1] in ("setter", "deleter") else ""
@@ -55,13 +67,16 @@ def find_target(module: ModuleType, name: str, line: int) -> Target:
     if found is None:
         raise NotCallable(f"the imported module does not have it. {advice}")
     outer, style = _unwrapped(found, accessor, owner, attribute)
-    contracts = contracts_of(outer)
+    for switched_off in extras("switched_off"):
+        if reason := switched_off(outer, owner):
+            raise SwitchedOff(reason)
+    contracts = contracts_of(outer, owner)
+    if not __debug__:
+        raise SwitchedOff("contracts are switched off under python -O. Run without -O or PYTHONOPTIMIZE")
     if contracts is None:
-        if not __debug__:
-            raise NotCallable("contracts are switched off under python -O. Run without -O or PYTHONOPTIMIZE")
         raise NoContract(
-            "no invar_runtime contract can be reached on it. Import pre and post from invar_runtime, and have each"
-            " decorator above them use functools.wraps"
+            "no contract can be reached on it. Write it with invar_runtime or a library that has a plugin, and have"
+            " each decorator above it use functools.wraps"
         )
     code = getattr(contracts.function, "__code__", None)
     if code and code.co_filename == module.__file__ and code.co_name == parts[-1] and code.co_firstlineno > line:
@@ -85,7 +100,7 @@ def _unwrapped(found: Any, accessor: str, owner: type | None, attribute: str) ->
         return accessors.get(accessor, (found.fget, "getter"))
     if isinstance(found, cached_property):
         return found.func, "getter"
-    function = found.__func__ if isinstance(found, staticmethod | classmethod) else found
+    function = found.__func__ if isinstance(found, staticmethod | classmethod | MethodType) else found
     if owner and attribute in _CONSTRUCTORS:
         return function, "constructor"
     if isinstance(found, classmethod):
