@@ -6,6 +6,8 @@ from invar_core import lazy_exports
 from invar_python.hookspecs import Audit, ContractLibrary, Searcher
 
 if TYPE_CHECKING:
+    from invar_python.doctests.comparison import DoctestChecker
+    from invar_python.doctests.pytest_settings import doctest_flags
     from invar_python.harness.isolation import isolated
     from invar_python.harness.loading import ImportFailure, findings, load_module
     from invar_python.harness.watchdog import OutOfTime, time_limit
@@ -22,6 +24,8 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "doctests.comparison": ["DoctestChecker"],
+            "doctests.pytest_settings": ["doctest_flags"],
             "harness.isolation": ["isolated"],
             "harness.loading": ["ImportFailure", "findings", "load_module"],
             "harness.watchdog": ["OutOfTime", "time_limit"],
@@ -43,6 +47,7 @@ __all__ = [
     "Codebase",
     "ContractLibrary",
     "Definition",
+    "DoctestChecker",
     "Edit",
     "Finding",
     "Function",
@@ -59,6 +64,7 @@ __all__ = [
     "Task",
     "Zone",
     "across_files",
+    "doctest_flags",
     "findings",
     "isolated",
     "load_module",

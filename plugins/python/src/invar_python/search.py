@@ -4,17 +4,21 @@ from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, layers
 from invar_python.contracts.readers import Breach, ContractReader, note_violation
 from invar_python.contracts.subject import Subject, load_searchers, subject_of
 from invar_python.contracts.target import NoContract, NotCallable, Skipped
+from invar_python.harness.confinement import Confinement
 from invar_python.harness.isolation import CopyFailed, run_in_copy
+from invar_python.harness.ownership import is_project_file
 from invar_python.harness.search import Budget, Effort, Search, SearchOver
 from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.recipes import decode, encode, recipe_or_none
 from invar_python.inputs.shapes import Choice, Field, Many, OneOf, Path, Recipe, Record, Scalar, Shape, replaced, walk
+from invar_python.inputs.shrinking import shrunk
 
 __all__ = [
     "AnyOf",
     "Breach",
     "Budget",
     "Choice",
+    "Confinement",
     "ContractReader",
     "CopyFailed",
     "Effort",
@@ -38,12 +42,14 @@ __all__ = [
     "as_call",
     "decode",
     "encode",
+    "is_project_file",
     "layers_of",
     "load_searchers",
     "note_violation",
     "recipe_or_none",
     "replaced",
     "run_in_copy",
+    "shrunk",
     "subject_of",
     "walk",
     "written_decorators",

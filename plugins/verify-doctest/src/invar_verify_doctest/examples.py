@@ -11,8 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from invar_core import Basis, Check, Outcome, Report, leave_note, nearest
-from invar_python import ImportFailure, OutOfTime, findings, isolated, load_module, time_limit
-from invar_verify_doctest.comparison import Checker
+from invar_python import DoctestChecker, ImportFailure, OutOfTime, findings, isolated, load_module, time_limit
 from invar_verify_doctest.docstrings import Docstring, docstrings_by_line
 from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, Failure, shortened, violated
 
@@ -29,7 +28,7 @@ class _Runner(doctest.DocTestRunner):
     """Keeps failures as data, and tells the host which example is running in case this process dies."""
 
     def __init__(self, flags: int, docstring: Docstring, kill_after: float) -> None:
-        super().__init__(Checker(), verbose=False, optionflags=flags)
+        super().__init__(DoctestChecker(), verbose=False, optionflags=flags)
         self.started = 0
         self.current = (0, "", "")
         self.failed: list[Failure] = []

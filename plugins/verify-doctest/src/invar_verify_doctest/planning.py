@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 
 from invar_core import Job, JobEnd, JobResult, Report
-from invar_python import GuardRun, Task
-from invar_verify_doctest.pytest_settings import option_flags
+from invar_python import GuardRun, Task, doctest_flags
 from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, Failure, violated
 
 _RUNNER = "invar_verify_doctest.examples"
@@ -16,7 +15,7 @@ _IMPORT_ALLOWANCE = 10
 def plan(run: GuardRun) -> Iterator[Task]:
     project, settings = run.project, run.project.settings
     files = [file for file in project.selected if file.docstrings]
-    flags = option_flags(project.context.root) if files else []
+    flags = doctest_flags(project.context.root) if files else []
     for file in files:
         key = project.closure_digest(file)
         for docstring in file.docstrings:

@@ -12,7 +12,7 @@ _PREFIXES = {ALLOW_UNICODE: re.compile(r"""\b[uU](?=[rR]?['"])"""), ALLOW_BYTES:
 _FLOAT = re.compile(r"[+-]?(?:(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d{1,3})?|\d+[eE][+-]?\d{1,3})")
 
 
-class Checker(doctest.OutputChecker):
+class DoctestChecker(doctest.OutputChecker):
     def check_output(self, want: str, got: str, optionflags: int) -> bool:
         if super().check_output(want, got, optionflags):
             return True

@@ -12,7 +12,7 @@ _OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 _SHARED_FILES = ("pyproject.toml", "tox.ini", "setup.cfg")
 
 
-def option_flags(root: Path) -> list[str]:
+def doctest_flags(root: Path) -> list[str]:
     for name in (*_OWN_FILES, *_SHARED_FILES):
         section = _section(root / name) if (root / name).is_file() else None
         if section is not None:

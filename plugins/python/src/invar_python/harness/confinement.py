@@ -1,0 +1,64 @@
+"""Running users' code outside a search, yet within its limits: no side effects, and only so long."""
+
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from invar_core import leave_note
+from invar_python.harness.sandbox import SANDBOX, SideEffect
+from invar_python.harness.trials import Trial, Verdict
+from invar_python.harness.watchdog import OutOfTime, Watchdog
+
+_WALL_FACTOR = 4
+_UNRESPONSIVE_SECONDS = 2.0
+
+
+class Confinement:
+    def __init__(self) -> None:
+        self._watchdog = Watchdog(lambda: leave_note(""))
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with SANDBOX.prepared(), self._watchdog.ticking(), _event_loops_allowed():
+            yield
+
+    def run(self, work: Callable[[], Trial], seconds: float, note: str) -> Trial:
+        """What `work` returns, unless it was `STOPPED` or `EXHAUSTED`. If the worker is lost, the host gets `note`."""
+        SANDBOX.attempted = ""
+        leave_note(note, seconds=seconds * _WALL_FACTOR + _UNRESPONSIVE_SECONDS)
+        try:
+            try:
+                SANDBOX.is_closed = True
+                self._watchdog.arm(seconds, seconds * _WALL_FACTOR)
+                trial = work()
+            finally:
+                self._watchdog.disarm()
+        except (OutOfTime, SideEffect, MemoryError):
+            self._watchdog.disarm()
+            trial = Trial(Verdict.EXHAUSTED)
+        finally:
+            SANDBOX.is_closed = False
+        leave_note("")
+        if SANDBOX.attempted:
+            return Trial(Verdict.STOPPED, (SANDBOX.attempted,))
+        return Trial(Verdict.EXHAUSTED) if self._watchdog.has_fired else trial
+
+
+@contextmanager
+def _event_loops_allowed() -> Iterator[None]:
+    """`asyncio.run` makes a pair of sockets, which reach only each other."""
+    make_pair = socket.socketpair
+
+    def socketpair(*arguments: Any) -> Any:
+        was_closed, SANDBOX.is_closed = SANDBOX.is_closed, False
+        try:
+            return make_pair(*arguments)
+        finally:
+            SANDBOX.is_closed = was_closed
+
+    socket.socketpair = socketpair  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        socket.socketpair = make_pair
