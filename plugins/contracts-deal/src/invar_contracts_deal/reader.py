@@ -125,6 +125,7 @@ def _of_dispatcher(dispatcher: Any, owner: type | None) -> Contracts:
     accepted: Any = (AnyOf(dispatcher, groups),) if groups and all(groups) else ()
     for clause in accepted:
         clause.needs_the_call = True  # implementations may name their parameters otherwise
+        clause.helpers = dispatcher._functions
     raises = tuple(kind for part in parts if part for kind in part.raises)
     return Contracts(dispatcher, accepted, (), raises, () if parts else ("nothing is registered with it",))
 

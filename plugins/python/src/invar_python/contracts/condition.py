@@ -85,9 +85,9 @@ class ContractBreaks:
         ):
             if self._never_waits:
                 with suppress(StopIteration):
-                    _drain(result).send(None)
+                    drain(result).send(None)
             else:
-                self.run_async(_drain(result))
+                self.run_async(drain(result))
         elif self._is_lazy and hasattr(result, "__enter__"):
             with result:
                 pass
@@ -165,7 +165,7 @@ def _is_about_size(error: BaseException) -> bool:
     )
 
 
-async def _drain(result: Any) -> None:
+async def drain(result: Any) -> None:
     if inspect.isawaitable(result):
         await result
     elif hasattr(result, "__aenter__"):

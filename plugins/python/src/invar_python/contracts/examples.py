@@ -1,9 +1,11 @@
 """The arguments that a function's doctests call it with. They are valid by construction, so searches start there."""
 
 import copy
+import inspect
 import re
 import sys
 from contextlib import suppress
+from functools import partial
 from textwrap import dedent
 from types import FrameType
 from typing import Any
@@ -11,10 +13,14 @@ from typing import Any
 from attrs import define, field
 
 from invar_core import leave_note
+from invar_python.contracts.readers import extras
 from invar_python.contracts.target import Target
 from invar_python.harness.sandbox import SANDBOX
+from invar_python.harness.search import Search
+from invar_python.harness.trials import PASSED, Trial, Verdict
 from invar_python.harness.watchdog import OutOfTime, time_limit
 from invar_python.inputs.classes import constructor_of
+from invar_python.inputs.recipes import encode
 
 EXAMPLES_NOTE = "call examples"
 _EXAMPLE = re.compile(r"^[ \t]*>>>(.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE)
@@ -32,7 +38,7 @@ def observe_doctests(target: Target) -> Observed:
     """Whether the doctests pass is another check's business."""
     observed = Observed()
     function = constructor_of(target.owner) if target.owner and target.style == "constructor" else None
-    wanted = getattr(getattr(function, "__wrapped__", function) or target.contracts.function, "__code__", None)
+    wanted = getattr(inspect.unwrap(function) if function else target.contracts.function, "__code__", None)
 
     def on_event(frame: FrameType, event: str, _: Any) -> None:
         code = frame.f_code
@@ -49,7 +55,33 @@ def observe_doctests(target: Target) -> Observed:
     for docstring in docstrings:
         if isinstance(docstring, str) and ">>>" in docstring and not observed.calls:
             _run(docstring, dict(vars(target.module)), on_event)
+    for example in library_examples(target):
+        _run(">>> example()", {"example": example.predicate}, on_event)
     return observed
+
+
+def library_examples(target: Target) -> list[Any]:
+    """Clauses of no arguments, which state what one call gives."""
+    return [each for examples_of in extras("examples_of") for each in examples_of(target.outer)]
+
+
+def failed_example(target: Target, search: Search) -> tuple[str, Trial] | None:
+    """The text of the first such example that does not hold, and how it ended."""
+
+    def trial_of(example: Any) -> Trial:
+        SANDBOX.is_closed = True
+        try:
+            return PASSED if example.holds({}) else Trial(Verdict.FOUND)
+        except (Exception, SystemExit) as error:
+            return Trial(Verdict.FOUND, error=error)
+        finally:
+            SANDBOX.is_closed = False
+
+    for example in library_examples(target):
+        trial = search.watched(partial(trial_of, example), encode(search.shape.simplest()), is_patient=True)
+        if trial is not PASSED:
+            return example.source, trial
+    return None
 
 
 def _first_line(frame: FrameType) -> int:

@@ -6,9 +6,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Cache, Check, Issue, Location, Outcome, Remediation, Severity
+from invar_core import Basis, Cache, Check, Issue, Location, Outcome, Remediation, Severity, describe_exception
 from invar_python.contracts.evidence import call_source, issue_for, replays
-from invar_python.contracts.examples import EXAMPLES_NOTE
+from invar_python.contracts.examples import EXAMPLES_NOTE, failed_example
 from invar_python.contracts.subject import load_searchers, subject_of
 from invar_python.contracts.target import NoContract, NotCallable, Skipped, SwitchedOff, Target
 from invar_python.contracts.verdict import outcome_of
@@ -67,18 +67,31 @@ class _Verification:
                 search, {"a kept input": map(decode, kept), "a doctest's input": examples}
             )
             found = search.found
+            failed = None if found else failed_example(target, search)
             is_concrete = found is not None and found.trial.verdict == Verdict.FOUND and found.trial.kind != ("death",)
             is_repeatable = not (found and is_concrete) or replays(search, condition, target, found)
         if found:
             self._kept.put(self._subject, _KEPT_FORMAT, list(dict.fromkeys([encode(found.recipe), *kept]))[:_MAX_KEPT])
             issue = issue_for(target, search, found, self._place, is_repeatable=is_repeatable)
             return self.settled(Outcome.VIOLATED, f"refuted by {result.finder}", issue)
+        if failed:
+            return self._example_outcome(*failed)
         starts = sum(recipe in search.valid for recipe in dict.fromkeys(examples))
         outcome, basis, detail = outcome_of(target, search, result, starts)
         issues = [self._slow_warning(target, search, search.too_slow)] if search.too_slow is not None else []
         is_timed = any(effort.ran_out_of_time for effort in result.efforts.values())
         inputs = list(map(encode, search.valid)) if basis and self._payload["wants_inputs"] else None
         return self.settled(outcome, detail, *issues, basis=basis, repeatable=not is_timed, data=inputs)
+
+    def _example_outcome(self, source: str, trial: Trial) -> Any:
+        if trial.verdict != Verdict.FOUND:
+            return self.settled(Outcome.UNCHECKED, f"in its example {source}, {trial.verdict.value}", repeatable=False)
+        message = f"the example {source} {f'raised {describe_exception(trial.error)}' if trial.error else 'is false'}"
+        fix = Remediation("FIX_IMPLEMENTATION", "Fix the function, or the example if that is what is wrong.")
+        issue = Issue(
+            "example_failed", Severity.BLOCK, self._subject, message, self._place, {"example": source}, (fix,)
+        )
+        return self.settled(Outcome.VIOLATED, "refuted by an example", issue)
 
     def _slow_warning(self, target: Target, search: Search, recipe: Recipe) -> Issue:
         call = call_source(target, search.shape, recipe)

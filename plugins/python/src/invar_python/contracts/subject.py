@@ -65,6 +65,8 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
     observed = observe_doctests(target) if runs_doctests else Observed()
     budget = Budget(**payload["budget"])
     constants = constants_of([target.outer, target.owner, *_annotated_classes(target), *_predicates(target)])
+    # An object that stands for a function may run code that nothing here leads to.
+    constants.is_self_contained &= hasattr(target.contracts.function, "__code__")
     shape = _with_omissions(arguments_shape(target, observed.calls, constants, budget.seed), target)
     return Subject(
         target=target,

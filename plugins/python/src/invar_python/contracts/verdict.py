@@ -22,14 +22,7 @@ def outcome_of(target: Target, search: Search, hunt: Hunt, starts: int) -> tuple
         basis = Basis.SEARCHED
     if basis != Basis.PROVED and len(search.valid) <= starts:
         basis = Basis.EXAMPLES
-    return Outcome.HELD, basis, _efforts(hunt)
-
-
-def _efforts(hunt: Hunt) -> str:
-    return "; ".join(
-        f"{name}: {effort.detail}" if effort.basis else f"{name}: gave up, {effort.detail}"
-        for name, effort in hunt.efforts.items()
-    )
+    return Outcome.HELD, basis, str(hunt)
 
 
 def _why_unchecked(target: Target, search: Search, hunt: Hunt) -> str:
@@ -41,7 +34,7 @@ def _why_unchecked(target: Target, search: Search, hunt: Hunt) -> str:
     if search.was_too_slow:
         return "too many inputs made it slow. Bound them with @pre or @strategy"
     if any(effort.ran_out_of_time for effort in hunt.efforts.values()):
-        return f"the search ran out of time ({_efforts(hunt)})"
+        return f"the search ran out of time ({hunt})"
     if not search.valid:
         refused = examples.get(Verdict.REFUSED)
         why = (
@@ -55,5 +48,5 @@ def _why_unchecked(target: Target, search: Search, hunt: Hunt) -> str:
         advice = "Add a doctest with a call that returns, or a @strategy"
         return f"every valid input raised a declared exception, so no postcondition was evaluated. {advice}"
     if not any(effort.basis for effort in hunt.efforts.values()):
-        return f"no verifier finished ({_efforts(hunt)})"
+        return f"no verifier finished ({hunt})"
     return ""

@@ -19,6 +19,12 @@ class Hunt:
     finder: str = ""
     efforts: dict[str, Effort] = field(factory=dict)
 
+    def __str__(self) -> str:
+        return "; ".join(
+            f"{name}: {effort.detail}" if effort.basis else f"{name}: gave up, {effort.detail}"
+            for name, effort in self.efforts.items()
+        )
+
 
 def hunt(search: Search, starts: Mapping[str, Iterable[Recipe]], searchers: Mapping[str, str]) -> Hunt:
     """Try the known inputs in `starts`, and then the searchers at the given addresses."""
