@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
-from attrs import evolve, frozen, validators
+from attrs import evolve
 
 from invar_core import (
     Check,
@@ -16,57 +16,39 @@ from invar_core import (
     UsageError,
     Verifier,
     describe_exception,
-    parameter,
     resolve,
 )
 from invar_python.guard.audits import COVERAGE, MUTATION, WEAKENING, run_audit
 from invar_python.guard.contracts import WITH_INPUTS, plan_contracts, skip_contracts
+from invar_python.guard.request import GuardRequest
 from invar_python.guard.runner import TaskRunner
 from invar_python.guard.summary import CONTRACTS, RULES, summarised
 from invar_python.static import check_rules, scan_project
 from invar_python.static.baseline import Baseline
 from invar_python.static.baseline_file import read_baseline
+from invar_python.static.scan import Scan
 from invar_python.tasks import AuditRun, GuardRun, Task
 
 
-@frozen(kw_only=True)
-class GuardRequest:
-    path: tuple[str, ...] = parameter(
-        "Files or folders to check. The whole project by default.", default=(), positional=True, locates_project=True
-    )
-    changed: bool = parameter(
-        "Check only what has changed since the last commit, and what imports it; or everything, which is the default.",
-        default=False,
-        flags=("--changed/--all",),
-    )
-    static: bool = parameter("Apply the rules only, and run no code.", default=False)
-    strict: bool = parameter("Fail on warnings too.", default=False)
-    contracts_only: bool = parameter(
-        "Check only that contracts are present and well formed, and run no code.",
-        default=False,
-        flags=("-c", "--contracts-only"),
-    )
-    suggest: bool = parameter("Also suggest patterns. A suggestion never fails the run.", default=False)
-    verbose: bool = parameter("Also list the findings that the baseline hides.", default=False)
-    update_baseline: bool = parameter(
-        "Accept today's rule findings and type errors, so that only new ones fail.", default=False, people_only=True
-    )
-    base: str | None = parameter(
-        "Also fail if a contract or another check is weaker than at this git ref, such as HEAD or main.", default=None
-    )
-    mutation: bool = parameter("Also plant bugs in each function, and see whether its checks notice.", default=False)
-    coverage: bool = parameter("Also measure which branches the doctests and valid inputs reach.", default=False)
-    deep: bool = parameter("Search with ten times the budget.", default=False)
-    jobs: int | None = parameter(
-        "How many workers to use. One for each core by default.",
-        default=None,
-        validator=validators.optional(validators.ge(1)),
-    )
-    seed: int = parameter("The same seed gives the same verdicts.", default=0)
-    no_cache: bool = parameter("Neither read nor write the cache.", default=False)
-
-
 def guard(request: GuardRequest, context: Context) -> Report:
+    report = _fixed(request, context) if request.fix or request.preview else _guarded(request, context)[0]
+    return _warnings_as_errors(report) if request.strict else report
+
+
+def _fixed(request: GuardRequest, context: Context) -> Report:
+    """The verdict is that of the files as they are afterwards."""
+    from invar_python.fixing.fixer import fix
+
+    if request.update_baseline:
+        advice = "Run --fix first, and then accept what is left with --update-baseline."
+        raise UsageError("--update-baseline cannot be combined with --fix or --preview.", advice)
+    report, scan, run = _guarded(request, context)
+    runs_code = not (request.static or request.contracts_only)
+    account, is_outdated = fix(scan, run, report, runs_code=runs_code, preview=request.preview, workers=request.jobs)
+    return Report.combine([_guarded(request, context)[0] if is_outdated else report, account])
+
+
+def _guarded(request: GuardRequest, context: Context) -> tuple[Report, Scan, GuardRun]:
     paths = [context.path(given) for given in request.path]
     for given, path in zip(request.path, paths, strict=True):
         if not path.exists():
@@ -77,11 +59,10 @@ def guard(request: GuardRequest, context: Context) -> Report:
     scan = scan_project(
         context, paths, changed=request.changed, suggest=request.suggest, use_cache=use_cache, workers=request.jobs
     )
-    if not scan.project.selected and request.base is None:
-        return Report.combine(
-            [_nothing_selected(request, has_files=bool(scan.project.files)), check_rules(scan, category=None)]
-        )
     run = GuardRun(project=scan.project, seed=request.seed, deep=request.deep, use_cache=use_cache)
+    if not scan.project.selected and request.base is None:
+        nothing = _nothing_selected(request, has_files=bool(scan.project.files))
+        return Report.combine([nothing, check_rules(scan, category=None)]), scan, run
     skipped_by = "--contracts-only" if request.contracts_only else "--static" if request.static else ""
     verifiers = [each for each in context.collect("invar_verifiers").values() if each.domain == "python"]
     wanted = {
@@ -123,8 +104,7 @@ def guard(request: GuardRequest, context: Context) -> Report:
             extras.append(Report(notes=(baseline.update(),)))
         layers, account = baseline.applied(verbose=request.verbose)
         extras.append(account)
-    report = summarised(run, layers, extras, skipped_by)
-    return _warnings_as_errors(report) if request.strict else report
+    return summarised(run, layers, extras, skipped_by), scan, run
 
 
 def as_check_part(context: Context) -> Report | None:

@@ -1,0 +1,1 @@
+"""`invar guard --fix`: counterexamples as doctests, and the fixes that rules offer."""

@@ -1,0 +1,113 @@
+"""Finding the repaired functions that have kept counterexamples, and making a fix for each."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from attrs import evolve
+
+from invar_core import Outcome, Report, Severity
+from invar_python.contracts.job import _KEPT_FORMAT
+from invar_python.fixing.docstrings import examples_in, with_examples
+from invar_python.fixing.drafts import Fix, as_guarded
+from invar_python.fixing.source import Source, Unfixable
+from invar_python.guard.contracts import KIND
+from invar_python.guard.runner import TaskRunner
+from invar_python.project import Function, SourceFile
+from invar_python.static.module import Module
+from invar_python.static.parsing import text_of
+from invar_python.static.scan import Scan
+from invar_python.static.scopes import FunctionNode
+from invar_python.tasks import GuardRun, Task
+
+_JOB = "invar_python.fixing.job:write_examples"
+
+
+class Counterexamples:
+    """`fixes` are by file. `notes` say why a counterexample did not become one."""
+
+    def __init__(self, scan: Scan, run: GuardRun, verdicts: Report, workers: int | None) -> None:
+        self.fixes: dict[str, list[Fix]] = {}
+        self.notes: list[str] = []
+        self._scan, self._run = scan, run
+        self._places: dict[str, tuple[str, Source, FunctionNode]] = {}
+        self._held = {each.subject for each in verdicts.checks if each.kind == KIND and each.outcome == Outcome.HELD}
+        self._failing = {each.subject for each in verdicts.checks if each.outcome == Outcome.VIOLATED}
+        self._failing |= {each.subject for each in verdicts.issues if each.severity == Severity.BLOCK}
+        tasks = [task for file in run.project.selected for task in self._plan(file)]
+        with ExitStack() as cleanup:
+            report, data = TaskRunner(evolve(run, use_cache=False), workers, cleanup).execute("fix", tasks)
+        problems = {each.subject: each.detail for each in report.checks}
+        for subject in self._places:
+            found = data.get(subject) or {"examples": [], "left_out": [problems[subject]]}
+            for reason in found["left_out"]:
+                self._leave_out(subject, reason)
+            try:
+                self._add(subject, dict(found["examples"]))
+            except Unfixable as reason:
+                self._leave_out(subject, str(reason))
+
+    def _plan(self, file: SourceFile) -> Iterator[Task]:
+        context = self._run.project.context
+        store = context.cache("counterexamples", enabled=self._run.use_cache)
+        parsed = None
+        for function in file.functions:
+            subject = f"{file.path}::{function.name}"
+            if not (function.has_contract or function.may_have_contract) or function.is_class:
+                continue
+            if not (kept := store.get(subject, _KEPT_FORMAT)):
+                continue
+            try:
+                if subject in self._failing:
+                    raise Unfixable("it still fails the guard")
+                if subject not in self._held:
+                    raise Unfixable("its contract was not checked")
+                source, nodes = parsed = parsed or self._parsed(file)
+                if function.name not in nodes:
+                    raise Unfixable("it has no `def` of its own to hold a docstring")
+                yield self._task(file, function, nodes[function.name], kept)
+                self._places[subject] = (file.path, source, nodes[function.name])
+            except Unfixable as reason:
+                self._leave_out(subject, str(reason))
+
+    def _parsed(self, file: SourceFile) -> tuple[Source, dict[str, FunctionNode]]:
+        project = self._run.project
+        source = as_guarded(project.context, file)
+        surroundings = self._scan.analyses[file.path]["surroundings"]
+        module = Module(file.path, text_of(source.data), source.tree, project.settings, surroundings)
+        return source, {each.name: each.node for each in module.functions}
+
+    def _task(self, file: SourceFile, function: Function, node: FunctionNode, kept: list[str]) -> Task:
+        project, subject = self._run.project, f"{file.path}::{function.name}"
+        docstring = ast.get_docstring(node, clean=False) or ""
+        examples_in(docstring)  # a malformed one is refused here, with its reason
+        job = self._run.search_job(
+            _JOB,
+            file,
+            function,
+            kept=kept,
+            docstring=docstring,
+            doctest_seconds=project.settings.timeout_doctest,
+            root=str(project.context.root),
+        )
+        return Task(name=subject, key="", kind="fix", subjects=(subject,), job=job)
+
+    def _add(self, subject: str, examples: dict[str, str]) -> None:
+        if not examples:
+            return
+        path, source, node = self._places[subject]
+        text = "".join(examples.values())
+        replacements = with_examples(source, node, text)
+        expected = [*examples_in(ast.get_docstring(node, clean=False) or ""), *examples_in(text)]
+        if _examples_at(source.edited(replacements), node.lineno) != expected:
+            raise Unfixable(f"its docstring cannot be extended safely. Add {', '.join(examples)} by hand")
+        label = f"{path}:{node.lineno} {subject.partition('::')[2]}"
+        self.fixes.setdefault(path, []).append(Fix(label, f"a doctest for {', '.join(examples)}", replacements))
+
+    def _leave_out(self, subject: str, reason: str) -> None:
+        self.notes.append(f"No doctest for {subject}: {reason}.")
+
+
+def _examples_at(source: Source, line: int) -> list[tuple[str, str]]:
+    node = next(each for each in ast.walk(source.tree) if isinstance(each, FunctionNode) and each.lineno == line)
+    return examples_in(ast.get_docstring(node, clean=False) or "")

@@ -1,0 +1,77 @@
+"""Running new examples after a docstring's own, as the guard will, before any of them is written down."""
+
+import doctest
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from invar_python.harness.isolation import isolated
+from invar_python.harness.loading import load_module
+from invar_python.harness.sandbox import SANDBOX
+from invar_python.harness.watchdog import OutOfTime, time_limit
+
+_HASH_SEEDS = range(1, 9)
+_MAY_VARY = re.compile(rb"\b(frozen)?set\(|\bhash\(|\.keys\(\)|\brandom\b|[\s(]\{[^:{}]*(,|\sfor\s)[^:{}]*\}")
+
+
+class _Runner(doctest.DocTestRunner):
+    def __init__(self) -> None:
+        super().__init__(verbose=False)
+        self.passed: list[doctest.Example] = []
+
+    def report_success(self, out: Any, test: doctest.DocTest, example: doctest.Example, got: str) -> None:
+        self.passed.append(example)
+
+    def report_unexpected_exception(
+        self, out: Any, test: doctest.DocTest, example: doctest.Example, exc_info: Any
+    ) -> None:
+        if isinstance(exc_info[1], OutOfTime):
+            raise exc_info[1]
+
+
+def failing(payload: dict[str, Any], examples: list[str]) -> list[int]:
+    """The indexes of the examples that do not pass every time."""
+    failed: list[int] = isolated(lambda: _run(payload, examples))
+    # A copy of this process orders sets as this one does, so only new interpreters show what depends on that.
+    sources = (Path(each) for each in [*SANDBOX.files_read] if each.endswith(".py"))
+    if not failed and any(each.is_file() and _MAY_VARY.search(each.read_bytes()) for each in sources):
+        return next(filter(None, (_run_afresh(payload, examples, seed) for seed in _HASH_SEEDS)), [])
+    return failed
+
+
+def _run(payload: dict[str, Any], examples: list[str]) -> list[int]:
+    parser, runner = doctest.DocTestParser(), _Runner()
+    new = [parser.get_examples(each) for each in examples]
+    every = [*parser.get_examples(payload["docstring"]), *(example for each in new for example in each)]
+    for example in every:
+        example.options.pop(doctest.FAIL_FAST, None)
+    test = doctest.DocTest(every, vars(load_module(payload["module"])), "rehearsal", None, 0, None)
+    try:
+        with time_limit(payload["doctest_seconds"]):
+            runner.run(test, out=lambda _: None, clear_globs=False)
+    except OutOfTime:
+        return list(range(len(new)))
+    return [index for index, each in enumerate(new) if len(each) != 1 or each[0] not in runner.passed]
+
+
+def _run_afresh(payload: dict[str, Any], examples: list[str], seed: int) -> list[int]:
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", __name__],
+        input=json.dumps([payload, examples]).encode(),
+        cwd=payload["root"],
+        env={**os.environ, "PYTHONHASHSEED": str(seed)},
+        capture_output=True,
+        timeout=2 * (payload["doctest_seconds"] + payload["module"]["seconds"]),
+        check=True,
+    )
+    failed: list[int] = json.loads(done.stdout.splitlines()[-1])
+    return failed
+
+
+if __name__ == "__main__":
+    print(f"\n{json.dumps(_run(*json.load(sys.stdin)))}", flush=True)
+    os._exit(0)  # users' threads and exit handlers would add to the output, or hold it up

@@ -1,0 +1,64 @@
+"""The ways to write a call and its outcome as a doctest, from the most telling to the most durable."""
+
+import ast
+import re
+import traceback
+from collections.abc import Iterator
+
+_MAX_OUTPUT = 400
+_MAX_LINES = 10
+_ADDRESS = re.compile(r"\bat 0x[0-9a-fA-F]+")
+_TRACEBACK = "Traceback (most recent call last):\n    ...\n"
+
+
+def for_result(call: str, printed: str, result: object) -> Iterator[str]:
+    shown = _repr(result)
+    forms = []
+    if not _has_set(shown):
+        forms.append((call, "" if result is None else f"{shown}\n"))
+    elif _is_lasting(shown):
+        if isinstance(result, set | frozenset) and all(type(each) in (str, int, bytes) for each in result):
+            if len({*map(type, result)}) == 1:
+                forms.append((f"sorted({call})", f"{sorted(result)!r}\n"))
+        if "\n" not in shown:
+            forms.append((f"{call} == {shown}", "True\n"))
+    if type(result) in (str, bytes, list, tuple, dict, set, frozenset):
+        forms.append((f"len({call})", f"{len(result)}\n"))  # type: ignore[arg-type]
+    forms.append((f"type({call}).__name__", f"{type(result).__name__!r}\n"))
+    for source, output in forms:
+        if _is_lasting(printed + output):
+            yield f">>> {source}\n" + re.sub(r"(?m)^\n", "<BLANKLINE>\n", printed + output)
+
+
+def for_exception(call: str, error: BaseException) -> Iterator[str]:
+    described = traceback.format_exception_only(error)[-1]
+    if _is_lasting(described) and described.count("\n") == 1:
+        yield f">>> {call}\n{_TRACEBACK}{described}"
+    yield f">>> {call}  # doctest: +IGNORE_EXCEPTION_DETAIL\n{_TRACEBACK}{type(error).__name__}\n"
+
+
+def _repr(result: object) -> str:
+    try:
+        return repr(result)
+    except Exception:
+        return object.__repr__(result)
+
+
+def _is_lasting(output: str) -> bool:
+    """Whether it is short, holds no address, survives an editor, and cannot be taken for doctest's own syntax."""
+    lines = output.split("\n")
+    if len(output) > _MAX_OUTPUT or len(lines) > _MAX_LINES + 1 or _ADDRESS.search(output):
+        return False
+    return all(
+        each.isprintable() and each == each.rstrip() and not each.lstrip().startswith((">>>", "...")) for each in lines
+    )
+
+
+def _has_set(shown: str) -> bool:
+    """Whether it shows a set, whose order may differ in the next process."""
+    try:
+        return any(
+            isinstance(each, ast.Set) and len(each.elts) > 1 for each in ast.walk(ast.parse(shown[:_MAX_OUTPUT]))
+        )
+    except (SyntaxError, ValueError):
+        return bool(re.search(r"\{[^:{}]*,", shown[:_MAX_OUTPUT]))

@@ -1,0 +1,47 @@
+"""The arguments of the `guard` operation."""
+
+from attrs import frozen, validators
+
+from invar_core import parameter
+
+
+@frozen(kw_only=True)
+class GuardRequest:
+    path: tuple[str, ...] = parameter(
+        "Files or folders to check. The whole project by default.", default=(), positional=True, locates_project=True
+    )
+    changed: bool = parameter(
+        "Check only what has changed since the last commit, and what imports it; or everything, which is the default.",
+        default=False,
+        flags=("--changed/--all",),
+    )
+    static: bool = parameter("Apply the rules only, and run no code.", default=False)
+    strict: bool = parameter("Fail on warnings too.", default=False)
+    contracts_only: bool = parameter(
+        "Check only that contracts are present and well formed, and run no code.",
+        default=False,
+        flags=("-c", "--contracts-only"),
+    )
+    suggest: bool = parameter("Also suggest patterns. A suggestion never fails the run.", default=False)
+    verbose: bool = parameter("Also list the findings that the baseline hides.", default=False)
+    update_baseline: bool = parameter(
+        "Accept today's rule findings and type errors, so that only new ones fail.", default=False, people_only=True
+    )
+    base: str | None = parameter(
+        "Also fail if a contract or another check is weaker than at this git ref, such as HEAD or main.", default=None
+    )
+    mutation: bool = parameter("Also plant bugs in each function, and see whether its checks notice.", default=False)
+    coverage: bool = parameter("Also measure which branches the doctests and valid inputs reach.", default=False)
+    fix: bool = parameter(
+        "Edit the files: add repaired functions' counterexamples as doctests, and make the rules' safe fixes.",
+        default=False,
+    )
+    preview: bool = parameter("Show what --fix would change, as a diff, and change nothing.", default=False)
+    deep: bool = parameter("Search with ten times the budget.", default=False)
+    jobs: int | None = parameter(
+        "How many workers to use. One for each core by default.",
+        default=None,
+        validator=validators.optional(validators.ge(1)),
+    )
+    seed: int = parameter("The same seed gives the same verdicts.", default=0)
+    no_cache: bool = parameter("Neither read nor write the cache.", default=False)
