@@ -1,0 +1,1 @@
+"""Verifying a class's invariant with sequences of calls, inside a worker."""

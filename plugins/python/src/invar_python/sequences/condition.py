@@ -1,0 +1,116 @@
+"""The condition that a class check searches for: a sequence of calls after which the invariant is broken."""
+
+import inspect
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from invar_python.contracts.condition import MAX_ITEMS, drain
+from invar_python.contracts.readers import breach_of, extras
+from invar_python.harness.ownership import is_project_file
+from invar_python.harness.trials import PASSED, Trial, Verdict
+from invar_python.inputs.classes import constructor_of
+from invar_python.sequences.steps import Call, Member
+
+
+class Broken(Exception):
+    """`raised` holds what each call so far raised, or None. The construction is not among them."""
+
+    def __init__(self, source: str, message: str, raised: list[BaseException | None]) -> None:
+        self.source, self.message, self.raised = source, message, raised
+
+
+class InvariantBreaks:
+    """A call that raises is part of the sequence, since a caller may catch that and go on with the object."""
+
+    def __init__(self, cls: type, clauses: Sequence[Any], members: Sequence[Member]) -> None:
+        self._cls, self._clauses, self._resets = cls, clauses, extras("before_call")
+        self.returned: set[str] = set()
+        if any(map(is_async, members)):
+            _ = self._loop  # made now, since it opens sockets
+
+    def __call__(self, arguments: dict[str, Any]) -> Trial:
+        start = arguments["start"]
+        raised: list[BaseException | None] = []
+        for reset in self._resets:
+            reset()
+        try:
+            try:
+                instance = self._cls(*start.positional, **start.keywords)
+            except Exception as error:
+                self._raise_if_breach(error, [])
+                return Trial(Verdict.REFUSED, error=error)
+            self._check(instance, [])
+            for call in arguments["steps"]:
+                raised.append(self._make(call, instance, raised))
+                self._check(instance, raised)
+        except Broken as broken:
+            if not broken.raised and not self._has_own_constructor:
+                return Trial(Verdict.REFUSED)
+            return Trial(Verdict.FOUND, ("invariant",), broken)
+        return PASSED
+
+    def _make(self, call: Call, instance: object, raised: list[BaseException | None]) -> BaseException | None:
+        member = call.member
+        try:
+            if member.style == "setter":
+                type(instance).__setattr__(instance, member.name, *call.positional)  # a solver's setattr() fixes values
+            else:
+                result = getattr(instance, member.name)(*call.positional, **call.keywords)
+                if is_async(member):
+                    self._loop.run_until_complete(drain(result))
+                elif is_generator(member) and hasattr(result, "__enter__"):
+                    with result:
+                        pass
+                elif is_generator(member):
+                    list(islice(result, MAX_ITEMS))
+        except MemoryError:
+            raise
+        except (Exception, SystemExit) as error:
+            self._raise_if_breach(error, [*raised, None])
+            return error
+        self.returned.add(member.name)
+        return None
+
+    def _raise_if_breach(self, error: BaseException, raised: list[BaseException | None]) -> None:
+        breach = breach_of(error)
+        if breach and breach.kind == "invariant":
+            raise Broken(breach.source, breach.message, raised)
+
+    def _check(self, instance: object, raised: list[BaseException | None]) -> None:
+        for clause in self._clauses:
+            try:
+                if clause.holds({"self": instance}):
+                    continue
+                message = clause.message
+            except MemoryError:
+                raise
+            except Exception as error:
+                self._raise_if_breach(error, raised)
+                message = f"it raises {type(error).__name__}"
+            raise Broken(clause.source, message, raised)
+
+    @cached_property
+    def _has_own_constructor(self) -> bool:
+        """A generated one has no code to get wrong: there the invariant says which arguments are valid."""
+        hooks = ("__post_init__", "__attrs_post_init__", "model_post_init")
+        functions = [constructor_of(self._cls), *(getattr(self._cls, name, None) for name in hooks)]
+        codes = [getattr(inspect.unwrap(each), "__code__", None) for each in functions if each]
+        return functions[0] is None or any(code and is_project_file(code.co_filename) for code in codes)
+
+    @cached_property
+    def _loop(self) -> Any:
+        from invar_python.contracts.event_loop import new_event_loop  # asyncio is slow to import
+
+        return new_event_loop(set())
+
+
+def is_async(member: Member) -> bool:
+    function = inspect.unwrap(member.function)
+    return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+
+
+def is_generator(member: Member) -> bool:
+    function = inspect.unwrap(member.function)
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)

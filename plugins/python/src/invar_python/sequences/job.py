@@ -1,0 +1,133 @@
+"""The job that verifies one class's invariant."""
+
+import inspect
+import warnings
+from types import ModuleType
+from typing import Any
+
+from invar_core import Basis, Check, Issue, Location, Outcome, describe_exception
+from invar_python.contracts import readers
+from invar_python.contracts.subject import load_searchers
+from invar_python.contracts.target import NotCallable
+from invar_python.harness.hunt import Hunt, hunt
+from invar_python.harness.isolation import isolated
+from invar_python.harness.loading import ImportFailure, findings, load_module
+from invar_python.harness.search import Budget, Example, Search
+from invar_python.harness.trials import Verdict
+from invar_python.inputs.constants import constants_of
+from invar_python.inputs.shapes import Recipe
+from invar_python.sequences.condition import Broken, InvariantBreaks
+from invar_python.sequences.evidence import expressions, issue_for, told
+from invar_python.sequences.steps import MAX_STEPS, usage_of
+from invar_runtime.inspection import invariants_of
+
+_MAX_SHORTENINGS = 4
+
+
+def verify(payload: dict[str, Any]) -> Any:
+    load_searchers(payload)
+    place = Location(payload["module"]["path"], payload["function"]["line"], 1)
+    subject = f"{place.file}::{payload['function']['name']}"
+
+    def settled(outcome: Outcome, detail: str, *issues: Issue, basis: Basis | None = None, **options: Any) -> Any:
+        return findings([Check(subject, "contract", outcome, basis, detail)], issues, **options)
+
+    def work(module: ModuleType) -> Any:
+        warnings.simplefilter("ignore")
+        cls = _class_named(module, payload["function"]["name"])
+        readers.readers_in_use(payload["libraries"])
+        clauses = [*invariants_of(cls), *readers.invariants_of(cls)]
+        if not clauses:
+            reason = "no invariant can be reached on it. Switch contracts on, or install its library's plugin"
+            return settled(Outcome.UNCHECKED, reason) if payload["function"]["is_certain"] else findings([])
+        if (skipped := vars(cls).get("__invar_skip_property_test__")) is not None:
+            return settled(Outcome.SKIPPED, f"@skip_property_test: {skipped}".removesuffix(": "))
+        if inspect.isabstract(cls) or getattr(cls, "_is_protocol", False):
+            return settled(Outcome.SKIPPED, "it is abstract, so its subclasses are checked in its place")
+        if problems := [each.problem for each in clauses if getattr(each, "problem", "")]:
+            return settled(Outcome.UNCHECKED, "; ".join(problems))
+        exploration = _Exploration(module, cls, clauses, payload)
+        search, result = exploration.run(MAX_STEPS, list(exploration.usage.openings()))
+        if search.found:
+            found = exploration.shortest(search.found)
+            issue = issue_for(subject, place, exploration.written(found.recipe), found, search.budget.call_seconds)
+            return settled(Outcome.VIOLATED, f"refuted by {result.finder}", issue)
+        is_timed = any(effort.ran_out_of_time for effort in result.efforts.values())
+        if reason := exploration.why_unchecked(search, result):
+            return settled(Outcome.UNCHECKED, reason, repeatable=not is_timed)
+        claims = {effort.basis for effort in result.efforts.values()}
+        basis = Basis.SEARCHED if claims & {Basis.SEARCHED, Basis.PROVED} else Basis.SAMPLED
+        return settled(Outcome.HELD, f"sequences of calls; {result}", basis=basis)
+
+    def guarded(module: ModuleType) -> Any:
+        try:
+            return work(module)
+        except NotCallable as error:
+            return settled(Outcome.UNCHECKED, str(error))
+
+    if payload["incidents"]:
+        cause = payload["incidents"][-1]["error"]
+        return settled(Outcome.UNCHECKED, f"a sequence of calls stopped its worker: {cause}", repeatable=False)
+    try:
+        module = load_module(payload["module"])
+    except ImportFailure as failure:
+        return settled(Outcome.UNCHECKED, str(failure), repeatable=False)
+    return isolated(lambda: guarded(module))
+
+
+def _class_named(module: ModuleType, name: str) -> type:
+    found: Any = module
+    for part in name.split("."):
+        found = inspect.getattr_static(found, part, None)
+    if not isinstance(found, type):
+        raise NotCallable("the imported module has no class of that name. Give it a name of its own at the top level")
+    return found
+
+
+class _Exploration:
+    def __init__(self, module: ModuleType, cls: type, clauses: list[Any], payload: dict[str, Any]) -> None:
+        self._module, self._cls, self._searchers = module, cls, payload["searchers"]
+        self._budget = Budget(**payload["budget"])
+        self._constants = constants_of([cls, *(each.predicate for each in clauses)])
+        self.usage = usage_of(module, cls, self._constants, self._budget.seed)
+        self._members = [step.factory for step in self.usage.steps]
+        self._condition = InvariantBreaks(cls, clauses, self._members)
+
+    def run(self, max_steps: int, starts: list[Recipe]) -> tuple[Search, Hunt]:
+        search = Search(self.usage.shape(max_steps), self._condition, self._constants, self._budget)
+        with search.running():
+            return search, hunt(search, {"a repeated call": starts}, self._searchers)
+
+    def shortest(self, found: Example) -> Example:
+        """Shrinking only drops calls. Other arguments or methods may do with fewer, so search again below each find."""
+        for _ in range(_MAX_SHORTENINGS):
+            start, steps = found.recipe
+            if not steps or not isinstance(found.trial.error, Broken):
+                break
+            starts = [(start, steps[:index] + steps[index + 1 :]) for index in range(len(steps))]
+            shorter = self.run(len(steps) - 1, starts)[0].found
+            if not (shorter and isinstance(shorter.trial.error, Broken)):
+                break
+            found = shorter
+        return found
+
+    def written(self, recipe: Recipe) -> list[str]:
+        return expressions(self._module, self._cls, self.usage, recipe)
+
+    def why_unchecked(self, search: Search, result: Hunt) -> str:
+        advice = "Add a doctest with a valid call, a @strategy, or @skip_property_test with a reason"
+        if stopped := search.examples.get(Verdict.STOPPED):
+            effect = f"{told(self.written(stopped.recipe))} was stopped as it tried to {stopped.trial.kind[0]}"
+            return f"{effect}. Move that effect to the shell, or give the method @skip_property_test with a reason"
+        if search.was_too_slow or any(effort.ran_out_of_time for effort in result.efforts.values()):
+            return "too many sequences of calls were slow. Bound the arguments with @pre or @strategy"
+        if not search.valid:
+            refused = search.examples.get(Verdict.REFUSED)
+            error = refused.trial.error if refused else None
+            why = f" (one was refused with {describe_exception(error)[:200]})" if error else ""
+            return f"no valid arguments were found for its constructor{why}. {advice}"
+        if unreached := [m.name for m in self._members if m.may_change and m.name not in self._condition.returned]:
+            return f"no call of {', '.join(unreached)} returned, so the invariant was never checked after it. {advice}"
+        # A solver follows only a call or two, so it cannot stand in for a sampler that failed.
+        claims = {effort.basis for effort in result.efforts.values()}
+        return "" if Basis.SAMPLED in claims or None not in claims else f"the search did not finish ({result})"
