@@ -158,7 +158,6 @@ def test_edits_sent_at_once_all_land(session, shop):
         ("invar_sig", {"target": "absent.py"}, "file_not_found"),
         ("invar_guard", {"strict": "yes"}, "invalid_value"),
         ("invar_guard", {"update_baseline": True}, "people_only"),
-        ("invar_guard", {"coverage": True}, "usage"),
         ("invar_mcp", {}, "unknown_tool"),
         ("invar_guard_wait", {"run_id": "none"}, "run_not_found"),
         ("invar_guard_wait", {"run_id": "none", "wait_ms": -1}, "invalid_value"),

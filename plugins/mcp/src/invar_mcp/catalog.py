@@ -7,7 +7,6 @@ from attrs import field, frozen, validators
 from mcp.types import Tool, ToolAnnotations
 
 from invar_core import Effect, UsageError, nearest
-from invar_mcp import reference
 from invar_mcp.runners import Json
 from invar_mcp.sizing import CAPPED_SCHEMA
 
@@ -60,7 +59,7 @@ class Entry:
         return Tool(
             name=self.name,
             description=self.description,
-            input_schema=reference.input_schema(self.name, self.input_schema),
+            input_schema=self.input_schema,
             output_schema=_or_deferred(output) if self.can_be_deferred else output,
             annotations=_hints(self.effect),
         )

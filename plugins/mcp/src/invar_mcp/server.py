@@ -100,7 +100,7 @@ class _Tools:
             advice = f"{nearest(name, self._entries)} It offers: {', '.join(self._entries)}.".strip()
             raise UsageError(f"This server offers no tool named {name!r}.", advice, code="unknown_tool")
         entry = self._entries[name]
-        work = partial(self._run, entry, reference.own_arguments(name, entry.input_schema, arguments))
+        work = partial(self._run, entry, arguments)
         if not entry.can_be_deferred:
             return await work(on_progress)
         run = self._runs.start(name, arguments, work)
