@@ -19,7 +19,7 @@ from invar_core import (
     resolve,
 )
 from invar_python.guard.audits import COVERAGE, MUTATION, WEAKENING, run_audit
-from invar_python.guard.contracts import WITH_INPUTS, plan_contracts, skip_contracts
+from invar_python.guard.contracts import plan_contracts, skip_contracts
 from invar_python.guard.request import GuardRequest
 from invar_python.guard.runner import TaskRunner
 from invar_python.guard.summary import CONTRACTS, RULES, summarised
@@ -79,7 +79,8 @@ def _guarded(request: GuardRequest, context: Context) -> tuple[Report, Scan, Gua
             # Lone jobs, such as mypy, are the longest. Contracts come next, since their workers need the engines.
             for name, plan in plans.items():
                 runner.add(name, (each for each in plan if _is_lone(each)))
-            runner.add(CONTRACTS, plan_contracts(run, wants_inputs=wanted[MUTATION] or wanted[COVERAGE]))
+            wants_inputs = wanted[MUTATION] or wanted[COVERAGE]
+            runner.add(CONTRACTS, plan_contracts(run, wants_inputs=wants_inputs), wants_data=wants_inputs)
             for name, plan in plans.items():
                 runner.add(name, (each for each in plan if not _is_lone(each)))
         rules = check_rules(scan, category=category)
@@ -92,7 +93,7 @@ def _guarded(request: GuardRequest, context: Context) -> tuple[Report, Scan, Gua
                 base=request.base,
                 runs_code=not skipped_by,
                 verdicts=Report.combine(layers.values()),
-                inputs={key.removesuffix(WITH_INPUTS): each for key, each in runner.data[CONTRACTS].items() if each},
+                inputs={name: each for name, each in runner.data.get(CONTRACTS, {}).items() if each},
                 execute=partial(runner.execute, name),
             )
             layers[name] = run_audit(name, audit)

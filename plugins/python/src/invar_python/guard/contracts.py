@@ -11,8 +11,6 @@ from invar_python.tasks import GuardRun, Task
 
 KIND = "contract"
 _JOB = "invar_python.contracts.job:verify"
-# Inputs are bulky, so the findings that hold them have a cache slot of their own.
-WITH_INPUTS = " with its inputs"
 _CLASS_JOB = "invar_python.sequences.job:verify"
 _MAX_INCIDENTS = 5
 
@@ -25,6 +23,7 @@ def skip_contracts(run: GuardRun, reason: str) -> Iterator[Report]:
 
 
 def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Task | Report]:
+    wants_inputs |= run.use_cache  # for a later audit
     has_searchers = bool(run.project.context.collect("invar_searchers"))
     for file in run.project.selected:
         for function in file.functions:
@@ -36,7 +35,7 @@ def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Tas
                     yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
                 continue
             yield Task(
-                name=subject + WITH_INPUTS * wants_inputs,
+                name=subject,
                 key=run.search_key(file),
                 kind=KIND,
                 subjects=(subject,) if function.has_contract else (),

@@ -22,6 +22,8 @@ from invar_core import (
 from invar_python.tasks import GuardRun, Task
 
 _FOUNDATIONS = ("invar_core", "invar_python", "invar_runtime")
+# A task's data can be bulky, and most runs do not want it, so it has a cache slot of its own.
+_DATA = " data"
 
 
 class TaskRunner:
@@ -40,18 +42,23 @@ class TaskRunner:
         self.reports: dict[str, list[Report]] = {}
         self.data: dict[str, dict[str, Any]] = {}
 
-    def add(self, layer: str, planned: Iterable[Task | Report]) -> None:
-        reports, data = self.reports.setdefault(layer, []), self.data.setdefault(layer, {})
+    def add(self, layer: str, planned: Iterable[Task | Report], *, wants_data: bool = False) -> None:
+        reports = self.reports.setdefault(layer, [])
+        if wants_data:
+            self.data.setdefault(layer, {})
         for task in planned:
             if isinstance(task, Report):
                 reports.append(task)
                 continue
             key = self._key(task)
-            entry = self._cache.get(f"{layer} {task.name}", key)
-            if entry and all(self._digest(path) == known for path, known in entry["read"].items()):
+            slot = f"{layer} {task.name}"
+            entry = self._current(slot, key)
+            bulk = self._current(slot + _DATA, key) if entry and wants_data and entry["has_data"] else {}
+            if entry and bulk is not None:
                 report = Report.from_dict(entry["report"])
                 reports.append(evolve(report, checks=tuple(evolve(check, cached=True) for check in report.checks)))
-                data[task.name] = entry.get("data")
+                if wants_data:
+                    self.data[layer][task.name] = bulk.get("data")
             else:
                 self._submit(task.job, layer, task, key)
 
@@ -65,7 +72,9 @@ class TaskRunner:
                 continue
             self.reports[layer].append(outcome)
             if result.end == JobEnd.DONE and _is_findings(result.value):
-                data = self.data[layer][task.name] = result.value.get("data")
+                data = result.value.get("data")
+                if layer in self.data:
+                    self.data[layer][task.name] = data
                 if result.value["repeatable"]:
                     self._store(f"{layer} {task.name}", key, outcome, result.value["read"], data)
             done += 1
@@ -73,7 +82,7 @@ class TaskRunner:
 
     def execute(self, layer: str, planned: Iterable[Task | Report]) -> tuple[Report, dict[str, Any]]:
         """Run tasks to their end, apart from the layers' reports."""
-        self.add(layer, planned)
+        self.add(layer, planned, wants_data=True)
         self.finish()
         return Report.combine(self.reports.pop(layer)), self.data.pop(layer)
 
@@ -88,11 +97,17 @@ class TaskRunner:
             self._code[task.job.run] = code_fingerprint(task.job.run, *_FOUNDATIONS)
         return digest(self._surroundings, self._code[task.job.run], task.key, json.dumps(task.job.payload))
 
+    def _current(self, slot: str, key: str) -> Any:
+        entry = self._cache.get(slot, key)
+        return entry if entry and all(self._digest(path) == known for path, known in entry["read"].items()) else None
+
     def _store(self, slot: str, key: str, report: Report, read: list[str], data: Any) -> None:
         # A file that was saved during the run may have been checked in either state.
         if all(self._digest(path) == self._digest_on_disk(path) for path in read):
             digests = {path: self._digest(path) for path in read}
-            self._cache.put(slot, key, {"report": report.to_dict(), "read": digests, "data": data})
+            self._cache.put(slot, key, {"report": report.to_dict(), "read": digests, "has_data": data is not None})
+            if data is not None:
+                self._cache.put(slot + _DATA, key, {"read": digests, "data": data})
 
     def _digest(self, path: str) -> str:
         if path not in self._file_digests:
