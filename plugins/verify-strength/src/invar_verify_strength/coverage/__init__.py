@@ -1,0 +1,1 @@
+"""Measures the lines and branches that doctests and valid inputs reach."""

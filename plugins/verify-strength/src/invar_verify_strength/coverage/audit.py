@@ -1,0 +1,145 @@
+"""`--coverage`: trace each file's checks, join what they reached, and say what none did."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from attrs import evolve, frozen
+
+from invar_core import Basis, Check, Issue, Job, Location, Metric, Outcome, Remediation, Report, Severity, Table
+from invar_python import AuditRun, Function, SourceFile, Task, Zone
+from invar_verify_strength.verdicts import Verdicts, bodies_in, subject_name, without_code
+
+KIND = "coverage"
+_TRACE = "invar_verify_strength.coverage.tracing:run"
+_ANALYSE = "invar_verify_strength.coverage.analysis"
+
+
+@frozen
+class Reach:
+    """A branch is a line and where it went from there; a negative line is the way out of the function."""
+
+    executed_lines: list[int]
+    missing_lines: list[int]
+    executed_branches: list[list[int]]
+    missing_branches: list[list[int]]
+
+
+def run(audit: AuditRun) -> Report:
+    if settled := without_code(audit, KIND):
+        return settled
+    verdicts, selected = Verdicts(audit), audit.run.project.selected
+    tracing = [task for file in selected for task in _tracing(audit, verdicts, file)]
+    if not tracing and not any(check.kind in ("contract", "doctest") for check in audit.verdicts.checks):
+        detail = "there is no contract or doctest whose calls could be measured. Add one"
+        return Report(checks=(Check("project", KIND, Outcome.UNCHECKED, detail=detail),))
+    failures, traces = audit.execute(tracing)
+    lost = [check for check in failures.checks if check.outcome == Outcome.UNCHECKED]
+    arcs: dict[str, set[tuple[int, ...]]] = defaultdict(set)
+    for trace in filter(None, traces.values()):
+        for path, taken in trace["arcs"].items():
+            arcs[path].update(map(tuple, taken))
+    unmeasured = {check.subject for check in lost}
+    files = [file for file in selected if file.zone != Zone.TESTS and bodies_in(file) and file.path not in unmeasured]
+    failures, analyses = audit.execute(_analysis(file, sorted(arcs[file.path])) for file in files)
+    reports = [Report(checks=(*lost, *(check for check in failures.checks if check.outcome == Outcome.UNCHECKED)))]
+    reached: dict[str, list[Reach]] = {}
+    for file in files:
+        if analysis := analyses.get(f"{file.path} analysed"):
+            problems = (traces.get(file.path) or {}).get("problems", {})
+            report, reached[file.path] = _file_report(file, verdicts, analysis, problems)
+            reports.append(report)
+    return Report.combine([*reports, _figures({path: each for path, each in reached.items() if each})])
+
+
+def _tracing(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task]:
+    contracts = list(verdicts.contracts(file, list(file.functions)))
+    docstrings = [(each.owner, each.line) for each in file.docstrings if verdicts.has_held(file, each.owner, "doctest")]
+    if contracts or docstrings:
+        job = audit.run.search_job(
+            _TRACE,
+            file,
+            Function(name="", line=0, end_line=0),
+            contracts=contracts,
+            docstrings=docstrings,
+            flags=verdicts.doctest_flags,
+            doctest_seconds=audit.run.project.settings.timeout_doctest,
+        )
+        # It asks no searcher, so none is loaded.
+        job = evolve(job, payload={**job.payload, "searchers": {}}, preload=(_TRACE.partition(":")[0],))
+        yield Task(name=file.path, key=audit.run.search_key(file), kind=KIND, subjects=(file.path,), job=job)
+
+
+def _analysis(file: SourceFile, arcs: list[tuple[int, ...]]) -> Task:
+    payload = {"path": file.path, "arcs": arcs, "functions": {each.name: each.line for each in bodies_in(file)}}
+    job = Job(run=f"{_ANALYSE}:run", payload=payload, group=KIND, preload=(_ANALYSE,))
+    return Task(name=f"{file.path} analysed", key=file.digest, kind=KIND, subjects=(file.path,), job=job)
+
+
+def _file_report(
+    file: SourceFile, verdicts: Verdicts, analysis: dict[str, Any], problems: dict[str, str]
+) -> tuple[Report, list[Reach]]:
+    obstacles = {each.owner: verdicts.obstacle(file, each.owner) for each in file.docstrings}
+    obstacles |= {each.name: verdicts.obstacle(file, each.name) for each in file.functions if not each.is_nested}
+    obstacles = {name: reason for name, reason in (obstacles | problems).items() if reason}
+    checks = [Check(subject_name(file, name), KIND, Outcome.UNCHECKED, detail=why) for name, why in obstacles.items()]
+    measured = {each: Reach(**analysis[each.name]) for each in bodies_in(file) if each.name not in obstacles}
+    issues = [issue for function, reach in measured.items() if (issue := _unreached(file, function, reach))]
+    if measured and "" not in obstacles:
+        percent, lines, branches = _summary(list(measured.values()))
+        detail = f"{percent}%: {lines} lines, {branches} branches"
+        checks.append(Check(file.path, KIND, Outcome.HELD, Basis.OBSERVED, detail))
+    return Report(checks=tuple(checks), issues=tuple(issues)), list(measured.values())
+
+
+def _unreached(file: SourceFile, function: Function, reach: Reach) -> Issue | None:
+    # A branch into a missed line says nothing new.
+    partial = [each for each in reach.missing_branches if not set(each) & set(reach.missing_lines)]
+    if not (reach.missing_lines or partial):
+        return None
+    parts = [f"line{'s' * (len(reach.missing_lines) > 1)} {_ranges([reach])}"] if reach.missing_lines else []
+    parts += [f"the branch from line {start} to {f'line {end}' if end > 0 else 'the exit'}" for start, end in partial]
+    advice = "Add a doctest that gets there. If the precondition rules it out, remove the code."
+    return Issue(
+        "unreached_code",
+        Severity.INFO,
+        subject_name(file, function.name),
+        f"No doctest or valid input reached {', nor '.join(parts)} of {function.name}",
+        Location(file.path, min([*reach.missing_lines, *(start for start, _ in partial)])),
+        {"lines": reach.missing_lines, "branches": partial},
+        (Remediation("ADD_DOCTEST", advice),),
+    )
+
+
+def _ranges(reaches: list[Reach]) -> str:
+    """Missed lines with no reached one between them, as in "4-7, 12"."""
+    ranges = []
+    for reach in reaches:
+        missing = set(reach.missing_lines)
+        for is_missing, run in groupby(sorted([*reach.executed_lines, *missing]), missing.__contains__):
+            first, *others = run
+            ranges += [f"{first}-{others[-1]}" if others else str(first)] if is_missing else []
+    return ", ".join(ranges)
+
+
+def _summary(reaches: list[Reach]) -> tuple[int, str, str]:
+    """As in coverage.py's branch mode, the percentage counts lines and branches together."""
+    lines = sum(len(each.executed_lines) for each in reaches)
+    all_lines = lines + sum(len(each.missing_lines) for each in reaches)
+    branches = sum(len(each.executed_branches) for each in reaches)
+    all_branches = branches + sum(len(each.missing_branches) for each in reaches)
+    percent = 100 * (lines + branches) // (all_lines + all_branches) if all_lines else 100
+    return percent, f"{lines} of {all_lines}", f"{branches} of {all_branches}"
+
+
+def _figures(by_file: dict[str, list[Reach]]) -> Report:
+    if not by_file:
+        return Report()
+    percent, lines, branches = _summary([each for reaches in by_file.values() for each in reaches])
+    detail = f"{lines} lines, {branches} branches"
+    rows = tuple((path, *_summary(reaches), _ranges(reaches)) for path, reaches in by_file.items())
+    return Report(
+        metrics=(Metric("overall_branch_coverage", "Branch coverage", percent, "%", maximum=100, detail=detail),),
+        tables=(Table("Coverage", ("file", "percent", "lines", "branches", "missed lines"), rows),),
+    )

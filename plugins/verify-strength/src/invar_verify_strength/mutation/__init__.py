@@ -1,0 +1,1 @@
+"""Plants bugs in each function, and sees whether its contract and doctests notice."""

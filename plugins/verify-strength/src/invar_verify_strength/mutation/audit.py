@@ -1,0 +1,98 @@
+"""`--mutation`: one job for each function, and the figures of them all."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from attrs import evolve
+
+from invar_core import Check, Job, JobEnd, JobResult, Metric, Outcome, Report, Table
+from invar_python import AuditRun, Function, SourceFile, Task, Zone
+from invar_verify_strength.mutation.notes import KIND, MUTANT_NOTE, PASS_MARK, Fate, noticed_and_scored, score_of
+from invar_verify_strength.verdicts import Verdicts, bodies_in, classes_around, subject_name, without_code
+
+_JOB = "invar_verify_strength.mutation.job:run"
+_MAX_LOST = 20
+_GRACE_SECONDS = 60
+_NO_CHECKS = "no contract is checked on it, and no doctest calls it"
+
+
+def run(audit: AuditRun) -> Report:
+    if settled := without_code(audit, KIND):
+        return settled
+    verdicts = Verdicts(audit)
+    report, data = audit.execute(each for file in audit.run.project.selected for each in _plan(audit, verdicts, file))
+    if all(check.detail == _NO_CHECKS for check in report.checks):
+        detail = "no function has a contract or a doctest that could notice a mutant. Add one"
+        return Report(checks=(*report.checks, Check("project", KIND, Outcome.UNCHECKED, detail=detail)))
+    return Report.combine([report, _figures({name: Counter(fates) for name, fates in sorted(data.items()) if fates})])
+
+
+def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task | Report]:
+    settings = audit.run.project.settings
+    docstrings = [(each.owner, each.line) for each in file.docstrings if verdicts.has_held(file, each.owner, "doctest")]
+    for function in bodies_in(file):
+        subject = subject_name(file, function.name)
+        own = next(verdicts.contracts(file, [function]), None)
+        invariants = list(verdicts.contracts(file, classes_around(file, function.name)))
+        if settled := _settled(audit, verdicts, file, function, has_checks=bool(own or invariants or docstrings)):
+            if file.zone != Zone.TESTS or settled[1] != _NO_CHECKS:
+                yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
+            continue
+        job = audit.run.search_job(
+            _JOB,
+            file,
+            function,
+            inputs=own and own["inputs"],
+            invariants=invariants,
+            docstrings=docstrings,
+            flags=verdicts.doctest_flags,
+            seconds=settings.mutation_timeout,
+            lost={},
+            may_search=True,
+        )
+        job = evolve(job, timeout=settings.mutation_timeout + _GRACE_SECONDS)
+        yield Task(
+            name=subject, key=audit.run.search_key(file), kind=KIND, subjects=(subject,), job=job, recover=_recover
+        )
+
+
+def _settled(
+    audit: AuditRun, verdicts: Verdicts, file: SourceFile, function: Function, *, has_checks: bool
+) -> tuple[Outcome, str] | None:
+    if file.zone == Zone.SHELL and not audit.run.project.settings.verify_shell:
+        return Outcome.SKIPPED, "it is in the shell; set verify_shell = true to mutate it"
+    if obstacle := verdicts.obstacle(file, function.name):
+        return Outcome.UNCHECKED, obstacle
+    return None if has_checks else (Outcome.SKIPPED, _NO_CHECKS)
+
+
+def _recover(result: JobResult) -> Job | None:
+    """A mutant that ended its worker is killed, and one that hung it has timed out. A new worker judges the rest."""
+    payload: dict[str, Any] = result.job.payload
+    if result.end == JobEnd.RAISED:
+        return None
+    if result.note.startswith(MUTANT_NOTE) and len(payload["lost"]) < _MAX_LOST:
+        fate = Fate.KILLED if result.end == JobEnd.DIED else Fate.TIMEOUT
+        lost = {**payload["lost"], result.note.removeprefix(MUTANT_NOTE): fate}
+        return evolve(result.job, payload={**payload, "lost": lost})
+    if result.note.startswith("call ") and payload["may_search"]:
+        return evolve(result.job, payload={**payload, "may_search": False})
+    return None
+
+
+def _figures(by_function: dict[str, Counter[str]]) -> Report:
+    if not by_function:
+        return Report()
+    fates: Counter[str] = sum(by_function.values(), Counter())
+    labels = {Fate.TIMEOUT: "timed out", Fate.ERROR: "not judged", Fate.INDISTINGUISHABLE: "not told apart"}
+    metrics = [
+        Metric("mutation_total", "Mutants", fates.total()),
+        *(Metric(f"mutation_{fate}", f"Mutants {labels.get(fate, fate)}", fates[fate]) for fate in Fate),
+    ]
+    if (score := score_of(fates)) is not None:
+        detail = "{} of {} noticed; each function needs {}%".format(*noticed_and_scored(fates), PASS_MARK)
+        metrics.insert(0, Metric("mutation_score", "Mutation score", score, "%", maximum=100, detail=detail))
+    rows = ((name, score_of(each), each.total(), *(each[fate] for fate in Fate)) for name, each in by_function.items())
+    table = Table("Mutation", ("function", "score", "total", *(fate.value for fate in Fate)), tuple(rows))
+    return Report(metrics=tuple(metrics), tables=(table,))

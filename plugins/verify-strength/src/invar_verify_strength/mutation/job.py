@@ -1,0 +1,179 @@
+"""The job that mutates one function."""
+
+import warnings
+from collections import Counter
+from types import FunctionType, ModuleType
+from typing import Any
+
+from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Severity
+from invar_python import ImportFailure, findings, isolated, load_module
+from invar_python.search import NotCallable, Skipped, Subject, Verdict, encode, load_searchers, subject_of
+from invar_verify_strength.examples import Examples
+from invar_verify_strength.mutation.judging import Judge, Judgement
+from invar_verify_strength.mutation.mutants import Body, Mutant
+from invar_verify_strength.mutation.notes import KIND, PASS_MARK, Fate, noticed_and_scored, score_of
+from invar_verify_strength.mutation.stand import Stand, TimeIsUp
+from invar_verify_strength.mutation.survivors import survivor_issues
+from invar_verify_strength.mutation.telling import Telling
+from invar_verify_strength.mutation.uncontracted import uncontracted_subject
+from invar_verify_strength.sources import source_of
+from invar_verify_strength.state import ModuleState
+
+
+class _Unjudged(Exception):
+    def __init__(self, outcome: Outcome, reason: str) -> None:
+        super().__init__(reason)
+        self.outcome = outcome
+
+
+def run(payload: dict[str, Any]) -> Any:
+    load_searchers(payload)
+    mutation = _Mutation(payload)
+    try:
+        module = load_module(payload["module"])
+    except ImportFailure as failure:
+        return mutation.unjudged(Outcome.UNCHECKED, str(failure))
+    return isolated(lambda: mutation.run(module))
+
+
+class _Mutation:
+    def __init__(self, payload: dict[str, Any]) -> None:
+        self._payload = payload
+        self._path: str = payload["module"]["path"]
+        self._name: str = payload["function"]["name"]
+        self._subject = f"{self._path}::{self._name}"
+        self._source = source_of(self._path)
+        self._judgements: dict[Mutant, Judgement] = {}
+        self._no_inputs: NotCallable = NotCallable("no valid input was found. Add a doctest that calls it")
+
+    def unjudged(self, outcome: Outcome, reason: str) -> Any:
+        check = Check(self._subject, KIND, outcome, detail=reason)
+        return findings([check], repeatable=outcome == Outcome.SKIPPED)
+
+    def run(self, module: ModuleType) -> Any:
+        warnings.simplefilter("ignore")
+        try:
+            return self._mutate(module)
+        except _Unjudged as reason:
+            return self.unjudged(reason.outcome, str(reason))
+        except TimeIsUp:
+            passed = f"mutation_timeout ({self._payload['seconds']:g} s) passed after {len(self._judgements)} mutant(s)"
+            return self.unjudged(Outcome.UNCHECKED, f"{passed}. Raise it, or bound the inputs in @pre")
+
+    def _mutate(self, module: ModuleType) -> Any:
+        payload, state = self._payload, ModuleState(module)
+        function, body = self._located(module, state)
+        mutants = list(body.mutants())
+        if not mutants:
+            raise _Unjudged(Outcome.SKIPPED, "its body has nothing to mutate")
+        owners = [(subject_of(module, {**payload, **each}), each["inputs"]) for each in payload["invariants"]]
+        subject = self._subject_of(module, function)
+        state.restore()
+        has_contract = subject is not None and payload["inputs"] is not None
+        inputs = payload["inputs"] or (list(map(encode, subject.examples)) if subject else [])
+        seed = payload["budget"]["seed"] if any("random" in line for line in self._source.lines) else None
+        stand = Stand(function, body, state, payload["seconds"], seed)
+        judge = Judge(stand, subject, inputs, has_contract=has_contract)
+        with stand.confinement.running():
+            self._add_doctests(judge, module, stand)
+            judge.warm_up()
+            for owner, sequences in owners:
+                judge.add_invariant(owner, sequences)
+            if not judge.has_checks:
+                raise _Unjudged(Outcome.SKIPPED, "no contract is checked on it, and no doctest calls it")
+            for mutant in mutants:
+                lost = payload["lost"].get(str(mutant.number))
+                self._judgements[mutant] = Judgement(Fate(lost)) if lost else judge.judge(mutant)
+            self._tell_apart(judge, stand)
+            stand.mount(None)
+            return self._findings(subject, body)
+
+    def _located(self, module: ModuleType, state: ModuleState) -> tuple[FunctionType, Body]:
+        definition = self._source.definitions.get(self._payload["function"]["line"])
+        if definition is None:
+            raise _Unjudged(Outcome.UNCHECKED, "the file changed during the run. Run the guard again")
+        node = definition.node
+        place = (module.__file__, node.name, min(each.lineno for each in (node, *node.decorator_list)))
+        for function in state.functions:
+            code = function.__code__
+            if (code.co_filename, code.co_name, code.co_firstlineno) == place:
+                return function, Body(self._source, definition, code)
+        advice = "Give it a name of its own, and have each decorator on it use functools.wraps"
+        raise _Unjudged(Outcome.UNCHECKED, f"it cannot be reached from its imported module. {advice}")
+
+    def _subject_of(self, module: ModuleType, function: FunctionType) -> Subject | None:
+        if self._payload["inputs"] is not None:
+            return subject_of(module, self._payload)
+        try:
+            return uncontracted_subject(module, self._payload, function)
+        except NotCallable as error:
+            self._no_inputs = error
+            return None
+
+    def _add_doctests(self, judge: Judge, module: ModuleType, stand: Stand) -> None:
+        short_name = self._name.removesuffix(".setter").removesuffix(".deleter").rpartition(".")[2]
+        for owner, line in sorted(self._payload["docstrings"], key=lambda each: each[0] != self._name):
+            text, is_own = self._source.docstrings[line], f"{owner}.".startswith(f"{self._name}.")
+            if not (is_own or not owner or self._name.startswith(f"{owner}.") or short_name in text):
+                continue
+            trial = judge.add_doctests(Examples(text, module, self._payload["flags"]), stand.seconds_left)
+            if is_own and trial.verdict == Verdict.STOPPED:
+                reason = f"its doctest was stopped as it tried to {trial.kind[0]}, which no mutant may"
+                raise _Unjudged(Outcome.UNCHECKED, f"{reason}. Move that effect to the shell")
+            if is_own and trial.verdict != Verdict.PASSED and stand.seconds_left:
+                raise _Unjudged(Outcome.UNCHECKED, "its doctest did not pass again, so it depends on state or chance")
+
+    def _tell_apart(self, judge: Judge, stand: Stand) -> None:
+        alike = [mutant for mutant, each in self._judgements.items() if each.fate == Fate.INDISTINGUISHABLE]
+        has_inputs = judge.has_contract
+        if alike and judge.subject and self._payload["may_search"]:
+            search = Telling(stand, judge.subject, alike, has_contract=judge.has_contract)
+            search.run()
+            has_inputs = stand.seconds_left > 0 and (has_inputs or bool(search.valid))
+            for mutant, recipe in search.told.items():
+                self._judgements[mutant] = judge.judge_on(mutant, recipe)
+        elif judge.subject:
+            self._no_inputs = NotCallable("a generated input stopped its worker. Give it a @pre")
+        if not has_inputs:
+            self._judgements |= {mutant: Judgement(Fate.ERROR, doubt=str(self._no_inputs)) for mutant in alike}
+
+    def _findings(self, subject: Subject | None, body: Body) -> Any:
+        fates: Counter[str] = Counter(each.fate for each in self._judgements.values())
+        outcome, detail = self._outcome(fates)
+        issues = []
+        if subject:
+            survivors = [(mutant, each.witness) for mutant, each in self._judgements.items() if each.witness]
+            severity = Severity.WARN if outcome == Outcome.VIOLATED else Severity.INFO
+            issues = survivor_issues(subject, body, self._path, survivors, severity)
+        if outcome == Outcome.VIOLATED:
+            issues.append(self._low_score(fates, detail))
+        basis = None if outcome != Outcome.HELD else Basis.SAMPLED if self._payload["inputs"] else Basis.EXAMPLES
+        return findings([Check(self._subject, KIND, outcome, basis, detail)], issues, data=fates)
+
+    def _outcome(self, fates: Counter[str]) -> tuple[Outcome, str]:
+        (noticed, scored), score = noticed_and_scored(fates), score_of(fates)
+        alike = fates[Fate.INDISTINGUISHABLE]
+        if score is None:
+            advice = "Add a doctest that shows what it does"
+            return Outcome.UNCHECKED, f"no input told any of its {alike} mutant(s) from the original. {advice}"
+        detail = f"score {score}%: its checks notice {noticed} of {scored} mutant(s)"
+        detail += f"; no input told {alike} more from the original" if alike else ""
+        if doubts := [each.doubt for each in self._judgements.values() if each.fate == Fate.ERROR]:
+            detail += f"; {len(doubts)} could not be judged: {doubts[0]}"
+        if score >= PASS_MARK:
+            return Outcome.HELD, detail
+        if 100 * (noticed + len(doubts)) < PASS_MARK * scored:
+            return Outcome.VIOLATED, detail
+        return Outcome.SKIPPED if isinstance(self._no_inputs, Skipped) else Outcome.UNCHECKED, detail
+
+    def _low_score(self, fates: Counter[str], detail: str) -> Issue:
+        advice = "Strengthen its contract, or add doctests, until they notice the changes reported as mutant_survived."
+        return Issue(
+            "mutation_score_low",
+            Severity.BLOCK,
+            self._subject,
+            f"{self._name} is below the pass mark of {PASS_MARK}%, with {detail}",
+            Location(self._path, self._payload["function"]["line"]),
+            {"score": score_of(fates), "pass_mark": PASS_MARK, **{fate.value: fates[fate] for fate in Fate}},
+            (Remediation("STRENGTHEN_CONTRACT", advice),),
+        )

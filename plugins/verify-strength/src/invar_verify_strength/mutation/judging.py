@@ -1,0 +1,245 @@
+"""Deciding each mutant's fate: by the doctests, then by the contract on the guard's inputs."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from invar_python.search import Recipe, Subject, Trial, Verdict, decode, shrunk
+from invar_verify_strength.examples import Examples
+from invar_verify_strength.mutation.effects import Effect, are_alike, effect_of
+from invar_verify_strength.mutation.mutants import Mutant
+from invar_verify_strength.mutation.notes import Fate
+from invar_verify_strength.mutation.stand import Cost, Stand
+from invar_verify_strength.mutation.steps import TooManySteps
+
+_PASSED, _FOUND, _REFUSED = Trial(Verdict.PASSED), Trial(Verdict.FOUND), Trial(Verdict.REFUSED)
+_FATES = {Verdict.FOUND: Fate.KILLED, Verdict.EXHAUSTED: Fate.TIMEOUT}
+# Once the inputs so far have taken this many steps, only light ones are added.
+_AMPLE_STEPS = 200_000
+_LIGHT_STEPS = 500
+MAX_NEW_STEPS = 20_000
+_MAX_SHRINKS = 300
+_REPEATS = 3
+_WARM_UP_INPUTS = 20
+
+
+class Case(NamedTuple):
+    """A valid input, with what the original did and what a mutant may spend."""
+
+    recipe: Recipe
+    effect: Effect
+    limit: Cost
+
+
+class Witness(NamedTuple):
+    case: Case
+    effect: Effect
+
+
+@dataclass
+class Judgement:
+    """`doubt` says why it has the fate `ERROR`."""
+
+    fate: Fate
+    witness: Witness | None = None
+    doubt: str = ""
+
+
+class _Noticed(Exception):
+    def __init__(self, verdict: Verdict) -> None:
+        self.fate = _FATES[verdict]
+
+
+def simplest_first(inputs: Iterable[str]) -> list[str]:
+    return sorted(set(inputs), key=lambda text: ("NaN" in text or "Infinity" in text, len(text), text))
+
+
+class Judge:
+    """With no `subject`, only doctests judge. Without a contract, its inputs only tell mutants from the original."""
+
+    def __init__(self, stand: Stand, subject: Subject | None, inputs: list[str], *, has_contract: bool) -> None:
+        self.subject = subject
+        self.has_contract = has_contract
+        self._stand = stand
+        self._inputs = simplest_first(inputs)
+        self._cases: list[Case] = []
+        self._steps = 0
+        self._new_cases = self._valid_cases()
+        self._doctests: list[tuple[Callable[[], Trial], Cost]] = []
+        self._sequences: list[tuple[Callable[[], Trial], Cost]] = []
+        self._conditions: dict[Mutant | None, Any] = {}
+        self._doubt = ""
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.has_contract or self._doctests or self._sequences)
+
+    @property
+    def has_inputs(self) -> bool:
+        return any(self._all_cases())
+
+    def add_doctests(self, examples: Examples, seconds: float) -> Trial:
+        """They are kept if they pass on the original, and call it."""
+
+        def work() -> Trial:
+            return _PASSED if examples.hold() else _FOUND
+
+        trial, cost = self._stand.measure(work, Cost(sys.maxsize, seconds))
+        self._stand.state.restore()
+        if trial.verdict == Verdict.PASSED and cost.steps:
+            self._doctests.append((work, cost.allowance()))
+        return trial
+
+    def add_invariant(self, owner: Subject, inputs: list[str]) -> None:
+        """Keeps the class's sequences of calls that reach the function."""
+        for text in simplest_first(inputs):
+            work = partial(_tried, owner.breaks, owner, decode(text))
+            trial, cost = self._stand.measure(work, Cost(MAX_NEW_STEPS, owner.budget.call_seconds))
+            if trial.verdict in (Verdict.PASSED, Verdict.EXCUSED) and cost.steps:
+                self._sequences.append((work, cost.allowance()))
+
+    def warm_up(self) -> None:
+        """Shows the stand which state the function changes, before any result is kept."""
+        for text in self._inputs[:: len(self._inputs) // _WARM_UP_INPUTS + 1]:
+            self.case_of(decode(text), MAX_NEW_STEPS)
+        self._stand.state.restore()
+
+    def judge(self, mutant: Mutant) -> Judgement:
+        return self._judged(mutant, self._doctests, self._all_cases(), self._sequences)
+
+    def judge_on(self, mutant: Mutant, recipe: Recipe) -> Judgement:
+        """For an input that was found later."""
+        return self._judged(mutant, [], filter(None, [self.case_of(recipe, MAX_NEW_STEPS)]), [])
+
+    def case_of(self, recipe: Recipe, max_steps: int) -> Case | None:
+        """None if the input is not valid, or takes too long."""
+        assert self.subject is not None
+        limit = Cost(max_steps, self.subject.budget.call_seconds)
+        trial, cost = self._stand.measure(partial(self._observed, recipe), limit)
+        if trial.verdict != Verdict.PASSED:
+            return None
+        effect: Any = trial.kind[0]
+        if effect.error is not None and not (
+            self.has_contract and self._breaks(None, recipe, limit) == Verdict.EXCUSED
+        ):
+            return None
+        return Case(recipe, effect, cost.allowance())
+
+    def _judged(
+        self, mutant: Mutant, first: list[tuple[Any, Cost]], cases: Iterable[Case], last: list[tuple[Any, Cost]]
+    ) -> Judgement:
+        self._doubt, self._conditions = "", {}
+        try:
+            self._face(mutant, first)
+            witness = self._first_difference(mutant, cases)
+            self._face(mutant, last)
+            if witness:
+                return Judgement(Fate.SURVIVED, self._shrunk(mutant, witness))
+        except _Noticed as noticed:
+            return Judgement(noticed.fate)
+        finally:
+            self._stand.state.restore()
+        return Judgement(Fate.ERROR if self._doubt else Fate.INDISTINGUISHABLE, doubt=self._doubt)
+
+    def _face(self, mutant: Mutant, checks: list[tuple[Callable[[], Trial], Cost]]) -> None:
+        for work, limit in checks:
+            self._heed(self._stand.run(mutant, work, limit))
+
+    def _heed(self, trial: Trial) -> None:
+        if trial.verdict in _FATES:
+            raise _Noticed(trial.verdict)
+        if trial.verdict == Verdict.STOPPED:
+            self._doubt = f"it was stopped as it tried to {trial.kind[0]}"
+
+    def _first_difference(self, mutant: Mutant, cases: Iterable[Case]) -> Witness | None:
+        """A contract can only notice where the mutant differs, so until then the inputs are only compared."""
+        witness = None
+        for case in cases:
+            if witness is None:
+                witness = self._difference(mutant, case)
+            elif self.has_contract:
+                self._face_contract(mutant, case)
+            else:
+                break
+        return witness
+
+    def _difference(self, mutant: Mutant, case: Case) -> Witness | None:
+        trial = self._stand.run(mutant, partial(self._observed, case.recipe), case.limit)
+        if trial.verdict == Verdict.EXHAUSTED and not self.has_contract:
+            return Witness(case, Effect(case.effect.arguments, error=TooManySteps()))
+        if trial.verdict != Verdict.PASSED:
+            self._heed(trial)
+            return None
+        effect: Any = trial.kind[0]
+        self._stand.mount(None)  # the function may be the `__eq__` that compares them
+        if are_alike(case.effect, effect):
+            return None
+        if self.has_contract:
+            self._face_contract(mutant, case)
+        for _ in range(_REPEATS):
+            again = self.case_of(case.recipe, case.limit.steps)
+            if again is None or not are_alike(case.effect, again.effect):
+                self._doubt = "the original gives other results for one input, so they cannot be compared"
+                return None
+        return Witness(case, effect)
+
+    def _face_contract(self, mutant: Mutant, case: Case) -> None:
+        self._heed(self._stand.run(mutant, self._contract_check(mutant, case.recipe), case.limit))
+
+    def _breaks(self, mutant: Mutant | None, recipe: Recipe, limit: Cost) -> Verdict:
+        return self._stand.run(mutant, self._contract_check(mutant, recipe), limit).verdict
+
+    def _contract_check(self, mutant: Mutant | None, recipe: Recipe) -> Callable[[], Trial]:
+        subject = self.subject
+        assert subject is not None
+        if mutant not in self._conditions:
+            # The condition knows the function's body by its code, so each mutant needs its own.
+            self._stand.mount(mutant)
+            self._conditions[mutant] = type(subject.breaks)(subject.target, subject.shape, subject.constants.names)
+        return partial(_tried, self._conditions[mutant], subject, recipe)
+
+    def _shrunk(self, mutant: Mutant, witness: Witness) -> Witness:
+        assert self.subject is not None
+        tries = iter(range(_MAX_SHRINKS, -1, -1))
+
+        def still_differs(recipe: Recipe) -> bool:
+            nonlocal witness
+            case = self.case_of(recipe, witness.case.limit.steps)
+            simpler = case and self._difference(mutant, case)
+            witness = simpler or witness
+            return bool(simpler)
+
+        shrunk(self.subject.shape, witness.case.recipe, still_differs, lambda: bool(next(tries, 0)))
+        return witness
+
+    def _observed(self, recipe: Recipe) -> Trial:
+        assert self.subject is not None
+        try:
+            return Trial(Verdict.PASSED, (effect_of(self.subject, recipe),))
+        except MemoryError:
+            raise
+        except Exception:
+            return _REFUSED
+
+    def _all_cases(self) -> Iterator[Case]:
+        """Most mutants die early, so the original meets an input only when some mutant gets that far."""
+        yield from self._cases.copy()
+        for case in self._new_cases:
+            self._cases.append(case)
+            yield case
+
+    def _valid_cases(self) -> Iterator[Case]:
+        for text in self._inputs:
+            if case := self.case_of(decode(text), _AMPLE_STEPS if self._steps < _AMPLE_STEPS else _LIGHT_STEPS):
+                self._steps += self._stand.steps.taken
+                yield case
+
+
+def _tried(condition: Callable[[dict[str, Any]], Trial], subject: Subject, recipe: Recipe) -> Trial:
+    try:
+        arguments = subject.shape.values(recipe)
+    except Exception:
+        return _REFUSED
+    return condition(arguments)

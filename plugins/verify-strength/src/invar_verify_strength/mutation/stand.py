@@ -1,0 +1,77 @@
+"""The test stand: it runs work with the original or a mutant in the function's place, from the same state."""
+
+import random
+import sys
+import time
+from collections.abc import Callable
+from types import FunctionType
+from typing import NamedTuple
+
+from invar_python.search import Confinement, Trial, Verdict
+from invar_verify_strength.mutation.mutants import Body, Mutant
+from invar_verify_strength.mutation.notes import MUTANT_NOTE
+from invar_verify_strength.mutation.steps import Steps, TooManySteps
+from invar_verify_strength.state import ModuleState
+
+_FACTOR = 10
+_SPARE_STEPS = 5000
+_SPARE_SECONDS = 0.2
+_wall_clock = time.monotonic
+
+
+class TimeIsUp(BaseException):
+    """`mutation_timeout` has passed."""
+
+
+class Cost(NamedTuple):
+    steps: int
+    seconds: float
+
+    def allowance(self) -> "Cost":
+        """What a mutant may take where the original took this. Seconds only stop what takes no steps."""
+        return Cost(self.steps * _FACTOR + _SPARE_STEPS, self.seconds * _FACTOR + _SPARE_SECONDS)
+
+
+class Stand:
+    def __init__(
+        self, function: FunctionType, body: Body, state: ModuleState, seconds: float, seed: int | None
+    ) -> None:
+        """With a `seed`, each run draws the same random numbers."""
+        self.confinement = Confinement()
+        self.steps = Steps()
+        self.state = state
+        self._function = function
+        self._original = body.original
+        self._seed = seed
+        self._deadline = _wall_clock() + seconds
+
+    @property
+    def seconds_left(self) -> float:
+        if (left := self._deadline - _wall_clock()) <= 0:
+            raise TimeIsUp
+        return left
+
+    def mount(self, mutant: Mutant | None, steps: int = sys.maxsize) -> None:
+        code = mutant.code if mutant else self._original
+        if self._function.__code__ is not code:
+            self._function.__code__ = code
+        self.state.restore_quickly()
+        self.steps.start(steps)
+        if self._seed is not None:
+            random.seed(self._seed)
+
+    def run(self, mutant: Mutant | None, work: Callable[[], Trial], limit: Cost) -> Trial:
+        if _wall_clock() > self._deadline:
+            raise TimeIsUp
+        self.mount(mutant, limit.steps)
+        try:
+            trial = self.confinement.run(work, limit.seconds, f"{MUTANT_NOTE}{mutant.number}" if mutant else "original")
+        except TooManySteps:
+            return Trial(Verdict.EXHAUSTED)
+        return Trial(Verdict.EXHAUSTED) if self.steps.ran_out else trial
+
+    def measure(self, work: Callable[[], Trial], limit: Cost) -> tuple[Trial, Cost]:
+        """Runs the original."""
+        started = _wall_clock()
+        trial = self.run(None, work, limit)
+        return trial, Cost(self.steps.taken, _wall_clock() - started)

@@ -1,0 +1,88 @@
+"""A surviving mutant as an issue: its diff, a call on which it differs, and the doctest that would catch it."""
+
+import re
+from typing import Any
+
+from invar_core import Issue, Location, Remediation, Severity
+from invar_python.search import Subject
+from invar_verify_strength.mutation.effects import (
+    Effect,
+    changed_argument,
+    cut,
+    described,
+    odd_probe,
+    returned_alike,
+    shown,
+)
+from invar_verify_strength.mutation.judging import Witness
+from invar_verify_strength.mutation.mutants import Body, Mutant
+
+_IN_FULL = 3
+_MAX_EXAMPLE = 400
+
+
+def survivor_issues(
+    subject: Subject, body: Body, path: str, survivors: list[tuple[Mutant, Witness]], severity: Severity
+) -> list[Issue]:
+    """After the first few, a message is one line. The evidence is always whole."""
+    issues = []
+    for rank, (mutant, witness) in enumerate(survivors):
+        evidence = {
+            "diff": body.diff(mutant.edit, path),
+            "operator": mutant.edit.operator,
+            **_contrast(subject, witness),
+        }
+        difference = f"{cut(evidence['call'])} {evidence['original']}, but the mutant {evidence['mutant']}"
+        changed = [line for line in evidence["diff"].split("\n")[2:] if line.startswith(("-", "+"))]
+        if rank < _IN_FULL:
+            message = "\n".join(["No check notices this change:", *map(cut, changed), difference])
+            advice = _advice(evidence.get("doctest"))
+        else:
+            added = " ".join(line[1:].strip() for line in changed if line.startswith("+"))
+            message, advice = f"As `{cut(added)}`: {difference}", ()
+        place = Location(path, body.line_of(mutant.edit))
+        name = f"{path}::{subject.target.name}"
+        issues.append(Issue("mutant_survived", severity, name, message, place, evidence, advice))
+    return issues
+
+
+def _advice(doctest: str | None) -> tuple[Remediation, ...]:
+    strengthen = "Strengthen the contract so that it rejects what the mutant does"
+    if doctest is None:
+        return (Remediation("STRENGTHEN_CONTRACT", f"{strengthen}, or add a doctest that shows this difference."),)
+    description = f"{strengthen}, or add this doctest if it is right:\n{doctest}"
+    return (Remediation("STRENGTHEN_CONTRACT", description, {"doctest": doctest}),)
+
+
+def _contrast(subject: Subject, witness: Witness) -> dict[str, Any]:
+    original, mutant = witness.case.effect, witness.effect
+    call = subject.call_source(witness.case.recipe)
+    if original.was_drained:
+        call = f"list({call})"
+    if probe := odd_probe(original, mutant):
+        arguments, original, mutant = probe
+        call = f"{call}({arguments})"
+    if not returned_alike(original, mutant):
+        contrast = {"call": call, "original": described(original), "mutant": described(mutant)}
+        return {**contrast, "doctest": doctest} if (doctest := _doctest(call, original)) else contrast
+    name = changed_argument(original, mutant)
+    states = [cut(f"leaves `{name}` as {shown(each.arguments[name])}") for each in (original, mutant)]
+    return {"call": call, "original": states[0], "mutant": states[1]}
+
+
+def _doctest(call: str, effect: Effect) -> str:
+    """Nothing where the output holds an address, or would not read back as it is."""
+    if (error := effect.error) is not None:
+        kind = type(error)
+        name = kind.__qualname__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
+        output = f"Traceback (most recent call last):\n{name}: {error}".removesuffix(": ")
+    elif effect.result is None and not effect.printed:
+        call, output = f"{call} is None", "True"
+    else:
+        result = "" if effect.result is None else shown(effect.result)
+        output = (effect.printed + result).removesuffix("\n")
+        if re.search(r"<[\w.]+ |<function", result) and " object" in result + repr(type(effect.result).__repr__):
+            return ""
+    # A docstring that is not raw would undo the escapes.
+    is_unfit = effect.probes is not None or "\\" in call + output or '"""' in call + output or "\n\n" in f"\n{output}\n"
+    return "" if is_unfit or len(call + output) > _MAX_EXAMPLE else f">>> {call}\n{output}"
