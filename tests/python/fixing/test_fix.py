@@ -11,10 +11,14 @@ from projects import Sandbox
 CHECK = "def check() -> None:\n    {}\n"
 SHAPES = r'''
 import asyncio
+import datetime
+import os
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import deal
+import icontract
 from helper import check
 from invar_runtime import post, pre, raises
 
@@ -91,6 +95,34 @@ def huge(n: int) -> str:
     check()
     return "x" * 5000
 
+@pre(lambda n: n >= 0)
+def year(n: int) -> int:  # @invar:allow impure_call: it is the clock that is tested
+    check()
+    return datetime.date.today().year
+
+@pre(lambda n: n >= 0)
+def local(n: int) -> list[str]:  # @invar:allow impure_call: it is the environment that is tested
+    check()
+    return [os.environ["TOKEN"]]
+
+@pre(lambda n: n >= 0)
+def here(n: int) -> tuple[str]:
+    check()
+    return (__file__,)
+
+@deal.pre(lambda n: n >= 0)
+def dealt(n: int) -> int:
+    """
+    >>> dealt(0)  # doctest: +SKIP
+    """
+    check()
+    return n
+
+@icontract.require(lambda n: n >= 0)
+def required(n: int) -> int:
+    check()
+    return n
+
 @dataclass(repr=False)
 class Box:
     size: int
@@ -123,6 +155,7 @@ def listed(n: int) -> list[str]:
 \tcheck()
 \treturn list({"b", "a"})
 """
+SECRET = {"TOKEN": "not-for-docstrings"}
 SETTINGS = "[tool.invar.guard]\nmax_examples = 5\nmax_paths = 2\n"
 
 
@@ -132,10 +165,10 @@ def repaired(tmp_path_factory):
     sets = b"\xef\xbb\xbf" + SETS.strip().replace("\n", "\r\n").encode()
     files = {"shapes.py": SHAPES, "sets.py": sets, "helper.py": CHECK.format("raise KeyError")}
     project.write({**files, "pyproject.toml": SETTINGS})
-    assert project.invar("guard").exit_code == 1
+    assert project.invar("guard", **SECRET).exit_code == 1
     shapes = SHAPES.replace("n >= 0)  # LIMIT", "n * n > 0)").replace("resigned(n: int)", "resigned(n: int, m: int)")
     project.write({"shapes.py": shapes, "helper.py": CHECK.format("return")})
-    return project, project.invar("guard", "--fix", "--json")
+    return project, project.invar("guard", "--fix", "--json", **SECRET)
 
 
 def test_counterexamples_become_doctests_that_pass(repaired):
@@ -155,13 +188,18 @@ def test_counterexamples_become_doctests_that_pass(repaired):
         "awaited": ">>> __import__('asyncio').run(awaited(0))\n7",
         "opaque": ">>> type(opaque(0)).__name__\n'object'",
         "huge": ">>> len(huge(0))\n5000",
+        "year": ">>> type(year(0)).__name__\n'int'",
+        "local": ">>> len(local(0))\n1",
+        "here": ">>> len(here(0))\n1",
+        "dealt": ">>> dealt(0)  # doctest: +SKIP\n>>> dealt(0)\n0",
+        "required": ">>> required(0)\n0",
         "grown": ">>> Box(0).grown(0)\ntop\n<BLANKLINE>\nbottom",
         "area": ">>> Box(0).area\n0",
     }
     assert "# A comment." in text and "check(); return n  # kept" in text
-    assert [each["outcome"] for each in fixed.checks("doctest").values()] == ["held"] * 14
+    assert [each["outcome"] for each in fixed.checks("doctest").values()] == ["held"] * 19
     notes = "\n".join(fixed.json["notes"])
-    assert notes.count("Fixed ") == 14
+    assert notes.count("Fixed ") == 19
     assert "ruled_out(0) is now ruled out by a precondition" in notes
     assert "still_broken: it still fails the guard" in notes
     assert "resigned: a kept input no longer fits" in notes
@@ -178,7 +216,7 @@ def test_the_order_of_sets_is_not_pinned_and_the_file_keeps_its_form(repaired):
 def test_a_second_run_changes_nothing(repaired):
     project = repaired[0]
     before = {each: each.read_bytes() for each in project.root.glob("*.py")}
-    assert "There is nothing that --fix can fix." in project.invar("guard", "--fix").stdout
+    assert "There is nothing that --fix can fix." in project.invar("guard", "--fix", **SECRET).stdout
     assert {each: each.read_bytes() for each in before} == before
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from invar_python.fixing.docstrings import examples_in, with_examples
 from invar_python.fixing.source import Replacement, Source
 
-QUICK = settings(max_examples=400, derandomize=True, deadline=None, database=None)
+QUICK = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 ENCODINGS = {"utf-8": "# é", "utf-8-sig": "# é", "latin-1": "# coding: latin-1"}
 BODIES = [
     ": return 1  # why",

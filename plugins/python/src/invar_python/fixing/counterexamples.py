@@ -1,4 +1,4 @@
-"""Finding the repaired functions that have kept counterexamples, and making a fix for each."""
+"""Finding the repaired functions and classes that have kept counterexamples, and making a fix for each."""
 
 import ast
 from collections.abc import Iterator
@@ -7,17 +7,16 @@ from contextlib import ExitStack
 from attrs import evolve
 
 from invar_core import Outcome, Report, Severity
-from invar_python.contracts.job import _KEPT_FORMAT
-from invar_python.fixing.docstrings import examples_in, with_examples
+from invar_python.fixing.docstrings import Documented, examples_in, with_examples
 from invar_python.fixing.drafts import Fix, as_guarded
 from invar_python.fixing.source import Source, Unfixable
 from invar_python.guard.contracts import KIND
 from invar_python.guard.runner import TaskRunner
+from invar_python.kept import Kept
 from invar_python.project import Function, SourceFile
 from invar_python.static.module import Module
 from invar_python.static.parsing import text_of
 from invar_python.static.scan import Scan
-from invar_python.static.scopes import FunctionNode
 from invar_python.tasks import GuardRun, Task
 
 _JOB = "invar_python.fixing.job:write_examples"
@@ -30,7 +29,7 @@ class Counterexamples:
         self.fixes: dict[str, list[Fix]] = {}
         self.notes: list[str] = []
         self._scan, self._run = scan, run
-        self._places: dict[str, tuple[str, Source, FunctionNode]] = {}
+        self._places: dict[str, tuple[str, Source, Documented]] = {}
         self._held = {each.subject for each in verdicts.checks if each.kind == KIND and each.outcome == Outcome.HELD}
         self._failing = {each.subject for each in verdicts.checks if each.outcome == Outcome.VIOLATED}
         self._failing |= {each.subject for each in verdicts.issues if each.severity == Severity.BLOCK}
@@ -49,13 +48,13 @@ class Counterexamples:
 
     def _plan(self, file: SourceFile) -> Iterator[Task]:
         context = self._run.project.context
-        store = context.cache("counterexamples", enabled=self._run.use_cache)
+        store = Kept(context.cache("counterexamples"))
         parsed = None
         for function in file.functions:
             subject = f"{file.path}::{function.name}"
-            if not (function.has_contract or function.may_have_contract) or function.is_class:
+            if not (function.has_contract or function.may_have_contract):
                 continue
-            if not (kept := store.get(subject, _KEPT_FORMAT)):
+            if not (kept := store.of(subject)):
                 continue
             try:
                 if subject in self._failing:
@@ -70,14 +69,15 @@ class Counterexamples:
             except Unfixable as reason:
                 self._leave_out(subject, str(reason))
 
-    def _parsed(self, file: SourceFile) -> tuple[Source, dict[str, FunctionNode]]:
+    def _parsed(self, file: SourceFile) -> tuple[Source, dict[str, Documented]]:
         project = self._run.project
         source = as_guarded(project.context, file)
         surroundings = self._scan.analyses[file.path]["surroundings"]
         module = Module(file.path, text_of(source.data), source.tree, project.settings, surroundings)
-        return source, {each.name: each.node for each in module.functions}
+        nodes: dict[str, Documented] = {module.symbol_at(each): each for each in module.nodes(ast.ClassDef)}
+        return source, nodes | {each.name: each.node for each in module.functions}
 
-    def _task(self, file: SourceFile, function: Function, node: FunctionNode, kept: list[str]) -> Task:
+    def _task(self, file: SourceFile, function: Function, node: Documented, kept: list[str]) -> Task:
         project, subject = self._run.project, f"{file.path}::{function.name}"
         docstring = ast.get_docstring(node, clean=False) or ""
         examples_in(docstring)  # a malformed one is refused here, with its reason
@@ -86,6 +86,7 @@ class Counterexamples:
             file,
             function,
             kept=kept,
+            is_class=function.is_class,
             docstring=docstring,
             doctest_seconds=project.settings.timeout_doctest,
             root=str(project.context.root),
@@ -109,5 +110,5 @@ class Counterexamples:
 
 
 def _examples_at(source: Source, line: int) -> list[tuple[str, str]]:
-    node = next(each for each in ast.walk(source.tree) if isinstance(each, FunctionNode) and each.lineno == line)
+    node = next(each for each in ast.walk(source.tree) if isinstance(each, Documented) and each.lineno == line)
     return examples_in(ast.get_docstring(node, clean=False) or "")

@@ -1,4 +1,4 @@
-"""Adding examples to a function's docstring, however it is written, or giving it one."""
+"""Adding examples to the docstring of a function or class, however it is written, or giving it one."""
 
 import ast
 import doctest
@@ -12,6 +12,8 @@ from invar_python.static.authoring import Position
 from invar_python.static.edits import position_in, span_of
 from invar_python.static.scopes import FunctionNode
 
+Documented = FunctionNode | ast.ClassDef
+
 _LITERAL = re.compile(r"""(\w*)("{3}|'{3}|"|')(.*)\2""", re.DOTALL)
 _ESCAPE_COMMENT = re.compile(r"@(invar|shell_)", re.IGNORECASE)
 
@@ -24,23 +26,24 @@ def examples_in(docstring: str) -> list[tuple[str, str]]:
         raise Unfixable("its docstring has a malformed example") from None
 
 
-def with_examples(source: Source, function: FunctionNode, examples: str) -> tuple[Replacement, ...]:
+def with_examples(source: Source, owner: Documented, examples: str) -> tuple[Replacement, ...]:
     """`examples` is doctest text, without indentation."""
-    first = function.body[0]
+    first = owner.body[0]
     margin = _margin(source.lines[first.lineno - 1])
-    colon = _header_colon(source, function)
+    colon = _header_colon(source, owner)
     is_inline = source.tokens[colon + 1].type not in (tokenize.COMMENT, tokenize.NEWLINE)
     if is_inline:
         has_tabs = any(line.startswith("\t") for line in source.lines)
-        margin = _margin(source.lines[function.lineno - 1]) + ("\t" if has_tabs else "    ")
-    if ast.get_docstring(function, clean=False) is not None:
+        margin = _margin(source.lines[owner.lineno - 1]) + ("\t" if has_tabs else "    ")
+    if ast.get_docstring(owner, clean=False) is not None:
         return _appended(source, first, examples, margin)
     is_raw = "\\" in examples and _fits_raw(examples, '"""', source.encoding)
     text = examples if is_raw else _escaped(examples, '"""', source.encoding)
     literal = indent(f'{"r" * is_raw}"""\n{text}"""\n', margin)
     end = source.tokens[colon].end
     if not is_inline:
-        return (Replacement((end[0] + 1, 0), (end[0] + 1, 0), literal),)
+        gap = "\n" if isinstance(owner, ast.ClassDef) and source.lines[end[0]].strip() else ""
+        return (Replacement((end[0] + 1, 0), (end[0] + 1, 0), literal + gap),)
     comment, removal = _escape_comment(source, colon)
     return Replacement(end, source.tokens[colon + 1].start, f"{comment}\n{literal}{margin}"), *removal
 
@@ -73,8 +76,8 @@ def _appended(source: Source, statement: ast.stmt, examples: str, margin: str) -
     )
 
 
-def _header_colon(source: Source, function: FunctionNode) -> int:
-    first = function.body[0]
+def _header_colon(source: Source, owner: Documented) -> int:
+    first = owner.body[0]
     start = [*getattr(first, "decorator_list", ()), first][0]
     after = _token_index(source, position_in(source.lines, start.lineno, start.col_offset))
     return next(each for each in range(after - 1, -1, -1) if source.tokens[each].exact_type == tokenize.COLON)

@@ -122,7 +122,8 @@ class _File:
             yield _ANYWHERE, node.attr
         elif isinstance(node, ast.ImportFrom):
             yield from ((_ANYWHERE, each.name) for each in node.names)
-        inner, body = hidden, []
+        inner = hidden
+        body: list[ast.AST] = []
         if isinstance(node, FunctionNode | ast.Lambda):
             inner |= {each.arg for each in parameters_of(node.args)}
             body = [node.body] if isinstance(node, ast.Lambda) else [*node.body]

@@ -15,16 +15,16 @@ from invar_python.harness.sandbox import SANDBOX
 from invar_python.harness.watchdog import OutOfTime, time_limit
 
 _HASH_SEEDS = range(1, 9)
-_MAY_VARY = re.compile(rb"\b(frozen)?set\(|\bhash\(|\.keys\(\)|\brandom\b|[\s(]\{[^:{}]*(,|\sfor\s)[^:{}]*\}")
+_MAY_VARY = re.compile(rb"[sS]et[(\[]|: set\b|\bhash\(|\.keys\(\)|\brandom\b|[\s(]\{[^:{}]*([,*]|\sfor\s)[^:{}]*\}")
 
 
 class _Runner(doctest.DocTestRunner):
     def __init__(self) -> None:
         super().__init__(verbose=False)
-        self.passed: list[doctest.Example] = []
+        self.passed: set[int] = set()
 
     def report_success(self, out: Any, test: doctest.DocTest, example: doctest.Example, got: str) -> None:
-        self.passed.append(example)
+        self.passed.add(id(example))
 
     def report_unexpected_exception(
         self, out: Any, test: doctest.DocTest, example: doctest.Example, exc_info: Any
@@ -55,7 +55,7 @@ def _run(payload: dict[str, Any], examples: list[str]) -> list[int]:
             runner.run(test, out=lambda _: None, clear_globs=False)
     except OutOfTime:
         return list(range(len(new)))
-    return [index for index, each in enumerate(new) if len(each) != 1 or each[0] not in runner.passed]
+    return [index for index, each in enumerate(new) if not (each and runner.passed.issuperset(map(id, each)))]
 
 
 def _run_afresh(payload: dict[str, Any], examples: list[str], seed: int) -> list[int]:

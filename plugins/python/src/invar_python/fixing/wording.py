@@ -1,12 +1,16 @@
 """The ways to write a call and its outcome as a doctest, from the most telling to the most durable."""
 
 import ast
+import os
 import re
+import sys
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 
 _MAX_OUTPUT = 400
 _MAX_LINES = 10
+_MIN_LOCAL_TEXT = 8  # shorter values, such as "1" or "true", turn up by chance
 _ADDRESS = re.compile(r"\bat 0x[0-9a-fA-F]+")
 _TRACEBACK = "Traceback (most recent call last):\n    ...\n"
 
@@ -17,9 +21,8 @@ def for_result(call: str, printed: str, result: object) -> Iterator[str]:
     if not _has_set(shown):
         forms.append((call, "" if result is None else f"{shown}\n"))
     elif _is_lasting(shown):
-        if isinstance(result, set | frozenset) and all(type(each) in (str, int, bytes) for each in result):
-            if len({*map(type, result)}) == 1:
-                forms.append((f"sorted({call})", f"{sorted(result)!r}\n"))
+        if isinstance(result, set | frozenset) and {*map(type, result)} in ({str}, {int}, {bytes}):
+            forms.append((f"sorted({call})", f"{sorted(result)!r}\n"))
         if "\n" not in shown:
             forms.append((f"{call} == {shown}", "True\n"))
     if type(result) in (str, bytes, list, tuple, dict, set, frozenset):
@@ -45,13 +48,20 @@ def _repr(result: object) -> str:
 
 
 def _is_lasting(output: str) -> bool:
-    """Whether it is short, holds no address, survives an editor, and cannot be taken for doctest's own syntax."""
+    """Whether it is short, is the same elsewhere, survives an editor, and cannot be taken for doctest's syntax."""
     lines = output.split("\n")
-    if len(output) > _MAX_OUTPUT or len(lines) > _MAX_LINES + 1 or _ADDRESS.search(output):
+    if len(output) > _MAX_OUTPUT or len(lines) > _MAX_LINES + 1 or _is_local(output):
         return False
     return all(
         each.isprintable() and each == each.rstrip() and not each.lstrip().startswith((">>>", "...")) for each in lines
     )
+
+
+def _is_local(output: str) -> bool:
+    """Whether it holds an address, a path of this machine, or an environment variable's value, which may be secret."""
+    values = (each for each in os.environ.values() if len(each) >= _MIN_LOCAL_TEXT)
+    texts = (str(Path.cwd()), sys.prefix, sys.base_prefix, *values)
+    return bool(_ADDRESS.search(output)) or any(each in output or repr(each)[1:-1] in output for each in texts)
 
 
 def _has_set(shown: str) -> bool:
