@@ -3,15 +3,15 @@
 import ast
 import copy
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
 from deal._state import state
 
-from invar_python.search import LibraryClause, as_call
+from invar_python.search import AnyOf, LibraryClause, as_call
 
-Form = Literal["pre", "post", "ensure", "reason", "inv"]
+Form = Literal["pre", "post", "ensure", "reason", "inv", "example"]
 MARK = "__invar_deal_failure__"
 _BY_POSITION = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -35,8 +35,8 @@ class DealClause(LibraryClause):
         return lambda result: self._accepts(positional, {**keywords, "result": result})
 
     def _accepts(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
-        # deal checks no contract of the functions that a predicate calls.
-        was_on, state.debug = state.debug, self._form == "inv"
+        # deal checks no contract of the functions that a pre- or postcondition calls.
+        was_on, state.debug = state.debug, self._form in ("inv", "example")
         try:
             self._validator.validate(positional, keywords)
         except Exception as error:
@@ -52,7 +52,7 @@ class DealClause(LibraryClause):
         """Why deal could never call the predicate, if so."""
         if self._is_short or inspect.isclass(self.predicate):
             return ""
-        positional, keywords = ((None,), {}) if self._form == "post" else as_call(self._parameters, {})
+        positional, keywords = ((None,), {}) if self._form in ("post", "inv") else as_call(self._parameters, {})
         try:
             self._own.bind(*positional, **keywords, **({"result": None} if self._form == "ensure" else {}))
         except TypeError as error:
@@ -79,7 +79,7 @@ class DealClause(LibraryClause):
     def source(self) -> str:
         """As written, unless that would call an argument by another name."""
         is_renamed = self._form in ("pre", "ensure") and any(old != new for old, new in self._renames.items())
-        return ast.unparse(self.expression) if is_renamed and self.expression else self.written.source
+        return ast.unparse(self.expression) if is_renamed and self.expression else super().source
 
     @cached_property
     def expression(self) -> ast.expr | None:
@@ -88,6 +88,8 @@ class DealClause(LibraryClause):
             return None
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         names |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+        if self._is_short and self._form == "post":
+            return None  # deal gives the result the name of the first parameter
         if self._is_short:
             taken = names - {"_"}
             return _Unpacked("self" if self._form == "inv" else "", taken).rewritten(tree)
@@ -140,6 +142,19 @@ class DealClause(LibraryClause):
         return {
             name: each.default for name, each in own if name not in self._renames and each.default is not each.empty
         }
+
+
+class AnyImplementation(AnyOf):
+    """A dispatcher's precondition. Its implementations may name their parameters otherwise."""
+
+    def __init__(self, dispatcher: Any, groups: Sequence[Sequence[DealClause]]) -> None:
+        super().__init__(dispatcher, groups)
+        self.helpers, self.needs_the_call, self.expression = dispatcher._functions, False, None
+        self._parameters = list(inspect.signature(dispatcher).parameters.values())
+
+    def holds(self, arguments: Mapping[str, Any]) -> bool:
+        call = as_call(self._parameters, arguments)
+        return any(all(clause._accepts(*call) for clause in group) for group in self._groups)
 
 
 def _is_same(first: object, second: object) -> bool:

@@ -16,4 +16,5 @@ def invar_contract_libraries() -> Iterator[ContractLibrary]:
         reader="invar_contracts_deal.reader:DealReader",
         decorators=tuple(f"deal.{name}" for name in _DECORATORS),
         class_decorators=("deal.inv",),
+        are_inherited=True,
     )

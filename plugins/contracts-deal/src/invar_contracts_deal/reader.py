@@ -12,12 +12,13 @@ import deal
 from deal._runtime import _contracts, _dispatch, _has_patcher, _inherit, _invariant, _validators
 from deal._state import state
 
-from invar_contracts_deal.clauses import MARK, DealClause, Form
-from invar_python.search import AnyOf, Breach, layers_of, note_violation, written_decorators
+from invar_contracts_deal.clauses import MARK, AnyImplementation, DealClause, Form
+from invar_python.search import Breach, layers_of, note_violation, written_decorators
 from invar_runtime.inspection import Contracts
 
 _FORMS: dict[str, Form] = {"pres": "pre", "posts": "post", "ensures": "ensure", "reasons": "reason"}
 _make_exception = _validators.Validator._exception
+_RUNNERS = [getattr(_contracts.Contracts, f"_run_{kind}").__code__ for kind in ("sync", "async", "iter")]
 _streams: list[Any] = []
 
 
@@ -42,12 +43,31 @@ class DealReader:
         sys.stdout, sys.stderr, socket.socket = _streams  # type: ignore[misc]
 
     @staticmethod
-    def switched_off(function: Any, _owner: type | None) -> str:
+    def switched_off(function: Any, _owner: type | None) -> Iterator[tuple[str, str]]:
         if state.removed and any(
             getattr(decorator, "__module__", "").startswith("deal.")
             for decorator, _ in written_decorators(layers_of(function)[-1])
         ):
-            return "deal.disable(permament=True) has removed its contracts. Call that only where the program starts"
+            advice = "Call that only where the program starts"
+            yield "precondition", f"deal.disable(permament=True) has removed its contracts. {advice}"
+
+    @staticmethod
+    def failed_to_check(error: BaseException) -> bool:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        running = next((frame.f_locals for frame in frames if frame.f_code in _RUNNERS), {})
+        # With no frame of its own the predicate was never entered: it has no default for an omitted argument.
+        was_entered = frames[-1].f_code.co_filename != _validators.__file__ or not isinstance(error, TypeError)
+        validator = running.get("validator")
+        return was_entered and validator is not None and validator not in running["self"].pres
+
+    @staticmethod
+    def forbids(function: Any, effect: str) -> str:
+        """deal's linter objects to these effects, though its wrapper lets them pass."""
+        patchers = [holder.patcher for holder in _holders(layers_of(function)) if holder.patcher]
+        for each in patchers:
+            is_socket = effect.startswith("open a socket")
+            if not each.has_io or (is_socket and not each.has_network):
+                return "@deal.has"
         return ""
 
     @staticmethod
@@ -60,8 +80,8 @@ class DealReader:
         holders = list(_holders(layers))
         if not holders:
             return None
-        before = [clause for holder in holders for clause in _clauses(holder, "pres")]
-        after = [clause for holder in reversed(holders) for clause in _clauses(holder, "posts", "ensures")]
+        before: Any = [clause for holder in holders for clause in _clauses(holder, "pres")]
+        after: Any = [clause for holder in reversed(holders) for clause in _clauses(holder, "posts", "ensures")]
         reasons = [clause for holder in holders for clause in _clauses(holder, "reasons")]
         raises = [kind for holder in holders for each in holder.raises for kind in each.exceptions]
         raises += [each.event for holder in holders for each in holder.reasons]
@@ -74,7 +94,8 @@ class DealReader:
 
     @staticmethod
     def examples_of(function: Any) -> list[DealClause]:
-        return [DealClause("pre", each, None) for holder in _holders(layers_of(function)) for each in holder.examples]
+        holders = _holders(layers_of(function))
+        return [DealClause("example", each, None) for holder in holders for each in holder.examples]
 
     @staticmethod
     def dispatcher_of(module: ModuleType, line: int) -> str:
@@ -121,11 +142,8 @@ def _clauses(holder: Any, *lists: str) -> Iterator[DealClause]:
 def _of_dispatcher(dispatcher: Any, owner: type | None) -> Contracts:
     """Its own body never runs. It accepts what any implementation accepts, and their contracts are a callee's."""
     parts = [DealReader.contracts_of(each, owner) for each in dispatcher._functions]
-    groups = [part.preconditions if part else () for part in parts]
-    accepted: Any = (AnyOf(dispatcher, groups),) if groups and all(groups) else ()
-    for clause in accepted:
-        clause.needs_the_call = True  # implementations may name their parameters otherwise
-        clause.helpers = dispatcher._functions
+    groups: Any = [part.preconditions if part else () for part in parts]
+    accepted: Any = (AnyImplementation(dispatcher, groups),) if groups and all(groups) else ()
     raises = tuple(kind for part in parts if part for kind in part.raises)
     return Contracts(dispatcher, accepted, (), raises, () if parts else ("nothing is registered with it",))
 
@@ -172,6 +190,7 @@ def _breach(error: BaseException, failure: _Failure, *, is_disguised: bool) -> B
 
 def _restore_names(base: type) -> None:
     """`deal.inv` swaps a class for a subclass that seems to be deal's, so no input could be built or written."""
+    cls: type
     for cls in type.__subclasses__(base):
         if cls.__module__ == _invariant.__name__:
             written = cls.__bases__[-1]

@@ -15,4 +15,5 @@ def invar_contract_libraries() -> Iterator[ContractLibrary]:
         decorators=("icontract.require", "icontract.ensure"),
         class_decorators=("icontract.invariant",),
         are_inherited=True,
+        environment=(("ICONTRACT_SLOW", "1"),),
     )

@@ -3,6 +3,7 @@
 import inspect
 import sys
 import traceback
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import icontract
@@ -13,7 +14,8 @@ from invar_python.search import AnyOf, Breach, layers_of, note_violation, writte
 from invar_runtime.inspection import Contracts
 
 _MARK = "__invar_icontract_failure__"
-_DECORATORS = (icontract.require, icontract.ensure, icontract.snapshot, icontract.invariant)
+_KINDS = ((icontract.require, "precondition"), (icontract.ensure, "postcondition"))
+_PROMISE_CHECKS = ("_assert_postconditions", "_capture_old")
 _make_error = _checkers._create_violation_error
 _in_progress: set[int] = set()
 
@@ -37,7 +39,7 @@ class IcontractReader:
         _checkers._IN_PROGRESS.set(_in_progress)
 
     @staticmethod
-    def switched_off(function: Any, owner: type | None) -> str:
+    def switched_off(function: Any, owner: type | None) -> Iterator[tuple[str, str]]:
         innermost = layers_of(function)[-1]
         name = getattr(innermost, "__name__", "")
         heirs = (
@@ -46,10 +48,17 @@ class IcontractReader:
         overridden = [vars(base)[name] for base in heirs if name in vars(base)]
         for each in (innermost, *(layers_of(getattr(each, "fget", each))[-1] for each in overridden)):
             for decorator, keyword in written_decorators(each):
-                if any(decorator is known for known in _DECORATORS) and not keyword("enabled", __debug__):
-                    how = "set ICONTRACT_SLOW=1 if it is icontract.SLOW" if __debug__ else "run without python -O"
-                    return f"its @{decorator.__name__} is switched off. Make `enabled` true for the guard: {how}"
-        return ""
+                for known, kind in _KINDS:
+                    if decorator is known and not keyword("enabled", True):
+                        advice = "Make `enabled` true for the guard, as icontract.SLOW is, or remove the contract"
+                        yield kind, f"its @{known.__name__} is switched off. {advice}"
+
+    @staticmethod
+    def failed_to_check(error: BaseException) -> bool:
+        codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+        return any(
+            each.co_filename == _checkers.__file__ and each.co_name.startswith(_PROMISE_CHECKS) for each in codes
+        )
 
     @staticmethod
     def contracts_of(function: Any, _owner: type | None) -> Contracts | None:
@@ -103,12 +112,16 @@ def _marked_error(contract: Any, resolved_kwargs: Any) -> BaseException:
     caller = sys._getframe(1).f_code.co_name
     kind = "precondition" if "precondition" in caller else "postcondition" if "postcondition" in caller else "invariant"
     error = _make_error(contract, resolved_kwargs)
+    if error is contract.error:
+        # One object serves every violation, and would gather all their tracebacks.
+        error = type(contract.error).__new__(type(contract.error), *contract.error.args)
+        vars(error).update(vars(contract.error))
     vars(error)[_MARK] = _Failure(kind, contract, resolved_kwargs)
     if kind == "postcondition":
         note_violation(error)
     return error
 
 
-def _plain_message(contract: Any, resolved_kwargs: Any) -> str:  # noqa: ARG001
+def _plain_message(contract: Any, resolved_kwargs: Any) -> str:
     """icontract's own parses the source again, evaluates each part of the condition, and prints every value."""
     return f"{contract.location}: {contract.description or 'a condition does not hold'}"

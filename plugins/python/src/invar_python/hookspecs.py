@@ -26,7 +26,8 @@ class ContractLibrary:
     """A library that contracts are written with. `name` is its top-level module, and `reader` a `ContractReader`.
 
     `decorators` and `class_decorators` are the dotted names that put a contract on a function, and an invariant on a
-    class. Where contracts `are_inherited`, an override with no decorator of its own is checked too.
+    class. Where contracts `are_inherited`, an override with no decorator of its own is checked too. `environment` has
+    the variables that switch all its contracts on, which a worker sets before it imports the project.
     """
 
     name: str
@@ -35,6 +36,7 @@ class ContractLibrary:
     decorators: tuple[str, ...]
     class_decorators: tuple[str, ...] = ()
     are_inherited: bool = False
+    environment: tuple[tuple[str, str], ...] = ()
 
 
 @frozen(kw_only=True)

@@ -42,7 +42,7 @@ class GuardRun:
         """The data that `load_module` needs in a worker."""
         roots = list(dict.fromkeys([file.import_root, *self.project.import_roots]))
         seconds = self.project.settings.timeout_import
-        return {"path": file.path, "module": file.module, "roots": roots, "seconds": seconds}
+        return {"path": file.path, "module": file.module, "roots": roots, "seconds": seconds, "set": self._environment}
 
     def search_job(self, run: str, file: SourceFile, function: Function, **extra: Any) -> Job:
         """A job about one function. Its payload, which also holds `extra`, is what `subject_of` takes."""
@@ -78,6 +78,11 @@ class GuardRun:
                 "solving_seconds": min(settings.timeout_crosshair, settings.timeout_crosshair_per_condition * factor),
             },
         }
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        libraries = self.project.context.collect("invar_contract_libraries").values()
+        return {name: value for each in libraries for name, value in each.environment}
 
     @cached_property
     def _engines(self) -> str:

@@ -40,7 +40,9 @@ class LibraryClause:
 
     @property
     def source(self) -> str:
-        return self.written.source
+        """On one line."""
+        written = self.written
+        return ast.unparse(written.expression) if "\n" in written.source and written.expression else written.source
 
     @cached_property
     def expression(self) -> ast.expr | None:

@@ -135,7 +135,8 @@ class ContractBreaks:
                 if any(code is getattr(function, "__code__", None) for function in functions for code in codes):
                     return Trial(Verdict.FOUND, (name, each, type(error)), error)
         notes = " ".join(getattr(error, "__notes__", ()))
-        if "checking the postcondition" in notes or "checking the relation" in notes:
+        is_ours = "checking the postcondition" in notes or "checking the relation" in notes
+        if is_ours or any(failed_to_check(error) for failed_to_check in extras("failed_to_check")):
             return Trial(Verdict.FOUND, ("postcondition raised", None, type(error)), error)
         if "checking the invariant" in notes:
             return Trial(Verdict.FOUND, ("invariant raised", None, type(error)), error)
@@ -181,6 +182,9 @@ async def drain(result: Any) -> None:
 def _never_waits(target: Target) -> bool:
     code = target.contracts.function.__code__
     is_bare = getattr(target.outer, "__wrapped__", None) is target.contracts.function
+    clauses = (*target.contracts.preconditions, *target.contracts.postconditions)
+    if any(getattr(each, "needs_the_call", False) for each in clauses):
+        return False  # a predicate may wait
     return (
         is_bare and opmap["SEND"] not in code.co_code[::2] and not {"asyncio", "get_running_loop"} & set(code.co_names)
     )

@@ -3,13 +3,14 @@
 import inspect
 import re
 import traceback
-from typing import Any
+from types import AsyncGeneratorType, GeneratorType
+from typing import Any, cast
 
 from attrs import frozen
 
 from invar_core import Issue, Location, Remediation, Severity, describe_exception
 from invar_python.contracts.condition import ContractBreaks
-from invar_python.contracts.readers import Breach, breach_of
+from invar_python.contracts.readers import Breach, breach_of, extras
 from invar_python.contracts.target import Target
 from invar_python.harness.ownership import project_path
 from invar_python.harness.sandbox import SANDBOX
@@ -24,6 +25,7 @@ _MAX_SHOWN = 300
 _FIX = Remediation(
     "FIX_IMPLEMENTATION", "Fix the function. If callers must never pass this input, rule it out in @pre instead."
 )
+_DECLARE_EFFECT = Remediation("FIX_IMPLEMENTATION", "Move the effect out of the function, or declare it.")
 
 
 @frozen
@@ -98,6 +100,21 @@ def issue_for(target: Target, search: Search, found: Example, place: Location, *
     return Issue(fault.code, Severity.BLOCK, subject, message, _location(found.trial, place), evidence, remediations)
 
 
+def forbidden_effect(target: Target, search: Search, place: Location) -> Issue | None:
+    """A call that the guard stopped is a counterexample, if a contract rules its effect out."""
+    if (stopped := search.examples.get(Verdict.STOPPED)) is None:
+        return None
+    effect, culprits = cast("tuple[str, frozenset[int]]", stopped.trial.kind)
+    if id(getattr(target.contracts.function, "__code__", None)) not in culprits:
+        return None  # an argument's constructor did it, or a predicate
+    if source := next(filter(None, (forbids(target.outer, effect) for forbids in extras("forbids"))), ""):
+        call = call_source(target, search.shape, stopped.recipe)
+        message = f"{_cut(call)} tried to {effect}, which {source} does not allow"
+        subject = f"{place.file}::{target.name}"
+        return Issue("undeclared_effect", Severity.BLOCK, subject, message, place, {"call": call}, (_DECLARE_EFFECT,))
+    return None
+
+
 def _fault(target: Target, trial: Trial, seconds: float) -> Fault:
     error: Any = trial.error
     if trial.kind == ("death",):
@@ -112,9 +129,10 @@ def _fault(target: Target, trial: Trial, seconds: float) -> Fault:
     if breach and trial.kind[0] == "postcondition":
         result = _shown(breach.values.get("result"))
         function = target.contracts.function
-        verb = (
-            "yielded" if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function) else "returned"
-        )
+        is_lazy = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+        # Some libraries judge the generator itself.
+        is_item = is_lazy and not isinstance(breach.values.get("result"), GeneratorType | AsyncGeneratorType)
+        verb = "yielded" if is_item else "returned"
         fix = Remediation("FIX_IMPLEMENTATION", f"{_FIX.description} Do not weaken the postcondition to get a pass.")
         evidence = {"result": result, "predicate": breach.source}
         return Fault("postcondition_violated", f"{verb} {result}, which breaks {_stated(breach)}", evidence, (fix,))
@@ -139,7 +157,9 @@ def _fault_of_breach(breach: Breach, error: BaseException) -> Fault:
     if breach.kind == "invariant":
         return Fault("invariant_broken", f"broke the invariant {_stated(breach)}", {"predicate": breach.source})
     if breach.kind == "effect":
-        return Fault("undeclared_effect", f"{breach.message}, which {breach.source} does not allow", {})
+        return Fault(
+            "undeclared_effect", f"{breach.message}, which {breach.source} does not allow", {}, (_DECLARE_EFFECT,)
+        )
     if breach.kind == "exception":
         exception = _cut(_described(error.__cause__ or error))
         what = f"raised {exception}, which {breach.source} of {breach.function} does not allow"

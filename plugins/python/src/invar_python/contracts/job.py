@@ -2,12 +2,11 @@
 
 import warnings
 from contextlib import suppress
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Cache, Check, Issue, Location, Outcome, Remediation, Severity, describe_exception
-from invar_python.contracts.evidence import call_source, issue_for, replays
+from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Severity, describe_exception
+from invar_python.contracts.evidence import call_source, forbidden_effect, issue_for, replays
 from invar_python.contracts.examples import EXAMPLES_NOTE, failed_example
 from invar_python.contracts.subject import load_searchers, subject_of
 from invar_python.contracts.target import NoContract, NotCallable, Skipped, SwitchedOff, Target
@@ -19,9 +18,7 @@ from invar_python.harness.search import PATIENT, Example, Search, SearchOver
 from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.recipes import decode, encode
 from invar_python.inputs.shapes import Recipe
-
-_KEPT_FORMAT = "1"
-_MAX_KEPT = 10
+from invar_python.kept import Kept
 
 
 def verify(payload: dict[str, Any]) -> Any:
@@ -40,7 +37,7 @@ class _Verification:
         self._function = payload["function"]
         self._place = Location(payload["module"]["path"], self._function["line"], 1)
         self._subject = f"{self._place.file}::{self._function['name']}"
-        self._kept = Cache(Path(payload["kept_in"]).absolute() if payload["kept_in"] else None)
+        self._kept = Kept.of_job(payload)
 
     def settled(self, outcome: Outcome, detail: str, *issues: Issue, basis: Basis | None = None, **options: Any) -> Any:
         return findings([Check(self._subject, "contract", outcome, basis, detail)], issues, **options)
@@ -61,7 +58,7 @@ class _Verification:
         subject = subject_of(module, self._payload, runs_doctests=incidents == self._payload["incidents"])
         target, condition, examples = subject.target, subject.breaks, subject.examples
         search = subject.search(condition)
-        kept: list[str] = self._kept.get(self._subject, _KEPT_FORMAT) or []
+        kept = self._kept.of(self._subject)
         with search.running():
             result = _resume(search, incidents) or subject.hunt(
                 search, {"a kept input": map(decode, kept), "a doctest's input": examples}
@@ -71,11 +68,15 @@ class _Verification:
             is_concrete = found is not None and found.trial.verdict == Verdict.FOUND and found.trial.kind != ("death",)
             is_repeatable = not (found and is_concrete) or replays(search, condition, target, found)
         if found:
-            self._kept.put(self._subject, _KEPT_FORMAT, list(dict.fromkeys([encode(found.recipe), *kept]))[:_MAX_KEPT])
+            self._kept.add(self._subject, encode(found.recipe))
             issue = issue_for(target, search, found, self._place, is_repeatable=is_repeatable)
             return self.settled(Outcome.VIOLATED, f"refuted by {result.finder}", issue)
         if failed:
             return self._example_outcome(*failed)
+        if target.switched_off:
+            return self.settled(Outcome.UNCHECKED, target.switched_off, repeatable=False)
+        if effect := forbidden_effect(target, search, self._place):
+            return self.settled(Outcome.VIOLATED, "refuted by a call with a side effect", effect)
         starts = sum(recipe in search.valid for recipe in dict.fromkeys(examples))
         outcome, basis, detail = outcome_of(target, search, result, starts)
         issues = [self._slow_warning(target, search, search.too_slow)] if search.too_slow is not None else []

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 from attrs import field, frozen
 
 from invar_core import resolve
+from invar_python.contracts.clauses import layers_of
 from invar_python.contracts.documented import documented_exceptions
 from invar_runtime import InvariantViolation, PreconditionViolation, inspection
 from invar_runtime.inspection import Contracts
@@ -45,16 +46,20 @@ class ContractReader(Protocol):
         """None for an exception that is no violation of the library's contracts."""
 
 
-Extra = Literal["prepare", "before_call", "switched_off", "examples_of", "dispatcher_of"]
+Extra = Literal["prepare", "before_call", "switched_off", "failed_to_check", "forbids", "examples_of", "dispatcher_of"]
+
+_WITH_PLUGINS = ("deal", "icontract")
 
 # Inputs are built far from the payload, and a worker serves one project.
 _in_use: list[ContractReader] = []
+_unread: list[str] = []
 NOTED_VIOLATIONS: list[BaseException] = []
 
 
 def readers_in_use(libraries: Mapping[str, str]) -> list[ContractReader]:
     """Only those whose library the project has imported, since importing one takes time. The rest here uses them."""
     _in_use[:] = [resolve(address) for name, address in libraries.items() if sys.modules.get(name)]
+    _unread[:] = [name for name in _WITH_PLUGINS if sys.modules.get(name) and name not in libraries]
     for prepare in extras("prepare"):
         prepare()
     return list(_in_use)
@@ -62,6 +67,19 @@ def readers_in_use(libraries: Mapping[str, str]) -> list[ContractReader]:
 
 def extras(name: Extra) -> list[Callable[..., Any]]:
     return [getattr(reader, name) for reader in _in_use if hasattr(reader, name)]
+
+
+def missing_plugin(definition: Any) -> str:
+    """Why a function or class cannot be verified, if a library whose plugin is not installed has wrapped it."""
+    if not _unread:
+        return ""
+    is_class = isinstance(definition, type)
+    parts = [each for base in definition.__mro__ for each in vars(base).values()] if is_class else [definition]
+    for layer in (layer for part in parts for layer in layers_of(getattr(part, "__func__", part))):
+        home = getattr(layer, "__globals__", {}).get("__name__", type(layer).__module__).partition(".")[0]
+        if home in _unread:
+            return f"it has contracts written with {home}. Install the plugin invar-contracts-{home}"
+    return ""
 
 
 def note_violation(error: BaseException) -> None:

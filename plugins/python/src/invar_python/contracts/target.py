@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from attrs import frozen
 
-from invar_python.contracts.readers import contracts_of, extras
+from invar_python.contracts.readers import contracts_of, extras, missing_plugin
 from invar_runtime.inspection import Contracts
 
 Style = Literal["function", "method", "classmethod", "getter", "setter", "deleter", "constructor"]
@@ -34,7 +34,10 @@ class Skipped(NotCallable):
 
 @frozen(kw_only=True)
 class Target:
-    """`outer` is the function with all its decorators, as callers reach it."""
+    """`outer` is the function with all its decorators, as callers reach it.
+
+    `switched_off` says why one of its postconditions is not in force, if so.
+    """
 
     module: ModuleType
     name: str
@@ -43,6 +46,7 @@ class Target:
     outer: Any
     style: Style
     contracts: Contracts
+    switched_off: str = ""
 
     def marker(self, name: str) -> Any:
         holders = (self.outer, self.contracts.function)
@@ -67,12 +71,17 @@ def find_target(module: ModuleType, name: str, line: int) -> Target:
     if found is None:
         raise NotCallable(f"the imported module does not have it. {advice}")
     outer, style = _unwrapped(found, accessor, owner, attribute)
-    for switched_off in extras("switched_off"):
-        if reason := switched_off(outer, owner):
-            raise SwitchedOff(reason)
-    contracts = contracts_of(outer, owner)
     if not __debug__:
         raise SwitchedOff("contracts are switched off under python -O. Run without -O or PYTHONOPTIMIZE")
+    if reason := missing_plugin(outer):
+        raise NotCallable(reason)
+    contracts = contracts_of(outer, owner)
+    off = dict(each for switched_off in extras("switched_off") for each in switched_off(outer, owner))
+    reason = off.get("precondition") or off.get("postcondition", "")
+    # With a precondition missing, a counterexample might be no valid input.
+    if reason and (contracts is None or "precondition" in off):
+        skip = getattr(outer, "__invar_skip_property_test__", None)
+        raise SwitchedOff(reason) if skip is None else Skipped(f"@skip_property_test: {skip}".removesuffix(": "))
     if contracts is None:
         raise NoContract(
             "no contract can be reached on it. Write it with invar_runtime or a library that has a plugin, and have"
@@ -82,7 +91,14 @@ def find_target(module: ModuleType, name: str, line: int) -> Target:
     if code and code.co_filename == module.__file__ and code.co_name == parts[-1] and code.co_firstlineno > line:
         raise NotCallable(f"its name is bound to the definition at line {code.co_firstlineno}. {advice}")
     return Target(
-        module=module, name=name, owner=owner, attribute=attribute, outer=outer, style=style, contracts=contracts
+        module=module,
+        name=name,
+        owner=owner,
+        attribute=attribute,
+        outer=outer,
+        style=style,
+        contracts=contracts,
+        switched_off=reason,
     )
 
 

@@ -29,6 +29,7 @@ class ImportFailure(Exception):
 def load_module(address: dict[str, Any]) -> ModuleType:
     """Import the module at `GuardRun.module_address`, once for each worker. Raises `ImportFailure`."""
     if not _loaded:
+        os.environ.update(address.get("set", {}))
         _prepare_process(address["roots"])
     if address["path"] not in _loaded:
         _loaded[address["path"]] = _attempt(address)

@@ -6,6 +6,7 @@ This guards against accidents with generated inputs. It is no defence against ho
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
@@ -34,11 +35,15 @@ class SideEffect(BaseException):
 
 
 class _Sandbox:
-    """Effects are stopped while it `is_closed`. `attempted` outlives a bare `except:` in users' code."""
+    """Effects are stopped while it `is_closed`. `attempted` outlives a bare `except:` in users' code.
+
+    `culprits` has the ids of the code that was running at that attempt.
+    """
 
     def __init__(self) -> None:
         self.is_closed = False
         self.attempted = ""
+        self.culprits: frozenset[int] = frozenset()
         self.files_read: set[str] = set()
 
     def install(self) -> None:
@@ -100,7 +105,9 @@ class _Sandbox:
             self._stop(f"{_EFFECTS[event]} ({event})")
 
     def _stop(self, effect: str) -> NoReturn:
-        self.attempted = self.attempted or effect
+        if not self.attempted:
+            self.attempted = effect
+            self.culprits = frozenset(id(frame.f_code) for frame, _ in traceback.walk_stack(None))
         raise SideEffect(effect)
 
 

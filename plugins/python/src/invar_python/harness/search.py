@@ -135,7 +135,7 @@ class Search:
             )
         leave_note("")
         if SANDBOX.attempted:
-            return Trial(Verdict.STOPPED, (SANDBOX.attempted,))
+            return Trial(Verdict.STOPPED, (SANDBOX.attempted, SANDBOX.culprits))
         if (
             self._watchdog.has_fired
             and trial.verdict != Verdict.EXHAUSTED

@@ -34,7 +34,6 @@ class Linker:
     def __init__(self, graph: ImportGraph, facts: Mapping[str, Facts], installed: Iterable[ContractLibrary]) -> None:
         plugged = list(installed)
         self._plugged = {name for each in plugged for name in each.decorators} - CONTRACT_DECORATORS
-        self._inherited = {name for each in plugged if each.are_inherited for name in each.decorators}
         self._invariants = CLASS_DECORATORS.union(*(each.class_decorators for each in plugged))
         self._rows: dict[str, dict[str, tuple[list[str], list[str]]]] = {}
         self._graph = graph
@@ -42,7 +41,11 @@ class Linker:
         self._origins: dict[tuple[str, str], Origin | None] = {}
         libraries = {path: {name.partition(".")[0] for name in each["imports"]} for path, each in facts.items()}
         known = CONTRACT_LIBRARIES.union(each.name for each in plugged)
+        self._unplugged = tuple(f"{name}." for name in {"deal", "icontract"} - {each.name for each in plugged})
         self._contract_users = [path for path, names in libraries.items() if names & known]
+        used = set().union(*(libraries[path] for path in self._contract_users))
+        inheriting = [each for each in plugged if each.are_inherited and each.name in used]
+        self._inherited = {name for each in inheriting for name in each.decorators}
         self._has_links = bool(self._contract_users) or any("returns" in names for names in libraries.values())
 
     def origin(self, path: str, written: str, hops: int = 0) -> Origin | None:
@@ -138,7 +141,9 @@ class Linker:
                 continue
             decorators = tuple(map(resolved, written))
             has_contract = not CONTRACT_DECORATORS.isdisjoint(decorators)
-            is_possible = is_possible or any(is_derived(each) or each in self._plugged for each in decorators)
+            is_possible = is_possible or any(
+                is_derived(each) or each in self._plugged or each.startswith(self._unplugged) for each in decorators
+            )
             yield Function(
                 name=name,
                 line=line,
@@ -177,14 +182,18 @@ class Linker:
     def _inheriting(self, path: str) -> set[str]:
         """The methods that would take over a base's contract."""
         names: set[str] = set()
-        for cls in self._class_rows(path) if self._inherited and self._contract_users else ():
+        for cls in self._class_rows(path) if self._inherited else ():
             for file, base in self._ancestors(Origin(path, cls)):
                 names.update(
                     cls + name.removeprefix(base)
                     for name, _, _, written, _ in self._facts[file]["functions"]
-                    if name.startswith(f"{base}.") and not self._inherited.isdisjoint(self._named(file, written))
+                    if name.startswith(f"{base}.") and self._may_pass_on(file, written)
                 )
         return names
+
+    def _may_pass_on(self, path: str, written: list[str]) -> bool:
+        is_evident = not self._inherited.isdisjoint(self._named(path, written))
+        return is_evident or any(self._may_be_contract(path, each) for each in written)
 
     def _ancestors(self, cls: Origin) -> list[Origin]:
         found = [cls]

@@ -1,0 +1,84 @@
+import abc
+from collections.abc import Sequence
+from typing import cast
+
+from icontract import DBC, ensure, invariant, require
+
+
+@invariant(lambda self: self.level <= self.capacity)
+class Tank(DBC):  # -> invariant_broken
+    @require(lambda capacity: capacity > 0)
+    def __init__(self, capacity: int) -> None:  # -> held
+        self.capacity, self.level = capacity, 0
+
+    @require(lambda self, litres: 0 < litres <= self.capacity)
+    def fill(self, litres: int) -> None:  # -> invariant_broken self.level <= self.capacity
+        self.level += litres
+
+    @property
+    @ensure(lambda result: result >= 0)
+    def room(self) -> int:  # -> held
+        return self.capacity - self.level
+
+
+class Scale(DBC):
+    @abc.abstractmethod
+    @require(lambda n: n > 0)
+    @ensure(lambda result: result >= 0)
+    def apply(self, n: int) -> int:  # -> skipped abstract
+        raise NotImplementedError
+
+
+class Inheriting(Scale):
+    def apply(self, n: int) -> int:  # -> held
+        return 10 // n
+
+
+class Breaking(Scale):
+    def apply(self, n: int) -> int:  # -> postcondition_violated Breaking().apply(1) returned -1
+        return -n
+
+
+class Weakening(Scale):
+    @require(lambda n: n == -7)
+    def apply(self, n: int) -> int:  # -> postcondition_violated Weakening().apply(-7)
+        return n
+
+
+class StillAccepting(Scale):
+    @require(lambda n: n == -7)
+    def apply(self, n: int) -> int:  # -> undeclared_exception StillAccepting().apply(3)
+        return abs(10 // (n - 3))
+
+
+class Plain:
+    @ensure(lambda result: result >= 0)
+    def size(self) -> int:  # -> held
+        return 0
+
+
+class WithoutDbc(Plain):
+    def size(self) -> int:  # -> absent
+        return -1
+
+
+class Even(DBC, int):
+    @require(lambda value: value % 2 == 0)
+    def __new__(cls, value: int) -> "Even":  # -> held
+        return super().__new__(cls, value)
+
+
+@ensure(lambda result, number: 2 * result == number)
+def half(number: Even) -> int:  # -> held
+    return number // 2
+
+
+class Lines(DBC):
+    @require(lambda lines: all("\n" not in line for line in lines))
+    def __new__(cls, lines: Sequence[str]) -> "Lines":  # -> held
+        return cast("Lines", lines)
+
+
+@ensure(lambda result: result > 0)
+def count(lines: Lines) -> int:  # -> postcondition_violated count(Lines(
+    return len(lines)
