@@ -96,12 +96,12 @@ def huge(n: int) -> str:
     return "x" * 5000
 
 @pre(lambda n: n >= 0)
-def year(n: int) -> int:  # @invar:allow impure_call: it is the clock that is tested
+def year(n: int) -> int:
     check()
     return datetime.date.today().year
 
 @pre(lambda n: n >= 0)
-def local(n: int) -> list[str]:  # @invar:allow impure_call: it is the environment that is tested
+def local(n: int) -> list[str]:
     check()
     return [os.environ["TOKEN"]]
 

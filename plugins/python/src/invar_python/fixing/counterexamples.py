@@ -6,10 +6,11 @@ from contextlib import ExitStack
 
 from attrs import evolve
 
-from invar_core import Outcome, Report, Severity
+from invar_core import Outcome, Report
 from invar_python.fixing.docstrings import Documented, examples_in, with_examples
 from invar_python.fixing.drafts import Fix, as_guarded
 from invar_python.fixing.source import Source, Unfixable
+from invar_python.guard.audits import COVERAGE, MUTATION
 from invar_python.guard.contracts import KIND
 from invar_python.guard.runner import TaskRunner
 from invar_python.kept import Kept
@@ -31,8 +32,10 @@ class Counterexamples:
         self._scan, self._run = scan, run
         self._places: dict[str, tuple[str, Source, Documented]] = {}
         self._held = {each.subject for each in verdicts.checks if each.kind == KIND and each.outcome == Outcome.HELD}
-        self._failing = {each.subject for each in verdicts.checks if each.outcome == Outcome.VIOLATED}
-        self._failing |= {each.subject for each in verdicts.issues if each.severity == Severity.BLOCK}
+        # Neither a rule's finding nor a low score says that the code is wrong, and a doctest may be what they ask for.
+        checks = [each for each in verdicts.checks if each.kind not in (MUTATION, COVERAGE)]
+        self._failing = {each.subject for each in checks if each.outcome == Outcome.VIOLATED}
+        self._unchecked = {each.subject: each.kind for each in checks if each.outcome == Outcome.UNCHECKED}
         tasks = [task for file in run.project.selected for task in self._plan(file)]
         with ExitStack() as cleanup:
             report, data = TaskRunner(evolve(run, use_cache=False), workers, cleanup).execute("fix", tasks)
@@ -61,6 +64,8 @@ class Counterexamples:
                     raise Unfixable("it still fails the guard")
                 if subject not in self._held:
                     raise Unfixable("its contract was not checked")
+                if subject in self._unchecked:
+                    raise Unfixable(f"its {self._unchecked[subject]} check gave no verdict")
                 source, nodes = parsed = parsed or self._parsed(file)
                 if function.name not in nodes:
                     raise Unfixable("it has no `def` of its own to hold a docstring")

@@ -39,38 +39,56 @@ def observe(module: ModuleType, calls: Sequence[str], judge: Judge, seconds: flo
     """
     if max(map(len, calls)) > _MAX_CALL:
         raise Unfixable(f"{label_of(calls)[:60]}… is longer than {_MAX_CALL} characters")
-    names = dict(vars(module))
-    steps: list[list[str]] = []
-    results: list[object] = []
-    clock_reads: list[str] = []
-
-    def work() -> Trial:
-        for call in calls:
-            with redirect_stdout(io.StringIO()) as printed, _noting_clocks(clock_reads):
-                trial = judge(lambda call=call: results.append(eval(call, names)))  # type: ignore[misc]
-            makes_it = len(calls) > 1 and not steps
-            if trial.verdict == Verdict.EXCUSED and trial.error is not None:
-                forms = list(for_exception(call, trial.error))
-            elif trial.verdict != Verdict.PASSED:
-                return trial
-            elif makes_it:
-                names["it"] = results.pop()
-                forms = list(for_result(f"it = {call}", printed.getvalue(), None))[:1]
-            else:
-                forms = list(for_result(call, printed.getvalue(), results.pop()))
-            # What depends on today's date passes every rehearsal, and fails tomorrow.
-            steps.append(forms[-1:] if clock_reads else forms)
-            if makes_it and trial.error is not None:
-                break
-        return PASSED
-
+    replay = _Replay(module, judge)
     confinement = Confinement()
     with confinement.running():
-        verdict = confinement.run(work, seconds, label_of(calls)).verdict
+        verdict = confinement.run(lambda: replay.run(calls), seconds, label_of(calls)).verdict
     if verdict in _WHY_NOT:
         raise Unfixable(f"{label_of(calls)} {_WHY_NOT[verdict]}")
+    steps = replay.steps
     ranks = range(max(map(len, steps)) if all(steps) else 0)
     return ["".join(forms[min(rank, len(forms) - 1)] for forms in steps) for rank in ranks]
+
+
+class _Replay:
+    """`steps` holds the forms of each example."""
+
+    def __init__(self, module: ModuleType, judge: Judge) -> None:
+        self.steps: list[list[str]] = []
+        self._names = dict(vars(module))
+        self._judge = judge
+        self._clock_reads: list[str] = []
+
+    def run(self, calls: Sequence[str]) -> Trial:
+        trial = self._step(calls[0], makes_it=len(calls) > 1)
+        if trial.verdict != Verdict.PASSED or len(calls) == 1:
+            return trial
+        for call in calls[1:]:
+            if (trial := self._step(call)).verdict in _WHY_NOT:
+                return trial
+        if trial.verdict == Verdict.EXCUSED:
+            # No invariant is checked after a call that raises, so only the state shows that it stopped half-way.
+            it = self._names["it"]
+            is_opaque = hasattr(it, "__dict__") and repr(it) == object.__repr__(it)
+            return self._step("vars(it)" if is_opaque else "it")
+        return trial
+
+    def _step(self, call: str, *, makes_it: bool = False) -> Trial:
+        results: list[object] = []
+        with redirect_stdout(io.StringIO()) as printed, _noting_clocks(self._clock_reads):
+            trial = self._judge(lambda: results.append(eval(call, self._names)))
+        if trial.verdict == Verdict.EXCUSED and trial.error is not None:
+            forms = list(for_exception(call, trial.error))
+        elif trial.verdict != Verdict.PASSED:
+            return trial
+        elif makes_it:
+            self._names["it"] = results[0]
+            forms = list(for_result(f"it = {call}", printed.getvalue(), None))[:1]
+        else:
+            forms = list(for_result(call, printed.getvalue(), results[0]))
+        # What depends on today's date passes every rehearsal, and fails tomorrow.
+        self.steps.append(forms[-1:] if self._clock_reads else forms)
+        return trial
 
 
 def judge_step(call: Callable[[], object]) -> Trial:
