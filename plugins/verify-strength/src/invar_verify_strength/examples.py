@@ -10,10 +10,10 @@ from invar_python import DoctestChecker
 class _Runner(doctest.DocTestRunner):
     """Only the count of failures is wanted, and wording one is slow."""
 
-    def report_failure(self, *_: Any) -> None:  # type: ignore[override]
+    def report_failure(self, *_: Any) -> None:
         pass
 
-    def report_unexpected_exception(self, *_: Any) -> None:  # type: ignore[override]
+    def report_unexpected_exception(self, *_: Any) -> None:
         pass
 
 
@@ -26,7 +26,4 @@ class Examples:
 
     def hold(self) -> bool:
         test = doctest.DocTest(self._examples, vars(self._module), self._module.__name__, None, 0, None)
-        try:
-            return not self._runner.run(test).failed
-        except KeyboardInterrupt:
-            return False
+        return not self._runner.run(test).failed

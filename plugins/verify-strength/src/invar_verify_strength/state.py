@@ -11,6 +11,7 @@ from typing import Any
 from invar_python.search import is_project_file
 
 _MAX_OBJECTS = 20_000
+_MAX_FOLLOWED = 500
 _SCALARS = {int, float, str, bytes, bool, type(None)}
 
 
@@ -18,11 +19,11 @@ class ModuleState:
     """Follows the module's names through containers, and through the project's own modules, classes and functions."""
 
     def __init__(self, module: ModuleType) -> None:
-        self.functions: list[FunctionType] = []
         self._caches: list[Any] = []
         self._saved: list[tuple[Any, list[Any]]] = []
         self._changing: list[tuple[Any, list[Any]]] = []
         self._modules: set[str] = set()
+        self._holders: set[int] = set()
         seen: dict[int, Any] = {}
         waiting: deque[Any] = deque([module])
         while waiting and len(seen) < _MAX_OBJECTS:
@@ -65,10 +66,10 @@ class ModuleState:
         elif issubclass(kind, cached_property):
             yield value.func
         elif issubclass(kind, type):
+            yield from value.__bases__
             if value.__module__ in self._modules:
                 yield from self._save(value)
         elif kind is FunctionType and is_project_file(value.__code__.co_filename):
-            self.functions.append(value)
             self._modules.add(value.__globals__["__name__"])
             names = value.__globals__
             yield from (vars(value), value.__defaults__, value.__kwdefaults__, value.__closure__)
@@ -82,10 +83,13 @@ class ModuleState:
             yield vars(value).get("__wrapped__")
 
     def _save(self, holder: Any) -> list[Any]:
+        if id(holder) in self._holders:
+            return []
         contents = _contents(holder)
-        if not (isinstance(holder, dict) and "__builtins__" in holder and any(holder is e[0] for e in self._saved)):
-            self._saved.append((holder, contents))
-        return contents
+        self._holders.add(id(holder))
+        self._saved.append((holder, contents))
+        # A large table is data, and would crowd out what lies deeper.
+        return contents if len(contents) <= _MAX_FOLLOWED or isinstance(holder, type) else []
 
 
 def _contents(holder: Any) -> list[Any]:

@@ -59,3 +59,13 @@ def without_code(audit: AuditRun, kind: str) -> Report | None:
         return None
     reason = "no file is selected" if audit.runs_code else "--static and --contracts-only run no code"
     return Report(checks=(Check("project", kind, Outcome.SKIPPED, detail=reason),))
+
+
+def without_checks(audit: AuditRun, kind: str) -> Report:
+    """The report of an audit that found nothing to measure, which is no fault where `--changed` chose the files."""
+    project = audit.run.project
+    if not audit.paths and len(project.selected) < len(project.files):
+        check = Check("project", kind, Outcome.SKIPPED, detail="no changed function has a contract or a doctest")
+    else:
+        check = Check("project", kind, Outcome.UNCHECKED, detail="no function has a contract or a doctest. Add one")
+    return Report(checks=(check,))

@@ -3,6 +3,7 @@
 import io
 import json
 import warnings
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -14,18 +15,22 @@ from invar_python import findings
 from invar_verify_strength.sources import Source, source_of
 
 _PARTS = ("executed_lines", "missing_lines", "executed_branches", "missing_branches")
+Arcs = Sequence[Sequence[int]]
 
 
 def run(payload: dict[str, Any]) -> Any:
-    """Its data has those `_PARTS` for each function's body. What runs at import is left out."""
     path = payload["path"]
-    measured = _measured(str(Path(path).resolve()), payload["arcs"])
-    source = source_of(path)
-    data = {name: _within(measured, source, line) for name, line in payload["functions"].items()}
+    data = reach_of(Path(path), source_of(path), payload["arcs"], payload["functions"])
     return findings([Check(path, "coverage", Outcome.HELD, Basis.OBSERVED)], read=[path], data=data)
 
 
-def _measured(file: str, arcs: list[list[int]]) -> Any:
+def reach_of(file: Path, source: Source, arcs: Arcs, lines: dict[str, int]) -> dict[str, dict[str, list[Any]]]:
+    """The `_PARTS` of the body of each function at one of `lines`. What runs at import is left out."""
+    measured = _measured(str(file.resolve()), arcs)
+    return {name: _within(measured, source, line) for name, line in lines.items()}
+
+
+def _measured(file: str, arcs: Arcs) -> Any:
     meter = Coverage(data_file=None, config_file=False, branch=True)
     meter.get_data().add_arcs({file: [(start, end) for start, end in arcs]})
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()) as output:

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from invar_core import Basis, Check, Issue, Job, Location, Metric, Outcome, Remediation, Report, Severity, Table
 from invar_python import AuditRun, Function, SourceFile, Task, Zone
-from invar_verify_strength.verdicts import Verdicts, bodies_in, subject_name, without_code
+from invar_verify_strength.verdicts import Verdicts, bodies_in, subject_name, without_checks, without_code
 
 KIND = "coverage"
 _TRACE = "invar_verify_strength.coverage.tracing:run"
@@ -32,42 +32,42 @@ def run(audit: AuditRun) -> Report:
     verdicts, selected = Verdicts(audit), audit.run.project.selected
     tracing = [task for file in selected for task in _tracing(audit, verdicts, file)]
     if not tracing and not any(check.kind in ("contract", "doctest") for check in audit.verdicts.checks):
-        detail = "there is no contract or doctest whose calls could be measured. Add one"
-        return Report(checks=(Check("project", KIND, Outcome.UNCHECKED, detail=detail),))
-    failures, traces = audit.execute(tracing)
-    lost = [check for check in failures.checks if check.outcome == Outcome.UNCHECKED]
+        return without_checks(audit, KIND)
+    traced, traces = audit.execute(tracing)
+    lost = [check for check in traced.checks if check.outcome == Outcome.UNCHECKED]
     arcs: dict[str, set[tuple[int, ...]]] = defaultdict(set)
     for trace in filter(None, traces.values()):
         for path, taken in trace["arcs"].items():
             arcs[path].update(map(tuple, taken))
     unmeasured = {check.subject for check in lost}
     files = [file for file in selected if file.zone != Zone.TESTS and bodies_in(file) and file.path not in unmeasured]
-    failures, analyses = audit.execute(_analysis(file, sorted(arcs[file.path])) for file in files)
-    reports = [Report(checks=(*lost, *(check for check in failures.checks if check.outcome == Outcome.UNCHECKED)))]
+    analysed, analyses = audit.execute(_analysis(file, sorted(arcs[file.path])) for file in files)
+    reports = [Report(checks=(*lost, *(check for check in analysed.checks if check.outcome == Outcome.UNCHECKED)))]
+    is_cached = all(check.cached for check in (*traced.checks, *analysed.checks))
     reached: dict[str, list[Reach]] = {}
     for file in files:
         if analysis := analyses.get(f"{file.path} analysed"):
             problems = (traces.get(file.path) or {}).get("problems", {})
             report, reached[file.path] = _file_report(file, verdicts, analysis, problems)
-            reports.append(report)
+            reports.append(evolve(report, checks=tuple(evolve(each, cached=is_cached) for each in report.checks)))
     return Report.combine([*reports, _figures({path: each for path, each in reached.items() if each})])
 
 
 def _tracing(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task]:
-    contracts = list(verdicts.contracts(file, list(file.functions)))
+    contracts = list(verdicts.contracts(file, bodies_in(file)))
+    invariants = list(verdicts.contracts(file, [each for each in file.functions if each.is_class]))
     docstrings = [(each.owner, each.line) for each in file.docstrings if verdicts.has_held(file, each.owner, "doctest")]
-    if contracts or docstrings:
+    if contracts or invariants or docstrings:
         job = audit.run.search_job(
             _TRACE,
             file,
             Function(name="", line=0, end_line=0),
             contracts=contracts,
+            invariants=invariants,
             docstrings=docstrings,
             flags=verdicts.doctest_flags,
             doctest_seconds=audit.run.project.settings.timeout_doctest,
         )
-        # It asks no searcher, so none is loaded.
-        job = evolve(job, payload={**job.payload, "searchers": {}}, preload=(_TRACE.partition(":")[0],))
         yield Task(name=file.path, key=audit.run.search_key(file), kind=KIND, subjects=(file.path,), job=job)
 
 

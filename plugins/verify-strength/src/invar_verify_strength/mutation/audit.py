@@ -8,13 +8,27 @@ from attrs import evolve
 
 from invar_core import Check, Job, JobEnd, JobResult, Metric, Outcome, Report, Table
 from invar_python import AuditRun, Function, SourceFile, Task, Zone
-from invar_verify_strength.mutation.notes import KIND, MUTANT_NOTE, PASS_MARK, Fate, noticed_and_scored, score_of
-from invar_verify_strength.verdicts import Verdicts, bodies_in, classes_around, subject_name, without_code
+from invar_verify_strength.mutation.notes import (
+    KIND,
+    MUTANT_NOTE,
+    NO_CHECKS,
+    PASS_MARK,
+    Fate,
+    noticed_and_scored,
+    score_of,
+)
+from invar_verify_strength.verdicts import (
+    Verdicts,
+    bodies_in,
+    classes_around,
+    subject_name,
+    without_checks,
+    without_code,
+)
 
 _JOB = "invar_verify_strength.mutation.job:run"
 _MAX_LOST = 20
 _GRACE_SECONDS = 60
-_NO_CHECKS = "no contract is checked on it, and no doctest calls it"
 
 
 def run(audit: AuditRun) -> Report:
@@ -22,9 +36,8 @@ def run(audit: AuditRun) -> Report:
         return settled
     verdicts = Verdicts(audit)
     report, data = audit.execute(each for file in audit.run.project.selected for each in _plan(audit, verdicts, file))
-    if all(check.detail == _NO_CHECKS for check in report.checks):
-        detail = "no function has a contract or a doctest that could notice a mutant. Add one"
-        return Report(checks=(*report.checks, Check("project", KIND, Outcome.UNCHECKED, detail=detail)))
+    if all(check.detail == NO_CHECKS for check in report.checks):
+        return Report.combine([report, without_checks(audit, KIND)])
     return Report.combine([report, _figures({name: Counter(fates) for name, fates in sorted(data.items()) if fates})])
 
 
@@ -36,7 +49,7 @@ def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Tas
         own = next(verdicts.contracts(file, [function]), None)
         invariants = list(verdicts.contracts(file, classes_around(file, function.name)))
         if settled := _settled(audit, verdicts, file, function, has_checks=bool(own or invariants or docstrings)):
-            if file.zone != Zone.TESTS or settled[1] != _NO_CHECKS:
+            if file.zone != Zone.TESTS or settled[1] != NO_CHECKS:
                 yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
             continue
         job = audit.run.search_job(
@@ -64,7 +77,10 @@ def _settled(
         return Outcome.SKIPPED, "it is in the shell; set verify_shell = true to mutate it"
     if obstacle := verdicts.obstacle(file, function.name):
         return Outcome.UNCHECKED, obstacle
-    return None if has_checks else (Outcome.SKIPPED, _NO_CHECKS)
+    contract = verdicts.of(file, function.name, "contract")
+    if contract and contract.outcome == Outcome.SKIPPED and not verdicts.has_held(file, function.name, "doctest"):
+        return Outcome.SKIPPED, contract.detail
+    return None if has_checks else (Outcome.SKIPPED, NO_CHECKS)
 
 
 def _recover(result: JobResult) -> Job | None:

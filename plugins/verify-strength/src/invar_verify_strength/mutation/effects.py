@@ -169,7 +169,7 @@ def _attributes(value: Any) -> dict[str, Any]:
 def shown(value: Any) -> str:
     try:
         text = repr(value)
-        if type(value).__repr__ is object.__repr__:
+        if text == object.__repr__(value):
             text = f"<{type(value).__name__} {', '.join(f'{k}={v!r}' for k, v in _attributes(value).items())}>"
     except Exception:
         text = f"<{type(value).__name__}>"

@@ -1,17 +1,29 @@
 """The job that mutates one function."""
 
+import gc
 import warnings
 from collections import Counter
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
 
 from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Severity
 from invar_python import ImportFailure, findings, isolated, load_module
-from invar_python.search import NotCallable, Skipped, Subject, Verdict, encode, load_searchers, subject_of
+from invar_python.search import (
+    NotCallable,
+    Skipped,
+    Subject,
+    Verdict,
+    encode,
+    library_examples,
+    load_searchers,
+    sequences_of,
+    subject_of,
+)
 from invar_verify_strength.examples import Examples
 from invar_verify_strength.mutation.judging import Judge, Judgement
 from invar_verify_strength.mutation.mutants import Body, Mutant
-from invar_verify_strength.mutation.notes import KIND, PASS_MARK, Fate, noticed_and_scored, score_of
+from invar_verify_strength.mutation.notes import KIND, NO_CHECKS, PASS_MARK, Fate, noticed_and_scored, score_of
 from invar_verify_strength.mutation.stand import Stand, TimeIsUp
 from invar_verify_strength.mutation.survivors import survivor_issues
 from invar_verify_strength.mutation.telling import Telling
@@ -44,7 +56,7 @@ class _Mutation:
         self._subject = f"{self._path}::{self._name}"
         self._source = source_of(self._path)
         self._judgements: dict[Mutant, Judgement] = {}
-        self._no_inputs: NotCallable = NotCallable("no valid input was found. Add a doctest that calls it")
+        self._no_inputs = NotCallable("no valid input was found. Give it a @pre")
 
     def unjudged(self, outcome: Outcome, reason: str) -> Any:
         check = Check(self._subject, KIND, outcome, detail=reason)
@@ -62,11 +74,11 @@ class _Mutation:
 
     def _mutate(self, module: ModuleType) -> Any:
         payload, state = self._payload, ModuleState(module)
-        function, body = self._located(module, state)
+        function, body = self._located(module)
         mutants = list(body.mutants())
         if not mutants:
             raise _Unjudged(Outcome.SKIPPED, "its body has nothing to mutate")
-        owners = [(subject_of(module, {**payload, **each}), each["inputs"]) for each in payload["invariants"]]
+        owners = [(sequences_of(module, {**payload, **each}), each["inputs"]) for each in payload["invariants"]]
         subject = self._subject_of(module, function)
         state.restore()
         has_contract = subject is not None and payload["inputs"] is not None
@@ -76,11 +88,13 @@ class _Mutation:
         judge = Judge(stand, subject, inputs, has_contract=has_contract)
         with stand.confinement.running():
             self._add_doctests(judge, module, stand)
+            for example in library_examples(subject.target) if subject else ():
+                judge.add_example(partial(example.holds, {}))
             judge.warm_up()
-            for owner, sequences in owners:
-                judge.add_invariant(owner, sequences)
+            for replay, sequences in owners:
+                judge.add_sequences(replay, sequences, payload["budget"]["call_seconds"])
             if not judge.has_checks:
-                raise _Unjudged(Outcome.SKIPPED, "no contract is checked on it, and no doctest calls it")
+                raise _Unjudged(Outcome.SKIPPED, NO_CHECKS)
             for mutant in mutants:
                 lost = payload["lost"].get(str(mutant.number))
                 self._judgements[mutant] = Judgement(Fate(lost)) if lost else judge.judge(mutant)
@@ -88,18 +102,21 @@ class _Mutation:
             stand.mount(None)
             return self._findings(subject, body)
 
-    def _located(self, module: ModuleType, state: ModuleState) -> tuple[FunctionType, Body]:
+    def _located(self, module: ModuleType) -> tuple[FunctionType, Body]:
         definition = self._source.definitions.get(self._payload["function"]["line"])
         if definition is None:
             raise _Unjudged(Outcome.UNCHECKED, "the file changed during the run. Run the guard again")
         node = definition.node
-        place = (module.__file__, node.name, min(each.lineno for each in (node, *node.decorator_list)))
-        for function in state.functions:
-            code = function.__code__
-            if (code.co_filename, code.co_name, code.co_firstlineno) == place:
-                return function, Body(self._source, definition, code)
-        advice = "Give it a name of its own, and have each decorator on it use functools.wraps"
-        raise _Unjudged(Outcome.UNCHECKED, f"it cannot be reached from its imported module. {advice}")
+        place = (node.name, min(each.lineno for each in (node, *node.decorator_list)))
+        # The collector knows it, however a decorator has hidden it.
+        for function in gc.get_objects():
+            if type(function) is FunctionType and function.__globals__ is vars(module):
+                code = function.__code__
+                if (code.co_name, code.co_firstlineno) == place:
+                    return function, Body(self._source, definition, code)
+        if self._payload["inputs"] is None:
+            raise _Unjudged(Outcome.SKIPPED, "the imported module does not keep this definition")
+        raise _Unjudged(Outcome.UNCHECKED, "a decorator has replaced its code, so there is nothing to mutate")
 
     def _subject_of(self, module: ModuleType, function: FunctionType) -> Subject | None:
         if self._payload["inputs"] is not None:
@@ -116,7 +133,7 @@ class _Mutation:
             text, is_own = self._source.docstrings[line], f"{owner}.".startswith(f"{self._name}.")
             if not (is_own or not owner or self._name.startswith(f"{owner}.") or short_name in text):
                 continue
-            trial = judge.add_doctests(Examples(text, module, self._payload["flags"]), stand.seconds_left)
+            trial = judge.add_example(Examples(text, module, self._payload["flags"]).hold)
             if is_own and trial.verdict == Verdict.STOPPED:
                 reason = f"its doctest was stopped as it tried to {trial.kind[0]}, which no mutant may"
                 raise _Unjudged(Outcome.UNCHECKED, f"{reason}. Move that effect to the shell")

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from invar_python.search import Recipe, Subject, Trial, Verdict, decode, shrunk
-from invar_verify_strength.examples import Examples
 from invar_verify_strength.mutation.effects import Effect, are_alike, effect_of
 from invar_verify_strength.mutation.mutants import Mutant
 from invar_verify_strength.mutation.notes import Fate
@@ -22,6 +21,7 @@ _LIGHT_STEPS = 500
 MAX_NEW_STEPS = 20_000
 _MAX_SHRINKS = 300
 _REPEATS = 3
+_ALIKE_STRIDE = 10
 _WARM_UP_INPUTS = 20
 
 
@@ -67,36 +67,35 @@ class Judge:
         self._cases: list[Case] = []
         self._steps = 0
         self._new_cases = self._valid_cases()
-        self._doctests: list[tuple[Callable[[], Trial], Cost]] = []
+        self._examples: list[tuple[Callable[[], Trial], Cost]] = []
         self._sequences: list[tuple[Callable[[], Trial], Cost]] = []
-        self._conditions: dict[Mutant | None, Any] = {}
+        self._conditions: dict[Mutant | None, Callable[[Recipe], Trial]] = {}
         self._doubt = ""
 
     @property
     def has_checks(self) -> bool:
-        return bool(self.has_contract or self._doctests or self._sequences)
+        return bool(self.has_contract or self._examples or self._sequences)
 
-    @property
-    def has_inputs(self) -> bool:
-        return any(self._all_cases())
-
-    def add_doctests(self, examples: Examples, seconds: float) -> Trial:
-        """They are kept if they pass on the original, and call it."""
+    def add_example(self, holds: Callable[[], object]) -> Trial:
+        """It is kept if it holds for the original, and calls it."""
 
         def work() -> Trial:
-            return _PASSED if examples.hold() else _FOUND
+            try:
+                return _PASSED if holds() else _FOUND
+            except (Exception, SystemExit, KeyboardInterrupt):
+                return _FOUND
 
-        trial, cost = self._stand.measure(work, Cost(sys.maxsize, seconds))
+        trial, cost = self._stand.measure(work, Cost(sys.maxsize, self._stand.seconds_left))
         self._stand.state.restore()
         if trial.verdict == Verdict.PASSED and cost.steps:
-            self._doctests.append((work, cost.allowance()))
+            self._examples.append((work, cost.allowance()))
         return trial
 
-    def add_invariant(self, owner: Subject, inputs: list[str]) -> None:
+    def add_sequences(self, replay: Callable[[Recipe], Trial], inputs: list[str], seconds: float) -> None:
         """Keeps the class's sequences of calls that reach the function."""
         for text in simplest_first(inputs):
-            work = partial(_tried, owner.breaks, owner, decode(text))
-            trial, cost = self._stand.measure(work, Cost(MAX_NEW_STEPS, owner.budget.call_seconds))
+            work = partial(replay, decode(text))
+            trial, cost = self._stand.measure(work, Cost(MAX_NEW_STEPS, seconds))
             if trial.verdict in (Verdict.PASSED, Verdict.EXCUSED) and cost.steps:
                 self._sequences.append((work, cost.allowance()))
 
@@ -107,7 +106,7 @@ class Judge:
         self._stand.state.restore()
 
     def judge(self, mutant: Mutant) -> Judgement:
-        return self._judged(mutant, self._doctests, self._all_cases(), self._sequences)
+        return self._judged(mutant, self._examples, self._all_cases(), self._sequences)
 
     def judge_on(self, mutant: Mutant, recipe: Recipe) -> Judgement:
         """For an input that was found later."""
@@ -121,9 +120,7 @@ class Judge:
         if trial.verdict != Verdict.PASSED:
             return None
         effect: Any = trial.kind[0]
-        if effect.error is not None and not (
-            self.has_contract and self._breaks(None, recipe, limit) == Verdict.EXCUSED
-        ):
+        if effect.error is not None and not (self.has_contract and self._is_excused(recipe, limit)):
             return None
         return Case(recipe, effect, cost.allowance())
 
@@ -154,12 +151,14 @@ class Judge:
             self._doubt = f"it was stopped as it tried to {trial.kind[0]}"
 
     def _first_difference(self, mutant: Mutant, cases: Iterable[Case]) -> Witness | None:
-        """A contract can only notice where the mutant differs, so until then the inputs are only compared."""
+        """Until one differs, few inputs go to the contract, which there could only tell such as 2 from 2.0."""
         witness = None
-        for case in cases:
+        for rank, case in enumerate(cases):
             if witness is None:
                 witness = self._difference(mutant, case)
-            elif self.has_contract:
+                if rank % _ALIKE_STRIDE == 0:
+                    self._face_contract(mutant, case)
+            elif self.has_contract or self._sequences:
                 self._face_contract(mutant, case)
             else:
                 break
@@ -176,8 +175,7 @@ class Judge:
         self._stand.mount(None)  # the function may be the `__eq__` that compares them
         if are_alike(case.effect, effect):
             return None
-        if self.has_contract:
-            self._face_contract(mutant, case)
+        self._face_contract(mutant, case)
         for _ in range(_REPEATS):
             again = self.case_of(case.recipe, case.limit.steps)
             if again is None or not are_alike(case.effect, again.effect):
@@ -186,10 +184,14 @@ class Judge:
         return Witness(case, effect)
 
     def _face_contract(self, mutant: Mutant, case: Case) -> None:
-        self._heed(self._stand.run(mutant, self._contract_check(mutant, case.recipe), case.limit))
+        """A class's invariant alone forbids no exception."""
+        if self.has_contract or self._sequences:
+            trial = self._stand.run(mutant, self._contract_check(mutant, case.recipe), case.limit)
+            if self.has_contract or trial.kind[:1] == ("invariant",):
+                self._heed(trial)
 
-    def _breaks(self, mutant: Mutant | None, recipe: Recipe, limit: Cost) -> Verdict:
-        return self._stand.run(mutant, self._contract_check(mutant, recipe), limit).verdict
+    def _is_excused(self, recipe: Recipe, limit: Cost) -> bool:
+        return self._stand.run(None, self._contract_check(None, recipe), limit).verdict == Verdict.EXCUSED
 
     def _contract_check(self, mutant: Mutant | None, recipe: Recipe) -> Callable[[], Trial]:
         subject = self.subject
@@ -197,8 +199,9 @@ class Judge:
         if mutant not in self._conditions:
             # The condition knows the function's body by its code, so each mutant needs its own.
             self._stand.mount(mutant)
-            self._conditions[mutant] = type(subject.breaks)(subject.target, subject.shape, subject.constants.names)
-        return partial(_tried, self._conditions[mutant], subject, recipe)
+            condition = type(subject.breaks)(subject.target, subject.shape, subject.constants.names)
+            self._conditions[mutant] = subject.search(condition).evaluate
+        return partial(self._conditions[mutant], recipe)
 
     def _shrunk(self, mutant: Mutant, witness: Witness) -> Witness:
         assert self.subject is not None
@@ -235,11 +238,3 @@ class Judge:
             if case := self.case_of(decode(text), _AMPLE_STEPS if self._steps < _AMPLE_STEPS else _LIGHT_STEPS):
                 self._steps += self._stand.steps.taken
                 yield case
-
-
-def _tried(condition: Callable[[dict[str, Any]], Trial], subject: Subject, recipe: Recipe) -> Trial:
-    try:
-        arguments = subject.shape.values(recipe)
-    except Exception:
-        return _REFUSED
-    return condition(arguments)

@@ -36,6 +36,8 @@ class Body:
         self._prefix = _INDENTED if node.col_offset else ""
         self._first_line = node.lineno
         self._text = (self._prefix + "\n".join(source.lines[node.lineno - 1 : node.end_lineno]) + "\n").encode()
+        # git takes a hunk with no context after it for the end of the file.
+        self._next_line = source.lines[node.end_lineno : -1][:1]
         self._code = code
         self._owner = definition.owner
         self._has_loops = b"for" in self._text or b"while" in self._text
@@ -59,7 +61,7 @@ class Body:
     def diff(self, edit: Edit, path: str) -> str:
         """A unified diff against the whole file."""
         before, after = (text[len(self._prefix) :].decode() for text in (self._text, edit.applied(self._text)))
-        old, new = before.split("\n")[:-1], after.split("\n")[:-1]
+        old, new = (text.split("\n")[:-1] + self._next_line for text in (before, after))
         lines = [f"--- a/{path}", f"+++ b/{path}"]
         for group in difflib.SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(1):
             (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = group[0], group[-1]

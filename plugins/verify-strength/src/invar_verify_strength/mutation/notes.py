@@ -5,6 +5,7 @@ from enum import StrEnum
 
 KIND = "mutation"
 MUTANT_NOTE = "mutant "
+NO_CHECKS = "no contract is checked on it, and no doctest in its file names it"
 PASS_MARK = 80
 
 

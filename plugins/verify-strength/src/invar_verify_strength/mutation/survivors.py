@@ -17,14 +17,14 @@ from invar_verify_strength.mutation.effects import (
 from invar_verify_strength.mutation.judging import Witness
 from invar_verify_strength.mutation.mutants import Body, Mutant
 
-_IN_FULL = 3
+_ADVISED = 3
 _MAX_EXAMPLE = 400
 
 
 def survivor_issues(
     subject: Subject, body: Body, path: str, survivors: list[tuple[Mutant, Witness]], severity: Severity
 ) -> list[Issue]:
-    """After the first few, a message is one line. The evidence is always whole."""
+    """Only the first few repeat the advice."""
     issues = []
     for rank, (mutant, witness) in enumerate(survivors):
         evidence = {
@@ -34,12 +34,8 @@ def survivor_issues(
         }
         difference = f"{cut(evidence['call'])} {evidence['original']}, but the mutant {evidence['mutant']}"
         changed = [line for line in evidence["diff"].split("\n")[2:] if line.startswith(("-", "+"))]
-        if rank < _IN_FULL:
-            message = "\n".join(["No check notices this change:", *map(cut, changed), difference])
-            advice = _advice(evidence.get("doctest"))
-        else:
-            added = " ".join(line[1:].strip() for line in changed if line.startswith("+"))
-            message, advice = f"As `{cut(added)}`: {difference}", ()
+        message = "\n".join(["No check notices this change:", *map(cut, changed), difference])
+        advice = _advice(evidence.get("doctest")) if rank < _ADVISED else ()
         place = Location(path, body.line_of(mutant.edit))
         name = f"{path}::{subject.target.name}"
         issues.append(Issue("mutant_survived", severity, name, message, place, evidence, advice))

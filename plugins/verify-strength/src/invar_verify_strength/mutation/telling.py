@@ -12,7 +12,7 @@ from invar_verify_strength.mutation.stand import Cost, Stand
 from invar_verify_strength.mutation.steps import TooManySteps
 
 _REFUSED, _PASSED = Trial(Verdict.REFUSED), Trial(Verdict.PASSED)
-# The guard's search has been over a contracted function already, and its inputs were tried.
+# The sampler has been over a contracted function already, and its inputs were tried.
 _SECOND_SEARCH_SHARE = 4
 _CEILINGS = (1000, 100, 20)
 
@@ -26,7 +26,6 @@ class Telling(Search):
             budget,
             seed=budget.seed + 1,
             examples=budget.examples // share + 1,
-            paths=budget.paths // share + 1,
             sampling_seconds=min(budget.sampling_seconds, seconds),
             solving_seconds=min(budget.solving_seconds, seconds),
         )
