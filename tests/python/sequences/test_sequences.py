@@ -45,15 +45,15 @@ def test_classes_get_their_verdicts_and_shortest_sequences(tmp_path):
     assert "no overdraft" in issues["BadConstructor"]["message"]
     assert "raises ValueError half-way" in issues["BadHalfWay"]["message"]
     for name in FEWEST_CALLS:
-        assert_breaks(tmp_path / issues[name]["location"]["file"], name, issues[name]["evidence"]["call"])
+        assert_breaks(tmp_path / issues[name]["location"]["file"], name, issues[name]["evidence"])
 
 
-def assert_breaks(file, name, call):
+def assert_breaks(file, name, evidence):
     names = runpy.run_path(str(file))
     if name not in ("BadHalfWay", "BadBlock"):
         with pytest.raises(AssertionError):
-            eval(call, names)
+            eval(evidence["call"], names)
         return
     # The runtime notices this damage only at the next public call.
-    exec(call, names)
+    exec(evidence["call"] if name == "BadHalfWay" else "it = " + "\n".join(evidence["sequence"]), names)
     assert not all(clause.holds({"self": names["it"]}) for clause in invariants_of(names[name]))

@@ -1,6 +1,7 @@
 """The public module for searchers and audits: the search, its subject, and the shapes of its inputs."""
 
 from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, layers_of, written_decorators
+from invar_python.contracts.examples import library_examples
 from invar_python.contracts.readers import Breach, ContractReader, note_violation
 from invar_python.contracts.subject import Subject, load_searchers, subject_of
 from invar_python.contracts.target import NoContract, NotCallable, Skipped
@@ -12,6 +13,7 @@ from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.recipes import decode, encode, recipe_or_none
 from invar_python.inputs.shapes import Choice, Field, Many, OneOf, Path, Recipe, Record, Scalar, Shape, replaced, walk
 from invar_python.inputs.shrinking import shrunk
+from invar_python.sequences.job import sequences_of
 
 __all__ = [
     "AnyOf",
@@ -44,11 +46,13 @@ __all__ = [
     "encode",
     "is_project_file",
     "layers_of",
+    "library_examples",
     "load_searchers",
     "note_violation",
     "recipe_or_none",
     "replaced",
     "run_in_copy",
+    "sequences_of",
     "shrunk",
     "subject_of",
     "walk",

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -13,9 +14,11 @@ from invar_python.harness.hunt import Hunt, hunt
 from invar_python.harness.isolation import isolated
 from invar_python.harness.loading import ImportFailure, findings, load_module
 from invar_python.harness.search import Budget, Example, Search
-from invar_python.harness.trials import Verdict
+from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.constants import constants_of
+from invar_python.inputs.recipes import encode
 from invar_python.inputs.shapes import Recipe
+from invar_python.kept import Kept
 from invar_python.sequences.condition import Broken, InvariantBreaks
 from invar_python.sequences.evidence import expressions, issue_for, told
 from invar_python.sequences.steps import MAX_STEPS, usage_of
@@ -26,6 +29,7 @@ _MAX_SHORTENINGS = 4
 
 def verify(payload: dict[str, Any]) -> Any:
     load_searchers(payload)
+    kept = Kept.of_job(payload)
     place = Location(payload["module"]["path"], payload["function"]["line"], 1)
     subject = f"{place.file}::{payload['function']['name']}"
 
@@ -35,8 +39,9 @@ def verify(payload: dict[str, Any]) -> Any:
     def work(module: ModuleType) -> Any:
         warnings.simplefilter("ignore")
         cls = _class_named(module, payload["function"]["name"])
-        readers.readers_in_use(payload["libraries"])
-        clauses = [*invariants_of(cls), *readers.invariants_of(cls)]
+        clauses = _clauses_of(cls, payload)
+        if reason := readers.missing_plugin(cls):
+            return settled(Outcome.UNCHECKED, reason)
         if not clauses:
             reason = "no invariant can be reached on it. Switch contracts on, or install its library's plugin"
             return settled(Outcome.UNCHECKED, reason) if payload["function"]["is_certain"] else findings([])
@@ -51,13 +56,15 @@ def verify(payload: dict[str, Any]) -> Any:
         if search.found:
             found = exploration.shortest(search.found)
             issue = issue_for(subject, place, exploration.written(found.recipe), found, search.budget.call_seconds)
+            kept.add(subject, "\n".join(issue.evidence["sequence"]))
             return settled(Outcome.VIOLATED, f"refuted by {result.finder}", issue)
         is_timed = any(effort.ran_out_of_time for effort in result.efforts.values())
         if reason := exploration.why_unchecked(search, result):
             return settled(Outcome.UNCHECKED, reason, repeatable=not is_timed)
         claims = {effort.basis for effort in result.efforts.values()}
         basis = Basis.SEARCHED if claims & {Basis.SEARCHED, Basis.PROVED} else Basis.SAMPLED
-        return settled(Outcome.HELD, f"sequences of calls; {result}", basis=basis)
+        inputs = list(map(encode, search.valid)) if payload["wants_inputs"] else None
+        return settled(Outcome.HELD, f"sequences of calls; {result}", basis=basis, data=inputs)
 
     def guarded(module: ModuleType) -> Any:
         try:
@@ -73,6 +80,18 @@ def verify(payload: dict[str, Any]) -> Any:
     except ImportFailure as failure:
         return settled(Outcome.UNCHECKED, str(failure), repeatable=False)
     return isolated(lambda: guarded(module))
+
+
+def sequences_of(module: ModuleType, payload: dict[str, Any]) -> Callable[[Recipe], Trial]:
+    """Replays the inputs of a class's check. `payload` is that of `GuardRun.search_job`. Raises `NotCallable`."""
+    cls = _class_named(module, payload["function"]["name"])
+    exploration = _Exploration(module, cls, _clauses_of(cls, payload), payload)
+    return exploration.search(MAX_STEPS).evaluate
+
+
+def _clauses_of(cls: type, payload: dict[str, Any]) -> list[Any]:
+    readers.readers_in_use(payload["libraries"])
+    return [*invariants_of(cls), *readers.invariants_of(cls)]
 
 
 def _class_named(module: ModuleType, name: str) -> type:
@@ -93,8 +112,11 @@ class _Exploration:
         self._members = [step.factory for step in self.usage.steps]
         self._condition = InvariantBreaks(cls, clauses, self._members)
 
+    def search(self, max_steps: int) -> Search:
+        return Search(self.usage.shape(max_steps), self._condition, self._constants, self._budget)
+
     def run(self, max_steps: int, starts: list[Recipe]) -> tuple[Search, Hunt]:
-        search = Search(self.usage.shape(max_steps), self._condition, self._constants, self._budget)
+        search = self.search(max_steps)
         with search.running():
             return search, hunt(search, {"a repeated call": starts}, self._searchers)
 
