@@ -27,10 +27,13 @@ if TYPE_CHECKING:
     from invar_core.conversion import structure, unstructure
     from invar_core.files import edit_toml, read_text, write_atomically
     from invar_core.fingerprints import code_fingerprint, environment_fingerprint
+    from invar_core.freshness import LoadedCode
     from invar_core.kernel import Kernel
     from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
+    from invar_core.shards import Division, Shard
     from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
     from invar_core.workers.lifeline import end_with_host
+    from invar_core.workers.pool import LocalPool
     from invar_core.workers.worker import leave_note, retire_worker
 else:
     __getattr__ = lazy_exports(
@@ -41,10 +44,13 @@ else:
             "conversion": ["structure", "unstructure"],
             "files": ["edit_toml", "read_text", "write_atomically"],
             "fingerprints": ["code_fingerprint", "environment_fingerprint"],
+            "freshness": ["LoadedCode"],
             "kernel": ["Kernel"],
             "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
+            "shards": ["Division", "Shard"],
             "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],
             "workers.lifeline": ["end_with_host"],
+            "workers.pool": ["LocalPool"],
             "workers.worker": ["leave_note", "retire_worker"],
         },
     )
@@ -57,6 +63,7 @@ __all__ = [
     "Check",
     "CheckPart",
     "Context",
+    "Division",
     "Effect",
     "Executor",
     "ExecutorFactory",
@@ -67,6 +74,8 @@ __all__ = [
     "JobEnd",
     "JobResult",
     "Kernel",
+    "LoadedCode",
+    "LocalPool",
     "Location",
     "Metric",
     "Operation",
@@ -80,6 +89,7 @@ __all__ = [
     "Series",
     "SettingsTable",
     "Severity",
+    "Shard",
     "Status",
     "Table",
     "UsageError",

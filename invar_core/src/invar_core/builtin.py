@@ -21,10 +21,11 @@ def invar_operations() -> Iterator[Operation]:
         summary="Run every part that the project has set up, and give one verdict.",
         run="invar_core.commands.check:run",
         effect=Effect.EXECUTE,
+        can_watch=True,
     )
     yield Operation(
         name="merge",
-        summary="Join stored JSON reports into one report with one verdict.",
+        summary="Join stored JSON reports, such as those of shards, into one report with one verdict.",
         run="invar_core.commands.merge:run",
         effect=Effect.READ,
     )

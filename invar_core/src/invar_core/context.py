@@ -16,7 +16,10 @@ from invar_core.errors import Interrupted, UsageError, nearest
 from invar_core.lazy import resolve
 
 if TYPE_CHECKING:
+    from invar_core.descriptors import ExecutorFactory
     from invar_core.kernel import Kernel
+    from invar_core.shards import Shard
+    from invar_core.watching import Watch
     from invar_core.workers.jobs import Executor
 
 T = TypeVar("T")
@@ -24,7 +27,10 @@ T = TypeVar("T")
 
 @define(kw_only=True)
 class Context:
-    """Relative paths start at `base`. A context for a tool is `confined`: its paths cannot leave the project."""
+    """Relative paths start at `base`. A context for a tool is `confined`: its paths cannot leave the project.
+
+    `shard`, `watch`, `executor_name` and `scheduler` stand for the flags --shard, --watch, --executor and --scheduler.
+    """
 
     kernel: Kernel
     base: Path
@@ -32,6 +38,10 @@ class Context:
     on_progress: Callable[[int, int, str], None] = lambda done, total, label: None
     on_warning: Callable[[str], None] = lambda message: print(message, file=sys.stderr)
     is_cancelled: Callable[[], bool] = lambda: False
+    shard: Shard | None = None
+    watch: Watch | None = None
+    executor_name: str | None = None
+    scheduler: str | None = None
     _warned: set[str] = field(init=False, factory=set)
 
     @property
@@ -70,18 +80,24 @@ class Context:
         return kind(self.root / self.kernel.settings.host.cache_dir / namespace if enabled else None, self.warn)
 
     @contextmanager
-    def executor(self, workers: int | None = None) -> Iterator[Executor]:
-        """Somewhere to run jobs. No worker outlives the block. `workers` defaults to the usable cores."""
-        factories = self.collect("invar_executors")
-        name = self.kernel.settings.host.executor
-        if name not in factories:
-            advice = nearest(name, factories) or "Install its plugin, or remove the `executor` setting."
-            raise UsageError(f"No plugin gives the executor {name!r}.", advice, code="plugin_missing")
-        executor = resolve(factories[name].start)(self, workers or usable_cores())
+    def executor(self, workers: int | None = None, *, name: str | None = None) -> Iterator[Executor]:
+        """Somewhere to run jobs. No worker outlives the block. `workers` defaults to the usable cores.
+
+        `name` overrides the user's choice, for jobs that have to stay on this machine.
+        """
+        executor = resolve(self.executor_factory(name).start)(self, workers or usable_cores())
         try:
             yield executor
         finally:
             executor.close()
+
+    def executor_factory(self, name: str | None = None) -> ExecutorFactory:
+        factories: dict[str, ExecutorFactory] = self.collect("invar_executors")
+        name = name or self.executor_name or self.kernel.settings.host.executor
+        if name not in factories:
+            advice = nearest(name, factories) or f"Install its plugin, or choose one of: {', '.join(factories)}."
+            raise UsageError(f"No plugin gives the executor {name!r}.", advice, code="plugin_missing")
+        return factories[name]
 
     def progress(self, done: int, total: int, label: str = "") -> None:
         """Say how far the work is. A cancelled run ends here."""

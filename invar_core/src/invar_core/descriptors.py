@@ -23,6 +23,7 @@ class Operation:
     `run(request, context)` takes an attrs instance and returns one; its annotations give the flags and the schemas.
     A space in `name` nests the command ("doc toc"). An operation that returns a `Report` is a checking command.
     Any other is shown by `render(output) -> str`, or as JSON, and exits with the output's `exit_code` if it has one.
+    A checking command that `can_watch` has the flag --watch.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Operation:
     effect: Effect
     render: Lazy | None = None
     people_only: bool = False
+    can_watch: bool = False
 
     @property
     def tool_name(self) -> str:
@@ -118,12 +120,19 @@ class SettingsTable:
 
 @frozen(kw_only=True)
 class CheckPart:
-    """A part of `invar check`: `run(context)` gives a `Report`, or None where the project has not set the part up."""
+    """A part of `invar check`: `run(context)` gives a `Report`, or None where the project has not set the part up.
+
+    Under --watch it reruns when a file that matches one of `watches` is saved; if it `is_costly`, only on request.
+    A part with `join` divides its work under --shard, with a `Division`. `join(data)` makes one report of its pieces.
+    """
 
     name: str
     summary: str
     run: Lazy
     order: int = 50
+    watches: tuple[str, ...] = ("*",)
+    is_costly: bool = False
+    join: Lazy | None = None
 
 
 @frozen(kw_only=True)

@@ -87,6 +87,28 @@ class Series:
     unit: str = ""
 
 
+@frozen(kw_only=True)
+class Piece:
+    """What one shard did of one part of `invar check`. `seconds` names its share of the `units` that there are.
+
+    `plan` is the same in all shards that saw the same work, and `data` is for the part's `join`. With no plan, `data`
+    is the part's whole report.
+    """
+
+    part: str
+    plan: str = ""
+    units: int = 0
+    seconds: dict[str, Any] = field(factory=dict)
+    data: Any = None
+
+
+@frozen
+class ShardRecord:
+    index: int
+    count: int
+    pieces: tuple[Piece, ...]
+
+
 @frozen
 class Summary:
     files_checked: int
@@ -114,6 +136,7 @@ class Report:
     metrics: tuple[Metric, ...] = ()
     tables: tuple[Table, ...] = ()
     series: tuple[Series, ...] = ()
+    shard: ShardRecord | None = None
 
     def __attrs_post_init__(self) -> None:
         outcomes = Counter(check.outcome for check in self.checks)

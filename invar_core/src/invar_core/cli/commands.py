@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from invar_core.cli.invocation import Invocation
 from invar_core.cli.output import deliver_output, deliver_report, plan_destinations
 from invar_core.cli.progress import progress_display
 from invar_core.context import Context
-from invar_core.descriptors import Operation
+from invar_core.descriptors import Effect, Operation
 from invar_core.errors import UsageError
+from invar_core.kernel import Kernel
 from invar_core.parameters import parameter_of
 from invar_core.report import Report
 from invar_core.reporters.json import dumps
@@ -43,9 +45,12 @@ def command_for(operation: Operation, invocation: Invocation, children: dict[str
         request = build_request(signature, values)
         kernel = invocation.kernel_for(_project_path(signature, request))
         destinations = plan_destinations(kernel, invocation, _formats, _outputs) if is_checking else []
-        with progress_display() as on_progress:
-            context = Context(kernel=kernel, base=Path.cwd(), confined=False, on_progress=on_progress)
-            output = kernel.run(operation, with_files_read(request, context), context)
+        context = _context_for(kernel, values.get("_executor"), values.get("_scheduler"))
+        if values.get("_watch"):
+            from invar_core.cli.watch import Watcher
+
+            return Watcher(partial(perform, operation, request), context, invocation, destinations).serve()
+        output = perform(operation, request, context)
         if is_checking:
             deliver_report(output, destinations, context)
         else:
@@ -64,10 +69,24 @@ def command_for(operation: Operation, invocation: Invocation, children: dict[str
     return click.Command(
         operation.name.rpartition(" ")[2],
         callback=run,
-        params=[*own, *(_report_options(taken) if is_checking else []), *shared_options(taken)],
+        params=[*own, *(_checking_options(operation, taken) if is_checking else []), *shared_options(taken)],
         help="\n\n".join(sections),
         context_settings=HELP_FLAGS,
     )
+
+
+def perform(operation: Operation, request: Any, context: Context) -> Any:
+    with progress_display() as on_progress:
+        context.on_progress = on_progress
+        return context.kernel.run(operation, with_files_read(request, context), context)
+
+
+def _context_for(kernel: Kernel, executor: str | None, scheduler: str | None) -> Context:
+    context = Context(kernel=kernel, base=Path.cwd(), confined=False, executor_name=executor, scheduler=scheduler)
+    # Settled now: a run that finds everything in the cache would never notice.
+    if (executor or scheduler) and context.executor_factory().name == "local" and scheduler:
+        raise UsageError("--scheduler has no meaning for the local executor.", "Choose another with --executor.")
+    return context
 
 
 def call_command(invocation: Invocation, summary: str) -> click.Command:
@@ -91,13 +110,20 @@ def call_command(invocation: Invocation, summary: str) -> click.Command:
     return click.Command("call", callback=run, params=parameters, help=text, context_settings=HELP_FLAGS)
 
 
-def _report_options(taken: frozenset[str]) -> list[click.Parameter]:
+def _checking_options(operation: Operation, taken: frozenset[str]) -> list[click.Parameter]:
     options: list[click.Parameter] = [
         click.Option(["--format", "_formats"], multiple=True, metavar="NAME", help="A report format. May be repeated."),
         click.Option(["--output", "_outputs"], multiple=True, metavar="FILE", help="Where the format before it goes."),
         click.Option(["--agent", "_agent"], is_flag=True, expose_value=False, help="The same as --json."),
         click.Option(["--human", "_human"], is_flag=True, expose_value=False, help="Print text, which is the default."),
     ]
+    if operation.effect == Effect.EXECUTE:
+        options += [
+            click.Option(["--executor", "_executor"], metavar="NAME", help="Where jobs run: local, or a plugin's."),
+            click.Option(["--scheduler", "_scheduler"], metavar="ADDRESS", help="The cluster that the executor uses."),
+        ]
+    if operation.can_watch:
+        options.append(click.Option(["--watch", "_watch"], is_flag=True, help="Stay, and run again after each save."))
     return [option for option in options if option.opts[0] not in taken]
 
 

@@ -26,7 +26,7 @@ class Invocation:
     @cached_property
     def kernel(self) -> Kernel:
         given = self._values_of("--root")
-        return self._kernel_at(given[-1] if given else find_root(Path.cwd()) or Path.cwd())
+        return self.kernel_at(given[-1] if given else find_root(Path.cwd()) or Path.cwd())
 
     def kernel_for(self, path: Path | None) -> Kernel:
         """The kernel of the project that holds `path`."""
@@ -34,7 +34,7 @@ class Invocation:
             return self.kernel
         folder = path if path.is_dir() else path.parent
         root = find_root(folder) or (self.kernel.root if folder.is_relative_to(self.kernel.root) else folder)
-        return self.kernel if root == self.kernel.root else self._kernel_at(root)
+        return self.kernel if root == self.kernel.root else self.kernel_at(root)
 
     def show_error(self, error: InvarError) -> None:
         if self.wants_json:
@@ -44,7 +44,7 @@ class Invocation:
         else:
             print(printable(f"error: {error.message}\n{error.next_step}".strip()), file=sys.stderr)
 
-    def _kernel_at(self, root: str | Path) -> Kernel:
+    def kernel_at(self, root: str | Path) -> Kernel:
         names = (word for before, word in pairwise(["", *self.words]) if before != "--root" and word[:1] != "-")
         return CommandKernel(root, next(names, ""), self._plugins)
 

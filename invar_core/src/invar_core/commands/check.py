@@ -1,36 +1,76 @@
 """`invar check`."""
 
-from attrs import frozen
+import time
+from collections.abc import Iterable
+
+from attrs import evolve, frozen
 
 from invar_core.context import Context
 from invar_core.descriptors import CheckPart
 from invar_core.errors import Interrupted, InvarError, UsageError, describe_exception, nearest
 from invar_core.lazy import resolve
 from invar_core.parameters import parameter
-from invar_core.report import Check, Report
+from invar_core.report import Check, Piece, Report, Table
+from invar_core.shards import WHOLE_PARTS, Shard, record_times, recorded_times
 from invar_core.vocabulary import Outcome
 
 
 @frozen
 class CheckRequest:
-    only: tuple[str, ...] = parameter("Run only these parts.", default=())
+    only: tuple[str, ...] = parameter("Run only these parts: code, agents, data, queries or a plugin's.", default=())
     skip: tuple[str, ...] = parameter("Leave these parts out.", default=())
+    shard: str | None = parameter("Do only share I of N, given as I/N. `invar merge` joins the shares.", default=None)
 
 
 def run(request: CheckRequest, context: Context) -> Report:
-    parts: dict[str, CheckPart] = context.collect("invar_check_parts")
-    only, skip = _named(request.only, parts), _named(request.skip, parts)
-    reports, skipped = [], []
-    for part in sorted(parts.values(), key=lambda part: (part.order, part.name)):
-        if part.name in skip or (only and part.name not in only):
-            skipped.append(Check(part.name, "part", Outcome.SKIPPED, detail="left out by --only or --skip"))
-        elif report := _run_part(part, context):
-            reports.append(report)
+    installed: dict[str, CheckPart] = context.collect("invar_check_parts")
+    only, skip = _named(request.only, installed), _named(request.skip, installed)
+    parts = sorted(installed.values(), key=lambda part: (part.order, part.name))
+    chosen = [part for part in parts if part.name not in skip and (part.name in only or not only)]
+    if request.shard:
+        times = recorded_times(context, WHOLE_PARTS)
+        head_start = sum(times.get(part.name, 0.0) for part in chosen)
+        context = evolve(context, shard=evolve(Shard.parse(request.shard), head_start=head_start))
+    is_first = not context.shard or context.shard.index == 1
+    reports: dict[str, Report] = {}
+    seconds: dict[str, float] = {}
+    for part in (part for part in chosen if is_first or part.join):
+        started = time.monotonic()
+        if report := context.watch.report_of(part, _run_part, context) if context.watch else _run_part(part, context):
+            reports[part.name] = report
+            seconds |= {} if part.join else {part.name: round(time.monotonic() - started, 3)}
         elif part.name in only:
-            reports.append(_unchecked(part.name, "the project has not set this part up"))
-    if not reports:
-        reports.append(_unchecked("project", "no part ran; `invar plugins` lists the parts that are installed"))
-    return Report.combine([*reports, Report(checks=tuple(skipped))])
+            reports[part.name] = _unchecked(part.name, "the project has not set this part up")
+    left_out = _left_out((part for part in parts if part not in chosen), is_all=not reports) if is_first else Report()
+    joined = Report.combine([*reports.values(), left_out])
+    if not context.shard:
+        record_times(context, WHOLE_PARTS, {} if context.watch else seconds)
+        return with_overview(joined, reports)
+    pieces = [piece for name, report in reports.items() for piece in _pieces(name, report, seconds)]
+    return context.shard.report(joined, [*pieces, *_pieces(WHOLE_PARTS, left_out, {})])
+
+
+def with_overview(report: Report, parts: dict[str, Report]) -> Report:
+    """Where there are several parts, a line for each."""
+    rows = tuple((name, each.status.value, _counts(each)) for name, each in parts.items())
+    overview = Table("Parts", ("part", "result", "checks"), rows)
+    return evolve(report, tables=(*report.tables, overview)) if len(rows) > 1 else report
+
+
+def _counts(report: Report) -> str:
+    counts = {outcome: getattr(report.summary, outcome) for outcome in Outcome}
+    return ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count)
+
+
+def _left_out(parts: Iterable[CheckPart], *, is_all: bool) -> Report:
+    skipped = tuple(Check(part.name, "part", Outcome.SKIPPED, detail="left out by --only or --skip") for part in parts)
+    nothing = _unchecked("project", "no part ran; `invar plugins` lists the parts that are installed")
+    return Report(checks=(*nothing.checks, *skipped) if is_all else skipped)
+
+
+def _pieces(name: str, report: Report, seconds: dict[str, float]) -> tuple[Piece, ...]:
+    own = {name: seconds[name]} if name in seconds else {}
+    return report.shard.pieces if report.shard else (Piece(part=name, seconds=own, data=report.to_dict()),)
 
 
 def _named(given: tuple[str, ...], parts: dict[str, CheckPart]) -> set[str]:
@@ -43,7 +83,7 @@ def _named(given: tuple[str, ...], parts: dict[str, CheckPart]) -> set[str]:
 
 def _run_part(part: CheckPart, context: Context) -> Report | None:
     try:
-        report: Report | None = resolve(part.run)(context)
+        report: Report | None = resolve(part.run)(context if part.join else evolve(context, shard=None))
     except Interrupted:
         raise
     except InvarError as error:

@@ -4,6 +4,7 @@ import json
 
 from attrs import evolve, frozen
 
+from invar_core.commands.joining import joined
 from invar_core.context import Context
 from invar_core.errors import UsageError, unwrap
 from invar_core.files import read_text
@@ -20,7 +21,10 @@ class MergeRequest:
 
 
 def run(request: MergeRequest, context: Context) -> Report:
-    return Report.combine(_load(file, context) for file in request.reports)
+    loaded = [(file, _load(file, context)) for file in request.reports]
+    shards = [(file, report) for file, report in loaded if report.shard]
+    whole = [report for _, report in loaded if not report.shard]
+    return Report.combine([joined(shards, context), *whole] if shards else whole)
 
 
 def _load(file: str, context: Context) -> Report:

@@ -11,12 +11,10 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from invar_core import InvarError, Kernel, describe_exception, end_with_host, resolve
-from invar_mcp.freshness import LoadedCode
+from invar_core import InvarError, Kernel, LoadedCode, describe_exception, end_with_host, resolve
 
 _PROGRESS_SECONDS = 0.05
 
@@ -33,7 +31,7 @@ class Runner:
 
     def serve(self, requests: BinaryIO) -> None:
         self._import_operations()
-        self._settle(set())
+        self._code.warm_up(set())
         for line in requests:
             request = json.loads(line)
             if self._is_spent or (self._code.has_changed() and not request["is_first"]):
@@ -42,9 +40,9 @@ class Runner:
             kernel = self._current_kernel()
             if not self._loads_project_code(kernel):
                 self._send(self._answer(kernel, request))
-                self._settle(kernel.job_modules)
+                self._code.warm_up(kernel.job_modules)
             elif sys.platform == "linux":
-                self._settle(self._answer_in_child(kernel, request))
+                self._code.warm_up(self._answer_in_child(kernel, request))
             else:
                 self._send(self._answer(kernel, request))
                 self._is_spent = True
@@ -110,17 +108,6 @@ class Runner:
                 sys.excepthook(type(error), error, error.__traceback__)
             message = f"Invar or one of its plugins crashed: {describe_exception(error)}"
             return {"error": [message, "Nothing was checked. INVAR_DEBUG=1 logs where; report that.", "crashed"]}
-
-    def _settle(self, job_modules: set[str]) -> None:
-        """Between calls, import the engines that jobs used, so that the next workers start with them."""
-        # Only packages that are already here, which those of the installed plugins are and the project's are not.
-        for name in sorted(job_modules - sys.modules.keys()):
-            if name.partition(".")[0] in sys.modules:
-                with suppress(Exception):
-                    import_module(name)
-        if self._code.record():
-            gc.collect()
-            gc.freeze()
 
     def _progress(self, done: int, total: int, label: str) -> None:
         if done == total or time.monotonic() > self._last_progress + _PROGRESS_SECONDS:

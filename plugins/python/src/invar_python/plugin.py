@@ -24,12 +24,14 @@ def invar_operations() -> Iterator[Operation]:
         summary="Check Python code: rules, types, doctests and contracts. Run it after every edit.",
         run="invar_python.guard.command:guard",
         effect=Effect.EXECUTE,
+        can_watch=True,
     )
 
 
 @hookimpl
 def invar_check_parts() -> Iterator[CheckPart]:
-    yield CheckPart(name="code", summary="invar guard", run="invar_python.guard.command:as_check_part", order=10)
+    run, join = "invar_python.guard.command:as_check_part", "invar_python.guard.summary:join_shards"
+    yield CheckPart(name="code", summary="invar guard", run=run, order=10, join=join)
 
 
 @hookimpl

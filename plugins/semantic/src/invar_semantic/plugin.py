@@ -73,7 +73,13 @@ def invar_rules() -> Iterator[Rule]:
 @hookimpl
 def invar_check_parts() -> Iterator[CheckPart]:
     run = "invar_semantic.commands:as_check_part"
-    yield CheckPart(name="queries", summary="invar query validate", run=run, order=40)
+    yield CheckPart(
+        name="queries",
+        summary="invar query validate",
+        run=run,
+        order=40,
+        watches=("*.yaml", "*.yml", "*.json", "*.sql"),
+    )
 
 
 @hookimpl

@@ -29,7 +29,10 @@ def invar_operations() -> Iterator[Operation]:
 
 @hookimpl
 def invar_check_parts() -> Iterator[CheckPart]:
-    yield CheckPart(name="data", summary="invar invariants", run="invar_sql.command:as_check_part", order=30)
+    watches = ("*.yaml", "*.yml", "*.sql", "*.db*", "*.sqlite*", "*.duckdb*")
+    yield CheckPart(
+        name="data", summary="invar invariants", run="invar_sql.command:as_check_part", order=30, watches=watches
+    )
 
 
 @hookimpl

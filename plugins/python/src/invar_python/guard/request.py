@@ -43,5 +43,16 @@ class GuardRequest:
         default=None,
         validator=validators.optional(validators.ge(1)),
     )
+    shard: str | None = parameter("Do only share I of N, given as I/N. `invar merge` joins the shares.", default=None)
     seed: int = parameter("The same seed gives the same verdicts.", default=0)
     no_cache: bool = parameter("Neither read nor write the cache.", default=False)
+
+    @property
+    def skipped_by(self) -> str:
+        """The flag that keeps code from running, if any."""
+        return "--contracts-only" if self.contracts_only else "--static" if self.static else ""
+
+    @property
+    def category(self) -> str | None:
+        """The only rules to apply, if not all."""
+        return "contracts" if self.contracts_only else None

@@ -41,6 +41,7 @@ class TaskRunner:
         self._code: dict[str, str] = {}
         self.reports: dict[str, list[Report]] = {}
         self.data: dict[str, dict[str, Any]] = {}
+        self.seconds: dict[str, float] = {}
 
     def add(self, layer: str, planned: Iterable[Task | Report], *, wants_data: bool = False) -> None:
         reports = self.reports.setdefault(layer, [])
@@ -51,7 +52,7 @@ class TaskRunner:
                 reports.append(task)
                 continue
             key = self._key(task)
-            slot = f"{layer} {task.name}"
+            slot = unit_of(layer, task)
             entry = self._current(slot, key)
             bulk = self._current(slot + _DATA, key) if entry and wants_data and entry["has_data"] else {}
             if entry and bulk is not None:
@@ -66,6 +67,8 @@ class TaskRunner:
         done = 0
         for result in self._executor.results() if self._executor else ():
             layer, task, key = self._running.pop(result.job)
+            unit = unit_of(layer, task)
+            self.seconds[unit] = round(self.seconds.get(unit, 0) + result.seconds, 3)
             outcome = self._conclude(task, result)
             if isinstance(outcome, Job):
                 self._submit(outcome, layer, task, key)
@@ -76,7 +79,7 @@ class TaskRunner:
                 if layer in self.data:
                     self.data[layer][task.name] = data
                 if result.value["repeatable"]:
-                    self._store(f"{layer} {task.name}", key, outcome, result.value["read"], data)
+                    self._store(unit, key, outcome, result.value["read"], data)
             done += 1
             self._context.progress(done, done + len(self._running), task.name)
 
@@ -140,6 +143,11 @@ class TaskRunner:
         checks = [*report.checks, *missing]
         share = round(result.seconds / max(len(checks), 1), 3)
         return evolve(report, checks=tuple(evolve(check, seconds=check.seconds or share) for check in checks))
+
+
+def unit_of(layer: str, task: Task) -> str:
+    """The task's name in the cache, and among shards."""
+    return f"{layer} {task.name}"
 
 
 def _is_findings(value: Any) -> bool:

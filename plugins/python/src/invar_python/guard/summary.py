@@ -1,8 +1,13 @@
 """One report from the layers' reports: a stable order, the headline figures and a line for each layer."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import asdict, evolve, frozen
 
 from invar_core import Check, Issue, Metric, Outcome, Report, Severity, Table
+from invar_python.guard.request import GuardRequest
 from invar_python.project import Zone
 from invar_python.tasks import GuardRun
 
@@ -11,17 +16,75 @@ CONTRACTS = "contracts"
 _USUAL_LAYERS = (RULES, "mypy", "doctest", "hypothesis", "crosshair")
 
 
-def summarised(run: GuardRun, layers: dict[str, Report], extras: list[Report], skipped_by: str) -> Report:
-    joined = Report.combine([*layers.values(), *extras])
-    return Report(
-        checks=tuple(sorted(joined.checks, key=lambda check: (check.subject, check.kind))),
-        issues=tuple(sorted(joined.issues, key=_place)),
-        files_checked=len(run.project.selected),
-        notes=joined.notes,
-        metrics=(*_coverage(run), _health(run, joined), *joined.metrics),
-        tables=(*joined.tables, _layer_table(run, layers, skipped_by)),
-        series=joined.series,
+@frozen(kw_only=True)
+class Outline:
+    """All that the summary needs of the project, so that shards can be joined without it."""
+
+    files: list[str]
+    functions: int
+    contracted: int
+    verifiers: list[str]
+    searchers: list[str]
+    has_rules: bool
+    skipped_by: str
+    is_strict: bool
+
+
+@frozen
+class Results:
+    outline: Outline
+    layers: dict[str, Report]
+    extras: Report
+
+    def summarised(self) -> Report:
+        joined = Report.combine([*self.layers.values(), self.extras])
+        return Report(
+            checks=tuple(sorted(joined.checks, key=lambda check: (check.subject, check.kind))),
+            issues=tuple(sorted(joined.issues, key=_place)),
+            files_checked=len(self.outline.files),
+            notes=joined.notes,
+            metrics=(*_coverage(self.outline), _health(self.outline, joined), *joined.metrics),
+            tables=(*joined.tables, _layer_table(self.outline, self.layers)),
+            series=joined.series,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        layers = [[name, report.to_dict()] for name, report in self.layers.items()]
+        return {"outline": asdict(self.outline), "layers": layers, "extras": self.extras.to_dict()}
+
+
+def join_shards(pieces: Sequence[dict[str, Any]]) -> Report:
+    by_layer: dict[str, list[Report]] = {}
+    for name, report in (layer for piece in pieces for layer in piece["layers"]):
+        by_layer.setdefault(name, []).append(Report.from_dict(report))
+    outline = Outline(**pieces[0]["outline"])
+    layers = {name: Report.combine(reports) for name, reports in by_layer.items()}
+    joined = Results(outline, layers, Report.combine(Report.from_dict(each["extras"]) for each in pieces)).summarised()
+    return warnings_as_errors(joined) if outline.is_strict else joined
+
+
+def outline_of(run: GuardRun, request: GuardRequest) -> Outline:
+    """Coverage counts the core's functions; all outside the shell, where there is no core."""
+    selected, context = run.project.selected, run.project.context
+    files = [file for file in selected if file.zone == Zone.CORE] or [f for f in selected if f.zone == Zone.OTHER]
+    functions = [each for file in files for each in file.functions if not (each.is_nested or each.is_class)]
+    return Outline(
+        files=[file.path for file in selected],
+        functions=len(functions),
+        contracted=sum(function.has_contract for function in functions),
+        verifiers=[name for name, each in context.collect("invar_verifiers").items() if each.domain == "python"],
+        searchers=list(context.collect("invar_searchers")),
+        has_rules=any(rule.domain == "python" for rule in context.collect("invar_rules").values()),
+        skipped_by=request.skipped_by,
+        is_strict=request.strict,
     )
+
+
+def warnings_as_errors(report: Report) -> Report:
+    issues = (
+        evolve(each, severity=Severity.BLOCK) if each.severity == Severity.WARN else each for each in report.issues
+    )
+    return evolve(report, issues=tuple(issues))
 
 
 def _place(issue: Issue) -> tuple[str, int, int, str, str]:
@@ -30,23 +93,19 @@ def _place(issue: Issue) -> tuple[str, int, int, str, str]:
     return file, line, column, issue.code, issue.message
 
 
-def _coverage(run: GuardRun) -> list[Metric]:
-    """The share of core functions with a contract; of all functions outside the shell, where there is no core."""
-    selected = run.project.selected
-    files = [file for file in selected if file.zone == Zone.CORE] or [f for f in selected if f.zone == Zone.OTHER]
-    functions = [
-        function for file in files for function in file.functions if not (function.is_nested or function.is_class)
-    ]
-    if not functions:
+def _coverage(outline: Outline) -> list[Metric]:
+    if not outline.functions:
         return []
-    covered = sum(function.has_contract for function in functions)
-    detail = f"{covered} of {len(functions)} functions"
-    return [Metric("contract_coverage", "Contract coverage", 100 * covered // len(functions), "%", detail=detail)]
+    share, detail = (
+        100 * outline.contracted // outline.functions,
+        f"{outline.contracted} of {outline.functions} functions",
+    )
+    return [Metric("contract_coverage", "Contract coverage", share, "%", detail=detail)]
 
 
-def _health(run: GuardRun, report: Report) -> Metric:
+def _health(outline: Outline, report: Report) -> Metric:
     """A file scores 0 with an error, a half with a warning or an unchecked check, and 1 otherwise."""
-    scores = {file.path: 1.0 for file in run.project.selected}
+    scores = dict.fromkeys(outline.files, 1.0)
     marks = [
         (_place(issue)[0], {Severity.BLOCK: 0, Severity.INFO: 1}.get(issue.severity, 0.5)) for issue in report.issues
     ]
@@ -60,15 +119,12 @@ def _health(run: GuardRun, report: Report) -> Metric:
     return Metric("code_health", "Code health", int(100 * sum(scores.values()) / (len(scores) or 1)), "%", maximum=100)
 
 
-def _layer_table(run: GuardRun, layers: dict[str, Report], skipped_by: str) -> Table:
-    context = run.project.context
-    searchers = list(context.collect("invar_searchers"))
+def _layer_table(outline: Outline, layers: dict[str, Report]) -> Table:
     lines = {name: _counts(report.checks) for name, report in layers.items() if name not in (RULES, CONTRACTS)}
-    lines |= {name: _searcher_line(name, layers[CONTRACTS].checks) for name in searchers}
-    if skipped_by:
-        verifiers = [name for name, each in context.collect("invar_verifiers").items() if each.domain == "python"]
-        lines |= dict.fromkeys([*verifiers, *searchers], f"not run ({skipped_by})")
-    if any(rule.domain == "python" for rule in context.collect("invar_rules").values()):
+    lines |= {name: _searcher_line(name, layers[CONTRACTS].checks) for name in outline.searchers}
+    if outline.skipped_by:
+        lines |= dict.fromkeys([*outline.verifiers, *outline.searchers], f"not run ({outline.skipped_by})")
+    if outline.has_rules:
         found = layers[RULES].summary
         unchecked = f", {found.unchecked} unchecked" if found.unchecked else ""
         lines[RULES] = f"{found.errors} error(s), {found.warnings} warning(s){unchecked}"

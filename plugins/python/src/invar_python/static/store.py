@@ -96,7 +96,7 @@ class Store:
         checks = self._addresses if self._is_for_guard else None
         shared = {"root": str(self._context.root), "settings": asdict(self._settings), "checks": checks}
         job = Job(run=_JOB, group="static", preload=(_JOB.partition(":")[0],))
-        with self._context.executor(self._workers) as executor:
+        with self._context.executor(self._workers, name="local") as executor:
             for batch in self._batches(files):
                 executor.submit(evolve(job, payload={**shared, "files": batch}))
             for result in executor.results():

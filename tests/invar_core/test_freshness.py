@@ -1,7 +1,7 @@
 import sys
 from types import ModuleType
 
-from invar_mcp.freshness import LoadedCode
+from invar_core import LoadedCode
 from mcp_clients import eventually
 
 

@@ -1,9 +1,13 @@
-"""Noticing that the code in a warm process is no longer what is installed."""
+"""A process that stays: keeping it warm, and noticing that its code is no longer what is installed."""
 
+import gc
 import os
 import site
 import sys
 import time
+from collections.abc import Set
+from contextlib import suppress
+from importlib import import_module
 
 
 class LoadedCode:
@@ -15,6 +19,17 @@ class LoadedCode:
         self._installed = (*self._packages, os.path.dirname(os.__file__))  # noqa: PTH120
         self._stamps = {folder: _stamp(folder) for folder in self._packages}
         self._seen: set[str] = set()
+
+    def warm_up(self, job_modules: Set[str]) -> None:
+        """Between runs, import the engines that jobs used, so that the next workers start with them."""
+        # Only packages that are already here, which those of the installed plugins are and the project's are not.
+        for name in sorted(job_modules - sys.modules.keys()):
+            if name.partition(".")[0] in sys.modules:
+                with suppress(Exception):
+                    import_module(name)
+        if self.record():
+            gc.collect()
+            gc.freeze()
 
     def record(self) -> bool:
         """Take note of the modules imported since the last time. False if there are none."""

@@ -1,0 +1,1 @@
+"""Runs Invar's jobs on a Dask cluster."""

@@ -1,0 +1,110 @@
+"""Running the guard's layers: the rules, the verifiers and the audits; or one shard's share of them."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+
+from attrs import evolve
+
+from invar_core import Check, Division, InvarError, Outcome, Report, Verifier, describe_exception, digest, resolve
+from invar_python.guard.audits import COVERAGE, MUTATION, WEAKENING, run_audit
+from invar_python.guard.contracts import plan_contracts, skip_contracts
+from invar_python.guard.request import GuardRequest
+from invar_python.guard.runner import TaskRunner, unit_of
+from invar_python.guard.summary import CONTRACTS, RULES
+from invar_python.static import check_rules
+from invar_python.static.scan import Scan
+from invar_python.tasks import AuditRun, GuardRun, Task
+
+PART = "code"
+
+
+class Layers:
+    """The shard that `has_rules` also does all else that is about the whole project."""
+
+    def __init__(self, request: GuardRequest, scan: Scan, run: GuardRun) -> None:
+        self._request, self._scan, self._run = request, scan, run
+        wanted = {
+            WEAKENING: request.base is not None,
+            MUTATION: request.mutation or scan.project.settings.mutation_enabled,
+            COVERAGE: request.coverage,
+        }
+        self._audits = [name for name in wanted if wanted[name]]
+        self._wants_inputs = wanted[MUTATION] or wanted[COVERAGE]
+        self._plans = dict(self._planned())
+        self.division = self._divided()
+        self.has_rules = RULES in self.division.own
+        self.seconds: dict[str, float] = {}
+
+    def run(self, paths: tuple[str, ...]) -> dict[str, Report]:
+        plans = {layer: [each for each in plan if self._is_own(layer, each)] for layer, plan in self._plans.items()}
+        contracts = plans.pop(CONTRACTS)
+        with ExitStack() as cleanup:
+            runner = TaskRunner(self._run, self._request.jobs, cleanup)
+            # Lone jobs, such as mypy, are the longest. Contracts come next, since their workers need the engines.
+            for layer, plan in plans.items():
+                runner.add(layer, (each for each in plan if _is_lone(each)))
+            runner.add(CONTRACTS, contracts, wants_data=self._wants_inputs)
+            for layer, plan in plans.items():
+                runner.add(layer, (each for each in plan if not _is_lone(each)))
+            started = time.monotonic()
+            rules = check_rules(self._scan, category=self._request.category) if self.has_rules else Report()
+            rule_seconds = {RULES: round(time.monotonic() - started, 3)} if self.has_rules else {}
+            runner.finish()
+            self.seconds = runner.seconds | rule_seconds if runner.seconds and self._run.use_cache else {}
+            layers = {RULES: rules, **{name: Report.combine(reports) for name, reports in runner.reports.items()}}
+            for name in self._audits if self.has_rules else ():
+                audit = AuditRun(
+                    run=self._run,
+                    paths=paths,
+                    base=self._request.base,
+                    runs_code=not self._request.skipped_by,
+                    verdicts=Report.combine(layers.values()),
+                    inputs={subject: each for subject, each in runner.data.get(CONTRACTS, {}).items() if each},
+                    execute=partial(runner.execute, name),
+                )
+                layers[name] = run_audit(name, audit)
+        return layers
+
+    def _planned(self) -> Iterator[tuple[str, list[Task | Report]]]:
+        if flag := self._request.skipped_by:
+            yield CONTRACTS, list(skip_contracts(self._run, f"{flag} runs no code"))
+            return
+        yield CONTRACTS, list(plan_contracts(self._run, wants_inputs=self._wants_inputs))
+        for verifier in self._run.project.context.collect("invar_verifiers").values():
+            if verifier.domain == "python":
+                yield verifier.name, list(_plan(verifier, self._run))
+
+    def _divided(self) -> Division:
+        project = self._run.project
+        tasks = {
+            unit_of(layer, each): each for layer, plan in self._plans.items() for each in plan if isinstance(each, Task)
+        }
+        if not project.context.shard:
+            return Division(project.context, PART, tasks, [RULES])
+        if self._wants_inputs:
+            project.context.warn("Mutation and coverage need every verdict, so the first shard does all the work.")
+        pinned = [unit for unit, task in tasks.items() if self._wants_inputs or _is_lone(task)]
+        options = evolve(self._request, path=(), shard=None, jobs=None, no_cache=False)
+        files = (f"{path} {file.digest}" for path, file in sorted(project.files.items()))
+        return Division(
+            project.context, PART, tasks, [RULES, *pinned], digest(repr((options, project.settings)), *files)
+        )
+
+    def _is_own(self, layer: str, planned: Task | Report) -> bool:
+        return unit_of(layer, planned) in self.division.own if isinstance(planned, Task) else self.has_rules
+
+
+def _plan(verifier: Verifier, run: GuardRun) -> Iterator[Task | Report]:
+    try:
+        yield from resolve(verifier.plan)(run)
+    except InvarError:
+        raise
+    except Exception as error:
+        detail = f"the verifier crashed: {describe_exception(error)}"
+        yield Report(checks=(Check(verifier.name, "verifier", Outcome.UNCHECKED, detail=detail),))
+
+
+def _is_lone(planned: Task | Report) -> bool:
+    return isinstance(planned, Task) and not planned.job.group

@@ -1,0 +1,128 @@
+"""`--watch`, driven as a person would: by saving files and typing."""
+
+import json
+import queue
+import signal
+import subprocess
+import threading
+from contextlib import contextmanager
+
+from projects import INVAR
+
+FUNCTION = (
+    "from invar_runtime import post\n\n\n@post(lambda result: result >= 0)\ndef f(n: int) -> int:\n    return {}\n"
+)
+PARTS = """
+from pathlib import Path
+
+from invar_core import Basis, Check, CheckPart, Outcome, Report, hookimpl
+
+
+def counted(name):
+    def run(context):
+        with Path(".invar/runs").open("a") as log:
+            log.write(name + " ")
+        is_bad = Path(f"{name}.txt").read_text() == "bad"
+        verdict = [Outcome.VIOLATED] if is_bad else [Outcome.HELD, Basis.OBSERVED]
+        return Report(checks=(Check(name, "VERSION", *verdict),))
+
+    return run
+
+
+@hookimpl
+def invar_check_parts():
+    yield CheckPart(name="paid", summary="", run=counted("paid"), order=1, is_costly=True)
+    yield CheckPart(name="left", summary="", run=counted("left"), watches=("left.txt",))
+    yield CheckPart(name="right", summary="", run=counted("right"), watches=("right.txt",))
+"""
+
+
+class Session:
+    def __init__(self, process):
+        self.process, self._results = process, queue.Queue()
+        self.reader = threading.Thread(target=self._read)
+        self.reader.start()
+
+    def _read(self):
+        text = ""
+        for line in self.process.stdout:
+            text += line
+            if line.rstrip() == "}" or (line.startswith("{") and line.rstrip().endswith("}")):
+                self._results.put(json.loads(text))
+                text = ""
+
+    def result(self):
+        return self._results.get(timeout=240)
+
+    def outcomes(self):
+        return {each["subject"]: each["outcome"] for each in self.result()["checks"] if each["subject"] != "code"}
+
+    def type(self, line):
+        print(line, file=self.process.stdin, flush=True)
+
+
+@contextmanager
+def watching(project, *arguments):
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([INVAR, *arguments, "--watch", "--json"], cwd=project.root, text=True, **streams) as process:
+        session = Session(process)
+        try:
+            yield session
+        finally:
+            process.kill()
+            session.reader.join()
+
+
+def save(project, name, text):
+    """In one step, as editors do, so that no run sees half a file."""
+    draft = project.root / "draft.tmp"
+    draft.write_text(text)
+    draft.replace(project.root / name)
+
+
+def test_guard_reruns_what_a_save_affects_and_outlives_bad_settings(sandbox):
+    sandbox.write({"pyproject.toml": "[tool.invar]", "a.py": FUNCTION.format("abs(n)"), "b.py": FUNCTION.format("0")})
+    with watching(sandbox, "guard", "--output", "report.json") as session:
+        assert session.result()["status"] == "passed"
+
+        save(sandbox, "a.py", FUNCTION.format("int(n)"))
+        contracts = [
+            (each["outcome"], each["cached"]) for each in session.result()["checks"] if "::" in each["subject"]
+        ]
+        assert contracts == [("violated", False), ("held", True)]
+
+        save(sandbox, "pyproject.toml", "[tool.invar")
+        assert session.result()["error"]["code"] == "bad_settings"
+        save(sandbox, "pyproject.toml", "[tool.invar]")
+        assert session.result()["status"] == "failed"
+
+        session.process.stdin.close()
+        (sandbox.root / "a.py").unlink()
+        assert session.result()["status"] == "passed"
+        session.process.send_signal(signal.SIGINT)
+        assert session.process.wait(60) == 130
+    assert json.loads((sandbox.root / "report.json").read_text())["summary"]["files_checked"] == 1
+
+
+def test_check_reruns_a_costly_part_only_on_request_and_never_passes_it_unrun(sandbox):
+    settings = '[tool.invar]\nlocal_plugins = ["parts.py"]'
+    texts = dict.fromkeys(("paid.txt", "left.txt", "right.txt", ".invar/runs"), "")
+    sandbox.write({"pyproject.toml": settings, "parts.py": PARTS, **texts})
+    with watching(sandbox, "check", "--skip", "code") as session:
+        assert session.outcomes() == {"paid": "held", "left": "held", "right": "held"}
+
+        save(sandbox, "left.txt", "bad")
+        assert session.outcomes() == {"paid": "skipped", "left": "violated", "right": "held"}
+        assert (sandbox.root / ".invar/runs").read_text().split() == ["paid", "left", "right", "left"]
+
+        save(sandbox, "paid.txt", "bad")
+        session.type("a")
+        assert session.outcomes()["paid"] == "violated"
+        save(sandbox, "left.txt", "good")
+        assert session.outcomes() == {"paid": "violated", "left": "held", "right": "held"}
+
+        save(sandbox, "parts.py", PARTS.replace("VERSION", "edited"))
+        assert "edited" in {each["kind"] for each in session.result()["checks"]}
+        assert (sandbox.root / ".invar/runs").read_text().count("paid") == 2
+        session.type("q")
+        assert session.process.wait(60) == 0
