@@ -1,6 +1,7 @@
 """The values at which bugs gather: a shape's limits, the code's own constants, and each type's awkward cases."""
 
 import math
+import random
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -9,7 +10,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Shape, recipe_or_none
-from invar_verify_hypothesis.generation import matches_of
+from invar_verify_hypothesis.matches import Matches
 
 _INTEGERS = (
     *(0, 1, -1, 2, 3, 10, 100, -2, 7, 255, 256, 1000, -100, 65_536, 10**6),
@@ -39,6 +40,8 @@ _FORMATS = {
 }
 _MAX_LENGTH = 5000
 _SMALL_RANGE = 128
+_MATCHES = 12
+_MAX_TOKEN = 12
 
 
 class Boundaries:
@@ -48,6 +51,10 @@ class Boundaries:
         self.numbers = [each for each in numbers if math.isfinite(min(each, 1e308) if type(each) is int else each)][:60]
         self.integers = [int(each) for each in self.numbers if each == int(each) and abs(each) < 10**40]
         self.texts = [each for each in self._values if type(each) is str and each][:60]
+        self.tokens = [each for each in self.texts if len(each) <= _MAX_TOKEN]
+        self.words = [*self.tokens, *(str(each + step) for each in self.integers if each > 1 for step in (0, 1, -1))]
+        self.patterns = [each for each in constants.patterns if isinstance(each.pattern, str)]
+        self._matches = Matches(self.words, random.Random(0))
         self._parsable = [text for name, texts in _FORMATS.items() if name in constants.names for text in texts]
         for layout in self.texts if "strptime" in constants.names else ():
             with suppress(ValueError):
@@ -94,8 +101,9 @@ class Boundaries:
             yield from self._records(shape)
         else:
             yield from shape.hints
-            yield from matches_of(shape) if shape.patterns else ()
-            yield from self._texts(shape) if shape.kind in (str, bytes) else self._numbers(shape)
+            if shape.patterns:
+                yield from sorted((self._matches.for_shape(shape) for _ in range(_MATCHES)), key=len)
+            yield from self._texts(shape) if shape.kind in (str, bytes) else map(shape.on_step, self._numbers(shape))
 
     def _collections(self, shape: Many) -> Iterator[Recipe]:
         if shape.max_size == 0:
@@ -116,7 +124,7 @@ class Boundaries:
     def _records(self, shape: Record) -> Iterator[Recipe]:
         yield shape.simplest()
         yield from shape.hints
-        if shape.style == "call" and shape.factory:
+        if isinstance(shape.factory, type):
             yield from (recipe_or_none(shape, each) for each in self._values if isinstance(each, shape.factory))
         if shape.factory in (date, datetime):
             # Neighbouring constants may be a month and a day, which each year puts on another weekday.
@@ -132,6 +140,7 @@ class Boundaries:
         limits = [each for each in (shape.low, shape.high) if each is not None]
         yield from limits
         yield from (kind(each) for each in (0, 1, -1))
+        yield from (shape.step * each for each in (1, 2, 3, -1)) if shape.step else ()
         for number in (*limits, *self.numbers):
             if abs(number) < 1e300:
                 value = kind(str(number)) if kind is Decimal else kind(number)

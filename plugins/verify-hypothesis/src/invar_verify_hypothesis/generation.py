@@ -16,7 +16,6 @@ from invar_verify_hypothesis.start_up import shorten_start_up
 _MAX_INTEGER = 2**64
 _MAX_DECIMAL = 10**12
 _MAX_BORROWED_PATTERNS = 4
-_MATCHES = 3
 
 
 def generate(search: Search, attempt: Callable[[Recipe], object]) -> None:
@@ -24,15 +23,6 @@ def generate(search: Search, attempt: Callable[[Recipe], object]) -> None:
     strategy = _Strategies(search.constants.patterns).of(search.shape)
     with suppress(InvalidArgument, Unsatisfiable):  # contradictory limits: there is no valid input to make
         run_examples(strategy, attempt, search.budget.examples, search.budget.seed)
-
-
-def matches_of(shape: Scalar) -> list[Recipe]:
-    """A few texts of the patterns that a precondition or a constructor asks for."""
-    found: list[Recipe] = []
-    shorten_start_up()
-    with suppress(InvalidArgument, Unsatisfiable):
-        run_examples(_Strategies([]).of(shape), found.append, _MATCHES, 0)
-    return found
 
 
 def run_examples(strategy: st.SearchStrategy[Any], use: Callable[[Any], object], count: int, number: int) -> None:
@@ -67,14 +57,19 @@ class _Strategies:
         if isinstance(shape, Choice):
             return st.integers(0, len(shape.values) - 1)
         if isinstance(shape, OneOf):
-            return st.one_of([st.tuples(st.just(index), self.of(each)) for index, each in enumerate(shape.members)])
+            members = [st.tuples(st.just(index), self.of(each)) for index, each in enumerate(shape.members)]
+            if shape.tie is None:
+                return st.one_of(members)
+            return st.shared(st.integers(0, 255), key=shape.tie).flatmap(lambda index: members[index % len(members)])
         if isinstance(shape, Record):
             return st.tuples(*(self.of(field.shape) for field in shape.fields))
         if isinstance(shape, Many):
             usual = shape.min_size + shape.usual_size
             most = usual if shape.max_size is None else min(usual, shape.max_size)
             return st.lists(self.of(shape.element), min_size=shape.min_size, max_size=most).map(tuple)
-        return self._text(shape) if shape.kind in (str, bytes) else _number(shape)
+        if shape.kind in (str, bytes):
+            return self._text(shape)
+        return _number(shape).map(shape.on_step) if shape.step else _number(shape)
 
     def _text(self, shape: Scalar) -> st.SearchStrategy[Any]:
         sizes: dict[str, Any] = {"min_size": shape.min_size, "max_size": shape.max_size}

@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator
 from itertools import islice, product
 
 from invar_core import Basis
-from invar_python.search import Effort, Recipe, Scalar, Search, Verdict, replaced, walk
+from invar_python.search import Choice, Effort, Recipe, Scalar, Search, Shape, Verdict, replaced, walk
 from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.generation import generate
+from invar_verify_hypothesis.orderly import orderly
 from invar_verify_hypothesis.variation import Variation
 
 _SWEEP_FACTOR = 6
 _VARIATION_FACTOR = 7
+_ORDERLY_FACTOR = 3
 _SWEEP_STARTS = 3
+_MAX_ROUNDS = 4
 _FAR = 2**31
 # A slow function gets fewer inputs rather than a long wait.
 _ENOUGH_VALID = 20
@@ -25,13 +28,16 @@ class _TimeIsUp(BaseException):
 
 
 def sample(search: Search) -> Effort:
-    budget, started = search.budget, time.monotonic()
+    budget, started, in_calls = search.budget, time.monotonic(), 0.0
     enough_seconds = min(_ENOUGH_SECONDS_PER_EXAMPLE * budget.examples, budget.sampling_seconds)
 
     def attempt(recipe: Recipe) -> Verdict:
+        nonlocal in_calls
+        before = time.monotonic()
         verdict = search.attempt(recipe)
-        seconds = time.monotonic() - started
-        if seconds > budget.sampling_seconds or (seconds > enough_seconds and len(search.valid) >= _ENOUGH_VALID):
+        in_calls += (now := time.monotonic()) - before
+        has_enough = in_calls > enough_seconds and len(search.valid) >= _ENOUGH_VALID
+        if has_enough or now - started > budget.sampling_seconds:
             raise _TimeIsUp
         return verdict
 
@@ -55,14 +61,31 @@ def _sample(search: Search, attempt: Callable[[Recipe], Verdict]) -> None:
     _probe_edges(search, attempt, rng)
     variation = Variation(search.shape, boundaries, rng)
     for _ in range(2 * examples):
+        variation.forget_ties()
         attempt(variation.crowded(search.shape))
-    for _ in range(_VARIATION_FACTOR * examples):
-        is_fresh = not search.valid or rng.random() < 0.1
-        # Recent inputs are favoured, so that variations build on each other and travel.
-        pool = search.valid[-20:] if rng.random() < 0.4 else search.valid
-        # The smaller of two, or inputs would only ever grow.
-        start = variation.fresh(search.shape) if is_fresh else min(rng.choices(pool, k=2), key=_bulk)
-        attempt(variation.vary(start))
+    has_parts = not all(_is_number_or_choice(field.shape) for field in search.shape.fields)
+    for _ in range(_MAX_ROUNDS):
+        for _ in range(_ORDERLY_FACTOR * examples if has_parts else 0):
+            attempt(orderly(search.shape, variation, boundaries, rng))
+        for _ in range(_VARIATION_FACTOR * examples):
+            attempt(variation.vary(_start(search, variation, rng)))
+        # Refusals are cheap, so a narrow precondition gets more rounds.
+        if len(search.valid) >= min(_ORDERLY_FACTOR * examples, search.counts[Verdict.REFUSED]):
+            break
+
+
+def _is_number_or_choice(shape: Shape) -> bool:
+    return isinstance(shape, Choice) or (isinstance(shape, Scalar) and shape.kind is not str)
+
+
+def _start(search: Search, variation: Variation, rng: random.Random) -> Recipe:
+    if not search.valid or rng.random() < 0.1:
+        variation.forget_ties()
+        return variation.fresh(search.shape)
+    # Recent inputs are favoured, so that variations build on each other and travel.
+    pool = search.valid[-20:] if rng.random() < 0.4 else search.valid
+    # The smaller of two, or inputs would only ever grow.
+    return min(rng.choices(pool, k=2), key=_bulk)
 
 
 def _probe_edges(search: Search, attempt: Callable[[Recipe], Verdict], rng: random.Random) -> None:

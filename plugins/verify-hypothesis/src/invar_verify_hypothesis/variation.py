@@ -11,6 +11,7 @@ from typing import Any
 
 from invar_python.search import Choice, Many, OneOf, Path, Recipe, Record, Scalar, Shape, replaced, walk
 from invar_verify_hypothesis.boundaries import LETTERS, Boundaries
+from invar_verify_hypothesis.matches import Matches
 
 Part = tuple[Path, Shape, Recipe]
 
@@ -30,13 +31,23 @@ class Variation:
         self._shape = shape
         self._boundaries = boundaries
         self._rng = rng
+        self._ties: dict[object, int] = {}
+        self.matches = Matches(boundaries.words, rng)
+
+    def member_of(self, shape: OneOf) -> int:
+        index = self._rng.randrange(len(shape.members))
+        return index if shape.tie is None else self._ties.setdefault(shape.tie, index) % len(shape.members)
+
+    def forget_ties(self) -> None:
+        """Lets the next input give its type variables other types."""
+        self._ties.clear()
 
     def fresh(self, shape: Shape) -> Recipe:
         rng = self._rng
         if isinstance(shape, Choice):
             return rng.randrange(len(shape.values))
         if isinstance(shape, OneOf):
-            index = rng.randrange(len(shape.members))
+            index = self.member_of(shape)
             return (index, self.fresh(shape.members[index]))
         if isinstance(shape, Record):
             is_hint = shape.hints and rng.random() < 0.3
@@ -44,15 +55,19 @@ class Variation:
         if isinstance(shape, Many):
             size = shape.min_size + min(rng.randint(0, shape.usual_size), rng.randint(0, shape.usual_size))
             return tuple(self.fresh(shape.element) for _ in range(size))[: shape.max_size]
+        if shape.patterns and rng.random() < 0.9:
+            return self.matches.for_shape(shape)
+        if (limits := [each for each in (shape.low, shape.high) if each is not None]) and rng.random() < 0.2:
+            return shape.on_step(rng.choice(limits))
         if shape.kind in (str, bytes) or rng.random() < 0.4:
             return rng.choice(self._boundaries.of(shape))
-        return self._number_in_range(shape)
+        return shape.on_step(self._number_in_range(shape))
 
     def crowded(self, shape: Shape) -> Recipe:
         """An input made of very few different values, so that keys, references and duplicates meet."""
         rng = self._rng
         if isinstance(shape, OneOf):
-            index = rng.randrange(len(shape.members))
+            index = self.member_of(shape)
             return (index, self.crowded(shape.members[index]))
         if isinstance(shape, Record) and not shape.hints:
             return tuple(self.crowded(field.shape) for field in shape.fields)
@@ -67,6 +82,8 @@ class Variation:
         return self.fresh(shape)
 
     def vary(self, recipe: Recipe) -> Recipe:
+        if self._shape.has_ties:
+            self._ties = {each.tie: part[0] for _, each, part in walk(self._shape, recipe) if isinstance(each, OneOf)}
         for _ in range(self._rng.choice((1, 1, 1, 2, 3))):
             by_parameter = [
                 list(islice(walk(field.shape, recipe[index], (index,)), _MAX_PARTS))
@@ -102,7 +119,7 @@ class Variation:
             other_path, _, other = rng.choice(peers)
             step = self._step(shape, value)
             return replaced(replaced(recipe, path, value + step), other_path, other + rng.choice((step, -step)))
-        number = shape.kind(self._number(shape, value, [each[2] for each in peers], parts))
+        number = shape.on_step(shape.kind(self._number(shape, value, [each[2] for each in peers], parts)))
         return replaced(recipe, path, number) if shape.kind is not int or abs(number) < _MAX_INTEGER else recipe
 
     def _with_dates_moved(self, recipe: Recipe, part: Part, parts: list[Part]) -> Recipe:
@@ -222,4 +239,12 @@ class Variation:
             lambda: rng.choice((text.upper(), text.lower(), text + text, text[::-1])),
             lambda: ((text or "a") * 200)[: self._some_size(shape, parts)],
         )
+        if shape.patterns and shape.kind is str and rng.random() < 0.5:
+            options = (
+                lambda: "".join(rng.sample(text, len(text))),
+                lambda: text[:at] + self.matches.for_shape(shape, len(text))[at:],
+                lambda: text[:at] + rng.choice(text) + text[at + 1 :],
+                lambda: self.matches.for_shape(shape, len(text)),
+                lambda: _DIGITS.sub(lambda run: rng.choice((run[0], str(rng.randint(0, 12)))), text),
+            )
         return rng.choice(options)()

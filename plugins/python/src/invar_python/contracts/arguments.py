@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Mapping, Sequence
 from inspect import Parameter
-from typing import Any
+from typing import Any, TypeGuard
 
 from attrs import evolve
 
@@ -12,10 +12,10 @@ from invar_core import nearest
 from invar_python.contracts.target import NotCallable, Target
 from invar_python.inputs.annotations import Scope, Unsupported, names_of
 from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of
-from invar_python.inputs.constants import Constants
+from invar_python.inputs.constants import Constants, constants_of
 from invar_python.inputs.histories import with_history
 from invar_python.inputs.narrowing import narrowed
-from invar_python.inputs.shapes import Choice, Field, Record
+from invar_python.inputs.shapes import Choice, Field, Record, Shape, shapes_in
 from invar_python.inputs.steering import BadStrategy, listed_values, steered
 
 _ZONE_WORDS = {"tzinfo", "utcoffset", "astimezone"}
@@ -43,13 +43,16 @@ def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constant
     mentioned = {word for clause in clauses for word in re.findall(r"\w+", clause.source)}
     if any(clause.expression is None for clause in clauses):
         mentioned = {each.name for each in parameters}
+    receiver = parameters[0] if parameters and target.style not in ("function", "constructor") else None
     try:
         for name in strategies.keys() - {each.name for each in parameters}:
             raise BadStrategy(f"there is no parameter `{name}`. {nearest(name, [each.name for each in parameters])}")
         fields = [
             _field(
                 each,
-                evolve(scope, has_iterators=each.name not in mentioned),
+                evolve(
+                    scope, has_iterators=each.name not in mentioned, method=target.attribute if each is receiver else ""
+                ),
                 [call[each.name] for call in calls if each.name in call],
                 strategies,
                 seed,
@@ -66,8 +69,14 @@ def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constant
     elif fields and target.style not in ("function", "constructor"):
         fields[0] = evolve(fields[0], shape=with_history(fields[0].shape, scope))
     record = Record(tuple(fields), is_transparent=not strategies)
+    # Valid objects are made of the constants in their constructors, however deep in the arguments they are.
+    constants.extend(constants_of(each.factory for each in shapes_in(record) if _is_instance(each)))
     # A hook such as `__post_init__` names `self`, not the constructor's parameters.
     return record if target.attribute.endswith("post_init__") else narrowed(record, target.contracts.preconditions)
+
+
+def _is_instance(shape: Shape) -> TypeGuard[Record]:
+    return isinstance(shape, Record) and isinstance(shape.factory, type)
 
 
 def _field(parameter: Parameter, scope: Scope, examples: list[Any], strategies: Mapping[str, Any], seed: int) -> Field:

@@ -11,6 +11,7 @@ import sys
 import types
 import typing
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, get_args, get_origin
 
 from attrs import evolve, field, frozen
@@ -56,14 +57,31 @@ class Scope:
     nesting: int = 0
     has_zones: bool = False
     has_iterators: bool = False
+    method: str = ""
+    """The method whose `self` is being made."""
     known: dict[Any, Shape | Unsupported] = field(factory=dict)
+
+    def repeats(self, named: Any) -> bool:
+        path = (*self.enclosing, named)
+        return len(set(path)) < len(path)
 
     def inside(self, named: Any, **changes: Any) -> "Scope":
         """A type that contains itself uses the depth up faster, which keeps trees small."""
-        depth = self.depth + (2 if named in self.enclosing else 1)
+        # Between two classes, an alias or a base class is only a name for the next.
+        is_free = not isinstance(named, type) and bool(self.enclosing) and isinstance(self.enclosing[-1], type)
+        depth = self.depth + (0 if is_free else 2 if self.repeats(named) else 1)
         if depth > MAX_DEPTH:
             raise Unsupported(f"{describe(named)}, which is nested more than {MAX_DEPTH} deep")
-        return evolve(self, enclosing=(*self.enclosing, named), depth=depth, **changes)
+        return evolve(self, enclosing=(*self.enclosing, named), depth=depth, method="", **changes)
+
+    def substituted(self, annotation: Any) -> Any:
+        """With the type variables that have a value here filled in."""
+        if isinstance(annotation, typing.TypeVar):
+            return self.variables.get(annotation, annotation)
+        if get_origin(annotation) and (free := getattr(annotation, "__parameters__", ())):
+            with suppress(TypeError):
+                return annotation[tuple(self.variables.get(each, each) for each in free)]
+        return annotation
 
 
 def describe(annotation: Any) -> str:
@@ -103,23 +121,27 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
         and getattr(origin, "__name__", "") in _TRANSPARENT_WRAPPERS
         and origin.__module__.startswith("typing")
     ):
-        from invar_python.inputs.steering import with_metadata
+        from invar_python.inputs.metadata import annotated_shape
 
-        return with_metadata(shape_of(arguments[0], scope), arguments[1:])
+        return annotated_shape(arguments[0], arguments[1:], scope)
     if isinstance(origin, typing.TypeVar):
         return _variable(origin, scope)
     if hasattr(origin, "__supertype__"):
         return shape_of(origin.__supertype__, scope)
     if type(origin).__name__ == "TypeAliasType":
-        variables = dict(zip(origin.__type_params__, arguments, strict=False))
+        variables = dict(zip(origin.__type_params__, map(scope.substituted, arguments), strict=False))
         return shape_of(origin.__value__, scope.inside(origin, names=names_of(origin), variables=variables))
     if type(annotation).__name__ == "InitVar":
         return shape_of(annotation.type, scope)
     if origin is tuple or origin in _CONTAINERS or origin in _MAPPINGS or origin is collections.Counter:
         return _collection(origin, arguments, annotation, scope)
-    if origin is abc.Callable:
-        result = shape_of(arguments[-1] if arguments else Any, scope)
-        return Record((Field("result", result),), "function", is_transparent=False)
+    if origin in (abc.Callable, abc.Awaitable, abc.Coroutine):
+        from invar_python.inputs.callables import awaitable_shape, callable_shape
+
+        result = arguments[-1] if arguments else Any
+        if origin is abc.Callable:
+            return callable_shape(arguments[0] if arguments else ..., result, scope)
+        return awaitable_shape(result, scope)
     if origin is type and arguments and isinstance(arguments[0], type):
         return Choice(arguments[:1], is_complete=False)
     if isinstance(origin, enum.EnumType) and len(origin):
@@ -131,7 +153,7 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
     raise Unsupported(describe(annotation))
 
 
-def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = True) -> Shape:
+def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = True) -> OneOf:
     """The members for which values can be made."""
     members, refusals = [], []
     for annotation in annotations:
@@ -143,7 +165,13 @@ def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = 
     is_only_none = members == [STANDARD_SHAPES[None]] and refusals and not scope.enclosing
     if not members or is_only_none:
         raise refusals[0]
-    return OneOf(tuple(members), is_complete=is_complete and not refusals)
+    return union(members, is_complete=is_complete and not refusals)
+
+
+def union(members: abc.Iterable[Shape], *, is_complete: bool) -> OneOf:
+    """A tree's leaves come first, since inputs shrink towards the first member."""
+    ordered = sorted(members, key=lambda each: repr(each.simplest()).count("(") if isinstance(each, Record) else 0)
+    return OneOf(tuple(ordered), is_complete=is_complete)
 
 
 def optional(shape: Shape | None) -> Shape:
@@ -165,8 +193,11 @@ def _variable(variable: Any, scope: Scope) -> Shape:
     bound = scope.variables.get(variable, variable)
     if bound is not variable:
         return shape_of(bound, evolve(scope, variables={}))
-    candidates = [variable.__bound__] if variable.__bound__ else variable.__constraints__[:1] or [int]
-    return one_of(candidates, scope, is_complete=False)
+    bound = variable.__bound__
+    is_union = get_origin(bound) in (typing.Union, types.UnionType)
+    candidates = get_args(bound) if is_union else [bound] if bound else variable.__constraints__ or [int]
+    shape = one_of(candidates, evolve(scope, names={**names_of(variable), **scope.names}))
+    return evolve(shape, is_complete=False, tie=variable if len(shape.members) > 1 else None)
 
 
 def _collection(origin: Any, arguments: tuple[Any, ...], annotation: Any, scope: Scope) -> Shape:

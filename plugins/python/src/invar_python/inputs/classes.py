@@ -1,34 +1,113 @@
 """Shapes of classes and signatures. An object is only ever made by calling its class."""
 
+import ast
 import dataclasses
 import inspect
-import sys
 import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from inspect import Parameter
 from typing import Any
 
 from attrs import evolve
 
-from invar_python.harness.ownership import is_project_file
-from invar_python.inputs.annotations import Scope, Unsupported, describe, names_of, one_of, optional, shape_of
-from invar_python.inputs.narrowing import narrowed, narrowed_by_checks
+from invar_python.contracts.readers import contracts_of, invariants_of
+from invar_python.inputs.annotations import Scope, Unsupported, describe, names_of, one_of, optional, shape_of, union
+from invar_python.inputs.containers import container_shape
+from invar_python.inputs.families import is_mere_base, is_project_class, subclasses_of
+from invar_python.inputs.models import is_model, model_shape, pydantic_type_shape
+from invar_python.inputs.narrowing import definition_of, narrowed, narrowed_by_checks
+from invar_python.inputs.protocols import built_in_shape, implementers, stub_shape
 from invar_python.inputs.recipes import recipe_or_none
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, Record, Shape
 from invar_python.inputs.standard_types import STANDARD_SHAPES
-from invar_runtime.inspection import contracts_of
 
+__all__ = [
+    "class_shape",
+    "constructor_names",
+    "constructor_of",
+    "constructor_parameters",
+    "field_of",
+    "is_project_class",
+]
+
+_BUILT_IN_BASES = (str, int, float, bytes, list, tuple, set, frozenset, dict)
 _EXTRA_KEYWORDS = Choice(("extra", "other_extra"), is_complete=False)
 
 
 def class_shape(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
-    key = (cls, repr(arguments), scope.depth, cls in scope.enclosing, scope.nesting)
-    if key not in scope.known:
+    """Its own instances, and those of the classes that can stand for it."""
+    if library_shape := container_shape(cls, arguments, scope) or pydantic_type_shape(cls):
+        return library_shape
+    is_protocol = getattr(cls, "_is_protocol", False)
+    if is_protocol and (built_in := built_in_shape(cls, arguments, scope)):
+        return built_in
+    is_abstract = is_protocol or (inspect.isabstract(cls) and not _is_wrapper(cls))
+    others = [each for each in subclasses_of(cls, scope, anywhere=is_abstract) if not is_mere_base(each, scope)]
+    if is_protocol:
+        others += [each for each in implementers(cls, arguments, scope) if each not in others]
+        if not others:
+            return _remembered(stub_shape, cls, arguments, scope)
+    if is_abstract and not others:
+        raise Unsupported(f"{describe(cls)}, which is abstract and has no concrete subclass in reach")
+    is_base = is_abstract or is_mere_base(cls, scope)
+    if scope.method:
+        # An override has a check of its own.
+        method = inspect.getattr_static(cls, scope.method, None)
+        heirs = [each for each in others if inspect.getattr_static(each, scope.method, None) is method]
+        others = heirs if is_base and (heirs or not is_abstract) else others if is_abstract else []
+    if not others:
+        return _remembered(_instance_shape, cls, arguments, scope)
+    return _family_shape(cls, others if is_base else [cls, *others], arguments, scope)
+
+
+def _family_shape(cls: type, classes: list[type], arguments: tuple[Any, ...], outer: Scope) -> Shape:
+    scope = outer.inside(f"any {describe(cls)}")
+    members, refusals = [], []
+    for each in classes:
+        own_arguments = _arguments_for(each, cls, arguments)
         try:
-            scope.known[key] = _new_class_shape(cls, arguments, scope)
+            members += [] if own_arguments is None else [_remembered(_instance_shape, each, own_arguments, scope)]
         except Unsupported as refusal:
-            scope.known[key] = refusal
-    if isinstance(known := scope.known[key], Unsupported):
+            refusals.append(refusal)
+    if not members:
+        raise refusals[0] if refusals else Unsupported(f"{describe(cls)}, which has no subclass for these types")
+    return union(members, is_complete=False)
+
+
+def _arguments_for(subclass: type, cls: type, arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """The type arguments that make a subclass a `cls[arguments]`. None if it fixes others."""
+    inherited = _inherited_variables(subclass, Scope(names={}))
+    wanted = {}
+    for variable, given in zip(getattr(cls, "__parameters__", ()), arguments, strict=False):
+        passed = inherited.get(variable, variable)
+        if isinstance(passed, typing.TypeVar):
+            wanted[passed] = given
+        elif passed != given and given is not Any and not isinstance(given, typing.TypeVar):
+            return None
+    return tuple(wanted.get(each, each) for each in getattr(subclass, "__parameters__", ()))
+
+
+def _inherited_variables(cls: type, scope: Scope) -> dict[Any, Any]:
+    """The scope's variables, and the values that the class gives to those of its bases."""
+    variables = dict(scope.variables)
+    for base in (base for each in cls.__mro__ for base in vars(each).get("__orig_bases__", ())):
+        given = map(evolve(scope, variables=dict(variables)).substituted, typing.get_args(base))
+        variables.update(zip(getattr(typing.get_origin(base), "__parameters__", ()), given, strict=False))
+    return variables
+
+
+def _remembered(make: Callable[[Any, Scope], Shape], cls: type, arguments: tuple[Any, ...], outer: Scope) -> Shape:
+    arguments = tuple(map(outer.substituted, arguments))
+    key = (cls, repr(arguments), outer.depth, outer.repeats(cls), outer.nesting)
+    if key not in outer.known:
+        own = dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False))
+        variables = _inherited_variables(cls, evolve(outer, variables=own))
+        names = {**outer.names, **constructor_names(cls)}
+        try:
+            outer.known[key] = make(cls, outer.inside(cls, names=names, owner=cls, variables=variables))
+        except Unsupported as refusal:
+            outer.known[key] = refusal
+    if isinstance(known := outer.known[key], Unsupported):
         raise known
     return known
 
@@ -125,46 +204,59 @@ def _inferred(values: Iterable[Any]) -> Any:
     return typing.Union[tuple(members)]  # noqa: UP007
 
 
-def _new_class_shape(cls: type, arguments: tuple[Any, ...], outer: Scope) -> Shape:
-    variables = {
-        variable: outer.variables.get(given, given) if isinstance(given, typing.TypeVar) else given
-        for variable, given in zip(getattr(cls, "__parameters__", ()), arguments, strict=False)
-    }
-    scope = outer.inside(cls, names={**outer.names, **constructor_names(cls)}, owner=cls, variables=variables)
+def _instance_shape(cls: type, scope: Scope) -> Shape:
     if hasattr(cls, "__required_keys__"):
         return _typed_dict(cls, scope)
-    if inspect.isabstract(cls) or getattr(cls, "_is_protocol", False):
-        subclasses: list[type] = type.__subclasses__(cls)
-        if concrete := list(filter(is_project_class, subclasses)):
-            return one_of(concrete, scope, is_complete=False)
-        raise Unsupported(f"{describe(cls)}, which is abstract and has no concrete subclass in reach")
+    if is_model(cls):
+        return model_shape(cls, scope)
     constructor = constructor_of(cls)
     if constructor is None:
-        return _without_constructor(cls)
+        return _without_constructor(cls, scope)
     if not (is_project_class(cls) or _is_data_class(cls) or hasattr(cls, "model_fields")):
         raise Unsupported(f"{describe(cls)}, a library's class")
     try:
         fields = tuple(field_of(each, scope) for each in constructor_parameters(cls))
     except (Unsupported, ValueError) as refusal:
         raise Unsupported(f"{describe(cls)}, whose constructor takes {refusal}") from None
-    record = Record(fields, factory=cls, is_transparent=_is_transparent(cls))
+    record = Record(fields, factory=cls, is_transparent=_is_transparent(cls), is_wrapper=_is_wrapper(cls))
     if not inspect.unwrap(constructor).__code__.co_filename.startswith("<"):
-        record = narrowed_by_checks(record, inspect.unwrap(constructor), reads_self=False)
+        record = narrowed_by_checks(record, constructor, {each.name: (each.name,) for each in fields})
     elif hook := getattr(cls, "__post_init__", None):
-        record = narrowed_by_checks(record, inspect.unwrap(hook), reads_self=True)
-    contracts = contracts_of(constructor)
+        record = narrowed_by_checks(record, hook, {"self": ()})
+    if record.is_transparent:
+        record = narrowed(record, invariants_of(cls), whole="self")
+    contracts = contracts_of(constructor, cls)
     return narrowed(record, contracts.preconditions) if contracts else record
 
 
-def is_project_class(cls: type) -> bool:
-    return is_project_file(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
+def _is_wrapper(cls: type) -> bool:
+    """Whether `__new__` only hands its one argument on: as it is, in a `cast`, or to the base's `__new__`."""
+    definition = definition_of(cls.__new__) if inspect.isfunction(cls.__new__) else None
+    if definition is None or len(parameters := list(inspect.signature(cls.__new__).parameters)) != 2:
+        return False
+    nodes = [node for statement in definition.body for node in ast.walk(statement)]
+    if any(
+        isinstance(node, ast.Name) and node.id == parameters[1] and isinstance(node.ctx, ast.Store) for node in nodes
+    ):
+        return False
+    results = [node.value for node in nodes if isinstance(node, ast.Return)]
+    return bool(results) and all(_handed_on(each) == parameters[1] for each in results)
 
 
-def _without_constructor(cls: type) -> Shape:
-    for base in (str, int, float, bytes):
-        if issubclass(cls, base):
-            field = Field("value", STANDARD_SHAPES[base], Parameter.POSITIONAL_ONLY)
-            return Record((field,), factory=cls, is_transparent=False)
+def _handed_on(node: ast.expr | None) -> str:
+    match node:
+        case ast.Call(func=ast.Name("cast") | ast.Attribute(attr="cast" | "__new__"), args=[_, inner]):
+            return _handed_on(inner)
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _without_constructor(cls: type, scope: Scope) -> Shape:
+    if base := next((each for each in _BUILT_IN_BASES if issubclass(cls, each)), None):
+        written = (each for owner in cls.__mro__ for each in vars(owner).get("__orig_bases__", ()))
+        annotation = next((each for each in written if typing.get_origin(each) is base), base)
+        if base in STANDARD_SHAPES or (annotation is not base and is_project_class(cls)):
+            field = Field("value", shape_of(annotation, scope), Parameter.POSITIONAL_ONLY)
+            return Record((field,), factory=cls, is_transparent=False, is_wrapper=True)
     if is_project_class(cls) or issubclass(cls, Exception):
         return Record((), factory=cls, is_transparent=False)
     raise Unsupported(describe(cls))

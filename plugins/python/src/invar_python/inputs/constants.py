@@ -12,8 +12,11 @@ from typing import Any
 
 from attrs import define, field
 
+from invar_python.contracts import readers
 from invar_python.harness.ownership import is_project_file
-from invar_python.inputs.classes import is_project_class
+from invar_python.inputs.families import is_project_class
+from invar_python.inputs.limits import as_pattern
+from invar_python.inputs.models import validators_of
 from invar_runtime.inspection import contracts_of
 
 _MAX_FUNCTIONS = 40
@@ -37,6 +40,12 @@ class Constants:
     patterns: list[re.Pattern[Any]] = field(factory=list)
     names: set[str] = field(factory=set)
     is_self_contained: bool = True
+
+    def extend(self, other: "Constants") -> None:
+        known = set(map(id, self.values))
+        self.values += [each for each in other.values if id(each) not in known]
+        self.patterns += [each for each in other.patterns if each not in self.patterns]
+        self.names |= other.names
 
 
 def constants_of(starts: Iterable[Any]) -> Constants:
@@ -77,8 +86,8 @@ class _Collector:
         if id(value) in self._seen or value is None or depth > 3:
             return
         self._seen[id(value)] = value
-        if isinstance(value, re.Pattern):
-            self.found.patterns.append(value)
+        if pattern := as_pattern(value):
+            self.found.patterns.append(pattern)
             self.found.is_self_contained = False
         elif type(value) in (tuple, list, set, frozenset, dict):
             items = sorted(value, key=repr) if isinstance(value, set | frozenset) else list(value)
@@ -89,6 +98,10 @@ class _Collector:
         elif isinstance(value, type):
             for base in value.__mro__:
                 self._follow(base, base.__module__, is_project_class(base))
+            for validator in validators_of(value):
+                self.add(validator.func)
+            for clause in readers.invariants_of(value) if is_project_class(value) else ():
+                self._add_clause(clause)
         elif callable(value) or isinstance(value, property | staticmethod | classmethod):
             self._add_callable(value)
         elif not isinstance(value, str | bytes) or len(value) <= _MAX_TEXT:
@@ -101,10 +114,15 @@ class _Collector:
         elif module.partition(".")[0] not in _EXACT_MODULES:
             self.found.is_self_contained = False
 
+    def _add_clause(self, clause: Any) -> None:
+        for function in (clause.predicate, *getattr(clause, "helpers", ())):
+            self.add(function)
+
     def _add_callable(self, value: Any) -> None:
-        if contracts := contracts_of(value):
-            for clause in (*contracts.preconditions, *contracts.postconditions):
-                self.add(clause.predicate)
+        contracts = contracts_of(value)
+        if stated := readers.contracts_of(value):
+            for clause in (*stated.preconditions, *stated.postconditions):
+                self._add_clause(clause)
         inner: Any = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
         function = contracts.function if contracts else inspect.unwrap(inner)
         if isinstance(function, FunctionType) and is_project_file(function.__code__.co_filename):

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import define, evolve
 
+from invar_python.contracts.readers import contracts_of
 from invar_python.harness.sandbox import SANDBOX, SideEffect
 from invar_python.harness.trials import BrokenHistory
 from invar_python.harness.watchdog import OutOfTime
@@ -15,7 +16,6 @@ from invar_python.inputs.classes import field_of, is_project_class
 from invar_python.inputs.constants import changes_objects
 from invar_python.inputs.narrowing import narrowed
 from invar_python.inputs.shapes import Field, Many, OneOf, Record, Shape
-from invar_runtime.inspection import contracts_of
 
 _MAX_FAILURES = 5
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -68,7 +68,7 @@ def _steps(cls: type, scope: Scope) -> Iterator[Record]:
         except Unsupported:
             continue
         step = Record(fields, "step", _Method(name), is_transparent=False)
-        contracts = contracts_of(method)
+        contracts = contracts_of(method, cls)
         yield narrowed(step, contracts.preconditions) if contracts else step
 
 

@@ -27,7 +27,11 @@ def recipe_of(shape: Shape, value: Any, made: Constructions | None = None) -> Re
             if candidate is value or (type(candidate) is type(value) and (candidate == value) is True):
                 return index
     elif isinstance(shape, OneOf):
-        for index, member in enumerate(shape.members):
+        # A base class would also take its subclasses' instances.
+        exact_first = sorted(
+            enumerate(shape.members), key=lambda each: getattr(each[1], "factory", 0) is not type(value)
+        )
+        for index, member in exact_first:
             if (recipe := recipe_or_none(member, value, made)) is not None:
                 return (index, recipe)
     elif isinstance(shape, Many):
@@ -62,6 +66,8 @@ def _items(shape: Many, value: Any, made: Constructions | None) -> Recipe:
 
 
 def _fields(shape: Record, value: Any, made: Constructions | None) -> Recipe:
+    if shape.is_wrapper:
+        return (recipe_of(shape.fields[0].shape, value, made),)
     if shape.style == "history":
         return (recipe_of(shape.fields[0].shape, value, made), ())
     if shape.style == "tuple" and isinstance(value, tuple | list) and len(value) == len(shape.fields):

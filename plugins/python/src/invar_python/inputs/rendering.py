@@ -11,9 +11,11 @@ from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from inspect import Parameter, signature
+from keyword import iskeyword
 from types import ModuleType
 from typing import Any
 
+from invar_python.inputs.callables import FORMULA
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Recipe, Record, Scalar, Shape
 
 _LONG_RUN = 12
@@ -46,6 +48,8 @@ class Renderer:
                 written += [] if has_gap else [self.source(field.shape.element, item) for item in part]
             elif field.kind is Parameter.VAR_KEYWORD:
                 written += [f"**{text}"] if part else []
+            elif iskeyword(field.name) or not field.name.isidentifier():
+                written.append(f"**{{{field.name!r}: {text}}}")
             else:
                 written.append(f"{field.name}={text}" if has_gap or field.kind is Parameter.KEYWORD_ONLY else text)
         return ", ".join(written)
@@ -62,6 +66,8 @@ class Renderer:
             return f"float({str(value)!r})"
         if isinstance(value, str | bytes) and len(value) > _LONG_RUN and len(set(value)) == 1:
             return f"{value[:1]!r} * {len(value)}"
+        if formula := getattr(value, "__dict__", {}).get(FORMULA):
+            return f"({formula})"
         if callable(value) and hasattr(value, "__qualname__"):
             return self.name(value)
         return self._compound(value)
@@ -81,6 +87,9 @@ class Renderer:
             return re.sub(r"datetime\.(\w+)", lambda match: self.name(getattr(datetime, match[1])), repr(value))
         if kind.__module__.partition(".")[0] in _MADE_FROM_TEXT:
             return f"{self.name(kind)}({str(value)!r})"
+        for name, each in getattr(sys.modules.get(kind.__module__), "__dict__", {}).items():
+            if each is value:
+                return name if self._namespace.get(name) is value else f"{self._module(kind.__module__)}.{name}"
         with suppress(Exception):
             arguments = {name: getattr(value, name) for name in signature(kind).parameters}
             if hasattr(kind, "__match_args__") and kind(**arguments) == value:
@@ -92,6 +101,10 @@ class Renderer:
     def name(self, thing: Any) -> str:
         """How the module can refer to a class or function."""
         own_name = thing.__name__
+        if (generic := getattr(thing, "__pydantic_generic_metadata__", {})).get("origin"):
+            is_plain = all(isinstance(each, type) for each in generic["args"])
+            arguments = f"[{', '.join(map(self.name, generic['args']))}]" if is_plain else ""
+            return self.name(generic["origin"]) + arguments
         if self._namespace.get(own_name, getattr(builtins, own_name, None)) is thing:
             return str(own_name)
         for name, value in self._namespace.items():
@@ -99,8 +112,9 @@ class Renderer:
                 return name
         if thing.__module__ == self._namespace.get("__name__"):
             return str(thing.__qualname__)
-        public = thing.__module__.partition("._")[0]
-        home = public if getattr(sys.modules.get(public), own_name, None) is thing else thing.__module__
+        homes = (thing.__module__.partition(".")[0], thing.__module__.partition("._")[0])
+        public = (each for each in homes if getattr(sys.modules.get(each), own_name, None) is thing)
+        home = next(public, thing.__module__)
         return f"{self._module(home)}.{thing.__qualname__}"
 
     def _module(self, dotted: str) -> str:
@@ -133,11 +147,14 @@ class Renderer:
         if shape.style == "history":
             steps = parts["steps"][1:-1].removesuffix(",")
             return f"(lambda it: [it, {steps}][0])({parts['start']})" if steps else parts["start"]
+        if shape.style == "function" and len(parts) > 1:
+            return f"(lambda *a, **_: [{', '.join(parts.values())}][sum(repr(a).encode()) % {len(parts)}])"
         if shape.style == "function":
             return f"(lambda *_, **__: {parts['result']})"
         if shape.style == "tuple":
             return _tuple(list(parts.values()))
-        return "{" + ", ".join(f"{name!r}: {text}" for name, text in parts.items() if text) + "}"
+        entries = "{" + ", ".join(f"{name!r}: {text}" for name, text in parts.items() if text) + "}"
+        return f"type('Stub', (), {entries})()" if shape.style == "object" else entries
 
 
 def _tuple(items: list[str]) -> str:

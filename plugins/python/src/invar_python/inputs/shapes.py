@@ -11,24 +11,33 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import cached_property
 from inspect import Parameter
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from attrs import frozen
 
 Recipe: TypeAlias = Any
 Path: TypeAlias = tuple[int, ...]
+Demands: TypeAlias = tuple[Callable[[Any], object], ...]
+"""Tests that a built value must pass, or else its recipe is discarded."""
 
 OMITTED: Any = type("Omitted", (), {"__repr__": lambda _: "OMITTED"})()
 """The value of a parameter or key that is left out."""
 
 MAX_INTEGER = 10**100
+_MAX_STEPPED = 10**15
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @frozen(eq=False)
 class Scalar:
-    """An int, float, Decimal, str or bytes; its recipe is the value. `patterns` and `hints` only advise a searcher."""
+    """An int, float, Decimal, str or bytes; its recipe is the value.
+
+    `patterns`, `hints` and `step`, of which valid numbers are multiples, only advise a searcher.
+    """
+
+    has_ties: ClassVar[bool] = False
 
     kind: Any
     low: Any = None
@@ -40,9 +49,18 @@ class Scalar:
     must_match: re.Pattern[Any] | None = None
     patterns: tuple[re.Pattern[Any], ...] = ()
     hints: tuple[Recipe, ...] = ()
+    step: Any = None
+    demands: Demands = ()
 
     def build(self, recipe: Recipe) -> Any:
-        return recipe
+        return _checked(recipe, self.demands)
+
+    def on_step(self, number: Any) -> Recipe:
+        """A multiple of `step` near the number."""
+        if not self.step or not is_finite(number) or abs(number) > _MAX_STEPPED:
+            return number
+        below = number // self.step * self.step
+        return below if self.low is None or below >= self.low else below + self.step
 
     def fits(self, recipe: Recipe) -> bool:
         if type(recipe) is not self.kind:
@@ -72,6 +90,8 @@ class Scalar:
 class Choice:
     """One of a few values; its recipe is an index. It `is_complete` if the parameter can take no other."""
 
+    has_ties: ClassVar[bool] = False
+
     values: tuple[Any, ...]
     is_complete: bool = True
 
@@ -88,10 +108,18 @@ class Choice:
 
 @frozen(eq=False)
 class OneOf:
-    """A union; its recipe is (index of the member, that member's recipe)."""
+    """A union; its recipe is (index of the member, that member's recipe).
+
+    Within one input, unions with the same `tie` take the same member, as the uses of a type variable must.
+    """
 
     members: tuple[Shape, ...]
     is_complete: bool = True
+    tie: object = None
+
+    @cached_property
+    def has_ties(self) -> bool:
+        return self.tie is not None or any(member.has_ties for member in self.members)
 
     def build(self, recipe: Recipe) -> Any:
         return self.members[recipe[0]].build(recipe[1])
@@ -117,10 +145,15 @@ class Many:
     min_size: int = 0
     max_size: int | None = None
     usual_size: int = 8
+    demands: Demands = ()
+
+    @property
+    def has_ties(self) -> bool:
+        return self.element.has_ties
 
     def build(self, recipe: Recipe) -> Any:
         items = [self.element.build(each) for each in recipe]
-        return items if self.container is list else self.container(items)
+        return _checked(items if self.container is list else self.container(items), self.demands)
 
     def fits(self, recipe: Recipe) -> bool:
         return type(recipe) is tuple and _has_size(recipe, self) and all(map(self.element.fits, recipe))
@@ -143,30 +176,39 @@ class Field:
 class Record:
     """Fixed fields; its recipe holds one recipe for each.
 
-    The `style` makes them a call of `factory`, a tuple, a dict, or a function that returns the one field. A
-    "history" is an object and the "step"s, or method calls, made on it since. A record `is_transparent` when it is
-    nothing but its fields, each of which can be read back unchanged. What it builds must pass each of `demands`.
+    The `style` makes them a call of `factory`, a tuple, a dict, the attributes of an "object", or the results of a
+    "function", which picks one by its arguments. A "history" is an object and the "step"s, or method calls, made on
+    it since. A record `is_transparent` when it is nothing but its fields, each of which can be read back unchanged.
+    It `is_wrapper` when what it builds behaves as its first field, like a subclass of `str`.
     """
 
     fields: tuple[Field, ...]
-    style: Literal["call", "tuple", "dict", "function", "history", "step"] = "call"
+    style: Literal["call", "tuple", "dict", "object", "function", "history", "step"] = "call"
     factory: Any = None
     is_transparent: bool = True
     hints: tuple[Recipe, ...] = ()
-    demands: tuple[Callable[[Any], bool], ...] = ()
+    demands: Demands = ()
+    is_wrapper: bool = False
+
+    @cached_property
+    def has_ties(self) -> bool:
+        return any(field.shape.has_ties for field in self.fields)
 
     def build(self, recipe: Recipe) -> Any:
         values = self.values(recipe)
         if self.factory:
             positional, keywords = self.as_call(values)
-            built = self.factory(*positional, **keywords)
-            for demand in self.demands:
-                if not demand(built):
-                    raise ValueError("it is out of bounds")
-            return built
+            return _checked(self.factory(*positional, **keywords), self.demands)
         if self.style == "function":
-            return lambda *_, **__: values["result"]
-        return tuple(values.values()) if self.style == "tuple" else values
+            return lambda *given, **_: self._result(recipe, given)
+        if self.style == "object":
+            return type("Stub", (), values)()
+        return _checked(tuple(values.values()) if self.style == "tuple" else values, self.demands)
+
+    def _result(self, recipe: Recipe, given: tuple[Any, ...]) -> Any:
+        """New for each call, as it is in the function's source."""
+        index = sum(repr(given).encode()) % len(recipe) if len(recipe) > 1 else 0
+        return self.fields[index].shape.build(recipe[index])
 
     def values(self, recipe: Recipe) -> dict[str, Any]:
         built = {}
@@ -195,7 +237,9 @@ class Record:
     def fits(self, recipe: Recipe) -> bool:
         if type(recipe) is not tuple or len(recipe) != len(self.fields):
             return False
-        return all(field.shape.fits(part) for field, part in zip(self.fields, recipe, strict=True))
+        if not all(field.shape.fits(part) for field, part in zip(self.fields, recipe, strict=True)):
+            return False
+        return not self.has_ties or _keeps_ties(self, recipe)
 
     def simplest(self) -> Recipe:
         return self.hints[0] if self.hints and self.fits(self.hints[0]) else tuple(map(simplest_of, self.fields))
@@ -221,6 +265,24 @@ def walk(shape: Shape, recipe: Recipe, path: Path = ()) -> Iterator[tuple[Path, 
         yield from walk(shape.members[recipe[0]], recipe[1], (*path, 1))
 
 
+def shapes_in(shape: Shape) -> list[Shape]:
+    """The shape and all that it is made of, each once."""
+    found, waiting = {shape: None}, [shape]
+    while waiting:
+        match waiting.pop():
+            case Record(fields=fields):
+                parts = [field.shape for field in fields]
+            case OneOf(members=members):
+                parts = list(members)
+            case Many(element=element):
+                parts = [element]
+            case _:
+                parts = []
+        waiting += [part for part in parts if part not in found]
+        found.update(dict.fromkeys(parts))
+    return list(found)
+
+
 def replaced(recipe: Recipe, path: Path, part: Recipe) -> Recipe:
     if not path:
         return part
@@ -232,6 +294,22 @@ def is_finite(value: Any) -> bool:
     if type(value) is float:
         return math.isfinite(value)
     return type(value) is not Decimal or value.is_finite()
+
+
+def _checked(value: Any, demands: Demands) -> Any:
+    for demand in demands:
+        if not demand(value):
+            raise ValueError("it is out of bounds")
+    return value
+
+
+def _keeps_ties(shape: Shape, recipe: Recipe) -> bool:
+    taken: dict[object, int] = {}
+    return all(
+        taken.setdefault(each.tie, part[0]) == part[0]
+        for _, each, part in walk(shape, recipe)
+        if isinstance(each, OneOf) and each.tie is not None
+    )
 
 
 def _has_size(value: Any, shape: Scalar | Many) -> bool:

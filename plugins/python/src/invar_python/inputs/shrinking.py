@@ -44,6 +44,10 @@ def _candidates(shape: Shape, recipe: Recipe) -> Iterator[Recipe]:
     parts = list(walk(shape, recipe))
     for path, part_shape, part in parts:
         twins = [other for other, each, value in parts if isinstance(each, Scalar) and repr(value) == repr(part)]
+        if isinstance(part_shape, OneOf):
+            # A tree gives way to one of its branches.
+            below = ((other, value) for other, each, value in parts if isinstance(each, OneOf) and other != path)
+            yield from (replaced(recipe, path, value) for other, value in below if other[: len(path)] == path)
         for simpler in _simpler(part_shape, part):
             yield replaced(recipe, path, simpler)
             # Values that must stay equal can only shrink together.

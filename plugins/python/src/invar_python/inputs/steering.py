@@ -1,8 +1,8 @@
-"""Limits that the user states outright, with `@strategy` or in `Annotated`."""
+"""Limits that the user states outright, with `@strategy`."""
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from attrs import evolve
@@ -35,14 +35,6 @@ _KEYS: dict[str, Callable[[Any], Limit]] = {
     "regex": _matching,
     "pattern": _matching,
 }
-_METADATA: dict[str, Callable[[Any], Limit]] = {
-    "ge": at_least,
-    "le": at_most,
-    "gt": lambda bound: at_least(bound, strictly=True),
-    "lt": lambda bound: at_most(bound, strictly=True),
-    "min_length": sized,
-    "max_length": lambda size: sized(0, size),
-}
 
 
 def listed_values(strategy: Any, seed: int) -> Choice | None:
@@ -58,16 +50,6 @@ def steered(field: Field, options: Any) -> Field:
     if not isinstance(options, Mapping):
         raise BadStrategy(f"`{field.name}` needs a dict of limits, a list of values or a Hypothesis strategy")
     return evolve(field, shape=_with_options(field.shape, options, field.name))
-
-
-def with_metadata(shape: Shape, metadata: Iterable[Any]) -> Shape:
-    """Applies the bounds of annotated-types, which Pydantic's `Field` also carries."""
-    for item in metadata:
-        shape = with_metadata(shape, item.metadata) if isinstance(getattr(item, "metadata", 0), list) else shape
-        for attribute, limit_for in _METADATA.items():
-            if (value := getattr(item, attribute, None)) is not None:
-                shape = limited(shape, (), limit_for(value))
-    return shape
 
 
 def _with_options(shape: Shape, options: Mapping[str, Any], name: str) -> Shape:
