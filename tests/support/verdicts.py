@@ -10,7 +10,8 @@ import sys
 
 from projects import Sandbox
 
-QUICK = "[guard]\nmax_examples = 20\nmax_paths = 8\n"
+# Small searches, and a mypy that leaves the libraries unread.
+QUICK = '[tool.mypy]\nfollow_imports = "skip"\n[tool.invar.guard]\nmax_examples = 20\nmax_paths = 8\n'
 _STATED = re.compile(r"^( *)(?:async def|def|class) (\w+).*?(?:  # -> (\w+) ?(.*))?$", re.MULTILINE)
 _PASTE = """
 import importlib, sys
@@ -27,7 +28,7 @@ for call in sys.argv[2:]:
 def guarded(cases, folder):
     for case in cases.glob("*.py"):
         shutil.copy(case, folder)
-    return Sandbox(folder).write({"invar.toml": QUICK}).invar("guard", "--json")
+    return Sandbox(folder).write({"pyproject.toml": QUICK}).invar("guard", "--json")
 
 
 def stated(case):

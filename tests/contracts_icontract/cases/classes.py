@@ -82,3 +82,26 @@ class Lines(DBC):
 @ensure(lambda result: result > 0)
 def count(lines: Lines) -> int:  # -> postcondition_violated count(Lines(
     return len(lines)
+
+
+class Codec(DBC):
+    @ensure(lambda result: result >= 0)
+    def width(self) -> int:  # -> skipped abstract
+        raise NotImplementedError("subclasses say")
+
+
+class Ascii(Codec):
+    def width(self) -> int:  # -> held
+        return 1
+
+
+class Grid:
+    def __init__(self, side: int) -> None:
+        while side == 70_001:
+            pass
+        self.side = side
+
+
+@ensure(lambda result: result >= 0)
+def argument_is_slow_to_build(grid: Grid) -> int:  # -> held
+    return 0

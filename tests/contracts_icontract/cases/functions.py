@@ -155,3 +155,22 @@ def cached(n: int) -> int:  # -> held
 @ensure(lambda result: operator.gt(result, 0))
 def two_libraries(n: int) -> int:  # -> postcondition_violated two_libraries(0)
     return n
+
+
+@ensure(lambda result: result > 0)
+def refuses_by_raising(n: int) -> int:  # -> held
+    if n <= 0:
+        raise ValueError(n)
+    return n
+
+
+@require(lambda n: n >= 0)
+def refuses_what_it_accepted(n: int) -> int:  # -> undeclared_exception refuses_what_it_accepted(0)
+    if n <= 0:
+        raise ValueError(n)
+    return n
+
+
+@ensure(lambda result: result > 0)
+def raises_by_accident(text: str) -> int:  # -> undeclared_exception ValueError
+    return abs(int(text)) + 1

@@ -14,6 +14,8 @@ from invar_python.search import LibraryClause, as_call
 class IcontractClause(LibraryClause):
     """`function` is None for an invariant."""
 
+    ignores_exceptions = True
+
     def __init__(self, contract: Any, function: Any = None, snapshots: Sequence[Any] = ()) -> None:
         super().__init__(contract, contract.condition, contract.description)
         self._contract = contract

@@ -20,10 +20,12 @@ class LibraryClause:
 
     `helpers` are other functions of the user's that it runs. A precondition that only the library's own wrapper can
     judge `needs_the_call`. It `tells_omitted` the parameters whose default it treats unlike the same value passed.
+    A clause `ignores_exceptions` if its library has no way to declare them.
     """
 
     helpers: Sequence[Any] = ()
     needs_the_call = False
+    ignores_exceptions = False
     tells_omitted: Sequence[str] = ()
 
     def __init__(self, origin: object, predicate: Any, message: str | None) -> None:

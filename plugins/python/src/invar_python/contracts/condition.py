@@ -23,6 +23,7 @@ from invar_runtime import (
 )
 
 MAX_ITEMS = 1000
+_NEVER_MEANT = (AssertionError, RuntimeError, SystemExit, KeyboardInterrupt)
 _TOO_LARGE = ("index-sized integer", "too long", "too large to convert to C ssize_t", "for integer string conversion")
 
 
@@ -113,11 +114,24 @@ class ContractBreaks:
         is_declared = may_be_declared and isinstance(error, contracts.raises)
         if isinstance(error, ContractViolation) or (breach and not is_declared):
             return Trial(Verdict.FOUND, ("inner contract", clause, type(error)), error)
-        if is_declared:
+        if is_declared or self._is_own_refusal(error):
             return Trial(Verdict.EXCUSED, error=error)
         if isinstance(error, OverflowError | ValueError) and _is_about_size(error):
             return Trial(Verdict.EXHAUSTED, error=error)
         return Trial(Verdict.FOUND, ("exception", type(error), frames[-1][1]), error)
+
+    def _is_own_refusal(self, error: BaseException) -> bool:
+        """With no precondition, and no way to declare exceptions, a `raise` in the body is how bad input is refused."""
+        contracts = self._target.contracts
+        if contracts.preconditions or contracts.raises or isinstance(error, _NEVER_MEANT):
+            return False
+        if not all(getattr(each, "ignores_exceptions", False) for each in contracts.postconditions or [None]):
+            return False
+        last: Any = error.__traceback__
+        while last.tb_next:
+            last = last.tb_next
+        code: CodeType = last.tb_frame.f_code
+        return code.co_code[int(last.tb_lasti)] == opmap["RAISE_VARARGS"] and code is self._code
 
     def _classify_forbidden(self, error: BaseException, breach: Breach) -> Trial:
         """A contract refused an exception. That one tells more, unless it would have passed for declared."""

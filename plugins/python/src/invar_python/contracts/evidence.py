@@ -22,6 +22,7 @@ from invar_python.inputs.shapes import Recipe, Record
 from invar_runtime import InvariantViolation, inspection
 
 _MAX_SHOWN = 300
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+>")
 _FIX = Remediation(
     "FIX_IMPLEMENTATION", "Fix the function. If callers must never pass this input, rule it out in @pre instead."
 )
@@ -188,14 +189,14 @@ def _location(trial: Trial, place: Location) -> Location:
 
 def _described(error: BaseException) -> str:
     try:
-        return describe_exception(error)
+        return _ADDRESS.sub(">", describe_exception(error))
     except Exception:
         return type(error).__name__
 
 
 def _shown(value: object) -> str:
     try:
-        return _cut(re.sub(r" at 0x[0-9a-f]+>", ">", repr(value)))
+        return _cut(_ADDRESS.sub(">", repr(value)))
     except Exception:
         return f"<{type(value).__name__}>"
 

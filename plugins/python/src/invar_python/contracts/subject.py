@@ -1,5 +1,7 @@
 """A contracted function, made ready for searches: the contract check's, and those of audits."""
 
+import dis
+import inspect
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from types import ModuleType
@@ -58,8 +60,14 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
     target = find_target(module, payload["function"]["name"], payload["function"]["line"])
     if (reason := target.marker("__invar_skip_property_test__")) is not None:
         raise Skipped(f"@skip_property_test: {reason}".removesuffix(": "))
-    if target.marker("__isabstractmethod__") or getattr(target.owner, "_is_protocol", False):
+    if (
+        target.marker("__isabstractmethod__")
+        or getattr(target.owner, "_is_protocol", False)
+        or _is_left_to_heirs(target)
+    ):
         raise Skipped("it is abstract, so it has no body to check")
+    if target.style == "constructor" and inspect.isabstract(target.owner):
+        raise Skipped("its class is abstract, so it only runs as part of a subclass's constructor")
     if target.contracts.problems:
         raise NotCallable("; ".join(target.contracts.problems))
     observed = observe_doctests(target) if runs_doctests else Observed()
@@ -77,6 +85,16 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
         budget=budget,
         searchers=payload["searchers"],
     )
+
+
+def _is_left_to_heirs(target: Target) -> bool:
+    """Abstract by convention: it only raises NotImplementedError, and a subclass overrides it."""
+    code = getattr(target.contracts.function, "__code__", None)
+    if not (code and target.owner and code.co_names[:1] == ("NotImplementedError",)):
+        return False
+    heirs: list[type] = type.__subclasses__(target.owner)
+    never_returns = not any(each.opname.startswith("RETURN") for each in dis.get_instructions(code))
+    return never_returns and any(target.attribute in vars(each) for each in heirs)
 
 
 def _predicates(target: Target) -> list[Any]:

@@ -4,6 +4,7 @@ import inspect
 
 from invar_core import Basis, Outcome, describe_exception
 from invar_python.contracts.evidence import call_source
+from invar_python.contracts.readers import library_breach_of
 from invar_python.contracts.target import Target
 from invar_python.harness.hunt import Hunt
 from invar_python.harness.search import Search
@@ -37,11 +38,7 @@ def _why_unchecked(target: Target, search: Search, hunt: Hunt) -> str:
         return f"the search ran out of time ({hunt})"
     if not search.valid:
         refused = examples.get(Verdict.REFUSED)
-        why = (
-            f" (one was refused with {describe_exception(refused.trial.error)[:200]})"
-            if refused and refused.trial.error
-            else ""
-        )
+        why = f" (one was refused {_refusal(refused.trial.error)[:200]})" if refused and refused.trial.error else ""
         advice = "Check that the precondition can be met, and add a doctest with a valid call or a @strategy"
         return f"no valid input was found{why}. {advice}"
     if not counts[Verdict.PASSED] and target.contracts.postconditions:
@@ -50,3 +47,8 @@ def _why_unchecked(target: Target, search: Search, hunt: Hunt) -> str:
     if not any(effort.basis for effort in hunt.efforts.values()):
         return f"no verifier finished ({hunt})"
     return ""
+
+
+def _refusal(error: BaseException) -> str:
+    breach = library_breach_of(error)
+    return f"by the {breach.kind} {breach.source}" if breach else f"with {describe_exception(error)}"

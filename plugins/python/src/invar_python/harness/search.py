@@ -27,6 +27,7 @@ _SHRINK_SECONDS = 10.0
 _MAX_SLOW_SHRINKS = 10
 _MAX_SLOW_INPUTS = 4
 _SMALL = 16
+_LARGE = 500
 _MAX_CEILING = 100_000
 
 
@@ -80,6 +81,7 @@ class Search:
         self._verdicts: dict[str, Verdict] = {}
         self.ceiling = _MAX_CEILING
         self._slow_inputs = 0
+        self._is_building = False
         self._quick_seconds = min(_QUICK_SECONDS, budget.call_seconds)
         self._watchdog = Watchdog(lambda: leave_note(""))
 
@@ -106,10 +108,12 @@ class Search:
         """Try an input with no limit and no record kept. The recipe may hold symbolic values."""
         SANDBOX.is_closed = True
         try:
+            self._is_building = True
             try:
                 arguments = self.shape.values(recipe)
             except (Exception, SystemExit) as error:
                 return Trial(Verdict.REFUSED, error=error)
+            self._is_building = False
             return self._condition(arguments)
         finally:
             SANDBOX.is_closed = False
@@ -190,16 +194,25 @@ class Search:
         started = time.monotonic()
         trial = self.try_once(smallest, is_patient=True)
         seconds = time.monotonic() - started
+        if trial.verdict == Verdict.EXHAUSTED and self._is_building and magnitude(smallest) > _LARGE:
+            # A huge argument took all the time to build, so the function was never called.
+            self._slow_inputs += 1
+            self._leave_out(smallest)
+            return smallest, REFUSED
         if trial.verdict != Verdict.EXHAUSTED and (smallest != recipe or seconds > self._quick_seconds / 2):
             self._slow_inputs += 1
             size = magnitude(smallest)
             if _SMALL <= size < magnitude(recipe):
-                self.too_slow, self.ceiling = smallest, int(min(self.ceiling, max(size / 64, min(size / 2, 500))))
+                self._leave_out(smallest)
             else:
                 self._quick_seconds = min(max(4 * seconds, 2 * self._quick_seconds), self.budget.call_seconds)
                 if smallest != recipe and trial.verdict != Verdict.FOUND:
                     return self._after_slowing_down(recipe)
         return smallest, trial
+
+    def _leave_out(self, slow: Recipe) -> None:
+        size = magnitude(slow)
+        self.too_slow, self.ceiling = slow, int(min(self.ceiling, max(size / 64, min(size / 2, _LARGE))))
 
     def _after_slowing_down(self, recipe: Recipe) -> tuple[Recipe, Trial]:
         """The function is slow on small inputs too, so the input that was cut short deserves the longer limit."""
