@@ -57,7 +57,7 @@ def test_a_contract_is_checked_before_its_body(shop):
 
 def test_every_command_runs(shop):
     shop.write({"README.md": "# Shop\n\n## Install\n\nOld.\n", "new.md": "New.\n"})
-    shop.write(DATA_AND_AGENT)
+    shop.write(DATA_AND_AGENT).commit()
     with closing(sqlite3.connect(shop.root / "shop.db")) as connection:
         connection.execute("CREATE TABLE bills (id INTEGER PRIMARY KEY, cents INTEGER)")
     protocol = (shop.root / "INVAR.md").read_text()

@@ -1,0 +1,1 @@
+"""`invar guard --base`: whether any check is weaker than at a git commit."""

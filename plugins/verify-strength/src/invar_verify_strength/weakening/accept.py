@@ -1,0 +1,73 @@
+"""The `accept` operation, with which a person records that a weaker check is deliberate."""
+
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from attrs import frozen
+
+from invar_core import Context, Issue, UsageError, nearest, parameter
+from invar_verify_strength.weakening.acceptance_file import NAME, Acceptance, read_acceptances, write_acceptances
+from invar_verify_strength.weakening.changes import ACCEPTED, KIND
+
+
+@frozen(kw_only=True)
+class AcceptRequest:
+    change: tuple[str, ...] = parameter("The ids that `invar guard --base` gave.", default=(), positional=True)
+    reason: str = parameter("Why the change is right. Every report shows it.")
+    base: str = parameter("The git ref that the guard compared with.", default="HEAD")
+    all: bool = parameter("Accept every change since the base.", default=False)
+
+
+@frozen
+class Accepted:
+    file: str
+    changes: tuple[str, ...]
+
+
+def accept(request: AcceptRequest, context: Context) -> Accepted:
+    if not (reason := " ".join(request.reason.split())).strip("."):
+        raise UsageError("The reason is empty.", "Say in --reason why the change is right.")
+    if request.all == bool(request.change):
+        raise UsageError("Name the changes to accept, or give --all.", "`invar guard --base REF` gives their ids.")
+    recorded = {each.id: each for each in read_acceptances(context.root)}
+    found = _changes(context, request.base)
+    wanted = [each.lower() for each in request.change] or [each for each in found if each not in recorded]
+    for unknown in (each for each in wanted if each not in found):
+        advice = f"{nearest(unknown, found)} An id changes with its change: run `invar guard --base {request.base}`."
+        raise UsageError(f"No change since {request.base} has the id {unknown!r}.", advice.strip(), code="bad_change")
+    by, today = _git_user(context.root), datetime.now(UTC).date().isoformat()
+    for each in wanted:
+        issue = found[each][0]
+        change = "; ".join(issue.message.partition("\n")[0] for issue in found[each])
+        recorded[each] = Acceptance(each, issue.subject, change, reason, by, today)
+    if wanted:
+        write_acceptances(context.root, recorded.values())
+    return Accepted(NAME, tuple(f"{each} {recorded[each].subject}: {recorded[each].change}" for each in wanted))
+
+
+def render(accepted: Accepted) -> str:
+    if not accepted.changes:
+        return "There is nothing to accept."
+    return "\n".join([*accepted.changes, f"Recorded in {accepted.file}. Commit that file with the change."])
+
+
+def _changes(context: Context, base: str) -> dict[str, list[Issue]]:
+    """Only what the guard reports now can be accepted, so nothing is accepted unseen or in advance."""
+    # The comparison always covers the whole project. `changed` only spares the other layers' work.
+    guard = context.kernel.prepare_call("invar_guard", {"base": base, "changed": True})
+    report = context.kernel.run(*guard, context)
+    subjects = {check.subject for check in report.checks if check.kind == KIND}
+    found: dict[str, list[Issue]] = {}
+    for issue in sorted(report.issues, key=lambda each: each.code == ACCEPTED):
+        if issue.subject in subjects and "id" in issue.evidence:
+            found.setdefault(issue.evidence["id"], []).append(issue)
+    return found
+
+
+def _git_user(root: Path) -> str:
+    with suppress(OSError):
+        command = ["git", "config", "user.name"]
+        return subprocess.run(command, cwd=root, capture_output=True, encoding="utf-8", errors="replace").stdout.strip()
+    return ""

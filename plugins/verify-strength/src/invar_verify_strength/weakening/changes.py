@@ -1,0 +1,89 @@
+"""A change that weakens a check, or that could not be judged, and how it is reported."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from attrs import field, frozen
+
+from invar_core import Check, Issue, Location, Outcome, Remediation, Report, Severity, Table, digest
+from invar_verify_strength.weakening.acceptance_file import NAME, Acceptance
+
+KIND = "weakening"
+CONTRACT, DOCTEST, SKIP, ESCAPE = "contract_weakened", "doctest_weakened", "skip_added", "escape_added"
+SETTINGS, BASELINE = "settings_loosened", "baseline_grown"
+NOT_COMPARED, ACCEPTED = "not_compared", "weakening_accepted"
+_ID_LENGTH = 12
+
+
+@frozen
+class Change:
+    """`id` depends on what was there before and after, and on nothing else, so an acceptance fits no other change."""
+
+    code: str
+    subject: str
+    message: str
+    id: str
+    location: Location | None = None
+    evidence: dict[str, Any] = field(factory=dict)
+
+
+def change_id(*parts: object) -> str:
+    return digest(*map(str, parts))[:_ID_LENGTH]
+
+
+def reported(
+    changes: Iterable[Change], base: str, accepted: Mapping[str, Acceptance], known_at_base: Iterable[Acceptance]
+) -> Report:
+    """One check for each subject, and an issue for each change."""
+    by_subject: dict[str, list[Change]] = {}
+    for change in changes:
+        by_subject.setdefault(change.subject, []).append(change)
+    every = [change for group in by_subject.values() for change in group]
+    used, known = {change.id for change in every}, set(known_at_base)
+    # Anything that can write files can write an acceptance, so each new one is shown, whether it applies or not.
+    rows = tuple(
+        (each.id, each.subject, each.reason, each.by, _standing(each.id in used, each in known))
+        for each in accepted.values()
+        if each.id in used or each not in known
+    )
+    return Report(
+        checks=tuple(_check(subject, group, accepted) for subject, group in by_subject.items()),
+        issues=tuple(_issues(every, base, accepted, known)),
+        tables=(Table(f"Accepted in {NAME}", ("id", "subject", "reason", "by", "entry"), rows),) if rows else (),
+    )
+
+
+def _standing(is_used: bool, is_known: bool) -> str:
+    return ("as at the base" if is_known else "new since the base") + ("" if is_used else ", unused")
+
+
+def _check(subject: str, changes: list[Change], accepted: Mapping[str, Acceptance]) -> Check:
+    open_changes = [each for each in changes if each.id not in accepted]
+    if codes := [each.code for each in open_changes if each.code != NOT_COMPARED]:
+        return Check(subject, KIND, Outcome.VIOLATED, detail=", ".join(dict.fromkeys(codes)))
+    if open_changes:
+        return Check(subject, KIND, Outcome.UNCHECKED, detail="; ".join(each.message for each in open_changes))
+    reasons = dict.fromkeys(accepted[each.id].reason for each in changes)
+    return Check(subject, KIND, Outcome.SKIPPED, detail=f"accepted: {'; '.join(reasons)}")
+
+
+def _issues(
+    changes: list[Change], base: str, accepted: Mapping[str, Acceptance], known: set[Acceptance]
+) -> Iterator[Issue]:
+    for each in changes:
+        evidence = {**each.evidence, "id": each.id}
+        if acceptance := accepted.get(each.id):
+            is_new = acceptance not in known
+            message = f"{each.message}\nAccepted{f' by {acceptance.by}' if acceptance.by else ''}: {acceptance.reason}"
+            message += f"\nThat entry of {NAME} is new since the base: check that a person made it." * is_new
+            evidence |= {"code": each.code, "reason": acceptance.reason, "by": acceptance.by, "is_new": is_new}
+            yield Issue(ACCEPTED, Severity.INFO, each.subject, message, each.location, evidence)
+            continue
+        command = f'invar accept {each.id} --base {base} --reason "..."'
+        ask = Remediation("ASK_A_PERSON", f"If it is deliberate, ask a person to run: {command}", {"id": each.id})
+        if each.code == NOT_COMPARED:
+            message = "this change could not be compared with the base, so it waits for a person"
+            yield Issue(each.code, Severity.ACK, each.subject, message, each.location, evidence, (ask,))
+        else:
+            restore = Remediation("RESTORE_CHECK", "Restore the check, and change the code so that it passes.")
+            yield Issue(each.code, Severity.BLOCK, each.subject, each.message, each.location, evidence, (restore, ask))

@@ -1,0 +1,1 @@
+"""Comparing two versions of a contract by running both, in a worker."""

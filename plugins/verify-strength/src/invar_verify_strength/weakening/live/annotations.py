@@ -1,0 +1,94 @@
+"""Whether a value is of a type. Where that cannot be told, it is taken to be, so that no alarm is false."""
+
+import operator
+import re
+import types
+import typing
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+_Resolve = Callable[[Any], Any]
+_WIDER: dict[Any, Any] = {float: (int, float), complex: (int, float, complex), bytes: (bytes, bytearray, memoryview)}
+# The names of annotated-types, which Pydantic's `Field` also uses.
+_BOUNDS: dict[str, Callable[[Any, Any], object]] = {
+    **{name: getattr(operator, name) for name in ("ge", "gt", "le", "lt")},
+    "min_length": lambda value, bound: len(value) >= bound,
+    "max_length": lambda value, bound: len(value) <= bound,
+    "multiple_of": lambda value, bound: value % bound == 0,
+    "pattern": lambda value, bound: re.search(bound, value),
+    "allow_inf_nan": lambda value, bound: bound or value - value == 0,
+    "func": lambda value, bound: bound(value),
+}
+
+
+def conforms(value: Any, annotation: Any, resolve: _Resolve) -> bool:
+    annotation = _unaliased(resolve(annotation))
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if annotation is None:
+        return value is None
+    if origin is Annotated:
+        is_within = (value is None or _BOUNDS[name](value, bound) for name, bound in _bounds(arguments[1:]))
+        return conforms(value, arguments[0], resolve) and all(is_within)
+    if origin in (typing.Union, types.UnionType):
+        return any(conforms(value, each, resolve) for each in arguments)
+    if origin is Literal:
+        return any(isinstance(value, type(each)) and value == each for each in arguments)
+    if isinstance(origin, typing.TypeVar):
+        return any(conforms(value, each, resolve) for each in origin.__constraints__ or [origin.__bound__ or Any])
+    if typing.is_typeddict(origin):
+        return isinstance(value, dict) and all(
+            conforms(value.get(k, ...), v, resolve) for k, v in _given(value, origin)
+        )
+    if (
+        not isinstance(origin, type)
+        or origin.__module__ in ("typing", "inspect")
+        or getattr(origin, "_is_protocol", False)
+    ):
+        return True
+    return isinstance(value, _WIDER.get(origin, origin)) and _items_conform(value, origin, arguments, resolve)
+
+
+def limits_in(annotation: Any, resolve: _Resolve, depth: int = 0) -> Iterator[Any]:
+    """The bounds and literals that it mentions, for a search to try."""
+    annotation = _unaliased(resolve(annotation))
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        yield from (bound for _, bound in _bounds(arguments[1:]))
+    if origin is Literal:
+        yield from arguments
+    elif depth < 5:
+        for each in arguments[:1] if origin is Annotated else arguments:
+            yield from limits_in(each, resolve, depth + 1)
+
+
+def _unaliased(annotation: Any) -> Any:
+    while hasattr(annotation, "__supertype__") or type(annotation).__name__ == "TypeAliasType":
+        annotation = getattr(annotation, "__supertype__", None) or annotation.__value__
+    return annotation
+
+
+def _bounds(metadata: Collection[Any]) -> Iterator[tuple[str, Any]]:
+    for item in metadata:
+        yield from _bounds(item.metadata) if isinstance(getattr(item, "metadata", None), list) else ()
+        for name in _BOUNDS:
+            # Pydantic's validators have a `func` too, which gives a value and no verdict.
+            if (bound := getattr(item, name, None)) is not None and (name != "func" or "Predicate" in str(type(item))):
+                yield name, bound
+
+
+def _given(value: dict[str, Any], kind: Any) -> Iterator[tuple[str, Any]]:
+    return ((name, each) for name, each in kind.__annotations__.items() if name in value)
+
+
+def _items_conform(value: Any, origin: type, arguments: tuple[Any, ...], resolve: _Resolve) -> bool:
+    is_standard = origin.__module__ in ("builtins", "collections", "collections.abc")
+    if not (arguments and is_standard and isinstance(value, Collection)):
+        return True
+    if origin is tuple and arguments[-1] is not ...:
+        pairs = zip(value, arguments, strict=False)
+        return len(value) == len(arguments) and all(conforms(item, each, resolve) for item, each in pairs)
+    if isinstance(value, Mapping) and not all(
+        conforms(v, each, resolve) for each in arguments[1:] for v in value.values()
+    ):
+        return False
+    return all(conforms(item, arguments[0], resolve) for item in value)

@@ -1,0 +1,167 @@
+"""Inputs that a function accepted and now rejects: by a precondition, an annotation or a strategy."""
+
+import ast
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from inspect import Parameter
+from typing import Any
+
+from invar_python.search import NotCallable, Recipe, Record, Shape, Trial, recipe_or_none
+from invar_python.versions import ClassTerms, Terms
+from invar_verify_strength.weakening.live.annotations import conforms, limits_in
+from invar_verify_strength.weakening.live.crossing import paired
+from invar_verify_strength.weakening.live.searching import (
+    PASSED,
+    REFUSED,
+    Bench,
+    Incomparable,
+    Rejection,
+    rejection,
+    shown,
+    stable,
+)
+
+Arguments = dict[str, Any]
+_EMPTY = {Parameter.VAR_POSITIONAL: tuple, Parameter.VAR_KEYWORD: dict}
+
+
+class Calls:
+    """The calls that the base's signature allows, as arguments for each version. `names` gives today's for the old."""
+
+    def __init__(self, bench: Bench, old: Terms, new: Terms, *, is_steered: bool = True) -> None:
+        self.bench, self.old, self.new = bench, old, new
+        bench.enter(earlier=True)
+        self.shape: Record = old.inputs(is_steered=is_steered)
+        self._old_receiver = _receiver(old)
+        bench.enter(earlier=False)
+        self._new_receiver = _receiver(new)
+        self._twin: Record = bench.forward.shape(self.shape)
+        # A method that became a function, or the reverse, has no counterpart for its receiver.
+        receivers = () if bool(old.owner) == bool(new.owner) else ("self", "cls")
+        self.names = paired(*([p.name for p in each.parameters if p.name not in receivers] for each in (old, new)))
+        self._old_defaults = _defaults(old)
+        kept = {self.names[name]: value for name, value in self._old_defaults.items() if name in self.names}
+        self._new_defaults = {name: bench.forward.value(value) for name, value in kept.items()} | _defaults(new)
+        self._added = dict(self._stand_ins())
+
+    def earlier(self, recipe: Recipe) -> Arguments:
+        self.bench.turn_to(earlier=True)
+        return self._old_receiver({**self._old_defaults, **self.shape.values(recipe)})
+
+    def later(self, recipe: Recipe) -> Arguments:
+        self.bench.turn_to(earlier=False)
+        given = {self.names[name]: value for name, value in self._twin.values(recipe).items() if name in self.names}
+        added = {name: shape.build(shape.simplest()) for name, shape in self._added.items()}
+        return self._new_receiver({**self._new_defaults, **added, **given})
+
+    def source(self, recipe: Recipe) -> str:
+        self.bench.enter(earlier=True)
+        return self.old.call_source(self.shape, recipe)
+
+    def _stand_ins(self) -> Iterator[tuple[str, Shape]]:
+        clauses = (*self.new.contracts.preconditions, *self.new.contracts.postconditions)
+        for name in (each.name for each in self.new.parameters):
+            if name in self.names.values() or name in self._new_defaults:
+                continue
+            if any(_reads(each, name) for each in clauses):
+                raise Incomparable(f"its contract uses the new parameter `{name}`, which no earlier call gives")
+            yield name, next(each.shape for each in self.new.inputs().fields if each.name == name)
+
+
+def refusal(terms: Terms, arguments: Arguments) -> Rejection | None:
+    return rejection("precondition", terms.contracts.preconditions, lambda clause: clause.holds(arguments))
+
+
+def compare_inputs(calls: Calls) -> list[Recipe]:
+    """Reports a rejected input, and gives those that both versions accept."""
+    bench, old, new = calls.bench, calls.old, calls.new
+    found, valid = _search(calls, _narrower_strategies(calls))
+    if not found and old.strategies:  # a strategy only steers the search, so callers may pass other values
+        with suppress(NotCallable, Incomparable):
+            calls = Calls(bench, old, new, is_steered=False)
+            found = _search(calls, {})[0]
+    if found:
+        call, why = calls.source(found[0]), found[1]
+        message = f"{shown(call)} was accepted, and {why} now rejects it"
+        was = [each.source for each in old.contracts.preconditions]
+        bench.answer.report(message, change=why.kind, call=call, input=call, predicate=why.by, was=was)
+    return valid
+
+
+def _search(calls: Calls, strategies: dict[str, Shape]) -> tuple[tuple[Recipe, Rejection] | None, list[Recipe]]:
+    old, new = calls.old, calls.new
+    before, after = _annotations(old), _annotations(new)
+    annotated = [(name, today) for name, today in calls.names.items() if today in after]
+
+    for name, today in annotated:
+        if isinstance(after[today], str) and after[today] != before.get(name):
+            calls.bench.answer.doubts.append(f"the annotation `{today}: {after[today]}` cannot be resolved at run time")
+
+    def judge(recipe: Recipe) -> Trial:
+        if refusal(old, was := calls.earlier(recipe)):
+            return REFUSED
+        arguments = calls.later(recipe)
+        for name, today in annotated:
+            if not conforms(arguments[today], after[today], new.resolved):
+                if not conforms(was[name], before.get(name, Any), old.resolved):
+                    return REFUSED
+                return Rejection("annotation", f"{today}: {inspect.formatannotation(after[today])}").trial()
+        if refused := refusal(new, arguments):
+            return refused.trial()
+        for name, shape in strategies.items():
+            if (part := recipe_or_none(shape, arguments[name])) is None or not shape.fits(part):
+                return Rejection("strategy", shown(f"{name}={new.strategies[name]!r}")).trial()
+        return PASSED
+
+    limits = [limit for each in after.values() for limit in limits_in(each, new.resolved)]
+    code = [*limits, *new.strategies.values(), *new.code, *old.code, new.owner, old.owner]
+    return calls.bench.search("inputs", calls.shape.fields, judge, code, old.examples(calls.shape))
+
+
+def _narrower_strategies(calls: Calls) -> dict[str, Shape]:
+    old, new = calls.old.strategies, calls.new.strategies
+    changed = [
+        today
+        for name, today in calls.names.items()
+        if today in new and stable(repr(new[today])) != stable(repr(old.get(name)))
+    ]
+    for name in [each for each in changed if type(new[each]).__module__.startswith("hypothesis")]:
+        calls.bench.answer.doubts.append(f"`{name}` has another Hypothesis strategy, whose values cannot be listed")
+        changed.remove(name)
+    return {each.name: each.shape for each in calls.new.inputs().fields if each.name in changed} if changed else {}
+
+
+def _annotations(terms: Terms) -> dict[str, Any]:
+    """Of the value that the function's body sees."""
+    found = {}
+    for each in (each for each in terms.parameters if each.annotation is not each.empty):
+        item: Any = terms.resolved(each.annotation)
+        whole: dict[Any, Any] = {each.VAR_POSITIONAL: tuple[item, ...], each.VAR_KEYWORD: dict[str, item]}
+        found[each.name] = whole.get(each.kind, item)
+    if terms.owner and terms.parameters and terms.parameters[0].annotation is terms.owner:
+        del found[terms.parameters[0].name]  # the receiver, which may be the class
+    return found
+
+
+def _defaults(terms: Terms) -> Arguments:
+    variadic = {each.name: _EMPTY[each.kind]() for each in terms.parameters if each.kind in _EMPTY}
+    return variadic | {each.name: each.default for each in terms.parameters if each.default is not each.empty}
+
+
+def receiver_name(terms: Terms) -> str:
+    return next(iter(inspect.signature(terms.function).parameters), "self")
+
+
+def _receiver(terms: Terms) -> Callable[[Arguments], Arguments]:
+    """A constructor's clauses also see the object that is being made."""
+    if not (terms.is_constructor and terms.owner):
+        return lambda arguments: arguments
+    blank, name = ClassTerms(terms.owner).in_state, receiver_name(terms)
+    if terms.attribute == "__new__":
+        return lambda arguments: {name: terms.owner, **arguments}
+    return lambda arguments: {name: blank({} if terms.attribute == "__init__" else arguments), **arguments}
+
+
+def _reads(clause: Any, name: str) -> bool:
+    return clause.expression is None or any(getattr(each, "id", "") == name for each in ast.walk(clause.expression))

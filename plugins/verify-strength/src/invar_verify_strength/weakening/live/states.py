@@ -1,0 +1,75 @@
+"""The states of an object in both versions, and those that an invariant rejected and now accepts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from invar_python.search import Recipe, Record, Trial, recipe_or_none
+from invar_python.versions import ClassTerms
+from invar_verify_strength.weakening.live.crossing import paired
+from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Bench, Incomparable, rejection, shown
+
+
+class States:
+    """Objects are made without their constructor, which would refuse the very states that matter."""
+
+    def __init__(self, bench: Bench, old: ClassTerms, new: ClassTerms, seen: Sequence[Any] = ()) -> None:
+        self._bench, self._old, self._new = bench, old, new
+        self._old_usual = _usual_state(bench, old, earlier=True)
+        before = list(dict.fromkeys([*old.attributes, *self._old_usual]))
+        self._new_usual = _usual_state(bench, new, earlier=False)
+        self.shape: Record = new.states([self._new_usual, *map(new.state_of, seen)])
+        after = list(dict.fromkeys([*new.attributes, *self._new_usual]))
+        if len(before) != len(after) and set(before) - set(after) and set(after) - set(before):
+            raise Incomparable(f"{new.cls.__name__} holds other attributes now, so its states cannot be matched")
+        self._names = paired(after, before)
+
+    def usual(self) -> Recipe | None:
+        return recipe_or_none(self.shape, self._new_usual)
+
+    def recipe_of(self, instance: Any) -> Recipe | None:
+        return recipe_or_none(self.shape, self._new.state_of(instance))
+
+    def earlier(self, recipe: Recipe, instance: Any = None) -> Any:
+        self._bench.turn_to(earlier=True)
+        state = {self._names.get(k, k): v for k, v in self._bench.back.shape(self.shape).build(recipe).items()}
+        return self._old.in_state(self._old_usual | state if instance is None else state, instance)
+
+    def later(self, recipe: Recipe, instance: Any = None) -> Any:
+        self._bench.turn_to(earlier=False)
+        state = self.shape.build(recipe)
+        return self._new.in_state(self._new_usual | state if instance is None else state, instance)
+
+    def source(self, recipe: Recipe) -> str:
+        self._bench.enter(earlier=False)
+        parts = zip(self.shape.fields, recipe, strict=True)
+        attributes = ", ".join(f"{each.name}={self._new.source(each.shape, part)}" for each, part in parts)
+        return f"{self._new.cls.__name__} with {attributes}"
+
+
+def _usual_state(bench: Bench, terms: ClassTerms, *, earlier: bool) -> dict[str, Any]:
+    bench.enter(earlier=earlier)
+    shape = terms.instances() if bench.runs_body and not terms.is_skipped else None
+    states = bench.attempted([lambda: terms.state_of(shape.build(shape.simplest()))] if shape else [])
+    return states[0] if states else {}
+
+
+def compare_invariants(bench: Bench, old: ClassTerms, new: ClassTerms) -> None:
+    states = States(bench, old, new)
+    states.shape = new.narrowed(states.shape)
+    bench.back.shape(states.shape)  # made before a solver watches
+
+    def judge(recipe: Recipe) -> Trial:
+        today = {"self": states.later(recipe)}
+        if rejection("invariant", new.invariants, lambda clause: clause.holds(today)):
+            return REFUSED
+        before = {"self": states.earlier(recipe)}
+        rejected = rejection("invariant", old.invariants, lambda clause: clause.holds(before))
+        return rejected.trial() if rejected else PASSED
+
+    starts = [each for each in [states.usual()] if each is not None]
+    found, _ = bench.search("states", states.shape.fields, judge, [*old.code, *new.code, old.cls, new.cls], starts)
+    if found:
+        state, why = states.source(found[0]), found[1]
+        message = f"{shown(state)} is now accepted, and {why} rejected it"
+        now = [each.source for each in new.invariants]
+        bench.answer.report(message, change=why.kind, state=state, predicate=why.by, now=now)

@@ -1,0 +1,1 @@
+"""What the two versions' files show, with no code run."""

@@ -1,0 +1,135 @@
+"""Doctest examples that are gone, expect something else, or no longer run."""
+
+import ast
+import doctest
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from invar_core import Location, digest
+from invar_verify_strength.weakening.changes import DOCTEST, Change, change_id
+from invar_verify_strength.weakening.texts.comparison import Comparison
+from invar_verify_strength.weakening.texts.matching import parameters_of
+from invar_verify_strength.weakening.texts.sources import DEFINITIONS, Sources, Unit
+
+_LOOSENING = {doctest.SKIP: "SKIP", doctest.IGNORE_EXCEPTION_DETAIL: "IGNORE_EXCEPTION_DETAIL"}
+_Key = tuple[str, str, frozenset[str]]
+
+
+class _Example(NamedTuple):
+    """`meaning` is the source, whatever its layout and the names of its variables."""
+
+    source: str
+    meaning: str
+    expected: str
+    flags: frozenset[str]
+
+
+class _Docstring(NamedTuple):
+    subject: str
+    path: str
+    text: str
+    unit: Unit | None
+
+
+def weakened_doctests(comparison: Comparison) -> Iterator[Change]:
+    earlier = [each for path in comparison.earlier_paths for each in _docstrings(comparison.then, path)]
+    later = {each.subject: each for path in comparison.later_paths for each in _docstrings(comparison.now, path)}
+    # An example may move to any docstring, but one that was there twice must be there twice.
+    present = Counter(each[1:] for docstring in later.values() for each in _examples(docstring.text, {}))
+    renames = {old.word: new.word for old, new in comparison.pairs.items() if old.word != new.word}
+    missing = []
+    for old in earlier:
+        partner = comparison.pairs.get(old.unit) if old.unit else None
+        new = later.get(partner.subject if partner else old.subject)
+        own = Counter(each[1:] for each in _examples(new.text, {})) if new else Counter()
+        renamed = _examples(old.text, renames | _renamed_parameters(old.unit, partner))
+        for example, alias in zip(_examples(old.text, {}), renamed, strict=True):
+            if "SKIP" not in example.flags and not (_take(own, example, present) or _take(own, alias, present)):
+                missing.append((old, partner, new, example, alias))
+    for old, partner, new, example, alias in missing:
+        if not (_take(present, example) or _take(present, alias)) and comparison.is_asked(old.path, partner):
+            yield _change(old, partner, new, example, alias)
+
+
+def _take(held: Counter[_Key], example: _Example, *also: Counter[_Key]) -> bool:
+    for flags in (example.flags, frozenset()):
+        if held[key := (example.meaning, example.expected, flags)] > 0:
+            for counter in (held, *also):
+                counter[key] -= 1
+            return True
+    return False
+
+
+def _change(
+    old: _Docstring, partner: Unit | None, new: _Docstring | None, example: _Example, alias: _Example
+) -> Change:
+    others = _examples(new.text, {}) if new else []
+    alike = [each for each in others if each.meaning in (example.meaning, alias.meaning)]
+    today = next((each for each in alike if each.flags - example.flags), alike[-1] if alike else None)
+    evidence = {"change": "removed", "example": example.source, "expected": example.expected}
+    if today and (flags := today.flags - example.flags):
+        evidence["change"], what = "skipped", f"gained +{min(flags)}"
+    elif today and today.expected != example.expected:
+        evidence |= {"change": "expectation", "now_expected": today.expected}
+        what = f"expected {example.expected or 'no output'}, and now expects {today.expected or 'no output'}"
+    else:
+        what = "was removed"
+    subject = partner.subject if partner else old.subject
+    location = Location(partner.file.path, partner.function.line, 1) if partner else Location(old.path)
+    after = (today.expected, sorted(today.flags)) if today else ""
+    identity = change_id(DOCTEST, old.subject, example.source, example.expected, after)
+    return Change(DOCTEST, subject, f"the doctest `{example.source}` {what}", identity, location, evidence)
+
+
+def _renamed_parameters(old: Unit | None, new: Unit | None) -> dict[str, str]:
+    before, after = (parameters_of(old), parameters_of(new)) if old and new else ([], [])
+    return {first: second for first, second in zip(before, after, strict=False) if first not in after}
+
+
+def _docstrings(sources: Sources, path: str) -> Iterator[_Docstring]:
+    if ">>>" in (text := ast.get_docstring(sources[path].tree) or ""):
+        yield _Docstring(path, path, text, None)
+    for unit in sources[path].units:
+        if isinstance(unit.node, DEFINITIONS) and ">>>" in (text := ast.get_docstring(unit.node) or ""):
+            yield _Docstring(unit.subject, path, text, unit)
+
+
+def _examples(text: str, renames: Mapping[str, str]) -> list[_Example]:
+    """Imports and assignments check nothing themselves. An assignment counts as part of each example that uses it."""
+
+    def renamed(written: str) -> str:
+        return re.sub(r"\w+", lambda word: renames.get(word[0], word[0]), written) if renames else written
+
+    try:
+        parsed = doctest.DocTestParser().get_examples(text)
+    except ValueError:
+        return []  # it runs no example
+    examples = []
+    variables: dict[str, str] = {}
+    for each in parsed:
+        meaning = _meaning(renamed(each.source), variables)
+        expected = "\n".join(line.rstrip() for line in renamed(each.exc_msg or each.want).splitlines())
+        if each.exc_msg:  # its module's name may have changed with a move
+            expected = re.sub(r"^(?:\w+\.)+(?=\w)", "", expected)
+        if meaning or expected:
+            flags = frozenset(name for flag, name in _LOOSENING.items() if each.options.get(flag))
+            source = re.sub(r"\s*#\s*doctest:.*", "", each.source).strip()
+            examples.append(_Example(source, meaning, expected, flags))
+    return examples
+
+
+def _meaning(source: str, variables: dict[str, str]) -> str:
+    with suppress(SyntaxError, ValueError, RecursionError):
+        tree = ast.parse(source)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                node.id = variables.get(node.id, node.id)
+        match tree.body:
+            case [ast.Assign(targets=[ast.Name(name)], value=value)]:
+                variables[name] = f"_{digest(ast.unparse(value))}"
+                return ""
+        return "\n".join(ast.unparse(each) for each in tree.body if not isinstance(each, ast.Import | ast.ImportFrom))
+    return source

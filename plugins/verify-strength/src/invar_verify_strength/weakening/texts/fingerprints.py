@@ -1,0 +1,221 @@
+"""A digest of a contract and of all the project's code that it can reach. Equal digests need no search.
+
+Where the code stands is no part of it, so a moved contract keeps its digest. When in doubt, more is taken in.
+"""
+
+import ast
+import copy
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from invar_core import digest
+from invar_verify_strength.weakening.texts.sources import DEFINITIONS, Sources, Unit, imported_by
+
+READS_DATA = re.compile(r"\b(?:open|read_text|read_bytes|get_data|read)\(")
+_LIBRARIES = ("invar_runtime", "deal", "icontract")
+_ABOUT_INPUTS = {"pre", "require", "strategy"}
+_ABOUT_RESULTS = {"post", "ensure", "relates", "relates_multi", "snapshot"}
+_ABOUT_NEITHER = {"raises", "skip_property_test", "must_use", "example", "has", "safe", "pure", "reason"}
+_IMPORTS_BY_CALL = {"import_module", "__import__"}
+_MAX_HOPS = 50
+
+
+class Fingerprint(NamedTuple):
+    """Its code `imports_late` when it imports as it runs."""
+
+    whole: str
+    inputs: str
+    results: str
+    imports_late: bool
+
+
+def fingerprint(unit: Unit, sources: Sources, outside: Mapping[str, str]) -> Fingerprint:
+    """`outside` has the digests of the changed files that the guard does not parse, by path."""
+    node = unit.node
+    roles = dict(zip(getattr(node, "decorator_list", ()), _roles(unit), strict=False))
+    shared: list[ast.AST] = [] if isinstance(node, DEFINITIONS) else [node]
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        shared += [node.args, *([node.returns] if node.returns else [])]
+    # `f = pre(...)(f)`, or a decorator that the body of a class applies by hand.
+    rebindings = [
+        *sources[unit.file.path].bindings.get(unit.word, ()),
+        *(unit.holders[-1].body if unit.holders else ()),
+    ]
+    shared += [each for each in rebindings if isinstance(each, ast.Assign) and each is not node]
+    classes = [each for each in (*unit.holders, node) if isinstance(each, ast.ClassDef)]
+    for holder in (each for each in unit.holders if each not in classes):
+        shared += [holder.args, *(each for each in holder.body if not isinstance(each, DEFINITIONS))]  # type: ignore[union-attr]
+
+    def closure(left_out: set[str]) -> _Closure:
+        decorators = [each for each, role in roles.items() if role not in left_out]
+        return _Closure(unit, sources, outside).of([*decorators, *shared, *classes[-1:]])
+
+    whole = closure(set())
+    # For some libraries, the docstring declares the exceptions.
+    docstring = ast.get_docstring(node) if isinstance(node, DEFINITIONS) else None
+    is_foreign = any(each.startswith(("deal.", "icontract.")) for each in unit.function.decorators)
+    declared = re.findall(r"(?ms)^:?(?:[Rr]aises?|except).*", docstring or "") if is_foreign else []
+    inputs, results = closure(_ABOUT_RESULTS | _ABOUT_NEITHER), closure(_ABOUT_INPUTS | _ABOUT_NEITHER)
+    return Fingerprint(digest(whole.digest, *declared), inputs.digest, results.digest, whole.imports_late)
+
+
+def _roles(unit: Unit) -> Iterator[str]:
+    names = unit.function.decorators
+    is_aligned = len(names) == len(getattr(unit.node, "decorator_list", ())) and not unit.function.is_class
+    for index in range(len(getattr(unit.node, "decorator_list", ()))):
+        library, _, role = names[index].partition(".") if is_aligned else ("", "", "")
+        yield role if library in _LIBRARIES else ""
+
+
+class _Closure:
+    def __init__(self, unit: Unit, sources: Sources, outside: Mapping[str, str]) -> None:
+        self._unit, self._sources, self._outside = unit, sources, outside
+        self._texts: list[str] = []
+        self._numbers: dict[ast.AST, int] = {}
+        self._pending: list[tuple[str, ast.AST]] = []
+        self._methods: list[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef]] = []
+        self._words: set[str] = set()
+        self._entered: set[str] = set()
+        self._resolved: set[tuple[str, str]] = set()
+        self.imports_late = False
+
+    @property
+    def digest(self) -> str:
+        return digest(*self._texts)
+
+    def of(self, nodes: Iterable[ast.AST]) -> "_Closure":
+        for node in nodes:
+            self._add(self._unit.file.path, node)
+        self._enter(self._unit.file.path)
+        while self._pending:
+            batch, self._pending = self._pending, []
+            for path, node in batch:
+                self._read(path, node)
+            # Which class an attribute belongs to is not known, so a method counts once its name is used at all.
+            reached = [each for each in self._methods if each[1].name in self._words or each[1].name[-2:] == "__"]
+            self._methods = [each for each in self._methods if each not in reached]
+            for path, method in reached:
+                self._add(path, method)
+        return self
+
+    def _add(self, path: str, node: ast.AST) -> None:
+        # A predicate that calls its own function does not change with that function's body.
+        if node is self._unit.node and not isinstance(node, ast.ClassDef | ast.Assign | ast.AnnAssign):
+            return
+        if node not in self._numbers:
+            self._pending.append((path, node))
+        self._texts.append(str(self._numbers.setdefault(node, len(self._numbers))))
+
+    def _enter(self, path: str) -> None:
+        """A module's loose statements may change any of its values."""
+        if path not in self._entered:
+            self._entered.add(path)
+            for statement in self._sources[path].bindings.get("", ()):
+                if isinstance(statement, ast.stmt):
+                    self._add(path, statement)
+
+    def _read(self, path: str, node: ast.AST) -> None:
+        if isinstance(node, ast.ClassDef):
+            self._read_class(path, node)
+            return
+        text, chains, words, imports = _summary(node)
+        self._texts.append(text)
+        self._words |= words
+        self.imports_late |= bool(imports) or not _IMPORTS_BY_CALL.isdisjoint(words)
+        if READS_DATA.search(text) or not _IMPORTS_BY_CALL.isdisjoint(words):
+            self._texts += [each for name, each in sorted(self._outside.items()) if not name.endswith(".py")]
+        if not _IMPORTS_BY_CALL.isdisjoint(words):
+            for literal in re.findall(r"'([\w.]+)'", text):
+                self._follow(path, literal, 0)
+        for head, *rest in chains:
+            if head in imports:
+                self._follow(path, ".".join([imports[head], *rest]), 0)
+            self._look_up(path, head, rest, 0)
+
+    def _read_class(self, path: str, node: ast.ClassDef) -> None:
+        self._texts.append("class")
+        for part in (*node.decorator_list, *node.bases, *node.keywords, *_without_docstring(node.body)):
+            if not isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef):
+                self._add(path, part)
+                continue
+            self._methods.append((path, part))
+            if part.name == self._unit.word and part is not self._unit.node:  # its contract may be inherited
+                for decorator in part.decorator_list:
+                    self._add(path, decorator)
+
+    def _look_up(self, path: str, name: str, rest: list[str], hops: int) -> None:
+        bindings = self._sources[path].bindings
+        for binding in bindings.get(name, ()):
+            if isinstance(binding, str):
+                self._follow(path, ".".join([binding, *rest]), hops)
+            else:
+                self._enter(path)
+                self._add(path, binding)
+                for patch in self._sources.patches.get(name, ()):
+                    self._add(*patch)
+        if hops and name not in bindings:
+            self._enter(path)
+        for module in bindings.get("*", ()):
+            if (path, dotted := ".".join([f"{module}{name}", *rest])) not in self._resolved:
+                self._resolved.add((path, dotted))
+                self._follow(path, dotted, hops)
+
+    def _follow(self, path: str, dotted: str, hops: int) -> None:
+        files, rest = self._sources.version.locate(path, dotted)
+        parts = set(dotted.split("."))
+        for name, content in sorted(self._outside.items()):
+            self._texts += [content] if name.endswith(".py") and module_word(name) in parts else []
+        if not files or hops > _MAX_HOPS:
+            self._texts.append(dotted)
+        elif rest := [each for each in rest if each]:
+            self._look_up(files[-1], rest[0], rest[1:], hops + 1)
+        else:  # a module that is passed around
+            self._add(files[-1], self._sources[files[-1]].tree)
+
+
+def module_word(path: str) -> str:
+    """The word by which an import names the file."""
+    return PurePosixPath(path.removesuffix("/__init__.py")).stem
+
+
+@lru_cache(maxsize=4096)
+def _summary(node: ast.AST) -> tuple[str, list[list[str]], set[str], dict[str, str]]:
+    """Its text, the dotted names that it reads, the words that may name a method, and its own imports."""
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        node = copy.copy(node)
+        node.body = _without_docstring(node.body) or [ast.Pass()]
+    chains, words, inner = [], set(), set()
+    for each in ast.walk(node):
+        if isinstance(each, ast.Attribute):
+            words.add(each.attr)
+            inner.add(each.value)
+        elif isinstance(each, ast.Constant) and isinstance(each.value, str):
+            words.add(each.value)
+        if isinstance(each, ast.Attribute | ast.Name) and each not in inner and (chain := _chain(each)):
+            chains.append(chain)
+            words.add(chain[0])
+        for annotation in (getattr(each, "annotation", None), getattr(each, "returns", None)):
+            chains += _quoted_names(annotation) if annotation else []
+    chains += _quoted_names(node) if isinstance(node, ast.Constant | ast.Subscript | ast.BinOp) else []
+    imports = dict(pair for each in ast.walk(node) for pair in imported_by(each))
+    return ast.unparse(node), chains, words, imports
+
+
+def _quoted_names(annotation: ast.AST) -> list[list[str]]:
+    texts = (each.value for each in ast.walk(annotation) if isinstance(each, ast.Constant))
+    return [name.split(".") for text in texts if isinstance(text, str) for name in re.findall(r"\w+(?:\.\w+)*", text)]
+
+
+def _chain(node: ast.expr) -> list[str]:
+    attributes: list[str] = []
+    while isinstance(node, ast.Attribute):
+        attributes.insert(0, node.attr)
+        node = node.value
+    return [node.id, *attributes] if isinstance(node, ast.Name) else []
+
+
+def _without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:
+    return [each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))]

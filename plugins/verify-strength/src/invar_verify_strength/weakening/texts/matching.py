@@ -1,0 +1,109 @@
+"""Which definition of today is which one at the base, across moves and new names."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from heapq import nlargest
+from itertools import pairwise
+
+from invar_verify_strength.weakening.texts.sources import DEFINITIONS, Unit
+
+_ALIKE = 0.5
+_CANDIDATES = 5
+_COMMON = 200
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+
+
+def matched(earlier: Sequence[Unit], later: Sequence[Unit]) -> dict[Unit, Unit]:
+    """Those with no counterpart are left out."""
+    pairs: dict[Unit, Unit] = {}
+
+    def left(*, classes: bool) -> tuple[list[Unit], list[Unit]]:
+        taken = set(pairs.values())
+        return (
+            [each for each in earlier if each not in pairs and each.function.is_class == classes],
+            [each for each in later if each not in taken and each.function.is_class == classes],
+        )
+
+    def by_key(classes: bool, old_key: Callable[[Unit], Hashable], new_key: Callable[[Unit], Hashable]) -> None:
+        old, new = left(classes=classes)
+        old_counts, new_counts = Counter(map(old_key, old)), Counter(map(new_key, new))
+        found = {new_key(each): each for each in new}
+        pairs.update({each: found[key] for each in old if old_counts[key := old_key(each)] == new_counts[key] == 1})
+
+    def place(unit: Unit) -> Hashable:
+        return unit.holders[-1:], unit.name.rpartition(f"{unit.holders[-1].name}.")[2] if unit.holders else unit
+
+    def place_today(unit: Unit) -> Hashable:
+        return (holders.get(unit.holders[-1]),) if unit.holders else (), place(unit)[1]  # type: ignore[index]
+
+    for classes in (True, False):
+        holders = {old.node: new.node for old, new in pairs.items()}
+        by_key(classes, lambda each: each.subject, lambda each: each.subject)
+        by_key(classes, place_today, place)
+        by_key(classes, lambda each: each.name, lambda each: each.name)
+        pairs.update(_by_likeness(*left(classes=classes)))
+    by_key(False, _file_and_types, _file_and_types)
+    return pairs
+
+
+def _file_and_types(unit: Unit) -> Hashable:
+    """All that a function keeps when its name, body and contract are rewritten at once."""
+    if not (unit.function.has_contract and isinstance(node := unit.node, ast.FunctionDef | ast.AsyncFunctionDef)):
+        return unit
+    annotations = [*(each.annotation for each in ast.walk(node.args) if isinstance(each, ast.arg)), node.returns]
+    return unit.file.path, *(each and ast.unparse(each) for each in annotations)
+
+
+def _by_likeness(earlier: list[Unit], later: list[Unit]) -> dict[Unit, Unit]:
+    if not (earlier and later):
+        return {}
+    traits = {each: _traits(each) for each in (*earlier, *later)}
+    # An index of rare traits keeps a large move from comparing every pair.
+    holders: dict[Hashable, list[Unit]] = {}
+    for unit in later:
+        for trait in set.union(*traits[unit]):
+            holders.setdefault(trait, []).append(unit)
+    scored = []
+    for old in earlier:
+        lists = (holders.get(trait, []) for trait in set.union(*traits[old]))
+        shared = Counter(new for each in lists if len(each) <= _COMMON for new in each)
+        for new in nlargest(_CANDIDATES, shared, key=lambda each: (shared[each], each.subject)):
+            whole, body, terms = (_likeness(*each) for each in zip(traits[old], traits[new], strict=True))
+            if whole >= _ALIKE or body == 1 or terms == 1 or (old.word == new.word and whole >= _ALIKE / 2):
+                bonus = (old.word == new.word) + (old.file.path == new.file.path) / 10
+                scored.append((whole + body + terms + bonus, old, new))
+    pairs: dict[Unit, Unit] = {}
+    taken = set()
+    for _, old, new in sorted(scored, key=lambda each: -each[0]):
+        if old not in pairs and new not in taken:
+            pairs[old] = new
+            taken.add(new)
+    return pairs
+
+
+def _likeness(first: set[Hashable], second: set[Hashable]) -> float:
+    return 2 * len(first & second) / (len(first) + len(second) or 1)
+
+
+def _traits(unit: Unit) -> tuple[set[Hashable], set[Hashable], set[Hashable]]:
+    """Neighbouring tokens in the whole, the body and the decorators, whatever it and its parameters are called."""
+    node = unit.node
+    names = {name: f"#{index}" for index, name in enumerate([unit.word, *parameters_of(unit)])}
+
+    def pairs_in(nodes: Sequence[ast.AST]) -> set[Hashable]:
+        return set(pairwise(names.get(word, word) for each in nodes for word in _TOKEN.findall(ast.unparse(each))))
+
+    if not isinstance(node, DEFINITIONS):
+        return pairs_in([node]), set(), set()
+    body = node.body[ast.get_docstring(node) is not None :]
+    # Short signatures are all alike. They count only with a contract, where a search judges the match anyway.
+    if not unit.may_have_terms:
+        return pairs_in(node.body), pairs_in(body), set()
+    return pairs_in([node]), pairs_in(body), pairs_in(node.decorator_list)
+
+
+def parameters_of(unit: Unit) -> list[str]:
+    arguments = getattr(unit.node, "args", None)
+    return [each.arg for each in ast.walk(arguments) if isinstance(each, ast.arg)] if arguments else []
