@@ -59,3 +59,14 @@ def test_constraints_pin_every_direct_dependency():
 def test_no_download_address_is_committed():
     assert [line for line in pins() if not re.fullmatch(r"[a-z0-9-]+==[\w.]+", line)] == []
     assert [file for file in tracked_files() if file.name == "uv.lock" or file.match("pylock*.toml")] == []
+
+
+@pytest.mark.parametrize("folder", [ROOT, *package_folders().values()], ids=["invar-suite", *package_folders()])
+def test_every_package_is_described_and_carries_the_licence(folder):
+    """A wheel is built from its own folder alone, so each has a copy."""
+    project = read_pyproject(folder)["project"]
+    assert {"description", "readme", "requires-python", "authors", "keywords", "classifiers"} <= project.keys()
+    assert (project["license"], project["license-files"]) == ("MIT", ["LICENSE"])
+    assert (folder / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
+    assert (folder / project["readme"]).read_text(encoding="utf-8").startswith("# ")
+    assert folder == ROOT or list(folder.glob("src/*/py.typed"))
