@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from invar_core.cli import completion
+from invar_core.cli.completion import Completer
 from invar_core.cli.flags import build_request, click_parameter, with_files_read
 from invar_core.cli.invocation import Invocation
 from invar_core.cli.output import deliver_output, deliver_report, plan_destinations
@@ -29,7 +31,7 @@ def shared_options(taken: frozenset[str] = frozenset()) -> list[click.Parameter]
     json_flags = ["--json"] if "-j" in taken else ["-j", "--json"]
     return [
         click.Option([*json_flags, "_json"], is_flag=True, expose_value=False, help="Print JSON, errors too."),
-        click.Option(["--root", "_root"], metavar="DIR", expose_value=False, help="The project's folder."),
+        _option("--root", "_root", "DIR", "The project's folder.", completion.files, expose_value=False),
     ]
 
 
@@ -66,13 +68,19 @@ def command_for(operation: Operation, invocation: Invocation, children: dict[str
         *(f"{name}: {text}" for name, text in described),
         *(f"Also `invar {operation.name} {word}`: {text}" for word, text in children.items()),
     ]
-    return click.Command(
+    command = completion.CommandWithChildren(
         operation.name.rpartition(" ")[2],
         callback=run,
-        params=[*own, *(_checking_options(operation, taken) if is_checking else []), *shared_options(taken)],
+        params=[
+            *own,
+            *(_checking_options(operation, invocation.kernel, taken) if is_checking else []),
+            *shared_options(taken),
+        ],
         help="\n\n".join(sections),
         context_settings=HELP_FLAGS,
     )
+    command.children = children
+    return command
 
 
 def perform(operation: Operation, request: Any, context: Context) -> Any:
@@ -110,21 +118,27 @@ def call_command(invocation: Invocation, summary: str) -> click.Command:
     return click.Command("call", callback=run, params=parameters, help=text, context_settings=HELP_FLAGS)
 
 
-def _checking_options(operation: Operation, taken: frozenset[str]) -> list[click.Parameter]:
+def _checking_options(operation: Operation, kernel: Kernel, taken: frozenset[str]) -> list[click.Parameter]:
+    formats = completion.words(lambda: kernel.registry.collect("invar_reporters"))
+    executors = completion.words(lambda: kernel.registry.collect("invar_executors"))
     options: list[click.Parameter] = [
-        click.Option(["--format", "_formats"], multiple=True, metavar="NAME", help="A report format. May be repeated."),
-        click.Option(["--output", "_outputs"], multiple=True, metavar="FILE", help="Where the format before it goes."),
+        _option("--format", "_formats", "NAME", "A report format. May be repeated.", formats, multiple=True),
+        _option("--output", "_outputs", "FILE", "Where the format before it goes.", completion.files, multiple=True),
         click.Option(["--agent", "_agent"], is_flag=True, expose_value=False, help="The same as --json."),
         click.Option(["--human", "_human"], is_flag=True, expose_value=False, help="Print text, which is the default."),
     ]
     if operation.effect == Effect.EXECUTE:
         options += [
-            click.Option(["--executor", "_executor"], metavar="NAME", help="Where jobs run: local, or a plugin's."),
-            click.Option(["--scheduler", "_scheduler"], metavar="ADDRESS", help="The cluster that the executor uses."),
+            _option("--executor", "_executor", "NAME", "Where jobs run: local, or a plugin's.", executors),
+            _option("--scheduler", "_scheduler", "ADDRESS", "The cluster that the executor uses.", None),
         ]
     if operation.can_watch:
         options.append(click.Option(["--watch", "_watch"], is_flag=True, help="Stay, and run again after each save."))
     return [option for option in options if option.opts[0] not in taken]
+
+
+def _option(flag: str, name: str, metavar: str, text: str, complete: Completer | None, **more: Any) -> click.Option:
+    return click.Option([flag, name], metavar=metavar, help=text, shell_complete=complete, **more)
 
 
 def _project_path(signature: Signature, request: Any) -> Path | None:

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 import attrs
 import click
 
+from invar_core.cli import completion
 from invar_core.context import Context
 from invar_core.errors import OperationError, UsageError
 from invar_core.files import MAX_TEXT_BYTES, load_text
@@ -20,8 +21,10 @@ def click_parameter(field: "attrs.Attribute[Any]") -> click.Parameter:
     declared = parameter_of(field)
     kind, is_many = _element(field.type)
     is_required = field.default is attrs.NOTHING
+    complete = completion.files if kind is str else None
     if declared.positional:
-        return click.Argument([field.name], type=_click_type(kind), nargs=-1 if is_many else 1, required=is_required)
+        count = -1 if is_many else 1
+        return click.Argument([field.name], is_required, type=_click_type(kind), nargs=count, shell_complete=complete)
     name = field.name.replace("_", "-")
     if kind is bool:
         flags = declared.flags or (f"--{name}" if field.default is False else f"--{name}/--no-{name}",)
@@ -33,6 +36,7 @@ def click_parameter(field: "attrs.Attribute[Any]") -> click.Parameter:
         type=_click_type(kind),
         multiple=is_many,
         required=is_required,
+        shell_complete=complete,
         metavar="FILE" if declared.from_file else None,
         help=declared.help + (" Read from FILE, or from standard input for -." if declared.from_file else default),
     )

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from invar_core.cli.completion import is_completing
 from invar_core.context import Context
 from invar_core.descriptors import Operation
 from invar_core.discovery import Candidate
@@ -14,7 +15,10 @@ from invar_core.signatures import signature_of
 
 
 class CommandKernel(Kernel):
-    """A server's standard streams carry a protocol, so none of the project's code may run in its process."""
+    """A server's standard streams carry a protocol, so none of the project's code may run in its process.
+
+    Nor does a press of Tab run any.
+    """
 
     def __init__(self, root: str | Path, command: str, plugins: Iterable[object]) -> None:
         super().__init__(root, plugins=plugins)
@@ -26,7 +30,7 @@ class CommandKernel(Kernel):
         return super().run(operation, request, context)
 
     def _local_plugins(self) -> list[Candidate]:
-        return [] if self._starts_server else super()._local_plugins()
+        return [] if self._starts_server or is_completing() else super()._local_plugins()
 
     @cached_property
     def _starts_server(self) -> bool:
