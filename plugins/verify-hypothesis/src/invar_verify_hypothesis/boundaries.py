@@ -112,7 +112,8 @@ class Boundaries:
         items = self.of(shape.element)
         first = items[0]
         for size in self.sizes(shape):
-            yield tuple(items[index % len(items)] for index in range(size))
+            options = (self.of(shape.element_at(index)) for index in range(size))
+            yield tuple(each[index % len(each)] for index, each in enumerate(options))
             yield (items[min(1, len(items) - 1)],) * size
             if type(first) in (int, float):
                 yield tuple(first + index for index in range(size))

@@ -20,9 +20,12 @@ _MAX_BORROWED_PATTERNS = 4
 
 def generate(search: Search, attempt: Callable[[Recipe], object]) -> None:
     shorten_start_up()
-    strategy = _Strategies(search.constants.patterns).of(search.shape)
+    strategies = _Strategies(search.constants.patterns)
+    strategy = strategies.of(search.shape)
+    # Hypothesis is slow to match a pattern, and is only needed for the strange matches.
+    count = search.budget.examples // (3 if strategies.must_match else 1) or 1
     with suppress(InvalidArgument, Unsatisfiable):  # contradictory limits: there is no valid input to make
-        run_examples(strategy, attempt, search.budget.examples, search.budget.seed)
+        run_examples(strategy, attempt, count, search.budget.seed)
 
 
 def run_examples(strategy: st.SearchStrategy[Any], use: Callable[[Any], object], count: int, number: int) -> None:
@@ -46,6 +49,7 @@ def run_examples(strategy: st.SearchStrategy[Any], use: Callable[[Any], object],
 class _Strategies:
     def __init__(self, patterns: list[re.Pattern[Any]]) -> None:
         self._patterns = patterns[:_MAX_BORROWED_PATTERNS]
+        self.must_match = False
         self._known: dict[Shape, st.SearchStrategy[Any]] = {}
 
     def of(self, shape: Shape) -> st.SearchStrategy[Any]:
@@ -76,6 +80,7 @@ class _Strategies:
         anything = st.text(_characters(), **sizes) if shape.kind is str else st.binary(**sizes)
         patterns = shape.patterns or [each for each in self._patterns if type(each.pattern) is shape.kind]
         matching = [strategy for pattern in patterns if (strategy := _matching(pattern)) is not None]
+        self.must_match |= bool(shape.patterns)
         return st.one_of(matching if shape.patterns and matching else [anything, *matching])
 
 

@@ -59,7 +59,7 @@ class Matches:
             self._trees[pattern] = _parser.parse(pattern.pattern, pattern.flags)
         tree = self._trees[pattern]
         self._groups, self._unused, self._repeats_left = {}, {}, _MAX_REPEATS
-        self._manner = self._rng.choice(("any", "any", "few", "ends", "distinct"))
+        self._manner = self._rng.choice(("any", "any", "few", "ends", "distinct", "one"))
         self._missing = None if size is None else max(size - tree.getwidth()[0], 0)
         text = self._sequence(tree)
         return text if isinstance(pattern.pattern, str) else text.encode("latin-1", "replace")
@@ -109,6 +109,8 @@ class Matches:
             if not self._unused.get(alphabet):
                 self._unused[alphabet] = rng.sample(alphabet[:26], len(alphabet[:26]))
             return self._unused[alphabet].pop()
+        if self._manner == "one":
+            return self._unused.setdefault(alphabet, [rng.choice(alphabet)])[0]
         if self._manner == "ends":
             return rng.choice((alphabet[0], alphabet[-1], alphabet[-1]))
         return rng.choice(alphabet[:3] if self._manner == "few" else alphabet)

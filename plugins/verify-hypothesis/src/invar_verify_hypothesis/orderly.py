@@ -4,40 +4,70 @@ Rows are equally long, numbers rise or are all different, and a parameter names 
 """
 
 import random
+from collections.abc import Callable
 from typing import Any
 
-from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Shape
+from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Shape, Verdict
 from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.variation import Variation
 
 _SIZES = (1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8)
 _MAX_PARTS = 120
+_REFERENCES = 3
 _WORDS = ("a", "b", "c", "d", "e", "ab", "x1", "A")
 
 
-def orderly(shape: Record, variation: Variation, boundaries: Boundaries, rng: random.Random) -> Recipe:
-    return _Plan(variation, boundaries, rng).arguments(shape)
+class Orderly:
+    """Returns to the plans that gave valid inputs, and most to those that gave large ones."""
 
-
-class _Plan:
-    """The choices that hold throughout one input."""
-
-    def __init__(self, variation: Variation, boundaries: Boundaries, rng: random.Random) -> None:
+    def __init__(self, shape: Record, variation: Variation, boundaries: Boundaries, rng: random.Random) -> None:
+        self._shape = shape
         self._variation = variation
         self._boundaries = boundaries
         self._rng = rng
-        self._sizing = rng.choice(("all alike", "rows alike", "rows alike", "free"))
-        self._numbering = rng.choice(("rising", "rising", "shuffled", "small", "free"))
-        self._wording = rng.choice(("names", "tokens", "rows"))
+        self._plans: list[int] = []
+        self._weights: list[int] = []
+        self._has_refusals = False
+
+    def try_one(self, attempt: Callable[[Recipe], Verdict]) -> None:
+        rng = self._rng
+        is_repeat = self._plans and self._has_refusals and rng.random() < 0.5
+        seed = rng.choices(self._plans, self._weights)[0] if is_repeat else rng.getrandbits(32)
+        plan = _Plan(seed, self._variation, self._boundaries, rng)
+        recipe = plan.arguments(self._shape)
+        if attempt(recipe) == Verdict.REFUSED:
+            self._has_refusals = True
+            return
+        if not is_repeat:
+            self._plans.append(seed)
+            self._weights.append(len(repr(recipe)) ** 2)
+        for _ in range(_REFERENCES if self._has_refusals else 0):
+            if (other := plan.with_other_references(self._shape, recipe)) != recipe:
+                attempt(other)
+
+
+class _Plan:
+    """The choices that hold throughout one input. The `seed` decides those, and `rng` the rest."""
+
+    def __init__(self, seed: int, variation: Variation, boundaries: Boundaries, rng: random.Random) -> None:
+        self._seed = seed
+        self._variation = variation
+        self._boundaries = boundaries
+        self._rng = rng
+        choose = random.Random(seed).choice
+        self._sizing = choose(("all alike", "rows alike", "rows alike", "free"))
+        self._numbering = choose(("rising", "rising", "rising", "shuffled", "small", "free"))
+        self._wording = choose(("names", "tokens", "rows"))
+        self._repeats = choose((0, 0, 0, 0, 0, 0.6, 1))
+        self._steps = choose(((1,), (0, 1), (0, 1, 2), (1, 2), (1, 2, 3), (1, 2, 3), range(1, 11)))
+        self._number = choose((-1, 0, 0))
         self._size = rng.choice(_SIZES)
-        self._stride = rng.choice((1, 2, 3, 3, 10))
-        self._least_step = rng.choice((0, 1, 1))
-        self._number = rng.choice((-1, 0, 0))
         self._parts_left = rng.choice((_MAX_PARTS // 8, _MAX_PARTS // 3, _MAX_PARTS))
         self._sizes: dict[Shape, int] = {}
         self._orders: dict[tuple[str, ...], list[int]] = {}
         self._used: dict[type, list[Any]] = {}
         self._shuffled: list[int] = []
+        self._referring: list[int] = []
         variation.forget_ties()
 
     def arguments(self, shape: Record) -> Recipe:
@@ -47,8 +77,15 @@ class _Plan:
         for at, each in enumerate(shapes):
             if isinstance(each, Scalar):
                 parts[at] = self._reference(each) if is_led else self._part(each)
+                self._referring += [at] if is_led else []
                 is_led |= each.kind is str
         return tuple(parts[at] for at in range(len(shapes)))
+
+    def with_other_references(self, shape: Record, recipe: Recipe) -> Recipe:
+        return tuple(
+            self._reference(field.shape) if isinstance(field.shape, Scalar) and at in self._referring else recipe[at]
+            for at, field in enumerate(shape.fields)
+        )
 
     def _reference(self, shape: Scalar) -> Recipe:
         rng = self._rng
@@ -66,7 +103,11 @@ class _Plan:
                 index = (index or self._variation.member_of(shape)) if self._parts_left > 0 else 0
             return (index, self._part(shape.members[index]))
         if isinstance(shape, Many):
-            return tuple([self._part(shape.element) for _ in range(self._size_of(shape))])
+            items: list[Recipe] = []
+            for index in range(self._size_of(shape)):
+                is_repeat = items and not shape.places and self._rng.random() < self._repeats
+                items.append(self._rng.choice(items) if is_repeat else self._part(shape.element_at(index)))
+            return tuple(items)
         if isinstance(shape, Record) and not shape.hints:
             parts = {at: self._part(shape.fields[at].shape) for at in self._order(shape)}
             return tuple(parts[at] for at in range(len(parts)))
@@ -82,7 +123,8 @@ class _Plan:
         names = tuple(field.name for field in shape.fields)
         if names not in self._orders:
             order = list(range(len(names)))
-            self._orders[names] = order if self._rng.random() < 0.4 else self._rng.sample(order, len(order))
+            chance = random.Random(self._seed + len(self._orders) + 1)
+            self._orders[names] = order if chance.random() < 0.3 else chance.sample(order, len(order))
         return self._orders[names]
 
     def _size_of(self, shape: Many | Scalar) -> int:
@@ -96,7 +138,7 @@ class _Plan:
     def _next_number(self, shape: Scalar) -> Any:
         rng = self._rng
         if self._numbering == "rising":
-            self._number += rng.randint(self._least_step, self._stride)
+            self._number += rng.choice(self._steps)
             return self._number
         if self._numbering == "shuffled":
             if not self._shuffled:

@@ -9,7 +9,7 @@ from invar_core import Basis
 from invar_python.search import Choice, Effort, Recipe, Scalar, Search, Shape, Verdict, replaced, walk
 from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.generation import generate
-from invar_verify_hypothesis.orderly import orderly
+from invar_verify_hypothesis.orderly import Orderly
 from invar_verify_hypothesis.variation import Variation
 
 _SWEEP_FACTOR = 6
@@ -63,10 +63,11 @@ def _sample(search: Search, attempt: Callable[[Recipe], Verdict]) -> None:
     for _ in range(2 * examples):
         variation.forget_ties()
         attempt(variation.crowded(search.shape))
+    orderly = Orderly(search.shape, variation, boundaries, rng)
     has_parts = not all(_is_number_or_choice(field.shape) for field in search.shape.fields)
     for _ in range(_MAX_ROUNDS):
         for _ in range(_ORDERLY_FACTOR * examples if has_parts else 0):
-            attempt(orderly(search.shape, variation, boundaries, rng))
+            orderly.try_one(attempt)
         for _ in range(_VARIATION_FACTOR * examples):
             attempt(variation.vary(_start(search, variation, rng)))
         # Refusals are cheap, so a narrow precondition gets more rounds.

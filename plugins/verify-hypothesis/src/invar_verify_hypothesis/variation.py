@@ -54,7 +54,7 @@ class Variation:
             return rng.choice(shape.hints) if is_hint else tuple(self.fresh(field.shape) for field in shape.fields)
         if isinstance(shape, Many):
             size = shape.min_size + min(rng.randint(0, shape.usual_size), rng.randint(0, shape.usual_size))
-            return tuple(self.fresh(shape.element) for _ in range(size))[: shape.max_size]
+            return tuple(self.fresh(shape.element_at(index)) for index in range(size))[: shape.max_size]
         if shape.patterns and rng.random() < 0.9:
             return self.matches.for_shape(shape)
         if (limits := [each for each in (shape.low, shape.high) if each is not None]) and rng.random() < 0.2:
@@ -73,7 +73,7 @@ class Variation:
             return tuple(self.crowded(field.shape) for field in shape.fields)
         if isinstance(shape, Many):
             size = shape.min_size + rng.randint(0, min(shape.usual_size, 3))
-            return tuple(self.crowded(shape.element) for _ in range(size))[: shape.max_size]
+            return tuple(self.crowded(shape.element_at(index)) for index in range(size))[: shape.max_size]
         if isinstance(shape, Scalar) and shape.kind is not bytes and not shape.patterns:
             words = self._boundaries.texts[:4] if rng.random() < 0.7 else ()
             value = rng.choice(words or "ab") if shape.kind is str else shape.simplest() + rng.randrange(3)

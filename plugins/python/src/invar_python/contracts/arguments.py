@@ -68,11 +68,21 @@ def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constant
         fields.insert(0, Field(parameters[0].name, Choice((target.owner,)), parameters[0].kind))
     elif fields and target.style not in ("function", "constructor"):
         fields[0] = evolve(fields[0], shape=with_history(fields[0].shape, scope))
+    required = {word for clause in target.contracts.preconditions for word in re.findall(r"\w+", clause.source)}
+    fields = [
+        evolve(each, shape=with_history(each.shape, scope)) if _needs_history(each, required) else each
+        for each in fields
+    ]
     record = Record(tuple(fields), is_transparent=not strategies)
     # Valid objects are made of the constants in their constructors, however deep in the arguments they are.
     constants.extend(constants_of(each.factory for each in shapes_in(record) if _is_instance(each)))
     # A hook such as `__post_init__` names `self`, not the constructor's parameters.
     return record if target.attribute.endswith("post_init__") else narrowed(record, target.contracts.preconditions)
+
+
+def _needs_history(field: Field, required: set[str]) -> bool:
+    """A precondition may ask for a state that no constructor gives, and one with no parameters gives only one."""
+    return _is_instance(field.shape) and (field.name in required or not field.shape.fields)
 
 
 def _is_instance(shape: Shape) -> TypeGuard[Record]:

@@ -53,8 +53,12 @@ def limited(shape: Shape, route: Route, limit: Limit) -> Shape:
         return _in_text(shape, step, rest, limit) if shape.kind is str else shape
     if isinstance(shape, Many) and (step in (EACH, "values()", "items()") or is_advice):
         is_mapping = isinstance(shape.container, type) and issubclass(shape.container, dict)
+        if step.isdecimal() and not is_mapping:
+            place = (int(step), limited(shape.element_at(int(step)), rest, limit))
+            return evolve(shape, places=(*shape.places, place))
         inside = {EACH: ("0",), "items()": ()}.get(step, ("1",)) if is_mapping else ()
-        return evolve(shape, element=limited(shape.element, (*inside, *rest), limit))
+        places = tuple((index, limited(each, rest, limit)) for index, each in shape.places)
+        return evolve(shape, element=limited(shape.element, (*inside, *rest), limit), places=places)
     if isinstance(shape, Record) and is_advice and shape.style == "history":
         return _in_field(shape, shape.fields[0].name, route, limit)
     if isinstance(shape, Record) and is_advice and step == EACH and len(shape.fields) == 1:

@@ -244,6 +244,10 @@ class _Reader:
                 yield from ((route, at_most(value)), (route, at_least(-value)))
 
     def _every(self, loops: Sequence[ast.comprehension], test: ast.expr) -> Found:
+        match loops:
+            case [ast.comprehension(target=ast.Name(id=name), iter=ast.Tuple(elts=each) | ast.List(elts=each), ifs=[])]:
+                for route in filter(None, map(self._route, each)):
+                    yield from evolve(self, routes={**self.routes, name: route}).demands(test)
         if not (entered := self._loop(loops[0].target, loops[0].iter)):
             return
         reader, items = entered

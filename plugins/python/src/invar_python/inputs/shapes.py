@@ -137,7 +137,7 @@ class OneOf:
 class Many:
     """A collection, made by `container(items)`; its recipe is the items' recipes. A mapping's items are pairs.
 
-    `usual_size` keeps nested collections small, and is no limit.
+    `usual_size` keeps nested collections small, and `places` say what some positions should hold. Neither is a limit.
     """
 
     container: Callable[..., Any]
@@ -146,6 +146,10 @@ class Many:
     max_size: int | None = None
     usual_size: int = 8
     demands: Demands = ()
+    places: tuple[tuple[int, Shape], ...] = ()
+
+    def element_at(self, index: int) -> Shape:
+        return dict(self.places).get(index, self.element) if self.places else self.element
 
     @property
     def has_ties(self) -> bool:

@@ -20,6 +20,7 @@ from invar_python.inputs.shapes import (
 )
 
 MAX_ATTEMPTS = 3000
+_MODULUS = 60
 
 
 def shrunk(
@@ -101,6 +102,9 @@ def _towards(target: int, value: int) -> Iterator[int]:
     if value < 0:
         yield -value
     yield from (target + sign * 2**power for power in range(max(distance - 1, 0).bit_length()))
+    # A precondition may ask for an odd number, say, which no power of two is.
+    alike = (2**power // _MODULUS * _MODULUS + distance % _MODULUS for power in range(5, distance.bit_length()))
+    yield from (target + sign * each for each in alike if each < distance)
     yield from (value - sign * (distance >> shift) for shift in range(2, distance.bit_length()))
     if distance > 1:
         yield value - sign
