@@ -113,7 +113,7 @@ def test_no_tool_can_update_the_baseline(sandbox):
     assert "update_baseline" not in tools
 
 
-def test_mutation_testing_is_not_passed_in_silence(run):
+def test_mutation_enabled_with_nothing_to_mutate_does_not_pass(run):
     report = run({"invar.toml": "[guard]\nmutation_enabled = true", "a.py": ""}, static=False)
     assert [check.kind for check in report.checks if check.outcome == Outcome.UNCHECKED] == ["mutation"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import evolve
 
-from invar_core import Check, Job, JobEnd, JobResult, Metric, Outcome, Report, Table
+from invar_core import Basis, Check, Job, JobEnd, JobResult, Metric, Outcome, Report, Table
 from invar_python import AuditRun, Function, SourceFile, Task, Zone
 from invar_verify_strength.mutation.notes import (
     KIND,
@@ -64,7 +64,10 @@ def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Tas
             lost={},
             may_search=True,
         )
-        job = evolve(job, timeout=settings.mutation_timeout + _GRACE_SECONDS)
+        budget = job.payload["budget"]
+        if (contract := verdicts.of(file, function.name, "contract")) and contract.basis == Basis.SAMPLED:
+            budget = {**budget, "paths": 1}  # the solver got nowhere on the original
+        job = evolve(job, payload={**job.payload, "budget": budget}, timeout=settings.mutation_timeout + _GRACE_SECONDS)
         yield Task(
             name=subject, key=audit.run.search_key(file), kind=KIND, subjects=(subject,), job=job, recover=_recover
         )

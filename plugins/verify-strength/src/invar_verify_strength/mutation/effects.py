@@ -170,7 +170,7 @@ def shown(value: Any) -> str:
     try:
         text = repr(value)
         if text == object.__repr__(value):
-            text = f"<{type(value).__name__} {', '.join(f'{k}={v!r}' for k, v in _attributes(value).items())}>"
+            text = f"<{' '.join([type(value).__name__, *(f'{k}={v!r}' for k, v in _attributes(value).items())])}>"
     except Exception:
         text = f"<{type(value).__name__}>"
     return re.sub(r" at 0x[0-9a-f]+>", ">", text)

@@ -73,6 +73,8 @@ class _Mutation:
             return self.unjudged(Outcome.UNCHECKED, f"{passed}. Raise it, or bound the inputs in @pre")
 
     def _mutate(self, module: ModuleType) -> Any:
+        if self._payload["inputs"] is None and not (self._payload["invariants"] or self._docstrings()):
+            raise _Unjudged(Outcome.SKIPPED, NO_CHECKS)
         payload, state = self._payload, ModuleState(module)
         function, body = self._located(module)
         mutants = list(body.mutants())
@@ -127,12 +129,18 @@ class _Mutation:
             self._no_inputs = error
             return None
 
-    def _add_doctests(self, judge: Judge, module: ModuleType, stand: Stand) -> None:
+    def _docstrings(self) -> list[tuple[str, bool]]:
+        """Those that may call it, and whether each is its own. Its own come first."""
         short_name = self._name.removesuffix(".setter").removesuffix(".deleter").rpartition(".")[2]
-        for owner, line in sorted(self._payload["docstrings"], key=lambda each: each[0] != self._name):
-            text, is_own = self._source.docstrings[line], f"{owner}.".startswith(f"{self._name}.")
-            if not (is_own or not owner or self._name.startswith(f"{owner}.") or short_name in text):
-                continue
+        found = []
+        for owner, line in self._payload["docstrings"]:
+            text, is_own = self._source.docstrings.get(line, ""), f"{owner}.".startswith(f"{self._name}.")
+            if is_own or not owner or self._name.startswith(f"{owner}.") or short_name in text:
+                found.append((text, is_own))
+        return sorted(found, key=lambda each: not each[1])
+
+    def _add_doctests(self, judge: Judge, module: ModuleType, stand: Stand) -> None:
+        for text, is_own in self._docstrings():
             trial = judge.add_example(Examples(text, module, self._payload["flags"]).hold)
             if is_own and trial.verdict == Verdict.STOPPED:
                 reason = f"its doctest was stopped as it tried to {trial.kind[0]}, which no mutant may"
@@ -156,7 +164,7 @@ class _Mutation:
 
     def _findings(self, subject: Subject | None, body: Body) -> Any:
         fates: Counter[str] = Counter(each.fate for each in self._judgements.values())
-        outcome, detail = self._outcome(fates)
+        outcome, detail = self._outcome(fates, body)
         issues = []
         if subject:
             survivors = [(mutant, each.witness) for mutant, each in self._judgements.items() if each.witness]
@@ -167,14 +175,15 @@ class _Mutation:
         basis = None if outcome != Outcome.HELD else Basis.SAMPLED if self._payload["inputs"] else Basis.EXAMPLES
         return findings([Check(self._subject, KIND, outcome, basis, detail)], issues, data=fates)
 
-    def _outcome(self, fates: Counter[str]) -> tuple[Outcome, str]:
+    def _outcome(self, fates: Counter[str], body: Body) -> tuple[Outcome, str]:
         (noticed, scored), score = noticed_and_scored(fates), score_of(fates)
-        alike = fates[Fate.INDISTINGUISHABLE]
+        alike = [mutant for mutant, each in self._judgements.items() if each.fate == Fate.INDISTINGUISHABLE]
         if score is None:
             advice = "Add a doctest that shows what it does"
-            return Outcome.UNCHECKED, f"no input told any of its {alike} mutant(s) from the original. {advice}"
+            return Outcome.UNCHECKED, f"no input told any of its {len(alike)} mutant(s) from the original. {advice}"
         detail = f"score {score}%: its checks notice {noticed} of {scored} mutant(s)"
-        detail += f"; no input told {alike} more from the original" if alike else ""
+        if lines := sorted({body.line_of(each.edit) for each in alike}):
+            detail += f"; no input told {len(alike)} more from the original, at line(s) {', '.join(map(str, lines))}"
         if doubts := [each.doubt for each in self._judgements.values() if each.fate == Fate.ERROR]:
             detail += f"; {len(doubts)} could not be judged: {doubts[0]}"
         if score >= PASS_MARK:

@@ -91,7 +91,14 @@ class Body:
         flags = self._code.co_flags & __future__.annotations.compiler_flag
         code = _code_named("<mutant>", compile(tree, self._code.co_filename, "exec", flags, dont_inherit=True))
         assert code is not None
-        return code.replace(co_name=name, co_qualname=self._code.co_qualname, co_firstlineno=self._first_line)
+        code = _requalified(code, code.co_qualname, self._code.co_qualname)
+        return code.replace(co_name=name, co_firstlineno=self._first_line)
+
+
+def _requalified(code: CodeType, old: str, new: str) -> CodeType:
+    """The names of inner functions show in results."""
+    constants = tuple(_requalified(each, old, new) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_consts=constants, co_qualname=code.co_qualname.replace(old, new, 1))
 
 
 def _code_named(name: str, code: CodeType) -> CodeType | None:

@@ -61,6 +61,12 @@ class Stand:
             random.seed(self._seed)
 
     def run(self, mutant: Mutant | None, work: Callable[[], Trial], limit: Cost) -> Trial:
+        """A mutant that ran out of seconds gets a second chance, or a stalled machine would raise the score."""
+        trial = self._run_once(mutant, work, limit)
+        is_late = trial.verdict == Verdict.EXHAUSTED and not self.steps.ran_out
+        return self._run_once(mutant, work, limit) if mutant and is_late else trial
+
+    def _run_once(self, mutant: Mutant | None, work: Callable[[], Trial], limit: Cost) -> Trial:
         if _wall_clock() > self._deadline:
             raise TimeIsUp
         self.mount(mutant, limit.steps)
