@@ -1,6 +1,6 @@
 """Jobs and their results. Both are plain data, so forked, spawned and remote workers are interchangeable."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import Any, Protocol
 
@@ -14,6 +14,10 @@ class Job:
     A worker only ever runs jobs of one `group`, so state that one leaves reaches no other group; a job with no group
     gets a new worker. `preload` names modules that are worth importing once, before workers start. Never list users'
     modules there.
+
+    The rest matters where jobs run on a copy of the project. One that `stays_here` needs more of this machine than the
+    project's files, such as git's history. The files in `carries`, as paths from the root, go with the job and come
+    back as it left them. If it `leaves_data` in a database of the project, which would be lost, it ends as RAISED.
     """
 
     run: str
@@ -21,6 +25,9 @@ class Job:
     timeout: float = 600.0
     group: str = ""
     preload: tuple[str, ...] = ()
+    stays_here: bool = False
+    carries: tuple[str, ...] = ()
+    leaves_data: bool = False
 
 
 class JobEnd(StrEnum):
@@ -32,7 +39,11 @@ class JobEnd(StrEnum):
 
 @frozen(kw_only=True)
 class JobResult:
-    """`error` says why there is no `value`. `note` is the last thing that the job gave to `leave_note`."""
+    """`error` says why there is no `value`. `note` is the last thing that the job gave to `leave_note`.
+
+    If the job ran on a copy of the project, `files_given` has the `digest` of each file in that copy, by its path from
+    the root. A result that `is_foreign` comes from an environment unlike this one, so it must not be cached.
+    """
 
     job: Job
     end: JobEnd
@@ -40,6 +51,8 @@ class JobResult:
     error: str = ""
     note: str = ""
     seconds: float = 0.0
+    files_given: Mapping[str, str] | None = None
+    is_foreign: bool = False
 
 
 class Executor(Protocol):

@@ -8,7 +8,6 @@ import signal
 import sys
 import threading
 import time
-from collections import OrderedDict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -16,6 +15,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from invar_core.context import Context
+from invar_core.workers.backlog import Backlog
 from invar_core.workers.jobs import Job, JobEnd, JobResult
 from invar_core.workers.lifeline import new_lifeline
 from invar_core.workers.worker import NOTE_BYTES, Noticeboard, serve
@@ -86,59 +86,58 @@ class LocalPool:
         self._size = workers
         self._method = _start_method(context.kernel.settings.host.start_method)
         self._processes = multiprocessing.get_context(self._method)
-        # A plain dict finds its first key ever more slowly as keys are removed from the front.
-        self._waiting: OrderedDict[str, deque[Job]] = OrderedDict()
+        self._waiting = Backlog()
         self._workers: list[_Worker] = []
         self._preloaded: set[str] = set()
 
     def submit(self, job: Job) -> None:
         self._context.kernel.job_modules.update((job.run.rpartition(":")[0], *job.preload))
-        self._waiting.setdefault(job.group or f"\0{id(job)}", deque()).append(job)
+        is_first = not self._waiting
+        self._waiting.add(job)
         # A job that needs no preloading starts at once, so that it runs while the parent imports engines for the rest.
-        if not job.preload and not job.group and len(self._waiting) == 1:
+        if not job.preload and not job.group and is_first:
             self._dispatch()
 
     def results(self) -> Iterator[JobResult]:
         while self._dispatch():
             self._context.stop_if_cancelled()
-            busy = [(worker, worker.job) for worker in self._workers if worker.job]
-            wait([each for worker, _ in busy for each in (worker.connection, worker.process.sentinel)], _POLL_SECONDS)
-            for worker, job in busy:
-                if finished := worker.poll(job):
-                    result, is_reusable = finished
-                    worker.job = None
-                    if not (is_reusable and job.group):
-                        self._dismiss(worker)
-                    yield result
+            yield from self._finished(_POLL_SECONDS)
+
+    def ready(self) -> Iterator[JobResult]:
+        """The results that there are now, for a caller that also waits for other things."""
+        if self._dispatch():
+            yield from self._finished(0)
 
     def close(self) -> None:
-        self._waiting.clear()
+        self._waiting = Backlog()
         for worker in list(self._workers):
             self._dismiss(worker)
+
+    def _finished(self, seconds: float) -> Iterator[JobResult]:
+        busy = [(worker, worker.job) for worker in self._workers if worker.job]
+        wait([each for worker, _ in busy for each in (worker.connection, worker.process.sentinel)], seconds)
+        for worker, job in busy:
+            if finished := worker.poll(job):
+                result, is_reusable = finished
+                worker.job = None
+                if not (is_reusable and job.group):
+                    self._dismiss(worker)
+                yield result
 
     def _dispatch(self) -> bool:
         """Start as many jobs as there is room for. False when no job is left."""
         for worker in self._workers:
             if worker.job is None and worker.group in self._waiting:
-                worker.begin(self._take(worker.group))
+                worker.begin(self._waiting.take(worker.group))
         while self._waiting and sum(worker.job is not None for worker in self._workers) < self._size:
             if len(self._workers) == self._size:
                 self._dismiss(next(worker for worker in self._workers if worker.job is None))
-            # A second worker joins a group only when no other group waits, since it must repeat that group's set-up.
-            served = {worker.group for worker in self._workers}
-            group = next((each for each in self._waiting if each not in served), next(iter(self._waiting)))
-            job = self._take(group)
+            job = self._waiting.take_for_new_worker({worker.group for worker in self._workers})
             self._preload(job.preload)
             with _interrupts_held_back(self._method):
-                self._workers.append(_Worker(self._processes, self._context, group))
+                self._workers.append(_Worker(self._processes, self._context, job.group))
             self._workers[-1].begin(job)
         return any(worker.job for worker in self._workers)
-
-    def _take(self, group: str) -> Job:
-        job = self._waiting[group].popleft()
-        if not self._waiting[group]:
-            del self._waiting[group]
-        return job
 
     def _preload(self, modules: tuple[str, ...]) -> None:
         missing = [module for module in modules if module not in self._preloaded]
