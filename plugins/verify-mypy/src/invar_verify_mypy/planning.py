@@ -35,7 +35,10 @@ def plan(run: GuardRun) -> Iterator[Task | Report]:
     }
     # The job adds all else that mypy read or looked for, such as stubs.
     key = digest(config.read_bytes() if config else "", os.environ.get("MYPYPATH", ""), *(f.digest for f in files))
-    job = Job(run="invar_verify_mypy.checking:run", payload=payload, timeout=project.settings.timeout_mypy)
+    # It stays beside its cache, and its settings may lie above the project.
+    job = Job(
+        run="invar_verify_mypy.checking:run", payload=payload, timeout=project.settings.timeout_mypy, stays_here=True
+    )
     name = "mypy" if len(project.selected) == len(project.files) else "mypy on a selection"
     yield Task(name=name, key=key, kind=KIND, subjects=tuple(file.path for file in files), job=job, recover=_retry)
 
