@@ -69,6 +69,7 @@ class TaskRunner:
             layer, task, key = self._running.pop(result.job)
             unit = unit_of(layer, task)
             self.seconds[unit] = round(self.seconds.get(unit, 0) + result.seconds, 3)
+            result = self._unless_misled(result)
             outcome = self._conclude(task, result)
             if isinstance(outcome, Job):
                 self._submit(outcome, layer, task, key)
@@ -78,7 +79,7 @@ class TaskRunner:
                 data = result.value.get("data")
                 if layer in self.data:
                     self.data[layer][task.name] = data
-                if result.value["repeatable"]:
+                if result.value["repeatable"] and not result.is_foreign:
                     self._store(unit, key, outcome, result.value["read"], data)
             done += 1
             self._context.progress(done, done + len(self._running), task.name)
@@ -122,6 +123,16 @@ class TaskRunner:
             return digest((self._context.root / path).read_bytes())
         except (OSError, ValueError):
             return ""
+
+    def _unless_misled(self, result: JobResult) -> JobResult:
+        """Findings from a copy of the project do not count if they rest on a file that is otherwise here."""
+        if result.files_given is None or not _is_findings(result.value):
+            return result
+        for path in result.value["read"]:
+            if path not in result.job.carries and result.files_given.get(path, "") != self._digest(path):
+                cause = "was not sent to the worker" if path not in result.files_given else "changed during the run"
+                return evolve(result, end=JobEnd.DIED, value=None, note="", error=f"it reads {path}, which {cause}")
+        return result
 
     def _conclude(self, task: Task, result: JobResult) -> Report | Job:
         if result.end == JobEnd.DONE and not _is_findings(result.value):
