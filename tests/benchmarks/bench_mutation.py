@@ -115,18 +115,12 @@ def main():
             runs["after guard"].append(by_us(scratch / f"warm-{turn}", after_guard=True))
     rates = {name: statistics.median(count / seconds for count, seconds in each) for name, each in runs.items()}
     shown = {name: f"{rate:.1f}/s ({runs[name][0][0]} mutants)" for name, rate in rates.items()}
-    faster, slower = sorted(("mutmut", "invar-tools"), key=rates.get, reverse=True)
-
-    def row(figure, peer, ours, at_least):
-        ratio = rates[ours] / rates[peer]
-        target = f"{at_least}x faster" if at_least else "none"
-        return Row(f"{figure}, against {peer}", shown[peer], shown[ours], f"{ratio:.1f}x", target, ratio >= at_least)
-
-    rows = [
-        row("After a plain guard run", faster, "after guard", TARGET),
-        row("After a plain guard run", slower, "after guard", TARGET),
-        row("With a cold guard's mypy and searches", faster, "cold", 0),
-    ]
+    rows = []
+    for peer in ("mutmut", "invar-tools"):
+        ratio = rates["after guard"] / rates[peer]
+        figure, target = f"After a plain guard run, against {peer}", f"{TARGET}x faster"
+        rows.append(Row(figure, shown[peer], shown["after guard"], f"{ratio:.1f}x", target, ratio >= TARGET))
+    print(f"With a cold guard's mypy and searches included: {shown['cold']}")
     return report(f"Mutants a second on {len(FILES)} functions (median of {RUNS})", rows)
 
 
