@@ -6,7 +6,6 @@ import pytest
 
 MODULE = """
 import logging, os, socket, subprocess, sys
-from collections.abc import Awaitable
 from pathlib import Path
 
 from invar_runtime import post, pre, raises, skip_property_test, strategy
@@ -30,7 +29,7 @@ def unannotated(n):
     return n
 
 @post(lambda result: result > 0)
-def unbuildable(pending: Awaitable[int]) -> int:
+def unbuildable(handler: logging.Handler) -> int:
     return 1
 
 @raises(ValueError)
@@ -93,7 +92,7 @@ REASONS = {
     "unreachable": "no valid input",
     "misnamed": "amount",
     "unannotated": "no annotation",
-    "unbuildable": "Awaitable",
+    "unbuildable": "Handler",
     "always_raises": "no postcondition was evaluated",
     "misdirected": "unknown key",
     "outer.<locals>.inner": "inside a function",

@@ -177,6 +177,8 @@ class _Unpacked(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> Any:
         match node:
             case ast.Attribute(ast.Name("_"), name) | ast.Subscript(ast.Name("_"), ast.Constant(str(name))):
+                # `_` is a dict, whose own attributes win.
+                self._is_exact &= isinstance(node, ast.Subscript) or not hasattr(dict, name)
                 if self._holder:
                     return ast.Attribute(ast.Name(self._holder, ast.Load()), name, ast.Load())
                 self._is_exact &= name not in self._taken

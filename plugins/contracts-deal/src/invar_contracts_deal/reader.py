@@ -174,6 +174,7 @@ def _breach(error: BaseException, failure: _Failure, *, is_disguised: bool) -> B
     forms = (form for attribute, form in _FORMS.items() if validator in getattr(holder, attribute, ()))
     form: Form = next(forms, "inv" if isinstance(validator, _validators.InvariantValidator) else "pre")
     clause = DealClause(form, validator, holder and holder.func)
+    values = {name: value for name, value in values.items() if value is not inspect.Parameter.empty}
     if form == "post":
         values = {"result": next(iter(values.values()), None)}
     kinds: dict[Form, Any] = {"pre": "precondition", "inv": "invariant", "reason": "exception"}
