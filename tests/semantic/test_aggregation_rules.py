@@ -52,6 +52,19 @@ WRONG = {
         "select sum(i.total) from invoice i join customer c on c.customerid = i.customerid or c.country = 'A'",
         "select sum(i.total) from invoice i join customer c on c.country = i.billingcountry",
     ],
+    "UNSAFE_ONE_TO_MANY_JOIN": [
+        f"select sum(i.total) / sum(l.quantity) from {LINES}",
+        f"select 100.0 * sum(l.unitprice) / nullif(sum(i.total) / 100, 0) from {LINES}",
+        f"select sum(i.total) / count(*) from {LINES}",
+    ],
+    "JOIN_KEY_MISMATCH": [
+        "select sum(i.total) from invoice i join invoiceline l on l.invoicelineid = i.invoiceid",
+        "select sum(i.total) from customer c, invoice i where c.customerid = i.invoiceid",
+        "select sum(l.quantity) from invoiceline l join invoice i on i.invoiceid = l.trackid",
+        "with l as (select invoicelineid k from invoiceline) select sum(total) from invoice join l on k = invoiceid",
+        "select sum(total) from invoice where invoiceid in (select invoicelineid from invoiceline)",
+        "select count(*) from invoice i join playlisttrack p on p.trackid = i.customerid",
+    ],
     "DISTINCT_DROPS_VALUES": [
         f"select sum(total) from (select distinct i.total from {LINES})",
         "select sum(total) from (select total from invoice union select unitprice from invoiceline)",
@@ -71,6 +84,9 @@ WRONG = {
     ],
     "AVERAGE_OF_RATIOS": [
         f"select avg(unemployed * (1.0 / labor_force)) from {COUNTIES}",
+        f"select avg(unemployed * power(labor_force, -1)) from {COUNTIES}",
+        f"select sum(100 * pow(labor_force, -(1.0)) * unemployed) from {COUNTIES}",
+        f"select avg(unemployed * power(labor_force, -2)) from {COUNTIES}",
         f"with c as (select * from {COUNTIES})"
         " select avg(1.0 * a.unemployed / b.labor_force) from c a join c b using (fips)",
         f"select avg(r) from (select 1.0 * sum(unemployed) / sum(labor_force) r from {COUNTIES} group by state)",
@@ -105,6 +121,10 @@ WRONG = {
 }
 
 RIGHT = [
+    f"select sum(r * n) / sum(n) from (select unemployed * power(labor_force, -1) r, labor_force n from {COUNTIES})",
+    "select avg(total * power(10, -2)), avg(power(total, 2)) from invoice",
+    f"select sum(l.quantity) from {LINES} and l.invoicelineid = i.invoiceid",
+    "select sum(a.total) from invoice a join invoice b on b.invoiceid = a.invoiceid - 1",
     "select sum(milliseconds * quantity) from track join invoiceline using (trackid)",
     *(
         f"select sum({share}) from {LINES}"
@@ -312,6 +332,16 @@ def test_a_forbidden_rollup():
     assert gate.check(f"select fips, sum(employed) from {COUNTIES} group by fips").status == "passed"
 
 
+def test_a_key_joined_to_an_undeclared_column_is_only_a_warning_that_names_the_reference():
+    (issue,) = GATE.check("select sum(quantity) from invoiceline l join track t on t.trackid = l.quantity").issues
+    assert (issue.code, issue.severity) == ("JOIN_KEY_MISMATCH", "warn")
+    assert issue.remediations[0].description == "Join on invoice_line.TrackId = track.TrackId."
+
+
+def test_a_repeated_total_in_other_units_is_no_ratio():
+    assert blocks(GATE.check(f"select sum(i.total) / 100.0 from {LINES}")) == {"JOIN_FAN_OUT"}
+
+
 def test_a_rate_pooled_over_periods_is_only_a_warning():
     report = GATE.check(f"select 100.0 * sum(unemployed) / sum(labor_force) from {NATION}")
     assert {(issue.code, issue.severity) for issue in report.issues} == {("SEMI_ADDITIVE_TIME_ROLLUP", "warn")}
@@ -325,6 +355,7 @@ def test_a_rate_pooled_over_periods_is_only_a_warning():
         (RulePolicy(pack="regulated"), ["block"]),
         (RulePolicy(strict=True), ["block"]),
         (RulePolicy(severities={"CAVEAT": "off"}), []),
+        (RulePolicy(severities={"caveat": "block"}), ["block"]),
         (RulePolicy(pack="core", severities={"CAVEAT": "ack"}), ["ack"]),
     ],
 )

@@ -16,6 +16,7 @@ class Gate:
 
     def __init__(self, catalog: Catalog, rules: Iterable[Rule]) -> None:
         self._policy = catalog.rules
+        self._severities = {code.upper(): level for code, level in catalog.rules.severities.items()}
         self._planner = Planner(catalog)
         self._rules = [rule for rule in rules if rule.domain == DOMAIN and self._is_on(rule)]
 
@@ -45,7 +46,7 @@ class Gate:
         return Report(checks=(check,), issues=tuple(found))
 
     def _is_on(self, rule: Rule) -> bool:
-        if chosen := self._policy.severities.get(rule.name):
+        if chosen := self._severities.get(rule.name.upper()):
             return chosen != "off"
         return rule.traits.get("pack") not in PACKS[PACKS.index(self._policy.pack) + 1 :]
 
@@ -53,7 +54,7 @@ class Gate:
         severity = Severity(finding.severity or rule.severity)
         if self._policy.pack == "regulated" and (raised := rule.traits.get("regulated_severity")):
             severity = max(severity, Severity(raised), key=lambda each: each.rank)
-        severity = Severity(self._policy.severities.get(rule.name, severity))
+        severity = Severity(self._severities.get(rule.name.upper(), severity))
         if self._policy.strict and severity == Severity.WARN:
             severity = Severity.BLOCK
         remediations = tuple(finding.remediations)

@@ -7,14 +7,16 @@ from typing import Any, Literal, Self
 
 from attrs import evolve
 
-from invar_core import Context, Kernel, Report
+from invar_core import Context, Kernel, Report, UsageError
 from invar_semantic.acknowledgements import with_acknowledgements
 from invar_semantic.catalog.loading import load_catalog
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.catalog.settings import query_settings
+from invar_semantic.catalog.severities import unknown_codes
 from invar_semantic.gate import Gate
 from invar_semantic.requests.checking import check_request
 from invar_semantic.requests.model import QueryRequest, read_request
+from invar_semantic.rules.remedies import with_repairs_shown
 from invar_semantic.slices import context_slice
 
 Pack = Literal["core", "standard", "regulated"]
@@ -31,7 +33,10 @@ class SemanticKernel:
         self._host = host
         context = Context(kernel=host, base=host.root)
         self._dialect = query_settings(context).dialect or catalog.dialect
-        self._gate = Gate(self.catalog, context.collect("invar_rules").values())
+        rules = context.collect("invar_rules").values()
+        if mistake := next(unknown_codes(catalog, rules), None):
+            raise UsageError(f"The catalog's {mistake.text}", mistake.next_step, code="bad_manifest")
+        self._gate = Gate(self.catalog, rules)
 
     @classmethod
     def from_file(
@@ -60,7 +65,8 @@ class SemanticKernel:
         return self._settled(check_request(checked, self.catalog, self._gate), checked)
 
     def validate_sql(self, sql: str, dialect: str | None = None, *, subject: str = "query") -> Report:
-        return self._settled(self._gate.check(sql, dialect or self._dialect, subject=subject), sql)
+        report = self._gate.check(sql, dialect or self._dialect, subject=subject)
+        return self._settled(with_repairs_shown(report), sql)
 
     def _settled(self, report: Report, query: str | QueryRequest) -> Report:
         report = with_acknowledgements(report, query, self._host.root)

@@ -22,6 +22,7 @@ from invar_semantic.catalog.live import check_data
 from invar_semantic.catalog.loading import existing_catalog_path, review
 from invar_semantic.catalog.mistakes import Mistake, Place
 from invar_semantic.catalog.repeated_keys import read_past_repeats
+from invar_semantic.catalog.severities import unknown_codes
 from invar_sql import load_backend
 
 KIND = "catalog"
@@ -48,6 +49,7 @@ def check(request: CheckRequest, context: Context) -> Report:
         return Location(name, document.line(*place))
 
     catalog, mistakes = review(document.data)
+    mistakes += unknown_codes(catalog, context.collect("invar_rules").values()) if catalog else ()
     issues = [_issue(mistake, locate(mistake.place)) for mistake in mistakes]
     for key, line in repeats:
         repeat = Mistake("DUPLICATE_NAME", (key,), "this name is already given", "Rename or remove one.")

@@ -73,6 +73,12 @@ def divide(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Tr
     return Traced(attribute, tuple(terms), number=number)
 
 
+def inverse_power(trace: Trace, node: exp.Expr, attribute: int, base: Traced, exponent: Traced) -> Traced:
+    """`POWER(b, -n)` is `1.0 / POWER(b, n)`."""
+    below = base if exponent.literal == -1 else blend(attribute, [base])
+    return divide(trace, node, attribute, Traced(exponent.attribute), below)
+
+
 def blend(attribute: int, values: Sequence[Traced]) -> Traced:
     """Any other function: one term that belongs to the rows of all its arguments."""
     moving = [value for value in values if not value.is_constant]

@@ -135,6 +135,8 @@ class Evaluator:
             raise Unfollowed(f"{trace.text(node)} makes rows that the catalog does not describe")
         if operation := _ARITHMETIC.get(type(node)):
             return operation(trace, node, attribute, *values)
+        if isinstance(node, exp.Pow) and isinstance(values[1].literal, int | float) and values[1].literal < 0:
+            return arithmetic.inverse_power(trace, node, attribute, *values)
         if isinstance(node, exp.Add):
             return arithmetic.either(trace, "+", node, attribute, values)
         if isinstance(node, exp.Sub):

@@ -79,6 +79,36 @@ def chasm(plan: "Plan") -> Iterator[Finding]:
 
 
 @query_rule(
+    "UNSAFE_ONE_TO_MANY_JOIN",
+    summary="A ratio has a side that a one-to-many join repeats.",
+    reason="One side grows with the number of matching rows, and the ratio still looks plausible.",
+    bad="SELECT SUM(i.Total) / SUM(l.Quantity) FROM Invoice i JOIN InvoiceLine l ON l.InvoiceId = i.InvoiceId",
+    good="SELECT (SELECT SUM(Total) FROM Invoice) / (SELECT SUM(Quantity) FROM InvoiceLine)",
+    next_step="Aggregate the numerator and the denominator each on its own table, then divide.",
+    cannot_detect=("A division in another SELECT than the join. JOIN_FAN_OUT blocks that query too.",),
+)
+def ratio_over_fan_out(plan: "Plan") -> Iterator[Finding]:
+    found = [(aggregate, operand) for aggregate, operand in _repeated(plan, "join") if _is_side_of_ratio(aggregate)]
+    fixes = (_count_once(plan),) if found else ()
+    for aggregate, operand in found:
+        others = " and ".join(operand.repeated_by)
+        message = f"The ratio with {aggregate.sql} is skewed, since the join to {others} repeats that side's rows."
+        yield Finding(message, _evidence(aggregate, operand), fixes)
+
+
+def _is_side_of_ratio(aggregate: "Aggregate") -> bool:
+    from sqlglot import exp
+
+    node = aggregate.node.whole
+    while node := node.find_ancestor(exp.Div, exp.SafeDivide, exp.Select):
+        if isinstance(node, exp.Select):
+            break
+        if node.this.find(exp.AggFunc, exp.Column) and node.expression.find(exp.AggFunc, exp.Column):
+            return True
+    return False
+
+
+@query_rule(
     "DISTINCT_DROPS_VALUES",
     summary="DISTINCT is applied to the values that are added, not to their rows.",
     reason="Two invoices with the same total become one, so DISTINCT is no cure for a join that repeats rows.",
