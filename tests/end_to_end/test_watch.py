@@ -1,13 +1,9 @@
 """`--watch`, driven as a person would: by saving files and typing."""
 
 import json
-import queue
 import signal
-import subprocess
-import threading
-from contextlib import contextmanager
 
-from projects import INVAR
+from watching import save, watching
 
 FUNCTION = (
     "from invar_runtime import post\n\n\n@post(lambda result: result >= 0)\ndef f(n: int) -> int:\n    return {}\n"
@@ -35,49 +31,6 @@ def invar_check_parts():
     yield CheckPart(name="left", summary="", run=counted("left"), watches=("left.txt",))
     yield CheckPart(name="right", summary="", run=counted("right"), watches=("right.txt",))
 """
-
-
-class Session:
-    def __init__(self, process):
-        self.process, self._results = process, queue.Queue()
-        self.reader = threading.Thread(target=self._read)
-        self.reader.start()
-
-    def _read(self):
-        text = ""
-        for line in self.process.stdout:
-            text += line
-            if line.rstrip() == "}" or (line.startswith("{") and line.rstrip().endswith("}")):
-                self._results.put(json.loads(text))
-                text = ""
-
-    def result(self):
-        return self._results.get(timeout=240)
-
-    def outcomes(self):
-        return {each["subject"]: each["outcome"] for each in self.result()["checks"] if each["subject"] != "code"}
-
-    def type(self, line):
-        print(line, file=self.process.stdin, flush=True)
-
-
-@contextmanager
-def watching(project, *arguments):
-    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([INVAR, *arguments, "--watch", "--json"], cwd=project.root, text=True, **streams) as process:
-        session = Session(process)
-        try:
-            yield session
-        finally:
-            process.kill()
-            session.reader.join()
-
-
-def save(project, name, text):
-    """In one step, as editors do, so that no run sees half a file."""
-    draft = project.root / "draft.tmp"
-    draft.write_text(text)
-    draft.replace(project.root / name)
 
 
 def test_guard_reruns_what_a_save_affects_and_outlives_bad_settings(sandbox):
