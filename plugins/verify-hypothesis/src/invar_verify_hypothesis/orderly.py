@@ -1,6 +1,6 @@
 """Inputs with the order that preconditions ask for, and that chance seldom gives.
 
-Rows are equally long, numbers rise or are all different, and a parameter names a place or an item in another.
+Rows are equally long, numbers rise or are all different, and a parameter names places or items in another.
 """
 
 import random
@@ -61,18 +61,24 @@ class _Plan:
         self._repeats = choose((0, 0, 0, 0, 0, 0.6, 1))
         self._steps = choose(((1,), (0, 1), (0, 1, 2), (1, 2), (1, 2, 3), (1, 2, 3), range(1, 11)))
         self._number = choose((-1, 0, 0))
+        self._borrows = choose((False, False, True))
         self._size = rng.choice(_SIZES)
         self._parts_left = rng.choice((_MAX_PARTS // 8, _MAX_PARTS // 3, _MAX_PARTS))
         self._sizes: dict[Shape, int] = {}
         self._orders: dict[tuple[str, ...], list[int]] = {}
         self._used: dict[type, list[Any]] = {}
+        self._lent: dict[type, list[Any]] = {}
         self._shuffled: list[int] = []
         self._referring: list[int] = []
         variation.forget_ties()
 
     def arguments(self, shape: Record) -> Recipe:
         shapes = [field.shape for field in shape.fields]
-        parts = {at: self._part(each) for at, each in enumerate(shapes) if not isinstance(each, Scalar)}
+        parts = {}
+        for at, each in enumerate(shapes):
+            if not isinstance(each, Scalar):
+                parts[at] = self._part(each)
+                self._lent = {kind: list(values) for kind, values in self._used.items()} if self._borrows else {}
         is_led = bool(parts)
         for at, each in enumerate(shapes):
             if isinstance(each, Scalar):
@@ -113,7 +119,12 @@ class _Plan:
             return tuple(parts[at] for at in range(len(parts)))
         if isinstance(shape, Choice | Record) or shape.kind is bytes:
             return self._variation.fresh(shape)
-        value = self._text(shape) if shape.kind is str else shape.on_step(shape.kind(self._next_number(shape)))
+        if shape.kind in self._lent and not shape.patterns:
+            value = self._rng.choice(self._lent[shape.kind])
+        elif shape.kind is str:
+            value = self._text(shape)
+        else:
+            value = shape.on_step(shape.kind(self._next_number(shape)))
         value = value if shape.fits(value) else self._variation.fresh(shape)
         self._used.setdefault(shape.kind, []).append(value)
         return value

@@ -210,6 +210,9 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
     if is_model(cls):
         return model_shape(cls, scope)
     constructor = constructor_of(cls)
+    if constructor and not inspect.isfunction(inspect.unwrap(constructor)):
+        # A class invariant has wrapped a built-in one.
+        constructor = cls.__new__ if inspect.isfunction(inspect.unwrap(cls.__new__)) else None
     if constructor is None:
         return _without_constructor(cls, scope)
     if not (is_project_class(cls) or _is_data_class(cls) or hasattr(cls, "model_fields")):
@@ -218,7 +221,7 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
         fields = tuple(field_of(each, scope) for each in constructor_parameters(cls))
     except (Unsupported, ValueError) as refusal:
         raise Unsupported(f"{describe(cls)}, whose constructor takes {refusal}") from None
-    record = Record(fields, factory=cls, is_transparent=_is_transparent(cls), is_wrapper=_is_wrapper(cls))
+    record = Record(fields, factory=cls, is_transparent=_is_transparent(cls, constructor), is_wrapper=_is_wrapper(cls))
     if not inspect.unwrap(constructor).__code__.co_filename.startswith("<"):
         record = narrowed_by_checks(record, constructor, {each.name: (each.name,) for each in fields})
     elif hook := getattr(cls, "__post_init__", None):
@@ -279,8 +282,8 @@ def _is_data_class(cls: type) -> bool:
     return dataclasses.is_dataclass(cls) or hasattr(cls, "__attrs_attrs__") or hasattr(cls, "_fields")
 
 
-def _is_transparent(cls: Any) -> bool:
-    is_generated = inspect.unwrap(constructor_of(cls)).__code__.co_filename.startswith("<")
+def _is_transparent(cls: Any, constructor: Any) -> bool:
+    is_generated = inspect.unwrap(constructor).__code__.co_filename.startswith("<")
     if (
         not (_is_data_class(cls) and is_generated)
         or hasattr(cls, "__post_init__")

@@ -10,6 +10,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -82,6 +83,7 @@ def narrowed_by_checks(arguments: Record, function: Any, routes: Mapping[str, Ro
     return _applied(arguments, _read_function(function, routes, {}, is_predicate=False))
 
 
+@cache
 def definition_of(function: Any) -> ast.FunctionDef | None:
     try:
         definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]

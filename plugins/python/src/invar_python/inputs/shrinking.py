@@ -66,6 +66,7 @@ def _simpler(shape: Shape, recipe: Recipe) -> Iterator[Recipe]:
         yield from ((index, shape.members[index].simplest()) for index in range(recipe[0]))
     elif isinstance(shape, Many):
         yield from _shorter(recipe)
+        yield from _narrower(shape, recipe)
     elif isinstance(shape, Record):
         yield shape.simplest()
         yield from (replaced(recipe, (index,), simplest_of(field)) for index, field in enumerate(shape.fields))
@@ -83,6 +84,14 @@ def _shorter(items: Any) -> Iterator[Any]:
     while size:
         yield from (items[:start] + items[start + size :] for start in reversed(range(0, len(items), size)))
         size //= 2
+
+
+def _narrower(shape: Many, rows: Recipe) -> Iterator[Recipe]:
+    """Rows that must stay equally long can only lose a column together."""
+    has_rows = len(rows) > 1 and (isinstance(shape.element, Many) or isinstance(rows[0], str | bytes))
+    if has_rows and len(set(map(len, rows))) == 1:
+        for column in reversed(range(len(rows[0]))):
+            yield tuple(row[:column] + row[column + 1 :] for row in rows)
 
 
 def _plainer(text: Any) -> Iterator[Any]:
