@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from invar_core.kernel import Kernel
     from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
     from invar_core.shards import Division, Shard
+    from invar_core.workers.backlog import Backlog
     from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
     from invar_core.workers.lifeline import end_with_host
     from invar_core.workers.pool import LocalPool
@@ -48,6 +49,7 @@ else:
             "kernel": ["Kernel"],
             "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
             "shards": ["Division", "Shard"],
+            "workers.backlog": ["Backlog"],
             "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],
             "workers.lifeline": ["end_with_host"],
             "workers.pool": ["LocalPool"],
@@ -58,6 +60,7 @@ else:
 __all__ = [
     "PLUGIN_API",
     "AgentAdapter",
+    "Backlog",
     "Basis",
     "Cache",
     "Check",

@@ -61,6 +61,10 @@ class Cache:
         except OSError as error:
             self._warn(f"The cache cannot be written ({error.strerror}), so the next run will be as slow as this one.")
 
+    def files_of(self, slot: str) -> tuple[str, ...]:
+        """What `put` may write."""
+        return () if self.folder is None else (f"{self.folder}/{digest(slot)}", f"{self.folder}/.gitignore")
+
     def prepare(self) -> None:
         """Create the folder, and keep it out of git."""
         if self.folder is not None and not self._is_prepared:

@@ -85,7 +85,8 @@ class Context:
 
         `name` overrides the user's choice, for jobs that have to stay on this machine.
         """
-        executor = resolve(self.executor_factory(name).start)(self, workers or usable_cores())
+        factory = self.executor_factory(name)
+        executor = resolve(factory.start)(self, workers or (None if factory.is_remote else usable_cores()))
         try:
             yield executor
         finally:

@@ -103,11 +103,15 @@ class Reporter:
 
 @frozen(kw_only=True)
 class ExecutorFactory:
-    """A place to run jobs: `start(context, workers) -> Executor`."""
+    """A place to run jobs: `start(context, workers) -> Executor`.
+
+    Where the user set no number, `workers` is this machine's cores, or None for an executor that `is_remote`.
+    """
 
     name: str
     summary: str
     start: Lazy
+    is_remote: bool = False
 
 
 @frozen(kw_only=True)
@@ -124,6 +128,7 @@ class CheckPart:
 
     Under --watch it reruns when a file that matches one of `watches` is saved; if it `is_costly`, only on request.
     A part with `join` divides its work under --shard, with a `Division`. `join(data)` makes one report of its pieces.
+    A part that `leaves_data` runs its jobs on this machine if another part's `inspects_data(context)` is true.
     """
 
     name: str
@@ -133,6 +138,8 @@ class CheckPart:
     watches: tuple[str, ...] = ("*",)
     is_costly: bool = False
     join: Lazy | None = None
+    leaves_data: bool = False
+    inspects_data: Lazy | None = None
 
 
 @frozen(kw_only=True)

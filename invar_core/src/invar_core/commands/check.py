@@ -83,7 +83,11 @@ def _named(given: tuple[str, ...], parts: dict[str, CheckPart]) -> set[str]:
 
 def _run_part(part: CheckPart, context: Context) -> Report | None:
     try:
-        report: Report | None = resolve(part.run)(context if part.join else evolve(context, shard=None))
+        is_kept_here = part.leaves_data and context.executor_factory().is_remote and _is_data_inspected(context)
+        own = evolve(context, executor_name="local", scheduler=None) if is_kept_here else context
+        report: Report | None = resolve(part.run)(own if part.join else evolve(own, shard=None))
+        if report and is_kept_here:
+            context.warn(f"The part {part.name!r} ran on this machine, since the data that it leaves is checked here.")
     except Interrupted:
         raise
     except InvarError as error:
@@ -95,6 +99,11 @@ def _run_part(part: CheckPart, context: Context) -> Report | None:
     if report and not (report.checks or report.files_checked):
         return Report.combine([report, _unchecked(part.name, "this part checked nothing")])
     return report
+
+
+def _is_data_inspected(context: Context) -> bool:
+    parts: Iterable[CheckPart] = context.collect("invar_check_parts").values()
+    return any(resolve(part.inspects_data)(context) for part in parts if part.inspects_data)
 
 
 def _unchecked(subject: str, reason: str) -> Report:

@@ -91,7 +91,12 @@ def invar_settings() -> Iterator[SettingsTable]:
 @hookimpl
 def invar_check_parts() -> Iterator[CheckPart]:
     yield CheckPart(
-        name="agents", summary="invar agent test", run="invar_agents.commands:as_check_part", order=20, is_costly=True
+        name="agents",
+        summary="invar agent test",
+        run="invar_agents.commands:as_check_part",
+        order=20,
+        is_costly=True,
+        leaves_data=True,
     )
 
 

@@ -91,7 +91,7 @@ class Suite:
         root = self.context.root
         paths = [str(each) for each in (self.context.base, root, root / "src")]
         payload |= {"root": str(root), "import_paths": paths}
-        return Job(run=f"invar_agents.jobs:{function}", payload=payload, timeout=seconds, group=KIND)
+        return Job(run=f"invar_agents.jobs:{function}", payload=payload, timeout=seconds, group=KIND, leaves_data=True)
 
 
 def _run_from(result: JobResult) -> Run:

@@ -19,6 +19,11 @@ class Kept:
         """`payload` is that of `GuardRun.search_job`."""
         return cls(Cache(Path(payload["kept_in"]).absolute() if payload["kept_in"] else None))
 
+    @staticmethod
+    def files_of(payload: Mapping[str, Any], subject: str) -> tuple[str, ...]:
+        """What such a job `carries`."""
+        return Cache(Path(payload["kept_in"])).files_of(subject) if payload["kept_in"] else ()
+
     def of(self, subject: str) -> list[str]:
         return self._store.get(subject, _FORMAT) or []
 

@@ -56,6 +56,9 @@ def invariants(request: InvariantsRequest, context: Context) -> Report:
     return Report.combine([report, Report(checks=tuple(left_out))])
 
 
+def is_set_up(context: Context) -> bool:
+    return context.has_settings("invariants") or bool(default_sources(context.root))
+
+
 def as_check_part(context: Context) -> Report | None:
-    is_set_up = context.has_settings("invariants") or default_sources(context.root)
-    return invariants(InvariantsRequest(), context) if is_set_up else None
+    return invariants(InvariantsRequest(), context) if is_set_up(context) else None

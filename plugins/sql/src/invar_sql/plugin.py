@@ -31,7 +31,12 @@ def invar_operations() -> Iterator[Operation]:
 def invar_check_parts() -> Iterator[CheckPart]:
     watches = ("*.yaml", "*.yml", "*.sql", "*.db*", "*.sqlite*", "*.duckdb*")
     yield CheckPart(
-        name="data", summary="invar invariants", run="invar_sql.command:as_check_part", order=30, watches=watches
+        name="data",
+        summary="invar invariants",
+        run="invar_sql.command:as_check_part",
+        order=30,
+        watches=watches,
+        inspects_data="invar_sql.command:is_set_up",
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report
+from invar_python.kept import Kept
 from invar_python.project import Function, SourceFile, Zone
 from invar_python.tasks import GuardRun, Task
 
@@ -34,14 +35,15 @@ def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Tas
                 if function.has_contract or settled[0] == Outcome.UNCHECKED:
                     yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
                 continue
+            job = run.search_job(
+                _CLASS_JOB if function.is_class else _JOB, file, function, incidents=[], wants_inputs=wants_inputs
+            )
             yield Task(
                 name=subject,
                 key=run.search_key(file),
                 kind=KIND,
                 subjects=(subject,) if function.has_contract else (),
-                job=run.search_job(
-                    _CLASS_JOB if function.is_class else _JOB, file, function, incidents=[], wants_inputs=wants_inputs
-                ),
+                job=evolve(job, carries=Kept.files_of(job.payload, subject)),
                 recover=_recover,
             )
 
