@@ -50,7 +50,7 @@ test-crewai: .tools/crewai/.ready
 	.tools/crewai/bin/pytest -W ignore::DeprecationWarning tests/agents_crewai
 
 demo: setup
-	cd cookbook/pricing && ../../$(BIN)/invar guard
+	@$(BIN)/python cookbook/shop-broken/demo.py build/demo
 
 # ONLY=guard runs one benchmark; RUNS=5 sets how many runs each median is taken from.
 bench: setup
