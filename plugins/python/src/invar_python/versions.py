@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from invar_python.harness.versions import Versions
     from invar_python.inputs.shapes import OMITTED
     from invar_python.static.history import History, Rulebook, Version
+    from invar_python.static.parsing import undisturbed
 else:
     __getattr__ = lazy_exports(
         "invar_python",
@@ -19,6 +20,7 @@ else:
             "harness.versions": ["Versions"],
             "inputs.shapes": ["OMITTED"],
             "static.history": ["History", "Rulebook", "Version"],
+            "static.parsing": ["undisturbed"],
         },
     )
 
@@ -33,4 +35,5 @@ __all__ = [
     "Versions",
     "constructor_defaults",
     "search_recipes",
+    "undisturbed",
 ]

@@ -10,7 +10,7 @@ from inspect import Parameter
 from types import ModuleType
 from typing import Any, get_args
 
-from attrs import evolve, fields
+from attrs import evolve, fields, frozen
 
 from invar_python.contracts import readers
 from invar_python.contracts.arguments import arguments_shape, parameters_of
@@ -34,9 +34,12 @@ _VALUE_TYPES = (int, float, str, bytes, frozenset, tuple)
 _VALUE = "value"
 
 
-class _Unsteered(Target):
+@frozen(kw_only=True)
+class _Steered(Target):
+    strategies: Mapping[str, Any]
+
     def marker(self, name: str) -> Any:
-        return None if name == _STRATEGIES else super().marker(name)
+        return self.strategies if name == _STRATEGIES else super().marker(name)
 
 
 class Terms:
@@ -74,10 +77,21 @@ class Terms:
         """Their calls then serve as `examples`, and stand in for missing annotations."""
         self._observed = observe_doctests(self._target)
 
-    def inputs(self, *, is_steered: bool = True) -> Record:
-        """Raises `NotCallable`."""
+    def unmakeable(self) -> set[str]:
+        """The parameters for which no value can be made."""
+        names, scope = set(), Scope(names=self._names, owner=self.owner)
+        for each in (each for each in self.parameters if each.name not in self.strategies):
+            try:
+                field_of(each, scope, [call[each.name] for call in self._observed.calls if each.name in call])
+            except Unsupported:
+                names.add(each.name)
+        return names
+
+    def inputs(self, *, is_steered: bool = True, blank: Iterable[str] = ()) -> Record:
+        """The parameters in `blank` are always None. Raises `NotCallable`."""
         own = {each.name: getattr(self._target, each.name) for each in fields(Target)}
-        target = self._target if is_steered else _Unsteered(**own)
+        strategies = {**(self.strategies if is_steered else {}), **dict.fromkeys(blank, (None,))}
+        target = _Steered(**own, strategies=strategies)
         return arguments_shape(target, self._observed.calls, constants_of([*self.code, target.outer]), self._seed)
 
     def examples(self, shape: Record) -> list[Recipe]:
@@ -149,9 +163,9 @@ class ClassTerms:
         return found
 
     def instances(self) -> Shape | None:
-        """Objects as their constructor makes them."""
+        """Objects as their constructor makes them. A value such as a number needs none to show its state."""
         with suppress(Unsupported):
-            return shape_of(self.cls, self._scope)
+            return None if self._base else shape_of(self.cls, self._scope)
         return None
 
     def states(self, samples: Sequence[Mapping[str, Any]]) -> Record:

@@ -54,7 +54,7 @@ class Version:
         file: Callable[[str], SourceFile],
     ) -> None:
         self.rulebook, self.paths, self.read, self.file = rulebook, frozenset(paths), read, file
-        self.locate, self.with_importers = graph.locate, graph.with_importers
+        self.locate, self.imported_by = graph.locate, graph.imported_by
         self.import_roots = [root or "." for root in graph._layout.shared_roots]
 
     def text(self, path: str) -> str:
@@ -103,7 +103,8 @@ class History:
 
     @property
     def committed_paths(self) -> Iterable[str]:
-        return self._blobs.keys()
+        """Less those that are too large to read."""
+        return [path for path, blob in self._blobs.items() if blob.size <= MAX_FILE_BYTES]
 
     def differing(self, paths: Iterable[str]) -> set[str]:
         """By content, line endings apart. The index is not asked, since it can be told to overlook a file."""

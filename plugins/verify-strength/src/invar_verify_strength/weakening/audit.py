@@ -1,7 +1,7 @@
 """The audit: read what the files show, and have workers compare the contracts that differ."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from attrs import evolve
 
 from invar_core import Basis, Check, Location, Outcome, Report, UsageError
 from invar_python import AuditRun, Task, Zone
-from invar_python.versions import History
+from invar_python.versions import History, undisturbed
 from invar_verify_strength.weakening.acceptance_file import NAME, Acceptance, parse_acceptances, read_acceptances
 from invar_verify_strength.weakening.changes import CONTRACT, KIND, NOT_COMPARED, SKIP, Change, change_id, reported
 from invar_verify_strength.weakening.texts.comparison import Comparison
@@ -44,23 +44,7 @@ def run(audit: AuditRun) -> Report:
     project, base = audit.run.project, audit.base or "HEAD"
     history = History(project, base)
     accepted = {each.id: each for each in read_acceptances(project.context.root)}
-    comparison = Comparison(history, audit.paths)
-    changes = [
-        *_unreadable(comparison),
-        *weakened_doctests(comparison),
-        *new_skips(comparison),
-        *new_escapes(comparison),
-        *moves_out_of_the_core(comparison),
-        *looser_settings(comparison, project.context),
-        *grown_baseline(comparison),
-    ]
-    searched: list[_Pair] = []
-    for pair in _differing_contracts(comparison):
-        changes += _lost_declarations(pair)
-        if settled := _settled_unrun(pair, audit):
-            changes.append(settled)
-        else:
-            searched.append(pair)
+    changes, searched = _read(audit, history)
     held: list[Check] = []
     skipped = {each.subject for each in changes if each.code == SKIP}
     for pair, answer in _answers(audit, history, searched):
@@ -78,6 +62,30 @@ def run(audit: AuditRun) -> Report:
     return Report.combine([report, Report(checks=tuple(each for each in held if each.subject not in changed))])
 
 
+@undisturbed()
+def _read(audit: AuditRun, history: History) -> tuple[list[Change], list[_Pair]]:
+    """What the files show, and the contracts that take a search."""
+    project = audit.run.project
+    comparison = Comparison(history, audit.paths)
+    changes = [
+        *_unreadable(comparison),
+        *weakened_doctests(comparison),
+        *new_skips(comparison),
+        *new_escapes(comparison),
+        *moves_out_of_the_core(comparison),
+        *looser_settings(comparison, project.context),
+        *grown_baseline(comparison),
+    ]
+    searched: list[_Pair] = []
+    for pair in _differing_contracts(comparison, project.context.collect("invar_contract_libraries")):
+        changes += _lost_declarations(pair)
+        if settled := _settled_unrun(pair, audit):
+            changes.append(settled)
+        else:
+            searched.append(pair)
+    return changes, searched
+
+
 def _accepted_at_base(history: History) -> list[Acceptance]:
     with suppress(UsageError):
         return parse_acceptances((history.then.read(NAME) or b"").decode("utf-8-sig", errors="replace"))
@@ -91,11 +99,14 @@ def _unreadable(comparison: Comparison) -> Iterator[Change]:
             yield Change(NOT_COMPARED, path, problem, identity, Location(path))
 
 
-def _differing_contracts(comparison: Comparison) -> Iterator[_Pair]:
+def _differing_contracts(comparison: Comparison, plugged: Iterable[str]) -> Iterator[_Pair]:
+    libraries = {"invar_runtime", "invar", "deal", "icontract", *plugged}
     for old, new in comparison.contracts():
         if comparison.is_asked(old.file.path, new):
             before, after = comparison.fingerprints(old, new)
-            if before != after or not (new and new.may_have_terms):
+            if not old.function.has_contract and libraries.isdisjoint(before.libraries):
+                continue  # a decorator of the project's own, which turns out to be no contract
+            if not (after and new and new.may_have_terms) or before.whole != after.whole:
                 yield _Pair(old, new, before, after)
 
 

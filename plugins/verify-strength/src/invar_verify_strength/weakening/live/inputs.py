@@ -31,15 +31,19 @@ class Calls:
 
     def __init__(self, bench: Bench, old: Terms, new: Terms, *, is_steered: bool = True) -> None:
         self.bench, self.old, self.new = bench, old, new
+        # A method that became a function, or the reverse, has no counterpart for its receiver.
+        receivers = () if bool(old.owner) == bool(new.owner) else ("self", "cls")
+        self.names = paired(*([p.name for p in each.parameters if p.name not in receivers] for each in (old, new)))
         bench.enter(earlier=True)
-        self.shape: Record = old.inputs(is_steered=is_steered)
+        # Such as a connection, or an abstract class. No clause looks at it, so any value will do.
+        self.blank = {
+            name for name in old.unmakeable() if not (_reads(old, name) or _reads(new, self.names.get(name, name)))
+        }
+        self.shape: Record = old.inputs(is_steered=is_steered, blank=self.blank)
         self._old_receiver = _receiver(old)
         bench.enter(earlier=False)
         self._new_receiver = _receiver(new)
         self._twin: Record = bench.forward.shape(self.shape)
-        # A method that became a function, or the reverse, has no counterpart for its receiver.
-        receivers = () if bool(old.owner) == bool(new.owner) else ("self", "cls")
-        self.names = paired(*([p.name for p in each.parameters if p.name not in receivers] for each in (old, new)))
         self._old_defaults = _defaults(old)
         kept = {self.names[name]: value for name, value in self._old_defaults.items() if name in self.names}
         self._new_defaults = {name: bench.forward.value(value) for name, value in kept.items()} | _defaults(new)
@@ -55,18 +59,20 @@ class Calls:
         added = {name: shape.build(shape.simplest()) for name, shape in self._added.items()}
         return self._new_receiver({**self._new_defaults, **added, **given})
 
+    def later_shape(self) -> Record:
+        return self.new.inputs(blank=self.new.unmakeable())
+
     def source(self, recipe: Recipe) -> str:
         self.bench.enter(earlier=True)
         return self.old.call_source(self.shape, recipe)
 
     def _stand_ins(self) -> Iterator[tuple[str, Shape]]:
-        clauses = (*self.new.contracts.preconditions, *self.new.contracts.postconditions)
         for name in (each.name for each in self.new.parameters):
             if name in self.names.values() or name in self._new_defaults:
                 continue
-            if any(_reads(each, name) for each in clauses):
+            if _reads(self.new, name):
                 raise Incomparable(f"its contract uses the new parameter `{name}`, which no earlier call gives")
-            yield name, next(each.shape for each in self.new.inputs().fields if each.name == name)
+            yield name, next(each.shape for each in self.later_shape().fields if each.name == name)
 
 
 def refusal(terms: Terms, arguments: Arguments) -> Rejection | None:
@@ -92,11 +98,12 @@ def compare_inputs(calls: Calls) -> list[Recipe]:
 def _search(calls: Calls, strategies: dict[str, Shape]) -> tuple[tuple[Recipe, Rejection] | None, list[Recipe]]:
     old, new = calls.old, calls.new
     before, after = _annotations(old), _annotations(new)
-    annotated = [(name, today) for name, today in calls.names.items() if today in after]
-
-    for name, today in annotated:
-        if isinstance(after[today], str) and after[today] != before.get(name):
-            calls.bench.answer.doubts.append(f"the annotation `{today}: {after[today]}` cannot be resolved at run time")
+    annotated = []
+    for name, today in (each for each in calls.names.items() if each[1] in after):
+        if name not in calls.blank and not isinstance(after[today], str):
+            annotated.append((name, today))
+        elif (written := inspect.formatannotation(after[today])) != inspect.formatannotation(before.get(name)):
+            calls.bench.answer.doubts.append(f"`{today}` is now annotated {written}, which no input can be tried on")
 
     def judge(recipe: Recipe) -> Trial:
         if refusal(old, was := calls.earlier(recipe)):
@@ -129,7 +136,7 @@ def _narrower_strategies(calls: Calls) -> dict[str, Shape]:
     for name in [each for each in changed if type(new[each]).__module__.startswith("hypothesis")]:
         calls.bench.answer.doubts.append(f"`{name}` has another Hypothesis strategy, whose values cannot be listed")
         changed.remove(name)
-    return {each.name: each.shape for each in calls.new.inputs().fields if each.name in changed} if changed else {}
+    return {each.name: each.shape for each in calls.later_shape().fields if each.name in changed} if changed else {}
 
 
 def _annotations(terms: Terms) -> dict[str, Any]:
@@ -163,5 +170,9 @@ def _receiver(terms: Terms) -> Callable[[Arguments], Arguments]:
     return lambda arguments: {name: blank({} if terms.attribute == "__init__" else arguments), **arguments}
 
 
-def _reads(clause: Any, name: str) -> bool:
-    return clause.expression is None or any(getattr(each, "id", "") == name for each in ast.walk(clause.expression))
+def _reads(terms: Terms, name: str) -> bool:
+    """Whether a clause may, also through a snapshot."""
+    trees = [each.expression for each in (*terms.contracts.preconditions, *terms.contracts.postconditions)]
+    return None in trees or any(
+        getattr(node, "id", "") in (name, "_", "old", "OLD") for tree in trees if tree for node in ast.walk(tree)
+    )

@@ -1,14 +1,17 @@
 """The files and definitions that differ between the base and today."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from invar_core import digest
 from invar_python.versions import History, Version
-from invar_verify_strength.weakening.texts.fingerprints import READS_DATA, Fingerprint, fingerprint, module_word
+from invar_verify_strength.weakening.texts.fingerprints import READS_DATA, Fingerprint, module_word
 from invar_verify_strength.weakening.texts.matching import matched
-from invar_verify_strength.weakening.texts.sources import Sources, Unit
+from invar_verify_strength.weakening.texts.reach import files_reached
+from invar_verify_strength.weakening.texts.sources import Sources, Unit, may_have_terms
 
+_DECORATOR = re.compile(r"^[ \t]*@([\w.]+)", re.MULTILINE)
 _DATA = (".json", ".toml", ".yaml", ".yml", ".csv", ".tsv", ".txt", ".ini", ".cfg")
 
 
@@ -47,41 +50,33 @@ class Comparison:
     def contracts(self) -> Iterator[tuple[Unit, Unit | None]]:
         """Each contract at the base that some edit may bear on, and what became of it."""
         yield from ((each, self.pairs.get(each)) for each in self.earlier if each.may_have_terms)
-        history = self.history
-        touched = history.edited | self._users_of_outside_files()
-        reached = history.then.with_importers(touched) | history.now.with_importers(touched)
-        for path in sorted((reached & history.then.paths) - history.edited):
-            if any(each.may_have_contract for each in history.now.file(path).functions) or "@" in history.now.text(
-                path
-            ):
+        then, now = self.history.then, self.history.now
+        reached = files_reached(self.then, self.now, self.history.edited, self._users_of_outside_files())
+        for path in sorted(reached.keys() & then.paths):
+            # A decorator whose meaning has changed may have been a contract.
+            decorators = re.findall(r"\w+", " ".join(_DECORATOR.findall(now.text(path))))
+            if any(map(may_have_terms, now.file(path).functions)) or not reached[path].isdisjoint(decorators):
                 later = {each.name: each for each in self.now[path].units}
                 yield from ((each, later.get(each.name)) for each in self.then[path].units if each.may_have_terms)
 
     def fingerprints(self, old: Unit, new: Unit | None) -> tuple[Fingerprint, Fingerprint | None]:
-        before = fingerprint(old, self.then, self._outside[0])
-        return before, fingerprint(new, self.now, self._outside[1]) if new else None
+        before = Fingerprint(old, self.then, self._outside[0])
+        return before, Fingerprint(new, self.now, self._outside[1]) if new else None
 
     @cached_property
     def _outside(self) -> tuple[dict[str, str], dict[str, str]]:
         """Changed files that the guard does not parse, and that a predicate may yet import or read."""
         history = self.history
-        data = [path for path in history.committed_paths if path.endswith(_DATA)] if self._readers else []
+        data = [path for path in history.committed_paths if path.endswith(_DATA)]
         paths = history.unchecked_files() | history.differing(data) | set(self.dropped)
 
         def digests(version: Version) -> dict[str, str]:
-            return {path: digest(*(version.read(path) or b"").splitlines()) for path in paths}
+            return {path: digest(*(version.read(path) or b"").splitlines()) for path in sorted(paths)}
 
         return digests(history.then), digests(history.now)
 
-    @cached_property
-    def _texts(self) -> dict[str, str]:
-        return {path: (self.history.now.read(path) or b"").decode(errors="replace") for path in self.history.now.paths}
-
-    @cached_property
-    def _readers(self) -> set[str]:
-        return {path for path, text in self._texts.items() if READS_DATA.search(text)}
-
     def _users_of_outside_files(self) -> set[str]:
-        words = {module_word(path) for path in self._outside[0] if path.endswith(".py")}
-        users = {path for path, text in self._texts.items() if any(word in text for word in words)}
-        return users | (self._readers if any(not path.endswith(".py") for path in self._outside[0]) else set())
+        now, paths = self.history.now, self._outside[0]
+        signs = {re.escape(module_word(path)) if path.endswith(".py") else READS_DATA.pattern for path in paths}
+        pattern = re.compile("|".join(signs).encode())
+        return {path for path in now.paths if pattern.search(now.read(path) or b"")} if signs else set()

@@ -7,9 +7,8 @@ import ast
 import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from invar_core import digest
 from invar_verify_strength.weakening.texts.sources import DEFINITIONS, Sources, Unit, imported_by
@@ -23,43 +22,51 @@ _IMPORTS_BY_CALL = {"import_module", "__import__"}
 _MAX_HOPS = 50
 
 
-class Fingerprint(NamedTuple):
-    """Its code `imports_late` when it imports as it runs."""
+class Fingerprint:
+    """`outside` has the digests of the changed files that the guard does not parse, by path.
 
-    whole: str
-    inputs: str
-    results: str
-    imports_late: bool
+    The code `imports_late` when it imports as it runs. `libraries` are the packages outside the project that it names.
+    """
+
+    def __init__(self, unit: Unit, sources: Sources, outside: Mapping[str, str]) -> None:
+        self._unit, self._sources, self._outside = unit, sources, outside
+        closure = self._closure(set())
+        self.whole = digest(closure.digest, *_documented_exceptions(unit))
+        self.imports_late, self.libraries = closure.imports_late, closure.libraries
+
+    @property
+    def inputs(self) -> str:
+        return self._closure(_ABOUT_RESULTS | _ABOUT_NEITHER).digest
+
+    @property
+    def results(self) -> str:
+        return self._closure(_ABOUT_INPUTS | _ABOUT_NEITHER).digest
+
+    def _closure(self, left_out: set[str]) -> "_Closure":
+        roles = zip(getattr(self._unit.node, "decorator_list", ()), _roles(self._unit), strict=True)
+        decorators = [each for each, role in roles if role not in left_out]
+        return _Closure(self._unit, self._sources, self._outside).of([*decorators, *self._surroundings()])
+
+    def _surroundings(self) -> Iterator[ast.AST]:
+        unit, node = self._unit, self._unit.node
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            yield from filter(None, (node.args, node.returns))
+        elif not isinstance(node, ast.ClassDef):
+            yield node
+        # As in `f = pre(...)(f)`.
+        rebindings = self._sources[unit.file.path].bindings.get(unit.word, ())
+        yield from (each for each in rebindings if isinstance(each, ast.Assign) and each is not node)
+        for holder in unit.holders:
+            if not isinstance(holder, ast.ClassDef):
+                yield from (holder.args, *(each for each in holder.body if not isinstance(each, DEFINITIONS)))
+        yield from [each for each in (*unit.holders, node) if isinstance(each, ast.ClassDef)][-1:]
 
 
-def fingerprint(unit: Unit, sources: Sources, outside: Mapping[str, str]) -> Fingerprint:
-    """`outside` has the digests of the changed files that the guard does not parse, by path."""
-    node = unit.node
-    roles = dict(zip(getattr(node, "decorator_list", ()), _roles(unit), strict=False))
-    shared: list[ast.AST] = [] if isinstance(node, DEFINITIONS) else [node]
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-        shared += [node.args, *([node.returns] if node.returns else [])]
-    # `f = pre(...)(f)`, or a decorator that the body of a class applies by hand.
-    rebindings = [
-        *sources[unit.file.path].bindings.get(unit.word, ()),
-        *(unit.holders[-1].body if unit.holders else ()),
-    ]
-    shared += [each for each in rebindings if isinstance(each, ast.Assign) and each is not node]
-    classes = [each for each in (*unit.holders, node) if isinstance(each, ast.ClassDef)]
-    for holder in (each for each in unit.holders if each not in classes):
-        shared += [holder.args, *(each for each in holder.body if not isinstance(each, DEFINITIONS))]  # type: ignore[union-attr]
-
-    def closure(left_out: set[str]) -> _Closure:
-        decorators = [each for each, role in roles.items() if role not in left_out]
-        return _Closure(unit, sources, outside).of([*decorators, *shared, *classes[-1:]])
-
-    whole = closure(set())
-    # For some libraries, the docstring declares the exceptions.
-    docstring = ast.get_docstring(node) if isinstance(node, DEFINITIONS) else None
+def _documented_exceptions(unit: Unit) -> list[str]:
+    """With deal or icontract, the docstring may declare them."""
+    docstring = ast.get_docstring(unit.node) if isinstance(unit.node, DEFINITIONS) else None
     is_foreign = any(each.startswith(("deal.", "icontract.")) for each in unit.function.decorators)
-    declared = re.findall(r"(?ms)^:?(?:[Rr]aises?|except).*", docstring or "") if is_foreign else []
-    inputs, results = closure(_ABOUT_RESULTS | _ABOUT_NEITHER), closure(_ABOUT_INPUTS | _ABOUT_NEITHER)
-    return Fingerprint(digest(whole.digest, *declared), inputs.digest, results.digest, whole.imports_late)
+    return re.findall(r"(?ms)^:?(?:[Rr]aises?|except).*", docstring or "") if is_foreign else []
 
 
 def _roles(unit: Unit) -> Iterator[str]:
@@ -81,6 +88,7 @@ class _Closure:
         self._entered: set[str] = set()
         self._resolved: set[tuple[str, str]] = set()
         self.imports_late = False
+        self.libraries: set[str] = set()
 
     @property
     def digest(self) -> str:
@@ -95,10 +103,12 @@ class _Closure:
             for path, node in batch:
                 self._read(path, node)
             # Which class an attribute belongs to is not known, so a method counts once its name is used at all.
-            reached = [each for each in self._methods if each[1].name in self._words or each[1].name[-2:] == "__"]
-            self._methods = [each for each in self._methods if each not in reached]
-            for path, method in reached:
-                self._add(path, method)
+            methods, self._methods = self._methods, []
+            for path, method in methods:
+                if method.name in self._words or method.name.endswith("__"):
+                    self._add(path, method)
+                else:
+                    self._methods.append((path, method))
         return self
 
     def _add(self, path: str, node: ast.AST) -> None:
@@ -126,7 +136,7 @@ class _Closure:
         self._words |= words
         self.imports_late |= bool(imports) or not _IMPORTS_BY_CALL.isdisjoint(words)
         if READS_DATA.search(text) or not _IMPORTS_BY_CALL.isdisjoint(words):
-            self._texts += [each for name, each in sorted(self._outside.items()) if not name.endswith(".py")]
+            self._texts += [each for name, each in self._outside.items() if not name.endswith(".py")]
         if not _IMPORTS_BY_CALL.isdisjoint(words):
             for literal in re.findall(r"'([\w.]+)'", text):
                 self._follow(path, literal, 0)
@@ -166,22 +176,24 @@ class _Closure:
     def _follow(self, path: str, dotted: str, hops: int) -> None:
         files, rest = self._sources.version.locate(path, dotted)
         parts = set(dotted.split("."))
-        for name, content in sorted(self._outside.items()):
+        for name, content in self._outside.items():
             self._texts += [content] if name.endswith(".py") and module_word(name) in parts else []
         if not files or hops > _MAX_HOPS:
             self._texts.append(dotted)
+            self.libraries.add(dotted.partition(".")[0])
         elif rest := [each for each in rest if each]:
             self._look_up(files[-1], rest[0], rest[1:], hops + 1)
         else:  # a module that is passed around
             self._add(files[-1], self._sources[files[-1]].tree)
 
 
+@cache
 def module_word(path: str) -> str:
     """The word by which an import names the file."""
     return PurePosixPath(path.removesuffix("/__init__.py")).stem
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**15)
 def _summary(node: ast.AST) -> tuple[str, list[list[str]], set[str], dict[str, str]]:
     """Its text, the dotted names that it reads, the words that may name a method, and its own imports."""
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):

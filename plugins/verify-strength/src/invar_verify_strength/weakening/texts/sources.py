@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TypeAlias
@@ -40,15 +39,18 @@ class Unit:
 
     @property
     def may_have_terms(self) -> bool:
-        return self.function.has_contract or self.function.may_have_contract or _RAISES in self.function.decorators
+        return may_have_terms(self.function)
+
+
+def may_have_terms(function: Function) -> bool:
+    return function.has_contract or function.may_have_contract or _RAISES in function.decorators
 
 
 class Source:
     def __init__(self, version: Version, path: str) -> None:
         self._version, self.path = version, path
         try:
-            with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(version.read(path) or b"")
+            self.tree = ast.parse(version.read(path) or b"")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             self.tree = ast.Module([], [])  # the file's `problem` says why
 
@@ -73,6 +75,19 @@ class Source:
             for name, binding in _bound_by(statement):
                 found.setdefault(name, []).append(binding)
         return found
+
+    @cached_property
+    def words(self) -> dict[str, set[str]]:
+        """Those in the text of each name's bindings."""
+        lines = (self._version.read(self.path) or b"").splitlines()
+
+        def text(each: ast.stmt | str) -> str:
+            if isinstance(each, str):
+                return each
+            first = min(node.lineno for node in (each, *getattr(each, "decorator_list", ())))
+            return b" ".join(lines[first - 1 : each.end_lineno]).decode(errors="replace")
+
+        return {name: set(re.findall(r"\w+", " ".join(map(text, each)))) for name, each in self.bindings.items()}
 
 
 class Sources(dict[str, Source]):
