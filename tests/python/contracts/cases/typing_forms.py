@@ -10,7 +10,7 @@ from returns.io import IOResult, IOSuccess
 from returns.maybe import Maybe
 from returns.result import Failure, Result, ResultE
 
-from invar_runtime import post, pre
+from invar_runtime import invariant, post, pre
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -193,3 +193,13 @@ class Rule(abc.ABC):
 class Strict(Rule):
     def limit(self) -> int:
         return 0
+
+
+@invariant(lambda self: 0 <= self <= 100)
+class Percent(int):
+    pass
+
+
+@post(lambda result: result < 100)
+def bad_checked_subclass(share: Percent) -> int:
+    return int(share)

@@ -121,8 +121,26 @@ def constructor_of(cls: type) -> Any:
     return None
 
 
+def _own_constructor(cls: type) -> Any:
+    """Not a built-in one that a class invariant has wrapped."""
+    candidates = filter(None, (constructor_of(cls), cls.__new__))
+    return next((each for each in candidates if inspect.isfunction(inspect.unwrap(each))), None)
+
+
+def _built_in_value(cls: type) -> Parameter | None:
+    """What a subclass of `str` or of `list[int]`, say, is made from."""
+    base = next((each for each in _BUILT_IN_BASES if issubclass(cls, each)), None)
+    written = (each for owner in cls.__mro__ for each in vars(owner).get("__orig_bases__", ()))
+    annotation = next((each for each in written if typing.get_origin(each) is base), base)
+    if base and (base in STANDARD_SHAPES or (annotation is not base and is_project_class(cls))):
+        return Parameter("value", Parameter.POSITIONAL_ONLY, annotation=annotation)
+    return None
+
+
 def constructor_parameters(cls: type) -> list[Parameter]:
     """With each annotation that the class itself declares filled in."""
+    if _own_constructor(cls) is None and (value := _built_in_value(cls)):
+        return [value]
     declared = {name: each for base in reversed(cls.__mro__) for name, each in inspect.get_annotations(base).items()}
     return [
         each.replace(annotation=declared.get(each.name, each.empty)) if each.annotation is each.empty else each
@@ -209,10 +227,7 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
         return _typed_dict(cls, scope)
     if is_model(cls):
         return model_shape(cls, scope)
-    constructor = constructor_of(cls)
-    if constructor and not inspect.isfunction(inspect.unwrap(constructor)):
-        # A class invariant has wrapped a built-in one.
-        constructor = cls.__new__ if inspect.isfunction(inspect.unwrap(cls.__new__)) else None
+    constructor = _own_constructor(cls)
     if constructor is None:
         return _without_constructor(cls, scope)
     if not (is_project_class(cls) or _is_data_class(cls) or hasattr(cls, "model_fields")):
@@ -254,12 +269,8 @@ def _handed_on(node: ast.expr | None) -> str:
 
 
 def _without_constructor(cls: type, scope: Scope) -> Shape:
-    if base := next((each for each in _BUILT_IN_BASES if issubclass(cls, each)), None):
-        written = (each for owner in cls.__mro__ for each in vars(owner).get("__orig_bases__", ()))
-        annotation = next((each for each in written if typing.get_origin(each) is base), base)
-        if base in STANDARD_SHAPES or (annotation is not base and is_project_class(cls)):
-            field = Field("value", shape_of(annotation, scope), Parameter.POSITIONAL_ONLY)
-            return Record((field,), factory=cls, is_transparent=False, is_wrapper=True)
+    if value := _built_in_value(cls):
+        return Record((field_of(value, scope),), factory=cls, is_transparent=False, is_wrapper=True)
     if is_project_class(cls) or issubclass(cls, Exception):
         return Record((), factory=cls, is_transparent=False)
     raise Unsupported(describe(cls))
