@@ -21,8 +21,9 @@ from invar_python.harness.hunt import Hunt, hunt
 from invar_python.harness.search import Budget, Search
 from invar_python.harness.trials import Trial
 from invar_python.inputs.annotations import Scope, Unsupported, names_of, shape_of
-from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of, is_project_class
+from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of
 from invar_python.inputs.constants import constants_of
+from invar_python.inputs.families import is_project_class
 from invar_python.inputs.narrowing import narrowed
 from invar_python.inputs.recipes import recipe_of_arguments
 from invar_python.inputs.rendering import Renderer

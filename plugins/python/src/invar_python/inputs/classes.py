@@ -21,15 +21,6 @@ from invar_python.inputs.recipes import recipe_or_none
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, Record, Shape
 from invar_python.inputs.standard_types import STANDARD_SHAPES
 
-__all__ = [
-    "class_shape",
-    "constructor_names",
-    "constructor_of",
-    "constructor_parameters",
-    "field_of",
-    "is_project_class",
-]
-
 _BUILT_IN_BASES = (str, int, float, bytes, list, tuple, set, frozenset, dict)
 _EXTRA_KEYWORDS = Choice(("extra", "other_extra"), is_complete=False)
 

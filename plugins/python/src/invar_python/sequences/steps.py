@@ -12,8 +12,9 @@ from invar_python.contracts.examples import observe_doctests
 from invar_python.contracts.readers import contracts_of
 from invar_python.contracts.target import NotCallable, Style, Target
 from invar_python.harness.ownership import is_project_file
-from invar_python.inputs.classes import constructor_of, is_project_class
+from invar_python.inputs.classes import constructor_of
 from invar_python.inputs.constants import Constants
+from invar_python.inputs.families import is_project_class
 from invar_python.inputs.histories import changes_object
 from invar_python.inputs.recipes import recipe_of_arguments
 from invar_python.inputs.shapes import Field, Many, OneOf, Recipe, Record
