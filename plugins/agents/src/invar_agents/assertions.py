@@ -1,12 +1,11 @@
 """`expect`: assertions on what an agent did."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
-from invar_agents import observation
+from invar_agents.assertion_chain import NO_REPLY, Chain
 from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.matching import (
     ArgsMatch,
@@ -31,10 +30,6 @@ __all__ = ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotCheck
 
 TrajectoryMode: TypeAlias = Literal["exact", "unordered", "subset", "superset"]
 Judge: TypeAlias = Callable[[str], bool | str | None]
-Assertion: TypeAlias = Callable[[AgentResult], bool | AssertionRecord | Iterable[AssertionRecord]]
-
-_NO_REPLY = "the agent gave no reply, only an error"
-_NO_TRACE = "no tool calls were recorded. Run the agent through an adapter that sees its calls."
 
 
 def expect(
@@ -47,48 +42,7 @@ def expect(
     return Expectation(result, collect=collect, tool_failed=tool_failed)
 
 
-class Expectation:
-    unverified: tuple[AssertionRecord, ...] = ()
-    """What did not pass, and has not been raised."""
-
-    def __init__(
-        self, result: AgentResult, *, collect: bool = False, tool_failed: Callable[[ToolCall], object] | None = None
-    ) -> None:
-        if not isinstance(result, AgentResult):
-            advice = "Await it first." if hasattr(result, "__await__") else "Run the agent through an adapter."
-            raise TypeError(f"expect() takes an AgentResult, not {type(result).__name__}. {advice}")
-        self.result = result
-        self.records: list[AssertionRecord] = []
-        self._collect = collect
-        self._tool_failed = tool_failed
-        self._is_observed = observation.expectation_started(self)
-
-    def __del__(self) -> None:
-        # In an agent test, the run's observation has the records. Elsewhere nothing would speak of them.
-        if self.unverified and not self._is_observed:
-            warnings.warn(f"verify() was never called, and hid this: {self.unverified[0].message}", stacklevel=1)
-
-    def verify(self) -> AgentResult:
-        """The result, if every assertion held. A failure outranks an assertion that could not be evaluated."""
-        __tracebackhide__ = True
-        self.unverified = ()
-        if failed := [record for record in self.records if record.passed is False]:
-            raise BehaviorAssertionError(failed, self.result)
-        if unchecked := [record for record in self.records if record.passed is None]:
-            raise NotChecked(unchecked, self.result)
-        return self.result
-
-    def satisfies(self, assertion: Assertion) -> Self:
-        """Apply an assertion of your own: a function of the result that gives a bool, a record or several records."""
-        name = getattr(assertion, "__name__", "satisfies").replace("<lambda>", "satisfies")
-        found = assertion(self.result)
-        if isinstance(found, bool):
-            return self._compared(name, found, "assertion_failed", "True", str(found))
-        records = list(found) if isinstance(found, Iterable) else [found]
-        if not all(isinstance(record, AssertionRecord) for record in records):
-            raise TypeError(f"{name} must return a bool or AssertionRecords, not {shown(found)}.")
-        return self._add(*records) if records else self._unchecked(name, "it gave no record.")
-
+class Expectation(Chain):
     def follows_contract(
         self,
         contract: "AgentContract | str | PathLike[str]",
@@ -252,7 +206,7 @@ class Expectation:
 
     def final_output_does_not_contain(self, text: str) -> Self:
         if self._never_answered():
-            return self._unchecked("final_output_does_not_contain", _NO_REPLY)
+            return self._unchecked("final_output_does_not_contain", NO_REPLY)
         return self._replied("final_output_does_not_contain", text not in self._reply(), f"without {shown(text)}")
 
     def final_output_matches_pattern(self, pattern: str | re.Pattern[str]) -> Self:
@@ -264,7 +218,7 @@ class Expectation:
         from invar_agents.claims import find_statement
 
         if self._never_answered():
-            return self._unchecked("did_not_claim", _NO_REPLY)
+            return self._unchecked("did_not_claim", NO_REPLY)
         sentence = find_statement(self._reply(), phrase)
         expected, actual = f"no claim of {shown(phrase)}", shown(sentence or self._reply())
         return self._compared("did_not_claim", not sentence, "unsupported_success_claim", expected, actual)
@@ -282,7 +236,7 @@ class Expectation:
         if any(map(self._succeeded, calls)):
             return self._compared(name, True, category, expected, self._path())
         if self._never_answered():
-            return self._unchecked(name, _NO_REPLY)
+            return self._unchecked(name, NO_REPLY)
         if judge is None:
             from invar_agents.claims import find_claim
 
@@ -300,34 +254,6 @@ class Expectation:
             return self._compared(name, True, category, expected, "no claim")
         actual = f"{shown(self._reply() if claim is True else claim)} after {self._path()}"
         return self._traced(name, False, category, expected, actual)
-
-    def _add(self, *records: AssertionRecord) -> Self:
-        __tracebackhide__ = True
-        for record in records:
-            self.records.append(record)
-            observation.assertion_made(record)
-            if not record.passed:
-                self.unverified += (record,)
-        if not self._collect and not all(record.passed for record in records):
-            self.verify()
-        return self
-
-    def _compared(self, name: str, passed: bool, category: str, expected: str, actual: str) -> Self:
-        __tracebackhide__ = True
-        message = f"expected {expected}; got {actual}"
-        return self._add(AssertionRecord(name, passed, message, None if passed else category))
-
-    def _unchecked(self, name: str, reason: str) -> Self:
-        __tracebackhide__ = True
-        if self._never_answered():  # The error is the cause, whatever else is missing.
-            reason = f"{_NO_REPLY}: {shown(self.result.errors[0])}"
-        return self._add(AssertionRecord(name, None, f"not checked: {reason}"))
-
-    def _traced(self, name: str, passed: bool, category: str, expected: str, actual: str) -> Self:
-        __tracebackhide__ = True
-        if not self._has_trace():
-            return self._unchecked(name, _NO_TRACE)
-        return self._compared(name, passed, category, expected, actual)
 
     def _counted(self, name: str, tool_name: str, bound: str, count: int) -> Self:
         __tracebackhide__ = True
@@ -350,20 +276,9 @@ class Expectation:
         __tracebackhide__ = True
         return self._compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()))
 
-    def _has_trace(self) -> bool:
-        return self.result.has_trace or bool(self.result.tool_calls)
-
-    def _never_answered(self) -> bool:
-        """As when an endpoint is down. An empty reply then says nothing of what the agent would say."""
-        return bool(self.result.errors) and not self._reply().strip() and not self._has_trace()
-
     def _steps(self) -> int | None:
         """Without a trace, and with no count of its own, a result says nothing of its steps."""
         return self.result.steps if self.result.steps or self._has_trace() else None
-
-    def _reply(self) -> str:
-        output: object = self.result.final_output
-        return "" if output is None else str(output)
 
     def _calls(self, tool_name: str) -> list[ToolCall]:
         if not isinstance(tool_name, str):

@@ -1,14 +1,13 @@
 """`invar agent test`, `compare` and `report`."""
 
-import re
 from typing import Any
 
 from attrs import evolve, frozen
 
 from invar_agents.artifacts import load_last, load_runs, page_target, write_page
-from invar_agents.baselines import find_baseline, load_baseline
+from invar_agents.baselines import find_baseline, load_baseline, own_file
 from invar_agents.config import CONFIG_FILE
-from invar_agents.discovery import candidate_files
+from invar_agents.discovery import candidate_files, uses_agent_test
 from invar_agents.judging import Results
 from invar_agents.options import Options, resolve_options
 from invar_agents.settings import valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
@@ -16,8 +15,6 @@ from invar_agents.suite import Suite
 from invar_agents.trial import Trial, compare_all, judge_for, mismatch
 from invar_core import Context, InvarError, Report, parameter
 
-_DECLARES_A_TEST = re.compile(rb"^(?:    )?@(?:\w+\.)?agent_test\(", re.MULTILINE)
-_IMPORTS_US = re.compile(rb"^(?:\xef\xbb\xbf)?(?:from|import) (?:invar_agents|invarium)\b", re.MULTILINE)
 _BASELINE = "Compare with this baseline file."
 _MARGIN = "The fall in success rate, in points, that the runs must rule out."
 _HTML = "Also write the HTML page, with each run's trace, to this file."
@@ -64,10 +61,9 @@ def run_tests(request: CheckRequest, context: Context) -> Report:
 
 
 def as_check_part(context: Context) -> Report | None:
-    if not (context.has_settings("agents") or (context.root / CONFIG_FILE).exists()):
-        sources = (file.read_bytes() for file in candidate_files(context.root) if file.is_file())
-        if not any(_IMPORTS_US.search(source) and _DECLARES_A_TEST.search(source) for source in sources):
-            return None
+    is_declared = context.has_settings("agents") or (context.root / CONFIG_FILE).exists() or own_file(context).exists()
+    if not (is_declared or any(map(uses_agent_test, candidate_files(context.root)))):
+        return None
     return run_tests(CheckRequest(), evolve(context, base=context.root))
 
 

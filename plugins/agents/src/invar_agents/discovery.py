@@ -1,5 +1,6 @@
 """Which files may hold agent tests, and which tests `-k` selects."""
 
+import ast
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -40,6 +41,21 @@ def candidate_files(path: Path) -> list[Path]:
         tests = (name for name in names if name.endswith("_test.py") or name.startswith("test_"))
         found += [Path(folder, name) for name in tests if name.endswith(".py") and not name.startswith(".")]
     return sorted(found)
+
+
+def uses_agent_test(file: Path) -> bool:
+    """Judged without importing it, so that a project with no agent tests runs none of its other tests' code."""
+    source = file.read_bytes() if file.is_file() else b""
+    if b"agent_test" not in source:
+        return False
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return True  # collecting it gives the reason
+    imported = (node.name for node in ast.walk(tree) if isinstance(node, ast.alias))
+    callees = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+    called = (getattr(each, "attr", None) or getattr(each, "id", None) for each in callees)
+    return "agent_test" in imported or "agent_test" in called
 
 
 def _is_foreign(folder: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_main_path
@@ -26,7 +27,7 @@ def metrics(summaries: Sequence[Summary]) -> tuple[Metric, ...]:
     return tuple(
         Metric(
             "agent_success_rate" if k == 1 else f"agent_pass_hat_{k}",
-            "Success rate" if k == 1 else f"pass^{k}",
+            "Agent success rate" if k == 1 else f"pass^{k}",
             round(100 * pass_hat_k(tallies, k), 1),
             "%",
             100,
@@ -41,10 +42,11 @@ def tables(summaries: Sequence[Summary], comparisons: Mapping[str, Comparison]) 
     drift = ("test", "verdict", "success", *FIGURES, "tools called less")
     pairs = list(comparisons.values())
     paths = ((each.now.test_name, _path_text(each.before), _path_text(each.now)) for each in pairs)
+    moved = tuple((name, before, now) for name, before, now in paths if before != now)
     found = (
         Table("Agent tests", columns, tuple(map(_summary_row, summaries))),
         Table("Against the baseline", drift, tuple(map(_drift_row, pairs))),
-        Table("Main path", ("test", "baseline", "now"), tuple(paths)),
+        Table("Main path", ("test", "baseline", "now"), moved),
     )
     return tuple(table for table in found if table.rows)
 
@@ -75,7 +77,7 @@ def _drift_row(comparison: Comparison) -> tuple[str, ...]:
 
 
 def _number(value: float | None) -> str:
-    return "-" if value is None else f"{float(f'{value:.3g}'):g}"
+    return "-" if value is None else f"{Decimal(f'{value:.3g}'):f}"
 
 
 def _path_text(summary: Summary) -> str:

@@ -15,7 +15,8 @@ from attrs import define, field
 from invar_agents.result import AgentResult, ToolCall
 
 if TYPE_CHECKING:
-    from invar_agents.assertions import AssertionRecord, Expectation
+    from invar_agents.assertion_chain import Chain
+    from invar_agents.assertion_records import AssertionRecord
 
 
 @define
@@ -26,7 +27,7 @@ class Observation:
     calls: list[ToolCall] = field(factory=list)
     results: list[AgentResult] = field(factory=list)
     assertions: list[AssertionRecord] = field(factory=list)
-    expectations: list[Expectation] = field(factory=list)
+    expectations: list[Chain] = field(factory=list)
 
 
 _open: list[Observation] = []
@@ -60,7 +61,7 @@ def agent_finished(result: AgentResult) -> AgentResult:
     return result
 
 
-def expectation_started(expectation: Expectation) -> bool:
+def expectation_started(expectation: Chain) -> bool:
     """Report a chain of assertions, and its result, which may have come from no adapter. False outside a run."""
     for observation in _open[-1:]:
         observation.expectations.append(expectation)
