@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from invar_core import Metric, Report, Series, Table
+from invar_core import Issue, Metric, Remediation, Report, Series, Severity, Table
 from invar_reports import html
 from requirements import require
 from sample_reports import HOSTILE, INCOMPLETE, large, mixed, saying
@@ -48,6 +48,17 @@ def test_the_page_shows_source_evidence_and_plots(visit):
     assert [plot.locator("circle").count() for plot in page.locator("svg").all()] == [6, 6, 5]
     page.locator("#tables .link").first.click()
     assert page.locator("#tables td.long").first.inner_text().count("Monday") == 14
+
+
+def test_the_parts_come_first_and_a_repair_is_shown_once_as_code(visit):
+    parts = Table(
+        "Parts", ("part", "result", "checks"), (("code", "passed", "2 held"), ("data", "failed", "1 violated"))
+    )
+    step = Remediation("REWRITE", "Write:\nSELECT\n  1", {"sql": "SELECT\n  1"})
+    page = visit(Report(tables=(parts,), issues=(Issue("wrong", Severity.BLOCK, "q", "Wrong.", remediations=(step,)),)))
+    assert page.locator("#parts .figure").all_inner_texts() == ["Passed", "Failed"]
+    assert page.locator(".step pre").inner_text() == "SELECT\n  1"
+    assert page.locator(".step").inner_text().count("SELECT") == 1
 
 
 def test_filters_and_search_work_by_keyboard(visit):

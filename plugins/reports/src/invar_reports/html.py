@@ -10,13 +10,15 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from invar_core import Outcome, Report, Table
+from invar_core import Outcome, Remediation, Report, Table
 from invar_reports import plots
 from invar_reports.findings import Finding, Level, findings_of, totals, worst_of
 from invar_reports.sources import Sources
 from invar_reports.values import as_json, cell_text, clip, headings, metric_text, series_table, split_evidence, visible
 
 _OUTCOME_ORDER = (Outcome.VIOLATED, Outcome.UNCHECKED, Outcome.SKIPPED, Outcome.HELD)
+# The table with which `invar check` sums up its parts.
+_PARTS = ("Parts", ("part", "result", "checks"))
 
 
 def render(report: Report, root: Path) -> str:
@@ -41,6 +43,7 @@ def render(report: Report, root: Path) -> str:
         project=root.resolve().name,
         totals=totals(report),
         worst=worst_of(report, findings),
+        parts=[row for table in report.tables if (table.title, tuple(table.columns)) == _PARTS for row in table.rows],
         finding_count=len(findings),
         levels={level: levels[level] for level in Level if levels[level]},
         outcomes={outcome: getattr(report.summary, outcome) for outcome in _OUTCOME_ORDER},
@@ -67,11 +70,17 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "at": [finding.location.file, finding.location.line] if finding.location else None,
         "facts": [[visible(str(name)), visible(text)] for name, text in facts.items()],
         "tables": list(map(_table, tables)),
-        "steps": [
-            [visible(each.description), visible(as_json(each.params, indent=2)) if each.params else ""]
-            for each in finding.remediations
-        ],
+        "steps": list(map(_step, finding.remediations)),
     }
+
+
+def _step(step: Remediation) -> list[str]:
+    """A parameter that the description ends with, on lines of its own, is shown once, as code."""
+    text, _, rest = step.description.partition("\n")
+    if rest and rest in step.params.values():
+        others = {name: value for name, value in step.params.items() if value != rest}
+        return [visible(text), visible(rest + (f"\n\n{as_json(others, indent=2)}" if others else ""))]
+    return [visible(step.description), visible(as_json(step.params, indent=2)) if step.params else ""]
 
 
 def _excerpts(findings: list[Finding], sources: Sources) -> list[tuple[str, dict[int, str]]]:
