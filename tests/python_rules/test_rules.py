@@ -73,6 +73,17 @@ def test_missing_contract(messages):
     assert not messages("missing_contract", source, require_contracts=False)
 
 
+def test_a_private_predicate_needs_no_contract_of_its_own(messages):
+    source = """
+        from invar_runtime import post
+        def _is_even(result): return result % 2 == 0
+        def is_small(result): return result < 9
+        @post(_is_even, is_small)
+        def two(): return 2
+    """
+    assert messages("missing_contract", source) == ["is_small has no contract"]
+
+
 def test_require_doctests(messages):
     source = "import deal\n@deal.pre(P)\ndef f(): ..."
     assert messages("missing_doctest", source) and not messages("missing_doctest", source, require_doctests=False)

@@ -43,10 +43,12 @@ _HALF = """
 )
 def missing_contract(module: Module) -> Iterator[Finding]:
     """A core function or method has neither a precondition nor a postcondition. A class's invariant counts for
-    `__init__` and the public methods of its instances.
+    `__init__` and the public methods of its instances. A private function that is itself a predicate needs none.
     """
+    conditions = {predicate.code for predicate in predicates(module)}
     for function in module.functions if module.settings.require_contracts else ():
-        is_covered = function.has_contract or is_under_invariant(module, function)
+        is_condition = function.name.startswith("_") and function.node in conditions
+        is_covered = function.has_contract or is_condition or is_under_invariant(module, function)
         if not (is_covered or function.is_nested or only_declares(module, function)):
             yield Finding(function.node, f"{function.name} has no contract")
 
