@@ -14,7 +14,7 @@ MAX_LINES = 200_000
 MAX_NESTING = 64
 
 # Not `str.splitlines`, which also breaks at form feeds and U+2028.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FRONT_MATTER_ENDS = {"---": ("---", "..."), "+++": ("+++",)}
 _LEAVES = {"heading_open", "paragraph_open", "table_open", "fence", "code_block", "html_block", "hr", "definition"}
 _OPTIONS = {"maxNesting": MAX_NESTING + 3, "inline_definitions": True}
@@ -48,7 +48,7 @@ def split_lines(text: str) -> list[str]:
     """The lines, each with its own ending."""
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise UsageError(f"The text has more than the limit of {MAX_LINES:,} lines.", "Split it.", code="too_large")
-    return _LINE.findall(text)
+    return LINE.findall(text)
 
 
 def is_blank(line: str) -> bool:

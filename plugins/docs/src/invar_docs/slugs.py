@@ -7,20 +7,33 @@ from collections.abc import Sequence
 
 from markdown_it import MarkdownIt
 
+from invar_runtime import post, pre
+
 _MAX_TITLE = 500  # a slug is repeated in the path of every subsection
 _INLINE = MarkdownIt("commonmark")
 _MARKUP = re.compile(r"[\[<&_]")
 
 
+@post(lambda result, text: result == text.lower() if text.isascii() else unicodedata.is_normalized("NFKC", result))
 def folded(text: str) -> str:
-    """Equal for texts that differ only in letter case or Unicode normal form."""
+    r"""Equal for texts that differ only in letter case or Unicode normal form.
+
+    >>> folded("Straße"), folded("CAFE\u0301")
+    ('strasse', 'café')
+    """
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold())
 
 
+@post(lambda result, text: result == "-".join(text.replace("-", " ").split()))
 def hyphenated(text: str) -> str:
+    """
+    >>> hyphenated(" set - up ")
+    'set-up'
+    """
     return re.sub(r"[\s-]+", "-", text).strip("-")
 
 
+@post(lambda result: re.fullmatch(r"[^\s/#@*A-Z]+", result), "a slug holds nothing that an address gives a meaning")
 def slug_of(title: str) -> str:
     """
     >>> slug_of("What's [new](news.md) in 2.0?"), slug_of("安装 指南"), slug_of("🚀")
@@ -35,6 +48,8 @@ def slug_of(title: str) -> str:
     return "section"
 
 
+@post(lambda result, slugs: len(set(map(folded, result))) == len(slugs))
+@post(lambda result, slugs: all(map(str.startswith, result, slugs)))
 def distinct(slugs: Sequence[str]) -> list[str]:
     """Every duplicate is numbered, the first too, so that the bare name cannot pass for an exact address.
 
@@ -55,7 +70,12 @@ def distinct(slugs: Sequence[str]) -> list[str]:
     return names
 
 
+@pre(lambda title: len(title) <= _MAX_TITLE, "inline parsing can take quadratic time")
 def _without_markup(title: str) -> str:
+    """
+    >>> _without_markup("<b>Q</b> &amp; [A](a.md)")
+    'Q & A'
+    """
     if not _MARKUP.search(title):
         return title
     tokens = _INLINE.parseInline(title)[0].children or []

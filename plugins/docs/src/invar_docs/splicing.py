@@ -1,6 +1,5 @@
 """Putting new text in place of some lines, so that the rest of the document still means what it did."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -9,6 +8,7 @@ from attrs import evolve, frozen
 from invar_core import OperationError
 from invar_docs.blocks import Block, blocks_of, is_blank, split_lines
 from invar_docs.document import Document, Section
+from invar_docs.endings import joined
 
 _KINDS = {"fence": "code fence", "html_block": "HTML block", "front_matter": "front matter"}
 
@@ -47,33 +47,13 @@ def _splice(document: Document, start: int, end: int, new: list[str]) -> Spliced
     before = [block for block in document.blocks if block.start < start]
     after = [block for block in document.blocks if block.start >= end]
     for above, below in ((0, 0), (0, 1), (1, 0), (1, 1)):
-        lines = _joined(document.lines, start, end, [""] * above + new + [""] * below)
+        lines = split_lines(joined(document.lines, start, end, [""] * above + new + [""] * below))
         found = set(blocks_of(lines))
         kept = {*before, *_moved(after, start + above + len(new) + below - end)}
         headings = {block for block in (*kept, *_moved(own, start + above)) if block.level}
         if kept <= found and headings == {block for block in found if block.level}:
             return Spliced(lines, start + above)
     raise _refusal(document, before, _moved(own, start + 1), found)
-
-
-def _joined(lines: list[str], start: int, end: int, new: list[str]) -> list[str]:
-    head, tail = "".join(lines[:start]), "".join(lines[end:])
-    ending = _usual_ending(lines)
-    middle = "".join(line + ending for line in new)
-    if new and end == len(lines) and lines and not lines[-1].endswith(("\r", "\n")):
-        opening = ending if start == len(lines) else ""
-        middle = (opening + middle).rstrip("\r\n")
-    # Among mixed endings, a CR that meets an LF would make one ending of two.
-    if head.endswith("\r") and middle.startswith("\n"):
-        middle = "\r" + middle
-    if middle.endswith("\r") and tail.startswith("\n"):
-        middle += "\n"
-    return split_lines(head + middle + tail)
-
-
-def _usual_ending(lines: list[str]) -> str:
-    endings = Counter(ending for line in lines if (ending := line[len(line.rstrip("\r\n")) :]))
-    return endings.most_common(1)[0][0] if endings else "\n"
 
 
 def _refusal(document: Document, before: list[Block], own: list[Block], found: set[Block]) -> OperationError:

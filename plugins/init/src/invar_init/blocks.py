@@ -2,12 +2,13 @@
 
 import re
 from io import StringIO
-from zlib import crc32
 
 from attrs import frozen
 from markdown_it import MarkdownIt
 
-from invar_init.plan import Plan, appended, in_line_endings_of, refusal
+from invar_init.additions import appended, in_line_endings_of
+from invar_init.plan import Plan, refusal
+from invar_init.stamps import is_as_written, stamped, words
 
 BEGIN, END = "<!--invar:begin-->", "<!--invar:end-->"
 
@@ -40,14 +41,14 @@ class Page:
 
     def set_block(self, body: str) -> None:
         """The block takes the place of the old one, or of the first generated legacy region, or else goes last."""
-        block = f"{BEGIN}\n{_stamp(body)}\n\n{body}\n{END}\n"
+        block = f"{BEGIN}\n{stamped(body)}\n{END}\n"
         if self.has_legacy:
             backup = self._plan.back_up(self.name)
             self._plan.migrations.append(f"replace the legacy regions of {self.name} (backup: {backup})")
-        elif self.block is not None and _words(self.block) == _words(_stamp(body) + "\n" + body):
+        elif self.block is not None and words(self.block) == words(stamped(body)):
             self._plan.write(self.name, self._text)
             return
-        elif self.block and not _is_as_written(self.block):
+        elif self.block and not is_as_written(self.block):
             self._plan.back_up(self.name)
         generated = [region for region in self._regions if region.kind not in _WRITTEN_BY_USERS]
         place = min(generated, key=lambda region: region.kind != _BLOCK, default=None)
@@ -71,20 +72,6 @@ class Page:
 
 def _lines_of(text: str) -> list[str]:
     return StringIO(text, newline="").readlines()
-
-
-def _words(text: str) -> str:
-    """Formatters rewrap Markdown, and that is no edit."""
-    return " ".join(text.split())
-
-
-def _stamp(body: str) -> str:
-    return f"<!-- Generated (v1 {crc32(_words(body).encode()):08x}). Write outside this block. -->"
-
-
-def _is_as_written(block: str) -> bool:
-    stamp, _, body = block.strip().partition("\n")
-    return stamp.strip() == _stamp(body)
 
 
 def _regions(name: str, text: str) -> list[_Region]:

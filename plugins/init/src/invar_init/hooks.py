@@ -11,8 +11,9 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from invar_init.additions import in_line_endings_of
 from invar_init.environment import Environment, checkout_above, read_toml, table_at
-from invar_init.plan import Plan, in_line_endings_of, refusal
+from invar_init.plan import Plan, refusal
 
 CONFIG = ".pre-commit-config.yaml"
 

@@ -9,8 +9,9 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from invar_core import UsageError, resolve, structure
+from invar_init.additions import appended, in_line_endings_of
 from invar_init.environment import read_toml, table_at
-from invar_init.plan import Plan, appended, in_line_endings_of, refusal
+from invar_init.plan import Plan, refusal
 
 OLD_SETTINGS = ".invar/config.toml"
 _LEFTOVERS = (".invar/context.md", ".invar/project-additions.md", ".invar/examples", ".invar/feedback")

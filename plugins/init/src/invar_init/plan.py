@@ -123,17 +123,6 @@ def refusal(problem: str, advice: str = "Correct it") -> UsageError:
     return UsageError(f"{problem}.", f"{advice}, and run the command again. Nothing was written.", code="bad_file")
 
 
-def in_line_endings_of(text: str, addition: str) -> str:
-    return addition.replace("\n", "\r\n") if text.count("\r\n") * 2 > text.count("\n") else addition
-
-
-def appended(text: str, addition: str) -> str:
-    """`addition` after `text` and one blank line."""
-    tail = text[-4:].replace("\r\n", "\n")
-    gap = "" if not text or tail.endswith("\n\n") else "\n" if tail.endswith("\n") else "\n\n"
-    return text + in_line_endings_of(text, gap + addition)
-
-
 def _bytes_of(path: Path) -> bytes | None:
     return path.read_bytes() if path.exists() else None
 

@@ -4,8 +4,9 @@ import json
 import re
 from textwrap import indent
 
+from invar_init.additions import in_line_endings_of
 from invar_init.environment import Environment
-from invar_init.plan import Plan, in_line_endings_of, refusal
+from invar_init.plan import Plan, refusal
 
 _FILES = {"claude": ".mcp.json", "cursor": ".cursor/mcp.json"}
 _SERVERS = "mcpServers"

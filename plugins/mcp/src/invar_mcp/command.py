@@ -35,5 +35,5 @@ def run(request: ServeRequest, context: Context) -> Served:
     return Served()
 
 
-def render(output: Served) -> str:
+def render(_output: Served) -> str:
     return ""

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from invar_mcp.cutting import cut
+
 Json = dict[str, Any]
 
 MAX_CHARACTERS = 40_000
@@ -46,40 +48,12 @@ def sized_output(output: Json, schema: Json, arguments: Json) -> Json:
 
 def _fitted(data: Json, limits: tuple[int, ...], floor: int, max_text: int | None) -> Json:
     for limit in limits:
-        cutter = _Cutter(max(limit, floor), max_text)
-        result: Json = cutter.cut(data, "")
-        if cutter.capped:
-            result["capped"] = cutter.capped
+        result, capped = cut(data, max(limit, floor), max_text)
+        if capped:
+            result["capped"] = capped
         if len(compact(result)) <= MAX_CHARACTERS:
             break
     return result
-
-
-class _Cutter:
-    def __init__(self, max_items: int, max_text: int | None) -> None:
-        self._max_items = max_items
-        self._max_text = max_text
-        self.capped: dict[str, dict[str, int]] = {}
-
-    def cut(self, value: Any, pointer: str, *, is_row: bool = False) -> Any:
-        if isinstance(value, dict):
-            return {
-                key: self.cut(each, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}", is_row=key == "columns")
-                for key, each in value.items()
-            }
-        if isinstance(value, list):
-            # A table loses rows, never columns.
-            kept = value if is_row else self._start(value, self._max_items, pointer)
-            is_table = pointer.endswith("/rows")
-            return [self.cut(each, f"{pointer}/{index}", is_row=is_table) for index, each in enumerate(kept)]
-        if isinstance(value, str) and self._max_text and len(value) > self._max_text:
-            return self._start(value, self._max_text, pointer) + "…"
-        return value
-
-    def _start(self, whole: Any, length: int, pointer: str) -> Any:
-        if len(whole) > length:
-            self.capped[pointer] = {"shown": length, "total": len(whole)}
-        return whole[:length]
 
 
 def _longest_tuple(schema: Any) -> int:

@@ -6,7 +6,8 @@ from invar_core import Report, Status
 from invar_reports.findings import Finding, Level, findings_of, totals
 from invar_reports.plain import describe, extras
 from invar_reports.sources import Sources
-from invar_reports.values import clip, one_line
+from invar_reports.text import clip, one_line
+from invar_reports.workflow import command
 
 _COMMANDS = {
     Level.ERROR: "error",
@@ -15,8 +16,6 @@ _COMMANDS = {
     Level.WARNING: "warning",
     Level.INFO: "notice",
 }
-_DATA_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
-_PROPERTY_ESCAPES = _DATA_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 _MAX_MESSAGE = 4000
 _MAX_TITLE = 200
 
@@ -46,5 +45,4 @@ def _annotation(finding: Finding, sources: Sources) -> str:
 
 
 def _command(name: str, message: str, **properties: str | int | None) -> str:
-    pairs = ",".join(f"{key}={str(value).translate(_PROPERTY_ESCAPES)}" for key, value in properties.items() if value)
-    return f"::{name} {pairs}::{clip(message, _MAX_MESSAGE).translate(_DATA_ESCAPES)}"
+    return command(name, clip(message, _MAX_MESSAGE), properties)

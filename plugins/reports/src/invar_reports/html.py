@@ -14,7 +14,8 @@ from invar_core import Outcome, Remediation, Report, Table
 from invar_reports import plots
 from invar_reports.findings import Finding, Level, findings_of, totals, worst_of
 from invar_reports.sources import Sources
-from invar_reports.values import as_json, cell_text, clip, headings, metric_text, series_table, split_evidence, visible
+from invar_reports.text import clip, visible
+from invar_reports.values import as_json, cell_text, headings, metric_text, series_table, split_evidence
 
 _OUTCOME_ORDER = (Outcome.VIOLATED, Outcome.UNCHECKED, Outcome.SKIPPED, Outcome.HELD)
 # The table with which `invar check` sums up its parts.

@@ -8,13 +8,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from invar_core import Check, Outcome, Report
 from invar_reports.findings import NOTHING_CHECKED, Finding, Level, checked_nothing, container_of, from_issue, totals
 from invar_reports.plain import describe, extras
-from invar_reports.values import clip, one_line, visible
+from invar_reports.text import clip, one_line, visible
 
 _TAGS = {Outcome.VIOLATED: "failure", Outcome.UNCHECKED: "error", Outcome.SKIPPED: "skipped"}
 _MAX_MESSAGE = 500
 
 
-def render(report: Report, root: Path) -> str:
+def render(report: Report, _root: Path) -> str:
     violated = {check.subject for check in report.checks if check.outcome == Outcome.VIOLATED}
     reasons: defaultdict[str, list[Finding]] = defaultdict(list)
     own_cases, advice = [], []

@@ -24,7 +24,7 @@ _MAX_POINTS = 30
 _BARS = "▁▂▃▄▅▆▇█"
 
 
-def render(report: Report, root: Path) -> str:
+def render(report: Report, _root: Path) -> str:
     findings = findings_of(report)
     blocking = [each for each in findings if each.level in (Level.ERROR, Level.WAITING)]
     unchecked = [each for each in findings if each.level == Level.UNCHECKED]

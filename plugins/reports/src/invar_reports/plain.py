@@ -5,7 +5,8 @@ from itertools import zip_longest
 
 from invar_core import Report, Table
 from invar_reports.findings import Finding, counted
-from invar_reports.values import cell_text, clip, headings, metric_text, one_line, series_table, split_evidence, visible
+from invar_reports.text import clip, one_line, visible
+from invar_reports.values import cell_text, headings, metric_text, series_table, split_evidence
 
 _MAX_ROWS = 20
 _MAX_CELL = 100

@@ -5,7 +5,8 @@ import math
 from attrs import frozen
 
 from invar_core import Series
-from invar_reports.values import clip, figure
+from invar_reports.text import clip
+from invar_reports.values import figure
 
 LEFT, RIGHT, TOP, BOTTOM = 52, 350, 10, 130
 _MAX_DOTS = 60

@@ -12,7 +12,7 @@ from invar_core import Kernel, Report, Rule, Status
 from invar_reports.findings import Finding, Level, findings_of, totals
 from invar_reports.plain import describe
 from invar_reports.sources import Sources
-from invar_reports.values import visible
+from invar_reports.text import visible
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {

@@ -7,7 +7,7 @@ import tokenize
 from pathlib import Path
 
 from invar_reports.findings import Finding, container_of
-from invar_reports.values import clip, visible
+from invar_reports.text import clip, visible
 
 _MAX_FILE_BYTES = 5_000_000
 _MAX_WIDTH = 240

@@ -1,28 +1,13 @@
-"""Users' values as text that every format can hold."""
+"""Users' values, figures and evidence as text and tables."""
 
 import json
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from invar_core import Metric, Series, Table
 
-# What XML forbids, what moves a cursor, and what reverses the text around it.
-_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Padding matters in a key or a name. In long prose, quoting would only hide its line breaks.
 _MAX_QUOTED = 80
-
-
-def visible(text: str) -> str:
-    return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
-
-
-def one_line(text: str) -> str:
-    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
-
-
-def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
