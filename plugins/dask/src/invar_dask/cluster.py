@@ -25,6 +25,7 @@ Task: TypeAlias = Any
 _CENSUS_SECONDS = 0.25
 _CLOSING_SECONDS = 3
 _SLOWEST_HEARTBEAT = 10
+_DISCONNECTED = "the connection to the scheduler was lost"
 _LOOPBACK = "127.0.0.1"
 _CONFIGURATION = {
     "distributed.admin.large-graph-warning-threshold": "2GB",
@@ -59,11 +60,13 @@ class Cluster:
 
     def refresh(self) -> None:
         now = time.monotonic()
-        if not self._census.done():
+        if self._client.status != "running":
+            self.failure = _DISCONNECTED
+        elif not self._census.done():
             if now > self._asked + self._timeout:
                 self.failure = f"the scheduler has not answered for {self._timeout:g} s"
-        elif self._census.cancelled() or self._census.exception() or self._client.status != "running":
-            self.failure = "the connection to the scheduler was lost"
+        elif self._census.cancelled() or self._census.exception():
+            self.failure = _DISCONNECTED
         elif now > self._asked + _CENSUS_SECONDS:
             self._count(self._census.result()["workers"])
             self._census, self._asked = self._ask(self._identity), now
@@ -135,6 +138,6 @@ def _quieten(cleanup: ExitStack) -> None:
     if not os.environ.get("INVAR_DEBUG"):
         cleanup.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="distributed")
-        for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado", "tornado.application")):
+        for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado.application", "asyncio")):
             cleanup.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)

@@ -103,7 +103,6 @@ class Member:
         """Let go of every task, upon which the worker ends our jobs and removes its copy."""
         for call in (self._opening, self._furnishing, *(slot.running[1] for slot in self.slots if slot.running)):
             if call:
-                call.answer.cancel()
                 call.task.release()
         self._entrance.release()
         self.slots = []
