@@ -1,9 +1,10 @@
 """Running the guard's layers: the rules, the verifiers and the audits; or one shard's share of them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 from attrs import evolve
 
@@ -62,7 +63,7 @@ class Layers:
                     runs_code=not self._request.skipped_by,
                     verdicts=Report.combine(layers.values()),
                     inputs={subject: each for subject, each in runner.data.get(CONTRACTS, {}).items() if each},
-                    execute=partial(runner.execute, name),
+                    execute=partial(_execute, runner, name),
                 )
                 layers[name] = run_audit(name, audit)
         return layers
@@ -94,6 +95,14 @@ class Layers:
 
     def _is_own(self, layer: str, planned: Task | Report) -> bool:
         return unit_of(layer, planned) in self.division.own if isinstance(planned, Task) else self.has_rules
+
+
+def _execute(runner: TaskRunner, audit: str, planned: Iterable[Task | Report]) -> tuple[Report, dict[str, Any]]:
+    if audit == WEAKENING:  # its jobs read git's history, which a remote worker does not have
+        planned = (
+            evolve(each, job=evolve(each.job, stays_here=True)) if isinstance(each, Task) else each for each in planned
+        )
+    return runner.execute(audit, planned)
 
 
 def _plan(verifier: Verifier, run: GuardRun) -> Iterator[Task | Report]:
