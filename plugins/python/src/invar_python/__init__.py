@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from invar_python.harness.isolation import isolated
     from invar_python.harness.loading import ImportFailure, findings, load_module
     from invar_python.harness.watchdog import OutOfTime, time_limit
+    from invar_python.notes import CALL_NOTE
     from invar_python.project import Function, Project, SourceFile, Zone
     from invar_python.static.authoring import Edit, Finding, across_files, project_rule, rule
     from invar_python.static.codebase import Codebase, Reference
@@ -29,6 +30,7 @@ else:
             "harness.isolation": ["isolated"],
             "harness.loading": ["ImportFailure", "findings", "load_module"],
             "harness.watchdog": ["OutOfTime", "time_limit"],
+            "notes": ["CALL_NOTE"],
             "project": ["Function", "Project", "SourceFile", "Zone"],
             "static.authoring": ["Edit", "Finding", "across_files", "project_rule", "rule"],
             "static.codebase": ["Codebase", "Reference"],
@@ -42,6 +44,7 @@ else:
     )
 
 __all__ = [
+    "CALL_NOTE",
     "Audit",
     "AuditRun",
     "Codebase",

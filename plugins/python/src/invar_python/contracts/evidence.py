@@ -9,6 +9,7 @@ from typing import Any, cast
 from attrs import frozen
 
 from invar_core import Issue, Location, Remediation, Severity, describe_exception
+from invar_python.contracts.completion import RUN, to_its_end
 from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.readers import Breach, breach_of, extras
 from invar_python.contracts.target import Target
@@ -53,20 +54,17 @@ def call_source(target: Target, shape: Record, recipe: Recipe) -> str:
             "setter": f"setattr({receiver}, {target.attribute!r}, {rest})",
             "deleter": f"delattr({receiver}, {target.attribute!r})",
         }.get(target.style, f"{receiver}.{target.attribute}({rest})")
-    function, run = target.contracts.function, "__import__('asyncio').run"
-    is_context_manager = "contextlib" in getattr(getattr(target.outer, "__code__", None), "co_filename", "")
-    if inspect.isgeneratorfunction(function):
-        return f"{call}.__enter__()" if is_context_manager else f"list({call})"
-    if inspect.isasyncgenfunction(function):
-        # The only way to collect an async generator in one expression.
-        collected = f"anext([item async for item in {call}] for _ in [0])"
-        return f"{run}({call}.__aenter__())" if is_context_manager else f"{run}({collected})"
-    return f"{run}({call})" if inspect.iscoroutinefunction(function) else call
+    function = target.contracts.function
+    is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+    is_generator = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+    if is_generator and "contextlib" in getattr(getattr(target.outer, "__code__", None), "co_filename", ""):
+        return f"{RUN}({call}.__aenter__())" if is_async else f"{call}.__enter__()"
+    return to_its_end(call, is_async=is_async, is_generator=is_generator)
 
 
 def replays(search: Search, condition: ContractBreaks, target: Target, found: Example) -> bool:
     """Whether the text of the call fails as the input did."""
-    source = call_source(target, search.shape, found.recipe).replace("__import__('asyncio').run(", "__run__(", 1)
+    source = call_source(target, search.shape, found.recipe).replace(f"{RUN}(", "__run__(", 1)
     names = {**vars(target.module), "__run__": condition.run_async}
 
     def work() -> Trial:

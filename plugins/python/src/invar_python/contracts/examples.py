@@ -21,8 +21,9 @@ from invar_python.harness.trials import PASSED, Trial, Verdict
 from invar_python.harness.watchdog import OutOfTime, time_limit
 from invar_python.inputs.classes import constructor_of
 from invar_python.inputs.recipes import encode
+from invar_python.notes import CALL_NOTE
 
-EXAMPLES_NOTE = "call examples"
+EXAMPLES_NOTE = f"{CALL_NOTE}examples"
 _EXAMPLE = re.compile(r"^[ \t]*>>>(.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE)
 _MAX_CALLS = 20
 _SECONDS = 1.0

@@ -1,58 +1,28 @@
 """The job that verifies one function's contract."""
 
-import warnings
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Severity, describe_exception
+from invar_core import Issue, Outcome, Remediation, Severity, describe_exception
 from invar_python.contracts.evidence import call_source, forbidden_effect, issue_for, replays
 from invar_python.contracts.examples import EXAMPLES_NOTE, failed_example
-from invar_python.contracts.subject import load_searchers, subject_of
-from invar_python.contracts.target import NoContract, NotCallable, Skipped, SwitchedOff, Target
+from invar_python.contracts.subject import subject_of
+from invar_python.contracts.target import NotCallable, Target
 from invar_python.contracts.verdict import outcome_of
+from invar_python.contracts.verification import Verification
 from invar_python.harness.hunt import Hunt
-from invar_python.harness.isolation import isolated
-from invar_python.harness.loading import ImportFailure, findings, load_module
 from invar_python.harness.search import PATIENT, Example, Search, SearchOver
 from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.recipes import decode, encode
 from invar_python.inputs.shapes import Recipe
-from invar_python.kept import Kept
 
 
 def verify(payload: dict[str, Any]) -> Any:
-    load_searchers(payload)
-    verification = _Verification(payload)
-    try:
-        module = load_module(payload["module"])
-    except ImportFailure as failure:
-        return verification.settled(Outcome.UNCHECKED, str(failure), repeatable=False)
-    return isolated(lambda: verification.run(module))
+    return _OfFunction(payload).run()
 
 
-class _Verification:
-    def __init__(self, payload: dict[str, Any]) -> None:
-        self._payload = payload
-        self._function = payload["function"]
-        self._place = Location(payload["module"]["path"], self._function["line"], 1)
-        self._subject = f"{self._place.file}::{self._function['name']}"
-        self._kept = Kept.of_job(payload)
-
-    def settled(self, outcome: Outcome, detail: str, *issues: Issue, basis: Basis | None = None, **options: Any) -> Any:
-        return findings([Check(self._subject, "contract", outcome, basis, detail)], issues, **options)
-
-    def run(self, module: ModuleType) -> Any:
-        warnings.simplefilter("ignore")
-        try:
-            return self._search(module)
-        except Skipped as reason:
-            return self.settled(Outcome.SKIPPED, str(reason))
-        except NoContract as error:
-            return self.settled(Outcome.UNCHECKED, str(error)) if self._function["is_certain"] else findings([])
-        except NotCallable as error:
-            return self.settled(Outcome.UNCHECKED, str(error), repeatable=not isinstance(error, SwitchedOff))
-
+class _OfFunction(Verification):
     def _search(self, module: ModuleType) -> Any:
         incidents = [each for each in self._payload["incidents"] if each["note"] != EXAMPLES_NOTE]
         subject = subject_of(module, self._payload, runs_doctests=incidents == self._payload["incidents"])

@@ -7,6 +7,7 @@ from attrs import evolve
 
 from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report
 from invar_python.kept import Kept
+from invar_python.notes import CALL_NOTE
 from invar_python.project import Function, SourceFile, Zone
 from invar_python.tasks import GuardRun, Task
 
@@ -66,7 +67,7 @@ def _settled_unrun(
 def _recover(result: JobResult) -> Job | Report:
     """When a call hung or ended its worker, the note holds its input. A new worker takes the search up from there."""
     payload: dict[str, Any] = result.job.payload
-    if result.end != JobEnd.RAISED and result.note.startswith("call ") and len(payload["incidents"]) < _MAX_INCIDENTS:
+    if result.end != JobEnd.RAISED and result.note.startswith(CALL_NOTE) and len(payload["incidents"]) < _MAX_INCIDENTS:
         incident = {"note": result.note, "is_death": result.end == JobEnd.DIED, "error": result.error}
         return evolve(result.job, payload={**payload, "incidents": [*payload["incidents"], incident]})
     if payload["function"]["is_certain"]:

@@ -19,6 +19,7 @@ from invar_core import (
     digest,
     environment_fingerprint,
 )
+from invar_python.notes import IMPORTING
 from invar_python.tasks import GuardRun, Task
 
 _FOUNDATIONS = ("invar_core", "invar_python", "invar_runtime")
@@ -168,7 +169,7 @@ def _is_findings(value: Any) -> bool:
 def _why_unchecked(result: JobResult) -> str:
     if result.end == JobEnd.DONE:
         return "the verifier gave no verdict on it"
-    if result.note == "importing":
+    if result.note == IMPORTING:
         return f"importing its module failed: {result.error}. Move that work out of the module's top level"
     if result.end == JobEnd.RAISED:
         return f"the verifier crashed: {result.error}. Run with INVAR_DEBUG=1 to see where"

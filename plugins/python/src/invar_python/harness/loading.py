@@ -15,8 +15,8 @@ from invar_core import Check, Issue, Report, describe_exception, leave_note
 from invar_python.harness.ownership import is_project_file, project_path
 from invar_python.harness.sandbox import SANDBOX
 from invar_python.harness.watchdog import OutOfTime, time_limit
+from invar_python.notes import IMPORTING
 
-IMPORTING = "importing"
 _IMPORT_BACKSTOP = 6
 
 _loaded: dict[str, "ModuleType | ImportFailure"] = {}

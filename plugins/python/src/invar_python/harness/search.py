@@ -16,10 +16,11 @@ from invar_python.inputs.constants import Constants
 from invar_python.inputs.recipes import encode, is_ordinary, magnitude
 from invar_python.inputs.shapes import Recipe, Record
 from invar_python.inputs.shrinking import shrunk
+from invar_python.notes import CALL_NOTE
 
 Condition: TypeAlias = Callable[[dict[str, Any]], Trial]
 
-QUICK, PATIENT = "call quick ", "call patient "
+QUICK, PATIENT = f"{CALL_NOTE}quick ", f"{CALL_NOTE}patient "
 _QUICK_SECONDS = 0.05
 _WALL_FACTOR = 2.5
 _UNRESPONSIVE_SECONDS = 2.0

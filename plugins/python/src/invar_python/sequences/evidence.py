@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from invar_core import Issue, Location, Remediation, Severity
+from invar_python.contracts.completion import to_its_end
 from invar_python.harness.search import Example
 from invar_python.inputs.rendering import Renderer
 from invar_python.inputs.shapes import Recipe
 from invar_python.sequences.condition import Broken, is_async, is_generator
 from invar_python.sequences.steps import Member, Usage
 
-_RUN = "__import__('asyncio').run"
 _MAX_SHOWN = 8
 
 
@@ -28,16 +28,14 @@ def _call(member: Member, arguments: str) -> str:
     if member.style == "setter":
         return f"setattr(it, {member.name!r}, {arguments})"
     call = f"it.{member.name}({arguments})"
-    if not is_generator(member):
-        return f"{_RUN}({call})" if is_async(member) else call
-    if "contextlib" in member.function.__code__.co_filename or _wraps_context_manager(member):
+    if is_generator(member) and _is_context_manager(member):
         return f"(lambda block: (block.__enter__(), block.__exit__(None, None, None)))({call})"
-    return f"{_RUN}(anext([item async for item in {call}] for _ in [0]))" if is_async(member) else f"list({call})"
+    return to_its_end(call, is_async=is_async(member), is_generator=is_generator(member))
 
 
-def _wraps_context_manager(member: Member) -> bool:
-    inner = getattr(member.function, "__wrapped__", None)
-    return "contextlib" in getattr(getattr(inner, "__code__", None), "co_filename", "")
+def _is_context_manager(member: Member) -> bool:
+    layers = (member.function, getattr(member.function, "__wrapped__", None))
+    return any("contextlib" in getattr(getattr(each, "__code__", None), "co_filename", "") for each in layers)
 
 
 def told(sequence: Sequence[str]) -> str:

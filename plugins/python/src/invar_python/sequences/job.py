@@ -1,24 +1,20 @@
 """The job that verifies one class's invariant."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Check, Issue, Location, Outcome, describe_exception
+from invar_core import Basis, Outcome, describe_exception
 from invar_python.contracts import readers
-from invar_python.contracts.subject import load_searchers
-from invar_python.contracts.target import NotCallable
+from invar_python.contracts.target import NoContract, NotCallable, Skipped
+from invar_python.contracts.verification import Verification
 from invar_python.harness.hunt import Hunt, hunt
-from invar_python.harness.isolation import isolated
-from invar_python.harness.loading import ImportFailure, findings, load_module
 from invar_python.harness.search import Budget, Example, Search
 from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.constants import constants_of
 from invar_python.inputs.recipes import encode
 from invar_python.inputs.shapes import Recipe
-from invar_python.kept import Kept
 from invar_python.sequences.condition import Broken, InvariantBreaks
 from invar_python.sequences.evidence import expressions, issue_for, told
 from invar_python.sequences.steps import MAX_STEPS, usage_of
@@ -28,58 +24,47 @@ _MAX_SHORTENINGS = 4
 
 
 def verify(payload: dict[str, Any]) -> Any:
-    load_searchers(payload)
-    kept = Kept.of_job(payload)
-    place = Location(payload["module"]["path"], payload["function"]["line"], 1)
-    subject = f"{place.file}::{payload['function']['name']}"
+    verification = _OfClass(payload)
+    if payload["incidents"]:
+        reason = f"a sequence of calls stopped its worker: {payload['incidents'][-1]['error']}"
+        return verification.settled(Outcome.UNCHECKED, reason, repeatable=False)
+    return verification.run()
 
-    def settled(outcome: Outcome, detail: str, *issues: Issue, basis: Basis | None = None, **options: Any) -> Any:
-        return findings([Check(subject, "contract", outcome, basis, detail)], issues, **options)
 
-    def work(module: ModuleType) -> Any:
-        warnings.simplefilter("ignore")
-        cls = _class_named(module, payload["function"]["name"])
-        clauses = _clauses_of(cls, payload)
-        if reason := readers.missing_plugin(cls):
-            return settled(Outcome.UNCHECKED, reason)
-        if not clauses:
-            reason = "no invariant can be reached on it. Switch contracts on, or install its library's plugin"
-            return settled(Outcome.UNCHECKED, reason) if payload["function"]["is_certain"] else findings([])
-        if (skipped := vars(cls).get("__invar_skip_property_test__")) is not None:
-            return settled(Outcome.SKIPPED, f"@skip_property_test: {skipped}".removesuffix(": "))
-        if inspect.isabstract(cls) or getattr(cls, "_is_protocol", False):
-            return settled(Outcome.SKIPPED, "it is abstract, so its subclasses are checked in its place")
-        if problems := [each.problem for each in clauses if getattr(each, "problem", "")]:
-            return settled(Outcome.UNCHECKED, "; ".join(problems))
-        exploration = _Exploration(module, cls, clauses, payload)
+class _OfClass(Verification):
+    def _search(self, module: ModuleType) -> Any:
+        cls = _class_named(module, self._function["name"])
+        clauses = _clauses_of(cls, self._payload)
+        _require_checkable(cls, clauses)
+        exploration = _Exploration(module, cls, clauses, self._payload)
         search, result = exploration.run(MAX_STEPS, list(exploration.usage.openings()))
         if search.found:
             found = exploration.shortest(search.found)
-            issue = issue_for(subject, place, exploration.written(found.recipe), found, search.budget.call_seconds)
-            kept.add(subject, "\n".join(issue.evidence["sequence"]))
-            return settled(Outcome.VIOLATED, f"refuted by {result.finder}", issue)
+            issue = issue_for(
+                self._subject, self._place, exploration.written(found.recipe), found, search.budget.call_seconds
+            )
+            self._kept.add(self._subject, "\n".join(issue.evidence["sequence"]))
+            return self.settled(Outcome.VIOLATED, f"refuted by {result.finder}", issue)
         is_timed = any(effort.ran_out_of_time for effort in result.efforts.values())
         if reason := exploration.why_unchecked(search, result):
-            return settled(Outcome.UNCHECKED, reason, repeatable=not is_timed)
+            return self.settled(Outcome.UNCHECKED, reason, repeatable=not is_timed)
         claims = {effort.basis for effort in result.efforts.values()}
         basis = Basis.SEARCHED if claims & {Basis.SEARCHED, Basis.PROVED} else Basis.SAMPLED
-        inputs = list(map(encode, search.valid)) if payload["wants_inputs"] else None
-        return settled(Outcome.HELD, f"sequences of calls; {result}", basis=basis, data=inputs)
+        inputs = list(map(encode, search.valid)) if self._payload["wants_inputs"] else None
+        return self.settled(Outcome.HELD, f"sequences of calls; {result}", basis=basis, data=inputs)
 
-    def guarded(module: ModuleType) -> Any:
-        try:
-            return work(module)
-        except NotCallable as error:
-            return settled(Outcome.UNCHECKED, str(error))
 
-    if payload["incidents"]:
-        cause = payload["incidents"][-1]["error"]
-        return settled(Outcome.UNCHECKED, f"a sequence of calls stopped its worker: {cause}", repeatable=False)
-    try:
-        module = load_module(payload["module"])
-    except ImportFailure as failure:
-        return settled(Outcome.UNCHECKED, str(failure), repeatable=False)
-    return isolated(lambda: guarded(module))
+def _require_checkable(cls: type, clauses: list[Any]) -> None:
+    if reason := readers.missing_plugin(cls):
+        raise NotCallable(reason)
+    if not clauses:
+        raise NoContract("no invariant can be reached on it. Switch contracts on, or install its library's plugin")
+    if (skipped := vars(cls).get("__invar_skip_property_test__")) is not None:
+        raise Skipped(f"@skip_property_test: {skipped}".removesuffix(": "))
+    if inspect.isabstract(cls) or getattr(cls, "_is_protocol", False):
+        raise Skipped("it is abstract, so its subclasses are checked in its place")
+    if problems := [each.problem for each in clauses if getattr(each, "problem", "")]:
+        raise NotCallable("; ".join(problems))
 
 
 def sequences_of(module: ModuleType, payload: dict[str, Any]) -> Callable[[Recipe], Trial]:

@@ -7,7 +7,7 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import Basis, Check, Job, JobEnd, JobResult, Metric, Outcome, Report, Table
-from invar_python import AuditRun, Function, SourceFile, Task, Zone
+from invar_python import CALL_NOTE, AuditRun, Function, SourceFile, Task, Zone
 from invar_verify_strength.mutation.notes import (
     KIND,
     MUTANT_NOTE,
@@ -95,7 +95,7 @@ def _recover(result: JobResult) -> Job | None:
         fate = Fate.KILLED if result.end == JobEnd.DIED else Fate.TIMEOUT
         lost = {**payload["lost"], result.note.removeprefix(MUTANT_NOTE): fate}
         return evolve(result.job, payload={**payload, "lost": lost})
-    if result.note.startswith("call ") and payload["may_search"]:
+    if result.note.startswith(CALL_NOTE) and payload["may_search"]:
         return evolve(result.job, payload={**payload, "may_search": False})
     return None
 

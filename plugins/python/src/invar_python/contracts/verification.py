@@ -1,0 +1,50 @@
+"""What the check of a function's contract and that of a class's invariant have in common."""
+
+import warnings
+from abc import ABC, abstractmethod
+from types import ModuleType
+from typing import Any
+
+from invar_core import Basis, Check, Issue, Location, Outcome
+from invar_python.contracts.subject import load_searchers
+from invar_python.contracts.target import NoContract, NotCallable, Skipped, SwitchedOff
+from invar_python.harness.isolation import isolated
+from invar_python.harness.loading import ImportFailure, findings, load_module
+from invar_python.kept import Kept
+
+
+class Verification(ABC):
+    """`payload` is that of `GuardRun.search_job`."""
+
+    def __init__(self, payload: dict[str, Any]) -> None:
+        self._payload = payload
+        self._function = payload["function"]
+        self._place = Location(payload["module"]["path"], self._function["line"], 1)
+        self._subject = f"{self._place.file}::{self._function['name']}"
+        self._kept = Kept.of_job(payload)
+
+    def run(self) -> Any:
+        load_searchers(self._payload)
+        try:
+            module = load_module(self._payload["module"])
+        except ImportFailure as failure:
+            return self.settled(Outcome.UNCHECKED, str(failure), repeatable=False)
+        return isolated(lambda: self._verdict(module))
+
+    def settled(self, outcome: Outcome, detail: str, *issues: Issue, basis: Basis | None = None, **options: Any) -> Any:
+        return findings([Check(self._subject, "contract", outcome, basis, detail)], issues, **options)
+
+    def _verdict(self, module: ModuleType) -> Any:
+        warnings.simplefilter("ignore")
+        try:
+            return self._search(module)
+        except Skipped as reason:
+            return self.settled(Outcome.SKIPPED, str(reason))
+        except NoContract as error:
+            return self.settled(Outcome.UNCHECKED, str(error)) if self._function["is_certain"] else findings([])
+        except NotCallable as error:
+            return self.settled(Outcome.UNCHECKED, str(error), repeatable=not isinstance(error, SwitchedOff))
+
+    @abstractmethod
+    def _search(self, module: ModuleType) -> Any:
+        """The job's findings. It may raise any kind of `NotCallable` instead."""
