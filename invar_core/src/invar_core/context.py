@@ -60,6 +60,11 @@ class Context:
         """The descriptors that the plugins give to a hook, by name."""
         return self.kernel.registry.collect(hook)
 
+    def rules(self, domain: str) -> dict[str, Any]:
+        """The rules of one domain, by name. Plugins need not import their others."""
+        offers = self.kernel.registry.offers("invar_rules", domain)
+        return {each.descriptor.name: each.descriptor for each in offers if each.descriptor.domain == domain}
+
     def path(self, given: str) -> Path:
         """The absolute path for one that the caller gave, with symlinks resolved."""
         try:

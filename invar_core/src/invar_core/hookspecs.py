@@ -47,8 +47,8 @@ def invar_operations() -> Iterable[Operation]:
 
 
 @hookspec
-def invar_rules() -> Iterable[Rule]:
-    """Static rules, of any domain."""
+def invar_rules(domain: str | None) -> Iterable[Rule]:
+    """Static rules, of any domain. A plugin that takes `domain` may leave out those of others, unless it is None."""
     return ()
 
 

@@ -23,7 +23,7 @@ class Registry:
     def __init__(self, candidates: Iterable[Candidate]) -> None:
         self.candidates: dict[str, Candidate] = {}
         self.failures: dict[str, str] = {}
-        self._offers: dict[str, list[Offer]] = {}
+        self._offers: dict[tuple[str, str | None], list[Offer]] = {}
         self._manager = pluggy.PluginManager("invar")
         self._manager.add_hookspecs(hookspecs)
         for candidate in candidates:
@@ -39,13 +39,13 @@ class Registry:
     def hook_names(self) -> list[str]:
         return [name for name, hook in vars(self._manager.hook).items() if hook.has_spec()]
 
-    def offers(self, hook: str) -> list[Offer]:
+    def offers(self, hook: str, domain: str | None = None) -> list[Offer]:
         """All that the plugins give for a hook, in the order of the plugins."""
-        if hook not in self._offers:
-            offers = self._call(hook)
+        if (hook, domain) not in self._offers:
+            offers = self._call(hook, domain)
             _refuse_clashes(hook, offers)
-            self._offers[hook] = offers
-        return self._offers[hook]
+            self._offers[hook, domain] = offers
+        return self._offers[hook, domain]
 
     def collect(self, hook: str) -> dict[str, Any]:
         return {offer.descriptor.name: offer.descriptor for offer in self.offers(hook)}
@@ -82,14 +82,15 @@ class Registry:
                     advice = nearest(name, self.hook_names) or "Is the plugin that defines it installed?"
                     self._drop(implementation.plugin_name, f"it implements the unknown hook {name}. {advice}")
 
-    def _call(self, hook: str) -> list[Offer]:
+    def _call(self, hook: str, domain: str | None = None) -> list[Offer]:
         offers: list[Offer] = []
         caller = getattr(self._manager.hook, hook, None)
         expected = hookspecs.DESCRIPTOR_TYPES.get(hook)
         for implementation in caller.get_hookimpls() if caller else ():
             try:
+                arguments = [domain] if implementation.argnames == ("domain",) else []
                 with redirect_stdout(sys.stderr):
-                    descriptors = list(implementation.function() or ())
+                    descriptors = list(implementation.function(*arguments) or ())
                 for descriptor in descriptors if hook != "invar_hookspecs" else ():
                     if not isinstance(descriptor, expected or object) or not hasattr(descriptor, "name"):
                         wanted = expected.__name__ if expected else "descriptor with a name"

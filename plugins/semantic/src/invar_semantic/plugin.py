@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from invar_core import CheckPart, Effect, Operation, ProtocolPart, Rule, SettingsTable, hookimpl
-from invar_semantic.requests.rules import REQUEST_RULES
 
 
 @hookimpl
@@ -63,11 +62,13 @@ def invar_operations() -> Iterator[Operation]:
 
 
 @hookimpl
-def invar_rules() -> Iterator[Rule]:
-    from invar_semantic.rules import built_in_rules
+def invar_rules(domain: str | None) -> Iterator[Rule]:
+    if domain != "python":  # the guard runs after every edit, and has no use for these
+        from invar_semantic.requests.rules import REQUEST_RULES
+        from invar_semantic.rules import built_in_rules
 
-    yield from built_in_rules()
-    yield from REQUEST_RULES
+        yield from built_in_rules()
+        yield from REQUEST_RULES
 
 
 @hookimpl

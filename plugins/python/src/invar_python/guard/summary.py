@@ -74,7 +74,7 @@ def outline_of(run: GuardRun, request: GuardRequest) -> Outline:
         contracted=sum(function.has_contract for function in functions),
         verifiers=[name for name, each in context.collect("invar_verifiers").items() if each.domain == "python"],
         searchers=list(context.collect("invar_searchers")),
-        has_rules=any(rule.domain == "python" for rule in context.collect("invar_rules").values()),
+        has_rules=bool(context.rules("python")),
         skipped_by=request.skipped_by,
         is_strict=request.strict,
     )

@@ -24,8 +24,7 @@ def rule_name(written: str) -> str:
 
 
 def known_rules(context: Context) -> frozenset[str]:
-    installed = (name for name, each in context.collect("invar_rules").items() if each.domain == DOMAIN)
-    return frozenset([*map(rule_name, installed), *_COMPATIBLE_NAMES.split()])
+    return frozenset([*map(rule_name, context.rules(DOMAIN)), *_COMPATIBLE_NAMES.split()])
 
 
 def require_known(context: Context, key: str, name: str) -> None:
@@ -38,9 +37,7 @@ def require_known(context: Context, key: str, name: str) -> None:
 
 
 def active_rules(context: Context, settings: GuardSettings, *, suggest: bool = False) -> dict[str, Rule]:
-    rules: dict[str, Rule] = {
-        name: each for name, each in context.collect("invar_rules").items() if each.domain == DOMAIN
-    }
+    rules: dict[str, Rule] = context.rules(DOMAIN)
     named = [("severity_overrides", name) for name in settings.severity_overrides]
     named += [("rule_exclusions", name) for each in settings.rule_exclusions for name in each.rules if name != "*"]
     for key, name in named:
