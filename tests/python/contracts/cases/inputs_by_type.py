@@ -21,6 +21,8 @@ from invar_runtime import post, pre
 T = TypeVar("T")
 UserId = NewType("UserId", int)
 Json = Union[int, str, None, list["Json"], dict[str, "Json"]]
+QuotedParts = Union[int, "list[QuotedParts]", "dict[str, QuotedParts]"]
+QuotedWhole = "int | list[QuotedWhole]"
 
 
 class Access(enum.Flag):
@@ -152,6 +154,11 @@ def bad_json_leaves(value: Json) -> int:
     if isinstance(value, list):
         return len(value)
     return 1
+
+
+@post(lambda result: result >= 1)
+def bad_quoted_recursive_aliases(first: QuotedParts, second: QuotedWhole) -> int:
+    return len(first) if isinstance(first, dict) and isinstance(second, list) else 1
 
 
 @post(lambda result: len(result) > 0)

@@ -53,6 +53,8 @@ class Scope:
     owner: type | None = None
     variables: Mapping[Any, Any] = field(factory=dict)
     enclosing: tuple[Any, ...] = ()
+    resolving: tuple[str, ...] = ()
+    """The quoted annotations around it, since the innermost class."""
     depth: int = 0
     nesting: int = 0
     has_zones: bool = False
@@ -72,7 +74,8 @@ class Scope:
         depth = self.depth + (0 if is_free else 2 if self.repeats(named) else 1)
         if depth > MAX_DEPTH:
             raise Unsupported(f"{describe(named)}, which is nested more than {MAX_DEPTH} deep")
-        return evolve(self, enclosing=(*self.enclosing, named), depth=depth, method="", **changes)
+        resolving = () if isinstance(named, type) else self.resolving
+        return evolve(self, enclosing=(*self.enclosing, named), resolving=resolving, depth=depth, method="", **changes)
 
     def substituted(self, annotation: Any) -> Any:
         """With the type variables that have a value here filled in."""
@@ -185,7 +188,10 @@ def _resolved(reference: str | typing.ForwardRef, scope: Scope) -> Shape:
     except Exception as error:
         raise Unsupported(f"{text}, which cannot be resolved at run time ({error})") from None
     is_alias = text.isidentifier() and not isinstance(annotation, type | typing.TypeVar)
-    return shape_of(annotation, scope.inside(text) if is_alias else scope)
+    # In `Json = Union[int, "list[Json]"]`, the text leads back to itself, and the alias's name never comes up.
+    if is_alias or text in scope.resolving:
+        return shape_of(annotation, scope.inside(text))
+    return shape_of(annotation, evolve(scope, resolving=(*scope.resolving, text)))
 
 
 def _variable(variable: Any, scope: Scope) -> Shape:
