@@ -79,6 +79,7 @@ SETTINGS = """
     [tool.invar.guard]
     core_paths = ["a", <<"b"|||>>]
     exclude_paths = [<<|||"c.py">>]
+    skip_verifiers = [<<|||"mypy">>]
     max_function_lines = <<40|||400>>
     max_examples = <<200|||2>>
     require_doctests = <<true|||false>>
@@ -109,6 +110,7 @@ def test_looser_settings_fail_and_stricter_ones_pass(sandbox):
     commit_then_edit(sandbox, files).git("rm", "--cached", "d.py")
     issues = sandbox.invar("guard", "--static", "--base", "HEAD", "--json").issues("settings_loosened")
     assert {each["evidence"]["setting"] for each in issues} == {
+        "skip_verifiers",
         *("required_plugins", "exclude_paths", "max_function_lines", "max_examples", "require_doctests", "exempt"),
         *("forbidden_imports", "severity_overrides.missing_contract", "rule_exclusions", "doctest_optionflags"),
         *("mypy's strict", "mypy's ignore_errors for a.*", "files"),

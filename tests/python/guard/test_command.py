@@ -189,6 +189,14 @@ def test_a_crashing_verifier_makes_the_run_incomplete(sandbox):
     assert ran.checks("contract")[SUBJECT]["outcome"] == "held"
 
 
+def test_a_skipped_verifier_is_reported_and_never_run(sandbox):
+    settings = '[guard]\nskip_verifiers = ["mypy", "pyright"]'
+    ran = sandbox.write({"a.py": 'n: int = ""', "invar.toml": settings}).invar("guard", "--json")
+    assert ran.exit_code == 0
+    assert ran.checks("verifier")["mypy"]["outcome"] == "skipped"
+    assert "skip_verifiers names 'pyright'" in ran.stdout + ran.stderr
+
+
 def test_a_crashing_searcher_leaves_the_others_verdict_standing(sandbox):
     plugin = CRASHING.format(hook="invar_searchers", descriptor='Searcher(name="x", summary="", search=crash, order=1)')
     ran = sandbox.write({**SHOP, ".x.py": plugin, "invar.toml": 'local_plugins = [".x.py"]'}).invar("guard", "--json")

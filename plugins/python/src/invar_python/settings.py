@@ -63,6 +63,7 @@ class GuardSettings:
     rule_options: dict[str, dict[str, Any]] = field(factory=dict, hash=False)
 
     verify_shell: bool = False
+    skip_verifiers: tuple[str, ...] = ()
     max_examples: int = field(default=100, validator=validators.ge(1))
     max_paths: int = field(default=60, validator=validators.ge(1))
     timeout_import: float = _seconds(10)

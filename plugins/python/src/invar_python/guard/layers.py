@@ -73,9 +73,12 @@ class Layers:
             yield CONTRACTS, list(skip_contracts(self._run, f"{flag} runs no code"))
             return
         yield CONTRACTS, list(plan_contracts(self._run, wants_inputs=self._wants_inputs))
-        for verifier in self._run.project.context.collect("invar_verifiers").values():
-            if verifier.domain == "python":
-                yield verifier.name, list(_plan(verifier, self._run))
+        context = self._run.project.context
+        verifiers = {name: each for name, each in context.collect("invar_verifiers").items() if each.domain == "python"}
+        for name in sorted(set(self._run.project.settings.skip_verifiers) - verifiers.keys()):
+            context.warn(f"skip_verifiers names {name!r}, but the verifiers are: {', '.join(verifiers) or 'none'}.")
+        for name, verifier in verifiers.items():
+            yield name, list(_plan(verifier, self._run))
 
     def _divided(self) -> Division:
         project = self._run.project
@@ -106,6 +109,9 @@ def _execute(runner: TaskRunner, audit: str, planned: Iterable[Task | Report]) -
 
 
 def _plan(verifier: Verifier, run: GuardRun) -> Iterator[Task | Report]:
+    if verifier.name in run.project.settings.skip_verifiers:
+        yield Report(checks=(Check(verifier.name, "verifier", Outcome.SKIPPED, detail="it is in skip_verifiers"),))
+        return
     try:
         yield from resolve(verifier.plan)(run)
     except InvarError:

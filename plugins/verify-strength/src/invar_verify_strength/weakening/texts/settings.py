@@ -30,7 +30,7 @@ _JUDGED_APART = (
     *("core_paths", "shell_paths", "core_patterns", "shell_patterns", "exclude_paths", "purity_pure"),
     *("rule_exclusions", "severity_overrides", "entry_point_thresholds", "escape_exempt_patterns"),
     *("timeout_import", "timeout_doctest", "timeout_mypy", "mutation_timeout"),
-    *("pattern_min_confidence", "pattern_priorities", "pattern_exclude"),
+    *("pattern_min_confidence", "pattern_priorities", "pattern_exclude", "skip_verifiers"),
 )
 _LEFT_OUT_ANYWAY = {"tests", "test", "build", "dist", "scripts", "templates", "venv", ".venv", "__pycache__", ".git"}
 _LEVELS = {"off": 0, "info": 1, "warn": 2, "warning": 2, "ack": 3, "error": 4, "block": 4}
@@ -104,6 +104,7 @@ def _allowances(book: Rulebook) -> dict[str, set[str]]:
     exempt = [*by_rule.items(), *((name, each.patterns) for name, each in book.exempt.items())]
     return {
         "exclude_paths": {each.strip("/") for each in guard.exclude_paths or ()} - _LEFT_OUT_ANYWAY,
+        "skip_verifiers": set(guard.skip_verifiers),
         "purity_pure": set(guard.purity_pure),
         "rule_exclusions": {
             f"{_rule(name)} in {each.pattern}" for each in guard.rule_exclusions for name in each.rules
