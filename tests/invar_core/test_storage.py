@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from invar_core import Cache, code_fingerprint, digest, edit_toml, environment_fingerprint, unwrap, write_atomically
+from invar_core import Cache, code_fingerprint, digest, environment_fingerprint, unwrap, write_atomically
 
 FORMAT_1 = b"invar-cache-1 cc27063f3f1c14ddc74121aacd9fb52d 44366dd8f033d54c939e10254efb4abe\n[1,2]"
 
@@ -80,16 +80,6 @@ def test_a_write_keeps_links_and_permissions(tmp_path):
     link.symlink_to(file)
     unwrap(write_atomically(link, "new"))
     assert (link.is_symlink(), file.read_text(), file.stat().st_mode & 0o777) == (True, "new", 0o600)
-
-
-def test_editing_toml_keeps_comments_and_line_endings(tmp_path):
-    file = tmp_path / "invar.toml"
-    file.write_bytes(b"a = 1  # why\r\n")
-    unwrap(edit_toml(file, lambda document: document.update(b=2)))
-    assert file.read_bytes() == b"a = 1  # why\r\nb = 2\r\n"
-    file.write_text("a = ")
-    assert "not valid TOML" in edit_toml(file, lambda document: document.clear()).failure().message
-    assert file.read_text() == "a = "
 
 
 def test_fingerprints_follow_code_and_packages(tmp_path, monkeypatch):

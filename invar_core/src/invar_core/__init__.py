@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from invar_core.cache import Cache, digest
     from invar_core.context import Context
     from invar_core.conversion import structure, unstructure
-    from invar_core.files import edit_toml, read_text, write_atomically
+    from invar_core.files import read_text, write_atomically
     from invar_core.fingerprints import code_fingerprint, environment_fingerprint
     from invar_core.freshness import LoadedCode
     from invar_core.kernel import Kernel
@@ -43,7 +43,7 @@ else:
             "cache": ["Cache", "digest"],
             "context": ["Context"],
             "conversion": ["structure", "unstructure"],
-            "files": ["edit_toml", "read_text", "write_atomically"],
+            "files": ["read_text", "write_atomically"],
             "fingerprints": ["code_fingerprint", "environment_fingerprint"],
             "freshness": ["LoadedCode"],
             "kernel": ["Kernel"],
@@ -100,7 +100,6 @@ __all__ = [
     "code_fingerprint",
     "describe_exception",
     "digest",
-    "edit_toml",
     "end_with_host",
     "environment_fingerprint",
     "hookimpl",

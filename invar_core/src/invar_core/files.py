@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,6 @@ from invar_core.errors import InvarError, UsageError
 
 if TYPE_CHECKING:
     from returns.result import Result
-    from tomlkit import TOMLDocument
 
 MAX_TEXT_BYTES = 64 * 2**20
 
@@ -39,26 +37,9 @@ def write_atomically(path: Path, content: str | bytes) -> Result[Path, InvarErro
     return Success(path)
 
 
-def edit_toml(path: Path, change: Callable[[TOMLDocument], None]) -> Result[Path, InvarError]:
-    """Apply `change` to a TOML file, which is created if it is absent. Comments and layout survive."""
-    import tomlkit
-    from returns.result import Failure, Success
-    from tomlkit.exceptions import TOMLKitError
-
-    def rewrite(text: str) -> Result[Path, InvarError]:
-        try:
-            document = tomlkit.parse(text)
-        except TOMLKitError as error:
-            return Failure(UsageError(f"{path} is not valid TOML: {error}.", "Correct it; nothing was changed."))
-        change(document)
-        edited = tomlkit.dumps(document)
-        return write_atomically(path, edited.replace("\r\n", "\n").replace("\n", "\r\n") if "\r\n" in text else edited)
-
-    return (read_text(path) if path.exists() else Success("")).bind(rewrite)
-
-
+# @invar:allow shell_result: importing `returns` would slow every command's start
 def load_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """`read_text` for the start-up path, which cannot afford to import `returns`."""
+    """`read_text` for the start-up path. It raises `UsageError`."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)

@@ -21,7 +21,7 @@ class Versions:
     plugin_api: int
 
 
-def run(request: VersionRequest, context: Context) -> Versions:
+def run(_request: VersionRequest, _context: Context) -> Versions:
     return Versions(importlib_metadata.version("invar-core"), platform.python_version(), PLUGIN_API)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from invar_core.report import Report
 
 
-def render(report: Report, root: Path) -> str:
+def render(report: Report, _root: Path) -> str:
     return dumps(report.to_dict())
 
 

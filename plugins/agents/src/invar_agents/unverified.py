@@ -7,12 +7,12 @@ from invar_agents.observation import Observation
 from invar_core import Check, Context, Issue, Outcome, Report, Severity
 
 
-def prepare(context: Context) -> bool:
+def prepare(_context: Context) -> bool:
     return True
 
 
 @contextmanager
-def watch(data: object, observation: Observation) -> Iterator[Callable[[], Report]]:
+def watch(_data: object, observation: Observation) -> Iterator[Callable[[], Report]]:
     def verdict() -> Report:
         records = [record for expectation in observation.expectations for record in expectation.unverified]
         issues = (

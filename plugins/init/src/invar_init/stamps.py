@@ -16,17 +16,6 @@ def words(text: str) -> str:
     return " ".join(text.split())
 
 
-@post(lambda result, body: result.endswith(f"\n\n{body}") and is_as_written(result))
-def stamped(body: str) -> str:
-    """
-    >>> print(stamped("Run the guard."))
-    <!-- Generated (v1 953ec7d5). Write outside this block. -->
-    <BLANKLINE>
-    Run the guard.
-    """
-    return f"{_stamp(body)}\n\n{body}"
-
-
 @post(lambda result, block: not result or block.lstrip().startswith("<!--"))
 def is_as_written(block: str) -> bool:
     r"""
@@ -36,6 +25,17 @@ def is_as_written(block: str) -> bool:
     """
     stamp, _, body = block.strip().partition("\n")
     return stamp.strip() == _stamp(body)
+
+
+@post(lambda result, body: result.endswith(f"\n\n{body}") and is_as_written(result))
+def stamped(body: str) -> str:
+    """
+    >>> print(stamped("Run the guard."))
+    <!-- Generated (v1 953ec7d5). Write outside this block. -->
+    <BLANKLINE>
+    Run the guard.
+    """
+    return f"{_stamp(body)}\n\n{body}"
 
 
 @post(lambda result: re.fullmatch(r"<!--[^\n>]*-->", result), "it is one line, which Markdown does not show")

@@ -12,7 +12,7 @@ _chosen: list[FunctionType] = []
 
 class Reader:
     @staticmethod
-    def contracts_of(function: Any, owner: type | None) -> Contracts | None:
+    def contracts_of(function: Any, _owner: type | None) -> Contracts | None:
         return Contracts(_chosen[0], (), (), (), ()) if inspect.unwrap(function) in _chosen else None
 
     @staticmethod
@@ -20,7 +20,7 @@ class Reader:
         return ()
 
     @staticmethod
-    def breach_of(error: BaseException) -> None:
+    def breach_of(_error: BaseException) -> None:
         return None
 
 
