@@ -8,7 +8,7 @@ CREWAI_NEEDS := mypy pytest $(addprefix --editable=,invar_runtime invar_core plu
 BENCHMARKS := $(if $(ONLY),tests/benchmarks/bench_$(ONLY).py,$(sort $(wildcard tests/benchmarks/bench_*.py)))
 
 .DELETE_ON_ERROR:
-.PHONY: setup lint test test-crewai demo bench constraints
+.PHONY: setup lint guard test test-crewai demo bench constraints
 
 setup: .venv/.ready
 
@@ -35,7 +35,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint test-crewai
+guard: setup
+	$(BIN)/invar guard --strict
+
+test: lint guard test-crewai
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # CrewAI conflicts with other members' libraries, so its adapter has an environment and pins of its own.
