@@ -4,15 +4,30 @@ from invar_core import Kernel
 from workspace import ROOT
 
 PAGE = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
+MORE_RULES = """
+@hookimpl(specname="invar_rules")
+def invar_more_rules():
+    yield from (bare_million, legacy_call)
+"""
 
 
 def test_the_reference_covers_every_hook(tmp_path):
-    assert set(re.findall(r"^\| `(invar_\w+)`", PAGE, re.MULTILINE)) == set(Kernel(tmp_path).registry.hook_names)
+    hooks = PAGE.partition("## Hooks")[2].partition("\n## ")[0]
+    assert set(re.findall(r"^\| `(invar_\w+)`", hooks, re.MULTILINE)) == set(Kernel(tmp_path).registry.hook_names)
 
 
 def test_the_examples_work_as_local_plugins(sandbox):
-    rule, operation = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[:2]
-    settings = 'local_plugins = [".rule.py", ".greet.py"]'
-    sandbox.write({".rule.py": rule, ".greet.py": operation, "invar.toml": settings, "core/a.py": "assert 1\n"})
-    assert len(sandbox.invar("guard", "--static", "--json").issues("bare_assert")) == 1
+    *rules, operation = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    sandbox.write(
+        {
+            ".rules.py": "\n".join([*rules, MORE_RULES]),
+            ".greet.py": operation,
+            "invar.toml": 'local_plugins = [".rules.py", ".greet.py"]',
+            "legacy/tax.py": "def rate():\n    return 1\n",
+            "core/a.py": "from legacy.tax import rate\n\nassert rate() < 1000000\n",
+        }
+    )
+    ran = sandbox.invar("guard", "--static", "--fix", "--json")
+    assert [len(ran.issues(code)) for code in ("bare_assert", "legacy_call", "bare_million")] == [1, 1, 0]
+    assert (sandbox.root / "core/a.py").read_text().endswith("< 1_000_000\n")
     assert sandbox.invar("greet", "Ada").json == {"text": "Hello, Ada"}

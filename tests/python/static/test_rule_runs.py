@@ -1,5 +1,4 @@
 import ast
-import re
 import shutil
 import subprocess
 import sys
@@ -153,9 +152,3 @@ def test_a_warm_scan_imports_no_parser_and_no_workers(sandbox):
     """
     cold, warm = (subprocess.check_output([sys.executable, "-c", script], cwd=sandbox.root, text=True) for _ in "12")
     assert (cold.split(), warm.split()) == (["invar_python.static.module"], [])
-
-
-def test_the_rule_in_the_docs_works(scan):
-    [source] = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs/zones.md").read_text(), re.DOTALL)
-    files = {"invar.toml": "local_plugins = ['.rules.py']", ".rules.py": source, "core/a.py": "eval('1')"}
-    assert found(scan(files)) == [("core/a.py", "no_eval", Severity.BLOCK)]
