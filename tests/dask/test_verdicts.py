@@ -46,18 +46,18 @@ def agent(text):
 
 @agent_test(runs=3)
 def test_answers():
-    expect(PythonAdapter().run(agent, "hello")).final_output_contains("Hello there")
+    return expect(PythonAdapter().run(agent, "hello")).final_output_contains("Hello there").verify()
 
 
 @agent_test()
 def test_answers_wrongly():
-    expect(PythonAdapter().run(agent, "hello")).final_output_contains("sorry")
+    return expect(PythonAdapter().run(agent, "hello")).final_output_contains("sorry").verify()
 """
 WRITING_TEST = """
 
 @agent_test()
 def test_overdraws():
-    expect(PythonAdapter().run(agent, "overdraw")).final_output_contains("Hello there")
+    return expect(PythonAdapter().run(agent, "overdraw")).final_output_contains("Hello there").verify()
 """
 
 
