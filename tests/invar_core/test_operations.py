@@ -92,3 +92,12 @@ def test_check_joins_the_parts(host, shop, part, exit_code):
     assert (ran.exit_code, ran.checks("audit")["till"]["outcome"]) == (exit_code, "held")
     assert host("check", "--skip", "more").exit_code == 0
     assert host("check", "--skip", "more,till").exit_code == 3
+
+
+def test_check_does_not_pass_over_the_table_of_an_absent_plugin(host, shop):
+    shop("[tool.invar.Ledger]\nfile = 'books.csv'")
+    ran = host("check", "--json")
+    assert (ran.exit_code, ran.checks("part")["[tool.invar.Ledger]"]["outcome"]) == (3, "unchecked")
+    for flags in (["--skip", "Ledger"], ["--only", "till"]):
+        ran = host("check", "--json", *flags)
+        assert (ran.exit_code, ran.checks("part")["[tool.invar.Ledger]"]["outcome"]) == (0, "skipped")

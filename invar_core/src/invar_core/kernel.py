@@ -157,12 +157,10 @@ class Kernel:
 
     def _settings_warnings(self) -> list[str]:
         settings = self.settings
-        claimed = self.registry.collect("invar_settings") if settings.tables else {}
         host_keys = attrs.fields_dict(type(settings.host))
         warnings = list(settings.warnings)
-        for table in settings.tables:
-            if table in claimed:
-                continue
+        for table in settings.unread_tables(self.registry):
+            claimed = self.registry.collect("invar_settings")
             where = f"[{settings.path_of(table)}]"
             if table in host_keys:
                 raise UsageError(f"{where} is a key, not a table.", f"Write {table} = ….", code="bad_settings")

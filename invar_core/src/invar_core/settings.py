@@ -9,6 +9,7 @@ from attrs import field, frozen, validators
 
 from invar_core.errors import UsageError
 from invar_core.files import load_text
+from invar_core.registry import Registry
 
 T = TypeVar("T")
 
@@ -37,6 +38,9 @@ class Settings:
     def path_of(self, table: str) -> str:
         """A table's name as the user writes it."""
         return table if self.file and self.file.name == "invar.toml" else f"tool.invar.{table}".rstrip(".")
+
+    def unread_tables(self, registry: Registry) -> list[str]:
+        return [table for table in self.tables if table not in registry.collect("invar_settings")]
 
     def structured(self, table: str, data: dict[str, Any], model: type[T]) -> T:
         if not data:

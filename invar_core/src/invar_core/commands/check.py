@@ -1,7 +1,7 @@
 """`invar check`."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from attrs import evolve, frozen
 
@@ -24,7 +24,8 @@ class CheckRequest:
 
 def run(request: CheckRequest, context: Context) -> Report:
     installed: dict[str, CheckPart] = context.collect("invar_check_parts")
-    only, skip = _named(request.only, installed), _named(request.skip, installed)
+    unread = context.kernel.settings.unread_tables(context.kernel.registry)
+    only, skip = _named(request.only, installed), _named(request.skip, [*installed, *map(str.lower, unread)])
     parts = sorted(installed.values(), key=lambda part: (part.order, part.name))
     chosen = [part for part in parts if part.name not in skip and (part.name in only or not only)]
     if request.shard:
@@ -41,7 +42,10 @@ def run(request: CheckRequest, context: Context) -> Report:
             seconds |= {} if part.join else {part.name: round(time.monotonic() - started, 3)}
         elif part.name in only:
             reports[part.name] = _unchecked(part.name, "the project has not set this part up")
-    left_out = _left_out((part for part in parts if part not in chosen), is_all=not reports) if is_first else Report()
+    left_out = Report()
+    if is_first:
+        orphans = [_orphan(table, context, is_wanted=not only and table.lower() not in skip) for table in unread]
+        left_out = Report.combine([_left_out((it for it in parts if it not in chosen), is_all=not reports), *orphans])
     joined = Report.combine([*reports.values(), left_out])
     if not context.shard:
         record_times(context, WHOLE_PARTS, {} if context.watch else seconds)
@@ -63,9 +67,16 @@ def _counts(report: Report) -> str:
 
 
 def _left_out(parts: Iterable[CheckPart], *, is_all: bool) -> Report:
-    skipped = tuple(Check(part.name, "part", Outcome.SKIPPED, detail="left out by --only or --skip") for part in parts)
+    skipped = tuple(_skipped(part.name) for part in parts)
     nothing = _unchecked("project", "no part ran; `invar plugins` lists the parts that are installed")
     return Report(checks=(*nothing.checks, *skipped) if is_all else skipped)
+
+
+def _orphan(table: str, context: Context, *, is_wanted: bool) -> Report:
+    """The host cannot know what an absent plugin's table sets up, so it may be a part."""
+    subject = f"[{context.kernel.settings.path_of(table)}]"
+    reason = f"no installed plugin reads it. Install its plugin, remove the table, or pass --skip {table}"
+    return _unchecked(subject, reason) if is_wanted else Report(checks=(_skipped(subject),))
 
 
 def _pieces(name: str, report: Report, seconds: dict[str, float]) -> tuple[Piece, ...]:
@@ -73,7 +84,7 @@ def _pieces(name: str, report: Report, seconds: dict[str, float]) -> tuple[Piece
     return report.shard.pieces if report.shard else (Piece(part=name, seconds=own, data=report.to_dict()),)
 
 
-def _named(given: tuple[str, ...], parts: dict[str, CheckPart]) -> set[str]:
+def _named(given: tuple[str, ...], parts: Collection[str]) -> set[str]:
     names = {name.strip().lower() for each in given for name in each.split(",")}
     for name in sorted(names - set(parts)):
         advice = nearest(name, parts) or f"The installed parts are: {', '.join(parts) or 'none'}."
@@ -104,6 +115,10 @@ def _run_part(part: CheckPart, context: Context) -> Report | None:
 def _is_data_inspected(context: Context) -> bool:
     parts: Iterable[CheckPart] = context.collect("invar_check_parts").values()
     return any(resolve(part.inspects_data)(context) for part in parts if part.inspects_data)
+
+
+def _skipped(subject: str) -> Check:
+    return Check(subject, "part", Outcome.SKIPPED, detail="left out by --only or --skip")
 
 
 def _unchecked(subject: str, reason: str) -> Report:
