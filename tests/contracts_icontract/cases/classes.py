@@ -105,3 +105,23 @@ class Grid:
 @ensure(lambda result: result >= 0)
 def argument_is_slow_to_build(grid: Grid) -> int:  # -> held
     return 0
+
+
+class ShortList(DBC, Sequence[str]):
+    @ensure(lambda result: len(result) < 2)
+    def __new__(cls, words: Sequence[str]) -> "ShortList":  # -> postcondition_violated ShortList(
+        return cast(ShortList, words)
+
+
+class Figure(abc.ABC):
+    @ensure(lambda self: self.sides >= 0)
+    def __init__(self, sides: int) -> None:  # -> postcondition_violated Polygon(-1)
+        self.sides = sides
+
+    @abc.abstractmethod
+    def area(self) -> int: ...
+
+
+class Polygon(Figure):
+    def area(self) -> int:
+        return 0

@@ -18,10 +18,14 @@ from invar_python.contracts.readers import invariants_of, readers_in_use
 from invar_python.contracts.target import NotCallable, Skipped, Target, find_target
 from invar_python.harness.hunt import Hunt, hunt
 from invar_python.harness.search import Budget, Condition, Search
-from invar_python.inputs.annotations import optional
+from invar_python.inputs.annotations import Scope, optional
+from invar_python.inputs.classes import is_wrapper
 from invar_python.inputs.constants import Constants, constants_of
+from invar_python.inputs.families import subclasses_of
 from invar_python.inputs.recipes import recipe_of_arguments
 from invar_python.inputs.shapes import OMITTED, Recipe, Record
+
+_MADE_WHEN_ABSTRACT = (str, bytes, int, float, tuple, frozenset)
 
 
 @frozen(kw_only=True)
@@ -66,8 +70,8 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
         or _is_left_to_heirs(target)
     ):
         raise Skipped("it is abstract, so it has no body to check")
-    if target.style == "constructor" and inspect.isabstract(target.owner):
-        raise Skipped("its class is abstract, so it only runs as part of a subclass's constructor")
+    if target.style == "constructor" and target.owner and inspect.isabstract(target.owner):
+        target = evolve(target, owner=_callable_class(target.owner, target.attribute))
     if target.contracts.problems:
         raise NotCallable("; ".join(target.contracts.problems))
     observed = observe_doctests(target) if runs_doctests else Observed()
@@ -85,6 +89,18 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
         budget=budget,
         searchers=payload["searchers"],
     )
+
+
+def _callable_class(abstract: type, attribute: str) -> type:
+    """A class whose call runs an abstract class's constructor. Raises `Skipped`."""
+    # Only `object.__new__` refuses an abstract class, so one that returns a cast or a `str` can be called.
+    if attribute == "__new__" and (is_wrapper(abstract) or issubclass(abstract, _MADE_WHEN_ABSTRACT)):
+        return abstract
+    constructor = inspect.unwrap(getattr(abstract, attribute))
+    for heir in subclasses_of(abstract, Scope(names={})):
+        if not inspect.isabstract(heir) and inspect.unwrap(getattr(heir, attribute)) is constructor:
+            return heir
+    raise Skipped("its class is abstract, so it only runs as part of a subclass's constructor")
 
 
 def _is_left_to_heirs(target: Target) -> bool:

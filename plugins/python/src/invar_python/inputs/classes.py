@@ -32,7 +32,7 @@ def class_shape(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
     is_protocol = getattr(cls, "_is_protocol", False)
     if is_protocol and (built_in := built_in_shape(cls, arguments, scope)):
         return built_in
-    is_abstract = is_protocol or (inspect.isabstract(cls) and not _is_wrapper(cls))
+    is_abstract = is_protocol or (inspect.isabstract(cls) and not is_wrapper(cls))
     others = [each for each in subclasses_of(cls, scope, anywhere=is_abstract) if not is_mere_base(each, scope)]
     if is_protocol:
         others += [each for each in implementers(cls, arguments, scope) if each not in others]
@@ -227,7 +227,7 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
         fields = tuple(field_of(each, scope) for each in constructor_parameters(cls))
     except (Unsupported, ValueError) as refusal:
         raise Unsupported(f"{describe(cls)}, whose constructor takes {refusal}") from None
-    record = Record(fields, factory=cls, is_transparent=_is_transparent(cls, constructor), is_wrapper=_is_wrapper(cls))
+    record = Record(fields, factory=cls, is_transparent=_is_transparent(cls, constructor), is_wrapper=is_wrapper(cls))
     if not inspect.unwrap(constructor).__code__.co_filename.startswith("<"):
         record = narrowed_by_checks(record, constructor, {each.name: (each.name,) for each in fields})
     elif hook := getattr(cls, "__post_init__", None):
@@ -238,7 +238,7 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
     return narrowed(record, contracts.preconditions) if contracts else record
 
 
-def _is_wrapper(cls: type) -> bool:
+def is_wrapper(cls: type) -> bool:
     """Whether `__new__` only hands its one argument on: as it is, in a `cast`, or to the base's `__new__`."""
     definition = definition_of(cls.__new__) if inspect.isfunction(cls.__new__) else None
     if definition is None or len(parameters := list(inspect.signature(cls.__new__).parameters)) != 2:
