@@ -50,6 +50,49 @@ def test_doctests(sandbox):
     }
 
 
+def test_a_doctest_that_hides_its_function_is_weakened(sandbox):
+    hidings = {"defined": "def defined(n): return 1", "imported": "from operator import pos as imported"}
+    source = "".join(documented(name, f"<<||| >>> {line}>>", f">>> {name}(1)", "1") for name, line in hidings.items())
+    ran = statically(sandbox, {"a.py": source.replace("    <<||| >>>", "   <<||| >>>")})
+    assert found(ran) == [("doctest_weakened", "a.py::defined"), ("doctest_weakened", "a.py::imported")]
+
+
+def test_invariants_inside_bodies(sandbox):
+    bodies = {
+        "removed": "<<invariant(n < 1)|||pass>>",
+        "rewritten": "invariant(n < 2<<||| or True>>)",
+        "renamed": "<<k|||rest>> = n; invariant(<<k|||rest>> < 3)",
+        "giver": "<<invariant(n < 4)|||taker(n)>>",
+        "taker": "<<pass|||invariant(n < 4)>>",
+    }
+    source = HEADER + "".join(f"def {name}(n):\n    {body}\n" for name, body in bodies.items())
+    checks = statically(sandbox, {"a.py": source}).checks("weakening")
+    outcomes = {name: each["outcome"] for name, each in checks.items()}
+    assert outcomes == {"a.py::removed": "violated", "a.py::rewritten": "unchecked"}
+
+
+def test_a_contract_that_moves_from_no_zone_to_the_shell_is_no_longer_verified(sandbox):
+    contracted = "@post(lambda result: result > 0)\ndef one() -> int:\n    return 1\n"
+    files = {"a.py": f"{HEADER}<<{contracted}|||>>", "shell/a.py": f"{HEADER}<<|||{contracted}>>"}
+    assert found(statically(sandbox, files)) == [("skip_added", "shell/a.py::one")]
+
+
+def test_fix_adds_no_doctest_where_the_contract_was_weakened(sandbox):
+    def source(weakened, repaired):
+        function = "@post(lambda result: result >= {})\ndef {}(n: int) -> int:\n    return {}\n"
+        return HEADER + function.format(weakened, "weakened", "max(n, -1)") + function.format(0, "repaired", repaired)
+
+    sandbox.write({"a.py": source(0, "max(n, -1)"), **QUICK})
+    sandbox.commit()
+    assert len(sandbox.invar("guard", "--json").issues("postcondition_violated")) == 2
+    sandbox.write({"a.py": source(-1, "max(n, 0)")})
+    ran = sandbox.invar("guard", "--base", "HEAD", "--fix", "--json")
+    assert found(ran) == [("contract_weakened", "a.py::weakened")]
+    fixed = (sandbox.root / "a.py").read_text()
+    assert ">>> repaired(-1)" in fixed
+    assert ">>> weakened(" not in fixed
+
+
 def test_skips_escapes_and_moves(sandbox):
     contracted = "@post(lambda result: result > 0)\ndef one() -> int:\n    return 1\n"
     escaped = "# @invar:allow impure_call: it is a clock\ndef now():\n    return time.time()  # type: ignore\n"

@@ -2,7 +2,7 @@
 
 from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, layers_of, written_decorators
 from invar_python.contracts.examples import library_examples
-from invar_python.contracts.readers import Breach, ContractReader, note_violation
+from invar_python.contracts.readers import Breach, ContractReader, breach_of, note_violation
 from invar_python.contracts.subject import Subject, load_searchers, subject_of
 from invar_python.contracts.target import NoContract, NotCallable, Skipped
 from invar_python.harness.confinement import Confinement
@@ -42,6 +42,7 @@ __all__ = [
     "Trial",
     "Verdict",
     "as_call",
+    "breach_of",
     "decode",
     "encode",
     "is_project_file",

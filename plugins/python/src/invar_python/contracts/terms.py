@@ -55,7 +55,7 @@ class Terms:
         self._observed = Observed()
         self._names = {**(constructor_names(target.owner) if target.owner else {}), **names_of(self.function)}
         self.contracts, self.owner, self.is_constructor = target.contracts, target.owner, target.style == "constructor"
-        self.attribute = target.attribute
+        self.attribute, self.outer = target.attribute, target.outer
         self.parameters = parameters_of(target)
         self.strategies: Mapping[str, Any] = target.marker(_STRATEGIES) or {}
         is_abstract = target.marker("__isabstractmethod__") or getattr(target.owner, "_is_protocol", False)

@@ -12,6 +12,7 @@ from invar_python import AuditRun, Task, Zone
 from invar_python.versions import History, undisturbed
 from invar_verify_strength.weakening.acceptance_file import NAME, Acceptance, parse_acceptances, read_acceptances
 from invar_verify_strength.weakening.changes import CONTRACT, KIND, NOT_COMPARED, SKIP, Change, change_id, reported
+from invar_verify_strength.weakening.texts.assertions import weakened_assertions
 from invar_verify_strength.weakening.texts.comparison import Comparison
 from invar_verify_strength.weakening.texts.doctests import weakened_doctests
 from invar_verify_strength.weakening.texts.escapes import moves_out_of_the_core, new_escapes, new_skips
@@ -70,6 +71,7 @@ def _read(audit: AuditRun, history: History) -> tuple[list[Change], list[_Pair]]
     changes = [
         *_unreadable(comparison),
         *weakened_doctests(comparison),
+        *weakened_assertions(comparison),
         *new_skips(comparison),
         *new_escapes(comparison),
         *moves_out_of_the_core(comparison),

@@ -1,11 +1,15 @@
 """Whether a value is of a type. Where that cannot be told, it is taken to be, so that no alarm is false."""
 
+import dataclasses
+import inspect
 import operator
 import re
 import types
 import typing
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, get_args, get_origin
+
+import attrs
 
 _Resolve = Callable[[Any], Any]
 _WIDER: dict[Any, Any] = {float: (int, float), complex: (int, float, complex), bytes: (bytes, bytearray, memoryview)}
@@ -45,7 +49,10 @@ def conforms(value: Any, annotation: Any, resolve: _Resolve) -> bool:
         or getattr(origin, "_is_protocol", False)
     ):
         return True
-    return isinstance(value, _WIDER.get(origin, origin)) and _items_conform(value, origin, arguments, resolve)
+    if not isinstance(value, _WIDER.get(origin, origin)):
+        return False
+    fields = (conforms(getattr(value, name), each, resolve) for name, each in _fields(origin) if hasattr(value, name))
+    return _items_conform(value, origin, arguments, resolve) and all(fields)
 
 
 def limits_in(annotation: Any, resolve: _Resolve, depth: int = 0) -> Iterator[Any]:
@@ -74,6 +81,15 @@ def _bounds(metadata: Collection[Any]) -> Iterator[tuple[str, Any]]:
             # Pydantic's validators have a `func` too, which gives a value and no verdict.
             if (bound := getattr(item, name, None)) is not None and (name != "func" or "Predicate" in str(type(item))):
                 yield name, bound
+
+
+def _fields(cls: type) -> list[tuple[str, Any]]:
+    """Those that a dataclass, an attrs class or a named tuple takes on trust."""
+    if dataclasses.is_dataclass(cls):
+        return [(each.name, each.type) for each in dataclasses.fields(cls) if each.init]
+    if attrs.has(cls):
+        return [(each.name, each.type or Any) for each in attrs.fields(cls) if each.init]
+    return list(inspect.get_annotations(cls).items()) if issubclass(cls, tuple) else []
 
 
 def _given(value: dict[str, Any], kind: Any) -> Iterator[tuple[str, Any]]:

@@ -25,6 +25,8 @@ def paired(first: Sequence[str], second: Sequence[str]) -> dict[str, str]:
 
 
 class Crossing:
+    """`guessed` has the shapes that make up a value for a constructor's new parameter."""
+
     def __init__(self, source: _Modules, target: _Modules) -> None:
         self._classes = _counterparts(list(_classes_in(source)), list(_classes_in(target)))
         self._known: dict[int, Any] = {id(old): new for old, new in self._classes.items()}
@@ -33,6 +35,7 @@ class Crossing:
                 names = paired(list(old.__members__), list(new.__members__))
                 self._known |= {id(old[first]): new[second] for first, second in names.items()}
         self._shapes: dict[Shape, Shape] = {}
+        self.guessed: set[Shape] = set()
 
     def counterpart(self, cls: type) -> type:
         return self._classes.get(cls, cls)
@@ -80,8 +83,11 @@ class Crossing:
         if all(each.kind in (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY) for each in twin.fields):
             with suppress(ValueError, TypeError):
                 makers = constructor_defaults(cls)
-        if not makers or list(makers) == own:
+        if not makers:
             return evolve(twin, factory=cls, demands=())
+        by_keyword = tuple(evolve(each, kind=Parameter.KEYWORD_ONLY) for each in twin.fields)
+        if list(makers) == own:
+            return evolve(twin, fields=by_keyword, factory=cls, demands=())
         names = paired(own, list(makers))
         added = {name: make for name, make in makers.items() if make and name not in names.values()}
 
@@ -89,8 +95,9 @@ class Crossing:
             kept = {names[name]: value for name, value in given.items() if name in names}
             return cls(**kept, **{name: make() for name, make in added.items()})
 
-        by_keyword = tuple(evolve(each, kind=Parameter.KEYWORD_ONLY) for each in twin.fields)
-        return evolve(twin, fields=by_keyword, factory=construct, demands=())
+        adapted = evolve(twin, fields=by_keyword, factory=construct, demands=())
+        self.guessed.update([adapted] if added else [])
+        return adapted
 
 
 def _classes_in(modules: _Modules) -> Iterator[type]:

@@ -1,4 +1,4 @@
-"""Inputs that a function accepted and now rejects: by a precondition, an annotation or a strategy."""
+"""Inputs that a function accepted and now rejects: by a precondition, an annotation, a constructor or a strategy."""
 
 import ast
 import inspect
@@ -7,7 +7,8 @@ from contextlib import suppress
 from inspect import Parameter
 from typing import Any
 
-from invar_python.search import NotCallable, Recipe, Record, Shape, Trial, recipe_or_none
+from invar_core import describe_exception
+from invar_python.search import NotCallable, Recipe, Record, Shape, Trial, breach_of, recipe_or_none, walk
 from invar_python.versions import ClassTerms, Terms
 from invar_verify_strength.weakening.live.annotations import conforms, limits_in
 from invar_verify_strength.weakening.live.crossing import paired
@@ -24,6 +25,7 @@ from invar_verify_strength.weakening.live.searching import (
 
 Arguments = dict[str, Any]
 _EMPTY = {Parameter.VAR_POSITIONAL: tuple, Parameter.VAR_KEYWORD: dict}
+_DOUBT = "doubt"
 
 
 class Calls:
@@ -59,6 +61,23 @@ class Calls:
         added = {name: shape.build(shape.simplest()) for name, shape in self._added.items()}
         return self._new_receiver({**self._new_defaults, **added, **given})
 
+    def constructor_refusal(self, recipe: Recipe) -> Rejection | None:
+        """For a recipe on which `later` failed: the class that no longer takes its part, if that is the cause."""
+        parts = zip(walk(self.shape, recipe), walk(self._twin, recipe), strict=True)
+        for (_, shape, part), (_, twin, _) in reversed(list(parts)):  # the innermost first
+            if not (isinstance(shape, Record) and shape.style in ("call", "history")):
+                continue
+            try:
+                twin.build(part)
+            except Exception as error:
+                # A stronger invariant is no weakening, and other exceptions come from a call that no longer fits.
+                is_refusal = breach.kind == "precondition" if (breach := breach_of(error)) else _is_refusal(error)
+                if is_refusal and isinstance(shape.factory, type) and twin not in self.bench.forward.guessed:
+                    name = self.bench.forward.counterpart(shape.factory).__name__
+                    return Rejection("constructor", name, type(error).__name__)
+                break
+        return None
+
     def later_shape(self) -> Record:
         return self.new.inputs(blank=self.new.unmakeable())
 
@@ -75,6 +94,10 @@ class Calls:
             yield name, next(each.shape for each in self.later_shape().fields if each.name == name)
 
 
+def _is_refusal(error: Exception) -> bool:
+    return not isinstance(error, TypeError | AttributeError | NameError | ImportError | RecursionError | MemoryError)
+
+
 def refusal(terms: Terms, arguments: Arguments) -> Rejection | None:
     return rejection("precondition", terms.contracts.preconditions, lambda clause: clause.holds(arguments))
 
@@ -89,6 +112,8 @@ def compare_inputs(calls: Calls) -> list[Recipe]:
             found = _search(calls, {})[0]
     if found:
         call, why = calls.source(found[0]), found[1]
+        if why.kind == _DOUBT:
+            raise Incomparable(f"{shown(call)} was accepted, and a precondition now fails on it with {why.by}")
         message = f"{shown(call)} was accepted, and {why} now rejects it"
         was = [each.source for each in old.contracts.preconditions]
         bench.answer.report(message, change=why.kind, call=call, input=call, predicate=why.by, was=was)
@@ -108,21 +133,31 @@ def _search(calls: Calls, strategies: dict[str, Shape]) -> tuple[tuple[Recipe, R
     def judge(recipe: Recipe) -> Trial:
         if refusal(old, was := calls.earlier(recipe)):
             return REFUSED
-        arguments = calls.later(recipe)
+        try:
+            arguments = calls.later(recipe)
+        except Exception:
+            if refused := calls.constructor_refusal(recipe):
+                return refused.trial()
+            raise
         for name, today in annotated:
             if not conforms(arguments[today], after[today], new.resolved):
                 if not conforms(was[name], before.get(name, Any), old.resolved):
                     return REFUSED
                 return Rejection("annotation", f"{today}: {inspect.formatannotation(after[today])}").trial()
-        if refused := refusal(new, arguments):
-            return refused.trial()
+        try:
+            if refused := refusal(new, arguments):
+                return refused.trial()
+        except (AttributeError, NameError, ImportError) as error:
+            # The guard takes such an input for invalid, but the fault may lie in an object made for this comparison.
+            return Rejection(_DOUBT, shown(describe_exception(error))).trial()
         for name, shape in strategies.items():
             if (part := recipe_or_none(shape, arguments[name])) is None or not shape.fits(part):
                 return Rejection("strategy", shown(f"{name}={new.strategies[name]!r}")).trial()
         return PASSED
 
     limits = [limit for each in after.values() for limit in limits_in(each, new.resolved)]
-    code = [*limits, *new.strategies.values(), *new.code, *old.code, new.owner, old.owner]
+    classes = [calls.bench.forward.counterpart(each) for each in before.values() if isinstance(each, type)]
+    code = [*limits, *new.strategies.values(), *new.code, *old.code, new.owner, old.owner, *classes]
     return calls.bench.search("inputs", calls.shape.fields, judge, code, old.examples(calls.shape))
 
 

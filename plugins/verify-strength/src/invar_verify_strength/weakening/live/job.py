@@ -16,6 +16,7 @@ from invar_verify_strength.weakening.live.inputs import Calls, compare_inputs
 from invar_verify_strength.weakening.live.results import compare_results
 from invar_verify_strength.weakening.live.searching import Answer, Bench, Incomparable
 from invar_verify_strength.weakening.live.states import compare_invariants
+from invar_verify_strength.weakening.live.wrappers import compare_wrappers
 
 _Data = Mapping[str, Any]
 _WEAKEST_FIRST = (Basis.SAMPLED, Basis.SEARCHED, Basis.OBSERVED)
@@ -137,3 +138,5 @@ def _compare_clauses(bench: Bench, old: Terms, new: Terms, pair: _Data) -> None:
     valid = compare_inputs(calls)
     if results_differ:
         compare_results(calls, valid)
+        if not bench.answer.found:
+            compare_wrappers(calls, valid)

@@ -121,6 +121,17 @@ def _examples(text: str, renames: Mapping[str, str]) -> list[_Example]:
     return examples
 
 
+def _rebound(statement: ast.stmt) -> Iterator[tuple[str, str]]:
+    """Names that stand for something else in the examples that follow, as one that hides the function does."""
+    match statement:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            yield name, f"_defined_{name}"
+        case ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+            yield name, f"_{digest(ast.unparse(value))}"
+        case ast.Import(names) | ast.ImportFrom(_, names):
+            yield from ((each.asname, each.name) for each in names if each.asname)
+
+
 def _meaning(source: str, variables: dict[str, str]) -> str:
     with suppress(SyntaxError, ValueError, RecursionError):
         tree = ast.parse(source)
@@ -131,5 +142,6 @@ def _meaning(source: str, variables: dict[str, str]) -> str:
             case [ast.Assign(targets=[ast.Name(name)], value=value)]:
                 variables[name] = f"_{digest(ast.unparse(value))}"
                 return ""
+        variables.update(pair for each in tree.body for pair in _rebound(each))
         return "\n".join(ast.unparse(each) for each in tree.body if not isinstance(each, ast.Import | ast.ImportFrom))
     return source

@@ -62,9 +62,13 @@ def moves_out_of_the_core(comparison: Comparison) -> Iterator[Change]:
     for old, new in comparison.pairs.items():
         is_whole = old.file.path in gone and new.file.path not in comparison.earlier_paths
         has_left = old.file.zone == Zone.CORE and new.file.zone != Zone.CORE and old.file.path != new.file.path
+        # Contracts are verified in every zone but the shell.
+        is_unverified = new.function.has_contract and old.file.zone != Zone.SHELL and new.file.zone == Zone.SHELL
+        is_unverified &= not (old.file.zone == Zone.CORE or comparison.history.now.rulebook.guard.verify_shell)
         is_checked = new.function.has_contract or (is_whole and not old.function.has_contract)
-        if has_left and is_checked and comparison.is_asked(old.file.path, new):
-            message = f"{old.name} moved from {old.file.path} out of the core, to the zone `{new.file.zone}`"
+        if ((has_left and is_checked) or is_unverified) and comparison.is_asked(old.file.path, new):
+            origin = old.file.path + " out of the core" * has_left
+            message = f"{old.name} moved from {origin}, to the zone `{new.file.zone}`"
             identity = change_id(SKIP, old.subject, new.subject, new.file.zone)
             place = Location(new.file.path, new.function.line, 1)
             yield Change(SKIP, new.subject, message, identity, place, {"change": "zone", "zone": new.file.zone.value})

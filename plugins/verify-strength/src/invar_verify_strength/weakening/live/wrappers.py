@@ -1,0 +1,51 @@
+"""Results that a decorator above the contract hands to the caller, and that no postcondition sees."""
+
+import inspect
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from invar_python.search import Recipe, as_call, layers_of
+from invar_python.versions import Terms
+from invar_verify_strength.weakening.live.annotations import conforms
+from invar_verify_strength.weakening.live.inputs import Arguments, Calls
+from invar_verify_strength.weakening.live.searching import Rejection, rejection, shown
+
+_LIBRARIES = ("invar_runtime", "deal", "icontract")
+_MAX_CALLS = 300
+
+
+def compare_wrappers(calls: Calls, valid: Sequence[Recipe]) -> None:
+    bench, old, new = calls.bench, calls.old, calls.new
+    if not bench.runs_body or any(each.is_skipped or each.is_constructor or each.yields for each in (old, new)):
+        return
+    home = getattr(new.outer, "__globals__", {}).get("__name__", "")
+    if home.partition(".")[0] in _LIBRARIES or len(layers_of(new.outer)) == 1:
+        return
+
+    def today(recipe: Recipe) -> tuple[Recipe, Any]:
+        return recipe, _unjudged(new, calls.later(recipe))
+
+    bench.enter(earlier=False)
+    found = [each for each in bench.attempted(partial(today, each) for each in valid[:_MAX_CALLS]) if each[1]]
+    if not found:
+        return
+    recipe, (result, why) = min(found, key=lambda each: len(repr(each[0])))
+    bench.enter(earlier=True)
+    if not any(bench.attempted([lambda: _unjudged(old, calls.earlier(recipe))])):
+        call = calls.source(recipe)
+        message = f"{shown(call)} now returns {shown(result)} from a decorator above its contract; {why} rejects that"
+        bench.answer.report(message, change=why.kind, call=call, result=result, predicate=why.by)
+
+
+def _unjudged(terms: Terms, arguments: Arguments) -> tuple[str, Rejection] | None:
+    expectations = {clause: clause.expects(arguments) for clause in terms.contracts.postconditions}
+    positional, keywords = as_call(list(inspect.signature(terms.function).parameters.values()), arguments)
+    result = terms.outer(*positional, **keywords)
+    if inspect.iscoroutine(result):
+        result.close()
+        return None
+    why = rejection("postcondition", expectations, lambda clause: expectations[clause](result))
+    # A decorator may rightly give another type, as one does that wraps the result in a container.
+    is_alike = why and not why.raised and conforms(result, terms.result_annotation, terms.resolved)
+    return (repr(result), why) if why and (result is None or is_alike) else None
