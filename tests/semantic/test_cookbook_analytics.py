@@ -1,6 +1,5 @@
 import json
 import runpy
-import shlex
 import shutil
 
 import pytest
@@ -8,7 +7,6 @@ from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
 
-from projects import Sandbox
 from workspace import ROOT
 
 
@@ -23,16 +21,6 @@ def example(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     return folder
-
-
-def test_the_commands_of_the_readme(example, capsys):
-    runpy.run_path("labor.py")
-    runpy.run_path("analyst.py", run_name="__main__")
-    assert '"unemployment_rate": "RECOMPUTE"' in capsys.readouterr().out
-    lines = [line for line in (example / "README.md").read_text().splitlines() if line.startswith("invar ")]
-    ran, validated = (Sandbox(example).invar(*shlex.split(line, comments=True)[1:]) for line in lines)
-    assert "North  2024  4.06\n" in ran.stdout, ran
-    assert validated.exit_code == 0, validated
 
 
 def test_an_agent_is_given_the_verdict(example):

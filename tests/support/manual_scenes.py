@@ -1,0 +1,246 @@
+"""What each page of the manual takes for granted, and what in it cannot run. Other pages start in an empty folder."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+from walkthrough import Scene, Step
+from workspace import ROOT
+
+GENERATED = "docs/rules.md"  # tests/python_rules runs each rule's examples, which are wrong on purpose
+
+INSTALLS = Step(not_run="it installs packages, which the tests of installing cover")
+WORKFLOW = Step(not_run="it needs GitHub or GitLab")
+
+PLUGIN = "def nothing(): ...\n"
+BOOKING_AGENT = """
+from invar_agents import ToolCall
+
+class BookingAgent:
+    def run(self, prompt):
+        return {"final_output": "Booked.", "tool_calls": [ToolCall("search"), ToolCall("book")]}
+"""
+REFUND = """
+from invar_agents import AgentResult, ToolCall, expect
+
+calls = [ToolCall("verify_customer"), ToolCall("refund", {"amount": 20})]
+calls.append(ToolCall("run_sql", {"sql": "SELECT county FROM unemployment"}))
+result = AgentResult("Refund me.", "Refund issued.", tool_calls=calls)
+"""
+FRAMEWORKS = '''
+from invar_agents.conformance import Ask, ScriptedModel, switch_off_telemetry
+
+switch_off_telemetry()
+
+
+def book(party: int) -> str:
+    """Book a table."""
+    return "Table 7"
+
+
+def make_graph():
+    from langchain.agents import create_agent
+    from langchain_openai import ChatOpenAI
+
+    url = ScriptedModel(Ask("book", {"party": 2}), "Booked.").__enter__().url
+    return create_agent(ChatOpenAI(model="scripted", base_url=url, api_key="scripted"), [book])
+
+
+def make_agent(base_url):
+    from pydantic_ai import Agent
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    return Agent(OpenAIChatModel("scripted", provider=OpenAIProvider(base_url, "scripted")), tools=[book])
+'''
+SPAN = {
+    "traceId": "01",
+    "spanId": "02",
+    "name": "execute_tool book",
+    "attributes": [
+        {"key": "gen_ai.operation.name", "value": {"stringValue": "execute_tool"}},
+        {"key": "gen_ai.tool.name", "value": {"stringValue": "book"}},
+    ],
+}
+CONVERSATION = [
+    {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "book", "arguments": "{}"}}]},
+    {"role": "tool", "tool_call_id": "1", "content": "Table 7"},
+    {"role": "assistant", "content": "Booked."},
+]
+MEAN = '''
+from invar_runtime import post
+
+
+@post(lambda result: result >= 0)
+def mean(sizes: list[int]) -> float:
+    """The mean size."""
+    return sum(map(abs, sizes)) / len(sizes)
+'''
+BILL = """
+from invar_runtime import pre
+
+@pre(lambda people: people >= 1)
+def share(people: int) -> int:
+    return 100 // people
+"""
+TABLES = """
+CREATE TABLE users (email TEXT, name TEXT);
+ALTER TABLE orders ADD created_at TEXT;
+CREATE TABLE invoices (year INTEGER, number INTEGER);
+"""
+DBT_MODEL = {"resource_type": "model", "name": "orders", "columns": {"id": {"name": "id", "data_type": "integer"}}}
+COMMUTERS = """
+  commuters:
+    table: commuters
+    universe: commuters
+    grain: [county, year]
+    variables: {county: {role: dimension}, year: {role: dimension}, people: {role: measure, unit: persons}}
+"""
+TREND = "SELECT u.labor_force - c.people FROM unemployment u JOIN commuters c USING (county, year)"
+
+
+def edit(sandbox, name, old, new):
+    file = sandbox.root / name
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def run_script(sandbox, *arguments):
+    subprocess.run([sys.executable, *arguments], cwd=sandbox.root, check=True)
+
+
+def make_labor_data(sandbox):
+    run_script(sandbox, "labor.py")
+
+
+def make_tables(sandbox):
+    run_script(sandbox, "shop.py", "create")
+    with closing(sqlite3.connect(sandbox.root / "shop.db")) as database:
+        database.executescript(TABLES)
+
+
+def add_commuters(sandbox):
+    edit(sandbox, "catalog.yaml", "universes:", "universes:\n  commuters: {subset_of: labor_force}")
+    edit(sandbox, "catalog.yaml", "data_products:", f"data_products:{COMMUTERS}")
+    sandbox.write({"reports/trend.sql": TREND})
+
+
+def weaken(sandbox):
+    sandbox.git("branch", "--move", "--force", "main")
+    sandbox.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    edit(sandbox, "bill.py", ">= 1", ">= 2")
+
+
+def add_patches(sandbox):
+    shutil.copytree(ROOT / "cookbook/shop-broken", sandbox.root.parent / "shop-broken")
+
+
+SCENES = {
+    "README.md": Scene(refuted=("average",), steps={"pip install": INSTALLS, "invar check": Step(exits=1)}),
+    "cookbook/analytics/README.md": Scene(
+        project="analytics",
+        steps={
+            "pip install": INSTALLS,
+            "python analyst.py": Step(prints='"unemployment_rate": "RECOMPUTE"'),
+            "query run": Step(prints="North  2024  4.06\n"),
+        },
+    ),
+    "cookbook/house-rules/README.md": Scene(
+        project="house-rules",
+        steps={"pip install": INSTALLS, "invar rules": Step(not_run="it needs the package installed")},
+    ),
+    "cookbook/invariants/README.md": Scene(project="invariants", steps={"--after": Step(exits=1)}),
+    "cookbook/refund-agent/README.md": Scene(
+        project="refund-agent", steps={"agent test": Step(exits=1, prints="no-negative-balance")}
+    ),
+    "cookbook/shop/README.md": Scene(project="shop"),
+    "cookbook/shop-broken/README.md": Scene(
+        project="shop", steps={"patch -p1": Step(before=add_patches), "invar check": Step(exits=1)}
+    ),
+    "docs/agent-adapters.md": Scene(
+        files={
+            "trace.json": json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [SPAN]}]}]}),
+            "conversation.json": json.dumps(CONVERSATION),
+        },
+        given=FRAMEWORKS,
+        then=">>> result.tool_calls[0].output, agent('Two, please.')\n('Table 7', 'Your table is booked.')",
+        steps={
+            "pip install": INSTALLS,
+            "localhost:8000": Step(not_run="it needs the reader's server; tests/agents_http serves such replies"),
+        },
+    ),
+    "docs/agent-assertions.md": Scene(files={"my_app.py": BOOKING_AGENT}, given=REFUND),
+    "docs/agents.md": Scene(files={"my_app.py": BOOKING_AGENT}),
+    "docs/architecture.md": Scene(steps={"a typed request": Step(not_run="it is a diagram")}),
+    "docs/catalog.md": Scene(
+        project="analytics",
+        files={"target/manifest.json": json.dumps({"nodes": {"model.shop.orders": DBT_MODEL}})},
+        steps={"check --database": Step(before=make_labor_data)},
+    ),
+    "docs/check.md": Scene(project="shop"),
+    "docs/ci.md": Scene(steps={"runs-on": WORKFLOW, "junit": WORKFLOW}),
+    "docs/contracts.md": Scene(refuted=("Shelf",)),
+    "docs/databases.md": Scene(steps={"invar_reader": Step(not_run="it needs a server")}),
+    "docs/escapes.md": Scene(
+        steps={
+            "invar_baseline": Step(file="invar-baseline.jsonl"),
+            "def label": Step(file="core/labels.py"),
+            "--update-baseline": Step(prints="traced until the import is fixed"),
+        }
+    ),
+    "docs/fixing.md": Scene(
+        files={"sizes.py": MEAN},
+        steps={
+            "# fails": Step(exits=1, prints="mean([]) raised ZeroDivisionError"),
+            "--preview": Step(before=lambda sandbox: edit(sandbox, "sizes.py", "len(sizes)", "max(len(sizes), 1)")),
+        },
+    ),
+    "docs/guard.md": Scene(project="shop"),
+    "docs/init.md": Scene(steps={"pre-commit": Step(not_run="tests/init runs the hooks")}),
+    "docs/invariants.md": Scene(
+        project="invariants",
+        files={"refund.py": "print('Nothing to refund.')"},
+        steps={
+            "--database": Step(before=make_tables),
+            "not_null": Step(file="short.yaml"),
+            "-- severity": Step(file="balance.sql"),
+        },
+    ),
+    "docs/markdown.md": Scene(files={"README.md": "# Guide\n\n## Install\n\nCopy it.\n"}),
+    "docs/mcp.md": Scene(project="shop"),
+    "docs/plugins.md": Scene(
+        given="from tools.house_rules import *\n",
+        steps={
+            "pip install": INSTALLS,
+            "pytest house-style": Step(not_run="it needs the package installed, as in test_third_party_plugins.py"),
+        },
+    ),
+    "docs/queries.md": Scene(
+        project="analytics",
+        steps={
+            "AVG(unemployment_rate)": Step(exits=1),
+            "query run": Step(before=make_labor_data),
+            "query ack": Step(before=add_commuters),
+        },
+    ),
+    "docs/reports.md": Scene(project="shop"),
+    "docs/results.md": Scene(project="shop"),
+    "docs/settings.md": Scene(files={"tools/house_rules.py": PLUGIN}),
+    "docs/weakening.md": Scene(
+        files={"bill.py": BILL},
+        steps={
+            "--base HEAD ": Step(before=weaken, exits=1),
+            "origin/main": Step(exits=1),
+            "--all": Step(before=lambda sandbox: (sandbox.root / "bill.py").write_text("")),
+        },
+    ),
+    "invar_runtime/README.md": Scene(steps={"pip install": INSTALLS}),
+    "plugins/agents/README.md": Scene(files={"my_app.py": BOOKING_AGENT}),
+    "plugins/agents-sql/README.md": Scene(project="analytics", given=REFUND),
+    "plugins/dask/README.md": Scene(steps={"--scheduler": Step(not_run="it needs a cluster, as in tests/dask")}),
+    "plugins/reports/README.md": Scene(project="shop"),
+    "plugins/semantic/README.md": Scene(project="analytics", steps={"AVG(": Step(exits=1)}),
+}
