@@ -25,14 +25,18 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> Result[str, Inv
         return Failure(error)
 
 
-def write_atomically(path: Path, content: str | bytes) -> Result[Path, InvarError]:
-    """Replace a file in one step, so that a crash or a full disk leaves the old content whole."""
+def write_atomically(path: Path, content: str | bytes, *, mode_of: Path | None = None) -> Result[Path, InvarError]:
+    """Replace a file in one step, so that a crash or a full disk leaves the old content whole.
+
+    The file keeps its permissions, or takes those of `mode_of`.
+    """
     from returns.result import Failure, Success
 
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
-        replace_file(path, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        replace_file(path, data, mode_of=mode_of)
     except OSError as error:
-        advice = "Nothing was changed. Check the folder's permissions and free space."
+        advice = "That file is as it was. Check the folder's permissions and free space."
         return Failure(InvarError(f"Could not write {path}: {error.strerror}.", advice, code="write_failed"))
     return Success(path)
 
@@ -53,7 +57,7 @@ def load_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise UsageError(f"{path} is not UTF-8 (line {line}).", "Save it as UTF-8.", code="unreadable") from None
 
 
-def replace_file(path: Path, data: bytes, *, durable: bool = True) -> None:
+def replace_file(path: Path, data: bytes, *, durable: bool = True, mode_of: Path | None = None) -> None:
     if path.exists() and not path.is_file():
         path.write_bytes(data)  # a device or a pipe, such as /dev/null
         return
@@ -63,8 +67,8 @@ def replace_file(path: Path, data: bytes, *, durable: bool = True) -> None:
     draft = target.with_name(f".invar-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            if durable and target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))  # first, since the content may be private
+            if durable and (model := mode_of or target).exists():
+                draft.chmod(stat.S_IMODE(model.stat().st_mode))  # first, since the content may be private
             file.write(data)
             if durable:
                 file.flush()

@@ -128,7 +128,9 @@ def load_runs(context: Context, last: LastReport) -> dict[str, list[Run]]:
         traces = read_document(context.path(str(context.root / last.trace_file)), _Traces)
         if traces.run_id == last.run_id:
             return {name: [Run.from_dict(each) for each in runs] for name, runs in traces.tests.items()}
-    except (UsageError, KeyError, TypeError):
+    except UsageError as error:
+        context.warn(error.message)
+    except (KeyError, TypeError):
         pass
     context.warn(f"{last.trace_file} does not hold the last report's traces, so they are left out.")
     return {}

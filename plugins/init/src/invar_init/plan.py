@@ -1,6 +1,5 @@
 """Every change is worked out in memory first, so that an error anywhere leaves all files as they were."""
 
-import shutil
 from codecs import BOM_UTF8
 from contextlib import suppress
 from difflib import unified_diff
@@ -91,9 +90,8 @@ class Plan:
         try:
             for file in changed:
                 if file.backup:
-                    written.append((unwrap(write_atomically(file.backup, b"")), None))
-                    shutil.copymode(file.path, file.backup)  # before the content, which may be private
-                    unwrap(write_atomically(file.backup, file.original or b""))
+                    backup = unwrap(write_atomically(file.backup, file.original or b"", mode_of=file.path))
+                    written.append((backup, None))
             for file in changed:
                 if not file.is_moved:
                     written.append((unwrap(write_atomically(file.path, file.content)), file.original))
@@ -103,7 +101,7 @@ class Plan:
         except BaseException as error:
             _undo(written)
             if isinstance(error, OSError):
-                advice = "Nothing was changed. Check the folder's permissions."
+                advice = "Check the folder's permissions, and run the command again."
                 raise InvarError(f"Could not change {error.filename}: {error.strerror}.", advice) from None
             raise
 

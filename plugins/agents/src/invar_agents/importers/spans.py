@@ -40,7 +40,7 @@ def _from_otlp(span: dict[str, Any]) -> Span:
     attributes = _pairs(span.get("attributes"))
     failed = pick(span.get("status"), "code") in (2, "2", "STATUS_CODE_ERROR")
     return Span(
-        pick(span, "traceId", "trace_id", default=""),
+        str(pick(span, "traceId", "trace_id", default="")),
         pick(span, "spanId", "span_id", default=""),
         pick(span, "parentSpanId", "parent_span_id", default=""),
         span.get("name") or "",
@@ -69,7 +69,7 @@ def _from_jaeger(span: dict[str, Any]) -> Span:
     parents = [each["spanID"] for each in span.get("references") or () if each.get("refType") == "CHILD_OF"]
     start = int(span["startTime"]) * 1000
     return Span(
-        span.get("traceID") or "",
+        str(span.get("traceID") or ""),
         span["spanID"],
         parents[0] if parents else span.get("parentSpanID") or "",
         span.get("operationName") or "",

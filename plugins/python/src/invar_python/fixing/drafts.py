@@ -68,9 +68,6 @@ def as_guarded(context: Context, file: SourceFile) -> Source:
 
 
 def save(context: Context, file: SourceFile, source: Source) -> None:
-    """Raises `Unfixable`."""
+    """Raises `Unfixable`, or `InvarError` if the write fails."""
     as_guarded(context, file)
-    try:
-        unwrap(write_atomically(context.root / file.path, source.data))
-    except InvarError as error:
-        raise Unfixable(f"{error.message} {error.next_step}".rstrip(".")) from None
+    unwrap(write_atomically(context.root / file.path, source.data))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core import Issue, Location, Report, Severity
+from invar_core import Check, InvarError, Issue, Location, Outcome, Report, Severity
 from invar_python.fixing.counterexamples import Counterexamples
 from invar_python.fixing.drafts import Draft, Fix, as_guarded, save
 from invar_python.fixing.protection import Protection
@@ -29,6 +29,7 @@ def fix(
         why = "counterexamples are kept in the cache, which is switched off" if runs_code else "this run runs no code"
         notes.append(f"No doctests were added: {why}.")
     context, protection, diffs = scan.project.context, Protection(scan), []
+    unwritten: list[Check] = []
     for path in sorted(fixes):
         context.stop_if_cancelled()
         file = scan.project.files[path]
@@ -40,6 +41,9 @@ def fix(
         except Unfixable as reason:
             notes.append(f"Not fixed: {path}: {reason}.")
             continue
+        except InvarError as error:
+            unwritten.append(Check(path, "fix", Outcome.UNCHECKED, detail=str(error).rstrip(".")))
+            continue
         notes += [f"{'Would fix' if preview else 'Fixed'} {each.label}: {each.description}." for each in draft.made]
         notes += [f"Not fixed: {each.label}: {reason}." for each, reason in draft.withheld]
         if draft.made and preview:
@@ -50,7 +54,7 @@ def fix(
         notes.append("There is nothing that --fix can fix.")
     elif preview:
         notes.append("This is a preview: no file was changed.")
-    return Report(issues=tuple(diffs), notes=tuple(notes)), bool(fixes) and not preview
+    return Report(checks=tuple(unwritten), issues=tuple(diffs), notes=tuple(notes)), bool(fixes) and not preview
 
 
 def _rule_fixes(verdicts: Report) -> Iterator[tuple[str, Fix]]:

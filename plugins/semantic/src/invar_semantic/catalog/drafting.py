@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import frozen
 from sqlglot import Dialect
 
-from invar_core import Context, OperationError, UsageError, parameter
+from invar_core import Context, OperationError, UsageError, parameter, unwrap, write_atomically
 from invar_semantic.catalog.dbt_manifest import Built, read_built, read_manifest
 from invar_semantic.catalog.drafts import TableDraft, complete, render
 from invar_semantic.catalog.from_dbt import DbtProject
@@ -87,23 +87,8 @@ def _write(
         raise OperationError("There are no tables, so nothing was written.", "Check the source.", code="no_tables")
     complete(drafts)
     name = context.relative(path)
-    try:
-        _create(path, render(drafts, dialect).encode(errors="backslashreplace"))
-    except FileExistsError:
-        raise _exists(name) from None
-    except OSError as error:
-        advice = "Check the folder's permissions and free space."
-        raise OperationError(f"Could not write {name}: {error.strerror}.", advice, code="write_failed") from None
+    if os.path.lexists(path):  # it appeared while the source was being read
+        raise _exists(name)
+    unwrap(write_atomically(path, render(drafts, dialect)))
     guesses = sum(bool(draft.doubts) + sum("is_guess" in it for it in draft.columns.values()) for draft in drafts)
     return Drafted(name, len(drafts), guesses, tuple(notes))
-
-
-def _create(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("xb")
-    try:
-        with file:
-            file.write(content)
-    except BaseException:
-        path.unlink()
-        raise
