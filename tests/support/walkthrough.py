@@ -184,7 +184,8 @@ class Walkthrough:
             case "sh" | "python" | "pycon":
                 pass  # they have run
             case "toml":
-                load_settings(block.text, self.scene.files | self.files)
+                files = self.scene.files | self.files
+                load_settings(block.text, {path: text for path, text in files.items() if path in block.text})
             case "yaml" if name and "data_products" in yaml.safe_load(block.text):
                 self.shell(f"invar query catalog check --catalog {name}")
             case "yaml" | "sql" if name:
