@@ -58,7 +58,7 @@ class Fee:
 
 class Refund(Fee):
     def due(self) -> int:
-        return -1
+        return 0
 
 @post(lambda result: result >= 0)
 def overridable(fee: Fee) -> int:
