@@ -2,6 +2,7 @@
 
 import ast
 import subprocess
+import sys
 
 import pytest
 
@@ -309,3 +310,12 @@ def test_a_third_party_fix_cannot_change_a_contract_or_break_a_file(sandbox):
     for reason in ("change a contract", "'LIMIT', which a contract", "not be valid Python", "overlaps", "was saved"):
         assert reason in shown
     assert (sandbox.root / "busy.py").read_text() == "saved = 7\n"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="`make test-pythons` runs it on 3.12 and later")
+def test_a_third_party_fix_cannot_change_the_bound_of_a_type_parameter(sandbox):
+    settings = '[tool.invar]\nlocal_plugins = ["house.py"]\n[tool.invar.guard]\nexclude_paths = ["house.py"]\n'
+    module = "from invar_runtime import pre\n@pre(lambda n: n > 0)\ndef same[T: Literal[7]](n: T) -> T: ...\n"
+    sandbox.write({"house.py": HOUSE_RULE, "same.py": module, "pyproject.toml": settings})
+    assert "change a contract" in sandbox.invar("guard", "--static", "--fix").stdout
+    assert (sandbox.root / "same.py").read_text() == module

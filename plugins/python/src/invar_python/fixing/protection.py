@@ -90,10 +90,9 @@ class _File:
         found: list[tuple[str, ast.AST]] = []
         for node in self._definitions:
             owner = self._owner(node)
-            if isinstance(node, ast.ClassDef):
-                found += [(owner, each) for each in (*node.decorator_list, *node.bases) if owner in self._contracted]
-            elif owner in self._contracted:
-                found += [(owner, each) for each in (*node.decorator_list, node.args, node.returns) if each]
+            if owner in self._contracted:
+                head = node.bases if isinstance(node, ast.ClassDef) else filter(None, (node.args, node.returns))
+                found += [(owner, each) for each in (*node.decorator_list, *getattr(node, "type_params", ()), *head)]
         for call in sorted(self._module.nodes(ast.Call), key=_start):
             name = self._module.resolve(call.func)
             if name.partition(".")[0] in CONTRACT_LIBRARIES or is_derived(name):

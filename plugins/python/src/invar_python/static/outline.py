@@ -60,7 +60,7 @@ def definitions_of(module: Module, trails: Trails) -> Iterator[SymbolRow]:
             kind,
             node.lineno,
             named.end() if named else 0,
-            signature,
+            _type_parameters(node) + signature,
             docstring,
             [each for decorator in node.decorator_list for each in _contracts(module, decorator)],
             [trails.of(head_of(each)) for each in node.decorator_list],
@@ -85,6 +85,11 @@ def _source(node: ast.AST) -> str:
         return ast.unparse(node)
     except (RecursionError, ValueError):  # too deep, or a number too long, to print
         return "..."
+
+
+def _type_parameters(node: FunctionNode | ast.ClassDef) -> str:
+    written = ", ".join(map(_source, getattr(node, "type_params", ())))
+    return f"[{written}]" if written else ""
 
 
 def _signature(node: FunctionNode) -> str:
