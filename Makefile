@@ -2,13 +2,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/uv/bin/uv
+PYTEST := pytest --numprocesses 2 --dist worksteal
+EVERYTHING := --exact --constraints constraints.txt --group dev --requirements .tools/members.txt
 PYPROJECTS := pyproject.toml $(wildcard invar_*/pyproject.toml plugins/*/pyproject.toml)
 CREWAI_PINS := plugins/agents-crewai/constraints.txt
 CREWAI_NEEDS := mypy pytest $(addprefix --editable=,invar_runtime invar_core plugins/agents plugins/agents-crewai)
+NEWER_PYTHONS := 3.12 3.13
+# What depends most on the interpreter: syntax trees, annotations, tracing, the solver and the start of workers.
+TESTS := $(addprefix tests/,invar_runtime invar_core/test_pool.py python/static python/inputs python/fixing \
+	python/contracts/test_kinds.py python_nav python_rules verify_crosshair verify_doctest verify_strength \
+	contracts_deal contracts_icontract end_to_end/test_newer_syntax.py end_to_end/test_cookbook_shop.py)
+# Without PYENV_VERSION, pyenv hides the versions that are installed but not selected.
+FIND_PYTHON = PYENV_VERSION=3.$* $(UV) python find --system --no-project 3.$*
 BENCHMARKS := $(if $(ONLY),tests/benchmarks/bench_$(ONLY).py,$(sort $(wildcard tests/benchmarks/bench_*.py)))
 
 .DELETE_ON_ERROR:
-.PHONY: setup lint guard test test-crewai demo bench constraints
+.PRECIOUS: .tools/python3.%/.ready
+.PHONY: setup lint guard test test-pythons test-crewai demo bench constraints surface
 
 setup: .venv/.ready
 
@@ -24,8 +34,7 @@ $(UV): constraints.txt
 
 .venv/.ready: .tools/members.txt hatch_build.py
 	$(UV) venv --quiet --allow-existing --python .tools/uv/bin/python .venv
-	$(UV) pip install --quiet --python .venv --exact --compile-bytecode --constraints constraints.txt \
-		--group dev --requirements .tools/members.txt
+	$(UV) pip install --quiet --python .venv --compile-bytecode $(EVERYTHING)
 	$(BIN)/python -m compileall -q invar_*/src plugins/*/src
 	touch $@
 
@@ -38,8 +47,24 @@ lint: setup
 guard: setup
 	$(BIN)/invar guard --strict
 
-test: lint guard test-crewai
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+test: lint guard test-crewai test-pythons
+	$(BIN)/$(PYTEST)
+
+test-pythons: $(addprefix test-,$(NEWER_PYTHONS))
+
+# `make test-3.13 TESTS=tests` runs the whole suite on that Python.
+test-3.%: $(UV)
+	@if $(FIND_PYTHON) >/dev/null 2>&1; then $(MAKE) --no-print-directory pytest-3.$*; \
+	else echo "Not tested on Python 3.$*: there is no python3.$* on PATH." >&2; [ -z "$$CI" ]; fi
+
+# Bytecode is written on import, as users have it, which also spares compiling the libraries that these leave unused.
+pytest-3.%: .tools/python3.%/.ready
+	PYTHONDONTWRITEBYTECODE= $(<D)/bin/$(PYTEST) $(TESTS)
+
+.tools/python3.%/.ready: .tools/members.txt hatch_build.py
+	$(UV) venv --quiet --allow-existing --python "$$($(FIND_PYTHON))" $(@D)
+	$(UV) pip install --quiet --python $(@D) $(EVERYTHING)
+	touch $@
 
 # CrewAI conflicts with other members' libraries, so its adapter has an environment and pins of its own.
 .tools/crewai/.ready: $(UV) $(PYPROJECTS) $(CREWAI_PINS)
@@ -58,6 +83,10 @@ demo: setup
 # ONLY=guard runs one benchmark; RUNS=5 sets how many runs each median is taken from.
 bench: setup
 	@status=0; for script in $(BENCHMARKS); do $(BIN)/python $$script || status=1; done; exit $$status
+
+# Pins new public names, so that removing one later fails the tests.
+surface: setup
+	$(BIN)/python tests/support/surface.py
 
 # Pins new dependencies and keeps the other pins. UPGRADE=1 moves them all to the newest release.
 constraints: .tools/members.txt
