@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
 from cattrs import Converter
-from cattrs.cols import homogenous_tuple_structure_factory, list_structure_factory
+from cattrs.cols import homogenous_tuple_structure_factory, list_structure_factory, mapping_structure_factory
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
 from cattrs.gen import make_dict_unstructure_fn
 from cattrs.strategies import configure_union_passthrough
@@ -64,7 +64,8 @@ def _reader(ignore_unknown: bool) -> Converter:
         return reader.gen_structure_hetero_tuple(kind)
 
     def table_hook(kind: Any) -> Any:
-        return reader.gen_structure_attrs_fromdict(kind) if attrs.has(kind) else reader.gen_structure_mapping(kind)
+        # gen_structure_mapping would register its hook, in place of the one that checks the type.
+        return reader.gen_structure_attrs_fromdict(kind) if attrs.has(kind) else mapping_structure_factory(kind, reader)
 
     reader.register_structure_hook_factory(
         lambda kind: _origin(kind) in (tuple, list), _only_from((list, tuple), "a list", sequence_hook)

@@ -50,11 +50,12 @@ def load_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         if len(data) > max_bytes:
             raise UsageError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB.", "Split it.")
         return data.decode("utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"Could not read {path}: {error.strerror}.", "Check the path.", code="unreadable") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path} is not UTF-8 (line {line}).", "Save it as UTF-8.", code="unreadable") from None
+    except (OSError, ValueError) as error:  # a name that holds a NUL is a ValueError
+        cause = getattr(error, "strerror", error)
+        raise UsageError(f"Could not read {path}: {cause}.", "Check the path.", code="unreadable") from None
 
 
 def replace_file(path: Path, data: bytes, *, durable: bool = True, mode_of: Path | None = None) -> None:

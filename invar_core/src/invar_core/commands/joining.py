@@ -57,7 +57,7 @@ def _part_joined(name: str, pieces: list[Piece], context: Context) -> Report:
             if not piece.plan and (report := Report.from_dict(piece.data)) not in reports:
                 reports.append(report)
         times = {unit: float(each) for piece in pieces for unit, each in piece.seconds.items() if each is not None}
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
         message = f"A shard's record of the part {name!r} is damaged: {describe_exception(error)}."
         raise UsageError(message, "Run the shards again.") from error
     record_times(context, name if divided else WHOLE_PARTS, times)

@@ -87,13 +87,15 @@ def init(request: InitRequest, context: Context) -> Written:
 def validate(request: ValidateRequest, context: Context) -> Report:
     path = _existing(request.path, context)
     file = context.relative(path)
+    advice = f"Correct {file}."
     try:
         contract = load_contract(path)
     except UsageError as error:
+        advice = error.next_step
         problems, warnings = [ContractProblem("", error.message.replace(str(path), file))], []
     else:
         problems, warnings = validate_contract(contract), _unenforced(contract)
-    fix = (Remediation("FIX_CONTRACT", f"Correct {file}."),)
+    fix = (Remediation("FIX_CONTRACT", advice),)
     messages = (f"{each.field}: {each.message}" if each.field else each.message for each in problems)
     issues = [Issue("invalid_agent_contract", Severity.BLOCK, file, each, Location(file), {}, fix) for each in messages]
     issues += [Issue("agent_contract_unenforced", Severity.WARN, file, each, Location(file)) for each in warnings]

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from invar_init.additions import appended, in_line_endings_of
 from invar_init.plan import Plan, refusal
-from invar_init.stamps import is_as_written, stamped, words
+from invar_init.stamps import is_as_written, is_newer, stamped, words
 
 BEGIN, END = "<!--invar:begin-->", "<!--invar:end-->"
 
@@ -42,6 +42,8 @@ class Page:
     def set_block(self, body: str) -> None:
         """The block takes the place of the old one, or of the first generated legacy region, or else goes last."""
         block = f"{BEGIN}\n{stamped(body)}\n{END}\n"
+        if self.block and is_newer(self.block):
+            raise refusal(f"The block in {self.name} has a newer version than this Invar writes", "Upgrade Invar")
         if self.has_legacy:
             backup = self._plan.back_up(self.name)
             self._plan.migrations.append(f"replace the legacy regions of {self.name} (backup: {backup})")

@@ -27,6 +27,15 @@ def is_as_written(block: str) -> bool:
     return stamp.strip() == _stamp(body)
 
 
+@post(lambda result, block: not (result and is_as_written(block)))
+def is_newer(block: str) -> bool:
+    """
+    >>> [is_newer(stamped("Run the guard.").replace("v1", each)) for each in ("v1", "v2", "v10")]
+    [False, True, True]
+    """
+    return bool(re.match(r"\s*<!-- Generated \(v(?!1 )[1-9]", block))
+
+
 @post(lambda result, body: result.endswith(f"\n\n{body}") and is_as_written(result))
 def stamped(body: str) -> str:
     """

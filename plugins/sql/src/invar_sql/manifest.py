@@ -106,6 +106,9 @@ def read_manifest(path: Path, name: str, settings: InvariantSettings) -> Iterato
         raise document.error("expected `invariants:` with a list under it.")
     elif "antifailure" in path.name.lower() or ("invariants" in data and "services" in data):
         data = {"invariants": data.get("invariants")}  # the other keys are that tool's own
+    if isinstance(version := data.get("version"), int) and version > 1:
+        cause = f"the file has version {version}, and this Invar reads version 1."
+        raise document.error(cause, "version", next_step="Upgrade Invar.")
     manifest = document.structured(_tidied(data), _Manifest)
     for index, item in enumerate(manifest.invariants):
         if not isinstance(item, dict):

@@ -61,7 +61,9 @@ def import_manifest(request: ImportRequest, context: Context) -> Drafted:
         notes.append(f"A catalog cannot hold {', '.join(left_out[:_MAX_NAMED])}{more}.")
     adapter = manifest.metadata.adapter_type or ""
     dialect = {"sqlserver": "tsql", "synapse": "tsql"}.get(adapter, adapter)
-    return _write(project.drafts, dialect if Dialect.get(dialect) else None, path, context, notes)
+    if not (is_known := bool(Dialect.get(dialect))):
+        notes.append(f"The adapter {adapter!r} is not a known dialect. Set `dialect` to the nearest one.")
+    return _write(project.drafts, dialect if is_known else None, path, context, notes)
 
 
 def show(drafted: Drafted) -> str:
