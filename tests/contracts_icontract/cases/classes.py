@@ -125,3 +125,23 @@ class Figure(abc.ABC):
 class Polygon(Figure):
     def area(self) -> int:
         return 0
+
+
+@invariant(lambda self: self.size >= 0)
+class Unset:  # -> invariant_broken Unset(3)
+    def __init__(self, kind: int) -> None:
+        if kind != 3:
+            self.size = 0
+
+
+class LeakyTank(Tank):  # -> invariant_broken LeakyTank(1)
+    def overfill(self) -> None:
+        self.level = self.capacity + 1
+
+
+@invariant(lambda self: self.count >= 0)
+class Tally(DBC):  # -> invariant_broken it.down()
+    count = 0
+
+    def down(self) -> None:
+        self.count -= 1

@@ -11,6 +11,7 @@ from typing import Any
 from attrs import evolve
 
 from invar_python.contracts.readers import contracts_of, invariants_of
+from invar_python.harness.ownership import is_project_file
 from invar_python.inputs.annotations import Scope, Unsupported, describe, names_of, one_of, optional, shape_of, union
 from invar_python.inputs.containers import container_shape
 from invar_python.inputs.families import is_mere_base, is_project_class, subclasses_of
@@ -22,6 +23,7 @@ from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, Record, Sha
 from invar_python.inputs.standard_types import STANDARD_SHAPES
 
 _BUILT_IN_BASES = (str, int, float, bytes, list, tuple, set, frozenset, dict)
+_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 _EXTRA_KEYWORDS = Choice(("extra", "other_extra"), is_complete=False)
 
 
@@ -107,9 +109,19 @@ def constructor_of(cls: type) -> Any:
     """The Python function that takes a class's arguments, if there is one."""
     for base in cls.__mro__:
         for name in ("__init__", "__new__"):
-            if name in vars(base) and inspect.isfunction(function := getattr(base, name)):
+            if name in vars(base) and inspect.isfunction(function := getattr(base, name)) and not _is_relay(function):
                 return function
     return None
+
+
+def _is_relay(constructor: Any) -> bool:
+    """One that a library put into a class with none of its own, to check an invariant after the inherited one."""
+    function = inspect.unwrap(constructor)
+    if function is object.__new__ or not inspect.isfunction(function):
+        return function is object.__new__ and function is not constructor
+    code = function.__code__
+    takes_anything = code.co_argcount == 1 and code.co_flags & _VARIADIC == _VARIADIC
+    return takes_anything and "<locals>" in function.__qualname__ and not is_project_file(code.co_filename)
 
 
 def _own_constructor(cls: type) -> Any:
@@ -132,10 +144,15 @@ def constructor_parameters(cls: type) -> list[Parameter]:
     """With each annotation that the class itself declares filled in."""
     if _own_constructor(cls) is None and (value := _built_in_value(cls)):
         return [value]
+    if _is_relay(cls.__init__) or _is_relay(cls.__new__):  # type: ignore[misc]
+        inherited = constructor_of(cls)
+        parameters = list(inspect.signature(inherited).parameters.values())[1:] if inherited else []
+    else:
+        parameters = list(inspect.signature(cls).parameters.values())
     declared = {name: each for base in reversed(cls.__mro__) for name, each in inspect.get_annotations(base).items()}
     return [
         each.replace(annotation=declared.get(each.name, each.empty)) if each.annotation is each.empty else each
-        for each in inspect.signature(cls).parameters.values()
+        for each in parameters
     ]
 
 

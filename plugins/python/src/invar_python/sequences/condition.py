@@ -1,6 +1,7 @@
 """The condition that a class check searches for: a sequence of calls after which the invariant is broken."""
 
 import inspect
+import traceback
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
@@ -40,6 +41,7 @@ class InvariantBreaks:
                 instance = self._cls(*start.positional, **start.keywords)
             except Exception as error:
                 self._raise_if_breach(error, [])
+                self._raise_if_from_invariant(error)
                 return Trial(Verdict.REFUSED, error=error)
             self._check(instance, [])
             for call in arguments["steps"]:
@@ -77,6 +79,13 @@ class InvariantBreaks:
         breach = breach_of(error)
         if breach and breach.kind == "invariant":
             raise Broken(breach.source, breach.message, raised)
+
+    def _raise_if_from_invariant(self, error: BaseException) -> None:
+        """The constructor did not refuse its arguments: it left a state that the invariant cannot even read."""
+        codes = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
+        for clause in self._clauses:
+            if getattr(clause.predicate, "__code__", None) in codes:
+                raise Broken(clause.source, f"it raises {type(error).__name__}", [])
 
     def _check(self, instance: object, raised: list[BaseException | None]) -> None:
         for clause in self._clauses:

@@ -17,6 +17,7 @@ from invar_python.static.facts import (
     is_result_type,
 )
 from invar_python.static.graph import ImportGraph
+from invar_python.static.installed import uses_any
 
 _MAX_HOPS = 100
 _BARE: tuple[list[str], list[str]] = ([], [])
@@ -46,6 +47,8 @@ class Linker:
         used = set().union(*(libraries[path] for path in self._contract_users))
         inheriting = [each for each in plugged if each.are_inherited and each.name in used]
         self._inherited = {name for each in inheriting for name in each.decorators}
+        self._inheritable = [each.name for each in plugged if each.are_inherited]
+        self._packages: dict[str, bool] = {}
         self._has_links = bool(self._contract_users) or any("returns" in names for names in libraries.values())
 
     def origin(self, path: str, written: str, hops: int = 0) -> Origin | None:
@@ -131,9 +134,9 @@ class Linker:
                 if name not in defined:
                     defined.add(name)
                     yield Function(name=name, line=line, end_line=end_line, may_have_contract=True)
-        inheriting = self._inheriting(path)
+        inheriting, heirs = self._inheriting(path), self._heirs_of_outsiders(path)
         for name, line, end_line, written, is_nested in facts["functions"]:
-            is_possible = name in wrapped or name in inheriting
+            is_possible = name in wrapped or name in inheriting or (bool(heirs) and _class_of(name) in heirs)
             if not written:
                 yield Function(
                     name=name, line=line, end_line=end_line, may_have_contract=is_possible, is_nested=is_nested
@@ -157,17 +160,18 @@ class Linker:
                 and (is_possible or any(self._may_be_contract(path, each) for each in written)),
                 is_nested=is_nested,
             )
-        yield from self._classes(path)
+        yield from self._classes(path, heirs)
 
-    def _classes(self, path: str) -> Iterator[Function]:
+    def _classes(self, path: str, heirs: set[str]) -> Iterator[Function]:
         """Those with an invariant, their own or a base's."""
-        for name, line, end_line, written, _, is_nested in self._facts[path]["classes"] if self._contract_users else ():
+        classes = self._facts[path]["classes"] if self._contract_users or heirs else ()
+        for name, line, end_line, written, _, is_nested in classes:
             lineage = [Origin(path, name), *self._ancestors(Origin(path, name))]
             used = {
                 each for file, cls in lineage for each in self._named(file, self._class_rows(file).get(cls, _BARE)[0])
             }
             has_contract = not self._invariants.isdisjoint(used)
-            if has_contract or any(self._may_be_contract(path, each) for each in written):
+            if has_contract or name in heirs or any(self._may_be_contract(path, each) for each in written):
                 yield Function(
                     name=name,
                     line=line,
@@ -191,16 +195,35 @@ class Linker:
                 )
         return names
 
+    def _heirs_of_outsiders(self, path: str) -> set[str]:
+        """The classes with a base in another package that uses contracts. Only an import can tell what they inherit."""
+        return {
+            cls
+            for cls, (_, bases) in self._class_rows(path).items()
+            if bases and self._inheritable
+            for ancestor in (Origin(path, cls), *self._ancestors(Origin(path, cls)))
+            for base in self._bases(ancestor)
+            if not base.file and self._uses_contracts(base.name.partition(".")[0])
+        }
+
+    def _uses_contracts(self, package: str) -> bool:
+        if package not in self._packages:
+            self._packages[package] = uses_any(package, self._inheritable)
+        return self._packages[package]
+
     def _may_pass_on(self, path: str, written: list[str]) -> bool:
         is_evident = not self._inherited.isdisjoint(self._named(path, written))
         return is_evident or any(self._may_be_contract(path, each) for each in written)
 
     def _ancestors(self, cls: Origin) -> list[Origin]:
         found = [cls]
-        for file, name in found:
-            bases = (self.origin(file, each.partition("[")[0]) for each in self._class_rows(file).get(name, _BARE)[1])
-            found += [each for each in bases if each and each.file and each not in found]
+        for ancestor in found:
+            found += [each for each in self._bases(ancestor) if each.file and each not in found]
         return found[1:]
+
+    def _bases(self, cls: Origin) -> Iterator[Origin]:
+        written = self._class_rows(cls.file).get(cls.name, _BARE)[1]
+        return filter(None, (self.origin(cls.file, each.partition("[")[0]) for each in written))
 
     def _class_rows(self, path: str) -> dict[str, tuple[list[str], list[str]]]:
         """Each class's decorators and bases."""
@@ -212,6 +235,10 @@ class Linker:
 
     def _named(self, path: str, written: list[str]) -> list[str]:
         return [found.name for each in written if (found := self.origin(path, each)) and not found.file]
+
+
+def _class_of(method: str) -> str:
+    return method.removesuffix(".setter").removesuffix(".deleter").rpartition(".")[0]
 
 
 def _is_notable(name: str) -> bool:
