@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from projects import Sandbox
+from version_pairs import QUICK
 
 CASES = Path(__file__).parent / "cases/coverage"
 BROKEN = """
@@ -54,6 +55,12 @@ def test_the_figure_counts_lines_and_branches(ran):
 def test_a_function_whose_contract_is_violated_is_not_measured(ran):
     outcomes = {subject: check["outcome"] for subject, check in ran.checks("coverage").items()}
     assert outcomes == {"broken.py::same": "unchecked", "fees.py": "held", "helpers.py": "held"}
+
+
+def test_a_body_on_the_line_of_its_def_has_no_branch(sandbox):
+    source = 'def one(): return 1\ndef two():\n    """\n    >>> two()\n    2\n    """\n    return 2 * one()\n'
+    ran = sandbox.write({"a.py": source, **QUICK}).invar("guard", "--coverage", "--json")
+    assert ran.checks("coverage")["a.py"]["detail"] == "100%: 2 of 2 lines, 0 of 0 branches"
 
 
 def test_a_rerun_is_cached_and_leaves_no_data_file(ran, project):

@@ -1,7 +1,10 @@
 """Mutants of generated functions: what a diff shows is what runs."""
 
 import re
+import subprocess
+from importlib.util import decode_source
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -64,3 +67,18 @@ def test_a_mutant_behaves_as_its_diff_says(first, second):
     for mutant, changed in zip(mutants, texts, strict=True):
         function.__code__ = mutant.code
         assert behaviour(function) == behaviour(defined(changed))
+
+
+@pytest.mark.parametrize(("start", "newline", "end"), [("\ufeff", "\r\n", "\r\n"), ("", "\r\n", ""), ("", "\n", "")])
+def test_git_applies_a_diff_to_the_file_as_it_was_saved(tmp_path, start, newline, end):
+    def saved(text):
+        return (start + text.removesuffix("\n").replace("\n", newline) + end).encode()
+
+    text = "def f(a):\n    a += len('é')\n    return (a\n        + 1)\n"
+    code = compile(text, "a.py", "exec").co_consts[0]
+    plain, source = Source(text), Source(decode_source(saved(text)), saved(text))
+    expected, body = (Body(each, each.definitions[1], code) for each in (plain, source))
+    for mutant in body.mutants():
+        (file := tmp_path / "a.py").write_bytes(saved(text))
+        subprocess.run(["git", "apply"], input=body.diff(mutant.edit, "a.py").encode(), cwd=tmp_path, check=True)
+        assert file.read_bytes() == saved(patched(text, expected.diff(mutant.edit, "a.py")))

@@ -17,10 +17,14 @@ class Definition(NamedTuple):
 
 
 class Source:
-    """`definitions` and `docstrings` are by line. Functions inside functions are parts of those, and are not listed."""
+    """`definitions` and `docstrings` are by line. Functions inside functions are parts of those, and are not listed.
 
-    def __init__(self, text: str) -> None:
+    `saved` is the file's content, which `text` has without a BOM and with plain line endings.
+    """
+
+    def __init__(self, text: str, saved: bytes = b"") -> None:
         self.lines = text.split("\n")
+        self.saved = saved or text.encode()
         self.definitions: dict[int, Definition] = {}
         self.docstrings: dict[int, str] = {}
         self._collect(ast.parse(text), "", is_nested=False)
@@ -42,4 +46,5 @@ class Source:
 
 @cache
 def source_of(path: str) -> Source:
-    return Source(decode_source(Path(path).read_bytes()))
+    saved = Path(path).read_bytes()
+    return Source(decode_source(saved), saved)

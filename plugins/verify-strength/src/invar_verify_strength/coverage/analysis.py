@@ -14,7 +14,7 @@ from invar_core import Basis, Check, Outcome
 from invar_python import findings
 from invar_verify_strength.sources import Source, source_of
 
-_PARTS = ("executed_lines", "missing_lines", "executed_branches", "missing_branches")
+_LINES, _BRANCHES = ("executed_lines", "missing_lines"), ("executed_branches", "missing_branches")
 Arcs = Sequence[Sequence[int]]
 
 
@@ -25,7 +25,7 @@ def run(payload: dict[str, Any]) -> Any:
 
 
 def reach_of(file: Path, source: Source, arcs: Arcs, lines: dict[str, int]) -> dict[str, dict[str, list[Any]]]:
-    """The `_PARTS` of the body of each function at one of `lines`. What runs at import is left out."""
+    """The lines and branches of the body of each function at one of `lines`. What runs at import is left out."""
     measured = _measured(str(file.resolve()), arcs)
     return {name: _within(measured, source, line) for name, line in lines.items()}
 
@@ -42,4 +42,6 @@ def _within(measured: dict[str, list[Any]], source: Source, line: int) -> dict[s
     node = source.definitions[line].node
     first = min(each.lineno for each in (node.body[0], *getattr(node.body[0], "decorator_list", ())))
     body = range(first, (node.end_lineno or first) + 1)
-    return {part: [e for e in measured[part] if (e[0] if isinstance(e, list) else e) in body] for part in _PARTS}
+    lines = {part: [each for each in measured[part] if each in body] for part in _LINES}
+    # A body on the line of its `def` would seem to branch there, to the module's next statement.
+    return lines | {part: [each for each in measured[part] if node.lineno != each[0] in body] for part in _BRANCHES}

@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import codecs
 import difflib
 import inspect
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from invar_verify_strength.sources import Definition, Source
 
 _KINDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _INDENTED = "if 1:\n"
+_NO_END = "\n\\ No newline at end of file"
 
 
 @frozen(eq=False)
@@ -38,6 +40,7 @@ class Body:
         self._text = (self._prefix + "\n".join(source.lines[node.lineno - 1 : node.end_lineno]) + "\n").encode()
         # git takes a hunk with no context after it for the end of the file.
         self._next_line = source.lines[node.end_lineno : -1][:1]
+        self._saved = source.saved
         self._code = code
         self._owner = definition.owner
         self._has_loops = b"for" in self._text or b"while" in self._text
@@ -59,17 +62,26 @@ class Body:
         return self._first_line + self._text[len(self._prefix) : edit.start].count(b"\n")
 
     def diff(self, edit: Edit, path: str) -> str:
-        """A unified diff against the whole file."""
+        """A unified diff against the whole file, with that file's line endings."""
         before, after = (text[len(self._prefix) :].decode() for text in (self._text, edit.applied(self._text)))
         old, new = (text.split("\n")[:-1] + self._next_line for text in (before, after))
+        saved = self._saved.splitlines(keepends=True)[self._first_line - 1 :]
+
+        def written(sign: str, line: str, index: int) -> str:
+            like = saved[index]
+            start = "\ufeff" if like.startswith(codecs.BOM_UTF8) else ""
+            return sign + start + line + ("\r" if like.endswith(b"\r\n") else "" if like.endswith(b"\n") else _NO_END)
+
         lines = [f"--- a/{path}", f"+++ b/{path}"]
         for group in difflib.SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(1):
             (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = group[0], group[-1]
             old_range = f"{self._first_line + old_start},{old_end - old_start}"
             lines.append(f"@@ -{old_range} +{self._first_line + new_start},{new_end - new_start} @@")
             for tag, old_from, old_to, new_from, new_to in group:
-                lines += [(" " if tag == "equal" else "-") + line for line in old[old_from:old_to]]
-                lines += ["+" + line for line in new[new_from:new_to] if tag != "equal"]
+                lines += [written(" " if tag == "equal" else "-", old[at], at) for at in range(old_from, old_to)]
+                for at in range(new_from, new_to) if tag != "equal" else ():
+                    is_last = at == new_to - 1
+                    lines.append(written("+", new[at], max(old_to - 1 if is_last else min(at, old_to - 2), 0)))
         return "\n".join(lines) + "\n"
 
     def _parsed(self, text: bytes) -> Any:

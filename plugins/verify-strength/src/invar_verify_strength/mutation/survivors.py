@@ -33,7 +33,7 @@ def survivor_issues(
             **_contrast(subject, witness),
         }
         difference = f"{cut(evidence['call'])} {evidence['original']}, but the mutant {evidence['mutant']}"
-        changed = [line for line in evidence["diff"].split("\n")[2:] if line.startswith(("-", "+"))]
+        changed = [line.rstrip("\r") for line in evidence["diff"].split("\n")[2:] if line.startswith(("-", "+"))]
         message = "\n".join(["No check notices this change:", *map(cut, changed), difference])
         advice = _advice(evidence.get("doctest")) if rank < _ADVISED else ()
         place = Location(path, body.line_of(mutant.edit))
