@@ -1,6 +1,7 @@
 """Doctests, escapes, settings and the baseline, and how --base behaves in a checkout."""
 
 import json
+import textwrap
 
 import pytest
 
@@ -57,18 +58,49 @@ def test_a_doctest_that_hides_its_function_is_weakened(sandbox):
     assert found(ran) == [("doctest_weakened", "a.py::defined"), ("doctest_weakened", "a.py::imported")]
 
 
+def test_a_doctest_may_be_respelled_but_not_given_other_arguments(sandbox):
+    def example(name, *lines, head=""):
+        return documented(name, *lines, "1").replace("(n):", head or "(a, b):")
+
+    source = "".join(
+        [
+            example("by_keyword", ">>> by_keyword(1, <<|||b=>>2)", head="(a, <<|||*, >>b):"),
+            example("reordered", ">>> reordered(<<1, 2|||2, 1>>)", head="(<<a, b|||b, a>>):"),
+            example("swapped", ">>> swapped(<<1, 2|||b=1, a=2>>)"),
+            example("named", ">>> <<|||xs = [1]>>", ">>> named(<<[1]|||xs>>, 2)"),
+            "<<|||class Maths:>>\n",
+            textwrap.indent(example("moved", ">>> <<|||Maths.>>moved(1, 2)"), "<<|||    >>"),
+        ]
+    )
+    assert found(statically(sandbox, {"a.py": source})) == [("doctest_weakened", "a.py::swapped")]
+
+
+def test_a_contract_may_leave_an_old_name_that_forwards_to_it(sandbox):
+    source = """
+@post(lambda result: result >= 0)
+def <<size|||magnitude>>(n: int) -> int:
+    return abs(n)
+<<|||def size(n: int) -> int:
+    warnings.warn("Use magnitude", DeprecationWarning)
+    return magnitude(n)>>
+"""
+    checks = statically(sandbox, {"a.py": HEADER + source}).checks("weakening")
+    assert {name: each["outcome"] for name, each in checks.items()} == {"project": "held"}
+
+
 def test_invariants_inside_bodies(sandbox):
     bodies = {
         "removed": "<<invariant(n < 1)|||pass>>",
         "rewritten": "invariant(n < 2<<||| or True>>)",
         "renamed": "<<k|||rest>> = n; invariant(<<k|||rest>> < 3)",
+        "swapped": "k = 1; invariant(<<k <= n|||n <= k>>)",
         "giver": "<<invariant(n < 4)|||taker(n)>>",
         "taker": "<<pass|||invariant(n < 4)>>",
     }
     source = HEADER + "".join(f"def {name}(n):\n    {body}\n" for name, body in bodies.items())
     checks = statically(sandbox, {"a.py": source}).checks("weakening")
     outcomes = {name: each["outcome"] for name, each in checks.items()}
-    assert outcomes == {"a.py::removed": "violated", "a.py::rewritten": "unchecked"}
+    assert outcomes == {"a.py::removed": "violated", "a.py::rewritten": "unchecked", "a.py::swapped": "unchecked"}
 
 
 def test_a_contract_that_moves_from_no_zone_to_the_shell_is_no_longer_verified(sandbox):

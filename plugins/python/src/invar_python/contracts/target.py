@@ -53,7 +53,7 @@ class Target:
         return next((getattr(holder, name) for holder in holders if hasattr(holder, name)), None)
 
 
-def find_target(module: ModuleType, name: str, line: int) -> Target:
+def find_target(module: ModuleType, name: str, line: int, *, may_be_bare: bool = False) -> Target:
     advice = "Give it a name of its own at the top level of its module or class"
     if "@" in name:
         for dispatcher_of in extras("dispatcher_of"):
@@ -82,6 +82,8 @@ def find_target(module: ModuleType, name: str, line: int) -> Target:
     if reason and (contracts is None or "precondition" in off):
         skip = getattr(outer, "__invar_skip_property_test__", None)
         raise SwitchedOff(reason) if skip is None else Skipped(f"@skip_property_test: {skip}".removesuffix(": "))
+    if contracts is None and may_be_bare:
+        contracts = Contracts(inspect.unwrap(outer), (), (), (), ())
     if contracts is None:
         raise NoContract(
             "no contract can be reached on it. Write it with invar_runtime or a library that has a plugin, and have"

@@ -3,12 +3,14 @@
 import ast
 import inspect
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from inspect import Parameter
-from types import ModuleType
-from typing import Any, get_args
+from itertools import islice
+from types import ModuleType, SimpleNamespace
+from typing import Any, get_args, get_type_hints
 
 from attrs import evolve, fields, frozen
 
@@ -18,21 +20,24 @@ from invar_python.contracts.evidence import call_source
 from invar_python.contracts.examples import Observed, observe_doctests
 from invar_python.contracts.target import NoContract, NotCallable, Target, find_target
 from invar_python.harness.hunt import Hunt, hunt
-from invar_python.harness.search import Budget, Search
-from invar_python.harness.trials import Trial
+from invar_python.harness.search import Budget, Example, Search
+from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.annotations import Scope, Unsupported, names_of, shape_of
 from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of
 from invar_python.inputs.constants import constants_of
 from invar_python.inputs.families import is_project_class
+from invar_python.inputs.limits import EACH, limited
 from invar_python.inputs.narrowing import narrowed
 from invar_python.inputs.recipes import recipe_of_arguments
 from invar_python.inputs.rendering import Renderer
-from invar_python.inputs.shapes import Field, Recipe, Record, Shape
+from invar_python.inputs.shapes import Choice, Field, Many, Recipe, Record, Shape, replaced, walk
 from invar_runtime import inspection
 
 _SKIP, _STRATEGIES = "__invar_skip_property_test__", "__invar_strategies__"
 _VALUE_TYPES = (int, float, str, bytes, frozenset, tuple)
 _VALUE = "value"
+_LONG = range(100, 2**20 + 1)
+_STRETCHED_INPUTS, _STRETCHED_PARTS, _STRETCHES_OF_A_PART = 50, 8, 2
 
 
 @frozen(kw_only=True)
@@ -44,11 +49,16 @@ class _Steered(Target):
 
 
 class Terms:
-    """A function's contract. `payload` is that of `GuardRun.search_job`. Raises `NotCallable`."""
+    """A function's contract. `payload` is that of `GuardRun.search_job`. Raises `NotCallable`.
 
-    def __init__(self, module: ModuleType, name: str, line: int, payload: Mapping[str, Any]) -> None:
+    One that `may_be_bare` has an empty contract if it has none, as a method does that only an invariant checks.
+    """
+
+    def __init__(
+        self, module: ModuleType, name: str, line: int, payload: Mapping[str, Any], *, may_be_bare: bool = False
+    ) -> None:
         readers.readers_in_use(payload["libraries"])
-        self._target = target = find_target(module, name, line)
+        self._target = target = find_target(module, name, line, may_be_bare=may_be_bare)
         if target.contracts.problems:
             raise NotCallable("; ".join(target.contracts.problems))
         self._seed = payload["budget"]["seed"]
@@ -88,12 +98,21 @@ class Terms:
                 names.add(each.name)
         return names
 
-    def inputs(self, *, is_steered: bool = True, blank: Iterable[str] = ()) -> Record:
-        """The parameters in `blank` are always None. Raises `NotCallable`."""
+    def inputs(self, *, is_steered: bool = True, blank: Iterable[str] = (), rival: Iterable[Any] = ()) -> Record:
+        """The parameters in `blank` are always None. Raises `NotCallable`.
+
+        `**kwargs` also gets the words that the clauses mention, or the code in `rival`.
+        """
         own = {each.name: getattr(self._target, each.name) for each in fields(Target)}
         strategies = {**(self.strategies if is_steered else {}), **dict.fromkeys(blank, (None,))}
         target = _Steered(**own, strategies=strategies)
-        return arguments_shape(target, self._observed.calls, constants_of([*self.code, target.outer]), self._seed)
+        shape = arguments_shape(target, self._observed.calls, constants_of([*self.code, target.outer]), self._seed)
+        if not (shape.fields and (last := shape.fields[-1]).kind is Parameter.VAR_KEYWORD):
+            return shape
+        texts = {each for each in constants_of([*self.code, *rival]).values if type(each) is str}
+        words = sorted(texts - {each.name for each in shape.fields})
+        keyed = limited(last.shape, (EACH,), partial(_with_choices, words))
+        return evolve(shape, fields=(*shape.fields[:-1], evolve(last, shape=keyed)))
 
     def examples(self, shape: Record) -> list[Recipe]:
         return [recipe_of_arguments(shape, call, self._observed.constructions) for call in self._observed.calls]
@@ -114,7 +133,12 @@ class Terms:
 
     def results(self, samples: Sequence[Any]) -> Shape:
         """`samples` stand in where the annotation cannot. Raises `NotCallable`."""
-        parameter = Parameter("result", Parameter.KEYWORD_ONLY, annotation=self.result_annotation)
+        annotation = self.result_annotation
+        # Nothing holds a result to its `Annotated` bounds, and `get_type_hints` drops them.
+        with suppress(Exception):
+            holder = SimpleNamespace(__annotations__={"return": annotation})
+            annotation = get_type_hints(holder, {}, self._names)["return"]
+        parameter = Parameter("result", Parameter.KEYWORD_ONLY, annotation=annotation)
         scope = Scope(names=self._names, owner=self.owner)
         try:
             if self.result_annotation is Parameter.empty and not samples:
@@ -210,6 +234,10 @@ class ClassTerms:
         return instance
 
 
+def _with_choices(more: Sequence[Any], shape: Shape) -> Shape:
+    return evolve(shape, values=(*shape.values, *more)) if isinstance(shape, Choice) else shape
+
+
 def _assigned_in(cls: type) -> Iterator[tuple[str, Any]]:
     """What the methods assign to `self`, the constructor first: an annotation's text, or else the expression."""
     methods = {name: inspect.unwrap(each) for name, each in vars(cls).items() if inspect.isfunction(each)}
@@ -252,6 +280,19 @@ class _Unbuilt(Record):
         return {"recipe": recipe}
 
 
+def _stretched(search: Search) -> Iterator[Recipe]:
+    """Valid inputs with one part as long as a number in the code. The searchers make nothing that long."""
+    numbers = {each for each in search.constants.values if type(each) is int and each in _LONG}
+    lengths = sorted({each + step for each in numbers for step in (-1, 0, 1)})
+    tried: Counter[object] = Counter()
+    for recipe in search.valid[:_STRETCHED_INPUTS] if lengths and "len" in search.constants.names else ():
+        for path, shape, part in islice(walk(search.shape, recipe), _STRETCHED_PARTS):
+            is_sized = isinstance(shape, Many) or isinstance(part, str | bytes)
+            if is_sized and part and tried[path] < _STRETCHES_OF_A_PART:
+                tried[path] += 1
+                yield from (replaced(recipe, path, (part + part[-1:] * length)[:length]) for length in lengths)
+
+
 def search_recipes(
     parts: Sequence[Field],
     condition: Callable[[Recipe], Trial],
@@ -264,6 +305,10 @@ def search_recipes(
     search = Search(_Unbuilt(tuple(parts)), lambda given: condition(given["recipe"]), constants_of(code), budget)
     with search.running():
         result = hunt(search, {"a known input": starts}, payload["searchers"])
+        for recipe in () if search.found else _stretched(search):
+            if search.shape.fits(recipe) and (trial := search.try_once(recipe)).verdict == Verdict.FOUND:
+                search.found = Example(recipe, trial)
+                break
         if (found := search.found) and found.trial.kind:
             search.found = evolve(found, trial=search.try_once(found.recipe, is_patient=True))
     return search, result

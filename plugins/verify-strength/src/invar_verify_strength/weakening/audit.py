@@ -25,10 +25,13 @@ _NO_CLAUSES = ("deal.has", "deal.pure", "deal.safe", "deal.reason", "deal.exampl
 
 
 class _Pair(NamedTuple):
+    """One that `is_bare` is a method that only its class's invariant checked."""
+
     old: Unit
     new: Unit | None
     before: Fingerprint
     after: Fingerprint | None
+    is_bare: bool = False
 
     @property
     def subject(self) -> str:
@@ -103,13 +106,18 @@ def _unreadable(comparison: Comparison) -> Iterator[Change]:
 
 def _differing_contracts(comparison: Comparison, plugged: Iterable[str]) -> Iterator[_Pair]:
     libraries = {"invar_runtime", "invar", "deal", "icontract", *plugged}
+    bare = dict(comparison.methods_under_invariants())
     for old, new in comparison.contracts():
-        if comparison.is_asked(old.file.path, new):
+        if comparison.is_asked(old.file.path, new) and old not in bare:
             before, after = comparison.fingerprints(old, new)
-            if not old.function.has_contract and libraries.isdisjoint(before.libraries):
+            is_heir = (old.holders or old.function.is_class) and not old.function.decorators
+            if not (old.function.has_contract or is_heir) and libraries.isdisjoint(before.libraries):
                 continue  # a decorator of the project's own, which turns out to be no contract
             if not (after and new and new.may_have_terms) or before.whole != after.whole:
                 yield _Pair(old, new, before, after)
+    for old, new in bare.items():
+        if comparison.is_asked(old.file.path, new):
+            yield _Pair(old, new, *comparison.fingerprints(old, new), is_bare=True)
 
 
 def _lost_declarations(pair: _Pair) -> Iterator[Change]:
@@ -163,12 +171,15 @@ def _task(audit: AuditRun, history: History, path: str, pairs: list[_Pair]) -> T
 
 
 def _described(pair: _Pair, audit: AuditRun, history: History) -> dict[str, Any]:
-    old, new, before, after = pair
+    old, new, before, after, is_bare = pair
+    is_verified = is_bare or old.function.has_contract or old.function.may_have_contract
     roots = list(dict.fromkeys([old.file.import_root, *history.then.import_roots]))
     is_shell = any(each and each.file.zone == Zone.SHELL for each in (old, new))
     return {
         "address": audit.run.module_address(old.file) | {"roots": roots},
         "old": {"name": old.name, "line": old.function.line, "is_certain": old.function.has_contract},
+        "is_verified": is_verified,
+        "is_bare": is_bare,
         "new": new and {"name": new.name, "line": new.function.line},
         "is_class": old.function.is_class,
         "inputs_differ": not after or before.inputs != after.inputs,

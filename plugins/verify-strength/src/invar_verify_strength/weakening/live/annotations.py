@@ -40,9 +40,7 @@ def conforms(value: Any, annotation: Any, resolve: _Resolve) -> bool:
     if isinstance(origin, typing.TypeVar):
         return any(conforms(value, each, resolve) for each in origin.__constraints__ or [origin.__bound__ or Any])
     if typing.is_typeddict(origin):
-        return isinstance(value, dict) and all(
-            conforms(value.get(k, ...), v, resolve) for k, v in _given(value, origin)
-        )
+        return isinstance(value, dict) and _keys_conform(value, origin, resolve)
     if (
         not isinstance(origin, type)
         or origin.__module__ in ("typing", "inspect")
@@ -71,7 +69,12 @@ def limits_in(annotation: Any, resolve: _Resolve, depth: int = 0) -> Iterator[An
 def _unaliased(annotation: Any) -> Any:
     while hasattr(annotation, "__supertype__") or type(annotation).__name__ == "TypeAliasType":
         annotation = getattr(annotation, "__supertype__", None) or annotation.__value__
-    return annotation
+    alias: Any = get_origin(annotation)
+    if type(alias).__name__ != "TypeAliasType":
+        return annotation
+    given, value = dict(zip(alias.__type_params__, get_args(annotation), strict=False)), alias.__value__
+    free = getattr(value, "__parameters__", ())
+    return _unaliased(value[tuple(given.get(each, each) for each in free)] if free else given.get(value, value))
 
 
 def _bounds(metadata: Collection[Any]) -> Iterator[tuple[str, Any]]:
@@ -92,8 +95,19 @@ def _fields(cls: type) -> list[tuple[str, Any]]:
     return list(inspect.get_annotations(cls).items()) if issubclass(cls, tuple) else []
 
 
-def _given(value: dict[str, Any], kind: Any) -> Iterator[tuple[str, Any]]:
-    return ((name, each) for name, each in kind.__annotations__.items() if name in value)
+def _keys_conform(value: dict[str, Any], kind: Any, resolve: _Resolve) -> bool:
+    for name, written in kind.__annotations__.items():
+        annotation = resolve(written)
+        # `__required_keys__` does not see the mark in a postponed annotation.
+        origin: Any = get_origin(annotation)
+        mark = origin if origin in (typing.Required, typing.NotRequired) else None
+        is_required = mark is typing.Required if mark else name in kind.__required_keys__
+        if name not in value:
+            if is_required and not isinstance(annotation, str):
+                return False
+        elif not conforms(value[name], get_args(annotation)[0] if mark else annotation, resolve):
+            return False
+    return True
 
 
 def _items_conform(value: Any, origin: type, arguments: tuple[Any, ...], resolve: _Resolve) -> bool:

@@ -27,13 +27,15 @@ def paired(first: Sequence[str], second: Sequence[str]) -> dict[str, str]:
 class Crossing:
     """`guessed` has the shapes that make up a value for a constructor's new parameter."""
 
-    def __init__(self, source: _Modules, target: _Modules) -> None:
+    def __init__(self, source: _Modules, target: _Modules, *, lends_members: bool = False) -> None:
         self._classes = _counterparts(list(_classes_in(source)), list(_classes_in(target)))
         self._known: dict[int, Any] = {id(old): new for old, new in self._classes.items()}
         for old, new in self._classes.items():
             if issubclass(old, Enum) and issubclass(new, Enum):
                 names = paired(list(old.__members__), list(new.__members__))
                 self._known |= {id(old[first]): new[second] for first, second in names.items()}
+                lacking = [each for each in old if lends_members and id(each) not in self._known]
+                self._known |= {id(each): _stranger(each, new) for each in lacking}
         self._shapes: dict[Shape, Shape] = {}
         self.guessed: set[Shape] = set()
 
@@ -98,6 +100,16 @@ class Crossing:
         adapted = evolve(twin, fields=by_keyword, factory=construct, demands=())
         self.guessed.update([adapted] if added else [])
         return adapted
+
+
+def _stranger(member: Enum, cls: Any) -> Any:
+    """A member that the other version lacks is of its type there too, but equals none of its members."""
+    with suppress(Exception):
+        kind = cls._member_type_
+        made = object.__new__(cls) if kind is object else kind.__new__(cls, member.value)
+        vars(made).update(vars(member), __objclass__=cls)
+        return made
+    return member
 
 
 def _classes_in(modules: _Modules) -> Iterator[type]:

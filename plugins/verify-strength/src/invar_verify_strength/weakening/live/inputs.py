@@ -41,7 +41,7 @@ class Calls:
         self.blank = {
             name for name in old.unmakeable() if not (_reads(old, name) or _reads(new, self.names.get(name, name)))
         }
-        self.shape: Record = old.inputs(is_steered=is_steered, blank=self.blank)
+        self.shape: Record = old.inputs(is_steered=is_steered, blank=self.blank, rival=new.code)
         self._old_receiver = _receiver(old)
         bench.enter(earlier=False)
         self._new_receiver = _receiver(new)
@@ -127,6 +127,8 @@ def _search(calls: Calls, strategies: dict[str, Shape]) -> tuple[tuple[Recipe, R
     for name, today in (each for each in calls.names.items() if each[1] in after):
         if name not in calls.blank and not isinstance(after[today], str):
             annotated.append((name, today))
+        elif name in calls.blank and name not in before:
+            continue  # it had no annotation, and so no value that could now be left out
         elif (written := inspect.formatannotation(after[today])) != inspect.formatannotation(before.get(name)):
             calls.bench.answer.doubts.append(f"`{today}` is now annotated {written}, which no input can be tried on")
 

@@ -83,7 +83,7 @@ def _terms(module: ModuleType | None, place: _Data, pair: _Data, payload: _Data)
         raise NoContract("it is gone from the checked files")
     if pair["is_class"]:
         return ClassTerms.named(module, place["name"], payload)
-    return Terms(module, place["name"], place["line"], payload)
+    return Terms(module, place["name"], place["line"], payload, may_be_bare=pair["is_bare"])
 
 
 def _compare(bench: Bench, earlier: ModuleType, later: ModuleType | None, pair: _Data, payload: _Data) -> None:
@@ -112,7 +112,7 @@ def _compare(bench: Bench, earlier: ModuleType, later: ModuleType | None, pair: 
     _compare_exceptions(bench, old, new, name)
     if has_clauses and not new.code:
         answer.report(f"{name}: its contract was removed", change="removed")
-    elif has_clauses:
+    elif has_clauses or pair["is_verified"]:
         _compare_clauses(bench, old, new, pair)
 
 

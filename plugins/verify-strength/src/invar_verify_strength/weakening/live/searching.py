@@ -79,7 +79,7 @@ class Bench:
 
     def __init__(self, versions: Versions, pair: Mapping[str, Any], payload: Mapping[str, Any]) -> None:
         old, new = versions.modules(earlier=True), versions.modules(earlier=False)
-        self.forward, self.back = Crossing(old, new), Crossing(new, old)
+        self.forward, self.back = Crossing(old, new), Crossing(new, old, lends_members=True)
         self.answer, self.runs_body = Answer(), bool(pair["runs_body"])
         self.enter = versions.use
         self._imports_late, self._payload = pair["imports_late"], payload

@@ -1,32 +1,39 @@
 """Calls of `invariant()` inside bodies that are gone or say something else."""
 
 import ast
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from invar_core import Location
 from invar_verify_strength.weakening.changes import CONTRACT, NOT_COMPARED, Change, change_id
 from invar_verify_strength.weakening.texts.comparison import Comparison
+from invar_verify_strength.weakening.texts.matching import parameters_of
 from invar_verify_strength.weakening.texts.sources import DEFINITIONS, Source, Unit
 
 _INVARIANT = "invar_runtime.invariant"
 
 
 class _Assertion(NamedTuple):
-    """`meaning` is the condition, whatever its variables are called."""
+    """`form` is the condition with a blank for each of its `variables`. `names` are all that its function binds."""
 
     unit: Unit
     source: str
-    meaning: str
+    form: str
+    variables: tuple[str, ...]
+    names: frozenset[str]
+
+    def is_kept_by(self, later: "_Assertion") -> bool:
+        """A variable may have a new name, if the old one is no longer in use."""
+        pairs = zip(self.variables, later.variables, strict=False)
+        return self.form == later.form and all(old == new or old not in later.names for old, new in pairs)
 
 
 def weakened_assertions(comparison: Comparison) -> Iterator[Change]:
     """One may move to any edited function. A condition on local variables cannot be searched."""
     earlier = [each for path in comparison.earlier_paths for each in _assertions(comparison.then[path])]
     later = [each for path in comparison.later_paths for each in _assertions(comparison.now[path])]
-    gained = _without(later, earlier)
-    for old in _without(earlier, later):
+    lost, gained = _unmatched(earlier, later)
+    for old in lost:
         new = comparison.pairs.get(old.unit)
         if not comparison.is_asked(old.unit.file.path, new):
             continue
@@ -41,22 +48,16 @@ def weakened_assertions(comparison: Comparison) -> Iterator[Change]:
             yield Change(CONTRACT, subject, message, identity, place, {"change": "removed", "predicate": old.source})
 
 
-def _without(assertions: list[_Assertion], others: Iterable[_Assertion]) -> list[_Assertion]:
+def _unmatched(earlier: list[_Assertion], later: list[_Assertion]) -> tuple[list[_Assertion], list[_Assertion]]:
     """Those that stayed in their function are matched first."""
-    others, left = list(others), []
-    in_place = Counter((each.unit.subject, each.meaning) for each in others)
-    anywhere = Counter(each.meaning for each in others)
-    for each in assertions:
-        if in_place[key := (each.unit.subject, each.meaning)] > 0:
-            in_place[key] -= 1
-            anywhere[each.meaning] -= 1
-        else:
-            left.append(each)
-    missing = []
-    for each in left:
-        anywhere[each.meaning] -= 1
-        missing += [each] if anywhere[each.meaning] < 0 else []
-    return missing
+    lost, gained = earlier.copy(), later.copy()
+    for may_move in (False, True):
+        for old in lost.copy():
+            candidates = (each for each in gained if may_move or each.unit.subject == old.unit.subject)
+            if new := next(filter(old.is_kept_by, candidates), None):
+                lost.remove(old)
+                gained.remove(new)
+    return lost, gained
 
 
 def _assertions(source: Source) -> Iterator[_Assertion]:
@@ -67,16 +68,17 @@ def _assertions(source: Source) -> Iterator[_Assertion]:
         for node in pending:
             match node:
                 case ast.Expr(ast.Call(function, [condition, *_])) if ast.unparse(function) in names:
-                    yield _Assertion(unit, ast.unparse(condition), _meaning(condition))
+                    yield _assertion(unit, ast.unparse(condition))
                 case _ if not isinstance(node, (*DEFINITIONS, ast.expr)):
                     pending += ast.iter_child_nodes(node)
 
 
-def _meaning(condition: ast.expr) -> str:
-    tree = ast.parse(ast.unparse(condition), mode="eval")
-    called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
-    numbers: dict[str, int] = {}
+def _assertion(unit: Unit, source: str) -> _Assertion:
+    stored = (each.id for each in ast.walk(unit.node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store))
+    names, variables = frozenset([*parameters_of(unit), *stored]), []
+    tree = ast.parse(source, mode="eval")
     for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node not in called:
-            node.id = f"_{numbers.setdefault(node.id, len(numbers))}"
-    return ast.unparse(tree)
+        if isinstance(node, ast.Name) and node.id in names:
+            variables.append(node.id)
+            node.id = f"_{variables.index(node.id)}"
+    return _Assertion(unit, source, ast.unparse(tree), tuple(variables), names)

@@ -1,5 +1,6 @@
 """The files and definitions that differ between the base and today."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -59,6 +60,15 @@ class Comparison:
                 later = {each.name: each for each in self.now[path].units}
                 yield from ((each, later.get(each.name)) for each in self.then[path].units if each.may_have_terms)
 
+    def methods_under_invariants(self) -> Iterator[tuple[Unit, Unit]]:
+        """Those with no contract of their own, whose decorators or parameters differ: they may now refuse more."""
+        classes = {each.node for each in self.earlier if each.function.is_class and each.function.has_contract}
+        for old, new in self.pairs.items():
+            is_public = not old.word.startswith("_") or old.word.endswith("__")
+            is_bare = not (old.function.has_contract or old.function.may_have_contract or old.function.is_class)
+            if is_public and is_bare and not classes.isdisjoint(old.holders[-1:]) and _head(old) != _head(new):
+                yield old, new
+
     def fingerprints(self, old: Unit, new: Unit | None) -> tuple[Fingerprint, Fingerprint | None]:
         before = Fingerprint(old, self.then, self._outside[0])
         return before, Fingerprint(new, self.now, self._outside[1]) if new else None
@@ -80,3 +90,8 @@ class Comparison:
         signs = {re.escape(module_word(path)) if path.endswith(".py") else READS_DATA.pattern for path in paths}
         pattern = re.compile("|".join(signs).encode())
         return {path for path in now.paths if pattern.search(now.read(path) or b"")} if signs else set()
+
+
+def _head(unit: Unit) -> list[str]:
+    parts = (*getattr(unit.node, "decorator_list", ()), getattr(unit.node, "args", unit.node))
+    return list(map(ast.dump, parts))

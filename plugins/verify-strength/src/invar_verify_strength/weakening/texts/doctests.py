@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from invar_core import Location, digest
@@ -40,6 +41,8 @@ def weakened_doctests(comparison: Comparison) -> Iterator[Change]:
     # An example may move to any docstring, but one that was there twice must be there twice.
     present = Counter(each[1:] for docstring in later.values() for each in _examples(docstring.text, {}))
     renames = {old.word: new.word for old, new in comparison.pairs.items() if old.word != new.word}
+    # A function that moved into a class, or out of one, is called in another way.
+    renames |= {old.name: new.name for old, new in comparison.pairs.items() if bool(old.holders) != bool(new.holders)}
     missing = []
     for old in earlier:
         partner = comparison.pairs.get(old.unit) if old.unit else None
@@ -50,8 +53,38 @@ def weakened_doctests(comparison: Comparison) -> Iterator[Change]:
             if "SKIP" not in example.flags and not (_take(own, example, present) or _take(own, alias, present)):
                 missing.append((old, partner, new, example, alias))
     for old, partner, new, example, alias in missing:
-        if not (_take(present, example) or _take(present, alias)) and comparison.is_asked(old.path, partner):
+        forms = chain([example, alias], _respelled(alias, old.unit, partner, new))
+        if not any(_take(present, each) for each in forms) and comparison.is_asked(old.path, partner):
             yield _change(old, partner, new, example, alias)
+
+
+def _respelled(example: _Example, old: Unit | None, new: Unit | None, today: _Docstring | None) -> Iterator[_Example]:
+    """The example as today's docstring has it, if that only passes the function's arguments in another way."""
+    if old and new and today:
+        renames = _renamed_parameters(old, new)
+        call = _by_keyword(example.meaning, new.word, [renames.get(each, each) for each in _positional(old)])
+        for each in _examples(today.text, {}):
+            if _by_keyword(each.meaning, new.word, _positional(new)) == call:
+                yield example._replace(meaning=each.meaning)
+
+
+def _positional(unit: Unit) -> list[str]:
+    arguments = getattr(unit.node, "args", None)
+    names = [each.arg for each in (*arguments.posonlyargs, *arguments.args)] if arguments else []
+    return [each for each in names if each not in ("self", "cls")]
+
+
+def _by_keyword(meaning: str, function: str, parameters: list[str]) -> str:
+    with suppress(SyntaxError, ValueError, RecursionError):
+        tree = ast.parse(meaning)
+        for node in ast.walk(tree):
+            match node:
+                case ast.Call(ast.Name(name) | ast.Attribute(attr=name), given) if name == function:
+                    named = [ast.keyword(*each) for each in zip(parameters, given, strict=False)]
+                    node.keywords = sorted([*named, *node.keywords], key=lambda each: each.arg or "")
+                    node.args = given[len(named) :]
+        return ast.unparse(tree)
+    return meaning
 
 
 def _take(held: Counter[_Key], example: _Example, *also: Counter[_Key]) -> bool:
@@ -101,7 +134,10 @@ def _examples(text: str, renames: Mapping[str, str]) -> list[_Example]:
     """Imports and assignments check nothing themselves. An assignment counts as part of each example that uses it."""
 
     def renamed(written: str) -> str:
-        return re.sub(r"\w+", lambda word: renames.get(word[0], word[0]), written) if renames else written
+        def today(dotted: re.Match[str]) -> str:
+            return renames.get(dotted[0]) or ".".join(renames.get(word, word) for word in dotted[0].split("."))
+
+        return re.sub(r"\w+(?:\.\w+)*", today, written) if renames else written
 
     try:
         parsed = doctest.DocTestParser().get_examples(text)
@@ -140,7 +176,8 @@ def _meaning(source: str, variables: dict[str, str]) -> str:
                 node.id = variables.get(node.id, node.id)
         match tree.body:
             case [ast.Assign(targets=[ast.Name(name)], value=value)]:
-                variables[name] = f"_{digest(ast.unparse(value))}"
+                is_literal = not any(isinstance(each, ast.Name | ast.Call) for each in ast.walk(value))
+                variables[name] = ast.unparse(value) if is_literal else f"_{digest(ast.unparse(value))}"
                 return ""
         variables.update(pair for each in tree.body for pair in _rebound(each))
         return "\n".join(ast.unparse(each) for each in tree.body if not isinstance(each, ast.Import | ast.ImportFrom))

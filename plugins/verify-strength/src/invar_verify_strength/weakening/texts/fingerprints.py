@@ -53,6 +53,8 @@ class Fingerprint:
             yield from filter(None, (node.args, node.returns))
         elif not isinstance(node, ast.ClassDef):
             yield node
+        for each in (*unit.holders, node):
+            yield from getattr(each, "type_params", ())
         # As in `f = pre(...)(f)`.
         rebindings = self._sources[unit.file.path].bindings.get(unit.word, ())
         yield from (each for each in rebindings if isinstance(each, ast.Assign) and each is not node)
@@ -147,7 +149,8 @@ class _Closure:
 
     def _read_class(self, path: str, node: ast.ClassDef) -> None:
         self._texts.append("class")
-        for part in (*node.decorator_list, *node.bases, *node.keywords, *_without_docstring(node.body)):
+        head = (*node.decorator_list, *getattr(node, "type_params", ()), *node.bases, *node.keywords)
+        for part in (*head, *_without_docstring(node.body)):
             if not isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef):
                 self._add(path, part)
                 continue

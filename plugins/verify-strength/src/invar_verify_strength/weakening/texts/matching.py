@@ -45,7 +45,29 @@ def matched(earlier: Sequence[Unit], later: Sequence[Unit]) -> dict[Unit, Unit]:
         by_key(classes, lambda each: each.name, lambda each: each.name)
         pairs.update(_by_likeness(*left(classes=classes)))
     by_key(False, _file_and_types, _file_and_types)
+    contracted = {each.subject: each for each in later if each.function.has_contract}
+    for old, new in pairs.items():
+        if old.function.has_contract and not new.may_have_terms:
+            target = contracted.get(f"{new.file.path}::{_forwarded_to(new)}")
+            pairs[old] = target if target and parameters_of(target) == parameters_of(new) else new
     return pairs
+
+
+def _forwarded_to(unit: Unit) -> str:
+    """The function that it only hands its arguments to, as an old name does that is kept for its callers."""
+    match unit.node:
+        case ast.FunctionDef(body=[*before, ast.Return(ast.Call(function, positional, keywords))], decorator_list=[]):
+            owner = unit.name.removesuffix(unit.word)
+            receiver = ["self"] if (name := ast.unparse(function)).startswith("self.") else []
+            passed = [*receiver, *map(ast.unparse, positional), *(e.arg for e in keywords if _is_passed_on(e))]
+            is_plain = all(re.match(r"['\"]|(?:warnings\.)?warn\(", ast.unparse(each)) for each in before)
+            if is_plain and passed == parameters_of(unit) and bool(owner) == bool(receiver):
+                return owner + name.removeprefix("self.")
+    return ""
+
+
+def _is_passed_on(keyword: ast.keyword) -> bool:
+    return keyword.arg == ast.unparse(keyword.value)
 
 
 def _file_and_types(unit: Unit) -> Hashable:
@@ -65,14 +87,18 @@ def _by_likeness(earlier: list[Unit], later: list[Unit]) -> dict[Unit, Unit]:
     for unit in later:
         for trait in set.union(*traits[unit]):
             holders.setdefault(trait, []).append(unit)
+    twins = {_file_and_types(each): each for each in later}
     scored = []
     for old in earlier:
         lists = (holders.get(trait, []) for trait in set.union(*traits[old]))
         shared = Counter(new for each in lists if len(each) <= _COMMON for new in each)
-        for new in nlargest(_CANDIDATES, shared, key=lambda each: (shared[each], each.subject)):
+        twin = twins.get(_file_and_types(old))
+        candidates = nlargest(_CANDIDATES, shared, key=lambda each: (shared[each], each.subject))
+        for new in dict.fromkeys([*candidates, *filter(None, [twin])]):
             whole, body, terms = (_likeness(*each) for each in zip(traits[old], traits[new], strict=True))
-            if whole >= _ALIKE or body == 1 or terms == 1 or (old.word == new.word and whole >= _ALIKE / 2):
-                bonus = (old.word == new.word) + (old.file.path == new.file.path) / 10
+            is_akin = old.word == new.word or new is twin
+            if whole >= _ALIKE or body == 1 or terms == 1 or (is_akin and whole >= _ALIKE / 2):
+                bonus = (old.word == new.word) + (old.file.path == new.file.path) / 10 + (new is twin) / 2
                 scored.append((whole + body + terms + bonus, old, new))
     pairs: dict[Unit, Unit] = {}
     taken = set()
