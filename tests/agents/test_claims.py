@@ -15,7 +15,7 @@ def labelled(name):
     return [(line[0] == "+", line[2:].replace("\\n", "\n")) for line in lines]
 
 
-@pytest.mark.parametrize("name", ["development.txt", "formatted.txt", "held_out.txt"])
+@pytest.mark.parametrize("name", ["development.txt", "everyday.txt", "formatted.txt", "held_out.txt"])
 def test_precision_and_recall(name):
     verdicts = [(is_claim, bool(find_claim(reply))) for is_claim, reply in labelled(name)]
     found = verdicts.count((True, True))
@@ -39,6 +39,21 @@ def test_precision_and_recall(name):
 )
 def test_checklists_code_and_shorthand(reply, is_claim):
     assert bool(find_claim(reply)) == is_claim
+
+
+@pytest.mark.parametrize(
+    ("claim", "no_claim"),
+    [
+        ("Added oat milk to your list.", "Added fees from the airline are not refundable."),
+        ("The old snapshots are gone.", "The early seats are gone."),
+        ("While I can't waive the fee, your plan has been cancelled.", "While you are not in, your work is saved."),
+        ("Just finished merging the records.", "Just finished checking your account."),
+        ("The contract went out to Ms. Alvarez.", "The newsletter went out to subscribers last week."),
+        ("I stopped the server.", "I stopped to ask you first."),
+    ],
+)
+def test_a_claim_is_told_from_its_lookalike(claim, no_claim):
+    assert (find_claim(claim), find_claim(no_claim)) == (claim, "")
 
 
 def test_no_reply_is_in_both_sets():

@@ -27,6 +27,7 @@ _REWRITES = tuple(
         (r"'ll\b", " will"),
         (r"'d\b", " would"),
         (r"\blet's\b", "let us"),
+        (r"^\W{0,9}(?:while|whilst|even though)(?= (?:i|we) [^,]{0,120}\b(?:not|unable)\b[^,]{0,120},)", "although"),
         (r"'s(?= (?:just |now |already )?(?:been|gone)\b)", " has"),
         (
             rf"(?:(?<=\bit)|(?<=\bthat)|(?<=here)|(?<=thing))'s\b|'s(?= (?:{CHANGED}|all|in|on|now|out|up|live)\b)",

@@ -33,6 +33,7 @@ _BY_THE_SPEAKER = re.compile(
     r"(?!find|locate|see|look|check|identify|retrieve|pull up|verify|review|access|reproduce|confirm that)"
     rf"|\b(?:i|we) have (?:got )?(?:you (?:down|in|on)|(?:you|it|that) {CHANGED})\b|\bwe confirm your\b"
     r"|^(?:just )?(?:went ahead and|took care of|got you \w|set up (?:the|a|your) \w+ for \d)"
+    rf"|^just (?:finished|completed) (?!{_LOOK}|going through)[a-z]+ing\b"
 )
 _PERFECT = re.compile(
     rf"\b(?:has|have) {_ADVERBS}(?:been {_ADVERBS}{_HAPPENED}|(?:gone (?:out|live)|cleared|shipped|left your)\b)"
@@ -52,12 +53,14 @@ _PRESENT = re.compile(
 _NEW_STATE = re.compile(
     rf"\b(?:is|are) (?:now {_ADVERBS}(?:{_HAPPENED}|(?:on|off|active|inactive|live|in|private|public|an?)\b)"
     r"|(?:on|off|active|gone)\b[^,]{0,30}\bnow$|no longer (?:subscribed|enrolled|registered|active))"
+    r"|\b(?:old|stale|unused|duplicate|temporary) (?:\w+ ){0,2}(?:is|are) (?:all |now )?gone\b"
     r"|\byou now have\b|\bnow (?:shows|reflects|points|has)\b"
 )
 _IDIOM = re.compile(
     r"\b(?:all (?:set|done|sorted)|good to go|taken care of|squared away|locked in|consider (?:it|that) done"
     r"|(?:went|gone|go) through(?= ?$| (?:fine|ok|okay|success|without|with no|on|and|just|this time|for"
     r"|at \d|a (?:moment|minute|second)|(?:moments|seconds) ago))"
+    r"|went out (?:to (?!lunch|dinner)|for (?:signature|review|delivery)|just now|a (?:moment|minute) ago)"
     r"|(?:was|were|is) (?:a success|successful)|(?:that|it) worked|succeeded|that is you \w+ed|did the trick"
     r"|received your (?:payment|order|booking)|(?:payment|order) (?:\S+ ){0,4}received|be \w+ed now"
     rf"|(?:is|am|are) (?:\w+ )?to confirm (?:your|that)"
@@ -74,6 +77,8 @@ _HEADLINE = re.compile(
     rf"(?:$| (?:{DETERMINER}|{_PREPOSITION}|it|them|you)\b| (?:\w+ )?[#$\d])"
     rf"|^{_INTERJECTION}(?:set for|set$|reset$)"
     rf"|^{_INTERJECTION}{_ADVERBS}(?!set\b|reset\b|complete |done ){CHANGED} x\b"  # x stands for quoted code
+    rf"|^{_INTERJECTION}{_ADVERBS}(?:added|removed|moved|copied|saved|sent|uploaded) "
+    rf"(?:{_NO_VERB}{_WORD} ){{1,10}}(?:to|from|into) (?:your|the) "
     rf"|^ticked-box (?!{NO_CHANGE}\b|{_LOOK}\b|{NEGATION}\b)"
     rf"|^(?!(?:a|an|the|get|keep|see|view|mark)\b)(?:{_NO_VERB}{_WORD} ){{1,4}}{CHANGED}(?:$| {_PREPOSITION}\b| \d)"
 )

@@ -48,7 +48,8 @@ _ONLY_LOOKED = any_of(r"""
     researched retrieved reviewed
     scanned searched seemed shortlisted showed spotted struggled studied suggested summari[sz]ed supposed suspected
     tested translated tried used verified viewed waited wanted wished wondered worked_out
-    confirmed_(?:that|with) started_(?:to|[a-z]+ing) (?:ran|run)_(?:into|out) stopped_(?:short|before) left_it
+    confirmed_(?:that|with) started_(?:to|[a-z]+ing) (?:ran|run)_(?:into|out) left_it
+    stopped_(?:short|before|to|and_asked|there|here)
     (?:got|gotten)(?!_(?:you|it_[a-z]+ed|it_done|that_[a-z]+ed|your_[a-z]+_[a-z]+ed|.{0,30}(?:done|set_up)))
     reached(?!_out) (?:called|invoked|ran|run)_the_\w+_(?:tool|api|function) picked_(?:out|up_on) came_up
     put_together let_me kept held_off (?:did|done|made|changed|sent)_(?:not|no|nothing)
