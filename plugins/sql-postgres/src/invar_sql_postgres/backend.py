@@ -12,7 +12,7 @@ from psycopg.pq import DiagnosticField, ExecStatus, Format
 
 from invar_sql import Backend, DatabaseUrl, QueryFailed, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import GRACE, alarm, no_answer, positional, timed_out, without_semicolon
-from invar_sql_postgres.branching import template_copy
+from invar_sql_postgres.branching import template_copy, write_mark
 from invar_sql_postgres.catalog import always_yields, read_tables, replaced_tables
 from invar_sql_postgres.connections import Connection, SharedSnapshot, hang_up, unreachable
 
@@ -33,6 +33,9 @@ class PostgresBackend(Backend):
 
     def branch(self) -> AbstractContextManager[DatabaseUrl]:
         return template_copy(self.url)
+
+    def write_mark(self) -> object:
+        return write_mark(self.url)
 
 
 class _PostgresSnapshot(Snapshot):

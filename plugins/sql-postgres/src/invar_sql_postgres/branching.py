@@ -25,6 +25,24 @@ SELECT datname FROM pg_database
 WHERE datdba = (SELECT oid FROM pg_roles WHERE rolname = current_user)
   AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE datid = pg_database.oid)
 """
+# Invar's own sessions only read, and autovacuum's have no user.
+_OTHER_SESSIONS = """
+SELECT count(*) FROM pg_stat_activity
+WHERE datname = current_database() AND usesysid IS NOT NULL AND application_name <> current_setting('application_name')
+"""
+# TRUNCATE counts no rows, but gives the table a new file.
+_WRITES = """
+SELECT sum(n_tup_ins + n_tup_upd + n_tup_del), sum(pg_relation_filenode(relid)::bigint) FROM pg_stat_user_tables
+"""
+
+
+def write_mark(url: DatabaseUrl) -> object:
+    """A session may keep its writes out of the statistics until it ends, so open sessions count, and come first."""
+    with connect(url) as connection:
+        try:
+            return [connection.execute(each).fetchone() for each in (_OTHER_SESSIONS, _WRITES)]
+        except psycopg.Error as error:
+            raise unreachable(url, error) from None
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, ClassVar
 
 from attrs import frozen
@@ -106,3 +107,9 @@ class Backend(ABC):
         """A writable copy, which is removed when the block ends, however it ends. Optional."""
         advice = "Run without a branch, against a database that can be thrown away."
         raise UsageError(f"The {self.url.scheme} backend cannot branch a database.", advice, code="cannot_branch")
+
+    def write_mark(self) -> object:
+        """A value that differs once another program has written. This one serves files; a server overrides it."""
+        files = [Path(f"{self.url.file}{suffix}") for suffix in ("", "-wal", ".wal") if ":///" in self.url.secret]
+        found = [file.stat() for file in files if file.is_file()]
+        return [(each.st_size, each.st_mtime_ns) for each in found if each.st_size]
