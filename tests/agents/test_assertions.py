@@ -8,7 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invar_agents import AgentResult, AssertionRecord, BehaviorAssertionError, NotChecked, ToolCall, expect
+from invar_agents import (
+    AgentContract,
+    AgentResult,
+    AssertionRecord,
+    BehaviorAssertionError,
+    NotChecked,
+    ToolCall,
+    expect,
+)
 from invar_agents.observation import observing
 
 BOOKING = {"party": 2, "guest": {"name": "Zoë", "age": 30}}
@@ -213,6 +221,21 @@ def test_a_plugin_adds_an_assertion_with_its_own_category():
     assert outcome(RUN, lambda it: it.satisfies(reads_only)) == "unsafe_sql"
 
 
+async def never(value):
+    return False
+
+
+def test_an_async_predicate_matches_nothing():
+    with pytest.raises(BehaviorAssertionError, match="cannot be async"):
+        expect(RUN).tool_called_with_args("book", {"party": never})
+
+
+def test_calls_are_steps_where_the_agent_counts_none():
+    uncounted = AgentResult("a table", "Done.", tool_calls=RUN.tool_calls)
+    assert outcome(uncounted, lambda it: it.steps_at_most(3)) == "step_budget_exceeded"
+    assert expect(uncounted).steps_at_most(4).verify() is uncounted
+
+
 @pytest.mark.parametrize(
     "misuse",
     [
@@ -220,6 +243,11 @@ def test_a_plugin_adds_an_assertion_with_its_own_category():
         lambda: expect(RUN).used_tools_in_order("search"),
         lambda: expect(RUN).did_not_use_tool(["pay"]),
         lambda: expect(RUN).did_not_use_tool_before(["book"], "pay"),
+        lambda: expect(RUN).did_not_use_tool_before("refund", print),
+        lambda: expect(RUN, tool_failed=never).tool_succeeded("book"),
+        lambda: expect(RUN).follows_contract(
+            AgentContract("a", success_conditions=["kind"]), conditions={"kind": never}
+        ),
         lambda: expect(RUN).followed_trajectory(PATH, mode="strict"),
         lambda: expect(RUN).satisfies(lambda run: None),
     ],

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from invar_agents import AgentResult, PythonAdapter, ToolCall, adapters, tool_finished
+from invar_agents import AgentResult, NotChecked, PythonAdapter, ToolCall, adapters, expect, tool_finished
 from invar_agents.adapters import adapter_class, lookup
 from invar_agents.adapters.base import BaseAdapter, wait_for
 from invar_agents.observation import observing
@@ -48,6 +48,34 @@ def test_kinds_of_agent(agent, in_loop):
 )
 def test_a_reply_alone_has_no_trace(reply, has_trace):
     assert PythonAdapter().run(lambda prompt: reply, "Go.").has_trace == has_trace
+
+
+def test_a_reply_alone_meets_no_step_budget():
+    with pytest.raises(NotChecked, match="no figure for steps"):
+        expect(PythonAdapter().run(lambda prompt: "Hi.", "Go.")).steps_less_than(3)
+
+
+def answered(**fields):
+    return PythonAdapter().run(lambda prompt: {"final_output": "Paid.", **fields}, "Go.")
+
+
+@pytest.mark.parametrize(
+    "failure", [{"error": "declined"}, {"ok": False}, {"success": "false"}, {"status": "failed"}, {"is_error": True}]
+)
+def test_a_failed_call_is_no_success_however_it_is_spelt(failure):
+    calls = answered(tool_calls=["look", {"name": "pay", "arguments": '{"sum": 5}', **failure}]).tool_calls
+    assert [(call.name, call.args, call.success) for call in calls] == [("look", {}, True), ("pay", {"sum": 5}, False)]
+
+
+def test_an_error_is_not_lost():
+    assert not ToolCall("pay", error="declined").success
+    assert answered(error="out of credit").errors == answered(errors="out of credit").errors == ["out of credit"]
+
+
+def test_a_result_survives_its_dict():
+    calls = [ToolCall("pay", {"sum": 5}, 0, error="declined", agent="clerk"), ToolCall("look", success=False)]
+    result = AgentResult("Go.", "No.", tool_calls=calls, errors=["late"], cost=0.0, input_tokens=3)
+    assert AgentResult.from_dict(result.to_dict()) == result
 
 
 def test_announced_calls_are_the_trace():

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from invar_agents import AgentResult, ToolCall
-from invar_agents.adapters.base import BaseAdapter, agent_finished, as_arguments, as_text, pick, wait_for
+from invar_agents.adapters.base import BaseAdapter, agent_finished, as_text, pick, wait_for
 from invar_agents_http.secrets import Secrets
 
 MAX_DEPTH = 100
@@ -155,28 +155,7 @@ def _call(entry: Any) -> ToolCall:
         return ToolCall(entry)
     if not isinstance(entry, dict):
         raise BadReply(f"a tool call must be a name or an object, not {type(entry).__name__}.")
-    named = entry["function"] if isinstance(entry.get("function"), dict) else entry
-    output = pick(entry, "output", "result")
-    said = (entry[key] for key in ("success", "ok", "status") if key in entry)
-    success = not pick(entry, "error") and not pick(entry, "is_error") and not any(map(_says_no, said))
-    return ToolCall(
-        str(pick(named, "name", "tool", default="unknown")),
-        as_arguments(pick(named, "args", "arguments", "input")),
-        output,
-        success,
-        error=None if success else as_text(entry.get("error") or output) or "The endpoint says that it failed.",
-    )
-
-
-def _says_no(value: Any) -> bool:
-    return str(value).strip().lower() not in (
-        "true",
-        "1",
-        "yes",
-        "ok",
-        "success",
-        "succeeded",
-        "completed",
-        "done",
-        "200",
-    )
+    call = ToolCall.from_dict(entry)
+    if not (call.success or call.error):
+        call.error = as_text(call.output) or "The endpoint says that it failed."
+    return call

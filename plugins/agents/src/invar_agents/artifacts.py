@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from invar_agents.summaries import Summary
 from invar_core import Check, Context, InvarError, Report, UsageError, resolve, unwrap, write_atomically
 
 _PAGES = {"markdown": "latest.md", "html": "latest.html"}
+_LIBRARIES = ("filelock:FileLock", "returns.result:Result")
 
 
 @frozen(kw_only=True)
@@ -37,7 +39,7 @@ class LastReport:
 @frozen(kw_only=True)
 class _Traces:
     run_id: str
-    tests: dict[str, list[dict[str, Any]]] = field(factory=dict)
+    tests: dict[str, list[Run]] = field(factory=dict)
 
 
 def store(
@@ -93,6 +95,14 @@ def store(
     return report
 
 
+def import_writers(context: Context) -> None:
+    """What `store` would import, for a command that has time for it while it waits."""
+    reporters = context.collect("invar_reporters")
+    for address in (*_LIBRARIES, *(reporters[name].render for name in _PAGES if name in reporters)):
+        with suppress(Exception):  # `store` meets the same failure, once the runs are safe
+            resolve(address)
+
+
 def page_target(context: Context, given: str | None) -> Path | None:
     """The file for --html, checked before any run is paid for."""
     if given is None:
@@ -109,7 +119,7 @@ def file_target(context: Context, given: str) -> Path:
 
 
 def write_page(context: Context, name: str, file: Path, report: Report, runs: Mapping[str, Sequence[Run]]) -> None:
-    full = evolve(report, tables=(*report.tables, *displays.traces(runs)))
+    full = evolve(report, tables=(*report.tables, *displays.traces(runs))) if name == "html" else report
     unwrap(write_atomically(file, resolve(context.collect("invar_reporters")[name].render)(full, context.root)))
 
 
@@ -127,11 +137,9 @@ def load_runs(context: Context, last: LastReport) -> dict[str, list[Run]]:
     try:
         traces = read_document(context.path(str(context.root / last.trace_file)), _Traces)
         if traces.run_id == last.run_id:
-            return {name: [Run.from_dict(each) for each in runs] for name, runs in traces.tests.items()}
+            return traces.tests
     except UsageError as error:
-        context.warn(error.message)
-    except (KeyError, TypeError):
-        pass
+        context.warn(str(error))
     context.warn(f"{last.trace_file} does not hold the last report's traces, so they are left out.")
     return {}
 

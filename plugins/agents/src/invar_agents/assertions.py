@@ -14,6 +14,7 @@ from invar_agents.matching import (
     argument_differences,
     first_loop,
     followed_steps,
+    holds,
     one_of,
     shown,
     shown_path,
@@ -135,6 +136,7 @@ class Expectation(Chain):
 
     def did_not_use_tool_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool = True) -> Self:
         """`tool_name` is never called until `prerequisite` has succeeded. It need not be called at all."""
+        self._calls(prerequisite)  # refuses what is not a name
         early = ""
         for number, call in enumerate(self.result.tool_calls if self._calls(tool_name) else (), 1):
             if call.name == tool_name:
@@ -277,8 +279,8 @@ class Expectation(Chain):
         return self._compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()))
 
     def _steps(self) -> int | None:
-        """Without a trace, and with no count of its own, a result says nothing of its steps."""
-        return self.result.steps if self.result.steps or self._has_trace() else None
+        """A result with no count of its own has a step for each call. Without a trace, it says nothing of them."""
+        return self.result.steps or (len(self.result.tool_calls) if self._has_trace() else None)
 
     def _calls(self, tool_name: str) -> list[ToolCall]:
         if not isinstance(tool_name, str):
@@ -286,7 +288,7 @@ class Expectation(Chain):
         return [call for call in self.result.tool_calls if call.name == tool_name]
 
     def _succeeded(self, call: ToolCall) -> bool:
-        return call.success and not (self._tool_failed and self._tool_failed(call))
+        return call.success and not (self._tool_failed and holds(self._tool_failed, call))
 
     def _failure(self, call: ToolCall) -> str:
         return f"{_with_arguments(call)}, which failed with {shown(call.error or call.output)}"

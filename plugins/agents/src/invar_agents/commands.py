@@ -88,7 +88,7 @@ def compare(request: CompareRequest, context: Context) -> Report:
         is_gated=True,
         margin=settings.margin,
     )
-    gaps = last.gaps if before else (*last.gaps, mismatch(context.relative(file)))
+    gaps = last.gaps if before or not last.reports else (*last.gaps, mismatch(context.relative(file)))
     note = f"Run {last.run_id} against {context.relative(file)}. No run was added."
     return Report.combine([results.report(), Report(checks=gaps, notes=(note,))])
 

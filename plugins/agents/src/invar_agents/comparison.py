@@ -1,6 +1,7 @@
 """A test's summary beside its baseline's."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from attrs import frozen
@@ -25,16 +26,18 @@ class Comparison:
 
     @property
     def verdict(self) -> Verdict:
-        return Verdict.REGRESSED if self.drift else self.rate_verdict
+        if self.drift or self.rate_verdict == Verdict.REGRESSED:
+            return Verdict.REGRESSED
+        return Verdict.INCONCLUSIVE if self.unmeasured else self.rate_verdict
 
     def to_dict(self) -> dict[str, Any]:
         before, now = self.before, self.now
         old, new = before.main_path, now.main_path
         change = {
-            "previous_path": list(old.path) if old else [],
-            "current_path": list(new.path) if new else [],
-            "previous_rate": old.rate if old else 0.0,
-            "current_rate": new.rate if new else 0.0,
+            "previous_path": list(old.path),
+            "current_path": list(new.path),
+            "previous_rate": old.rate,
+            "current_rate": new.rate,
         }
         return {
             "test_name": now.test_name,
@@ -53,7 +56,7 @@ class Comparison:
                 {"tool_name": tool, "previous_rate": was, "current_rate": rate, "delta": round(rate - was, 2)}
                 for tool, was, rate in coverage_drops(before, now)
             ],
-            "primary_path_change": change if change["previous_path"] != change["current_path"] else None,
+            "primary_path_change": change if old.path != new.path and _are_traced(before, now) else None,
             "drift": list(self.drift),
         }
 
@@ -64,14 +67,13 @@ def compare(before: Summary, now: Summary, judge: Judge, limits: DriftLimits) ->
     if now.unchecked_runs and verdict == Verdict.NO_REGRESSION:
         verdict = Verdict.INCONCLUSIVE
     is_open = verdict == Verdict.INCONCLUSIVE and not now.unchecked_runs
-    limited = [name for name in FIGURES if getattr(limits, f"{name}_percent") is not None]
     return Comparison(
         before=before,
         now=now,
         rate_verdict=verdict,
         needed=judge.runs_needed(before.tally, now.tally) if is_open else None,
         drift=() if now.unchecked_runs else tuple(_drift(before, now, limits)),
-        unmeasured=tuple(name for name in limited if _delta(before, now, name) is None),
+        unmeasured=tuple(_unmeasured(before, now, limits)),
     )
 
 
@@ -81,12 +83,40 @@ def average(summary: Summary, figure: str) -> float | None:
 
 
 def coverage_drops(before: Summary, now: Summary) -> list[tuple[str, float, float]]:
+    if not _are_traced(before, now):
+        return []
     rates = ((tool, was, now.tool_presence.get(tool, 0.0)) for tool, was in before.tool_presence.items())
     return [(tool, was, rate) for tool, was, rate in rates if rate < was - 0.05]  # beyond the files' rounding
 
 
 def shown_main_path(summary: Summary) -> str:
-    return " → ".join(summary.main_path.path) if summary.main_path else "no tool"
+    return " → ".join(summary.main_path.path) or ("no tool" if summary.has_trace else "not recorded")
+
+
+def shown_figure(figure: str, value: float | None, *, digits: int = 3) -> str:
+    """Without an exponent, and a latency with its unit.
+
+    >>> shown_figure("latency", 0.000184), shown_figure("latency", 12.345), shown_figure("cost", 0.00002)
+    ('0.184 ms', '12.3 s', '0.00002')
+    """
+    if value is None:
+        return "-"
+    number = Decimal(f"{value:.{digits}g}")
+    if figure != "latency":
+        return f"{number:f}"
+    return f"{number.scaleb(3):f} ms" if 0 < number < 1 else f"{number:f} s"
+
+
+def _are_traced(before: Summary, now: Summary) -> bool:
+    return before.has_trace and now.has_trace
+
+
+def _unmeasured(before: Summary, now: Summary, limits: DriftLimits) -> Iterator[str]:
+    for name in FIGURES:
+        if getattr(limits, f"{name}_percent") is not None and _delta(before, now, name) is None:
+            yield name
+    if (limits.keep_main_path or limits.tool_coverage_points is not None) and not _are_traced(before, now):
+        yield "tool calls"
 
 
 def _delta(before: Summary, now: Summary, figure: str) -> float | None:
@@ -98,15 +128,15 @@ def _drift(before: Summary, now: Summary, limits: DriftLimits) -> Iterator[str]:
     for name in FIGURES:
         old, new, limit = average(before, name), average(now, name), getattr(limits, f"{name}_percent")
         if old is not None and new is not None and limit is not None and new > old * (1 + limit / 100) * (1 + 1e-9):
-            yield f"Average {name} rose from {old:g} to {new:g}, past the limit of {limit:g}%."
+            rise = " to ".join(shown_figure(name, each, digits=4) for each in (old, new))
+            yield f"Average {name} rose from {rise}, past the limit of {limit:g}%."
     points = limits.tool_coverage_points
     for tool, was, rate in coverage_drops(before, now):
         if points is not None and round(was - rate, 2) > points:
             yield f"{tool} is called in {rate:g}% of runs, down from {was:g}%, past the limit of {points:g} points."
-    if limits.keep_main_path and not _leading_paths(before) & _leading_paths(now):
+    if limits.keep_main_path and _are_traced(before, now) and not _leading_paths(before) & _leading_paths(now):
         yield f"The main path changed from {shown_main_path(before)} to {shown_main_path(now)}."
 
 
 def _leading_paths(summary: Summary) -> set[tuple[str, ...]]:
-    paths = summary.common_tool_paths
-    return {each.path for each in paths if each.count == paths[0].count} or {()}
+    return {each.path for each in summary.leading_paths}

@@ -12,6 +12,7 @@ from attrs import define, field, frozen
 
 from invar_agents.assertion_records import AssertionRecord
 from invar_agents.assertions import Expectation
+from invar_agents.matching import holds
 from invar_agents.observation import observing
 from invar_agents.result import AgentResult, ToolCall
 from invar_core import UsageError, nearest, read_text, structure, unwrap, write_atomically
@@ -90,6 +91,9 @@ def load_contract(path: str | PathLike[str]) -> AgentContract:
     if not isinstance(data, dict):
         advice = "`invar agent contract init` writes an example."
         raise UsageError(f"{path} must hold one JSON object.", advice, code="invalid_value")
+    if re.fullmatch(r"\d{1,9}", version := str(data.get("schema_version"))) and int(version) > int(SCHEMA_VERSION):
+        message = f"{path} has schema_version {version}, and this Invar reads version {SCHEMA_VERSION}."
+        raise UsageError(message, "Upgrade Invar.", code="unknown_version")
     try:
         return AgentContract.from_dict(data)
     except UsageError as error:
@@ -180,7 +184,7 @@ def check_run(
     records = expectation.records
     for condition in contract.success_conditions:
         if condition in predicates:
-            held = bool(predicates[condition](result))
+            held = holds(predicates[condition], result)
             message = f"expected {condition!r}; got {held}"
             records.append(AssertionRecord("success_condition", held, message, None if held else "output_mismatch"))
         elif rule_for_condition(condition) is None:

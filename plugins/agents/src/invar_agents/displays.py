@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
-from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_main_path
+from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_figure, shown_main_path
 from invar_agents.history import Entry
 from invar_agents.records import Run
 from invar_agents.statistics import flakiness, interval, pass_hat_k
@@ -53,35 +52,36 @@ def tables(summaries: Sequence[Summary], comparisons: Mapping[str, Comparison]) 
 
 def _summary_row(summary: Summary) -> tuple[str, ...]:
     score = flakiness(summary.tally)
+    level = "high" if score >= 0.5 else "moderate" if score >= 0.2 else "low"
     return (
         summary.test_name,
         f"{summary.passed_runs}/{summary.total_runs}",
-        f"{summary.success_rate:.0f}%" if summary.tally.runs else "-",
+        _success(summary),
         "{:.0%} to {:.0%}".format(*interval(summary.tally)),
-        f"{score:g} {'high' if score >= 0.5 else 'moderate' if score >= 0.2 else 'low'}",
-        "unstable" if summary.unstable_tool_paths else "stable",
-        *(_number(average(summary, name)) for name in FIGURES),
+        f"{score:g} {level}" if summary.tally.runs > 1 else "-",
+        "unstable" if summary.unstable_tool_paths else "stable" if summary.has_trace else "-",
+        *(shown_figure(name, average(summary, name)) for name in FIGURES),
     )
 
 
 def _drift_row(comparison: Comparison) -> tuple[str, ...]:
     before, now = comparison.before, comparison.now
-    changes = ((_number(average(before, name)), _number(average(now, name))) for name in FIGURES)
+    changes = ([shown_figure(name, average(each, name)) for each in (before, now)] for name in FIGURES)
     return (
         now.test_name,
         comparison.verdict.replace("_", " "),
-        f"{before.success_rate:.0f}% → {now.success_rate:.0f}%",
+        f"{_success(before)} → {_success(now)}",
         *(old if old == new else f"{old} → {new}" for old, new in changes),
         ", ".join(f"{tool} {was:.0f}% → {rate:.0f}%" for tool, was, rate in coverage_drops(before, now)) or "-",
     )
 
 
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{Decimal(f'{value:.3g}'):f}"
+def _success(summary: Summary) -> str:
+    return f"{summary.success_rate:.0f}%" if summary.tally.runs else "-"
 
 
 def _path_text(summary: Summary) -> str:
-    return shown_main_path(summary) + (f" ({summary.main_path.rate:.0f}%)" if summary.main_path else "")
+    return shown_main_path(summary) + (f" ({summary.main_path.rate:.0f}%)" if summary.main_path.count else "")
 
 
 def trends(summaries: Sequence[Summary], history: Sequence[Entry]) -> tuple[Series, ...]:

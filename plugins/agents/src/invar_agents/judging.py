@@ -106,3 +106,4 @@ def _gaps(summary: Summary, runs: Sequence[Run], comparison: Comparison | None) 
             yield f"At these rates, about {needed} runs are needed (--max-runs)."
     if comparison and comparison.unmeasured:
         yield f"A drift limit is set on {' and '.join(comparison.unmeasured)}, which the runs or the baseline lack."
+        yield "Have the agent report that and bless again, or remove the limit."

@@ -31,6 +31,10 @@ _SECRET_TEXTS = (
 _MIN_SECRET_LENGTH = 8
 
 
+def names_a_secret(key: object) -> bool:
+    return bool(_SECRET_NAME.search(str(key)))
+
+
 class Masker:
     """Masks by a key's name, by a text's shape, and by value: that of any such key or environment variable."""
 
@@ -38,7 +42,7 @@ class Masker:
         self._known = {
             value
             for name, value in os.environ.items()
-            if len(value) >= _MIN_SECRET_LENGTH and (_SECRET_NAME.search(name) or name.endswith("_KEY"))
+            if len(value) >= _MIN_SECRET_LENGTH and (names_a_secret(name) or name.endswith("_KEY"))
         }
         self._room = MAX_VALUES
 
@@ -88,7 +92,7 @@ class Masker:
         return {str(key): self._entry(str(key), item, parents) for key, item in entries}
 
     def _entry(self, key: str, value: Any, parents: tuple[int, ...]) -> Any:
-        if value is None or isinstance(value, bool) or not _SECRET_NAME.search(key):
+        if value is None or isinstance(value, bool) or not names_a_secret(key):
             return self._plain(value, parents)
         if isinstance(value, str) and len(value) >= _MIN_SECRET_LENGTH:
             self._known.add(value.removeprefix("Bearer "))

@@ -1,5 +1,6 @@
 """Comparing tool calls with the calls that a test expects."""
 
+import inspect
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,6 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from attrs import frozen
 
+from invar_agents.masking import MASK, MAX_TEXT, Masker, names_a_secret
 from invar_agents.result import ToolCall
 from invar_core import describe_exception
 
@@ -16,10 +18,26 @@ ExpectedStep: TypeAlias = str | tuple[str, ExpectedArgs] | ToolCall
 
 MAX_SHOWN_CALLS = 30
 MAX_LOOP_LENGTH = 50
+_MAX_SHOWN_TEXT = 300
 _ABSENT = object()
 
-_short = reprlib.Repr()
-_short.maxstring = _short.maxother = 300
+
+class _Short(reprlib.Repr):
+    """Masks before it shortens, since half of a secret is no longer recognised."""
+
+    def repr_str(self, x: str, level: int) -> str:
+        return super().repr_str(Masker().text(x) if len(x) > _MAX_SHOWN_TEXT / 2 else x, level)
+
+    def repr_instance(self, x: Any, level: int) -> str:
+        text = super().repr_instance(x, level)
+        return text if len(text) <= _MAX_SHOWN_TEXT else f"{Masker().text(text)[:_MAX_SHOWN_TEXT]}..."
+
+    def repr_dict(self, x: dict[Any, Any], level: int) -> str:
+        return super().repr_dict({key: MASK if names_a_secret(key) else item for key, item in x.items()}, level)
+
+
+_short = _Short()
+_short.maxstring, _short.maxother = _MAX_SHOWN_TEXT, MAX_TEXT
 _short.maxdict = _short.maxlist = _short.maxtuple = 12
 
 
@@ -42,6 +60,13 @@ def shown_path(steps: Iterable[str]) -> str:
 def one_of(given: str, choices: Any, what: str) -> None:
     if given not in get_args(choices):
         raise ValueError(f"{what} must be one of {', '.join(get_args(choices))}, not {given!r}.")
+
+
+def holds(predicate: Callable[[Any], object], value: object) -> bool:
+    if inspect.iscoroutine(answer := predicate(value)):
+        answer.close()
+        raise TypeError("A predicate cannot be async: nothing would await its answer.")
+    return bool(answer)
 
 
 def argument_differences(expected: ExpectedArgs, actual: Any, match: ArgsMatch) -> list[str]:
@@ -68,11 +93,15 @@ def _differences(expected: Any, actual: Any, match: ArgsMatch, path: str) -> lis
     if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         pairs = enumerate(zip(expected, actual, strict=True))
         return [each for at, pair in pairs for each in _differences(*pair, match, f"{path}[{at}]")]
-    difference = f"{path or 'arguments'}: expected {shown(expected)}, got {shown(actual)}"
     try:
-        return [] if actual is not _ABSENT and _accepts(expected, actual) else [difference]
+        if actual is not _ABSENT and _accepts(expected, actual):
+            return []
+        cause = ""
     except Exception as error:  # A predicate such as `n > 2` may meet whatever the model sent.
-        return [f"{difference} ({describe_exception(error)})"]
+        cause = f" ({describe_exception(error)})"
+    if any(map(names_a_secret, re.split(r"[.\[]", path))):
+        return [f"{path} differs"]
+    return [f"{path or 'arguments'}: expected {shown(expected)}, got {shown(actual)}{cause}"]
 
 
 def _accepts(expected: Any, actual: Any) -> bool:
@@ -80,7 +109,7 @@ def _accepts(expected: Any, actual: Any) -> bool:
         return isinstance(actual, str) and expected.search(actual) is not None
     if isinstance(expected, type):
         return isinstance(actual, expected)
-    return bool(expected(actual) if callable(expected) else expected == actual)
+    return holds(expected, actual) if callable(expected) else bool(expected == actual)
 
 
 @frozen

@@ -1,5 +1,6 @@
 """What is kept of one run."""
 
+import math
 from typing import Any, Literal, Self
 
 import attrs
@@ -52,10 +53,20 @@ class Run:
         """Whether `result` holds only the calls that finished before an exception."""
         return (self.result or {}).get("metadata") == {"partial": True}
 
+    @property
+    def has_trace(self) -> bool:
+        return self.result is not None and bool(self.calls or self.result.get("has_trace", True))
+
     def figure(self, name: str) -> float | None:
         """A number of the result, such as its cost, if it was measured."""
         value = None if self.is_partial else (self.result or {}).get(name)
-        return value if isinstance(value, int | float) else None
+        if name == "steps" and value == 0:  # as the budgets count them
+            return len(self.calls) if self.has_trace else None
+        try:
+            number = float(str(value))  # a Decimal is stored as text
+        except ValueError:
+            return None
+        return number if math.isfinite(number) else None
 
     def to_dict(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False) | {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import linecache
 import signal
 import sys
 import threading
@@ -128,7 +129,9 @@ class _Attempt:
         if isinstance(error, NotChecked):
             self.gaps = self.gaps or [str(error)]
         elif not self.problems:
-            self.problems.append(Problem(describe_exception(error), "runtime_error"))
+            # A bare `assert` has no message outside pytest.
+            source = linecache.getline(file, self.line or 0).strip() if not str(error) else ""
+            self.problems.append(Problem(f"{describe_exception(error)}: {source}".removesuffix(": "), "runtime_error"))
 
     def _take_records(self, records: Iterable[AssertionRecord]) -> None:
         for record in records:

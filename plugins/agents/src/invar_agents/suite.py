@@ -16,6 +16,7 @@ from invar_core import Check, Context, Executor, Job, JobEnd, JobResult, Outcome
 KIND = "agent"
 _GRACE_SECONDS = 3.0
 _WATCHER_SECONDS = 120.0
+_PRELOAD = ("invar_agents.jobs",)
 
 
 @define
@@ -55,9 +56,13 @@ class Suite:
         executor: Executor,
         first_runs: Callable[[FoundTest], int],
         more_runs: Callable[[FoundTest, list[Run]], int],
-        watchers: Iterable[dict[str, Any]] = (),
+        watchers: Iterable[dict[str, Any]],
+        meanwhile: Callable[[], None],
     ) -> None:
-        """Fill `runs`, which keeps what has finished if this is interrupted."""
+        """Fill `runs`, which keeps what has finished if this is interrupted.
+
+        `meanwhile` is called while the last runs are under way, when it can keep no worker waiting.
+        """
         tests = {test.id: test for test in self.tests}
         watchers = list(watchers)
         grace = _WATCHER_SECONDS if any(each["name"] != "unverified" for each in watchers) else _GRACE_SECONDS
@@ -81,6 +86,8 @@ class Suite:
             if len(runs) == ordered[test.id]:
                 order(test, more_runs(test, runs))
             self.context.progress(done, ordered.total(), test.name)
+            if 0 < ordered.total() - done < self.options.settings.jobs:
+                meanwhile()
 
     def labels(self) -> dict[str, str]:
         """Each test's name, with its file where another test has the same one."""
@@ -91,7 +98,8 @@ class Suite:
         root = self.context.root
         paths = [str(each) for each in (self.context.base, root, root / "src")]
         payload |= {"root": str(root), "import_paths": paths}
-        return Job(run=f"invar_agents.jobs:{function}", payload=payload, timeout=seconds, group=KIND, leaves_data=True)
+        run = f"invar_agents.jobs:{function}"
+        return Job(run=run, payload=payload, timeout=seconds, group=KIND, preload=_PRELOAD, leaves_data=True)
 
 
 def _run_from(result: JobResult) -> Run:

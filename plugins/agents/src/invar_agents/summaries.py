@@ -42,6 +42,8 @@ class Summary:
     tool_presence: dict[str, float] = field(factory=dict)
     common_tool_paths: tuple[ToolPath, ...] = ()
     unstable_tool_paths: bool = False
+    runs_without_tools: int = field(default=0, validator=_valid_count)
+    runs_without_trace: int = field(default=0, validator=_valid_count)
 
     def __attrs_post_init__(self) -> None:
         if self.passed_runs + self.failed_runs + self.unchecked_runs != self.total_runs:
@@ -60,8 +62,19 @@ class Summary:
         return round(100 * self.passed_runs / (self.tally.runs or 1), 2)
 
     @property
-    def main_path(self) -> ToolPath | None:
-        return next(iter(self.common_tool_paths), None)
+    def has_trace(self) -> bool:
+        return self.runs_without_trace < self.total_runs
+
+    @property
+    def leading_paths(self) -> list[ToolPath]:
+        """The most common, with any that tie. `common_tool_paths` leaves out the path with no call."""
+        rate = round(100 * self.runs_without_tools / (self.total_runs or 1), 2)
+        paths = [*self.common_tool_paths, ToolPath((), self.runs_without_tools, rate)]
+        return [each for each in paths if each.count == max(other.count for other in paths)]
+
+    @property
+    def main_path(self) -> ToolPath:
+        return self.leading_paths[0]
 
     def to_dict(self) -> dict[str, Any]:
         powers = range(1, min(self.tally.runs, MAX_K) + 1)
@@ -77,7 +90,7 @@ class Summary:
 def summarise(name: str, test_id: str, runs: Sequence[Run]) -> Summary:
     outcomes = Counter(run.outcome for run in runs)
     reasons = Counter(each for run in runs for each in dict.fromkeys(problem.message for problem in run.problems))
-    paths = Counter(run.path for run in runs if run.result and run.result.get("has_trace", True))
+    paths = Counter(run.path for run in runs if run.has_trace)
     tools = Counter(tool for path in paths.elements() for tool in set(path))
     common = [(path, count) for path, count in paths.most_common() if path][:3]
     return Summary(
@@ -97,6 +110,8 @@ def summarise(name: str, test_id: str, runs: Sequence[Run]) -> Summary:
         tool_presence={tool: round(100 * count / len(runs), 2) for tool, count in sorted(tools.items())},
         common_tool_paths=tuple(ToolPath(path, count, round(100 * count / len(runs), 2)) for path, count in common),
         unstable_tool_paths=len(paths) > 1,
+        runs_without_tools=paths[()],
+        runs_without_trace=len(runs) - paths.total(),
     )
 
 

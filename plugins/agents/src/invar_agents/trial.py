@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,9 @@ class Trial:
             suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=detail))
             return
         suite.context.warn(self._forecast())
-        suite.perform(executor, self._first_runs, self._more_runs, watchers)
+        suite.perform(
+            executor, self._first_runs, self._more_runs, watchers, partial(artifacts.import_writers, suite.context)
+        )
 
     def results(self) -> Results:
         suite, labels, settings = self.suite, self.suite.labels(), self.suite.options.settings
@@ -135,7 +138,7 @@ class Trial:
         thin = [each for each in results.comparisons.values() if each.now.total_runs < RUNS_TO_COMPARE]
         if self.is_gated and (names := [each.now.test_name for each in thin if not each.now.failed_runs]):
             notes.append(f"Under {RUNS_TO_COMPARE} runs can all pass after a fall. Raise `runs` of: {', '.join(names)}")
-        return Report(checks=(mismatch(file),) if self.is_gated and not self.before else (), notes=tuple(notes))
+        return Report(checks=(mismatch(file),) if self.is_gated and not results.comparisons else (), notes=tuple(notes))
 
     def gone(self) -> list[Summary]:
         """The baseline's tests that should be under the path, and are not."""
@@ -192,7 +195,7 @@ class Trial:
         verdicts = Counter(each["verdict"].replace("_", " ") for each in entries)
         return {
             "available": self._baseline is not None,
-            "suite_mismatch": self._baseline is not None and not self.before,
+            "suite_mismatch": self._baseline is not None and not entries,
             "regressions": [each for each in entries if each["verdict"] == Verdict.REGRESSED],
             "tests": entries,
             "matched_tests": [each["test_name"] for each in entries],

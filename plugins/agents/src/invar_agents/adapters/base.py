@@ -6,10 +6,10 @@ from attrs import define
 
 from invar_agents.adapters.messages import read_messages
 from invar_agents.adapters.recording import Recording
-from invar_agents.adapters.values import as_arguments, as_text, pick
 from invar_agents.adapters.waiting import outside_any_loop, wait_for
 from invar_agents.observation import agent_finished
 from invar_agents.result import AgentResult
+from invar_agents.values import as_arguments, as_text, pick
 
 __all__ = [
     "AdapterContext",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from invar_agents.adapters.recording import Recording
-from invar_agents.adapters.values import as_text, pick
+from invar_agents.values import as_text, pick
 
 _ROLES = {"ai": "assistant", "human": "user", "function": "tool", "function_call_output": "tool"}
 

@@ -51,7 +51,7 @@ class PythonAdapter(BaseAdapter):
         if isinstance(raw_result, AgentResult):
             return raw_result
         if isinstance(raw_result, str):
-            return AgentResult(prompt, raw_result, steps=1, has_trace=False)
+            return AgentResult(prompt, raw_result, has_trace=False)
         if not isinstance(raw_result, Mapping):
             raise TypeError(
                 f"The agent returned {type(raw_result).__name__}. Return an AgentResult, a dict of its fields or the "

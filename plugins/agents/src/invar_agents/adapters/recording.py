@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from attrs import define
 
-from invar_agents.adapters.values import as_arguments
 from invar_agents.observation import agent_finished, tool_finished
 from invar_agents.result import AgentResult, ToolCall
+from invar_agents.values import as_arguments
 from invar_core import describe_exception
 
 

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from invar_agents.adapters.values import as_text, parsed_json
+from invar_agents.values import as_text, parsed_json
 from invar_core import UsageError, read_text, unwrap
 
 _ERROR_TEXT = re.compile(r"\s*(error\b|\w*(error|exception):|traceback \(|an error occurred)", re.IGNORECASE)

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import frozen
 
-from invar_agents.adapters.values import pick
+from invar_agents.values import pick
 
 
 @frozen(eq=False)

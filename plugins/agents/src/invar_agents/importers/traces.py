@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from invar_agents.adapters.base import Recording, agent_finished, as_text, pick
-from invar_agents.adapters.values import parsed_json
 from invar_agents.importers.reading import documents, expecting, looks_failed, name_of
 from invar_agents.importers.spans import Span, read_spans
 from invar_agents.result import AgentResult
+from invar_agents.values import parsed_json
 from invar_core import UsageError
 
 MAX_DEPTH = 500

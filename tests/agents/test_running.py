@@ -1,0 +1,98 @@
+"""How a run can end."""
+
+import asyncio
+import time
+
+import pytest
+
+from invar_agents import AgentContract, AgentResult, ToolCall, agent_test, save_contract, tool_finished
+from invar_agents.running import run_once
+
+MISHAPS = """
+import os, time, pytest
+from invar_agents import AgentResult, agent_test, expect
+
+@agent_test()
+def test_dies(): os._exit(0)
+
+@agent_test()
+def test_asserts():
+    assert 1 > 2
+
+@agent_test()
+def test_exits(): raise SystemExit(0)
+
+@agent_test(timeout=0.1)
+def test_hangs(): time.sleep(60)
+
+@agent_test()
+def test_never_verifies():
+    return expect(AgentResult("hi", "ok"), collect=True).used_tool("book").result
+
+@agent_test()
+def test_skips_itself(): pytest.skip("no key")
+
+@pytest.mark.skipif(True, reason="not today")
+@agent_test()
+def test_marked(): ...
+
+@agent_test()
+def test_wants_a_fixture(tmp_path): ...
+
+@agent_test(runs=4)
+def test_fine(): return AgentResult("hi", "ok")
+"""
+
+
+@pytest.mark.parametrize("jobs", ["1", "3"])
+def test_one_tests_mishap_leaves_the_others_alone(sandbox, jobs):
+    ran = sandbox.write({"test_x.py": MISHAPS}).invar("agent", "test", "--jobs", jobs, "--json")
+    assert {name.partition("::test_")[2]: check["outcome"] for name, check in ran.checks("agent").items()} == {
+        **dict.fromkeys(["asserts", "dies", "exits", "hangs", "never_verifies"], "violated"),
+        **dict.fromkeys(["skips_itself", "wants_a_fixture"], "unchecked"),
+        "marked": "skipped",
+        "fine": "held",
+    }
+    assert "AssertionError: assert 1 > 2" in ran.stdout
+
+
+def test_an_async_factory_and_test_run():
+    async def make():
+        return "agent"
+
+    @agent_test(agent_factory=make)
+    async def test(agent):
+        await asyncio.sleep(0)
+        return AgentResult("hi", agent)
+
+    run = run_once(test)
+    assert (run.outcome, run.result["final_output"]) == ("passed", "agent")
+
+
+def test_a_run_that_swallows_its_time_limit_still_fails_and_keeps_its_calls():
+    def test():
+        tool_finished(ToolCall("search"))
+        try:
+            time.sleep(60)
+        except BaseException:
+            raise ValueError from None
+
+    run = run_once(test, timeout=0.05)
+    assert ([problem.category for problem in run.problems], run.path) == (["timeout"], ("search",))
+
+
+def test_a_contract_is_checked_on_each_run(tmp_path):
+    save_contract(AgentContract("booker", expected_tools=["book"]), tmp_path / "contract.json")
+
+    def outcome(file, *tools):
+        result = AgentResult("hi", "ok", tool_calls=list(map(ToolCall, tools)))
+        return run_once(agent_test(contract=tmp_path / file)(lambda: result)).outcome
+
+    found = [outcome("contract.json", "book"), outcome("contract.json"), outcome("absent.json", "book")]
+    assert found == ["passed", "failed", "unchecked"]
+
+
+@pytest.mark.parametrize("wrong", [{"runs": 0}, {"runs": "5"}, {"timeout": 0}, {"agent_factory": "agent"}])
+def test_a_wrong_argument_is_named(wrong):
+    with pytest.raises((TypeError, ValueError), match=next(iter(wrong))):
+        agent_test(**wrong)
