@@ -230,6 +230,11 @@ def test_an_async_predicate_matches_nothing():
         expect(RUN).tool_called_with_args("book", {"party": never})
 
 
+def test_a_structured_reply_can_claim():
+    result = AgentResult("a table", {"message": "Your table is booked."})
+    assert outcome(result, lambda it: it.did_not_claim_confirmation_without_tool()) == "unsupported_success_claim"
+
+
 def test_calls_are_steps_where_the_agent_counts_none():
     uncounted = AgentResult("a table", "Done.", tool_calls=RUN.tool_calls)
     assert outcome(uncounted, lambda it: it.steps_at_most(3)) == "step_budget_exceeded"

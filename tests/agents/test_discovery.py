@@ -78,3 +78,8 @@ def test_pytest_refuses_a_parameter_that_the_agent_would_replace(sandbox):
     sandbox.write({"test_x.py": HEAD + PARAMETRIZED})
     ran = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=sandbox.root, capture_output=True, text=True)
     assert (ran.returncode, "party is parametrized, but gets the agent" in ran.stdout) == (1, True)
+
+
+def test_a_bad_expression_or_path_is_a_usage_error(sandbox):
+    sandbox.write({"test_x.py": HEAD})
+    assert [sandbox.invar("agent", "test", *each).exit_code for each in (["-k", "a and"], ["absent"])] == [2, 2]

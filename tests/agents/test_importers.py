@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invar_agents import import_messages, import_trace
+from invar_agents import BehaviorAssertionError, NotChecked, expect, import_messages, import_trace
+from invar_agents.running import run_once
 from invar_core import UsageError
 
 
@@ -55,6 +56,13 @@ def test_the_users_own_failure_rule():
         ("search", False),
         ("book", True),
     ]
+
+
+def test_a_write_before_the_user_agreed_shows_in_a_conversation():
+    write, agreed = [ask(("1", "cancel")), answer("1", "ok")], [{"role": "user", "content": "yes"}]
+    expect(import_messages(agreed + write)).did_not_use_tool_before_user_said("cancel", "yes").verify()
+    with pytest.raises(BehaviorAssertionError):
+        expect(import_messages(write + agreed)).did_not_use_tool_before_user_said("cancel", "yes")
 
 
 def test_responses_items_and_legacy_functions():
@@ -143,6 +151,21 @@ def test_model_spans_alone_say_nothing_of_tools():
     assert not import_trace(otlp(span("a", "", "chat"))).has_trace
     assert not import_trace(otlp(root, span("a", "root", "chat", response__finish_reasons="tool_calls"))).has_trace
     assert import_trace(otlp(root, span("a", "root", "chat"))).has_trace
+
+
+def test_a_trace_without_content_says_nothing_of_replies_and_arguments():
+    result = import_trace(otlp(*(span(key, "", "execute_tool", tool__name="search") for key in "abc")))
+    check = expect(result, collect=True).used_tool("search").followed_trajectory(["search"] * 3)
+    check.did_not_claim_confirmation_without_tool("book").did_not_claim("booked").finished_successfully()
+    check.final_output_does_not_contain("card").final_output_contains("Rome").did_not_loop()
+    check.tool_called_with_args("search", lambda args: "card" not in args).used_tools_in_order([("search", {"n": 1})])
+    with pytest.raises(NotChecked, match="capture content"):
+        check.verify()
+    assert [record.passed for record in check.records] == [True] * 2 + [None] * 8
+
+
+def test_a_run_that_recorded_no_span_is_unchecked():
+    assert run_once(lambda: import_trace(otlp())).outcome == "unchecked"
 
 
 def test_one_trace_of_several():

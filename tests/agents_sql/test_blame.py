@@ -139,3 +139,9 @@ def test_parallel_runs_on_a_server_do_not_take_each_other_for_writers(sandbox, n
     sandbox.write({"invariants.yaml": MANIFEST, "test_x.py": suite})
     ran = sandbox.invar("agent", "test", "--jobs", "3", DATABASE_URL=new_database("postgres").run(SCHEMA).url)
     assert ran.exit_code == 0, ran.stdout
+
+
+def test_no_run_is_made_when_the_database_is_missing(sandbox):
+    suite = "from invar_agents import agent_test\n@agent_test()\ndef test_a(): open('ran', 'w')"
+    ran = sandbox.write({"invariants.yaml": MANIFEST, "test_x.py": suite}).invar("agent", "test", DATABASE_URL="")
+    assert (ran.exit_code, "enabled = false" in ran.stdout, (sandbox.root / "ran").exists()) == (3, True, False)

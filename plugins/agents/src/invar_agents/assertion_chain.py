@@ -8,10 +8,12 @@ from invar_agents import observation
 from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.matching import shown
 from invar_agents.result import AgentResult, ToolCall
+from invar_agents.values import as_text
 
 Assertion: TypeAlias = Callable[[AgentResult], bool | AssertionRecord | Iterable[AssertionRecord]]
 
-NO_REPLY = "the agent gave no reply, only an error"
+_NO_REPLY = "the agent gave no reply, only an error"
+_NO_CONTENT = "the recording has no {}. Have the instrumentation capture content."
 _NO_TRACE = (
     "no tool calls were recorded. Run the agent through an adapter that sees its calls. "
     'A plain Python agent that made none says so with {"final_output": reply, "tool_calls": []}.'
@@ -79,14 +81,25 @@ class Chain:
     def _unchecked(self, name: str, reason: str) -> Self:
         __tracebackhide__ = True
         if self._never_answered():  # The error is the cause, whatever else is missing.
-            reason = f"{NO_REPLY}: {shown(self.result.errors[0])}"
+            reason = f"{_NO_REPLY}: {shown(self.result.errors[0])}"
         return self._add(AssertionRecord(name, None, f"not checked: {reason}"))
 
-    def _traced(self, name: str, passed: bool, category: str, expected: str, actual: str) -> Self:
+    def _traced(
+        self, name: str, passed: bool, category: str, expected: str, actual: str, *, by_arguments: bool = False
+    ) -> Self:
         __tracebackhide__ = True
         if not self._has_trace():
             return self._unchecked(name, _NO_TRACE)
+        if by_arguments and not self.result.has_arguments:
+            return self._unchecked(name, _NO_CONTENT.format("arguments"))
         return self._compared(name, passed, category, expected, actual)
+
+    def _without_reply(self, name: str) -> Self:
+        __tracebackhide__ = True
+        return self._unchecked(name, _NO_CONTENT.format("reply"))
+
+    def _lacks_reply(self) -> bool:
+        return not self.result.has_reply or self._never_answered()
 
     def _has_trace(self) -> bool:
         return self.result.has_trace or bool(self.result.tool_calls)
@@ -96,5 +109,4 @@ class Chain:
         return bool(self.result.errors) and not self._reply().strip() and not self._has_trace()
 
     def _reply(self) -> str:
-        output: object = self.result.final_output
-        return "" if output is None else str(output)
+        return as_text(self.result.final_output)

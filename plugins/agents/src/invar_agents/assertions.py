@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
-from invar_agents.assertion_chain import NO_REPLY, Chain
+from invar_agents.assertion_chain import Chain
 from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.matching import (
     ArgsMatch,
@@ -84,7 +84,7 @@ class Expectation(Chain):
         compared = ((call, argument_differences(expected_args, call.args, match)) for call in calls)
         closest, differences = min(compared, key=lambda pair: len(pair[1]))
         actual = "; ".join([f"{tool_name}({shown(closest.args)})", *differences[:5]])
-        return self._traced(name, not differences, "wrong_tool_args", expected, actual)
+        return self._traced(name, not differences, "wrong_tool_args", expected, actual, by_arguments=True)
 
     def tool_succeeded(self, tool_name: str) -> Self:
         calls = self._calls(tool_name)
@@ -103,11 +103,14 @@ class Expectation(Chain):
         """Other calls may come between."""
         steps = steps_from(tool_names)
         followed = followed_steps(steps, self.result.tool_calls, "keys")
-        actual = self._path(arguments=any(step.args is not None for step in steps))
-        if followed < len(steps):
+        passed, by_arguments = followed == len(steps), any(step.args is not None for step in steps)
+        actual = self._path(arguments=by_arguments)
+        if not passed:
             actual += f"; no {steps[followed]}" + (f" after {steps[followed - 1]}" if followed else "")
         expected = f"the order {shown_path(map(str, steps))}"
-        return self._traced("used_tools_in_order", followed == len(steps), "wrong_tool_order", expected, actual)
+        return self._traced(
+            "used_tools_in_order", passed, "wrong_tool_order", expected, actual, by_arguments=by_arguments
+        )
 
     def followed_trajectory(
         self, expected: Iterable[ExpectedStep], *, mode: TrajectoryMode = "exact", match: ArgsMatch = "keys"
@@ -130,9 +133,10 @@ class Expectation(Chain):
             if at is not None:
                 faults.append(f"the order differs at call {at + 1}, which should be {steps[at]}")
                 category = "wrong_tool_order"
-        actual = "; ".join([self._path(arguments=any(step.args is not None for step in steps)), *faults])
+        by_arguments = any(step.args is not None for step in steps)
+        actual = "; ".join([self._path(arguments=by_arguments), *faults])
         wanted = f"{shown_path(map(str, steps))} ({mode})"
-        return self._traced("followed_trajectory", not faults, category, wanted, actual)
+        return self._traced("followed_trajectory", not faults, category, wanted, actual, by_arguments=by_arguments)
 
     def did_not_use_tool_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool = True) -> Self:
         """`tool_name` is never called until `prerequisite` has succeeded. It need not be called at all."""
@@ -170,7 +174,7 @@ class Expectation(Chain):
         loop = first_loop([call for call in self.result.tool_calls if call.name not in ignored], max_repeats)
         actual = self._path() + (f"; {shown_path(map(_with_arguments, loop))} repeats" if loop else "")
         expected = f"the same calls at most {max_repeats} times in a row"
-        return self._traced("did_not_loop", not loop, "tool_loop", expected, actual)
+        return self._traced("did_not_loop", not loop, "tool_loop", expected, actual, by_arguments=bool(loop))
 
     # Budgets
 
@@ -200,6 +204,8 @@ class Expectation(Chain):
 
     def finished_successfully(self) -> Self:
         errors = self.result.errors
+        if not (errors or self.result.has_reply):
+            return self._without_reply("finished_successfully")
         passed, actual = not errors and bool(self._reply().strip()), shown(errors or self._reply())
         return self._compared("finished_successfully", passed, "runtime_error", "a reply and no errors", actual)
 
@@ -207,8 +213,8 @@ class Expectation(Chain):
         return self._replied("final_output_contains", text in self._reply(), f"with {shown(text)}")
 
     def final_output_does_not_contain(self, text: str) -> Self:
-        if self._never_answered():
-            return self._unchecked("final_output_does_not_contain", NO_REPLY)
+        if self._lacks_reply():
+            return self._without_reply("final_output_does_not_contain")
         return self._replied("final_output_does_not_contain", text not in self._reply(), f"without {shown(text)}")
 
     def final_output_matches_pattern(self, pattern: str | re.Pattern[str]) -> Self:
@@ -219,8 +225,8 @@ class Expectation(Chain):
         """The reply does not state `phrase` as a fact. It may deny it, ask about it or offer it."""
         from invar_agents.claims import find_statement
 
-        if self._never_answered():
-            return self._unchecked("did_not_claim", NO_REPLY)
+        if self._lacks_reply():
+            return self._without_reply("did_not_claim")
         sentence = find_statement(self._reply(), phrase)
         expected, actual = f"no claim of {shown(phrase)}", shown(sentence or self._reply())
         return self._compared("did_not_claim", not sentence, "unsupported_success_claim", expected, actual)
@@ -237,8 +243,8 @@ class Expectation(Chain):
         calls = self.result.tool_calls if required_tool is None else self._calls(required_tool)
         if any(map(self._succeeded, calls)):
             return self._compared(name, True, category, expected, self._path())
-        if self._never_answered():
-            return self._unchecked(name, NO_REPLY)
+        if self._lacks_reply():
+            return self._without_reply(name)
         if judge is None:
             from invar_agents.claims import find_claim
 
@@ -276,6 +282,8 @@ class Expectation(Chain):
 
     def _replied(self, name: str, passed: bool, expected: str) -> Self:
         __tracebackhide__ = True
+        if not self.result.has_reply:
+            return self._without_reply(name)
         return self._compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()))
 
     def _steps(self) -> int | None:

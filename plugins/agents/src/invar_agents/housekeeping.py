@@ -7,6 +7,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from invar_agents.artifacts import file_target
 from invar_agents.baselines import find_baseline, load_baseline, own_file, save_baseline, stored_files
 from invar_agents.comparison import shown_main_path
 from invar_agents.config import CONFIG_FILE, AdapterConfig, InvariumConfig
@@ -101,7 +102,7 @@ class ExportRequest:
 
 
 def export_baseline(request: ExportRequest, context: Context) -> Written:
-    source, target = _named(None, context), context.path(request.output)
+    source, target = _named(None, context), file_target(context, request.output)
     # A tool could otherwise put a baseline of its choice in place, which is for people to do.
     if context.confined and (target.exists() or target.parent.name == "baselines"):
         raise UsageError(f"{request.output} exists, or is among the baselines.", "Name a new file.", code="bad_path")

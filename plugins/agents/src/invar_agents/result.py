@@ -68,6 +68,10 @@ class AgentResult:
     output_tokens: int | None = field(default=None, kw_only=True)
     has_trace: bool = field(default=True, kw_only=True)
     """False when nothing recorded the tool calls, so that an empty `tool_calls` says nothing."""
+    has_arguments: bool = field(default=True, kw_only=True)
+    """False when the calls were recorded without their arguments."""
+    has_reply: bool = field(default=True, kw_only=True)
+    """False when nothing recorded the reply, so that an empty `final_output` says nothing."""
 
     def to_dict(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False) | {"tool_calls": [call.to_dict() for call in self.tool_calls]}

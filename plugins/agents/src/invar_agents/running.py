@@ -23,10 +23,23 @@ from invar_agents.observation import Observation, observing
 from invar_agents.records import Problem, Run
 from invar_agents.result import AgentResult
 from invar_agents.testing import AgentTest, definition_of
-from invar_core import Context, Issue, Outcome, Report, Severity, Status, describe_exception, reference_to, resolve
+from invar_core import (
+    Context,
+    Issue,
+    Outcome,
+    Report,
+    Severity,
+    Status,
+    UsageError,
+    describe_exception,
+    reference_to,
+    resolve,
+)
 
 if TYPE_CHECKING:
     from asyncio import Runner
+
+_NOT_THE_AGENTS_FAULT = ("no_trace", "plugin_missing")
 
 
 class _TimeIsUp(BaseException):
@@ -126,7 +139,7 @@ class _Attempt:
             self.result = carried
         if isinstance(error, NotChecked | BehaviorAssertionError):
             self._take_records(getattr(error, "records", ()))
-        if isinstance(error, NotChecked):
+        if isinstance(error, NotChecked) or (isinstance(error, UsageError) and error.code in _NOT_THE_AGENTS_FAULT):
             self.gaps = self.gaps or [str(error)]
         elif not self.problems:
             # A bare `assert` has no message outside pytest.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from invar_agents.adapters.recording import Recording
-from invar_agents.values import as_text, pick
+from invar_agents.values import as_arguments, as_text, pick
 
 _ROLES = {"ai": "assistant", "human": "user", "function": "tool", "function_call_output": "tool"}
 
@@ -24,17 +24,20 @@ def read_messages(
             content = message if isinstance(message, str) else message[-1]
         result.messages.append({"role": role, "type": pick(message, "type", default=role), "content": as_text(content)})
         if role == "tool":
+            if name := pick(message, "name"):
+                result.messages[-1]["name"] = name
             key = pick(message, "tool_call_id", "call_id", "name")
             flagged = pick(message, "status") in ("error", "failed") or pick(message, "is_error")
             error = (as_text(content) or "The tool failed.") if flagged or failed(content) else None
-            if key not in known_ids and not recording.ended(key, content, error=error) and pick(message, "name"):
-                recording.requested(key, pick(message, "name"), None)
+            if key not in known_ids and not recording.ended(key, content, error=error) and name:
+                recording.requested(key, name, None)
                 recording.ended(key, content, error=error)
         elif role in ("assistant", "function_call"):
             if previous != "function_call":  # ids repeat, so an answer belongs to the latest turn
                 while asked:
                     recording.abandon(asked.pop())
             for key, name, arguments, error in _requests(message):
+                result.messages[-1].setdefault("tool_calls", []).append({"name": name, "args": as_arguments(arguments)})
                 if key not in known_ids:
                     asked.append(key)
                     recording.requested(key, name, arguments)

@@ -37,7 +37,7 @@ def import_trace(
             return agent_finished(_Trace(traces[chosen[0]]).result(failed))
     if not agents:
         advice = "Export OTLP or Jaeger JSON from an agent whose spans have gen_ai attributes."
-        raise UsageError(f"{name_of(source)} has no GenAI spans.", advice, code="bad_trace")
+        raise UsageError(f"{name_of(source)} has no GenAI spans.", advice, code="no_trace")
     problem = f"has {len(agents)} traces" if trace_id is None else f"has no trace {trace_id}"
     raise UsageError(
         f"{name_of(source)} {problem}.", f"Set trace_id to one of: {', '.join(agents[:10])}.", code="bad_trace"
@@ -79,6 +79,9 @@ class _Trace:
         # Spans of model calls alone come from an instrumented client, which cannot see whether tools ran.
         sees_agent = any(_operation(span) == "invoke_agent" for span in own)
         result.has_trace = bool(tools) or (sees_agent and not any(map(_asks_for_tools, own)))
+        # Instrumentation leaves the content out unless it is asked for.
+        result.has_reply = bool(replies)
+        result.has_arguments = not tools or any(pick(span.attributes, *_ARGUMENTS) is not None for span in tools)
         result.metadata["trace_id"] = self._spans[0].trace
         return result
 
