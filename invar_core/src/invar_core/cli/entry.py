@@ -19,7 +19,8 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)  # starting up makes many objects and little garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows gives pipes and files a code page, and what Invar prints is often read back as UTF-8.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     # Unwinding, as after Ctrl-C, is what ends the workers and removes temporary copies.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     code = run_command(sys.argv[1:])

@@ -38,11 +38,13 @@ def shortened(text: str) -> str:
 
 def _issue(subject: str, path: str, failure: Failure) -> Issue:
     example, expected, actual = map(shortened, (failure.example, failure.expected, failure.actual))
+    # A difference in spaces alone shows only between quotes.
+    shown = (repr(expected), repr(actual)) if expected.split() == actual.split() else (expected, actual)
     return Issue(
         "doctest_failed",
         Severity.BLOCK,
         subject,
-        "\n".join([f"{example} {failure.what}", _labelled("expected", expected), _labelled("actual", actual)]),
+        "\n".join([f"{example} {failure.what}", *map(_labelled, ("expected", "actual"), shown)]),
         Location(path, failure.line),
         {"example": example, "expected": expected, "actual": actual},
         (Remediation("FIX_IMPLEMENTATION", failure.advice),),
