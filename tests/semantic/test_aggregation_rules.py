@@ -198,6 +198,17 @@ REPAIRS = [
         "select sum(unitprice * quantity) from invoiceline where trackid in (select trackid from playlisttrack)",
     ),
     *(
+        (
+            wrong,
+            "select sum(total) from invoice where invoiceid in (select invoiceid from invoiceline where quantity > 1)",
+        )
+        for wrong in (
+            f"select sum(case when quantity > 1 then total else 0 end) from {LINES}",
+            f"select sum(total * (quantity > 1)) from {LINES}",
+            f"with x as (select case when quantity > 1 then total end v from {LINES}) select sum(v) from x",
+        )
+    ),
+    *(
         (wrong, f"select 100.0 * sum(unemployed) / sum(labor_force) from {COUNTIES}")
         for wrong in (
             f"select avg(unemployment_rate) from {COUNTIES}",
@@ -205,6 +216,7 @@ REPAIRS = [
             "select avg(unemployment_rate) filter (where year = 2019) from unemp where level = 'county'",
             f"select avg(100.0 * unemployed / labor_force) from {COUNTIES}",
             f"select avg(1.0 * unemployed / nullif(labor_force, 0) * 100) from {COUNTIES}",
+            f"select avg(1000.0 * unemployed / labor_force / 10) from {COUNTIES}",
             f"select sum(unemployed) / sum(labor_force) * 100 from {COUNTIES}",
         )
     ),

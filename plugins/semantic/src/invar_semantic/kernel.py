@@ -9,25 +9,29 @@ from attrs import evolve
 
 from invar_core import Context, Kernel, Report, UsageError
 from invar_semantic.acknowledgements import with_acknowledgements
-from invar_semantic.catalog.loading import load_catalog
+from invar_semantic.catalog.loading import cached_catalog, load_catalog
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.catalog.settings import query_settings
 from invar_semantic.catalog.severities import unknown_codes
 from invar_semantic.gate import Gate
 from invar_semantic.requests.checking import check_request
 from invar_semantic.requests.model import QueryRequest, read_request
+from invar_semantic.rules.declaring import PACKS
 from invar_semantic.rules.remedies import with_repairs_shown
 from invar_semantic.slices import context_slice
 
 Pack = Literal["core", "standard", "regulated"]
 
 _TOOLS = ("invar_query_context", "invar_query_run", "invar_query_validate")
+_WORTH_CACHING = 50_000  # bytes; a smaller catalog loads quickly, and leaves no folder behind
 
 
 class SemanticKernel:
     """Make it once and keep it. `host` is the project whose settings, plugins and acknowledgements apply."""
 
     def __init__(self, catalog: Catalog, host: Kernel, *, pack: Pack | None = None, strict: bool = False) -> None:
+        if pack and pack not in PACKS:
+            raise UsageError(f"There is no pack {pack!r}.", f"Use one of: {', '.join(PACKS)}.", code="invalid_value")
         policy = evolve(catalog.rules, pack=pack or catalog.rules.pack, strict=strict or catalog.rules.strict)
         self.catalog = catalog if policy == catalog.rules else evolve(catalog, rules=policy)
         self._host = host
@@ -48,8 +52,13 @@ class SemanticKernel:
         strict: bool = False,
     ) -> Self:
         """`root` defaults to the project that holds the file, else to the file's folder. Raises `UsageError`."""
-        catalog = load_catalog(Path(path))
-        return cls(catalog, Kernel(root or _project_of(Path(path).resolve())), pack=pack, strict=strict)
+        file = Path(path)
+        is_large = file.is_file() and file.stat().st_size > _WORTH_CACHING
+        host = Kernel(root or _project_of(file.resolve()))
+        catalog = (
+            cached_catalog(file, str(path), Context(kernel=host, base=host.root)) if is_large else load_catalog(file)
+        )
+        return cls(catalog, host, pack=pack, strict=strict)
 
     def get_available_tools(self) -> list[dict[str, Any]]:
         """The query tools, each with its `name`, `description`, `input_schema`, `output_schema` and `effect`."""

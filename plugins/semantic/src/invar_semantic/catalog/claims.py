@@ -11,6 +11,7 @@ from invar_core import nearest
 from invar_semantic.catalog.mistakes import Place
 from invar_semantic.catalog.model import Catalog, Crosswalk, DataProduct, Domain, Value, Variable
 from invar_semantic.catalog.names import folded, reference_target
+from invar_semantic.requests.compiling import period_start
 from invar_sql import TableSchema
 
 # Wide enough for single-precision columns.
@@ -102,6 +103,10 @@ def _of_product(
     if product.grain:
         claim = f"There is one row for each {' and '.join(product.grain)}."
         yield "grain", claim, ("grain",), partial(_repeats, schema, product, product.grain)
+    if period := product.stored_period:
+        keys = (period if key == product.time else key for key in product.grain)
+        claim = f"There is one row for each {' and '.join(keys)}."
+        yield "time_grains", claim, ("time_grains",), partial(_repeats_in_a_period, schema, product, period)
     if levels := product.levels:
         write = partial(_outside, schema, table, levels.column, Domain(values=levels.order), is_required=True)
         yield "levels", f"Each row has one of the levels {', '.join(levels.order)}.", ("levels",), write
@@ -150,6 +155,13 @@ def _repeats(schema: Schema, product: DataProduct, key: Sequence[str], level: st
     if product.levels and level is not None:
         condition = f"{schema.column(table, product.levels.column)} = {schema.literal(level)}"
     return _counted(schema, table, [schema.column(table, name) for name in key], condition) + " HAVING count(*) > 1"
+
+
+def _repeats_in_a_period(schema: Schema, product: DataProduct, period: str) -> str:
+    columns = {name: schema.column(product.table, name) for name in product.grain}
+    time = exp.maybe_parse(columns[str(product.time)], dialect=schema.dialect, into=exp.Column)
+    columns[str(product.time)] = period_start(time, period, schema.dialect).sql(schema.dialect)
+    return _counted(schema, product.table, list(columns.values())) + " HAVING count(*) > 1"
 
 
 def _reference(schema: Schema, catalog: Catalog, table: str, parent: str, pairs: dict[str, str]) -> str:

@@ -15,6 +15,7 @@ from invar_semantic.catalog.names import folded, reference_target
 
 MAX_SUGGESTIONS = 100
 MAX_DECIMALS = 12
+_AGGREGATIONS = ("SUM", "AVG", "MEAN", "MEDIAN", "MIN", "MAX", "COUNT", "NONE")
 _TEXT_TYPES = ("string", "text")
 
 
@@ -78,8 +79,7 @@ class _Review:
                 versions = [str(version) for version in system.versions]
                 yield from self._among(str(use.version), versions, f"a version of {use.system}", (*here, "version"))
         yield from _time(product, place)
-        if product.suppression and product.suppression.threshold < 1:
-            yield _invalid((*place, "suppression", "threshold"), "a threshold under 1 hides nothing")
+        yield from _suppression(product, (*place, "suppression"))
         yield from _cycles(
             {name: [it.numerator, it.denominator] for name, it in variables.items()}, (*place, "variables")
         )
@@ -175,10 +175,21 @@ def _columns_named(product: DataProduct, place: Place) -> Iterator[tuple[str | N
         yield variable.denominator, (*place, "variables", name, "denominator")
 
 
+def _suppression(product: DataProduct, place: Place) -> Iterator[Mistake]:
+    if not (suppression := product.suppression):
+        return
+    if suppression.threshold < 1:
+        yield _invalid((*place, "threshold"), "a threshold under 1 hides nothing")
+    if (count := product.variables.get(suppression.count or "")) and count.role != Role.MEASURE:
+        advice = "Name the measure that counts people. Leave it out if each row is one."
+        yield _invalid((*place, "count"), f"{suppression.count!r} is not a measure", advice)
+
+
 def _time(product: DataProduct, place: Place) -> Iterator[Mistake]:
-    for key in ("time_grains", "require_time_filter"):
-        if getattr(product, key) and not product.time:
-            yield Mistake("INCOMPLETE_POLICY", (*place, key), "there is no time column", "Name it in `time`.")
+    needs: list[Place] = [(key,) for key in ("time_grains", "require_time_filter") if getattr(product, key)]
+    needs += [("variables", name, "time_grains") for name, it in product.variables.items() if it.time_grains]
+    for need in () if product.time else needs:
+        yield Mistake("INCOMPLETE_POLICY", (*place, *need), "there is no time column", "Name it in `time`.")
     names = _listed([series.name for series in product.time_series], (*place, "time_series"))
     yield from _repeated(names, "the time series", "DUPLICATE_TIME_SERIES_BASE_NAME")
     for index, series in enumerate(product.time_series):
@@ -213,6 +224,9 @@ def _indicator(variable: Variable, place: Place) -> Iterator[Mistake]:
         yield incomplete("the policy allow_list allows nothing", "List them in `allowed_aggregations`.")
     if variable.allowed_aggregations and variable.policy != Policy.ALLOW_LIST:
         yield incomplete("`allowed_aggregations` has no effect under this policy", "Write `policy: allow_list`.")
+    for name, here in _listed(variable.allowed_aggregations, (*place, "allowed_aggregations")):
+        if name.upper() not in _AGGREGATIONS:
+            yield _invalid(here, f"{name!r} is not an aggregation", f"Use any of: {', '.join(_AGGREGATIONS)}.")
     if not math.isfinite(variable.scale) or not variable.scale:
         yield _invalid((*place, "scale"), "a scale is a finite number other than 0")
     if not 0 <= (variable.decimals or 0) <= MAX_DECIMALS:

@@ -20,9 +20,12 @@ def load_catalog(path: str | Path) -> Catalog:
 def project_catalog(context: Context, given: str | None) -> Catalog:
     """The file that was given, else the one in the settings, else catalog.yaml. Raises `UsageError`."""
     path = existing_catalog_path(context, given)
-    name, cache = context.relative(path), context.cache("catalog")
-    # Parsing the YAML takes nearly all the time that a large catalog takes to load.
-    text = unwrap(read_text(path))
+    return cached_catalog(path, context.relative(path), context)
+
+
+def cached_catalog(path: Path, name: str, context: Context) -> Catalog:
+    """Parsing the YAML takes nearly all the time that a large catalog takes to load."""
+    text, cache = unwrap(read_text(path)), context.cache("catalog")
     if (data := cache.get(name, digest(text))) is not None:
         catalog, mistakes = review(data)
         if catalog and not _blocking(mistakes):

@@ -1,7 +1,7 @@
 """The catalog, as its file gives it. A product's and a variable's name is its key in the enclosing table."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, get_args
 
 from attrs import field, frozen
 
@@ -68,6 +68,12 @@ class Variable:
     universe: str | None = None
     concept: str | None = None
     is_guess: bool = False
+
+    @property
+    def is_recomputable(self) -> bool:
+        """Whether it has both parts, and may be computed from their sums."""
+        is_allowed = self.policy != Policy.NOT_AGGREGATABLE and self.rollup == "allow"
+        return bool(self.numerator and self.denominator) and is_allowed
 
 
 @frozen(kw_only=True)
@@ -137,6 +143,14 @@ class DataProduct:
     freshness: Freshness | None = None
     time_series: tuple[TimeSeries, ...] = ()
     is_guess: bool = False
+
+    @property
+    def stored_period(self) -> TimeGrain | None:
+        """Where a date is in the grain, each entity has one row for each of the finest `time_grains`."""
+        time = self.variables.get(self.time or "")
+        if not time or self.time not in self.grain or (time.type or "").lower() not in ("date", "timestamp"):
+            return None
+        return min(self.time_grains, key=get_args(TimeGrain).index, default=None)
 
 
 @frozen(kw_only=True)

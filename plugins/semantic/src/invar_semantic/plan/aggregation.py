@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 from attrs import evolve
 from sqlglot import exp
 
-from invar_semantic.plan import arithmetic
+from invar_semantic.plan import arithmetic, dates
 from invar_semantic.plan.grain import Grouping
 from invar_semantic.plan.lineage import Call, Term, Trace, Traced, unique
-from invar_semantic.plan.model import Aggregate, Operand
+from invar_semantic.plan.model import Aggregate, Division, Operand
 
 if TYPE_CHECKING:
     from invar_semantic.plan.expressions import Evaluator
@@ -17,13 +17,15 @@ if TYPE_CHECKING:
 _WRAPPERS = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 _SYNONYMS = {"total": "SUM", "fsum": "SUM", "mean": "AVG", "favg": "AVG"}
 _RANKS = {"ROW_NUMBER", "RANK", "DENSE_RANK", "NTILE", "PERCENT_RANK", "CUME_DIST", "GROUPING"}
-_OFFSETS = {"LAG", "LEAD", "NTH_VALUE", "LAST_VALUE"}
-_PICKS = {"MIN", "MAX", "ANY_VALUE", "FIRST", "LAST", "FIRST_VALUE", "ARG_MAX", "ARG_MIN"}
+_OFFSETS = {"LAG", "LEAD", "NTH_VALUE"}
+_PICKS = {"MIN", "MAX", "ANY_VALUE", "FIRST", "LAST", "FIRST_VALUE", "LAST_VALUE", "ARG_MAX", "ARG_MIN"}
 _LISTS = {"GROUP_CONCAT", "ARRAY_AGG", "LOGICAL_AND", "LOGICAL_OR", "APPROX_DISTINCT"}
+_LISTS |= {"ARRAY_UNIQUE_AGG", "J_S_O_N_ARRAY_AGG", "J_S_O_N_OBJECT_AGG"}  # as sqlglot spells them
 _MIDDLES = {"MEDIAN", "MODE", "PERCENTILE_CONT", "PERCENTILE_DISC", "QUANTILE", "APPROX_QUANTILE"}
 _SPREADS = {"STDDEV", "STDDEV_POP", "STDDEV_SAMP", "VARIANCE", "VARIANCE_POP", "CORR", "COVAR_POP", "COVAR_SAMP"}
 _COUNTS = {"COUNT", "COUNT_IF"}
 _MOVED_BY_REPEATS = {"SUM", "AVG", *_COUNTS, *_MIDDLES, *_SPREADS}
+_AVERAGE_AS_INTEGERS = ("tsql", "fabric", "redshift")
 _UNDERSTOOD = _MOVED_BY_REPEATS | _RANKS | _OFFSETS | _PICKS | _LISTS
 
 
@@ -76,7 +78,7 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
         inputs.append(condition)
 
     window = wrappers.get(exp.Window)
-    keys, order, is_running = _window(evaluate, window) if window else (scope.keys, [], False)
+    keys, order, is_running = _window(evaluate, window, function, wrappers) if window else (scope.keys, [], False)
     tables = [scope.group] if window and scope.group else scope.tables
     grouping = Grouping(trace, keys, tables)
     if scope.group and not window:
@@ -84,10 +86,16 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
     else:
         row = facts.computed(("rows", id(scope), is_running), grouping.rows if is_running else grouping.attributes)
         facts.add([row], *(grouping.rows if is_running else grouping.attributes))
-    attribute = facts.computed((function, is_distinct, *inputs, *order, is_running and id(node)), [row])
+    attribute = facts.computed(
+        (function, is_distinct, *inputs, *order, (is_running or bool(order)) and id(node)), [row]
+    )
 
-    if function in _RANKS or function in _OFFSETS:
+    if function in _RANKS or function in _OFFSETS or (function == "LAST_VALUE" and is_running):
         return _positional(trace, function, value, grouping, order)
+    if function in ("MIN", "MAX") and not is_running:
+        dates.learn_extreme(trace, attribute, value, grouping.attributes)
+    if function == "AVG" and value.number and trace.speaks(*_AVERAGE_AS_INTEGERS):
+        trace.divisions.append(Division(trace.text(node), False, call))
     counts_repeats = function in _MOVED_BY_REPEATS and not (is_distinct and function in _COUNTS)
     operands = grouping.operands(value, function, counts_repeats=counts_repeats, is_distinct=is_distinct)
     trace.aggregates.append(
@@ -105,6 +113,8 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
         _result(term, operand, function, row, len(trace.aggregates) - 1)
         for term, operand in zip(value.terms, operands, strict=True)
     ]
+    if is_running and (function == "SUM" or function in _COUNTS):
+        terms = [_running(trace, term, grouping) for term in _with_atoms(terms, grouping)]
     if function in _COUNTS or function == "APPROX_DISTINCT":
         is_once_each = is_distinct or function == "APPROX_DISTINCT"
         terms = [evolve(term, atoms=frozenset([value.attribute])) if is_once_each else term for term in terms]
@@ -128,28 +138,47 @@ def _arguments(call: exp.Expr, within: exp.Expr | None, function: str) -> tuple[
     return arguments, is_distinct
 
 
-def _window(evaluate: "Evaluator", window: exp.Expr) -> tuple[list[Traced], list[int], bool]:
-    """The partition, the order, and whether each row has a frame of its own."""
+def _window(
+    evaluate: "Evaluator", window: exp.Expr, function: str, wrappers: dict[type, exp.Expr]
+) -> tuple[list[Traced], list[int], bool]:
+    """The partition, the order, and whether each row has a result of its own."""
     parts, named = [window], dict(evaluate.scope.windows)
     while base := named.pop(parts[-1].text("alias").casefold(), None):
         parts.append(base)
     keys = [evaluate(key) for part in parts for key in part.args.get("partition_by") or ()]
     order = [evaluate(key).attribute for part in parts if part.args.get("order") for key in part.args["order"]]
-    return keys, order, bool(order) or any(part.args.get("spec") for part in parts)
+    spec = next((part.args["spec"] for part in parts if part.args.get("spec")), None)
+    if spec and (spec.args.get("exclude") or spec.text("start").upper() != "UNBOUNDED" or _ends_early(spec)):
+        return keys, order, True
+    is_whole = spec.text("end").upper() == "UNBOUNDED" if spec else not order
+    return keys, order, not (is_whole or (function == "FIRST_VALUE" and exp.IgnoreNulls not in wrappers))
+
+
+def _ends_early(spec: exp.Expr) -> bool:
+    return spec.text("end_side").upper() == "PRECEDING"
+
+
+def _running(trace: Trace, term: Term, grouping: Grouping) -> Term:
+    """A row is in many running totals, so it tells only which partition they are of."""
+    settled, atom = trace.facts.closure(term.atoms, term.guards), trace.facts.new()
+    trace.facts.add([atom], *[key for key in grouping.attributes if key in settled])
+    return evolve(term, atoms=frozenset([atom]))
 
 
 def _positional(trace: Trace, function: str, value: Traced, grouping: Grouping, order: list[int]) -> Traced:
     facts = trace.facts
-    attribute = facts.new()
-    facts.add(grouping.rows, attribute)
-    if function in _OFFSETS:
+    attribute = facts.function_of(tuple(grouping.rows))
+    if function in ("LAG", "LEAD"):
+        trace.shifted[attribute] = value.essence
+    if function not in _RANKS:
         return Traced(attribute, value.terms, number=value.number, unit=value.unit)
     if function in ("ROW_NUMBER", "RANK", "DENSE_RANK"):
         # This is why `WHERE n = 1` leaves one row, or one period, for each partition.
         facts.add([attribute, *grouping.attributes], *(grouping.rows if function == "ROW_NUMBER" else order))
         trace.ranks.add(attribute)
     rows = frozenset(grouping.rows)
-    return Traced(attribute, (Term(rows=rows, atoms=rows),))
+    is_share = function in ("PERCENT_RANK", "CUME_DIST")
+    return Traced(attribute, (Term(rows=rows, atoms=rows),), number=None if is_share else "bigint")
 
 
 def _result(term: Term, operand: Operand, function: str, row: int, index: int) -> Term:
@@ -178,7 +207,7 @@ def _with_atoms(terms: Sequence[Term], grouping: Grouping) -> tuple[Term, ...]:
 
 
 def _number(trace: Trace, call: exp.Expr, function: str, value: Traced) -> Literal["integer", "bigint"] | None:
-    if function in _PICKS or (function == "AVG" and trace.speaks("tsql", "redshift")):
+    if function in _PICKS or (function == "AVG" and trace.speaks(*_AVERAGE_AS_INTEGERS)):
         return value.number
     if not isinstance(call, exp.Sum) or not value.number:
         return None

@@ -33,6 +33,18 @@ def either(trace: Trace, operator: str, node: exp.Expr, attribute: int, values: 
     )
 
 
+def subtract(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Traced) -> Traced:
+    """A stock less its own LAG or LEAD is a change, and changes do add up over time."""
+    result = either(trace, "-", node, attribute, [left, right.negated()])
+    if trace.shifted.get(right.essence) != left.essence and trace.shifted.get(left.essence) != right.essence:
+        return result
+    terms = (
+        evolve(term, axes=tuple(axis for axis in term.axes if axis.name != axis.source.definition.time))
+        for term in result.terms
+    )
+    return evolve(result, terms=tuple(terms))
+
+
 def multiply(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Traced) -> Traced:
     trace.combine("*", left, right, node)
     number = _number([left, right])
@@ -110,7 +122,7 @@ def _pair_up(trace: Trace, a: Term, b: Term) -> bool:
     """Whether two readings of one product are joined one to one, and so make a single row."""
     if not (a.columns and b.columns) or len({column.product for column in a.columns + b.columns}) > 1:
         return False
-    return all(x.rows <= trace.facts.closure(y.rows, a.guards, b.guards) for x, y in ((a, b), (b, a)))
+    return all(trace.facts.closure(y.rows, a.guards, b.guards).covers(x.rows) for x, y in ((a, b), (b, a)))
 
 
 def _is_the_base(below: Term, weighted: Term) -> bool:
@@ -168,6 +180,8 @@ def _weighted(trace: Trace, a: Term, left: Traced, b: Term, right: Traced) -> Te
         elif rate.divisor is not None and not rate.derived and rate.rows == weight.rows:
             # `a * (1.0 / b)` is `a / b`.
             term = evolve(term, derived="ratio", divisor=rate.divisor)
+        elif rate.derived == "ratio" and _is_applied_to(trace, rate, weight):
+            term = evolve(term, derived=None, divisor=None)
         if _multiplies_a_total(rate, weight):
             term = evolve(term, total_of=term.total_of | rate.rows)
         indicators = [column for column in rate.columns if column.variable.role == Role.INDICATOR]
@@ -176,6 +190,15 @@ def _weighted(trace: Trace, a: Term, left: Traced, b: Term, right: Traced) -> Te
             if column.source is indicator.source and column.name == indicator.variable.denominator:
                 term = evolve(term, is_weighted=True)
     return term if a.divisor is None and b.divisor is None else evolve(term, total_of=frozenset())
+
+
+def _is_applied_to(trace: Trace, ratio: Term, figure: Term) -> bool:
+    """An order's discount times a line's price is that line's part of it."""
+    if figure.derived or not figure.columns or any(each.variable.role != Role.MEASURE for each in figure.columns):
+        return False
+    guards = ratio.guards | figure.guards
+    is_finer = trace.facts.closure(figure.rows, guards).covers(ratio.rows)
+    return is_finer and not trace.facts.closure(ratio.rows, guards).covers(figure.rows)
 
 
 def _multiplies_a_total(total: Term, factor: Term) -> bool:

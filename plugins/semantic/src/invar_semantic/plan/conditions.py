@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Value
+from invar_semantic.plan import dates
 from invar_semantic.plan.lineage import Trace, Traced
 from invar_semantic.plan.model import Column, Filter, Join, Source
 
@@ -37,6 +38,7 @@ def equate(trace: Trace, pairs: list[tuple[Traced, Traced]]) -> None:
     for left, right in pairs:
         trace.facts.equate([left.attribute], [right.attribute])
         trace.facts.add((), *left.guards, *right.guards)
+        dates.learn_equal(trace, left, right)
         for value, other in ((left, right), (right, left)):
             if other.is_constant:
                 for guard in trace.facts.guards_of(value.attribute):
@@ -65,6 +67,18 @@ def _share_the_level(trace: Trace, first: Source, second: Source, equal: set[str
     entity = set(product.grain) - {product.time}
     if product.levels and entity and entity <= equal:
         trace.facts.equate(*([trace.attributes[Column(each, product.levels.column)]] for each in (first, second)))
+
+
+def _key_the_level(trace: Trace, value: Traced, level: Value) -> None:
+    """Among the rows of one level, the key that the catalog gives for it identifies a row."""
+    if len(value.origins) != 1 or trace.attributes[column := value.origins[0]] != value.attribute:
+        return
+    product = column.source.definition
+    if product.levels and product.levels.column == column.name and (key := product.levels.keys.get(str(level))):
+        causes, effects = (
+            [trace.attributes[Column(column.source, n)] for n in names] for names in (key, product.grain)
+        )
+        trace.facts.add(causes, *effects)
 
 
 def _parts(node: exp.Expr, connector: type[exp.Connector]) -> list[exp.Expr]:
@@ -127,6 +141,12 @@ class _Learner:
         for value, operator, literals in self._limits:
             if self._leaves_one_value(value, operator, literals):
                 trace.facts.add((), value.attribute)
+            if operator == "in" and len(literals) == 1:
+                _key_the_level(trace, value, literals[0])
+            if operator in ("<", "<=") and literals:
+                for sign, low in self._limits_on(value):
+                    if sign == ">=" and low:
+                        dates.learn_range(trace, value, low[0], literals[0], is_high_included=operator == "<=")
             if not trace.facts.guards_of(value.attribute):
                 trace.filters += [Filter(column, operator, literals) for column in value.origins]
                 if not value.origins and not any(term.made_by for term in value.terms):
@@ -190,22 +210,26 @@ class _Learner:
                 if clause != "having" and not self._trace.facts.guards_of(self._trace.attributes[column]):
                     self._trace.filters.append(Filter(column, "other"))
 
+    def _limits_on(self, value: Traced) -> list[tuple[str, tuple[Value, ...]]]:
+        return [(sign, values) for other, sign, values in self._limits if other.attribute == value.attribute]
+
     def _leaves_one_value(self, value: Traced, operator: str, literals: tuple[Value, ...]) -> bool:
         if operator in ("<", "<=") and value.attribute in self._trace.ranks:
             return literals == ((2,) if operator == "<" else (1,))
         if len(value.origins) != 1 or not literals or operator not in ("not in", "<=", "<"):
             return False
         column = value.origins[0]
+        levels = column.source.definition.levels
+        if operator == "not in" and not (levels and levels.column == column.name):
+            return False
         limits = [(each.operator, each.values) for each in self._trace.filters if each.column == column]
-        limits += [(sign, values) for other, sign, values in self._limits if other.attribute == value.attribute]
+        limits += self._limits_on(value)
         if operator != "not in":
             high = literals[0]
             if operator == "<":
                 return bool(value.number) and isinstance(high, int) and (">=", (high - 1,)) in limits
             return (">=", literals) in limits
-        levels = column.source.definition.levels
-        if levels is None or levels.column != column.name:
-            return False
+        assert levels
         excluded = {each for sign, values in limits if sign == "not in" for each in values}
         return len(set(levels.order) - excluded) <= 1
 

@@ -1,5 +1,6 @@
 """Follows an expression to the variables behind it."""
 
+import re
 from collections.abc import Callable
 from typing import Literal
 
@@ -7,7 +8,7 @@ from attrs import evolve
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Role, Value
-from invar_semantic.plan import aggregation, arithmetic
+from invar_semantic.plan import aggregation, arithmetic, dates
 from invar_semantic.plan.conditions import assume
 from invar_semantic.plan.lineage import Scope, Term, Trace, Traced, Unfollowed
 from invar_semantic.plan.model import Truncation, Unknown, Use
@@ -16,8 +17,12 @@ _INTEGER_TYPES = exp.DataType.INTEGER_TYPES
 _KEEP_THE_FIGURE = (exp.Round, exp.Abs, exp.Floor, exp.Ceil, exp.Nullif, exp.Neg)
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ)
 _SCALAR_FUNCTIONS = {"printf", "format", "to_char", "trunc", "width_bucket", "typeof"}
-_DATE_PARTS = {exp.Year: "year", exp.Quarter: "quarter", exp.Month: "month", exp.Week: "week", exp.Day: "day"}
-_FORMAT_GRAINS = {"%S": "second", "%M": "minute", "%H": "hour", "%d": "day", "%j": "day", "%W": "week", "%m": "month"}
+_MAKES_ROWS = re.compile(
+    r"\w+_to_table|jsonb?_(array_elements|each|object_keys|to_recordset|path_query)(_text)?"
+    r"|regexp_matches|generate_subscripts|arrayjoin",
+    re.IGNORECASE,
+)
+_MAX_UNKNOWNS = 20
 
 
 class Evaluator:
@@ -37,6 +42,8 @@ class Evaluator:
             return self._subquery(node)
         if isinstance(node, exp.Case | exp.If):
             return self._choice(node)
+        if self._hides_a_column(node):
+            raise Unfollowed(f"{self.trace.text(node)} does not name its column: write the name")
         if isinstance(node, exp.Placeholder | exp.Parameter):
             return Traced(self.trace.facts.computed(id(node), ()))
         if isinstance(node, exp.Connector):
@@ -53,6 +60,11 @@ class Evaluator:
     def use(self, value: Traced) -> Traced:
         self.trace.uses.extend(Use(column, self.scope.clause) for column in value.origins)
         return value
+
+    def _hides_a_column(self, node: exp.Expr) -> bool:
+        if self.trace.speaks("snowflake") and isinstance(node, exp.Parameter):
+            return node.name.isdigit()
+        return isinstance(node, exp.Columns | exp.PositionalColumn | exp.DynamicIdentifier)
 
     def _column(self, node: exp.Column) -> Traced:
         if node.is_star:
@@ -78,6 +90,8 @@ class Evaluator:
             scope = None if table and tables else scope.outer
         known = tuple(each for relation in self.scope.tables for each, _ in relation.outputs)
         self.trace.unknowns.append(Unknown("column", ".".join(part.name for part in node.parts), known))
+        if len(self.trace.unknowns) >= _MAX_UNKNOWNS:
+            raise Unfollowed("further columns may be unknown too")
         return Traced(self.trace.facts.new())
 
     def _alias(self, name: str) -> Traced:
@@ -131,16 +145,16 @@ class Evaluator:
         attribute = trace.facts.computed(tuple(settings), (value.attribute for value in values))
         if isinstance(node, exp.Rand | exp.Uuid):
             return Traced(trace.facts.new())
-        if isinstance(node, exp.Explode | exp.Unnest | exp.GenerateSeries):
+        if _makes_rows(node):
             raise Unfollowed(f"{trace.text(node)} makes rows that the catalog does not describe")
+        if dates.leaves_a_date_as_it_is(node, values):
+            return values[0]
         if operation := _ARITHMETIC.get(type(node)):
             return operation(trace, node, attribute, *values)
         if isinstance(node, exp.Pow) and isinstance(values[1].literal, int | float) and values[1].literal < 0:
             return arithmetic.inverse_power(trace, node, attribute, *values)
         if isinstance(node, exp.Add):
             return arithmetic.either(trace, "+", node, attribute, values)
-        if isinstance(node, exp.Sub):
-            return arithmetic.either(trace, "-", node, attribute, [values[0], values[1].negated()])
         if _keeps_values_apart(node, values):
             trace.facts.add([attribute], values[0].attribute)
         if isinstance(node, exp.Coalesce | exp.Greatest | exp.Least):
@@ -156,8 +170,14 @@ class Evaluator:
             if isinstance(node, _COMPARISONS):
                 trace.combine("compare", values[0], values[1], node)
             return Traced(attribute, (Term(),), number="integer")
-        result = arithmetic.blend(attribute, values)
-        if grain := _time_grain(node):
+        return self._other_function(node, attribute, values)
+
+    def _other_function(self, node: exp.Expr, attribute: int, values: list[Traced]) -> Traced:
+        trace, result = self.trace, arithmetic.blend(attribute, values)
+        if isinstance(node, exp.DateDiff | exp.Length) or (isinstance(node, exp.Mod) and all(v.number for v in values)):
+            result = evolve(result, number="integer")
+        dates.learn_period(trace, node, attribute, values)
+        if grain := dates.time_grain(node):
             trace.truncations.extend(Truncation(column, grain) for column in result.columns)
         if isinstance(node, exp.Anonymous) and self._may_aggregate(node, result):
             trace.doubts.append(f"{node.name.upper()} is an unknown function, and may be an aggregate")
@@ -184,6 +204,7 @@ class Evaluator:
 
 
 _ARITHMETIC: dict[type, Callable[..., Traced]] = {
+    exp.Sub: arithmetic.subtract,
     exp.Mul: arithmetic.multiply,
     exp.Div: arithmetic.divide,
     exp.IntDiv: arithmetic.divide,
@@ -201,12 +222,7 @@ def _keeps_values_apart(node: exp.Expr, values: list[Traced]) -> bool:
     return False
 
 
-def _time_grain(node: exp.Expr) -> str | None:
-    if isinstance(node, exp.DateTrunc | exp.TimestampTrunc | exp.DatetimeTrunc):
-        return node.text("unit").lower()
-    if isinstance(node, exp.Extract):
-        return node.name.lower()
-    if isinstance(node, exp.TimeToStr):
-        pattern = node.text("format")
-        return next((grain for code, grain in _FORMAT_GRAINS.items() if code in pattern), "year")
-    return next((grain for kind, grain in _DATE_PARTS.items() if isinstance(node, kind)), None)
+def _makes_rows(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        return bool(_MAKES_ROWS.fullmatch(node.name))
+    return isinstance(node, exp.Explode | exp.Unnest | exp.GenerateSeries | exp.Inline)

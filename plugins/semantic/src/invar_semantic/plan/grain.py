@@ -1,13 +1,14 @@
 """What a grouping does to the rows of each thing that is aggregated: which keys it collapses, and what it repeats."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from attrs import evolve
 
+from invar_semantic.plan.dependencies import Settled
 from invar_semantic.plan.lineage import Relation, Term, Trace, Traced, unique
-from invar_semantic.plan.model import Column, Filter, Operand, Source
+from invar_semantic.plan.model import Column, Operand
+from invar_semantic.plan.unions import compare_arms
 
 
 class Grouping:
@@ -26,10 +27,10 @@ class Grouping:
                 # Shares of one total do add up.
                 derived=None if term.divisor in fixed else term.derived,
                 is_weighted=term.is_weighted,
-                is_single_row=term.rows <= fixed and not term.branches,
+                is_single_row=fixed.covers(term.rows) and not term.branches,
             )
             if counts_repeats:
-                merges = is_distinct and not term.rows <= self._settled(term, [value.attribute])
+                merges = is_distinct and not self._settled(term, [value.attribute]).covers(term.rows)
                 operand = evolve(operand, drops_equal_values=merges or (term.is_deduplicated and function == "SUM"))
                 # The mean of copies of one value is that value.
                 is_copied = function == "AVG" and operand.is_single_row and len(value.terms) == 1
@@ -39,13 +40,13 @@ class Grouping:
             operands.append(operand)
         if counts_repeats and function != "COUNT":
             self._compare_cases(value.terms, operands)
-            self._compare_arms(value.terms, operands)
+            compare_arms(self._trace, self._keys, value.terms, operands)
         return operands
 
-    def _settled(self, term: Term, *given: Sequence[int] | frozenset[int]) -> set[int]:
+    def _settled(self, term: Term, *given: Sequence[int] | frozenset[int]) -> Settled:
         return self._trace.facts.closure(self.attributes, term.guards, *given)
 
-    def _is_collapsed(self, axis: Column, term: Term, fixed: set[int]) -> bool:
+    def _is_collapsed(self, axis: Column, term: Term, fixed: Settled) -> bool:
         attributes, product = self._trace.attributes, axis.source.definition
         if attributes[axis] in fixed:
             return False
@@ -66,7 +67,7 @@ class Grouping:
         if not term.rows:
             return ("chasm", facts) if (facts := self._independent_facts(term)) else (None, ())
         if loose := self._loose(term, term.rows):
-            labels = tuple(table.label for table in loose)
+            labels = tuple(dict.fromkeys(_culprits(loose, self._settled(term, term.rows))))
             return "chasm" if self._independent_facts(term) else "join", labels
         if term.total_of and (loose := self._loose(term, term.total_of)):
             return "join", tuple(table.label for table in loose)
@@ -84,7 +85,7 @@ class Grouping:
             for table in self._tables
             if not any(table.row in settled and row not in reach[table.row] for row, settled in reach.items())
         ]
-        if any(settled.issuperset(self.rows) for settled in reach.values()):
+        if any(settled.covers(self.rows) for settled in reach.values()):
             return ()
         # Pairs from one table are counted on purpose.
         labels = tuple(dict.fromkeys(table.label for table in finest))
@@ -104,58 +105,9 @@ class Grouping:
                 if len(values) > 1 and attribute not in fixed:
                     operands[index] = evolve(operands[index], collapsed=unique([*operands[index].collapsed, axis]))
 
-    def _compare_arms(self, terms: Sequence[Term], operands: list[Operand]) -> None:
-        """Arms of a UNION ALL may each be sound, and together span periods or levels, or hold the same rows."""
-        if not any(term.branches for term in terms):
-            return
-        fixed = self._trace.facts.closure(self.attributes)
-        for (index, a), (_, b) in combinations(enumerate(terms), 2):
-            arms = dict(a.branches)
-            unions = [union for union, arm in b.branches if arms.get(union, arm) != arm]
-            if not unions or fixed.intersection(unions) or not a.columns or _names(a) != _names(b):
-                continue
-            first, second = a.columns[0].source, b.columns[0].source
-            product = first.definition
-            axes = [name for name in (product.time, product.levels and product.levels.column) if name]
-            mixed = [Column(first, name) for name in axes if not self._agree(name, first, second)]
-            operand = evolve(operands[index], collapsed=unique([*operands[index].collapsed, *mixed]))
-            ours, theirs = self._filters(first), self._filters(second)
-            if not any(_exclude(x, y) or _exclude(y, x) for x in ours for y in theirs):
-                shapes = [{(each.column.name, each.operator, each.values) for each in side} for side in (ours, theirs)]
-                is_plain = all(values for _, _, values in shapes[0] & shapes[1])
-                if is_plain and (shapes[0] <= shapes[1] or shapes[1] <= shapes[0]):
-                    operand = evolve(operand, repetition="overlap", repeated_by=("UNION ALL",))
-                else:
-                    self._trace.doubts.append(f"the arms of a UNION ALL may hold the same rows of {first.product}")
-            operands[index] = operand
 
-    def _filters(self, source: Source) -> list[Filter]:
-        return [each for each in self._trace.filters if each.column.source is source]
-
-    def _agree(self, name: str, first: Source, second: Source) -> bool:
-        ours, theirs = Column(first, name), Column(second, name)
-        if any(ours in key.origins and theirs in key.origins for key in self._keys):
-            return True
-        pins = [
-            {each.values for each in self._trace.filters if each.column == column and each.operator == "in"}
-            for column in (ours, theirs)
-        ]
-        return any(len(values) == 1 for values in pins[0] & pins[1])
-
-
-def _names(term: Term) -> list[str]:
-    return [str(column) for column in term.columns]
-
-
-def _exclude(a: Filter, b: Filter) -> bool:
-    """Whether no row meets both."""
-    if a.column.name != b.column.name or not (a.values and b.values):
-        return False
-    if len({isinstance(value, str) for value in a.values + b.values}) > 1:
-        return False
-    if a.operator == "in" and b.operator in ("in", "not in"):
-        return set(a.values).isdisjoint(b.values) if b.operator == "in" else set(a.values) <= set(b.values)
-    if a.operator not in ("in", "<", "<=") or b.operator not in ("in", ">", ">="):
-        return False
-    high, low = max(a.values), min(b.values)
-    return bool(high < low or (high == low and (a.operator == "<" or b.operator == ">")))  # type: ignore[operator]
+def _culprits(tables: Sequence[Relation], settled: Settled) -> Iterator[str]:
+    """The loose tables by name, looking into subqueries that only pass rows on."""
+    for table in tables:
+        if table.row not in settled:
+            yield from [*_culprits(table.inner if table.select else (), settled)] or [table.label]

@@ -1,6 +1,7 @@
 """What is known of each value and each table while a query is followed."""
 
 from collections.abc import Callable, Iterable
+from functools import cache, cached_property, partial
 from typing import Literal
 
 from attrs import define, evolve, field, frozen
@@ -104,7 +105,14 @@ class Relation:
         return evolve(self, outputs=outputs, guards=self.guards | {guard})
 
     def named(self, folded: str) -> list[Traced]:
-        return [value for name, value in self.outputs if name.casefold() == folded]
+        return self._by_name.get(folded, [])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Traced]]:
+        found: dict[str, list[Traced]] = {}
+        for name, value in self.outputs:
+            found.setdefault(name.casefold(), []).append(value)
+        return found
 
 
 @frozen
@@ -151,6 +159,12 @@ class Trace:
     # By guard and attribute, the constant that a condition sets it equal to.
     cases: dict[tuple[int, int], int] = field(factory=dict)
     ranks: set[int] = field(factory=set)
+    # By row, the table that it is of.
+    tables: dict[int, Source] = field(factory=dict)
+    # By attribute, the value that it is a LAG or LEAD of.
+    shifted: dict[int, int] = field(factory=dict)
+    # By date, the attribute of each period that holds it.
+    periods: dict[int, dict[str, int]] = field(factory=dict)
     group_keys: list[Column] = field(factory=list)
     filters: list[model.Filter] = field(factory=list)
     joins: list[model.Join] = field(factory=list)
@@ -159,6 +173,7 @@ class Trace:
     truncations: list[model.Truncation] = field(factory=list)
     unknowns: list[model.Unknown] = field(factory=list)
     doubts: list[str] = field(factory=list)
+    _writers: dict[int, Callable[[], str]] = field(factory=dict)
 
     def text(self, node: exp.Expr) -> str:
         return node.sql(self.dialect, comments=False)
@@ -168,10 +183,16 @@ class Trace:
 
     def combine(self, operator: str, left: Traced, right: Traced, node: exp.Expr) -> None:
         if left.columns and right.columns:
-            text = operator.upper() if operator == "union" else self.text(node)
+            if id(node) not in self._writers:
+                self._writers[id(node)] = cache(partial(self._brief_text, node))
             self.combinations.append(
-                model.Combination(operator, left.columns, right.columns, text, (left.unit, right.unit))
+                model.Combination(
+                    operator, left.columns, right.columns, self._writers[id(node)], (left.unit, right.unit)
+                )
             )
+
+    def _brief_text(self, node: exp.Expr) -> str:
+        return "UNION" if isinstance(node, exp.Union) else self.text(node)
 
     def correlated(self, query: exp.Expr, scope: Scope) -> tuple[Relation, set[int]]:
         """A subquery that runs once for each row of `scope`, and the attributes that it takes from outside."""
@@ -180,7 +201,7 @@ class Trace:
         with facts.guarded(range(start), guard):
             relation = self.follow(query, Scope(scope, scope.ctes))
         taken = {attribute for attribute in facts.ambient if attribute < start}
-        own = {value.attribute for table in scope.tables for _, value in table.outputs}
+        own = {value.attribute for table in scope.tables for _, value in table.outputs} if taken else set()
         facts.ambient = before | (taken - own)
         return relation.given(guard), taken
 

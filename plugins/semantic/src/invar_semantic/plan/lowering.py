@@ -35,7 +35,9 @@ class Planner:
         )
         trace, result = follower.trace, None
         try:
-            result = follower.query(_parse(sql, parser), Scope())
+            result = follower.query(query := _parse(sql, parser), Scope())
+            if not trace.sources and (call := query.find(exp.Anonymous)):
+                raise Unfollowed(f"its figures come from the function {call.name}, and from no table of the catalog")
         except Unfollowed as reason:
             trace.doubts.append(str(reason))
         except RecursionError:

@@ -1,5 +1,6 @@
 """What a query does, in the catalog's terms. Names are spelt as the catalog spells them."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -81,13 +82,18 @@ class Combination:
     operator: str
     left: tuple[Column, ...]
     right: tuple[Column, ...]
-    sql: str
+    _write: Callable[[], str] = field(repr=False)
     units: tuple[str | None, str | None] = (None, None)
+
+    @property
+    def sql(self) -> str:
+        """Written on demand, since every arm of a long CASE has the same."""
+        return self._write()
 
 
 @frozen
 class Division:
-    """A division of one integer by another, in a dialect that drops the remainder."""
+    """A division of one integer by another, or a mean of integers, in a dialect that drops the remainder."""
 
     sql: str
     is_by_constant: bool

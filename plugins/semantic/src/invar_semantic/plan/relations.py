@@ -83,8 +83,7 @@ class Follower:
                 facts.add([*facts.ambient, *(self._key(key, node, evaluate).attribute for key in on.expressions)], row)
             else:
                 row, outputs = self._distinct(outputs)
-        limit = node.args.get("limit")
-        if limit and (limit.text("expression") or limit.text("count")) == "1" and not limit.args.get("limit_options"):
+        if _keeps_one_row(node.args.get("limit")):
             facts.add(facts.ambient, row)
         return Relation(row, outputs, select=None if scope.group or distinct else node, inner=tuple(scope.tables))
 
@@ -127,11 +126,10 @@ class Follower:
         # SQLite takes bare columns from the row that a lone MIN or MAX picks.
         own = [each.function for each in self.trace.aggregates if each.node.tables is scope.tables]
         picks_a_row = self.trace.speaks("sqlite") and own in (["MIN"], ["MAX"])
-        for name, value in outputs:
-            if value.attribute not in settled:
-                if not picks_a_row and any(column.variable.role != Role.DIMENSION for column in value.columns):
-                    self.trace.doubts.append(f"{name} is neither grouped nor aggregated, so any row may give it")
-                facts.add([row], value.attribute)
+        for name, value in [output for output in outputs if output[1].attribute not in settled]:
+            if not picks_a_row and any(column.variable.role != Role.DIMENSION for column in value.columns):
+                self.trace.doubts.append(f"{name} is neither grouped nor aggregated, so any row may give it")
+            facts.add([row], value.attribute)
         return self._merging(outputs, row)
 
     def _distinct(self, outputs: list[tuple[str, Traced]]) -> tuple[int, list[tuple[str, Traced]]]:
@@ -144,7 +142,7 @@ class Follower:
         """Mark the terms of which different rows become one because their values are equal."""
 
         def marked(term: Term) -> Term:
-            is_kept = term.rows <= {row} or term.rows <= self.trace.facts.closure([row], term.guards)
+            is_kept = term.rows <= {row} or self.trace.facts.closure([row], term.guards).covers(term.rows)
             return term if is_kept else evolve(term, is_deduplicated=True)
 
         return [(name, evolve(value, terms=tuple(map(marked, value.terms)))) for name, value in outputs]
@@ -230,6 +228,8 @@ class Follower:
         evaluate: Evaluator,
     ) -> dict[str, tuple[Traced, Traced]]:
         """The columns of USING, or of a natural join."""
+        if not (join.args.get("using") or join.method):
+            return {}
         ours, theirs = ({name.casefold(): v for each in side for name, v in each.outputs} for side in (left, right))
         ours |= merged
         names = [each.name.casefold() for each in join.args.get("using") or ()]
@@ -273,6 +273,8 @@ class Follower:
         row, selector, guards = facts.new(), facts.new(), [facts.new() for _ in arms]
         for arm, guard in zip(arms, guards, strict=True):
             facts.equate([row], [arm.row], given=[guard])
+        if not is_distinct and facts.closure().covers(arm.row for arm in arms):
+            facts.add([selector, *facts.ambient], row)
         outputs = []
         for position, (name, _) in enumerate(arms[0].outputs):
             attribute, values = facts.computed(position, [row]), []
@@ -286,6 +288,14 @@ class Follower:
             united = arithmetic.either(self.trace, "union", node, attribute, values)
             outputs.append((name, evolve(united, origins=unique(each for v in values for each in v.origins))))
         return Relation(*self._distinct(outputs)) if is_distinct else Relation(row, outputs)
+
+
+def _keeps_one_row(limit: exp.Expr | None) -> bool:
+    """Not so with PERCENT, WITH TIES, or ClickHouse's LIMIT 1 BY."""
+    if not limit or limit.expressions or (limit.text("expression") or limit.text("count")) != "1":
+        return False
+    options = limit.args.get("limit_options")
+    return not (options and (options.args.get("percent") or options.args.get("with_ties")))
 
 
 def _renamed(relation: Relation, node: exp.Expr) -> Relation:

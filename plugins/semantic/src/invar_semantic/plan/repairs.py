@@ -1,23 +1,26 @@
 """Mechanical corrections. Each gives the whole query anew, or None where a person or a model must choose."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from sqlglot import exp
 
-from invar_semantic.catalog.model import Role
 from invar_semantic.plan.lineage import Call, Relation
 from invar_semantic.plan.lowering import dialect_named
 from invar_semantic.plan.model import Aggregate, Plan, Source
 
 _AFTER_WHERE = ("expressions", "group", "having", "qualify", "windows", "order", "distinct")
+_NOT_ADDED = (exp.Div, exp.SafeDivide, exp.IntDiv, exp.Nullif)
+# There `1.0` is a decimal with one place, and so is a quotient of it.
+_KEEP_DECIMAL_PLACES = ("presto", "trino", "athena")
 
 
 def with_exact_division(plan: Plan) -> str | None:
     draft = _Draft(plan, plan.integer_divisions[0].node)
     for division in {id(each.node): draft.twin(each.node) for each in plan.integer_divisions}.values():
-        if division is None:
+        if division is None or isinstance(division.this, exp.Distinct):
             return None
-        division.set("this", _times("1.0", division.this))
+        division.set("this", draft.times(1, division.this))
     return draft.text()
 
 
@@ -27,13 +30,13 @@ def with_recomputed_indicators(plan: Plan, aggregates: Sequence[Aggregate]) -> s
         call: Call = aggregate.node
         indicator = aggregate.columns[0]
         variable, shown = indicator.variable, call.arguments[0].unnest()
-        if not (call.is_plain_variable and variable.role == Role.INDICATOR and variable.numerator):
+        if not (call.is_plain_variable and variable.is_recomputable):
             return None
         parts = [
-            draft.reach(call.tables, indicator.source, name, like=shown)
-            for name in (variable.numerator, variable.denominator or "")
+            draft.reach(call.tables, indicator.source, str(name), like=shown)
+            for name in (variable.numerator, variable.denominator)
         ]
-        if not (parts[0] and parts[1] and draft.divide_totals(call, parts[0], parts[1], str(float(variable.scale)))):
+        if not (parts[0] and parts[1] and draft.divide_totals(call, parts[0], parts[1], variable.scale)):
             return None
     return draft.text()
 
@@ -41,17 +44,33 @@ def with_recomputed_indicators(plan: Plan, aggregates: Sequence[Aggregate]) -> s
 def with_ratio_of_totals(plan: Plan, aggregates: Sequence[Aggregate]) -> str | None:
     draft = _Draft(plan, aggregates[0].node.whole)
     for aggregate in _once(aggregates):
-        ratio, scale = aggregate.node.arguments[0].unnest(), "1.0"
-        if isinstance(ratio, exp.Mul):
-            for factor, rest in ((ratio.this, ratio.expression), (ratio.expression, ratio.this)):
-                if factor.is_number:
-                    ratio, scale = rest.unnest(), str(float(factor.to_py()))
-        if aggregate.function != "AVG" or not isinstance(ratio, exp.Div):
+        ratio, scale = _unscaled(aggregate.node.arguments[0])
+        if aggregate.function != "AVG" or not isinstance(ratio, exp.Div | exp.SafeDivide):
             return None
-        below = ratio.expression.this if isinstance(ratio.expression, exp.Nullif) else ratio.expression
-        if not draft.divide_totals(aggregate.node, ratio.this.copy(), below.copy(), scale):
+        above, below = ratio.this, ratio.expression.unnest()
+        if isinstance(below, exp.Nullif) and below.expression == exp.Literal.number(0):
+            below = below.this
+        # A side that is null on some rows leaves them out of the mean, but not out of the other side's sum.
+        is_partial = any(term.guards for term in aggregate.node.terms)
+        if is_partial or any(
+            _unscaled(side)[0].find(*_NOT_ADDED) or not side.find(exp.Column) for side in (above, below)
+        ):
+            return None
+        if not draft.divide_totals(aggregate.node, above.copy(), below.copy(), scale):
             return None
     return draft.text()
+
+
+def _unscaled(node: exp.Expr) -> tuple[exp.Expr, float]:
+    """An expression without the numbers that it is multiplied or divided by, and what they come to."""
+    node = node.unnest()
+    if isinstance(node, exp.Mul | exp.Div):
+        sides = [(node.this, node.expression), *([(node.expression, node.this)] if isinstance(node, exp.Mul) else [])]
+        for rest, factor in sides:
+            if factor.is_number and (number := float(factor.to_py())):
+                core, scale = _unscaled(rest)
+                return core, scale * number if isinstance(node, exp.Mul) else scale / number
+    return node, 1
 
 
 def with_each_row_once(plan: Plan, aggregates: Sequence[Aggregate]) -> str | None:
@@ -77,6 +96,7 @@ class _Draft:
         self._twins = {id(a): b for a, b in zip(node.root().walk(), self._root.walk(), strict=True)}
         self._taken = {each.name.casefold() for each in self._root.find_all(exp.Identifier)}
         self._taken |= {name.casefold() for product in plan.products.values() for name in product.variables}
+        self._counts = Counter[str]()
 
     def twin(self, node: exp.Expr | None) -> exp.Expr | None:
         return self._twins.get(id(node))
@@ -85,11 +105,19 @@ class _Draft:
         return self._root.sql(self._dialect, copy=False)
 
     def fresh(self, stem: str) -> str:
-        number = 1
-        while f"{stem}_{number}".casefold() in self._taken:
-            number += 1
-        self._taken.add(f"{stem}_{number}".casefold())
-        return f"{stem}_{number}"
+        while True:
+            self._counts[stem] += 1
+            if (name := f"{stem}_{self._counts[stem]}").casefold() not in self._taken:
+                self._taken.add(name.casefold())
+                return name
+
+    def times(self, factor: float, node: exp.Expr) -> exp.Expr:
+        """A product that is no integer, so that dividing it keeps the remainder."""
+        text = str(float(factor))
+        if type(self._dialect).__name__.lower() in _KEEP_DECIMAL_PLACES and "e" not in text:
+            text += "e0"
+        needs_brackets = isinstance(node, exp.Binary) and not isinstance(node, exp.Mul | exp.Div)
+        return exp.Mul(this=exp.Literal.number(text), expression=exp.Paren(this=node) if needs_brackets else node)
 
     def reach(self, tables: Sequence[Relation], source: Source, name: str, *, like: exp.Expr) -> exp.Expr | None:
         """A variable as a SELECT over `tables` writes it. Subqueries on the way are made to pass it on."""
@@ -105,7 +133,7 @@ class _Draft:
                 return exp.Column(this=alias.copy(), table=qualifier)
         return None
 
-    def divide_totals(self, call: Call, above: exp.Expr, below: exp.Expr, scale: str) -> bool:
+    def divide_totals(self, call: Call, above: exp.Expr, below: exp.Expr, scale: float) -> bool:
         whole = self.twin(call.whole)
         if whole is None or isinstance(whole, exp.WithinGroup):
             return False
@@ -120,7 +148,7 @@ class _Draft:
             return wrapped
 
         ratio: exp.Expr = exp.Div(
-            this=_times(scale, total(above)),
+            this=self.times(scale, total(above)),
             expression=exp.Nullif(this=total(below), expression=exp.Literal.number(0)),
             typed=self._dialect.TYPED_DIVISION,
             safe=self._dialect.SAFE_DIVISION,
@@ -132,11 +160,6 @@ class _Draft:
 def _once(aggregates: Sequence[Aggregate]) -> list[Aggregate]:
     """A CTE that is read twice is written once."""
     return list({id(each.node.whole): each for each in aggregates}.values())
-
-
-def _times(factor: str, node: exp.Expr) -> exp.Expr:
-    needs_brackets = isinstance(node, exp.Binary) and not isinstance(node, exp.Mul | exp.Div)
-    return exp.Mul(this=exp.Literal.number(factor), expression=exp.Paren(this=node) if needs_brackets else node)
 
 
 def _row_keys(draft: _Draft, aggregate: Aggregate) -> list[exp.Expr]:
@@ -152,6 +175,12 @@ def _row_keys(draft: _Draft, aggregate: Aggregate) -> list[exp.Expr]:
         for name in source.definition.grain
     ]
     return [key for key in keys if key] if all(keys) else []
+
+
+def _emptiness(value: exp.Expr, function: str) -> exp.Expr:
+    """A condition on the other table can empty some copies of a row, so those must come last."""
+    rank = exp.case().when(exp.paren(value).is_(exp.null()), "2")
+    return (rank if function == "COUNT" else rank.when(exp.paren(value).eq(0), "1")).else_("0")
 
 
 def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[int, list[exp.Expr]]) -> bool:
@@ -180,22 +209,22 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
         else key
         for key in (group.expressions if group else ())
     ]
-    passed: list[exp.Expr] = []
+    copies: dict[exp.Expr, str] = {}
     replacements = []
     for aggregate in aggregates:
-        argument, copy = draft.twin(aggregate.node.arguments[0]), draft.fresh("copy")
-        row = keys[id(aggregate)]
+        argument, row = draft.twin(aggregate.node.arguments[0]), keys[id(aggregate)]
         assert argument
-        # A condition on the other table can give the copies of a row different values.
-        varying = [argument] if argument.find(exp.Case, exp.If) else []
+        first = row[0].copy() if aggregate.node.is_plain_variable else _emptiness(argument, aggregate.function)
         window = exp.Window(
             this=exp.RowNumber(),
-            partition_by=[each.copy() for each in (*partition, *row, *varying)],
-            order=exp.Order(expressions=[row[0].copy()]),
+            partition_by=[each.copy() for each in (*partition, *row)],
+            order=exp.Order(expressions=[first]),
         )
-        passed.append(exp.alias_(window, copy))
-        replacements.append((draft.twin(aggregate.node.function), copy))
+        if window not in copies:
+            copies[window] = draft.fresh("copy")
+        replacements.append((draft.twin(aggregate.node.function), copies[window]))
 
+    passed: list[exp.Expr] = [exp.alias_(window, name) for window, name in copies.items()]
     names: dict[exp.Expr, str] = {}
     for column in [column for each in clauses for column in each.find_all(exp.Column) if not is_alias(column)]:
         if column not in names:

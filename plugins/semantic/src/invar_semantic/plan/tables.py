@@ -51,12 +51,12 @@ def _relation(trace: Trace, source: Source) -> Relation:
     facts, product = trace.facts, source.definition
     trace.sources.append(source)
     row = facts.new()
+    trace.tables[row] = source
     rows = frozenset([row])
     level = product.levels.column if product.levels else None
     axis_names = dict.fromkeys(name for name in (*product.grain, product.time, level) if name)
-    attributes = {name: facts.new() for name in {**product.variables, **axis_names}}
+    attributes = {name: facts.function_of((row,)) for name in {**product.variables, **axis_names}}
     trace.attributes.update((Column(source, name), attribute) for name, attribute in attributes.items())
-    facts.add(rows, *attributes.values())
     if product.grain:
         facts.add((attributes[key] for key in product.grain), row)
     entity = [attributes[key] for key in product.grain if key != product.time]

@@ -110,7 +110,7 @@ def _is_of_the_whole(selection: Selection) -> bool:
 
 def _can_recompute(selection: Selection, name: str) -> bool:
     is_combined = selection.measures.get(name) in ("SUM", "AVG", "MEAN")
-    return is_combined and bool(selection.product.variables[name].numerator)
+    return is_combined and selection.product.variables[name].is_recomputable
 
 
 def _recomputing(side: Any, selection: Selection, name: str) -> Any:

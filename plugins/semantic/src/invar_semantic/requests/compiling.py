@@ -38,7 +38,7 @@ _PERIOD_STARTS = {
 
 def sql_for_gate(selections: Sequence[Selection]) -> str:
     """The whole request as one statement, with its values in sight so that rules can read them. It is never run."""
-    sides = [_select(evolve(each, crosswalks=()), None, exp.convert) for each in selections]
+    sides = [_side_for_gate(each) for each in selections]
     if len(sides) == 1:
         return sides[0].sql(GATE_DIALECT)
     first, second = selections
@@ -49,14 +49,23 @@ def sql_for_gate(selections: Sequence[Selection]) -> str:
     columns = [
         *(exp.Coalesce(this=left.copy(), expressions=[right.copy()]).as_(left.name, True) for left, right in keys),
         *(
-            _column(selection.label(name), alias).as_(f"{alias}_{name}", True)
-            for alias, selection in zip("ab", selections, strict=True)
-            for name in selection.measures
+            _column(name, alias).as_(f"{alias}_{name}", True)
+            for alias, side in zip("ab", sides, strict=True)
+            for name in side.named_selects[len(keys) :]
         ),
     ]
     on = exp.and_(*(left.eq(right) for left, right in keys)) if keys else None
     joined = exp.select(*columns).from_(sides[0].subquery("a"))
     return joined.join(sides[1].subquery("b"), on=on, join_type="full" if keys else "cross").sql(GATE_DIALECT)
+
+
+def _side_for_gate(selection: Selection) -> exp.Select:
+    """A recomputed indicator is named too, so that its own levels, time grains and method are judged."""
+    select = _select(evolve(selection, crosswalks=()), None, exp.convert)
+    for name, aggregation in selection.measures.items():
+        if aggregation == Aggregation.RECOMPUTE:
+            select.select(exp.Max(this=_column(name, selection.name)).as_(f"stored {name}", True), copy=False)
+    return select
 
 
 def statement_to_run(selection: Selection, dialect: str) -> tuple[exp.Select, dict[str, Value]]:
@@ -109,7 +118,7 @@ def _select(selection: Selection, dialect: str | None, bind: Binder) -> exp.Sele
     groups = []
     for name in selection.dimensions:
         is_period = selection.time_grain and name == selection.product.time
-        groups.append(_period(value_of(name), selection.time_grain, dialect) if is_period else value_of(name))
+        groups.append(period_start(value_of(name), selection.time_grain, dialect) if is_period else value_of(name))
         select.select(groups[-1].as_(name, quoted=True), copy=False)
     for name, aggregation in selection.measures.items():
         select.select(_figure(selection, name, aggregation).as_(selection.label(name), quoted=True), copy=False)
@@ -162,7 +171,7 @@ def _condition(column: exp.Expr, condition: Filter, bind: Binder) -> exp.Expr:
     return exp.or_(test, is_null) if names_null == is_wanted else test
 
 
-def _period(column: exp.Expr, grain: str | None, dialect: str | None) -> exp.Expr:
+def period_start(column: exp.Expr, grain: str | None, dialect: str | None) -> exp.Expr:
     template = _period_template(str(grain), dialect)
     return template.transform(lambda node: column.copy() if isinstance(node, exp.Column) else node)
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Set
 from enum import StrEnum
 from typing import Any, Literal, NewType, Self
 
@@ -64,8 +64,15 @@ class QueryRequest:
 
     def to_dict(self) -> dict[str, Any]:
         """The request as JSON data, without the keys that it leaves at their defaults."""
-        data = json.loads(json.dumps(asdict(self), default=str))
+        data = json.loads(json.dumps(asdict(self), default=_plain))
         return {key: value for key, value in data.items() if value is not False and value not in (None, [], {})}
+
+
+def _plain(value: object) -> object:
+    """A set or a range is a list of values, and a date or a decimal is text."""
+    if isinstance(value, Set):
+        return sorted(value, key=repr)
+    return list(value) if isinstance(value, Iterable) else str(value)
 
 
 def read_request(given: QueryRequest | Mapping[str, Any]) -> QueryRequest:

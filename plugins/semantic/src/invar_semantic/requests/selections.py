@@ -6,7 +6,7 @@ from typing import get_args
 from attrs import evolve, frozen
 
 from invar_core import Issue, Remediation, Severity, UsageError, nearest
-from invar_semantic.catalog.model import Catalog, Crosswalk, DataProduct, Role, TimeGrain
+from invar_semantic.catalog.model import Catalog, Crosswalk, DataProduct, Role, TimeGrain, Variable
 from invar_semantic.requests.model import Aggregation, Comparison, Filter, QueryRequest, VariableId
 
 SUBJECT = "request"
@@ -107,11 +107,10 @@ def _selection(
         if (found := find(given, variables if takes_any else figures, "UNKNOWN_METRIC", "measure")) not in variables:
             continue
         variable = variables[found]
-        has_parts = bool(variable.numerator and variable.denominator)
-        usual = "SUM" if variable.role != Role.INDICATOR else "RECOMPUTE" if has_parts else "NONE"
+        usual = "SUM" if variable.role != Role.INDICATOR else "RECOMPUTE" if variable.is_recomputable else "NONE"
         measures[found] = chosen.get(found, Aggregation(usual))
-        if measures[found] == Aggregation.RECOMPUTE and not has_parts:
-            issues.append(_no_parts(name, found, variable.role))
+        if measures[found] == Aggregation.RECOMPUTE and not variable.is_recomputable:
+            issues.append(_not_recomputable(name, found, variable))
     filters = tuple(
         evolve(each, variable=VariableId(find(each.variable, variables, "UNKNOWN_ATTRIBUTE", "variable to filter on")))
         for each in side.filters
@@ -196,15 +195,18 @@ def _refusal(code: str, message: str, advice: str, **evidence: object) -> Issue:
     return Issue(code, Severity.BLOCK, SUBJECT, message, evidence=evidence, remediations=(remediation,))
 
 
-def _no_parts(product: str, name: str, role: Role) -> Issue:
-    if role != Role.INDICATOR:
+def _not_recomputable(product: str, name: str, variable: Variable) -> Issue:
+    if variable.role != Role.INDICATOR:
         return _refusal("UNKNOWN_METRIC", f"there is no indicator {name!r} to recompute", "Use SUM.", name=name)
+    cause, action = "does not name its parts", "DEFINE_NUMERATOR_DENOMINATOR"
     advice = f"Give {name} a numerator and a denominator in the catalog."
+    if variable.numerator and variable.denominator:
+        cause, action, advice = "forbids to aggregate it", "USE_NONE_AGGREGATION", f"Show {name} row by row."
     return Issue(
         "INDICATOR_AGG_NOT_ALLOWED",
         Severity.BLOCK,
         SUBJECT,
-        f"{product}.{name} cannot be recomputed, since the catalog does not name its parts",
+        f"{product}.{name} cannot be recomputed, since the catalog {cause}",
         evidence={"variable": name, "role": "INDICATOR", "aggregation": "RECOMPUTE"},
-        remediations=(Remediation("DEFINE_NUMERATOR_DENOMINATOR", advice, {"variable": name}),),
+        remediations=(Remediation(action, advice, {"variable": name}),),
     )

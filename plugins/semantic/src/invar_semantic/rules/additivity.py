@@ -17,6 +17,8 @@ def _rollups(plan: "Plan", *functions: str) -> "Iterator[tuple[Aggregate, Column
         for operand in aggregate.operands if aggregate.function in functions else ():
             for column in operand.columns:
                 keys = [axis.name for axis in operand.collapsed if axis.source is column.source]
+                if not (keys or column.source.definition.grain or operand.is_single_row):
+                    keys = ["the keys of its rows"]
                 if keys and column.variable.role != "dimension":
                     yield aggregate, column, keys
 
@@ -44,7 +46,11 @@ def _finding(
 def stock_over_time(plan: "Plan") -> Iterator[Finding]:
     for aggregate, column, keys in _rollups(plan, "SUM"):
         time = column.source.definition.time
-        if time and time in keys and not column.variable.additive_over_time:
+        if not time and not column.variable.additive_over_time:
+            message = f"{aggregate.sql} may add the stock {column} over time: {column.product} names no time column."
+            fix = remedy("UPDATE_CATALOG", f"Name the `time` of {column.product} in the catalog.")
+            yield Finding(message, {"variable": column.name, "data_product": column.product}, (fix,), Severity.WARN)
+        elif time and time in keys and not column.variable.additive_over_time:
             if aggregate.is_in_ratio:
                 message = f"{aggregate.sql} pools every {time}, so the ratio is an average over the periods."
                 yield _finding(message, aggregate, column, [time], Severity.WARN)

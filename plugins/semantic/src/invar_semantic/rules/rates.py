@@ -17,16 +17,11 @@ def _added(plan: "Plan") -> "Iterator[tuple[Aggregate, Operand]]":
             yield from ((aggregate, operand) for operand in aggregate.operands if not operand.is_single_row)
 
 
-def _is_recomputable(column: "Column") -> bool:
-    variable = column.variable
-    return bool(variable.numerator and variable.denominator) and variable.policy != "not_aggregatable"
-
-
 def _is_allowed(aggregate: "Aggregate", operand: "Operand", column: "Column") -> bool:
     allowed = {name.upper().replace("MEAN", "AVG") for name in column.variable.allowed_aggregations}
     if column.variable.policy in (None, "allow_list") and aggregate.function in allowed:
         return True
-    return operand.is_weighted and _is_recomputable(column)
+    return operand.is_weighted and column.variable.is_recomputable
 
 
 @query_rule(
@@ -45,14 +40,14 @@ def indicator_aggregated(plan: "Plan") -> Iterator[Finding]:
         if column.variable.role == "indicator" and not _is_allowed(aggregate, operand, column)
     ]
     sql = None
-    if recomputable := [aggregate for aggregate, column in found if _is_recomputable(column)]:
+    if recomputable := [aggregate for aggregate, column in found if column.variable.is_recomputable]:
         from invar_semantic.plan.repairs import with_recomputed_indicators
 
         sql = with_recomputed_indicators(plan, recomputable)
     for aggregate, column in found:
         variable, name = column.variable, column.name
         remedies = []
-        if _is_recomputable(column):
+        if column.variable.is_recomputable:
             formula = f"{variable.scale:g} * SUM({variable.numerator}) / SUM({variable.denominator})"
             parts = {"numerator": variable.numerator, "denominator": variable.denominator, "scale": variable.scale}
             remedies.append(remedy("RECOMPUTE_INDICATOR", f"Compute {formula}.", sql=sql, variable=name, **parts))
@@ -61,7 +56,7 @@ def indicator_aggregated(plan: "Plan") -> Iterator[Finding]:
             remedies.append(remedy("DEFINE_NUMERATOR_DENOMINATOR", advice, variable=name, data_product=column.product))
         if allowed := list(variable.allowed_aggregations):
             remedies.append(remedy("CHANGE_AGG", f"Use {' or '.join(allowed)}.", variable=name, allowed=allowed))
-        if not _is_recomputable(column):
+        if not column.variable.is_recomputable:
             remedies.append(remedy("USE_NONE_AGGREGATION", f"Show {name} row by row.", variable=name))
         yield Finding(
             f"{aggregate.sql} aggregates the indicator {column}, whose rows have different bases.",
@@ -111,12 +106,12 @@ def averages_aggregated(plan: "Plan") -> Iterator[Finding]:
 
 @query_rule(
     "INTEGER_DIVISION",
-    summary="One integer is divided by another, in a dialect that drops the remainder.",
-    reason="PostgreSQL, SQLite and SQL Server give 0 for 37 / 1000. A division by a constant only draws a warning.",
+    summary="Integers are divided, in a dialect that drops the remainder. A division by a constant only warns.",
+    reason="PostgreSQL, SQLite and SQL Server give 0 for 37 / 1000, and the last does so in AVG too.",
     bad="SELECT SUM(unemployed) / SUM(labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
     good="SELECT 1.0 * SUM(unemployed) / SUM(labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
     next_step="Multiply by 1.0 before dividing. To drop the remainder on purpose, put FLOOR around the division.",
-    cannot_detect=("A column is an integer only where the catalog gives its type.",),
+    cannot_detect=("A column is an integer only where the catalog gives its type.", "One date less another."),
 )
 def integers_divided(plan: "Plan") -> Iterator[Finding]:
     if not plan.integer_divisions:

@@ -13,6 +13,7 @@ from invar_semantic.rules.declaring import Finding, query_rule
 if TYPE_CHECKING:
     from invar_semantic.catalog.model import Crosswalk
     from invar_semantic.plan.model import Column, Plan
+    from invar_semantic.requests.model import QueryRequest
 
 _REASON = "A code can keep its number while its boundary moves, so the rows that match are not the same places."
 _BY_REGION = (
@@ -61,7 +62,7 @@ def reference_version_mismatch(plan: Plan) -> Iterator[Finding]:
         version, tables = clash.route[-1].to_version, [step.table for step in clash.route]
         advice = f"Set `reference_version` to {version} in a request, or join through {' and '.join(tables)}."
         params: dict[str, Any] = {"reference_version": version, "tables": tables}
-        if hasattr(plan.request, "reference_version") and {each.function for each in plan.aggregates} == {"SUM"}:
+        if hasattr(plan.request, "reference_version") and _asks_only_for_sums(plan.request):
             params["request"] = evolve(plan.request, reference_version=version).to_dict()
         steps = (Remediation("APPLY_CROSSWALK", advice, params), Remediation("AGGREGATE_TO_STABLE_LEVEL", _STABLE))
         yield Finding(clash.message, clash.evidence, steps)
@@ -83,6 +84,11 @@ def crosswalk_required(plan: Plan) -> Iterator[Finding]:
             advice = f"Add a crosswalk between these versions to reference_systems.{clash.system}."
             add = Remediation("ADD_CROSSWALK", advice, {"system": clash.system, "versions": list(clash.versions)})
             yield Finding(clash.message, clash.evidence, (add, Remediation("AGGREGATE_TO_STABLE_LEVEL", _STABLE)))
+
+
+def _asks_only_for_sums(request: QueryRequest) -> bool:
+    sides = (request, request.compare) if request.compare else (request,)
+    return all(each in ("SUM", "RECOMPUTE") for side in sides for each in side.aggregations.values())
 
 
 def _clashes(plan: Plan) -> Iterator[_Clash]:

@@ -1,11 +1,15 @@
 """Makes a remediation, without importing the result model when rules are only listed."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
 if TYPE_CHECKING:
     from invar_core import Remediation, Report
+
+# A query with a thousand faults would otherwise be in its report a thousand times.
+MAX_COPIES = 10
 
 
 def remedy(action: str, description: str, /, **params: Any) -> "Remediation":
@@ -17,13 +21,15 @@ def remedy(action: str, description: str, /, **params: Any) -> "Remediation":
 
 def with_repairs_shown(report: "Report") -> "Report":
     """Most formats print no parameters, so each corrected query also ends the first description that offers it."""
-    seen: set[str] = set()
+    seen = Counter[str]()
 
     def shown(step: "Remediation") -> "Remediation":
-        if not isinstance(sql := step.params.get("sql"), str) or sql in seen:
+        if not isinstance(sql := step.params.get("sql"), str):
             return step
-        seen.add(sql)
-        return evolve(step, description=f"{step.description} The corrected query:\n{sql}")
+        seen[sql] += 1
+        if seen[sql] > MAX_COPIES:
+            return evolve(step, params={name: value for name, value in step.params.items() if name != "sql"})
+        return step if seen[sql] > 1 else evolve(step, description=f"{step.description} The corrected query:\n{sql}")
 
     issues = (evolve(issue, remediations=tuple(map(shown, issue.remediations))) for issue in report.issues)
     return evolve(report, issues=tuple(issues))

@@ -31,7 +31,16 @@ def small_cell_suppression(plan: Plan) -> Iterator[Finding]:
         if plan.request is None:
             advice = "Ask for the same figures with `invar query run --request`, which hides them."
             message, severity = f"cells of {name} under {threshold} would be shown", None
+        elif figures := _filtered_figures(plan, name):
+            advice = "Filter on dimensions only."
+            message, severity = f"a filter on {' and '.join(figures)} would show which cells of {name} are small", None
         else:
             advice = "Get the rows from `invar query run` alone. A coarser grouping hides fewer cells."
             message, severity = f"cells of {name} under {threshold} are hidden when this is run", Severity.WARN
         yield Finding(message, evidence, (Remediation("APPLY_SUPPRESSION", advice, dict(evidence)),), severity)
+
+
+def _filtered_figures(plan: Plan, product: str) -> list[str]:
+    """Hiding a cell's value is of no use where the filter has already said it."""
+    columns = (use.column for use in plan.uses if use.clause == "where" and use.column.product == product)
+    return [column.name for column in columns if column.variable.role != "dimension"]
