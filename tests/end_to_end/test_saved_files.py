@@ -84,6 +84,20 @@ def test_damaged_traces_are_left_out_of_the_page(project):
     assert "gaps[0]: expected text" in ran.stderr and "left out" in ran.stderr
 
 
+@pytest.mark.parametrize("file", ["\ud800", "a" * 300], ids=["surrogate", "long"])
+def test_a_merged_report_may_name_an_impossible_file(project, file):
+    report = json.loads(FORMATS["report.json"][0])
+    report["issues"][0]["location"]["file"] = file
+    assert read_as(project, "report.json", json.dumps(report).encode()).exit_code == 1
+
+
+def test_a_number_too_large_for_a_float_is_named(project):
+    report = json.loads(FORMATS["report.json"][0])
+    report["checks"][0]["seconds"] = 10**400
+    ran = read_as(project, "report.json", json.dumps(report).encode())
+    assert (ran.exit_code, "checks[0].seconds" in ran.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("name", ["a\0b", "\ud800"], ids=ascii)
 def test_a_name_that_no_file_can_have(tmp_path, name):
     assert read_text(tmp_path / name).failure().code == "unreadable"

@@ -39,7 +39,7 @@ def to_plain(value: Any) -> Any:
 def from_plain(data: Any, model: type) -> Any:
     try:
         return _reader(model)(data)
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise NotPlain from None
 
 

@@ -101,8 +101,11 @@ def _issue(issue: Issue, root: Path) -> Iterator[Line]:
 
 
 def _source_line(root: Path, file: str, number: int) -> str:
-    path = (root / file).resolve()
-    return linecache.getline(str(path), number).rstrip() if path.is_relative_to(root) and path.is_file() else ""
+    try:
+        path = (root / file).resolve()
+        return linecache.getline(str(path), number).rstrip() if path.is_relative_to(root) and path.is_file() else ""
+    except (OSError, ValueError, RuntimeError):  # a merged report may name a file that this system cannot
+        return ""
 
 
 def _totals(report: Report) -> Iterator[Line]:
