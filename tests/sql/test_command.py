@@ -221,3 +221,76 @@ def test_the_data_part_of_check(project):
     assert "not set this part up" in project.invar("check", "--only", "data").stdout
     project.write({"pyproject.toml": SETTINGS, "invariants/negative.sql": NEGATIVE})
     assert outcomes(project.invar("check", "--only", "data", "--json"))["negative"] == "violated"
+
+
+@pytest.mark.parametrize(
+    ("engine", "sql"),
+    [
+        ("sqlite", "SELECT part.value FROM users, json_each(json_array(email)) part"),
+        ("postgres", "SELECT * FROM users, unnest(string_to_array(email, '@')) part"),
+        ("postgres", "SELECT pair.* FROM users u, jsonb_each_text(to_jsonb(u)) pair"),
+        ("postgres", "SELECT column1 FROM users, LATERAL (VALUES (email)) v"),
+        ("duckdb", "SELECT lower(COLUMNS('em.*')) AS x FROM users"),
+        ("duckdb", "SELECT #2 AS x FROM users"),
+        ("duckdb", "SELECT * FROM (UNPIVOT users ON email INTO NAME k VALUE v)"),
+        ("duckdb", "SELECT id FROM users WHERE strptime(email, '%Y') IS NULL"),
+        ("duckdb", "SELECT id FROM users WHERE CAST(length(email) * 1001 AS TINYINT) > 0"),
+    ],
+)
+def test_a_masked_value_stays_masked_whatever_the_engine_makes_of_it(project, engine, sql):
+    with temporary_database(engine, project.root) as database:
+        arguments = ["--database", database.run(SCHEMA).url]
+        [issue] = check(project, {"name": "a", "sql": sql, "mask": "email"}, arguments=arguments).json["issues"]
+    assert "***" in str(issue)
+    assert "example.org" not in str(issue) and "15015" not in str(issue)
+
+
+def test_a_table_function_of_other_columns_is_not_masked(project):
+    sql = "SELECT email, part.value FROM users, json_each(json_array(users.id)) part WHERE users.id = 1"
+    [issue] = check(project, {"name": "a", "sql": sql, "mask": "email"}).json["issues"]
+    assert issue["evidence"]["rows"] == [["***", 1]]
+
+
+@pytest.mark.parametrize(
+    ("ending", "tolerate", "outcome"),
+    [
+        ("WHERE note = NULL", 0, "unchecked"),
+        ("WHERE NULL != note", 0, "unchecked"),
+        ("WHERE status NOT IN ('paid', NULL)", 0, "unchecked"),
+        ("WHERE status IN ('void', NULL) OR coalesce(id, NULL) IS NULL", 0, "held"),
+        ("LIMIT 0", 0, "unchecked"),
+        ("LIMIT 2", 2, "unchecked"),
+        ("LIMIT 1, 1", 2, "unchecked"),
+        ("LIMIT 3", 2, "violated"),
+        ("WHERE id = 1 LIMIT 2", 2, "held"),
+        ("WHERE id = (SELECT id FROM users LIMIT 1)", 1, "held"),
+    ],
+)
+def test_what_can_never_fail_is_no_pass(project, ending, tolerate, outcome):
+    entry = {"name": "a", "sql": f"SELECT id FROM orders {ending}", "tolerate": tolerate}
+    assert outcomes(check(project, entry)) == {"a": outcome}
+
+
+@pytest.mark.parametrize("flag", [[], ["--file"], ["-k"], ["--timeout"]])
+def test_a_url_in_the_wrong_place_is_shown_without_its_password(project, flag):
+    ran = check(project, {"name": "a", "sql": HOLDS}, arguments=[*flag, "postgresql://me:hunter2@127.0.0.1/db"])
+    assert ran.exit_code == 2
+    assert "me:***@" in ran.stdout and "hunter2" not in ran.stdout + ran.stderr
+
+
+def test_another_engines_file_is_named_as_such(project):
+    ran = check(project, {"name": "a", "sql": HOLDS}, arguments=["--database", "duckdb:///app.db"])
+    assert "not a DuckDB file" in ran.json["checks"][0]["detail"]
+
+
+@pytest.mark.parametrize("header", ["/* Users. */\n-- mask: email\n", "/*\n * Users.\n * mask: email\n */\n"])
+def test_a_block_comment_is_part_of_the_header(project, header):
+    project.write({"invariants/a.sql": f"{header}SELECT email FROM users WHERE id = 1 /* end */"})
+    [issue] = project.invar("invariants", "--json").json["issues"]
+    assert (issue["message"], issue["evidence"]["rows"]) == ("a: Users.\n1 row.", [["***"]])
+    assert issue["location"]["line"] == header.count("\n") + 1
+
+
+def test_the_first_line_of_a_comment_names_the_invariant_and_its_count(project):
+    check(project, {"name": "debts", "sql": NEGATIVE}, arguments=["--output", "comment.md"])
+    assert "debts — 1 row." in (project.root / "comment.md").read_text("utf-8").splitlines()[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from returns.result import Result
 
 T = TypeVar("T")
+
+# An error may repeat an argument that was put in the wrong place. Taken for a path, a URL has lost a slash.
+_URL_PASSWORD = r"(\w://?[^\s:/@]{0,200}:)\S{1,500}@"
 
 
 class InvarError(Exception):
@@ -18,8 +22,8 @@ class InvarError(Exception):
     default_code = "not_finished"
 
     def __init__(self, message: str, next_step: str = "", *, code: str = "") -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = re.sub(_URL_PASSWORD, r"\1***@", message)
+        super().__init__(self.message)
         self.next_step = next_step
         self.code = code or self.default_code
 

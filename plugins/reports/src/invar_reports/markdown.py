@@ -56,7 +56,8 @@ def _first_line(report: Report, worst: Finding | None) -> str:
     verdict = f"{_MARKS[report.status]} **Invar {report.status.upper()}**"
     if worst is None:
         return verdict
-    return f"{verdict}: {code(worst.code, 60)} at {code(worst.place, _MAX_NAME)}: {inline(worst.message, 200)}"
+    message = " — ".join(filter(None, worst.message.split("\n")))
+    return f"{verdict}: {code(worst.code, 60)} at {code(worst.place, _MAX_NAME)}: {inline(message, 200)}"
 
 
 def _detailed(finding: Finding) -> str:

@@ -70,7 +70,10 @@ def _open(file: Path) -> duckdb.DuckDBPyConnection:
     try:
         return duckdb.connect(file, read_only=True, config=_LOCKED_DOWN)
     except duckdb.Error as error:
-        raise QueryFailed(Refusal.CONNECTION, str(error)) from None
+        # DuckDB would read another engine's file through an extension.
+        is_foreign = isinstance(error, duckdb.PermissionException) and "extension" in str(error)
+        message = f"{file} is not a DuckDB file; if it is SQLite's, use a sqlite:// URL" if is_foreign else str(error)
+        raise QueryFailed(Refusal.CONNECTION, message) from None
 
 
 class _DuckDBSnapshot(Snapshot):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +16,8 @@ from invar_sql.settings import InvariantSettings, valid_timeout
 _FORMS = ("not_null", "unique", "accepted_values", "relationships")
 _LISTS = {"tags", "mask", "not_null", "unique", "column", "field"}
 _HEADER_KEY = re.compile(r"(name|description|severity|tags|tolerate|timeout|mask)s?\s*:(.*)", re.IGNORECASE)
+_HEADER = re.compile(r"(?s)(?:\s+|--[^\n]*|/\*.*?\*/)*+")
+_COMMENT_MARKS = re.compile(r"^[\s/*-]+|\*/\s*$")
 _SEVERITIES = {"error": Severity.BLOCK, "warning": Severity.WARN}
 
 
@@ -134,13 +135,12 @@ def read_sql_file(path: Path, name: str, default_name: str, settings: InvariantS
     """The comments at the top describe the invariant, or set a key, as in `-- severity: warn`."""
     sql = unwrap(read_text(path, max_bytes=MAX_BYTES))
     sql = sql.replace("\r\n", "\n").replace("\r", "\n")
-    lines = [line.strip() for line in sql.split("\n")]
-    header = list(takewhile(lambda line: not line or line.startswith("--"), lines))
+    header = (found[0] if (found := _HEADER.match(sql)) else "").split("\n")
     if not sql.strip():
         raise malformed(name, 1, "the file is empty.", "Write a SELECT for the rows that should not exist.")
     keys: dict[str, Any] = {"name": default_name, "sql": sql}
     prose = []
-    for number, comment in enumerate((line.lstrip("-").strip() for line in header), 1):
+    for number, comment in enumerate((_COMMENT_MARKS.sub("", line).strip() for line in header), 1):
         if not (match := _HEADER_KEY.fullmatch(comment)):
             prose.append(comment)
             continue
@@ -155,4 +155,4 @@ def read_sql_file(path: Path, name: str, default_name: str, settings: InvariantS
         except UsageError as error:
             raise malformed(name, number, error.message) from None
     entry = structure(_tidied({"description": " ".join(filter(None, prose))} | keys), _Entry)
-    return entry.invariant(Location(name, min(len(header) + 1, len(lines))), settings)
+    return entry.invariant(Location(name, len(header)), settings)

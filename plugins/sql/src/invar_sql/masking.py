@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 HIDDEN = "***"
 _QUOTED = re.compile(r"""(?s)(?<!\w)(["']).*\1""")
 _ONE_QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)\1""")
+_NUMBER = re.compile(r"(?<![\w.])\d(?:[\w.:+-]*\w)?")
 
 
 def masked_positions(columns: Sequence[str], mask: Iterable[str], sql: str, dialect: str) -> set[int]:
@@ -36,10 +37,14 @@ def masked_positions(columns: Sequence[str], mask: Iterable[str], sql: str, dial
 
 
 def without_values(message: str, sql: str) -> str:
-    """An engine's error can quote a value of any column. Quoted text stays only if the statement has it too."""
-    if all(match[2].casefold() in sql.casefold() for match in _ONE_QUOTED.finditer(message)):
-        return message
-    return _QUOTED.sub(HIDDEN, message)
+    """An engine's error can show a value of any column. Quoted text and numbers stay only if the statement has them.
+
+    The lines after the first go, since they may repeat a value without quotes.
+    """
+    if not all(match[2].casefold() in sql.casefold() for match in _ONE_QUOTED.finditer(message)):
+        message = _QUOTED.sub(HIDDEN, message)
+    written = set(_NUMBER.findall(sql))
+    return _NUMBER.sub(lambda number: number[0] if number[0] in written else HIDDEN, message.partition("\n")[0])
 
 
 def _with_aliases(query: exp.Expr, names: set[str]) -> set[str]:
@@ -66,12 +71,30 @@ def _loses_track(query: exp.Expr, names: set[str]) -> bool:
 
     if any(union.right.is_star and not union.left.is_star for union in query.find_all(exp.Union)):
         return True
+    if query.find(exp.Pivot) or any(not each.find_ancestor(exp.Where) for each in query.find_all(exp.Columns)):
+        return True
+    if any(_reveals(source, names) for source in _computed_sources(query)):
+        return True
     return any(
         not isinstance(output, exp.Alias | exp.Column) and _reveals(output, names)
         for select in query.find_all(exp.Select)
         if isinstance(select.find_ancestor(exp.From, exp.Join, exp.CTE, exp.Select), exp.From | exp.Join | exp.CTE)
         for output in select.expressions
     )
+
+
+def _computed_sources(query: exp.Expr) -> Iterator[exp.Expr]:
+    """The functions and VALUES lists that stand in place of a table, and name their own columns."""
+    from sqlglot import exp
+
+    for clause in query.find_all(exp.From, exp.Join):
+        source = clause.this
+        while isinstance(source, exp.Lateral | exp.Subquery | exp.Paren) or (
+            isinstance(source, exp.Table) and source.this
+        ):
+            source = source.this
+        if not isinstance(source, exp.Query | exp.Identifier):
+            yield source
 
 
 def _derived_positions(query: exp.Expr, names: set[str], width: int) -> Iterator[int]:
@@ -92,4 +115,8 @@ def _reveals(expression: exp.Expr, names: set[str]) -> bool:
     from sqlglot import exp
 
     nodes = expression.walk(prune=lambda node: isinstance(node, exp.Count | exp.Exists))
-    return any(isinstance(node, exp.Column) and (node.is_star or node.name.casefold() in names) for node in nodes)
+    return any(
+        isinstance(node, exp.PositionalColumn)
+        or (isinstance(node, exp.Column) and (node.is_star or node.name.casefold() in names))
+        for node in nodes
+    )

@@ -1,5 +1,6 @@
 """Running invariants on one snapshot. Whatever happens to one of them, the others go on."""
 
+import re
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -116,7 +117,11 @@ def _run_all(
 def _run(invariant: Invariant, snapshot: Snapshot, backend: Backend, max_rows: int) -> Rows | Problem:
     try:
         rows = snapshot.query(invariant.sql, timeout=invariant.timeout, max_rows=max_rows)
-        return Problem.never_holds() if rows.count and snapshot.always_returns_a_row(invariant.sql) else rows
+        if rows.count and snapshot.always_returns_a_row(invariant.sql):
+            return Problem.never_holds()
+        if rows.count <= invariant.tolerate and _stops_at(rows.count, invariant.sql, backend.dialect):
+            return Problem(Cause.ERROR, f"with its limit of {rows.count} it can never fail; remove the limit")
+        return rows
     except QueryFailed as error:
         cause, message = _CAUSES[error.refusal], str(error)
     except InvarError as error:
@@ -124,6 +129,15 @@ def _run(invariant: Invariant, snapshot: Snapshot, backend: Backend, max_rows: i
     except Exception as error:
         cause, message = Cause.ERROR, f"the backend crashed: {describe_exception(error)}"
     if cause == Cause.TIMEOUT:
-        message = f"no answer within {invariant.timeout:g} s"
+        return Problem(cause, f"no answer within {invariant.timeout:g} s")
     message = backend.url.redact(message).strip()
     return Problem(cause, without_values(message, invariant.sql) if invariant.mask else message)
+
+
+def _stops_at(count: int, sql: str, dialect: str) -> bool:
+    """Whether the statement's own limit is `count`. The search saves most runs from importing the parser."""
+    if not re.search(rf"(?i)\b(?:limit|first|next)\s+(?:\d+\s*,\s*)?{count}\b", sql):
+        return False
+    from invar_sql.statements import row_limit
+
+    return row_limit(sql, dialect) == str(count)

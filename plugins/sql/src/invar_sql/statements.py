@@ -46,12 +46,34 @@ def _fault_in(query: exp.Expr, sql: str, dialect: str) -> Problem | None:
             return None
         if mistake := silent_mistake(query, sql):
             return Problem(Cause.ERROR, mistake)
+    if mistake := _comparison_with_null(query):
+        return Problem(Cause.ERROR, mistake)
     try:
         if always_returns_a_row(normalize_identifiers(query.copy(), dialect), dialect):
             return Problem.never_holds(_rewrite(query, dialect))
     except RecursionError:
         pass
     return None
+
+
+def _comparison_with_null(query: exp.Expr) -> str:
+    for null in query.find_all(exp.Null):
+        condition = null.parent
+        if not condition or not condition.find_ancestor(exp.Where, exp.Having):
+            continue
+        if isinstance(condition, exp.EQ | exp.NEQ):
+            return "a comparison with NULL is never true; write IS NULL or IS NOT NULL"
+        if isinstance(condition, exp.In) and isinstance(condition.parent, exp.Not):
+            return "NOT IN is never true with NULL in its list; take NULL out of the list"
+    return ""
+
+
+def row_limit(sql: str, dialect: str) -> str:
+    """The number in the outermost LIMIT or FETCH, if there is one."""
+    query = parse_query(sql, dialect)
+    limit = query and query.args.get("limit")
+    count = limit and (limit.expression or limit.args.get("count"))
+    return count.name if isinstance(count, exp.Literal) else ""
 
 
 def parse_query(sql: str, dialect: str) -> exp.Expr | None:
