@@ -34,6 +34,11 @@ def test_a_page_that_cannot_be_written_costs_no_run(scripted):
     assert (ran.exit_code, "Running" in ran.stderr) == (2, False)
 
 
+def test_a_page_replaces_no_other_kind_of_file(scripted):
+    ran = scripted.write({"notes.md": "Mine."}).invar("agent", "test", "--html", "notes.md")
+    assert (ran.exit_code, (scripted.root / "notes.md").read_text()) == (2, "Mine.")
+
+
 def test_reports_and_traces_can_share_another_folder(scripted):
     scripted.write({"invarium.json": '{"report_dir": "out", "trace_dir": "out"}'}).invar("agent", "test")
     names = {file.name for file in (scripted.root / "out").iterdir()}

@@ -273,3 +273,11 @@ def test_an_edit_inside_a_block_is_backed_up(project):
     project.write({"CLAUDE.md": project.text("CLAUDE.md").replace("## Invar", "## Invar\nMine.")})
     assert "backup" in project.invar("dev", "sync").stdout
     assert "Mine." in project.text(".invar/backup/CLAUDE.md.1.bak")
+    assert project.text(".invar/backup/.gitignore") == "*\n"
+
+
+@pytest.mark.parametrize(("name", "exit_code"), [("Makefile", 2), ("app.js", 2), (".env", 2), (".cursorrules", 0)])
+def test_only_a_file_of_prose_takes_the_instructions(project, name, exit_code):
+    project.write({name: "# Mine\n"})
+    assert project.invar("init", "--file", name).exit_code == exit_code
+    assert (project.text(name) == "# Mine\n") == bool(exit_code)

@@ -71,7 +71,7 @@ def test_the_tools_are_the_kernels_with_sound_schemas_and_hints(session, shop):
     assert "invar_mcp" not in tools
     for each in own:
         hints = tools[each["name"]].annotations
-        assert (hints.read_only_hint, hints.destructive_hint) == (each["effect"] == "read", each["effect"] == "write")
+        assert (hints.read_only_hint, hints.destructive_hint) == (each["effect"] == "read", each["effect"] != "read")
     for tool in tools.values():
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         jsonschema.Draft202012Validator.check_schema(tool.output_schema)
@@ -158,7 +158,10 @@ def test_edits_sent_at_once_all_land(session, shop):
         ("invar_sig", {"target": "absent.py"}, "file_not_found"),
         ("invar_guard", {"strict": "yes"}, "invalid_value"),
         ("invar_guard", {"update_baseline": True}, "people_only"),
-        ("invar_mcp", {}, "unknown_tool"),
+        ("invar_mcp", {}, "people_only"),
+        ("invar_accept", {}, "people_only"),
+        ("invar_absent", {}, "unknown_tool"),
+        ("invar_doc_delete", {"file": "pyproject.toml", "section": "#0"}, "bad_path"),
         ("invar_guard_wait", {"run_id": "none"}, "run_not_found"),
         ("invar_guard_wait", {"run_id": "none", "wait_ms": -1}, "invalid_value"),
     ],
@@ -198,7 +201,7 @@ def test_read_only_writes_nothing_and_runs_nothing(sandbox):
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         for name in (tools.keys() & CALLS.keys()) - {"invar_merge"}:
             session.call(name, **CALLS[name][0])
-        assert session.error("invar_guard")["error_kind"] == "unknown_tool"
+        assert session.error("invar_guard")["error_kind"] == "read_only"
     with pytest.raises(InvarError, match="only reading"):
         Kernel(sandbox.root, read_only=True).call("guard")
     assert sorted(sandbox.root.rglob("*")) == before

@@ -101,7 +101,7 @@ class Kernel:
         offered = {field.name: field for field in signature.fields(for_people=False)}
         for field in signature.fields(for_people=True):
             if field.name in arguments and field.name not in offered:
-                raise _for_people(f"The parameter {field.name!r}", operation)
+                raise _for_people(f"The parameter {field.name!r}", operation, "Leave it out, or ask")
         data = {
             key: [value] if isinstance(value, str) and key in offered and is_text_list(offered[key].type) else value
             for key, value in arguments.items()
@@ -170,11 +170,11 @@ class Kernel:
             if table.lower() in claimed:
                 advice = f"Write [{settings.path_of(table.lower())}]."
                 raise UsageError(f"{where} would have no effect.", advice, code="bad_settings")
-            advice = nearest(table, claimed) or "Install its plugin, or remove the table."
+            advice = f"{nearest(table, claimed)} Install its plugin, or correct or remove the table.".strip()
             warnings.append(f"No installed plugin reads {where}. {advice}")
         return warnings
 
 
-def _for_people(what: str, operation: Operation) -> UsageError:
-    advice = f"Ask a person to run `invar {operation.name}`."
+def _for_people(what: str, operation: Operation, opening: str = "Ask") -> UsageError:
+    advice = f"{opening} a person to run `invar {operation.name}`."
     return UsageError(f"{what} is for people only.", advice, code="people_only")

@@ -109,7 +109,9 @@ def page_target(context: Context, given: str | None) -> Path | None:
         return None
     if "html" not in context.collect("invar_reporters"):
         raise UsageError("No plugin gives the html format.", "Install invar-reports.", code="plugin_missing")
-    return file_target(context, given)
+    if (file := file_target(context, given)).exists() and file.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"The page would replace {given}.", "Name an .html file.", code="bad_path")
+    return file
 
 
 def file_target(context: Context, given: str) -> Path:

@@ -11,7 +11,7 @@ from invar_docs.addresses import ADDRESS_HELP, Addresses
 from invar_docs.blocks import MAX_BYTES
 from invar_docs.diffs import unified_diff
 from invar_docs.splicing import Spliced, deleted, inserted, replaced
-from invar_docs.storage import MarkdownFile, load
+from invar_docs.storage import MarkdownFile, load_to_edit
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ class Replaced:
 
 def replace(request: ReplaceRequest, context: Context) -> Replaced:
     with _ONE_EDIT_AT_A_TIME:
-        file = load(request.file, context)
+        file = load_to_edit(request.file, context)
         section = Addresses(file.document).only(request.section)
         edit = replaced(file.document, section, _checked(request.content), keep_heading=request.keep_heading)
         old = file.document.text(section.start, section.own_end)
@@ -80,7 +80,7 @@ def insert(request: InsertRequest, context: Context) -> Inserted:
     if not request.content.strip():
         raise UsageError("There is no text to insert.", "Check the content.")
     with _ONE_EDIT_AT_A_TIME:
-        file = load(request.file, context)
+        file = load_to_edit(request.file, context)
         anchor = Addresses(file.document).only(request.anchor)
         line = {"before": anchor.start, "first_child": anchor.own_end}.get(request.position, anchor.end)
         edit = inserted(file.document, line, _checked(request.content))
@@ -106,7 +106,7 @@ class Deleted:
 
 def delete(request: DeleteRequest, context: Context) -> Deleted:
     with _ONE_EDIT_AT_A_TIME:
-        file = load(request.file, context)
+        file = load_to_edit(request.file, context)
         section = Addresses(file.document).only(request.section)
         start, end = section.start, section.stop(children=request.children)
         edit = deleted(file.document, start, end)

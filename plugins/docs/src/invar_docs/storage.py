@@ -1,6 +1,7 @@
 """Markdown files on disk."""
 
 import os
+import re
 import stat
 from codecs import BOM_UTF8
 from pathlib import Path
@@ -10,6 +11,8 @@ from attrs import frozen
 from invar_core import Context, OperationError, UsageError, nearest, read_text, unwrap, write_atomically
 from invar_docs.blocks import MAX_BYTES
 from invar_docs.document import Document, parse
+
+_MARKDOWN_NAME = re.compile(r"^[A-Z]+$|(?i:\.(md|mdc|mdx|markdown|mdown|mkd|qmd|rmd)$)")
 
 
 @frozen
@@ -52,6 +55,15 @@ def load(name: str, context: Context) -> MarkdownFile:
         return MarkdownFile(path, bom, parse(text, name))
     except UsageError as error:
         raise UsageError(f"{name}: {error.message}", error.next_step, code=error.code) from None
+
+
+def load_to_edit(name: str, context: Context) -> MarkdownFile:
+    """In code or YAML each comment would be a heading, so a tool edits neither."""
+    file = load(name, context)
+    if context.confined and not _MARKDOWN_NAME.search(file.path.name):
+        advice = "A tool edits only Markdown files, such as README.md. Nothing was changed."
+        raise UsageError(f"{name} is not named as a Markdown file.", advice, code="bad_path")
+    return file
 
 
 def _why_not_a_file(path: Path) -> str | None:

@@ -13,11 +13,10 @@ from invar_init.environment import Environment, find_environment
 from invar_init.hooks import CONFIG, add_hooks
 from invar_init.legacy import migrate_settings, note_leftovers
 from invar_init.plan import Change, Plan
-from invar_init.protocol import CURSOR_RULE, PROTOCOL, files_with_blocks, write_instructions
+from invar_init.protocol import CURSOR_RULE, PROTOCOL, can_hold_instructions, files_with_blocks, write_instructions
 from invar_init.servers import add_server
 
 _RULE_FILES = {"claude": "CLAUDE.md", "cursor": CURSOR_RULE}
-_NOT_PROSE = (".py", ".json", ".toml", ".yaml", ".yml", ".cfg", ".ini", ".lock")
 _PATH_HELP = "The project's folder. The project root by default."
 
 
@@ -106,7 +105,7 @@ def _empty_plan(given: str | None, context: Context) -> Plan:
 
 def _instruction_file(plan: Plan, given: str) -> str:
     path = Path(os.path.normpath(plan.folder / given))
-    if plan.folder not in path.parents or path.suffix.lower() in _NOT_PROSE:
+    if plan.folder not in path.parents or not can_hold_instructions(given):
         advice = "Give a Markdown file in the project, such as AGENTS.md."
         raise UsageError(f"{given!r} cannot hold the instructions.", advice, code="bad_path")
     return path.relative_to(plan.folder).as_posix()

@@ -90,6 +90,8 @@ class Plan:
         try:
             for file in changed:
                 if file.backup:
+                    if not (ignore := file.backup.with_name(".gitignore")).exists():
+                        written.append((unwrap(write_atomically(ignore, b"*\n")), None))
                     backup = unwrap(write_atomically(file.backup, file.original or b"", mode_of=file.path))
                     written.append((backup, None))
             for file in changed:

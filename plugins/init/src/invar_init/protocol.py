@@ -15,11 +15,22 @@ _USUAL = ("CLAUDE.md", "AGENTS.md", CURSOR_RULE)
 _CURSOR_HEADER = "---\ndescription: How to check work with Invar\nalwaysApply: true\n---\n"
 # The protocol's block lists any other file with a block, so that a refresh finds it.
 _LISTED = re.compile(r"<!-- Also in: (\S+) -->")
+# Some agents read a file such as .cursorrules or .goosehints.
+_PROSE = re.compile(r"(?i)\.(md|mdc|mdx|markdown|txt|\w*rules|\w*hints)$")
+_OPENING = """\
+# Invar protocol
+
+Only exit code 0 is a pass: 1 is a failure, 2 a wrong command or setting, and 3 means that something was not checked.
+`invar check` gives one verdict on all that the project has set up. It runs the agent tests too, if there are any."""
+
+
+def can_hold_instructions(name: str) -> bool:
+    return _PROSE.search(name) is not None
 
 
 def files_with_blocks(plan: Plan) -> list[str]:
     """Those with legacy regions too."""
-    listed = map(unquote, _LISTED.findall(Page(plan, PROTOCOL).block or ""))
+    listed = filter(can_hold_instructions, map(unquote, _LISTED.findall(Page(plan, PROTOCOL).block or "")))
     names = [*_USUAL, *(name for name in listed if (plan.folder / name).resolve().is_relative_to(plan.folder))]
     pages = [Page(plan, name) for name in names if (plan.folder / name).is_file()]
     return [page.name for page in pages if page.block is not None or page.has_legacy]
@@ -34,7 +45,7 @@ def write_instructions(plan: Plan, names: Iterable[str]) -> None:
         if name.endswith(".mdc") and not plan.read(name):
             plan.write(name, _CURSOR_HEADER)
         Page(plan, name).set_block(_summary(plan, parts))
-    sections = ["# Invar protocol", *(str(resolve(part.text)()).strip() for part in parts)]
+    sections = [_OPENING, *(str(resolve(part.text)()).strip() for part in parts)]
     sections += [f"<!-- Also in: {quote(name)} -->" for name in sorted(names) if name not in _USUAL]
     page = Page(plan, PROTOCOL)
     if page.block is None and plan.read(PROTOCOL).strip():

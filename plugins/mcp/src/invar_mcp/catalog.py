@@ -93,7 +93,7 @@ def _globs(patterns: Iterable[str]) -> list[str]:
 def _hints(effect: Effect) -> ToolAnnotations:
     return ToolAnnotations(
         read_only_hint=effect == Effect.READ,
-        destructive_hint=effect == Effect.WRITE,
+        destructive_hint=effect != Effect.READ,
         idempotent_hint=effect == Effect.READ,
         open_world_hint=effect == Effect.EXECUTE,
     )

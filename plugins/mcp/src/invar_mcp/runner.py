@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from invar_core import InvarError, Kernel, LoadedCode, describe_exception, end_with_host, resolve
+from invar_core import Effect, InvarError, Kernel, LoadedCode, describe_exception, end_with_host, resolve
 
 _PROGRESS_SECONDS = 0.05
 
@@ -99,7 +99,7 @@ class Runner:
     def _answer(self, kernel: Kernel, request: dict[str, Any]) -> dict[str, Any]:
         try:
             if request["name"] is None:
-                return {"output": {"tools": kernel.get_available_tools()}}
+                return {"output": {"tools": kernel.get_available_tools(), "withheld": _withheld(kernel)}}
             return {"output": kernel.call(request["name"], request["arguments"], on_progress=self._progress)}
         except InvarError as error:
             return {"error": [error.message, error.next_step, error.code]}
@@ -117,6 +117,18 @@ class Runner:
     def _send(self, message: dict[str, Any]) -> None:
         self._replies.write(_encoded(message))
         self._replies.flush()
+
+
+def _withheld(kernel: Kernel) -> dict[str, list[str]]:
+    """The kernel's refusal of each operation that is no tool here."""
+    refusals = {}
+    for operation in kernel.operations.values():
+        if operation.people_only or (kernel.read_only and operation.effect != Effect.READ):
+            try:
+                kernel.prepare_call(operation.tool_name, {})
+            except InvarError as error:
+                refusals[operation.tool_name] = [error.message, error.next_step, error.code]
+    return refusals
 
 
 def _encoded(message: dict[str, Any]) -> bytes:

@@ -34,7 +34,7 @@ async def _serve(root: Path, read_only: bool, patterns: tuple[str, ...], defer_a
         for lane in (quick,) if read_only else (quick, slow):
             await lane.warm_up()
         if patterns:
-            catalog.refuse_unmatched(await _entries(quick), patterns)
+            catalog.refuse_unmatched(_entries(await quick.call(None, {})), patterns)
         try:
             async with anyio.create_task_group() as tasks, stdio_server() as (reader, writer):
                 tools = _Tools(quick, slow, Runs(tasks), patterns, defer_after)
@@ -54,8 +54,8 @@ async def _serve(root: Path, read_only: bool, patterns: tuple[str, ...], defer_a
         await slow.close()
 
 
-async def _entries(lane: Lane) -> list[Entry]:
-    return [Entry(**tool) for tool in (await lane.call(None, {}))["tools"]]
+def _entries(listing: Json) -> list[Entry]:
+    return [Entry(**tool) for tool in listing["tools"]]
 
 
 class _Tools:
@@ -66,6 +66,7 @@ class _Tools:
         self._patterns = patterns
         self._defer_after = defer_after
         self._entries: dict[str, Entry] = {}
+        self._withheld: dict[str, list[str]] = {}
         # Two edits of one file at once would lose one of them.
         self._writing = anyio.Lock()
 
@@ -91,11 +92,15 @@ class _Tools:
         return types.CallToolResult(content=[text], structured_content=output, is_error=False)
 
     async def _refresh(self) -> None:
-        self._entries = catalog.chosen(await _entries(self._quick), self._patterns)
+        listing = await self._quick.call(None, {})
+        self._entries, self._withheld = catalog.chosen(_entries(listing), self._patterns), listing["withheld"]
 
     async def _call(self, name: str, arguments: Json, on_progress: OnProgress) -> Json:
         if name not in self._entries:
             await self._refresh()
+        if name in self._withheld:
+            message, next_step, code = self._withheld[name]
+            raise UsageError(message, next_step, code=code)
         if name not in self._entries:
             advice = f"{nearest(name, self._entries)} It offers: {', '.join(self._entries)}.".strip()
             raise UsageError(f"This server offers no tool named {name!r}.", advice, code="unknown_tool")

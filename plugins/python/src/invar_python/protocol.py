@@ -52,5 +52,5 @@ def read_half(bill: Path) -> Result[int, str]:
 in `@pre`. `invar rules missing_contract` explains that rule; so for any other.
 
 **Never weaken a contract to get a pass.** Nor delete a doctest, add an escape or relax a setting for one. If a contract
-is wrong, say why and ask.
+is wrong, say why and ask. Only a person may use `--update-baseline`, which hides findings.
 '''
