@@ -117,7 +117,7 @@ def test_old_is_a_deep_copy_of_only_the_arguments_that_it_reads(predicate):
 
     extend([[1]], [2], threading.Lock())
     with pytest.raises(PostconditionViolation):
-        extend([[1]], [], threading.Lock())
+        extend([[1]], [], (each for each in ()))
 
 
 def test_old_used_whole_holds_every_argument_and_names_one_that_cannot_be_copied():
@@ -127,7 +127,28 @@ def test_old_used_whole_holds_every_argument_and_names_one_that_cannot_be_copied
 
     assert pair(1, 2) == (1, 2)
     with pytest.raises(TypeError, match="copying the argument 'second'"):
-        pair(1, threading.Lock())
+        pair(1, (each for each in ()))
+
+
+def test_old_shares_locks_and_copies_the_rest():
+    class Meter:
+        def __init__(self):
+            self.counts = [0]
+            self.guards = {"plain": threading.Lock(), "waiting": threading.Condition()}
+
+        @post(lambda self, by, old: self.counts == [old.self.counts[0] + 1])
+        def add(self, by):
+            self.counts[0] += by
+
+    Meter().add(1)
+    with pytest.raises(PostconditionViolation):
+        Meter().add(2)
+
+
+def test_a_method_that_is_not_called_is_no_pass_but_a_callback_is():
+    with pytest.raises(ContractDefinitionError, match=r"write isdigit\(\)"):
+        post(lambda result: result.isdigit)(lambda: "x")()
+    assert post(lambda result: result)(lambda: "x".isdigit)()
 
 
 def test_an_attribute_read_straight_from_old_gets_advice():

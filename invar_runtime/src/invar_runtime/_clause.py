@@ -126,7 +126,7 @@ class Clause:
     def accepts(self, verdict: object) -> bool:
         """Whether what the predicate returned is a pass."""
         try:
-            return accepts(verdict)
+            return accepts(verdict, self.predicate)
         except Exception as error:
             self.annotate(error)
             raise

@@ -18,7 +18,7 @@ class Contract:
     def check(self, value: object) -> bool:
         """Whether `value` meets the condition."""
         verdict = self.predicate(value)
-        return verdict is True or accepts(verdict)
+        return verdict is True or accepts(verdict, self.predicate)
 
     def __call__(self, value: object) -> bool:
         return self.check(value)
