@@ -2,9 +2,11 @@
 
 import os
 import signal
+import sqlite3
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -43,6 +45,7 @@ SHOP = {
     "src/shop/core/rates.py": "from shop.core.base import BASE\n\nrate = BASE + 1\n",
     "src/shop/core/base.py": "BASE = 2\n",
 }
+NO_MYPY = '[guard]\nskip_verifiers = ["mypy"]\n'
 SUBJECT = "src/shop/core/fees.py::fee"
 
 
@@ -94,6 +97,44 @@ def test_a_data_file_or_dynamic_import_that_was_read_is_part_of_the_key(sandbox)
     for change in ({}, {"rate.txt": "-5"}, {"src/shop/core/base.py": "BASE = 9\n"}):
         outcomes.append(sandbox.write(change).invar("guard", "--json").checks("contract")[SUBJECT]["outcome"])
     assert outcomes == ["held", "violated", "held"]
+
+
+READERS = {
+    "listed": "K = min(int(each.read_text()) for each in Path('rates').glob('*.txt'))",
+    "asked": "K = 0 if Path('override.txt').exists() else 1",
+    "queried": "K = sqlite3.connect('rates.db').execute('pragma user_version').fetchone()[0]",
+    "outside": "sys.path.append('../library')\nfrom library_rates import K",
+}
+READER = """
+import sqlite3, sys
+from pathlib import Path
+from invar_runtime import post
+{}
+
+@post(lambda result: result > 0)
+def rate(is_new: bool) -> int:
+    return K
+"""
+
+
+def test_folders_databases_and_source_outside_the_project_are_part_of_the_key(sandbox):
+    def verdicts():
+        checks = sandbox.invar("guard", "app", "--json").checks("contract")
+        return [(check["outcome"], check["cached"]) for check in checks.values()]
+
+    def set_version(number):
+        with closing(sqlite3.connect(sandbox.root / "app/rates.db")) as database:
+            database.execute(f"pragma user_version = {number}")
+
+    sandbox.write({f"app/{name}.py": READER.format(top) for name, top in READERS.items()})
+    sandbox.write({"app/invar.toml": NO_MYPY, "app/rates/a.txt": "1", "library/library_rates.py": "K = 1"})
+    set_version(1)
+    assert verdicts() == [("held", False)] * 4
+    sandbox.write({"app/notes.md": "unrelated"})
+    assert verdicts() == [("held", True)] * 4
+    sandbox.write({"app/rates/b.txt": "0", "app/override.txt": "", "library/library_rates.py": "K = -1"})
+    set_version(0)
+    assert verdicts() == [("violated", False)] * 4
 
 
 def test_a_failing_input_is_tried_first_after_an_edit(sandbox):
@@ -156,6 +197,20 @@ def test_changed_checks_what_imports_the_change(sandbox):
     assert clean.exit_code == 0
     assert "Nothing has changed" in clean.stdout
     assert sandbox.write({"src/shop/core/base.py": "BASE = -2\n"}).invar("guard", "--changed").exit_code == 1
+
+
+def test_changed_checks_what_rests_on_data_a_stub_an_example_or_settings(sandbox):
+    def checked(change):
+        sandbox.commit()
+        return sandbox.write(change).invar("guard", "--changed", "--json").json["summary"]["files_checked"]
+
+    files = {"rates.py": "PLACE = 'data/rates.csv'", "cart.py": "import rates", "tax.py": "", "data/rates.csv": "1"}
+    sandbox.write({**files, "guide.py": '"""\n>>> import tax\n"""', "invar.toml": NO_MYPY})
+    assert checked({"README.md": "Rates"}) == 0
+    assert checked({"data/rates.csv": "2"}) == 2
+    assert checked({"cart.pyi": ""}) == 1
+    assert checked({"tax.py": "RATE = 1"}) == 2
+    assert checked({"mypy.ini": "[mypy]"}) == 4
 
 
 def test_nothing_to_check_is_no_pass(sandbox):

@@ -1,6 +1,6 @@
 """What is known about a project's Python files without running them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -74,3 +74,7 @@ class Project:
     def closure_digest(self, file: SourceFile) -> str:
         """Changes with the file, and with every project file that it imports, however indirectly."""
         return self._graph.closure_digest(file.path)
+
+    def with_importers(self, paths: Iterable[str]) -> set[str]:
+        """The paths, and every file that imports one of them, however indirectly."""
+        return self._graph.with_importers(paths)

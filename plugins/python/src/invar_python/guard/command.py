@@ -1,8 +1,12 @@
 """The `guard` operation: scan the project, run every layer, and join the results."""
 
+from functools import partial
+from pathlib import Path
+
 from attrs import evolve
 
 from invar_core import Check, Context, Outcome, Report, Shard, UsageError
+from invar_python.guard.changes import also_affected
 from invar_python.guard.layers import Layers
 from invar_python.guard.request import GuardRequest
 from invar_python.guard.summary import Results, outline_of, warnings_as_errors
@@ -45,9 +49,7 @@ def _guarded(request: GuardRequest, context: Context) -> tuple[Report, Scan, Gua
             raise UsageError(f"{given} does not exist.", "Give a Python file or a folder.", code="bad_path")
     use_cache = not request.no_cache
     accepted = read_baseline(context.root)
-    scan = scan_project(
-        context, paths, changed=request.changed, suggest=request.suggest, use_cache=use_cache, workers=request.jobs
-    )
+    scan = _scanned(request, context, paths)
     run = GuardRun(project=scan.project, seed=request.seed, deep=request.deep, use_cache=use_cache)
     if not scan.project.selected and request.base is None:
         nothing = _nothing_selected(request, has_files=bool(scan.project.files))
@@ -68,6 +70,17 @@ def _guarded(request: GuardRequest, context: Context) -> tuple[Report, Scan, Gua
     # The figures are about the whole project, so they wait for the merge.
     own = evolve(results.summarised(), metrics=(), tables=())
     return layers.division.conclude(own, layers.seconds, results.to_dict()), scan, run
+
+
+def _scanned(request: GuardRequest, context: Context, paths: list[Path]) -> Scan:
+    scanned = partial(
+        scan_project, context, suggest=request.suggest, use_cache=not request.no_cache, workers=request.jobs
+    )
+    scan = scanned(paths, changed=request.changed)
+    if not (request.changed and not request.skipped_by and (more := also_affected(scan.project, paths))):
+        return scan
+    files = [context.root / each for each in (*more, *(file.path for file in scan.project.selected))]
+    return evolve(scanned(files), gaps=scan.gaps, notes=scan.notes)
 
 
 def as_check_part(context: Context) -> Report | None:

@@ -1,7 +1,7 @@
 """Running verifiers' tasks: from the cache where that is safe, and in workers otherwise."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -25,6 +25,7 @@ from invar_python.tasks import GuardRun, Task
 _FOUNDATIONS = ("invar_core", "invar_python", "invar_runtime")
 # A task's data can be bulky, and most runs do not want it, so it has a cache slot of its own.
 _DATA = " data"
+_BY_PRODUCTS = ("__pycache__", ".invar")
 
 
 class TaskRunner:
@@ -120,16 +121,28 @@ class TaskRunner:
         return self._file_digests[path]
 
     def _digest_on_disk(self, path: str) -> str:
+        """A folder's is that of the names in it."""
+        place = self._context.root / path
         try:
-            return digest((self._context.root / path).read_bytes())
+            if place.is_dir():
+                return digest("folder", *sorted(each.name for each in place.iterdir() if each.name not in _BY_PRODUCTS))
+            return digest(place.read_bytes()) if place.is_file() else ""
         except (OSError, ValueError):
             return ""
+
+    def _files_among(self, read: list[str]) -> Iterator[str]:
+        """Those in the project. A folder stands for the files in it."""
+        for path in (each for each in read if not each.startswith("../")):
+            if (place := self._context.root / path).is_dir():
+                yield from (self._context.relative(each) for each in sorted(place.iterdir()) if each.is_file())
+            else:
+                yield path
 
     def _unless_misled(self, result: JobResult) -> JobResult:
         """Findings from a copy of the project do not count if they rest on a file that is otherwise here."""
         if result.files_given is None or not _is_findings(result.value):
             return result
-        for path in result.value["read"]:
+        for path in self._files_among(result.value["read"]):
             if path not in result.job.carries and result.files_given.get(path, "") != self._digest(path):
                 cause = "was not sent to the worker" if path not in result.files_given else "changed during the run"
                 return evolve(result, end=JobEnd.DIED, value=None, note="", error=f"it reads {path}, which {cause}")

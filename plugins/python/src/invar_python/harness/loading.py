@@ -12,7 +12,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from invar_core import Check, Issue, Report, describe_exception, leave_note
-from invar_python.harness.ownership import is_project_file, project_path
+from invar_python.harness.ownership import is_installed, is_project_file, path_from_root, project_path
 from invar_python.harness.sandbox import SANDBOX
 from invar_python.harness.watchdog import OutOfTime, time_limit
 from invar_python.notes import IMPORTING
@@ -53,7 +53,7 @@ def findings(
     `data` is JSON for the audit that planned the task.
     """
     report = Report(checks=tuple(checks), issues=tuple(issues)).to_dict()
-    files = sorted({*read, *map(project_path, SANDBOX.files_read)})
+    files = sorted({*read, *map(path_from_root, SANDBOX.files_read)})
     return {"report": report, "read": files, "repeatable": repeatable, "data": data}
 
 
@@ -66,7 +66,9 @@ def _prepare_process(roots: list[str]) -> None:
     library_code = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        if not is_project_file(loader.path):
+        if not is_project_file(path := os.path.abspath(loader.path)):  # noqa: PTH100
+            if not (is_installed(path) or name.startswith("invar_")):
+                SANDBOX.files_read.add(path)
             return library_code(loader, name)
         # Bytecode is trusted by size and second, so it can outlive a quick edit.
         return compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True, optimize=0)

@@ -7,8 +7,9 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
+from functools import wraps
 from typing import Any, NoReturn
 
 from invar_python.harness.ownership import is_project_file
@@ -26,6 +27,8 @@ _EFFECTS = {
     "sqlite3.connect": "open a database",
     "open": "write a file",
 }
+_LISTINGS = ("os.listdir", "os.scandir")
+_IMPORT_MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _MAX_MISSING = 200
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
@@ -48,11 +51,34 @@ class _Sandbox:
 
     def install(self) -> None:
         # A closure, since the hook runs at each of very many unrelated events.
-        def hook(event: str, arguments: tuple[Any, ...], watched: dict[str, str] = _EFFECTS) -> None:
+        def hook(event: str, arguments: tuple[Any, ...], watched: Container[str] = {*_EFFECTS, *_LISTINGS}) -> None:
             if event in watched:
                 self._on_event(event, arguments)
 
         sys.addaudithook(hook)
+        self._watch_stat()
+
+    def _watch_stat(self) -> None:
+        """Asking whether a file exists raises no audit event."""
+        original = os.stat
+
+        @wraps(original)
+        def stat(path: Any, **options: Any) -> os.stat_result:
+            self._note_read(path, is_only_asked=True)
+            return original(path, **options)
+
+        for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            able.update([stat] if original in able else [])
+        os.stat = stat
+
+    def _note_read(self, given: Any, *, is_only_asked: bool = False) -> None:
+        with suppress(OSError, TypeError, ValueError):
+            path = os.path.abspath(os.fsdecode(given))  # noqa: PTH100
+            if path in self.files_read or not is_project_file(path + os.sep) or (is_only_asked and not _project_asks()):
+                return
+            # A missing file counts too, since creating it may change the result. Generated names are endless.
+            if len(self.files_read) < _MAX_MISSING or os.access(path, os.F_OK):
+                self.files_read.add(path)
 
     @contextmanager
     def prepared(self) -> Iterator[None]:
@@ -96,19 +122,32 @@ class _Sandbox:
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and not arguments[2] & _WRITING:
-            with suppress(TypeError, ValueError):
-                path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
-                # A missing file counts too, since creating it may change the result. Generated names are endless.
-                if is_project_file(path) and (len(self.files_read) < _MAX_MISSING or os.path.isfile(path)):  # noqa: PTH113
-                    self.files_read.add(path)
-        elif self.is_closed and not (event in ("open", "sqlite3.connect") and arguments[0] in (os.devnull, ":memory:")):
+            self._note_read(arguments[0])
+        elif event in _LISTINGS:
+            self._note_read(arguments[0] or ".", is_only_asked=True)
+        elif event in ("open", "sqlite3.connect") and arguments[0] in (os.devnull, ":memory:"):
+            return
+        elif self.is_closed:
             self._stop(f"{_EFFECTS[event]} ({event})")
+        elif event == "sqlite3.connect":
+            self._note_read(os.fsdecode(arguments[0]).removeprefix("file:").partition("?")[0])
 
     def _stop(self, effect: str) -> NoReturn:
         if not self.attempted:
             self.attempted = effect
             self.culprits = frozenset(id(frame.f_code) for frame, _ in traceback.walk_stack(None))
         raise SideEffect(effect)
+
+
+def _project_asks() -> bool:
+    """Python itself looks through the project's folders for every import, which says nothing about a verdict."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        file = frame.f_code.co_filename
+        if frame.f_globals.get("__name__", "").startswith(_IMPORT_MACHINERY):
+            return False
+        if is_project_file(file) or file.startswith("<doctest"):
+            return True
+    return False
 
 
 SANDBOX = _Sandbox()
