@@ -63,6 +63,32 @@ class Refund(Fee):
 @post(lambda result: result >= 0)
 def overridable(fee: Fee) -> int:
     return fee.due()
+
+TICKETS = iter(range(10**9))
+
+@post(lambda result: result < 10**6)
+def draws(n: int) -> int:
+    return next(TICKETS)
+
+@dataclass
+class Account:
+    cents: int
+
+@post(lambda a, b, old: a.cents + b.cents == old.a.cents + old.b.cents)
+def wrong_for_one_account(a: Account, b: Account, n: int) -> None:
+    a.cents, b.cents = a.cents - n, b.cents + n
+
+def shifted(function):
+    return functools.wraps(function)(lambda n: function(n - 1))
+
+@shifted
+@pre(lambda n: n >= 0)
+def decorated(n: int) -> int:
+    return n
+
+@pre(lambda n: n >= 0)
+def lazy(n: int) -> "Iterator[int]":
+    return (1 // (1500 - each) for each in range(2000))
 """
 
 

@@ -166,6 +166,15 @@ def test_switching_checks_off_gives_no_pass(sandbox):
     assert sandbox.invar("guard", "--no-cache", PYTHONOPTIMIZE="1").exit_code in (1, 3)
 
 
+def test_code_that_switches_checks_off_and_a_generator_that_never_yields_are_unchecked(sandbox):
+    silent = CONTRACT.replace("-> int", "").replace("return abs(n)", "yield from ()")
+    sandbox.write({"off.py": f"import os\nos.environ['INVAR_CHECK'] = '0'\n{CONTRACT}", "silent.py": silent})
+    checks = sandbox.invar("guard", "--json").checks("contract")
+    assert [check["outcome"] for check in checks.values()] == ["unchecked", "unchecked"]
+    assert "INVAR_CHECK" in checks["off.py::size"]["detail"]
+    assert "no valid input made it yield" in checks["silent.py::size"]["detail"]
+
+
 def test_the_shell_is_skipped_unless_the_settings_opt_in(sandbox):
     sandbox.write({"app/shell/sizes.py": CONTRACT.replace("abs(n)", "n")})
     assert sandbox.invar("guard", "--json").checks("contract")["app/shell/sizes.py::size"]["outcome"] == "skipped"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from typing import Any
 
 from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Shape, recipe_or_none
@@ -40,19 +40,30 @@ _FORMATS = {
 }
 _MAX_LENGTH = 5000
 _SMALL_RANGE = 128
+_LEAST_UNIT = 60
 _MATCHES = 12
 _MAX_TOKEN = 12
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float, Decimal)
 
 
 class Boundaries:
     def __init__(self, constants: Any) -> None:
         self._values: list[Any] = constants.values
-        numbers = [each for each in self._values if type(each) in (int, float, Decimal)]
+        numbers = [each for each in self._values if _is_number(each)]
         self.numbers = [each for each in numbers if math.isfinite(min(each, 1e308) if type(each) is int else each)][:60]
         self.integers = [int(each) for each in self.numbers if each == int(each) and abs(each) < 10**40]
         self.texts = [each for each in self._values if type(each) is str and each][:60]
         self.tokens = [each for each in self.texts if len(each) <= _MAX_TOKEN]
         self.words = [*self.tokens, *(str(each + step) for each in self.integers if each > 1 for step in (0, 1, -1))]
+        # A text with the numbers that follow it, as in a row of a table of prices.
+        self.rows = [
+            (text, row)
+            for at, text in enumerate(self._values[:200])
+            if type(text) is str and (row := list(takewhile(_is_number, self._values[at + 1 : at + 5])))
+        ]
         self.patterns = [each for each in constants.patterns if isinstance(each.pattern, str)]
         self._matches = Matches(self.words, random.Random(0))
         self._parsable = [text for name, texts in _FORMATS.items() if name in constants.names for text in texts]
@@ -121,6 +132,10 @@ class Boundaries:
         for item in items[: 4 * shape.usual_size]:
             yield (item,) * max(shape.min_size, 1)
             yield (item,) * max(shape.min_size, 3)
+        if isinstance(shape.element, Scalar) and shape.element.kind is str:
+            # Code that numbers a duplicate may make a name that is already there.
+            for before, after in islice(pairwise([*self.tokens, ""]), 3):
+                yield from (("a", "a", f"a{before}{number}{end}") for number in (1, 2) for end in ("", after))
 
     def _records(self, shape: Record) -> Iterator[Recipe]:
         yield shape.simplest()
@@ -154,6 +169,9 @@ class Boundaries:
         yield from _EXTREME_FLOATS if kind is float else ()
         if kind is int:
             yield from (each * factor for each in self.integers for factor in (2, -1))
+            # Units, such as 1024 or 60, turn over at their powers.
+            units = [each for each in self.integers if each >= _LEAST_UNIT][:4]
+            yield from (each**power + step for each in units for power in (2, 3) for step in (-1, 0))
             if len(limits) == 2:
                 yield (shape.low + shape.high) // 2
                 yield from range(shape.low, shape.high) if shape.high - shape.low <= _SMALL_RANGE else ()

@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from itertools import islice, product
+from itertools import cycle, islice, product
 
 from invar_core import Basis
 from invar_python.search import Choice, Effort, Recipe, Scalar, Search, Shape, Verdict, replaced, walk
@@ -17,6 +17,7 @@ _VARIATION_FACTOR = 7
 _ORDERLY_FACTOR = 3
 _SWEEP_STARTS = 3
 _MAX_ROUNDS = 4
+_TRIES_OF_A_ROW = 10
 _FAR = 2**31
 # A slow function gets fewer inputs rather than a long wait.
 _ENOUGH_VALID = 20
@@ -73,6 +74,9 @@ def _sample(search: Search, attempt: Callable[[Recipe], Verdict]) -> None:
         # Refusals are cheap, so a narrow precondition gets more rounds.
         if len(search.valid) >= min(_ORDERLY_FACTOR * examples, search.counts[Verdict.REFUSED]):
             break
+    for text, numbers in islice(cycle(boundaries.rows), min(examples, _TRIES_OF_A_ROW * len(boundaries.rows))):
+        variation.forget_ties()
+        attempt(variation.of_row(search.shape, text, numbers))
 
 
 def _is_number_or_choice(shape: Shape) -> bool:

@@ -3,22 +3,26 @@
 import inspect
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime, tzinfo
 from inspect import Parameter
 from typing import Any, TypeGuard
+from zoneinfo import ZoneInfo
 
 from attrs import evolve
 
 from invar_core import nearest
 from invar_python.contracts.target import NotCallable, Target
-from invar_python.inputs.annotations import Scope, Unsupported, names_of
-from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of
+from invar_python.inputs.annotations import Scope, Unsupported
+from invar_python.inputs.classes import constructor_parameters, field_of, names_in
 from invar_python.inputs.constants import Constants, constants_of
 from invar_python.inputs.histories import with_history
 from invar_python.inputs.narrowing import narrowed
 from invar_python.inputs.shapes import Choice, Field, Record, Shape, shapes_in
+from invar_python.inputs.standard_types import named_zones
 from invar_python.inputs.steering import BadStrategy, listed_values, steered
 
 _ZONE_WORDS = {"tzinfo", "utcoffset", "astimezone"}
+_MAX_ZONES = 4
 
 
 def parameters_of(target: Target) -> list[Parameter]:
@@ -34,10 +38,11 @@ def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constant
     """`calls` are the arguments that the doctests gave. Raises `NotCallable`."""
     parameters = parameters_of(target)
     strategies = target.marker("__invar_strategies__") or {}
-    names = {**(constructor_names(target.owner) if target.owner else {}), **names_of(target.contracts.function)}
+    names = names_in(target.contracts.function, target.owner)
     values = [value for call in calls for value in call.values()]
     has_zones = bool(_ZONE_WORDS & constants.names) or any(getattr(each, "tzinfo", None) for each in values)
-    scope = Scope(names=names, owner=target.owner, has_zones=has_zones)
+    zones = _zones_with_names([*values, *constants.values], constants.names)
+    scope = Scope(names=names, owner=target.owner, has_zones=has_zones, zones=zones)
     # A predicate that reads an iterator would use it up.
     clauses = (*target.contracts.preconditions, *target.contracts.postconditions)
     mentioned = {word for clause in clauses for word in re.findall(r"\w+", clause.source)}
@@ -78,6 +83,13 @@ def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constant
     constants.extend(constants_of(each.factory for each in shapes_in(record) if _is_instance(each)))
     # A hook such as `__post_init__` names `self`, not the constructor's parameters.
     return record if target.attribute.endswith("post_init__") else narrowed(record, target.contracts.preconditions)
+
+
+def _zones_with_names(values: list[Any], names_in_code: set[str]) -> tuple[tzinfo, ...]:
+    """Only code that knows of such zones is held to their changes of clock."""
+    candidates = (each.tzinfo if isinstance(each, datetime) else each for each in values)
+    zones = [each for each in candidates if isinstance(each, ZoneInfo)]
+    return tuple(dict.fromkeys(zones))[:_MAX_ZONES] or (named_zones() if "ZoneInfo" in names_in_code else ())
 
 
 def _needs_history(field: Field, required: set[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dis import opmap
 from itertools import islice, takewhile
@@ -41,6 +41,8 @@ class ContractBreaks:
         self._resets = extras("before_call")
         self._defaults = {each.name: each.default for each in parameters_of(target) if each.default is not each.empty}
         self._is_lazy = inspect.isgeneratorfunction(function)
+        self._returns_iterator = target.returns_iterator
+        self.has_yielded = False
         self._is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
         # A solver is many times faster without an event loop to follow.
         self._never_waits = self._is_async and _never_waits(target)
@@ -79,6 +81,10 @@ class ContractBreaks:
         """Stands in for `asyncio.run`, whose new loop would open sockets."""
         self._loop.run_until_complete(coroutine)
 
+    def list_of(self, items: Iterable[Any]) -> list[Any]:
+        """Stands in for the `list` that consumes a result."""
+        return list(items)
+
     def _finish(self, result: Any) -> None:
         """Lazy results run, and are checked, only as they are consumed."""
         if self._is_async and (
@@ -86,15 +92,20 @@ class ContractBreaks:
         ):
             if self._never_waits:
                 with suppress(StopIteration):
-                    drain(result).send(None)
+                    self._drain(result).send(None)
             else:
-                self.run_async(drain(result))
+                self.run_async(self._drain(result))
         elif self._is_lazy and hasattr(result, "__enter__"):
             with result:
-                pass
-        elif self._is_lazy and hasattr(result, "__next__"):
+                self.has_yielded = True
+        elif (self._is_lazy or self._returns_iterator) and hasattr(result, "__next__"):
             for _ in islice(result, MAX_ITEMS):
-                pass
+                self.has_yielded = True
+        else:
+            self.has_yielded = True  # a decorator has consumed it
+
+    async def _drain(self, result: Any) -> None:
+        self.has_yielded |= await drain(result) > 0
 
     def _classify(self, error: BaseException) -> Trial:
         contracts = self._target.contracts
@@ -108,7 +119,10 @@ class ContractBreaks:
             return Trial(Verdict.FOUND, ("invariant", clause), error)
         frames = list(traceback.walk_tb(error.__traceback__))
         codes = [frame.f_code for frame, _ in frames]
-        if not any(code is self._code for code in codes) and (trial := self._outside_body(error, breach, codes)):
+        # An iterator that the body returned fails after the body has ended.
+        consumers = (ContractBreaks._finish.__code__, ContractBreaks.list_of.__code__) if self._returns_iterator else ()
+        is_inside = any(code is each for code in codes for each in (self._code, *consumers))
+        if not is_inside and (trial := self._outside_body(error, breach, codes)):
             return trial
         may_be_declared = breach is None or (breach.kind == "precondition" and breach.is_disguised)
         is_declared = may_be_declared and isinstance(error, contracts.raises)
@@ -180,17 +194,19 @@ def _is_about_size(error: BaseException) -> bool:
     )
 
 
-async def drain(result: Any) -> None:
+async def drain(result: Any) -> int:
+    """The number of values that it gave."""
     if inspect.isawaitable(result):
         await result
-    elif hasattr(result, "__aenter__"):
+        return 1
+    if hasattr(result, "__aenter__"):
         async with result:
-            pass
-    else:
-        count = 0
-        async for _ in result:
-            if (count := count + 1) == MAX_ITEMS:
-                break
+            return 1
+    count = 0
+    async for _ in result:
+        if (count := count + 1) == MAX_ITEMS:
+            break
+    return count
 
 
 def _never_waits(target: Target) -> bool:

@@ -38,8 +38,8 @@ class Fault:
     remediations: tuple[Remediation, ...] = (_FIX,)
 
 
-def call_source(target: Target, shape: Record, recipe: Recipe) -> str:
-    """An expression that makes the call in the function's own module."""
+def call_source(target: Target, shape: Record, recipe: Recipe, trial: Trial | None = None) -> str:
+    """An expression that makes the call in the function's own module. `trial` is how that call went."""
     renderer = Renderer(vars(target.module))
     owner = renderer.name(target.owner) if target.owner else ""
     if target.style == "constructor":
@@ -59,13 +59,15 @@ def call_source(target: Target, shape: Record, recipe: Recipe) -> str:
     is_generator = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
     if is_generator and "contextlib" in getattr(getattr(target.outer, "__code__", None), "co_filename", ""):
         return f"{RUN}({call}.__aenter__())" if is_async else f"{call}.__enter__()"
+    is_generator |= target.returns_iterator and trial is not None and trial.kind[:1] != ("postcondition",)
     return to_its_end(call, is_async=is_async, is_generator=is_generator)
 
 
 def replays(search: Search, condition: ContractBreaks, target: Target, found: Example) -> bool:
     """Whether the text of the call fails as the input did."""
-    source = call_source(target, search.shape, found.recipe).replace(f"{RUN}(", "__run__(", 1)
-    names = {**vars(target.module), "__run__": condition.run_async}
+    source = call_source(target, search.shape, found.recipe, found.trial).replace(f"{RUN}(", "__run__(", 1)
+    source = re.sub(r"^list\(", "__list__(", source) if target.returns_iterator else source
+    names = {**vars(target.module), "__run__": condition.run_async, "__list__": condition.list_of}
 
     def work() -> Trial:
         SANDBOX.is_closed = True
@@ -78,7 +80,7 @@ def replays(search: Search, condition: ContractBreaks, target: Target, found: Ex
 
 
 def issue_for(target: Target, search: Search, found: Example, place: Location, *, is_repeatable: bool) -> Issue:
-    call = call_source(target, search.shape, found.recipe)
+    call = call_source(target, search.shape, found.recipe, found.trial)
     fault = _fault(target, found.trial, search.budget.call_seconds)
     message, remediations = f"{_cut(call)} {fault.what_happened}", fault.remediations
     if not is_ordinary(found.recipe):

@@ -48,7 +48,7 @@ class _OfFunction(Verification):
         if effect := forbidden_effect(target, search, self._place):
             return self.settled(Outcome.VIOLATED, "refuted by a call with a side effect", effect)
         starts = sum(recipe in search.valid for recipe in dict.fromkeys(examples))
-        outcome, basis, detail = outcome_of(target, search, result, starts)
+        outcome, basis, detail = outcome_of(target, search, result, starts, has_yielded=condition.has_yielded)
         issues = [self._slow_warning(target, search, search.too_slow)] if search.too_slow is not None else []
         is_timed = any(effort.ran_out_of_time for effort in result.efforts.values())
         inputs = list(map(encode, search.valid)) if basis and self._payload["wants_inputs"] else None

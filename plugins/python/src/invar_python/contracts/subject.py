@@ -23,7 +23,7 @@ from invar_python.inputs.classes import is_wrapper
 from invar_python.inputs.constants import Constants, constants_of
 from invar_python.inputs.families import subclasses_of
 from invar_python.inputs.recipes import recipe_of_arguments
-from invar_python.inputs.shapes import OMITTED, Recipe, Record
+from invar_python.inputs.shapes import OMITTED, OneOf, Recipe, Record, shapes_in
 
 _MADE_WHEN_ABSTRACT = (str, bytes, int, float, tuple, frozenset)
 
@@ -80,6 +80,8 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
     # An object that stands for a function may run code that nothing here leads to.
     constants.is_self_contained &= hasattr(target.contracts.function, "__code__")
     shape = _with_omissions(arguments_shape(target, observed.calls, constants, budget.seed), target)
+    # Generated arguments never share an object, but a caller's may.
+    constants.is_self_contained &= not (constants.changes_objects and _may_share_an_object(shape))
     return Subject(
         target=target,
         shape=shape,
@@ -89,6 +91,14 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
         budget=budget,
         searchers=payload["searchers"],
     )
+
+
+def _may_share_an_object(shape: Record) -> bool:
+    """Whether two places in the arguments take the same class."""
+    places = [field.shape for each in shapes_in(shape) if isinstance(each, Record) for field in each.fields]
+    options = [each for place in places for each in (place.members if isinstance(place, OneOf) else [place])]
+    classes = [each.factory for each in options if isinstance(each, Record) and each.style == "call"]
+    return len(set(classes)) < len(classes)
 
 
 def _callable_class(abstract: type, attribute: str) -> type:

@@ -1,6 +1,8 @@
 """Finding a contracted function in its module, and how it is called."""
 
 import inspect
+import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from types import MethodType, ModuleType
@@ -14,6 +16,8 @@ from invar_runtime.inspection import Contracts
 Style = Literal["function", "method", "classmethod", "getter", "setter", "deleter", "constructor"]
 
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
+_DEFERRING = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+_LAZY_ANNOTATION = re.compile(r"[\w.]*\b(Iterator|Iterable|Generator)\[.*\]$")
 
 
 class NotCallable(Exception):
@@ -47,6 +51,13 @@ class Target:
     style: Style
     contracts: Contracts
     switched_off: str = ""
+
+    @property
+    def returns_iterator(self) -> bool:
+        """Whether it is a plain function whose work may wait until its result is consumed."""
+        function = self.contracts.function
+        is_plain = not any(test(function) for test in _DEFERRING) and self.style != "constructor"
+        return is_plain and bool(_LAZY_ANNOTATION.match(str(getattr(function, "__annotations__", {}).get("return"))))
 
     def marker(self, name: str) -> Any:
         holders = (self.outer, self.contracts.function)
@@ -84,6 +95,8 @@ def find_target(module: ModuleType, name: str, line: int, *, may_be_bare: bool =
         raise SwitchedOff(reason) if skip is None else Skipped(f"@skip_property_test: {skip}".removesuffix(": "))
     if contracts is None and may_be_bare:
         contracts = Contracts(inspect.unwrap(outer), (), (), (), ())
+    if contracts is None and "INVAR_CHECK" in os.environ:  # the worker started without it
+        raise SwitchedOff("the project's code sets INVAR_CHECK, which switches contracts off. Set it outside the code")
     if contracts is None:
         raise NoContract(
             "no contract can be reached on it. Write it with invar_runtime or a library that has a plugin, and have"

@@ -23,7 +23,7 @@ from invar_python.harness.hunt import Hunt, hunt
 from invar_python.harness.search import Budget, Example, Search
 from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.annotations import Scope, Unsupported, names_of, shape_of
-from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of
+from invar_python.inputs.classes import constructor_names, constructor_parameters, field_of, names_in
 from invar_python.inputs.constants import constants_of
 from invar_python.inputs.families import is_project_class
 from invar_python.inputs.limits import EACH, limited
@@ -63,7 +63,7 @@ class Terms:
             raise NotCallable("; ".join(target.contracts.problems))
         self._seed = payload["budget"]["seed"]
         self._observed = Observed()
-        self._names = {**(constructor_names(target.owner) if target.owner else {}), **names_of(self.function)}
+        self._names = names_in(self.function, target.owner)
         self.contracts, self.owner, self.is_constructor = target.contracts, target.owner, target.style == "constructor"
         self.attribute, self.outer = target.attribute, target.outer
         self.parameters = parameters_of(target)

@@ -11,15 +11,20 @@ from invar_python.harness.search import Search
 from invar_python.harness.trials import Verdict
 
 
-def outcome_of(target: Target, search: Search, hunt: Hunt, starts: int) -> tuple[Outcome, Basis | None, str]:
+def outcome_of(
+    target: Target, search: Search, hunt: Hunt, starts: int, *, has_yielded: bool = True
+) -> tuple[Outcome, Basis | None, str]:
     """`starts` counts the valid inputs that came from doctests, not from a searcher."""
     if reason := _why_unchecked(target, search, hunt):
         return Outcome.UNCHECKED, None, reason
     claims = [effort.basis for effort in hunt.efforts.values() if effort.basis]
     basis = min(claims, key=list(Basis).index)
     function = target.contracts.function
-    may_be_cut_short = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
-    if basis == Basis.PROVED and (may_be_cut_short or search.too_slow is not None):
+    is_generator = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+    if is_generator and target.contracts.postconditions and not has_yielded:
+        advice = "Add a doctest with a call that yields, or a @strategy"
+        return Outcome.UNCHECKED, None, f"no valid input made it yield, so no postcondition was evaluated. {advice}"
+    if basis == Basis.PROVED and (is_generator or target.returns_iterator or search.too_slow is not None):
         basis = Basis.SEARCHED
     if basis != Basis.PROVED and len(search.valid) <= starts:
         basis = Basis.EXAMPLES

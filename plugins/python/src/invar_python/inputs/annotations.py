@@ -12,12 +12,16 @@ import types
 import typing
 from collections.abc import Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, get_args, get_origin
+from zoneinfo import ZoneInfo
 
 from attrs import evolve, field, frozen
 
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Record, Scalar, Shape
-from invar_python.inputs.standard_types import AWARE_DATETIME, STANDARD_SHAPES
+from invar_python.inputs.standard_types import STANDARD_SHAPES, aware_datetime, named_zones
+from invar_python.inputs.streams import async_stream, stream
+from invar_python.inputs.type_checking import TypeCheckingNames
 
 MAX_DEPTH = 8
 _CONTAINERS: dict[Any, Any] = {
@@ -28,9 +32,11 @@ _CONTAINERS: dict[Any, Any] = {
     abc.Set: frozenset,
     abc.MutableSet: set,
     abc.Iterator: iter,
+    abc.Generator: stream,
+    **dict.fromkeys((abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator), async_stream),
 }
 _MAPPINGS: dict[Any, Any] = {
-    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
+    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping, collections.defaultdict), dict),
     collections.OrderedDict: collections.OrderedDict,
 }
 _TRANSPARENT_WRAPPERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final")
@@ -58,6 +64,8 @@ class Scope:
     depth: int = 0
     nesting: int = 0
     has_zones: bool = False
+    zones: tuple[datetime.tzinfo, ...] = ()
+    """Those with summer time that the code may meet."""
     has_iterators: bool = False
     method: str = ""
     """The method whose `self` is being made."""
@@ -97,7 +105,12 @@ def names_of(thing: Any) -> Mapping[str, Any]:
     parameters = {each.__name__: each for each in getattr(thing, "__type_params__", ())}
     own = {thing.__name__: thing} if isinstance(thing, type) else {}
     nested = {name: each for name, each in vars(thing).items() if isinstance(each, type)} if own else {}
-    return collections.ChainMap(parameters, nested, module, own)
+    return collections.ChainMap(parameters, nested, module, own, TypeCheckingNames(module))
+
+
+def joined(*names: Any) -> Mapping[str, Any]:
+    """The first wins. Copying them into a dict would lose the names that are imported on demand."""
+    return collections.ChainMap(*names)
 
 
 def shape_of(annotation: Any, scope: Scope) -> Shape:
@@ -108,7 +121,10 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
     if type(origin).__hash__ is None:
         raise Unsupported(describe(annotation))
     if origin in STANDARD_SHAPES:
-        return AWARE_DATETIME if origin is datetime.datetime and scope.has_zones else STANDARD_SHAPES[origin]
+        is_aware = origin is datetime.datetime and scope.has_zones
+        return aware_datetime(scope.zones) if is_aware else STANDARD_SHAPES[origin]
+    if origin is ZoneInfo and (zones := named_zones()):
+        return Choice(zones, is_complete=False)
     if origin in (Any, object, abc.Hashable):
         return _PLAIN if origin is abc.Hashable else ANYTHING
     if origin in (typing.Union, types.UnionType):
@@ -202,7 +218,7 @@ def _variable(variable: Any, scope: Scope) -> Shape:
     bound = variable.__bound__
     is_union = get_origin(bound) in (typing.Union, types.UnionType)
     candidates = get_args(bound) if is_union else [bound] if bound else variable.__constraints__ or [int]
-    shape = one_of(candidates, evolve(scope, names={**names_of(variable), **scope.names}))
+    shape = one_of(candidates, evolve(scope, names=joined(scope.names, names_of(variable))))
     return evolve(shape, is_complete=False, tie=variable if len(shape.members) > 1 else None)
 
 
@@ -222,9 +238,20 @@ def _collection(origin: Any, arguments: tuple[Any, ...], annotation: Any, scope:
     items = Many(container, element, usual_size=_USUAL_SIZES[min(scope.nesting, len(_USUAL_SIZES) - 1)])
     if origin is collections.Counter:
         return Record((Field("counts", items),), factory=origin, is_transparent=False)
+    if origin is collections.defaultdict:
+        default = Field("default_factory", Choice((_default_factory(pair[1]),), is_complete=False))
+        return Record((default, Field("items", items)), factory=origin, is_transparent=False)
     if origin is abc.Iterable and scope.has_iterators and not (scope.enclosing or scope.nesting):
         return OneOf((items, evolve(items, container=iter)))
     return items
+
+
+def _default_factory(annotation: Any) -> Any:
+    """Without the real one, a missing key would raise and the code would be blamed."""
+    kind = get_origin(annotation) or annotation
+    if kind not in (int, float, str, Decimal, list, set, dict, collections.deque, collections.Counter):
+        raise Unsupported(f"a defaultdict of {describe(annotation)}, whose default cannot be told")
+    return kind
 
 
 def _tuple(members: tuple[Any, ...], scope: Scope) -> Record:

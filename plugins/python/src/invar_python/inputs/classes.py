@@ -12,7 +12,17 @@ from attrs import evolve
 
 from invar_python.contracts.readers import contracts_of, invariants_of
 from invar_python.harness.ownership import is_project_file
-from invar_python.inputs.annotations import Scope, Unsupported, describe, names_of, one_of, optional, shape_of, union
+from invar_python.inputs.annotations import (
+    Scope,
+    Unsupported,
+    describe,
+    joined,
+    names_of,
+    one_of,
+    optional,
+    shape_of,
+    union,
+)
 from invar_python.inputs.containers import container_shape
 from invar_python.inputs.families import is_mere_base, is_project_class, subclasses_of
 from invar_python.inputs.models import is_model, model_shape, pydantic_type_shape
@@ -95,7 +105,7 @@ def _remembered(make: Callable[[Any, Scope], Shape], cls: type, arguments: tuple
     if key not in outer.known:
         own = dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False))
         variables = _inherited_variables(cls, evolve(outer, variables=own))
-        names = {**outer.names, **constructor_names(cls)}
+        names = joined(constructor_names(cls), outer.names)
         try:
             outer.known[key] = make(cls, outer.inside(cls, names=names, owner=cls, variables=variables))
         except Unsupported as refusal:
@@ -157,7 +167,11 @@ def constructor_parameters(cls: type) -> list[Parameter]:
 
 
 def constructor_names(cls: type) -> Mapping[str, Any]:
-    return {name: value for base in reversed(cls.__mro__[:-1]) for name, value in names_of(base).items()}
+    return joined(*map(names_of, cls.__mro__[:-1]))
+
+
+def names_in(function: Any, owner: type | None) -> Mapping[str, Any]:
+    return joined(names_of(function), constructor_names(owner) if owner else {})
 
 
 def field_of(parameter: Parameter, scope: Scope, examples: Sequence[Any] = ()) -> Field:

@@ -5,10 +5,10 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dis import opmap
+from dis import get_instructions, opmap
 from enum import Enum
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 from attrs import define, field
 
@@ -40,6 +40,7 @@ class Constants:
     patterns: list[re.Pattern[Any]] = field(factory=list)
     names: set[str] = field(factory=set)
     is_self_contained: bool = True
+    changes_objects: bool = False
 
     def extend(self, other: "Constants") -> None:
         known = set(map(id, self.values))
@@ -63,7 +64,7 @@ class _Collector:
         self._seen: dict[int, Any] = {}
         self._functions: list[FunctionType] = []
         self._holders: list[Any] = []
-        self._changes_objects = False
+        self._works_in_place = False
 
     def finish(self) -> None:
         done = 0
@@ -80,7 +81,8 @@ class _Collector:
                 for name in sorted(self.found.names.union(_CONSTRUCTORS).intersection(vars(holder))):
                     self.add(vars(holder)[name])
         self.found.is_self_contained &= done == len(self._functions)
-        self.found.is_self_contained &= not (self._changes_objects and any(map(_can_change, self._seen.values())))
+        may_change = self.found.changes_objects or self._works_in_place
+        self.found.is_self_contained &= not (may_change and any(map(_can_change, self._seen.values())))
 
     def add(self, value: Any, depth: int = 0) -> None:
         if id(value) in self._seen or value is None or depth > 3:
@@ -106,6 +108,7 @@ class _Collector:
             self._add_callable(value)
         elif not isinstance(value, str | bytes) or len(value) <= _MAX_TEXT:
             self.found.values.append(value)
+            self.found.is_self_contained &= not hasattr(type(value), "__next__")
             self.add(type(value))
 
     def _follow(self, holder: Any, module: str, is_ours: bool) -> None:
@@ -125,7 +128,10 @@ class _Collector:
                 self._add_clause(clause)
         inner: Any = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
         function = contracts.function if contracts else inspect.unwrap(inner)
-        if isinstance(function, FunctionType) and is_project_file(function.__code__.co_filename):
+        # What a decorator of the project does around the call is not followed.
+        wrapper = inspect.unwrap(inner, stop=_is_projects)
+        self.found.is_self_contained &= wrapper is function or not _is_projects(wrapper)
+        if _is_projects(function):
             self._functions.append(function)
         elif not (isinstance(function, FunctionType) and function.__code__.co_filename.startswith("<")):
             self._follow(function, getattr(function, "__module__", None) or "", is_ours=False)
@@ -144,13 +150,20 @@ class _Collector:
         for name in code.co_names:
             if name in names:
                 self.add(names[name])
-        self._changes_objects |= changes_objects(code)
+        self.found.changes_objects |= changes_objects(code)
+        self._works_in_place |= any(
+            each.opname == "BINARY_OP" and "=" in each.argrepr for each in get_instructions(code)
+        )
         may_set_shared = _has_step(code, "STORE_ATTR") and any(
             isinstance(names.get(name), type | ModuleType | FunctionType) for name in code.co_names
         )
         may_set_nonlocal = code.co_freevars and _has_step(code, "STORE_DEREF")
         if may_set_shared or may_set_nonlocal or _has_step(code, "STORE_GLOBAL", "IMPORT_NAME"):
             self.found.is_self_contained = False
+
+
+def _is_projects(function: Any) -> TypeGuard[FunctionType]:
+    return isinstance(function, FunctionType) and is_project_file(function.__code__.co_filename)
 
 
 def _can_change(value: Any) -> bool:

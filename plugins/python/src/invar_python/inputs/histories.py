@@ -11,7 +11,7 @@ from invar_python.contracts.readers import contracts_of
 from invar_python.harness.sandbox import SANDBOX, SideEffect
 from invar_python.harness.trials import BrokenHistory
 from invar_python.harness.watchdog import OutOfTime
-from invar_python.inputs.annotations import Scope, Unsupported
+from invar_python.inputs.annotations import Scope, Unsupported, joined
 from invar_python.inputs.classes import constructor_names, field_of
 from invar_python.inputs.constants import changes_objects
 from invar_python.inputs.families import is_project_class
@@ -26,7 +26,7 @@ def with_history(shape: Shape, scope: Scope) -> Shape:
     """A transparent record needs none, since its constructor reaches every state."""
     if not isinstance(shape, Record) or shape.is_transparent or not isinstance(shape.factory, type):
         return shape
-    names = {**scope.names, **constructor_names(shape.factory)}
+    names = joined(constructor_names(shape.factory), scope.names)
     if not (steps := tuple(_steps(shape.factory, evolve(scope, names=names, owner=shape.factory)))):
         return shape
     fields = (Field("start", shape), Field("steps", Many(tuple, OneOf(steps), max_size=12)))

@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import evolve
 
-from invar_python.inputs.annotations import Scope, Unsupported, describe, one_of, shape_of
+from invar_python.inputs.annotations import Scope, Unsupported, describe, joined, names_of, one_of, shape_of
 from invar_python.inputs.callables import callable_shape
 from invar_python.inputs.families import is_mere_base, is_project_class
 from invar_python.inputs.shapes import Field, Record, Shape
@@ -28,7 +28,7 @@ def built_in_shape(protocol: type, arguments: tuple[Any, ...], scope: Scope) -> 
         if (item := _item_of(members)) is None:
             return None
         variables = dict(zip(getattr(protocol, "__parameters__", ()), map(scope.substituted, arguments), strict=False))
-        names = {**scope.names, **vars(sys.modules[protocol.__module__])}
+        names = joined(names_of(protocol), scope.names)
         listed: Any = list
         return shape_of(listed[item], evolve(scope, names=names, variables=variables))
     kinds: list[type] = [int] if all(hasattr(0, name) for name in members) else []

@@ -17,6 +17,7 @@ from typing import Any
 
 from invar_python.inputs.callables import FORMULA
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Recipe, Record, Scalar, Shape
+from invar_python.inputs.streams import SOURCES
 
 _LONG_RUN = 12
 _MADE_FROM_TEXT = ("fractions", "ipaddress", "pathlib", "uuid", "zoneinfo")
@@ -112,7 +113,7 @@ class Renderer:
                 return name
         if thing.__module__ == self._namespace.get("__name__"):
             return str(thing.__qualname__)
-        homes = (thing.__module__.partition(".")[0], thing.__module__.partition("._")[0])
+        homes = (thing.__module__.partition(".")[0].lstrip("_"), thing.__module__.partition("._")[0])
         public = (each for each in homes if getattr(sys.modules.get(each), own_name, None) is thing)
         home = next(public, thing.__module__)
         return f"{self._module(home)}.{thing.__qualname__}"
@@ -136,6 +137,8 @@ class Renderer:
             return "{" + ", ".join(items) + "}"
         is_run = len(items) > _LONG_RUN and len(set(items)) == 1 and isinstance(shape.element, Scalar)
         listed = f"[{items[0]}] * {len(items)}" if is_run else f"[{', '.join(items)}]"
+        if shape.container in SOURCES:
+            return SOURCES[shape.container].format(listed)
         return listed if shape.container is list else f"{self.name(shape.container)}({listed})"
 
     def _record(self, shape: Record, recipe: Recipe) -> str:

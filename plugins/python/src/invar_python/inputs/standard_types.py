@@ -2,12 +2,19 @@
 
 import datetime as dt
 import fractions
+import io
 import ipaddress
 import pathlib
+import random
 import uuid
 from decimal import Decimal
+from functools import cache
 from inspect import Parameter
-from typing import Any
+from itertools import pairwise
+from typing import Any, BinaryIO, TextIO
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from attrs import evolve
 
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Record, Scalar, Shape
 
@@ -44,6 +51,37 @@ AWARE_DATETIME = Record(
     hints=tuple((*moment, 0) for moment in _MOMENTS),
 )
 
+
+@cache
+def named_zones() -> tuple[dt.tzinfo, ...]:
+    """None, on a system with no time zone data."""
+    try:
+        return tuple(map(ZoneInfo, ("UTC", "Europe/Berlin", "America/New_York", "Asia/Kolkata")))
+    except ZoneInfoNotFoundError:
+        return ()
+
+
+@cache
+def aware_datetime(zones: tuple[dt.tzinfo, ...]) -> Record:
+    """Also in `zones`, and above all on the days when their clocks change."""
+    known = (*_ZONES, None)
+    days = [dt.datetime(2024, 1, 1, 12) + dt.timedelta(number) for number in range(366)]
+    changes = [
+        (day.year, day.month, day.day, hour, 30, 0, 0, index)
+        for index, zone in enumerate(zones, len(known))
+        for eve, after in pairwise(days)
+        if zone.utcoffset(eve) != zone.utcoffset(after)
+        for day, hour in ((eve, 12), (after, 0))
+    ]
+    zone_field = evolve(AWARE_DATETIME.fields[-1], shape=Choice((*known, *zones)))
+    hints = AWARE_DATETIME.hints
+    return evolve(AWARE_DATETIME, fields=(*_DAY, *_CLOCK, zone_field), hints=(hints[0], *changes, *hints[1:]))
+
+
+def _file_of(factory: type, kind: type) -> Record:
+    return Record((Field("content", Scalar(kind), Parameter.POSITIONAL_ONLY),), factory=factory, is_transparent=False)
+
+
 STANDARD_SHAPES: dict[Any, Shape] = {
     None: Choice((None,)),
     type(None): Choice((None,)),
@@ -62,6 +100,9 @@ STANDARD_SHAPES: dict[Any, Shape] = {
     dt.timedelta: Record(_SPAN, factory=dt.timedelta, is_transparent=False),
     dt.timezone: Choice(_ZONES, is_complete=False),
     dt.tzinfo: Choice(_ZONES, is_complete=False),
+    random.Random: Record((_whole("x", 0, 2**32 - 1),), factory=random.Random, is_transparent=False),
+    **dict.fromkeys((io.StringIO, TextIO), _file_of(io.StringIO, str)),
+    **dict.fromkeys((io.BytesIO, BinaryIO), _file_of(io.BytesIO, bytes)),
     uuid.UUID: Record((Field("int", Scalar(int, 0, 2**128 - 1), Parameter.KEYWORD_ONLY),), factory=uuid.UUID),
     ipaddress.IPv4Address: Record((_whole("ip", 0, 2**32 - 1),), factory=ipaddress.IPv4Address, is_transparent=False),
     ipaddress.IPv6Address: Record((_whole("ip", 0, 2**128 - 1),), factory=ipaddress.IPv6Address, is_transparent=False),
