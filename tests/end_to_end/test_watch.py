@@ -79,3 +79,25 @@ def test_check_reruns_a_costly_part_only_on_request_and_never_passes_it_unrun(sa
         assert (sandbox.root / ".invar/runs").read_text().count("paid") == 2
         session.type("q")
         assert session.process.wait(60) == 0
+
+
+def test_a_folder_that_is_moved_in_or_out_reruns_what_watches_its_files(sandbox, tmp_path_factory):
+    catalog = "data_products:\n  t: {table: t, grain: [id], variables: {id: {role: dimension}}}"
+    settings = '[query]\nqueries = ["sql/**/*.sql"]'
+    sandbox.write({"invar.toml": settings, "catalog.yaml": catalog, "sql/a.sql": "SELECT id FROM t"})
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "b.sql").write_text("SELECT absent FROM t")
+    with watching(sandbox, "check", "--only", "queries") as session:
+        assert session.result()["status"] == "passed"
+        inside = outside.rename(sandbox.root / "sql/more")
+        assert session.result()["status"] == "incomplete"
+        inside.rename(outside)
+        assert session.result()["status"] == "passed"
+
+
+def test_a_first_agent_test_is_reported_as_not_run(sandbox):
+    sandbox.write({"pyproject.toml": "[tool.invar]"})
+    with watching(sandbox, "check", "--skip", "code") as session:
+        assert "agents" not in session.outcomes()
+        save(sandbox, "test_it.py", "from invar_agents import agent_test\n@agent_test()\ndef test_it(): assert False")
+        assert session.outcomes()["agents"] == "skipped"

@@ -25,6 +25,8 @@ FILE_NAMES = ["default"]
         (["invariants", "sug"], ["suggest"]),
         (["guard", "--wa"], ["--watch"]),
         (["check", "--format", "j"], ["json", "junit"]),
+        (["check", "--skip", "d"], ["data"]),
+        (["rules", "missing_con"], ["missing_contract"]),
         (["guard", ""], FILE_NAMES),
         (["check", "--output", ""], FILE_NAMES),
     ],

@@ -94,6 +94,15 @@ def test_check_joins_the_parts(host, shop, part, exit_code):
     assert host("check", "--skip", "more,till").exit_code == 3
 
 
+def test_check_names_the_parts_that_did_not_run_and_says_what_they_need(host, shop):
+    given = "CheckPart(name='more', summary='', run=lambda context: None, needs='a ledger')"
+    shop(more=f"from invar_core import *\n@hookimpl\ndef invar_check_parts(): yield {given}")
+    assert "Not set up: more." in host("check").stdout
+    assert "It needs a ledger" in host("check", "--only", "more").stdout
+    assert "It needs a ledger" in host("check", "--skip", "till").stdout
+    assert "skipped more, till (part)" in host("check", "--skip", "more,till").stdout
+
+
 def test_check_does_not_pass_over_the_table_of_an_absent_plugin(host, shop):
     shop("[tool.invar.Ledger]\nfile = 'books.csv'")
     ran = host("check", "--json")

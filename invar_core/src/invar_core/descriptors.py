@@ -126,7 +126,9 @@ class SettingsTable:
 class CheckPart:
     """A part of `invar check`: `run(context)` gives a `Report`, or None where the project has not set the part up.
 
-    Under --watch it reruns when a file that matches one of `watches` is saved; if it `is_costly`, only on request.
+    `needs` says what sets it up, as in "a Python file".
+    Under --watch it reruns when a file that matches one of `watches` is saved; if it `is_costly`, only on request, and
+    `is_set_up(context)` then tells for free whether the project has gained or lost it.
     A part with `join` divides its work under --shard, with a `Division`. `join(data)` makes one report of its pieces.
     A part that `leaves_data` runs its jobs on this machine if another part's `inspects_data(context)` is true.
     """
@@ -140,6 +142,8 @@ class CheckPart:
     join: Lazy | None = None
     leaves_data: bool = False
     inspects_data: Lazy | None = None
+    needs: str = ""
+    is_set_up: Lazy | None = None
 
 
 @frozen(kw_only=True)

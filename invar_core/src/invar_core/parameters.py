@@ -17,6 +17,7 @@ class Parameter:
     command_default: Any = None
     from_file: bool = False
     picks_format: bool = False
+    names_from: str | None = None
 
 
 def parameter(
@@ -30,6 +31,7 @@ def parameter(
     command_default: Any = None,
     from_file: bool = False,
     picks_format: bool = False,
+    names_from: str | None = None,
     validator: Any = None,
 ) -> Any:
     """A field of an operation's request.
@@ -37,10 +39,11 @@ def parameter(
     `flags` replaces the flag made from the field's name. A `people_only` field is absent from the tool. On the command
     line, the project root is searched from the path in a `locates_project` field, not from the working directory.
     There, too, a flag's `command_default` replaces `default`; a `from_file` flag names the file that holds the text,
-    or - for standard input; and the command prints JSON when a `picks_format` field is "json".
+    or - for standard input; and the command prints JSON when a `picks_format` field is "json". Tab offers the
+    names of what plugins give to the hook `names_from`.
     """
     declared = Parameter(
-        help, flags, positional, people_only, locates_project, command_default, from_file, picks_format
+        help, flags, positional, people_only, locates_project, command_default, from_file, picks_format, names_from
     )
     return attrs.field(default=default, validator=validator, metadata={_KEY: declared})
 

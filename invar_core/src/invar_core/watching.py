@@ -7,6 +7,7 @@ from attrs import define, evolve, field
 
 from invar_core.context import Context
 from invar_core.descriptors import CheckPart
+from invar_core.lazy import resolve
 from invar_core.report import Check, Report
 from invar_core.vocabulary import Outcome
 
@@ -15,7 +16,10 @@ _NOT_RERUN = "not rerun since files changed, as it may cost money. Type a and En
 
 @define
 class Watch:
-    """`saved` has the paths, from the root, that changed since the last run. None asks for every part."""
+    """`saved` has the paths, from the root, that changed since the last run. None asks for every part.
+
+    A folder that is moved in or out is one change, with none for its files, so its path ends with a slash.
+    """
 
     saved: tuple[str, ...] | None = None
     runs_costly: bool = True
@@ -28,6 +32,8 @@ class Watch:
         if part.is_costly and not self.runs_costly:
             unknown = Report(checks=(Check(part.name, "part", Outcome.SKIPPED, detail=_NOT_RERUN),))
             earlier = self._reports.get(part.name, unknown)
+            if part.is_set_up:
+                earlier = (earlier or unknown) if resolve(part.is_set_up)(context) else None
             report = earlier and _outdated(earlier)
         elif part.name not in self._reports or self._affects(part):
             report = self._reports[part.name] = run(part, context)
@@ -38,7 +44,8 @@ class Watch:
         return report
 
     def _affects(self, part: CheckPart) -> bool:
-        return self.saved is None or any(fnmatch(path.lower(), each) for path in self.saved for each in part.watches)
+        patterns = (*part.watches, "*/")
+        return self.saved is None or any(fnmatch(path.lower(), each) for path in self.saved for each in patterns)
 
 
 def _outdated(report: Report) -> Report:

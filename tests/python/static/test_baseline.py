@@ -119,12 +119,12 @@ def test_mutation_enabled_with_nothing_to_mutate_does_not_pass(run):
 
 
 def test_static_text_has_one_line_for_the_skipped_contracts(sandbox):
-    source = "from invar_runtime import pre\n" + "".join(f"@pre(lambda n: n)\ndef {f}(n): return n\n" for f in "fgh")
+    source = "from invar_runtime import pre\n" + "".join(f"@pre(lambda n: n)\ndef {f}(n): return n\n" for f in "fghi")
     text = sandbox.write({"a.py": source, "invar.toml": "[exempt.dead_param]\npatterns = []"}).invar(
         "guard", "--static"
     )
     assert [line for line in text.stdout.split("\n") if line.startswith("skipped")] == [
-        "skipped 3 checks (contract): --static runs no code"
+        "skipped 4 checks (contract): --static runs no code"
     ]
     assert "settings_ignored" not in text.stdout
 

@@ -38,7 +38,7 @@ def shared_options(taken: frozenset[str] = frozenset()) -> list[click.Parameter]
 def command_for(operation: Operation, invocation: Invocation, children: dict[str, str]) -> click.Command:
     signature = signature_of(operation)
     fields = signature.fields(for_people=True)
-    own = [click_parameter(field) for field in fields]
+    own = [click_parameter(field, invocation.kernel) for field in fields]
     taken = frozenset(flag for parameter in own for flag in (*parameter.opts, *parameter.secondary_opts))
     invocation.wants_json = invocation.asks_for_json({"--json"} | ({"--agent", "-j"} - taken))
     is_checking = issubclass(signature.output, Report)

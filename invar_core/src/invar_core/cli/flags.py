@@ -12,16 +12,19 @@ from invar_core.cli import completion
 from invar_core.context import Context
 from invar_core.errors import OperationError, UsageError
 from invar_core.files import MAX_TEXT_BYTES, load_text
+from invar_core.kernel import Kernel
 from invar_core.parameters import parameter_of
 from invar_core.signatures import Signature, without_none
 
 
-def click_parameter(field: "attrs.Attribute[Any]") -> click.Parameter:
+def click_parameter(field: "attrs.Attribute[Any]", kernel: Kernel) -> click.Parameter:
     """Whatever is not given arrives as None or (), so that the request's own default applies."""
     declared = parameter_of(field)
     kind, is_many = _element(field.type)
     is_required = field.default is attrs.NOTHING
-    complete = completion.files if kind is str else None
+    complete: completion.Completer | None = completion.files if kind is str else None
+    if hook := declared.names_from:
+        complete = completion.words(lambda: kernel.registry.collect(hook))
     if declared.positional:
         count = -1 if is_many else 1
         return click.Argument([field.name], is_required, type=_click_type(kind), nargs=count, shell_complete=complete)

@@ -62,10 +62,16 @@ class Watcher:
                 ignore_permission_denied=True,
             ):
                 paths = {Path(path) for change, path in changes if self._matters(change, Path(path))}
-                yield tuple(sorted(path.relative_to(self._root).as_posix() for path in paths))
+                added = {Path(path) for change, path in changes if change == watchfiles.Change.added}
+                yield tuple(sorted(self._name(path, is_added=path in added) for path in paths))
         except OSError as error:
             advice = "Set WATCHFILES_FORCE_POLLING=1, or raise the system's limit on watched folders."
             raise InvarError(f"The project cannot be watched: {error}.", advice, code="unreadable") from None
+
+    def _name(self, path: Path, *, is_added: bool) -> str:
+        # What is gone may have been a folder, unless it also came just now, as an editor's scratch file does.
+        may_be_folder = os.path.isdir(path) if is_added else not os.path.lexists(path)  # noqa: PTH112
+        return path.relative_to(self._root).as_posix() + "/" * may_be_folder
 
     def _matters(self, change: Any, path: Path) -> bool:
         if not path.is_relative_to(self._root) or any(path.is_relative_to(each) for each in self._ignored):
@@ -78,7 +84,7 @@ class Watcher:
     def _refresh(self, saved: tuple[str, ...]) -> None:
         if self._code.has_changed():  # a local plugin, or an installed package
             os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {_RESTARTED: "1"})
-        if _SETTINGS_FILES.intersection(saved) or isinstance(self._last, InvarError):
+        if _SETTINGS_FILES.intersection(path.rstrip("/") for path in saved) or isinstance(self._last, InvarError):
             self._context.kernel, self._watch.saved = self._invocation.kernel_at(self._root), None
 
     def _check(self, *, is_first: bool = False) -> None:

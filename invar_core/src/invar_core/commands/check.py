@@ -17,8 +17,12 @@ from invar_core.vocabulary import Outcome
 
 @frozen
 class CheckRequest:
-    only: tuple[str, ...] = parameter("Run only these parts: code, agents, data, queries or a plugin's.", default=())
-    skip: tuple[str, ...] = parameter("Leave these parts out.", default=())
+    only: tuple[str, ...] = parameter(
+        "Run only these parts, as in code,data: code, agents, data, queries or a plugin's.",
+        default=(),
+        names_from="invar_check_parts",
+    )
+    skip: tuple[str, ...] = parameter("Leave these parts out.", default=(), names_from="invar_check_parts")
     shard: str | None = parameter("Do only share I of N, given as I/N. `invar merge` joins the shares.", default=None)
 
 
@@ -41,11 +45,13 @@ def run(request: CheckRequest, context: Context) -> Report:
             reports[part.name] = report
             seconds |= {} if part.join else {part.name: round(time.monotonic() - started, 3)}
         elif part.name in only:
-            reports[part.name] = _unchecked(part.name, "the project has not set this part up")
+            reports[part.name] = _unchecked(part.name, f"the project has not set this part up{_advice(part)}")
     left_out = Report()
     if is_first:
         orphans = [_orphan(table, context, is_wanted=not only and table.lower() not in skip) for table in unread]
-        left_out = Report.combine([_left_out((it for it in parts if it not in chosen), is_all=not reports), *orphans])
+        skipped = Report(checks=tuple(_skipped(part.name) for part in parts if part not in chosen))
+        absent = [part for part in chosen if part.name not in reports]
+        left_out = Report.combine([_not_set_up(absent) if reports else _nothing_ran(parts, absent), skipped, *orphans])
     joined = Report.combine([*reports.values(), left_out])
     if not context.shard:
         record_times(context, WHOLE_PARTS, {} if context.watch else seconds)
@@ -66,10 +72,20 @@ def _counts(report: Report) -> str:
     return ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count)
 
 
-def _left_out(parts: Iterable[CheckPart], *, is_all: bool) -> Report:
-    skipped = tuple(_skipped(part.name) for part in parts)
-    nothing = _unchecked("project", "no part ran; `invar plugins` lists the parts that are installed")
-    return Report(checks=(*nothing.checks, *skipped) if is_all else skipped)
+def _advice(part: CheckPart) -> str:
+    return f". It needs {part.needs}" if part.needs else ""
+
+
+def _not_set_up(absent: list[CheckPart]) -> Report:
+    """Someone who believes that a part is set up must see that the pass leaves it out."""
+    names = ", ".join(part.name for part in absent)
+    return Report(notes=(f"Not set up: {names}. `invar check --only NAME` says what a part needs.",) if absent else ())
+
+
+def _nothing_ran(installed: list[CheckPart], absent: list[CheckPart]) -> Report:
+    why = "none is set up" if absent else "all are left out" if installed else "no installed plugin gives one"
+    notes = tuple(f"The part {part.name!r} is not set up{_advice(part)}." for part in absent)
+    return evolve(_unchecked("project", f"no part ran, since {why}"), notes=notes)
 
 
 def _orphan(table: str, context: Context, *, is_wanted: bool) -> Report:

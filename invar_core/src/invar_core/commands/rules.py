@@ -13,7 +13,7 @@ from invar_core.vocabulary import Severity
 
 @frozen
 class RulesRequest:
-    name: str | None = parameter("Explain this rule in full.", default=None, positional=True)
+    name: str | None = parameter("Explain this rule in full.", default=None, positional=True, names_from="invar_rules")
     category: str | None = parameter("List only this category.", default=None, flags=("-c", "--category"))
 
 

@@ -18,6 +18,7 @@ _SEVERITIES = {
 }
 _VERDICT_STYLES = {Status.PASSED: "bold green", Status.FAILED: "bold red", Status.INCOMPLETE: "bold yellow"}
 _MAX_LISTED = 40
+_MAX_NAMES_WIDTH = 30
 _MAX_SOURCE_WIDTH = 200
 _BAR_WIDTH = 20
 
@@ -62,8 +63,10 @@ def _skipped(report: Report) -> Iterator[Line]:
     if len(by_reason) > _MAX_LISTED:
         yield [("skipped ", "dim"), (f"{report.summary.skipped} checks; --json lists each with its reason", "dim")]
         return
-    for first, *others in by_reason.values():
-        yield _check(evolve(first, subject=f"{len(others) + 1} checks") if others else first, "dim")
+    for checks in by_reason.values():
+        names = ", ".join(check.subject for check in checks)
+        is_named = len(checks) == 1 or len(names) <= _MAX_NAMES_WIDTH
+        yield _check(evolve(checks[0], subject=names if is_named else f"{len(checks)} checks"), "dim")
 
 
 def _unchecked(report: Report) -> Iterator[Line]:

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 from invar_agents.artifacts import load_last, load_runs, page_target, write_page
 from invar_agents.baselines import find_baseline, load_baseline, own_file
 from invar_agents.config import CONFIG_FILE
-from invar_agents.discovery import candidate_files, uses_agent_test
+from invar_agents.discovery import python_files, uses_agent_test
 from invar_agents.judging import Results
 from invar_agents.options import Options, resolve_options
 from invar_agents.settings import valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
@@ -60,11 +60,14 @@ def run_tests(request: CheckRequest, context: Context) -> Report:
     return trial.stored(lambda found: Report.combine([found.report(), trial.remarks_on_baseline(found)]), html=html)
 
 
-def as_check_part(context: Context) -> Report | None:
+def is_set_up(context: Context) -> bool:
+    """Every Python file counts: a test may get its decorator from a helper, or stand in a file with the wrong name."""
     is_declared = context.has_settings("agents") or (context.root / CONFIG_FILE).exists() or own_file(context).exists()
-    if not (is_declared or any(map(uses_agent_test, candidate_files(context.root)))):
-        return None
-    return run_tests(CheckRequest(), evolve(context, base=context.root))
+    return is_declared or any(map(uses_agent_test, python_files(context.root)))
+
+
+def as_check_part(context: Context) -> Report | None:
+    return run_tests(CheckRequest(), evolve(context, base=context.root)) if is_set_up(context) else None
 
 
 @frozen

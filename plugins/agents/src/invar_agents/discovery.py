@@ -35,11 +35,14 @@ def candidate_files(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise UsageError(f"There is no file or folder {path}.", "Give the path of the agent tests.", code="bad_path")
+    return [file for file in python_files(path) if file.name.endswith("_test.py") or file.name.startswith("test_")]
+
+
+def python_files(top: Path) -> list[Path]:
     found = []
-    for folder, children, names in os.walk(path, onerror=_refuse):
+    for folder, children, names in os.walk(top, onerror=_refuse):
         children[:] = [each for each in children if not _is_foreign(Path(folder, each))]
-        tests = (name for name in names if name.endswith("_test.py") or name.startswith("test_"))
-        found += [Path(folder, name) for name in tests if name.endswith(".py") and not name.startswith(".")]
+        found += [Path(folder, name) for name in names if name.endswith(".py") and not name.startswith(".")]
     return sorted(found)
 
 

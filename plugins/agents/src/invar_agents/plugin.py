@@ -97,6 +97,8 @@ def invar_check_parts() -> Iterator[CheckPart]:
         order=20,
         is_costly=True,
         leaves_data=True,
+        needs="an @agent_test function, in a file named test_*.py",
+        is_set_up="invar_agents.commands:is_set_up",
     )
 
 

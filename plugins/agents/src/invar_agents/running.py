@@ -81,7 +81,7 @@ def run_once(
                 for name, verdict in verdicts.items():
                     attempt.take_verdict(name, verdict())
         except Exception as error:
-            attempt.gaps.append(f"A run watcher could not run: {describe_exception(error)}")
+            attempt.gaps.append(f"A check of the run could not be made: {describe_exception(error)}")
     return attempt.record(observation)
 
 

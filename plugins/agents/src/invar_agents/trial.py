@@ -75,7 +75,9 @@ class Trial:
         self.before = baseline.matched([test.id for test in suite.found], suite.context.root) if baseline else {}
         self._judge = judge_for(suite.options.settings, sum(test.id in self.before for test in suite.tests))
         if not suite.tests:
-            suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=self._why_nothing_ran()))
+            # A file that cannot be loaded has said why, and may well hold tests.
+            if suite.found or not any(check.outcome == Outcome.UNCHECKED for check in suite.not_run):
+                suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=self._why_nothing_ran()))
             return
         try:
             watchers = prepare_watchers(suite.context)
@@ -83,7 +85,7 @@ class Trial:
             if isinstance(error, InvarError) and error.code in ("bad_settings", "interrupted"):
                 raise
             cause = Masker().text(str(error) if isinstance(error, InvarError) else describe_exception(error))
-            detail = f"no test ran, because a run watcher could not start: {cause}"
+            detail = f"no test ran, because a check of its runs could not start: {cause}"
             suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=detail))
             return
         suite.context.warn(self._forecast())

@@ -31,7 +31,7 @@ def invar_operations() -> Iterator[Operation]:
 @hookimpl
 def invar_check_parts() -> Iterator[CheckPart]:
     run, join = "invar_python.guard.command:as_check_part", "invar_python.guard.summary:join_shards"
-    yield CheckPart(name="code", summary="invar guard", run=run, order=10, join=join)
+    yield CheckPart(name="code", summary="invar guard", run=run, order=10, join=join, needs="a Python file")
 
 
 @hookimpl

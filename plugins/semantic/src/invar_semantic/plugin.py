@@ -80,6 +80,7 @@ def invar_check_parts() -> Iterator[CheckPart]:
         run=run,
         order=40,
         watches=("*.yaml", "*.yml", "*.json", "*.sql"),
+        needs='a catalog.yaml, and a list such as queries = ["reports/*.sql"] in [tool.invar.query]',
     )
 
 

@@ -37,6 +37,7 @@ def invar_check_parts() -> Iterator[CheckPart]:
         order=30,
         watches=watches,
         inspects_data="invar_sql.command:is_set_up",
+        needs="an invariants.yaml, and a database in DATABASE_URL or [tool.invar.invariants]",
     )
 
 
