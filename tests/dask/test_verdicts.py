@@ -145,6 +145,7 @@ def bank(sandbox):
 
 def test_a_run_watcher_checks_invariants_on_the_worker(bank, cluster):
     remote = bank.invar("agent", "test", "--json", *cluster.flags)
+    assert "worker's copy" not in remote.stderr  # of the cache, which the job fills
     assert outcomes(remote, "agent") == {"test_overdraws": "violated"} and "solvent" in remote.stdout
 
 

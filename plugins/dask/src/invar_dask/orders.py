@@ -29,6 +29,8 @@ def result_of(job: Job, reply: dict[str, Any], context: Context, **origin: Any) 
     fields = reply["result"] | {"end": JobEnd(reply["result"]["end"])}
     # A journal holds changes that its database does not have yet.
     changed = {name.removesuffix("-wal").removesuffix(".wal") for name in reply["changed"] if name[-4:] != "-shm"}
+    cache = context.root / context.kernel.settings.host.cache_dir
+    changed = {name for name in changed if not (context.root / name).is_relative_to(cache)}
     for name in sorted(name for name in changed if (context.root / name).is_file()):
         if _is_database(context.root / name):
             error = f"it changed a worker's copy of {name}, which no check here would see. Use --executor local"
