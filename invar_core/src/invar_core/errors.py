@@ -75,7 +75,7 @@ def nearest(word: str, known: Iterable[str], *, count: int = 1) -> str:
     from difflib import get_close_matches
 
     by_lower_case = {candidate.lower(): candidate for candidate in known}
-    matches = get_close_matches(word.lower(), by_lower_case, n=count, cutoff=0.5)
+    matches = get_close_matches(word.lower(), by_lower_case, n=count, cutoff=0.55)
     return f"Did you mean {' or '.join(repr(by_lower_case[match]) for match in matches)}?" if matches else ""
 
 

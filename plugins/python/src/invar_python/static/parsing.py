@@ -2,6 +2,7 @@
 
 import gc
 import io
+import sys
 import tokenize
 import warnings
 from collections.abc import Iterator
@@ -30,5 +31,5 @@ def text_of(data: bytes) -> str:
 def syntax_problem(path: str, error: SyntaxError | ValueError) -> str:
     line, cause = getattr(error, "lineno", None), getattr(error, "msg", str(error))
     is_encoding = any(word in cause for word in ("codec", "encoding", "null bytes"))
-    advice = "Save it as UTF-8" if is_encoding else "Correct it"
+    advice = "Save it as UTF-8" if is_encoding else f"Correct it for Python 3.{sys.version_info.minor}"
     return f"syntax error at {path}{f':{line}' if line else ''}: {cause.rstrip('.')}. {advice}, and run the guard again"
