@@ -137,6 +137,16 @@ def test_folders_databases_and_source_outside_the_project_are_part_of_the_key(sa
     assert verdicts() == [("violated", False)] * 4
 
 
+def test_a_variable_that_was_read_is_part_of_the_key(sandbox):
+    def verdict(**variables):
+        [check] = sandbox.invar("guard", "--json", **variables).checks("contract").values()
+        return check["outcome"], check["cached"]
+
+    sandbox.write({"rates.py": READER.format("import os\nK = int(os.getenv('RATE', '1'))"), "invar.toml": NO_MYPY})
+    assert [verdict(), verdict(UNREAD="1")] == [("held", False), ("held", True)]
+    assert [verdict(RATE="0"), verdict(RATE="0")] == [("violated", False), ("violated", True)]
+
+
 def test_a_failing_input_is_tried_first_after_an_edit(sandbox):
     sandbox.write({"stats.py": AVERAGE}).invar("guard")
     sandbox.write({"stats.py": AVERAGE + "# edited\n"})

@@ -1,6 +1,7 @@
 """Running verifiers' tasks: from the cache where that is safe, and in workers otherwise."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
@@ -19,7 +20,7 @@ from invar_core import (
     digest,
     environment_fingerprint,
 )
-from invar_python.notes import IMPORTING
+from invar_python.notes import IMPORTING, VARIABLE
 from invar_python.tasks import GuardRun, Task
 
 _FOUNDATIONS = ("invar_core", "invar_python", "invar_runtime")
@@ -81,7 +82,7 @@ class TaskRunner:
                 data = result.value.get("data")
                 if layer in self.data:
                     self.data[layer][task.name] = data
-                if result.value["repeatable"] and not result.is_foreign:
+                if result.value["repeatable"] and not (result.is_foreign or _read_remote_variables(result)):
                     self._store(unit, key, outcome, result.value["read"], data)
             done += 1
             self._context.progress(done, done + len(self._running), task.name)
@@ -122,6 +123,8 @@ class TaskRunner:
 
     def _digest_on_disk(self, path: str) -> str:
         """A folder's is that of the names in it."""
+        if path.startswith(VARIABLE):
+            return digest(repr(os.environ.get(path.removeprefix(VARIABLE))))
         place = self._context.root / path
         try:
             if place.is_dir():
@@ -132,7 +135,7 @@ class TaskRunner:
 
     def _files_among(self, read: list[str]) -> Iterator[str]:
         """Those in the project. A folder stands for the files in it."""
-        for path in (each for each in read if not each.startswith("../")):
+        for path in (each for each in read if not each.startswith(("../", VARIABLE))):
             if (place := self._context.root / path).is_dir():
                 yield from (self._context.relative(each) for each in sorted(place.iterdir()) if each.is_file())
             else:
@@ -177,6 +180,10 @@ def unit_of(layer: str, task: Task) -> str:
 
 def _is_findings(value: Any) -> bool:
     return isinstance(value, dict) and {"report", "read", "repeatable"} <= value.keys()
+
+
+def _read_remote_variables(result: JobResult) -> bool:
+    return result.files_given is not None and any(each.startswith(VARIABLE) for each in result.value["read"])
 
 
 def _why_unchecked(result: JobResult) -> str:

@@ -15,7 +15,7 @@ from invar_core import Check, Issue, Report, describe_exception, leave_note
 from invar_python.harness.ownership import is_installed, is_project_file, path_from_root, project_path
 from invar_python.harness.sandbox import SANDBOX
 from invar_python.harness.watchdog import OutOfTime, time_limit
-from invar_python.notes import IMPORTING
+from invar_python.notes import IMPORTING, VARIABLE
 
 _IMPORT_BACKSTOP = 6
 
@@ -49,12 +49,13 @@ def findings(
 ) -> dict[str, Any]:
     """What a task's job returns. Findings that may differ next time, as after a time-out, are not `repeatable`.
 
-    They are cached until a file in `read` changes, or one that users' code has read since `load_module`.
+    They are cached until a file in `read` changes, or a file or variable that users' code has read since `load_module`.
     `data` is JSON for the audit that planned the task.
     """
     report = Report(checks=tuple(checks), issues=tuple(issues)).to_dict()
-    files = sorted({*read, *map(path_from_root, SANDBOX.files_read)})
-    return {"report": report, "read": files, "repeatable": repeatable, "data": data}
+    variables = (VARIABLE + name for name in SANDBOX.variables_read)
+    sources = sorted({*read, *map(path_from_root, SANDBOX.files_read), *variables})
+    return {"report": report, "read": sources, "repeatable": repeatable, "data": data}
 
 
 def _prepare_process(roots: list[str]) -> None:

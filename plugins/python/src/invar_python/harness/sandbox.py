@@ -1,4 +1,4 @@
-"""Stopping a call before it writes a file, starts a process or opens a socket, and noting the files that it reads.
+"""Stopping a call before it writes a file, starts a process or opens a socket, and noting what it reads.
 
 This guards against accidents with generated inputs. It is no defence against hostile code.
 """
@@ -30,6 +30,7 @@ _EFFECTS = {
 _LISTINGS = ("os.listdir", "os.scandir")
 _IMPORT_MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _MAX_MISSING = 200
+_MAX_VARIABLES = 2000
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 
@@ -48,6 +49,7 @@ class _Sandbox:
         self.attempted = ""
         self.culprits: frozenset[int] = frozenset()
         self.files_read: set[str] = set()
+        self.variables_read: set[str] = set()
 
     def install(self) -> None:
         # A closure, since the hook runs at each of very many unrelated events.
@@ -57,6 +59,7 @@ class _Sandbox:
 
         sys.addaudithook(hook)
         self._watch_stat()
+        self._watch_environment()
 
     def _watch_stat(self) -> None:
         """Asking whether a file exists raises no audit event."""
@@ -70,6 +73,19 @@ class _Sandbox:
         for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             able.update([stat] if original in able else [])
         os.stat = stat
+
+    def _watch_environment(self) -> None:
+        """`os.getenv`, `get`, `in` and a copy all end in `__getitem__`."""
+        original, names = type(os.environ).__getitem__, self.variables_read
+
+        def get_item(environment: Any, name: Any) -> Any:
+            # `intern` refuses a name in bytes, and one that the solver made up.
+            with suppress(TypeError):
+                if sys.intern(name) not in names and len(names) < _MAX_VARIABLES and _project_asks():
+                    names.add(name)
+            return original(environment, name)
+
+        type(os.environ).__getitem__ = get_item  # type: ignore[assignment,method-assign]
 
     def _note_read(self, given: Any, *, is_only_asked: bool = False) -> None:
         with suppress(OSError, TypeError, ValueError):
