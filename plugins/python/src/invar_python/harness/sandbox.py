@@ -85,7 +85,7 @@ class _Sandbox:
                     names.add(name)
             return original(environment, name)
 
-        type(os.environ).__getitem__ = get_item  # type: ignore[assignment,method-assign]
+        type(os.environ).__getitem__ = get_item  # type: ignore[method-assign]
 
     def _note_read(self, given: Any, *, is_only_asked: bool = False) -> None:
         with suppress(OSError, TypeError, ValueError):
