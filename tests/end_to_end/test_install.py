@@ -124,7 +124,8 @@ def test_the_host_works_alone(project, wheels):
 @pytest.mark.parametrize("install", [Project.pip_install, Project.uv_install], ids=["pip", "uv"])
 def test_a_lone_plugin_fails_rather_than_take_a_strangers_host(project, wheels, install):
     project.create_venv()
-    done = install(project, "--no-index", *wheels_named(wheels, "invar-python-rules"), check=False)
+    # This plugin needs only our packages, so nothing else can be what is missing.
+    done = install(project, "--no-index", *wheels_named(wheels, "invar-verify-doctest"), check=False)
     assert done.returncode == 1
     assert f"invar-core=={VERSION}" in done.stderr or f"invar-python=={VERSION}" in done.stderr
     assert_has_only(project, [])
