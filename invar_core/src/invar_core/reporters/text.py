@@ -1,7 +1,8 @@
 """The text report: what was checked, each finding with its source line and next step, the totals, the verdict."""
 
 import linecache
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from attrs import evolve
@@ -29,11 +30,12 @@ def render(report: Report, root: Path) -> str:
 
 def lines_of(report: Report, root: Path) -> list[Line]:
     linecache.clearcache()
+    source_of = cache(partial(_source_file, root))
     # The worst come last, nearest to the prompt.
     issues = sorted(report.issues, key=lambda issue: issue.severity.rank)
     blocks = [
         [*_held(report), *_skipped(report)],
-        *(list(_issue(issue, root)) for issue in issues),
+        *(list(_issue(issue, source_of)) for issue in issues),
         [*_unexplained(report), *_unchecked(report)],
         [[(note, "")] for note in report.notes],
         list(_totals(report)),
@@ -86,13 +88,13 @@ def _check(check: Check, style: str) -> Line:
     return [(f"{check.outcome} ", style), (f"{check.subject} ({check.kind}): {check.detail}".removesuffix(": "), "")]
 
 
-def _issue(issue: Issue, root: Path) -> Iterator[Line]:
+def _issue(issue: Issue, source_of: Callable[[str], str]) -> Iterator[Line]:
     label, style = _SEVERITIES[issue.severity]
     where = issue.location
     place = ":".join(str(part) for part in (where.file, where.line, where.column) if part) if where else issue.subject
     yield [(f"{place}: ", "bold"), (f"{label} ", style), (issue.code, "dim")]
     yield from ([(f"  {line}", "")] for line in issue.message.split("\n"))
-    if where and where.line and (source := _source_line(root, where.file, where.line)):
+    if where and where.line and (source := linecache.getline(source_of(where.file), where.line).rstrip()):
         yield [(f"  {where.line:>4} | ", "dim"), (source[:_MAX_SOURCE_WIDTH], "")]
     columns, rows = issue.evidence.get("columns"), issue.evidence.get("rows")
     if isinstance(columns, list | tuple) and isinstance(rows, list | tuple) and rows:
@@ -103,10 +105,11 @@ def _issue(issue: Issue, root: Path) -> Iterator[Line]:
         yield from ([(f"        {line}", "")] for line in rest)
 
 
-def _source_line(root: Path, file: str, number: int) -> str:
+def _source_file(root: Path, file: str) -> str:
+    """Its full path, or "" unless it is a file of the project."""
     try:
         path = (root / file).resolve()
-        return linecache.getline(str(path), number).rstrip() if path.is_relative_to(root) and path.is_file() else ""
+        return str(path) if path.is_relative_to(root) and path.is_file() else ""
     except (OSError, ValueError, RuntimeError):  # a merged report may name a file that this system cannot
         return ""
 

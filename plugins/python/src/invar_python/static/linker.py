@@ -200,9 +200,17 @@ class Linker:
         return {
             cls
             for cls, (_, bases) in self._class_rows(path).items()
-            if bases and self._inheritable
-            for ancestor in (Origin(path, cls), *self._ancestors(Origin(path, cls)))
-            for base in self._bases(ancestor)
+            if bases and self._direct_heirs
+            if not self._direct_heirs.isdisjoint((Origin(path, cls), *self._ancestors(Origin(path, cls))))
+        }
+
+    @cached_property
+    def _direct_heirs(self) -> set[Origin]:
+        classes = (Origin(path, cls) for path in self._facts for cls in self._class_rows(path))
+        return {
+            cls
+            for cls in (classes if self._inheritable else ())
+            for base in self._bases(cls)
             if not base.file and self._uses_contracts(base.name.partition(".")[0])
         }
 
