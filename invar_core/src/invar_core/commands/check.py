@@ -11,6 +11,7 @@ from invar_core.errors import Interrupted, InvarError, UsageError, describe_exce
 from invar_core.lazy import resolve
 from invar_core.parameters import parameter
 from invar_core.report import Check, Piece, Report, Table
+from invar_core.reporters.text import outcome_counts
 from invar_core.shards import WHOLE_PARTS, Shard, record_times, recorded_times
 from invar_core.vocabulary import Outcome
 
@@ -62,14 +63,9 @@ def run(request: CheckRequest, context: Context) -> Report:
 
 def with_overview(report: Report, parts: dict[str, Report]) -> Report:
     """Where there are several parts, a line for each."""
-    rows = tuple((name, each.status.value, _counts(each)) for name, each in parts.items())
+    rows = tuple((name, each.status.value, outcome_counts(each)) for name, each in parts.items())
     overview = Table("Parts", ("part", "result", "checks"), rows)
     return evolve(report, tables=(*report.tables, overview)) if len(rows) > 1 else report
-
-
-def _counts(report: Report) -> str:
-    counts = {outcome: getattr(report.summary, outcome) for outcome in Outcome}
-    return ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count)
 
 
 def _advice(part: CheckPart) -> str:

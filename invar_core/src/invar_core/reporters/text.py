@@ -131,8 +131,12 @@ def _metric(metric: Metric) -> Line:
     return [*line, (f" ({metric.detail})", "dim")] if metric.detail else line
 
 
+def outcome_counts(report: Report) -> str:
+    return ", ".join(f"{count} {outcome}" for outcome in Outcome if (count := getattr(report.summary, outcome)))
+
+
 def _verdict(report: Report) -> Line:
-    counts = ", ".join(f"{count} {outcome}" for outcome in Outcome if (count := getattr(report.summary, outcome)))
+    counts = outcome_counts(report)
     if report.summary.errors and not report.summary.violated:
         counts = f"{report.summary.errors} error(s); {counts}".removesuffix("; ")
     why = {Status.INCOMPLETE: " Nothing failed, but not everything was checked."}.get(report.status, "")
