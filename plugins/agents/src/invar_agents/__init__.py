@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from invar_agents.contracts import AgentContract, load_contract, save_contract, validate_contract
     from invar_agents.importers import import_messages, import_trace
     from invar_agents.observation import Observation, tool_finished
-    from invar_agents.result import AgentResult, ToolCall
+    from invar_agents.result import AgentResult, Gap, Reply, ToolCall
     from invar_agents.testing import agent_test
 else:
     __getattr__ = lazy_exports(
@@ -38,7 +38,7 @@ else:
             "config": ["AdapterConfig", "InvariumConfig", "load_config"],
             "contracts": ["AgentContract", "load_contract", "save_contract", "validate_contract"],
             "observation": ["Observation", "tool_finished"],
-            "result": ["AgentResult", "ToolCall"],
+            "result": ["AgentResult", "Gap", "Reply", "ToolCall"],
             "testing": ["agent_test"],
         },
     )
@@ -51,6 +51,7 @@ __all__ = [
     "BehaviorAssertionError",
     "CrewAIAdapter",
     "Expectation",
+    "Gap",
     "HttpAdapter",
     "InvariumConfig",
     "LangGraphAdapter",
@@ -59,6 +60,7 @@ __all__ = [
     "OpenAIAgentsAdapter",
     "PydanticAIAdapter",
     "PythonAdapter",
+    "Reply",
     "RunWatcher",
     "ToolCall",
     "agent_test",

@@ -1,13 +1,15 @@
 """What an agent did in one run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import attrs
-from attrs import define, field
+from attrs import define, field, frozen
 
 from invar_agents.values import as_arguments, as_text, pick
+
+Part: TypeAlias = Literal["calls", "arguments", "replies"]
 
 _SUCCESS_WORDS = ("true", "1", "yes", "ok", "success", "succeeded", "completed", "done", "200")
 
@@ -51,6 +53,32 @@ class ToolCall:
         )
 
 
+@frozen
+class Reply:
+    """A text that the agent said to the user. The calls `tool_calls[:calls_before]` came before it."""
+
+    text: str
+    calls_before: int = 0
+
+
+def _parts(given: str | Iterable[str]) -> tuple[str, ...]:
+    parts = (given,) if isinstance(given, str) else tuple(given)
+    if not parts or not set(parts) <= set(get_args(Part)):
+        raise ValueError(f"A gap hides some of {', '.join(get_args(Part))}, not {given!r}.")
+    return parts
+
+
+@frozen
+class Gap:
+    """Something in the run that was not understood, and the parts of the result that may be incomplete for it.
+
+    `cause` is a clause with no full stop, such as "message 3 has a block of the unknown type 'hologram'".
+    """
+
+    cause: str
+    hides: tuple[str, ...] = field(default=("calls", "replies"), converter=_parts)
+
+
 @define
 class AgentResult:
     """`latency` is in seconds. A figure that the adapter could not measure is None, never 0."""
@@ -72,20 +100,56 @@ class AgentResult:
     """False when the calls were recorded without their arguments."""
     has_reply: bool = field(default=True, kw_only=True)
     """False when nothing recorded the reply, so that an empty `final_output` says nothing."""
+    replies: list[Reply] = field(factory=list, kw_only=True)
+    """Every text that the agent said to the user, in order. A result made by hand may have none: see `all_replies`."""
+    is_structured: bool = field(default=False, kw_only=True)
+    """True when `final_output` is a structured answer, as JSON, and no prose."""
+    available_tools: list[str] | None = field(default=None, kw_only=True)
+    """The tools that the agent had, with those of nested agents and of the provider. None if that is not known."""
+    gaps: list[Gap] = field(factory=list, kw_only=True)
+    """What was not understood. What the result shows did happen, but more may have."""
+    rate_limited: bool = field(default=False, kw_only=True)
+    """True when the run ended because the model's provider, or the agent's endpoint, asked for fewer requests."""
+    retry_after: float | None = field(default=None, kw_only=True)
+    """The seconds that it asked to wait, if it said."""
+
+    def all_replies(self) -> list[Reply]:
+        """`replies`, and then `final_output` unless it is the last of them."""
+        final = as_text(self.final_output)
+        if not final.strip() or (self.replies and self.replies[-1].text == final):
+            return list(self.replies)
+        return [*self.replies, Reply(final, len(self.tool_calls))]
+
+    def why_incomplete(self, part: Part) -> list[str]:
+        """The causes of the gaps that may hide calls, arguments or replies."""
+        return [gap.cause for gap in self.gaps if part in gap.hides]
 
     def to_dict(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False) | {"tool_calls": [call.to_dict() for call in self.tool_calls]}
+        return attrs.asdict(self, recurse=False) | {
+            "tool_calls": [call.to_dict() for call in self.tool_calls],
+            "replies": [attrs.asdict(reply) for reply in self.replies],
+            "gaps": [{"cause": gap.cause, "hides": list(gap.hides)} for gap in self.gaps],
+        }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         known = {key: value for key, value in data.items() if key in attrs.fields_dict(cls) and value is not None}
         known["tool_calls"] = list(map(_as_call, _listed(data.get("tool_calls"))))
         known["errors"] = [as_text(each) for key in ("error", "errors") for each in _listed(data.get(key))]
+        known["replies"] = [_as_record(Reply, reply) for reply in _listed(data.get("replies"))]
+        known["gaps"] = [_as_record(Gap, gap) for gap in _listed(data.get("gaps"))]
         return cls(**{"input": "", "final_output": "", **known})
 
 
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
+
+
+def _as_record(kind: type[Reply | Gap], given: Any) -> Any:
+    """A record as it is, from a dict of its fields, or from its text alone."""
+    if isinstance(given, kind):
+        return given
+    return kind(**given) if isinstance(given, Mapping) else kind(as_text(given))
 
 
 def _as_call(given: object) -> ToolCall:
