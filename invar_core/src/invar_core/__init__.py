@@ -22,6 +22,7 @@ from invar_core.parameters import parameter
 from invar_core.vocabulary import Basis, Outcome, Severity, Status
 
 if TYPE_CHECKING:
+    from invar_core.annotations import read_annotations, read_signature
     from invar_core.cache import Cache, digest
     from invar_core.context import Context
     from invar_core.conversion import structure, unstructure
@@ -40,6 +41,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "annotations": ["read_annotations", "read_signature"],
             "cache": ["Cache", "digest"],
             "context": ["Context"],
             "conversion": ["structure", "unstructure"],
@@ -108,6 +110,8 @@ __all__ = [
     "leave_note",
     "nearest",
     "parameter",
+    "read_annotations",
+    "read_signature",
     "read_text",
     "reference_to",
     "resolve",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from inspect import Parameter, Signature
@@ -12,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from invar_runtime._bytecode import attributes_read, function_behind, mentioned_names
 from invar_runtime._contract import Contract
 from invar_runtime._implicit import implicit_names, is_lambda, with_globals
+from invar_runtime._signatures import signature_of
 
 Form = Literal["pre", "post", "relates", "relates_multi", "invariant"]
 Predicate = Callable[..., object]
@@ -51,7 +51,7 @@ def bind(form: Form, predicate: Predicate, function_name: str, function: Signatu
     """Fit `predicate` to the function, or raise `BindingError`."""
     if not callable(predicate):
         raise BindingError(f"needs a predicate such as `lambda x: x > 0`, not {predicate!r}")
-    own = _signature_of(predicate)
+    own = _published_signature(predicate)
     if form in ("relates", "relates_multi"):
         binding = _bind_relation(form, predicate, own, function)
     elif form == "invariant":
@@ -69,9 +69,9 @@ def bind(form: Form, predicate: Predicate, function_name: str, function: Signatu
     return binding
 
 
-def _signature_of(predicate: Predicate) -> Signature | None:
+def _published_signature(predicate: Predicate) -> Signature | None:
     try:
-        return inspect.signature(predicate)
+        return signature_of(predicate)
     except ValueError:  # Some builtins, such as `bool`, publish none.
         return None
 

@@ -22,6 +22,7 @@ from invar_runtime._errors import (
     RelationViolation,
 )
 from invar_runtime._implicit import is_lambda
+from invar_runtime._signatures import signature_of
 from invar_runtime._snapshot import take_snapshot
 from invar_runtime._source import expression_of, source_of, variables_of
 from invar_runtime._verdicts import accepts
@@ -92,7 +93,7 @@ class Clause:
         function = inspect.unwrap(self.predicate)
         if not isinstance(function, FunctionType):
             return {}
-        own = inspect.signature(function).parameters
+        own = signature_of(function).parameters
         hidden = {*own, *self.binding.inputs}.difference(function.__code__.co_freevars)
         names = {n: v for n, v in variables_of(function).items() if n not in hidden}
         given = {*self._parameters, *map(self._label, self.binding.inputs)}

@@ -3,7 +3,6 @@
 import ast
 import builtins
 import copy
-import inspect
 import math
 from collections.abc import Callable, Collection
 from types import FunctionType
@@ -11,6 +10,7 @@ from typing import Any
 
 from invar_runtime._bytecode import global_names
 from invar_runtime._contract import Combined, Contract
+from invar_runtime._signatures import signature_of
 from invar_runtime._source import expression_of, variables_of
 
 
@@ -40,7 +40,7 @@ class Equivalent:
         return self._substitute(predicate, copy.deepcopy(body))
 
     def _substitute(self, function: FunctionType, body: ast.expr) -> ast.expr | None:
-        first, *others = inspect.signature(function).parameters.values()
+        first, *others = signature_of(function).parameters.values()
         if any(each.default is each.empty for each in others):
             return None
         variables = variables_of(function)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from invar_runtime._binding import Form
 from invar_runtime._clause import Clause, name_of
 from invar_runtime._errors import ContractDefinitionError
+from invar_runtime._signatures import signature_of
 from invar_runtime._wrapper import build_wrapper
 
 # These live on the type of an `lru_cache` wrapper, where `update_wrapper` does not look.
@@ -51,7 +52,7 @@ def add_clauses(
             "write the decorator with parentheses; for a class put it on __init__ or __post_init__, or use @invariant"
         )
     name = name_of(function)
-    layer = layer_of(function) or Layer(function, inspect.signature(function))
+    layer = layer_of(function) or Layer(function, signature_of(function))
     clauses = tuple(Clause(form, each, message, name, layer.signature) for each in predicates)
     valid = tuple(each for each in exceptions if _is_exception_class(each))
     problems = [clause.problem for clause in clauses if clause.problem] + [

@@ -1,12 +1,12 @@
 """Runs LangGraph graphs and LangChain agents."""
 
 from collections.abc import Mapping
-from inspect import signature
 from typing import Any
 from uuid import uuid4
 
 from invar_agents import AgentResult
 from invar_agents.adapters.base import BaseAdapter, Recording, as_text, pick, read_messages, wait_for
+from invar_core import read_signature
 
 RECURSION_LIMIT = 100
 _UNLIMITED = 9999  # what LangChain sets when the user sets nothing
@@ -22,7 +22,8 @@ class LangGraphAdapter(BaseAdapter):
             asynchronous = _needs_async(agent) if asynchronous is None else asynchronous
             invoke = agent.ainvoke if asynchronous else agent.invoke
             if any(
-                each.name == "config" or each.kind == each.VAR_KEYWORD for each in signature(invoke).parameters.values()
+                each.name == "config" or each.kind == each.VAR_KEYWORD
+                for each in read_signature(invoke).parameters.values()
             ):
                 options["config"] = _configured(agent, options.get("config") or {}, listener)
             state = invoke({"messages": [{"role": "user", "content": prompt}]}, **options)

@@ -17,7 +17,7 @@ from invar_agents.masking import Masker
 from invar_agents.records import Run
 from invar_agents.running import run_once
 from invar_agents.testing import AgentTest, definition_of
-from invar_core import describe_exception, digest, leave_note, retire_worker
+from invar_core import describe_exception, digest, leave_note, read_signature, retire_worker
 
 RUNNING = "running"
 IMPORT_SECONDS = 300.0
@@ -121,7 +121,7 @@ def _described(file: str, name: str, function: Callable[..., Any], test: AgentTe
     skips = [each for each in marks if each.name == "skip" or (each.name == "skipif" and _holds(each))]
     unfilled = [
         each.name
-        for each in inspect.signature(function).parameters.values()
+        for each in read_signature(function).parameters.values()
         if each.default is each.empty
         and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
         and each.name != test.agent_parameter(function)

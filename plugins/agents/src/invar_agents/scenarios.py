@@ -13,7 +13,7 @@ from attrs import frozen
 from invar_agents.adapters import adapter_class
 from invar_agents.contracts import SCENARIO_KINDS, AgentContract, Rule, rules_of
 from invar_agents.result import AgentResult
-from invar_core import UsageError, resolve
+from invar_core import UsageError, read_signature, resolve
 
 __all__ = ["load_agent", "run_agent"]
 
@@ -161,7 +161,7 @@ def load_agent(address: str) -> Any:
 
 def _needs_no_argument(function: Any) -> bool:
     try:
-        inspect.signature(function).bind()
+        read_signature(function).bind()
     except TypeError:
         return False
     return True

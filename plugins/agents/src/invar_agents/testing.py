@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Never, TypeVar
 
 from attrs import frozen
 
+from invar_core import read_signature
+
 if TYPE_CHECKING:
     from invar_agents.contracts import AgentContract
 
@@ -30,7 +32,7 @@ class AgentTest:
 
     def agent_parameter(self, function: Callable[..., Any]) -> str | None:
         """The parameter that gets the agent: the first, if there is a factory. Any others are pytest's to fill."""
-        return next(iter(inspect.signature(function).parameters), None) if self.agent_factory else None
+        return next(iter(read_signature(function).parameters), None) if self.agent_factory else None
 
 
 def agent_test(

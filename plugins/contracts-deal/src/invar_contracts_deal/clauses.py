@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from deal._state import state
 
+from invar_core import read_signature
 from invar_python.search import AnyOf, LibraryClause, as_call
 
 Form = Literal["pre", "post", "ensure", "reason", "inv", "example"]
@@ -109,11 +110,11 @@ class DealClause(LibraryClause):
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self._function).parameters.values()) if self._function else []
+        return list(read_signature(self._function).parameters.values()) if self._function else []
 
     @cached_property
     def _own(self) -> inspect.Signature:
-        return inspect.signature(self.predicate)
+        return read_signature(self.predicate)
 
     @property
     def _is_short(self) -> bool:
@@ -150,7 +151,7 @@ class AnyImplementation(AnyOf):
     def __init__(self, dispatcher: Any, groups: Sequence[Sequence[DealClause]]) -> None:
         super().__init__(dispatcher, groups)
         self.helpers, self.needs_the_call, self.expression = dispatcher._functions, False, None
-        self._parameters = list(inspect.signature(dispatcher).parameters.values())
+        self._parameters = list(read_signature(dispatcher).parameters.values())
 
     def holds(self, arguments: Mapping[str, Any]) -> bool:
         call = as_call(self._parameters, arguments)

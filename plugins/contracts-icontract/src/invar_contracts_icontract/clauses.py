@@ -8,6 +8,7 @@ from typing import Any
 
 from icontract import _checkers
 
+from invar_core import read_signature
 from invar_python.search import LibraryClause, as_call
 
 
@@ -52,7 +53,7 @@ class IcontractClause(LibraryClause):
     @property
     def namespace(self) -> Mapping[str, Any]:
         given = {"result", "OLD", "self", *(each.name for each in self._parameters)}
-        own = inspect.signature(self.predicate).parameters.items()
+        own = read_signature(self.predicate).parameters.items()
         fixed = {name: each.default for name, each in own if name not in given and each.default is not each.empty}
         return {**self.written.namespace, **fixed}
 
@@ -68,7 +69,7 @@ class IcontractClause(LibraryClause):
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self._function).parameters.values()) if self._function else []
+        return list(read_signature(self._function).parameters.values()) if self._function else []
 
     @cached_property
     def _is_variadic(self) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from invar_python.search import is_project_file
 
 _MAX_OBJECTS = 20_000
+_CACHED_BY_PYTHON = ("__slotnames__", "__annotations__", "__annotations_cache__", "__annotate_func__")
 _MAX_FOLLOWED = 500
 _SCALARS = {int, float, str, bytes, bool, type(None)}
 
@@ -97,7 +98,7 @@ def _contents(holder: Any) -> list[Any]:
     if isinstance(holder, CellType):
         return [holder.cell_contents]
     if isinstance(holder, type):
-        holder = {name: each for name, each in vars(holder).items() if name not in ("__slotnames__", "__annotations__")}
+        holder = {name: each for name, each in vars(holder).items() if name not in _CACHED_BY_PYTHON}
     return [*holder, *holder.values()] if isinstance(holder, dict) else list(holder)
 
 

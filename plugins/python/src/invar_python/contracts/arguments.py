@@ -1,6 +1,5 @@
 """The shape of a target's arguments, from its annotations, its doctests, its preconditions and `@strategy`."""
 
-import inspect
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, tzinfo
@@ -10,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from attrs import evolve
 
-from invar_core import nearest
+from invar_core import nearest, read_signature
 from invar_python.contracts.target import NotCallable, Target
 from invar_python.inputs.annotations import Scope, Unsupported
 from invar_python.inputs.classes import constructor_parameters, field_of, names_in
@@ -28,7 +27,7 @@ _MAX_ZONES = 4
 def parameters_of(target: Target) -> list[Parameter]:
     if target.style == "constructor" and target.owner:
         return constructor_parameters(target.owner)
-    parameters = list(inspect.signature(target.outer).parameters.values())
+    parameters = list(read_signature(target.outer).parameters.values())
     if target.style != "function" and parameters and parameters[0].kind is not Parameter.VAR_POSITIONAL:
         parameters[0] = parameters[0].replace(annotation=target.owner)
     return parameters

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from invar_core import read_signature
 from invar_runtime.inspection import Clause
 
 _MAX_WRAPPERS = 200
@@ -37,7 +38,7 @@ class LibraryClause:
     def written(self) -> Clause:
         """The predicate in terms of its own parameters."""
         if id(self.predicate) not in _written:
-            _written[id(self.predicate)] = Clause("pre", self.predicate, "", "", inspect.signature(self.predicate))
+            _written[id(self.predicate)] = Clause("pre", self.predicate, "", "", read_signature(self.predicate))
         return _written[id(self.predicate)]
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from invar_core import resolve
+from invar_core import read_annotations, resolve
 from invar_python.contracts.arguments import arguments_shape
 from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.evidence import call_source
@@ -144,7 +144,7 @@ def _with_omissions(shape: Record, target: Target) -> Record:
 
 def _annotated_classes(target: Target) -> list[Any]:
     """Their constructors hold the constants that valid objects are made of."""
-    annotations = getattr(target.contracts.function, "__annotations__", {}).values()
+    annotations = read_annotations(target.contracts.function).values()
     return [
         vars(target.module).get(each) if isinstance(each, str) else each
         for each in annotations

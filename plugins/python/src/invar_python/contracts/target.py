@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from attrs import frozen
 
+from invar_core import read_annotations
 from invar_python.contracts.readers import contracts_of, extras, missing_plugin
 from invar_runtime.inspection import Contracts
 
@@ -57,7 +58,7 @@ class Target:
         """Whether it is a plain function whose work may wait until its result is consumed."""
         function = self.contracts.function
         is_plain = not any(test(function) for test in _DEFERRING) and self.style != "constructor"
-        return is_plain and bool(_LAZY_ANNOTATION.match(str(getattr(function, "__annotations__", {}).get("return"))))
+        return is_plain and bool(_LAZY_ANNOTATION.match(str(read_annotations(function).get("return"))))
 
     def marker(self, name: str) -> Any:
         holders = (self.outer, self.contracts.function)

@@ -14,6 +14,7 @@ from typing import Any, get_args, get_type_hints
 
 from attrs import evolve, fields, frozen
 
+from invar_core import read_annotations
 from invar_python.contracts import readers
 from invar_python.contracts.arguments import arguments_shape, parameters_of
 from invar_python.contracts.evidence import call_source
@@ -128,7 +129,7 @@ class Terms:
     @cached_property
     def result_annotation(self) -> Any:
         """That of one item, for a generator."""
-        annotation = self.resolved(getattr(self.function, "__annotations__", {}).get("return", Parameter.empty))
+        annotation = self.resolved(read_annotations(self.function).get("return", Parameter.empty))
         return next(iter(get_args(annotation)), Parameter.empty) if self.yields else annotation
 
     def results(self, samples: Sequence[Any]) -> Shape:
@@ -181,7 +182,7 @@ class ClassTerms:
         """Each with its annotation, or else with the expression that it is first given."""
         found: dict[str, Any] = {_VALUE: self._base} if self._base and not hasattr(self.cls, "_fields") else {}
         for base in filter(is_project_class, reversed(self.cls.__mro__)):
-            declared = inspect.get_annotations(base).items()
+            declared = read_annotations(base).items()
             found |= {name: each for name, each in declared if "ClassVar" not in str(each) and name[:2] != "__"}
             for name, annotation in _assigned_in(base):
                 found.setdefault(name, annotation)
@@ -252,7 +253,7 @@ def _assigned_in(cls: type) -> Iterator[tuple[str, Any]]:
                     yield _mangled(name, cls), ast.unparse(node.annotation)
                 case ast.Assign(targets=[ast.Attribute(ast.Name("self"), name), *_]):
                     given = node.value.id if isinstance(node.value, ast.Name) else ""
-                    yield _mangled(name, cls), method.__annotations__.get(given, node.value)
+                    yield _mangled(name, cls), read_annotations(method).get(given, node.value)
 
 
 def _mangled(name: str, cls: type) -> str:

@@ -200,7 +200,8 @@ def optional(shape: Shape | None) -> Shape:
 def _resolved(reference: str | typing.ForwardRef, scope: Scope) -> Shape:
     text = reference if isinstance(reference, str) else reference.__forward_arg__
     try:
-        annotation = eval(text, {}, scope.names)
+        # From Python 3.14, the parts of a reference that could be evaluated stand under made-up names.
+        annotation = eval(text, dict(getattr(reference, "__extra_names__", None) or {}), scope.names)
     except Exception as error:
         raise Unsupported(f"{text}, which cannot be resolved at run time ({error})") from None
     is_alias = text.isidentifier() and not isinstance(annotation, type | typing.TypeVar)

@@ -10,6 +10,7 @@ from typing import Any
 
 from attrs import evolve
 
+from invar_core import read_annotations, read_signature
 from invar_python.contracts.readers import contracts_of, invariants_of
 from invar_python.harness.ownership import is_project_file
 from invar_python.inputs.annotations import (
@@ -156,10 +157,10 @@ def constructor_parameters(cls: type) -> list[Parameter]:
         return [value]
     if _is_relay(cls.__init__) or _is_relay(cls.__new__):  # type: ignore[misc]
         inherited = constructor_of(cls)
-        parameters = list(inspect.signature(inherited).parameters.values())[1:] if inherited else []
+        parameters = list(read_signature(inherited).parameters.values())[1:] if inherited else []
     else:
-        parameters = list(inspect.signature(cls).parameters.values())
-    declared = {name: each for base in reversed(cls.__mro__) for name, each in inspect.get_annotations(base).items()}
+        parameters = list(read_signature(cls).parameters.values())
+    declared = {name: each for base in reversed(cls.__mro__) for name, each in read_annotations(base).items()}
     return [
         each.replace(annotation=declared.get(each.name, each.empty)) if each.annotation is each.empty else each
         for each in parameters
@@ -272,7 +273,7 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
 def is_wrapper(cls: type) -> bool:
     """Whether `__new__` only hands its one argument on: as it is, in a `cast`, or to the base's `__new__`."""
     definition = definition_of(cls.__new__) if inspect.isfunction(cls.__new__) else None
-    if definition is None or len(parameters := list(inspect.signature(cls.__new__).parameters)) != 2:
+    if definition is None or len(parameters := list(read_signature(cls.__new__).parameters)) != 2:
         return False
     nodes = [node for statement in definition.body for node in ast.walk(statement)]
     if any(
@@ -300,7 +301,7 @@ def _without_constructor(cls: type, scope: Scope) -> Shape:
 
 def _typed_dict(cls: Any, scope: Scope) -> Record:
     fields = []
-    for name, annotation in cls.__annotations__.items():
+    for name, annotation in read_annotations(cls).items():
         # `__required_keys__` cannot see into a postponed annotation.
         text = getattr(annotation, "__forward_arg__", "").partition("[")[0].rpartition(".")[2]
         if text == "Required" or (name in cls.__required_keys__ and text != "NotRequired"):

@@ -5,6 +5,7 @@ import inspect
 import sys
 from functools import reduce
 
+from invar_core import read_annotations
 from invar_python.harness.ownership import is_project_file
 from invar_python.inputs.annotations import Scope
 
@@ -39,7 +40,7 @@ def is_mere_base(cls: type, scope: Scope) -> bool:
         return False
     own = [each for each in reversed(bases) if is_project_class(each)]
     members = {name: each for base in own for name, each in vars(base).items()}
-    is_empty = not any(map(inspect.get_annotations, own)) and all(name.startswith("_") for name in members)
+    is_empty = not any(map(read_annotations, own)) and all(name.startswith("_") for name in members)
     return abc.ABC in cls.__bases__ or (is_empty and not _takes_arguments(cls)) or any(map(_is_stub, members.values()))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import define, evolve
 
+from invar_core import read_signature
 from invar_python.contracts.readers import contracts_of
 from invar_python.harness.sandbox import SANDBOX, SideEffect
 from invar_python.harness.trials import BrokenHistory
@@ -66,7 +67,7 @@ def _steps(cls: type, scope: Scope) -> Iterator[Record]:
         is_steered = hasattr(method, "__invar_skip_property_test__") or hasattr(method, "__invar_strategies__")
         if name.startswith("_") or is_steered or not changes_object(method, members, set()):
             continue
-        parameters = list(inspect.signature(method).parameters.values())[1:]
+        parameters = list(read_signature(method).parameters.values())[1:]
         try:
             fields = tuple(field_of(each, evolve(scope, nesting=1)) for each in parameters)
         except Unsupported:

@@ -1,13 +1,13 @@
 """Shapes of Pydantic's models, dataclasses and own types. A model validates itself, so its shape may be loose."""
 
 import datetime as dt
-import inspect
 import re
 from inspect import Parameter
 from typing import Any
 
 from attrs import evolve
 
+from invar_core import read_signature
 from invar_python.inputs.annotations import Scope, Unsupported, describe, optional
 from invar_python.inputs.limits import at_least, at_most
 from invar_python.inputs.metadata import constrained_shape
@@ -39,7 +39,7 @@ def is_model(cls: type) -> bool:
     """One with an `__init__` of its own is built like any other class."""
     return hasattr(cls, "__pydantic_fields__") and not (
         getattr(cls, "__pydantic_custom_init__", False)
-        and all(each.kind is not each.VAR_KEYWORD for each in inspect.signature(cls.__init__).parameters.values())  # type: ignore[misc]
+        and all(each.kind is not each.VAR_KEYWORD for each in read_signature(cls.__init__).parameters.values())  # type: ignore[misc]
     )
 
 
@@ -91,7 +91,7 @@ def _keyword(cls: Any, name: str, info: Any) -> str:
 def _narrowed_by(record: Record, validator: Any) -> Record:
     if getattr(validator.info, "mode", "") != "after":
         return record
-    value = next(iter(inspect.signature(validator.func).parameters), "")
+    value = next(iter(read_signature(validator.func).parameters), "")
     for route in [(name,) for name in validator.info.fields] if hasattr(validator.info, "fields") else [()]:
         record = narrowed_by_checks(record, getattr(validator.func, "__func__", validator.func), {value: route})
     return record

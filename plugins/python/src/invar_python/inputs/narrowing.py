@@ -16,6 +16,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from invar_core import read_signature
 from invar_python.harness.ownership import is_project_file
 from invar_python.inputs.limits import (
     EACH,
@@ -112,7 +113,7 @@ def _read_function(
         return
     if definition := definition_of(function):
         code = function.__code__
-        parameters = inspect.signature(function).parameters
+        parameters = read_signature(function).parameters
         own = dict.fromkeys({*code.co_varnames, *code.co_cellvars, *code.co_freevars} - set(values), _NOWHERE)
         own.update({name: route for name, route in routes.items() if name in parameters})
         reader = _Reader({**function.__globals__, **values}, own, depth)
@@ -303,7 +304,7 @@ class _Reader:
             return
         try:
             keywords = {str(each.arg): each.value for each in call.keywords}
-            given = inspect.signature(helper).bind(*call.args, **keywords).arguments
+            given = read_signature(helper).bind(*call.args, **keywords).arguments
         except (TypeError, ValueError):
             return
         given = {name: node for name, node in given.items() if isinstance(node, ast.expr)}

@@ -9,6 +9,7 @@ from typing import Any
 
 from attrs import evolve
 
+from invar_core import read_annotations, read_signature
 from invar_python.inputs.annotations import Scope, Unsupported, describe, joined, names_of, one_of, shape_of
 from invar_python.inputs.callables import callable_shape
 from invar_python.inputs.families import is_mere_base, is_project_class
@@ -66,10 +67,10 @@ def _members(cls: type) -> dict[str, Any]:
     for base in reversed(cls.__mro__):
         if base in (object, typing.Generic) or base.__name__ == "Protocol":
             continue
-        members.update({name: each for name, each in inspect.get_annotations(base).items() if name[0] != "_"})
+        members.update({name: each for name, each in read_annotations(base).items() if name[0] != "_"})
         for name, each in vars(base).items():
             if isinstance(each, property):
-                members[name] = getattr(each.fget, "__annotations__", {}).get("return", Parameter.empty)
+                members[name] = read_annotations(each.fget).get("return", Parameter.empty)
             elif inspect.isfunction(function := getattr(each, "__func__", each)) and name not in _MACHINERY:
                 members[name] = function
     return members
@@ -77,7 +78,7 @@ def _members(cls: type) -> dict[str, Any]:
 
 def _item_of(members: dict[str, Any]) -> Any:
     if "__getitem__" in members:
-        signature = inspect.signature(members["__getitem__"])
+        signature = read_signature(members["__getitem__"])
         is_by_index = _text(list(signature.parameters.values())[-1].annotation) in ("int", "")
         return _or_any(signature.return_annotation) if is_by_index else None
     if "__iter__" in members:
@@ -106,7 +107,7 @@ def _annotations(member: Any) -> list[Any]:
     """A method's, for each parameter after `self` and then for its result."""
     if not inspect.isfunction(member):
         return [member]
-    signature = inspect.signature(member)
+    signature = read_signature(member)
     return [*(each.annotation for each in list(signature.parameters.values())[1:]), signature.return_annotation]
 
 
@@ -126,7 +127,7 @@ def _member_shape(name: str, member: Any, scope: Scope) -> Shape:
     result = awaitable[result] if inspect.iscoroutinefunction(member) else result
     if name == "__len__":
         result = typing.Literal[0, 1, 2, 10]
-    kinds = {each.kind for each in list(inspect.signature(member).parameters.values())[1:]}
+    kinds = {each.kind for each in list(read_signature(member).parameters.values())[1:]}
     function = callable_shape(parameters, result, scope, by_position=kinds == {Parameter.POSITIONAL_ONLY})
     if isinstance(function, Record):
         return function

@@ -10,11 +10,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
-from inspect import Parameter, signature
+from inspect import Parameter
 from keyword import iskeyword
 from types import ModuleType
 from typing import Any
 
+from invar_core import read_signature
 from invar_python.inputs.callables import FORMULA
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Recipe, Record, Scalar, Shape
 from invar_python.inputs.streams import SOURCES
@@ -92,7 +93,7 @@ class Renderer:
             if each is value:
                 return name if self._namespace.get(name) is value else f"{self._module(kind.__module__)}.{name}"
         with suppress(Exception):
-            arguments = {name: getattr(value, name) for name in signature(kind).parameters}
+            arguments = {name: getattr(value, name) for name in read_signature(kind).parameters}
             if hasattr(kind, "__match_args__") and kind(**arguments) == value:
                 return f"{self.name(kind)}({', '.join(f'{k}={self.literal(v)}' for k, v in arguments.items())})"
         with suppress(Exception):

@@ -12,6 +12,7 @@ from itertools import islice
 from types import FunctionType
 from typing import Any
 
+from invar_core import read_annotations
 from invar_python.search import Recipe, Subject
 from invar_verify_strength.mutation.steps import TooManySteps
 
@@ -89,7 +90,7 @@ async def _collect(result: Any, collected: list[Any]) -> None:
 def _probed(function: FunctionType) -> Iterator[tuple[str, Effect]]:
     code = function.__code__
     names = code.co_varnames[: code.co_argcount - len(function.__defaults__ or ())]
-    kinds = [function.__annotations__.get(name, "") for name in names]
+    kinds = [read_annotations(function).get(name, "") for name in names]
     choices = [_PROBES.get(getattr(kind, "__name__", str(kind)).partition("[")[0], _NUMBERS) for kind in kinds]
     for turn in range(len(_NUMBERS) if names else 1):
         values = [each[(turn + index) % len(each)] for index, each in enumerate(choices)]

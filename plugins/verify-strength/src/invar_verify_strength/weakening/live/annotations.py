@@ -1,7 +1,6 @@
 """Whether a value is of a type. Where that cannot be told, it is taken to be, so that no alarm is false."""
 
 import dataclasses
-import inspect
 import operator
 import re
 import types
@@ -10,6 +9,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import attrs
+
+from invar_core import read_annotations
 
 _Resolve = Callable[[Any], Any]
 _WIDER: dict[Any, Any] = {float: (int, float), complex: (int, float, complex), bytes: (bytes, bytearray, memoryview)}
@@ -92,11 +93,11 @@ def _fields(cls: type) -> list[tuple[str, Any]]:
         return [(each.name, each.type) for each in dataclasses.fields(cls) if each.init]
     if attrs.has(cls):
         return [(each.name, each.type or Any) for each in attrs.fields(cls) if each.init]
-    return list(inspect.get_annotations(cls).items()) if issubclass(cls, tuple) else []
+    return list(read_annotations(cls).items()) if issubclass(cls, tuple) else []
 
 
 def _keys_conform(value: dict[str, Any], kind: Any, resolve: _Resolve) -> bool:
-    for name, written in kind.__annotations__.items():
+    for name, written in read_annotations(kind).items():
         annotation = resolve(written)
         # `__required_keys__` does not see the mark in a postponed annotation.
         origin: Any = get_origin(annotation)

@@ -10,6 +10,7 @@ from typing import Any
 
 from attrs import evolve
 
+from invar_core import read_annotations
 from invar_python.search import Choice, Many, OneOf, Record, Shape
 from invar_python.versions import OMITTED, constructor_defaults
 
@@ -128,7 +129,7 @@ def _counterparts(source: list[type], target: list[type]) -> dict[type, type]:
     keys: tuple[Callable[[type], object], ...] = (
         lambda cls: (cls.__module__, cls.__qualname__),
         lambda cls: cls.__qualname__,
-        lambda cls: (_bases(cls), frozenset([*vars(cls), *vars(cls).get("__annotations__", ())])),
+        lambda cls: (_bases(cls), frozenset([*vars(cls), *read_annotations(cls)])),
         lambda cls: (_bases(cls), cls.__module__),
     )
     pairs: dict[type, type] = {}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from inspect import Parameter
 from typing import Any
 
-from invar_core import describe_exception
+from invar_core import describe_exception, read_signature
 from invar_python.search import NotCallable, Recipe, Record, Shape, Trial, breach_of, recipe_or_none, walk
 from invar_python.versions import ClassTerms, Terms
 from invar_verify_strength.weakening.live.annotations import conforms, limits_in
@@ -194,7 +194,7 @@ def _defaults(terms: Terms) -> Arguments:
 
 
 def receiver_name(terms: Terms) -> str:
-    return next(iter(inspect.signature(terms.function).parameters), "self")
+    return next(iter(read_signature(terms.function).parameters), "self")
 
 
 def _receiver(terms: Terms) -> Callable[[Arguments], Arguments]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from attrs import evolve
 
+from invar_core import read_signature
 from invar_python.search import (
     Field,
     Many,
@@ -148,7 +149,7 @@ def _real_runs(calls: Calls, valid: Sequence[Recipe]) -> list[_Run]:
 
 
 def _results_of(terms: Terms, arguments: Arguments) -> list[Any]:
-    positional, keywords = as_call(list(inspect.signature(terms.function).parameters.values()), arguments)
+    positional, keywords = as_call(list(read_signature(terms.function).parameters.values()), arguments)
     result = terms.function(*positional, **keywords)
     if inspect.iscoroutine(result):
         try:

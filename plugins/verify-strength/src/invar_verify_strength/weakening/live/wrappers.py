@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from invar_core import read_signature
 from invar_python.search import Recipe, as_call, layers_of
 from invar_python.versions import Terms
 from invar_verify_strength.weakening.live.annotations import conforms
@@ -40,7 +41,7 @@ def compare_wrappers(calls: Calls, valid: Sequence[Recipe]) -> None:
 
 def _unjudged(terms: Terms, arguments: Arguments) -> tuple[str, Rejection] | None:
     expectations = {clause: clause.expects(arguments) for clause in terms.contracts.postconditions}
-    positional, keywords = as_call(list(inspect.signature(terms.function).parameters.values()), arguments)
+    positional, keywords = as_call(list(read_signature(terms.function).parameters.values()), arguments)
     result = terms.outer(*positional, **keywords)
     if inspect.iscoroutine(result):
         result.close()
