@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
     from invar_core.shards import Division, Shard
     from invar_core.workers.backlog import Backlog
+    from invar_core.workers.guardian import fork_guardian, stay_to_clean_up
     from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
     from invar_core.workers.lifeline import end_with_host
     from invar_core.workers.pool import LocalPool
@@ -52,6 +53,7 @@ else:
             "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
             "shards": ["Division", "Shard"],
             "workers.backlog": ["Backlog"],
+            "workers.guardian": ["fork_guardian", "stay_to_clean_up"],
             "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],
             "workers.lifeline": ["end_with_host"],
             "workers.pool": ["LocalPool"],
@@ -104,6 +106,7 @@ __all__ = [
     "digest",
     "end_with_host",
     "environment_fingerprint",
+    "fork_guardian",
     "hookimpl",
     "hookspec",
     "lazy_exports",
@@ -116,6 +119,7 @@ __all__ = [
     "reference_to",
     "resolve",
     "retire_worker",
+    "stay_to_clean_up",
     "structure",
     "unstructure",
     "unwrap",

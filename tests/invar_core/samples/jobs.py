@@ -49,11 +49,13 @@ def fork(payload):
 
 
 def start_a_child(stay):
-    child = subprocess.Popen(["sleep", "60"])
+    """A daemon: in a session of its own, with no environment, and its parent gone."""
+    detached = {"env": {}, "start_new_session": True}
+    daemon = int(subprocess.check_output("sleep 60 >/dev/null & echo $!", shell=True, **detached))
     if stay:
-        Path(f"{os.getpid()}-{os.getppid()}-{child.pid}.pids").touch()
+        Path(f"{os.getpid()}-{os.getppid()}-{daemon}.pids").touch()
         sum(range(10**12))  # C code, which no signal handler or thread can interrupt
-    return child.pid
+    return daemon
 
 
 @frozen

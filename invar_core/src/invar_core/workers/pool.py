@@ -16,6 +16,7 @@ from typing import Any
 
 from invar_core.context import Context
 from invar_core.workers.backlog import Backlog
+from invar_core.workers.guardian import CLEAN_UP_SECONDS
 from invar_core.workers.jobs import Job, JobEnd, JobResult
 from invar_core.workers.lifeline import new_lifeline
 from invar_core.workers.worker import NOTE_BYTES, Noticeboard, serve
@@ -70,6 +71,9 @@ class _Worker:
         return JobResult(job=job, end=end, value=value, error=error, note=self.board.note, seconds=seconds)
 
     def kill(self) -> None:
+        self.lifeline.close()
+        if sys.platform == "linux":
+            self.process.join(CLEAN_UP_SECONDS)  # its guardian ends all that it started
         if hasattr(os, "killpg"):
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -77,7 +81,6 @@ class _Worker:
         self.process.join()
         self.process.close()
         self.connection.close()
-        self.lifeline.close()
 
 
 class LocalPool:
@@ -110,6 +113,8 @@ class LocalPool:
 
     def close(self) -> None:
         self._waiting = Backlog()
+        for worker in self._workers:
+            worker.lifeline.close()  # so that they all end at once
         for worker in list(self._workers):
             self._dismiss(worker)
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from invar_core.errors import describe_exception
 from invar_core.lazy import resolve
-from invar_core.workers.lifeline import end_with_host
+from invar_core.workers.guardian import fork_guardian
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -67,7 +67,7 @@ def serve(
     global _board, _is_retiring
     _board, _is_retiring = Noticeboard(memory), False
     _detach(root, environment)
-    end_with_host(lifeline)
+    fork_guardian(lifeline)
     _limit_memory(memory_mb)
     own_id = os.getpid()
     with suppress(EOFError, OSError):

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from invar_core import Effect, InvarError, Kernel, LoadedCode, describe_exception, end_with_host, resolve
+from invar_core import Effect, InvarError, Kernel, LoadedCode, describe_exception, fork_guardian, resolve
 
 _PROGRESS_SECONDS = 0.05
 
@@ -147,7 +147,7 @@ def main(root: str, mode: str, lifeline: str) -> None:
         from multiprocessing.connection import Connection
 
         held = Connection(int(lifeline), writable=False)
-        end_with_host(held)
+        fork_guardian(held)
     # The standard streams are left to plugins and their children: nothing to read, and output goes to the log.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -79,8 +79,10 @@ class _Runner:
             self._signal(signal.SIGTERM)
             with anyio.move_on_after(_GRACE_SECONDS):
                 await self._process.wait()
-            self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
             os.close(self._lifeline)
+            with anyio.move_on_after(_GRACE_SECONDS):  # for its guardian to end all that it started
+                await self._process.wait()
+            self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
             with anyio.move_on_after(_GRACE_SECONDS):
                 await self._process.aclose()
 
