@@ -24,6 +24,10 @@ from invar_core.vocabulary import Basis, Outcome, Severity, Status
 if TYPE_CHECKING:
     from invar_core.annotations import read_annotations, read_signature
     from invar_core.cache import Cache, digest
+    from invar_core.confinement.access import UNWATCHED, Access, AccessKind
+    from invar_core.confinement.inheritance import drop_privileges, seal_descriptors
+    from invar_core.confinement.seccomp import can_supervise
+    from invar_core.confinement.supervisor import supervise
     from invar_core.context import Context
     from invar_core.conversion import structure, unstructure
     from invar_core.files import read_text, write_atomically
@@ -44,6 +48,10 @@ else:
         {
             "annotations": ["read_annotations", "read_signature"],
             "cache": ["Cache", "digest"],
+            "confinement.access": ["UNWATCHED", "Access", "AccessKind"],
+            "confinement.inheritance": ["drop_privileges", "seal_descriptors"],
+            "confinement.seccomp": ["can_supervise"],
+            "confinement.supervisor": ["supervise"],
             "context": ["Context"],
             "conversion": ["structure", "unstructure"],
             "files": ["read_text", "write_atomically"],
@@ -63,6 +71,9 @@ else:
 
 __all__ = [
     "PLUGIN_API",
+    "UNWATCHED",
+    "Access",
+    "AccessKind",
     "AgentAdapter",
     "Backlog",
     "Basis",
@@ -101,9 +112,11 @@ __all__ = [
     "Table",
     "UsageError",
     "Verifier",
+    "can_supervise",
     "code_fingerprint",
     "describe_exception",
     "digest",
+    "drop_privileges",
     "end_with_host",
     "environment_fingerprint",
     "fork_guardian",
@@ -119,8 +132,10 @@ __all__ = [
     "reference_to",
     "resolve",
     "retire_worker",
+    "seal_descriptors",
     "stay_to_clean_up",
     "structure",
+    "supervise",
     "unstructure",
     "unwrap",
     "write_atomically",
