@@ -78,6 +78,26 @@ def test_a_failed_write_leaves_the_file_whole(page, monkeypatch):
     assert (page.text, list(page.path.parent.iterdir())) == (TREE, [page.path])
 
 
+NEAR = "# Changes\n## Uninstall\n## 2.0.10\n## 11.1\n## C++\n## .NET\n## Install: Linux\n"
+
+
+@pytest.mark.parametrize(
+    "address", ["Install", "inst", "2.0.1", "111", "1.11", "C", "c", "C#", "changes/C", "## C", "NET"]
+)
+@pytest.mark.parametrize(("tool", "key"), [("delete", "section"), ("replace", "section"), ("insert", "anchor")])
+def test_an_edit_takes_no_near_title(page, tool, key, address):
+    with pytest.raises(OperationError) as refused:
+        page.holding(NEAR).call(tool, **{key: address}, **({} if tool == "delete" else {"content": "new"}))
+    assert (refused.value.code, page.text) == ("section_not_found", NEAR)
+    assert address != "Install" or "changes/uninstall" in refused.value.next_step
+
+
+@pytest.mark.parametrize("address", ["C++", "## c++", "changes/c", "@5"])
+def test_a_title_with_punctuation_can_be_edited(page, address):
+    page.holding(NEAR).call("delete", section=address)
+    assert page.text == NEAR.replace("## C++\n", "")
+
+
 def test_parallel_edits_all_arrive(page):
     page.holding("# A\n").call("toc")
     with ThreadPoolExecutor(4) as pool:

@@ -63,7 +63,6 @@ def test_normal_form_and_case_do_not_matter(page, written, typed):
         ("Guide/Installer Tips", "guide/installer-tips"),
         ("use/linux", "guide/use/linux"),
         ("install", "guide/install"),
-        ("tips", "guide/installer-tips"),
         ("#0/#2/#0", "guide/use/linux"),
         ("@9", "guide/notes-2"),
         ("notes-2", "guide/notes-2"),
@@ -74,6 +73,10 @@ def test_address_forms(page, address, path):
     excerpt = page.holding(GUIDE).call("read", section=address)
     assert excerpt["path"] == path
     assert page.call("delete", section=address)["deleted_content"] == excerpt["content"]
+
+
+def test_part_of_a_title_will_do_for_reading(page):
+    assert page.holding(GUIDE).call("read", section="tips")["path"] == "guide/installer-tips"
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,16 @@ from invar_core.descriptors import (
     SettingsTable,
     Verifier,
 )
-from invar_core.errors import InvarError, OperationError, UsageError, describe_exception, nearest, unwrap
+from invar_core.errors import (
+    InvarError,
+    OperationError,
+    UsageError,
+    as_invar_error,
+    describe_exception,
+    log_traceback,
+    nearest,
+    unwrap,
+)
 from invar_core.hookspecs import PLUGIN_API, hookimpl, hookspec
 from invar_core.lazy import lazy_exports, reference_to, resolve
 from invar_core.parameters import parameter
@@ -34,8 +43,13 @@ if TYPE_CHECKING:
     from invar_core.fingerprints import code_fingerprint, environment_fingerprint
     from invar_core.freshness import LoadedCode
     from invar_core.kernel import Kernel
+    from invar_core.locking import locked
+    from invar_core.masking import Masker
     from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
+    from invar_core.reporters.lines import printable
+    from invar_core.secrets import names_a_secret
     from invar_core.shards import Division, Shard
+    from invar_core.withdrawal import withdraw_report
     from invar_core.workers.backlog import Backlog
     from invar_core.workers.guardian import fork_guardian, stay_to_clean_up
     from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
@@ -58,8 +72,13 @@ else:
             "fingerprints": ["code_fingerprint", "environment_fingerprint"],
             "freshness": ["LoadedCode"],
             "kernel": ["Kernel"],
+            "locking": ["locked"],
+            "masking": ["Masker"],
             "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
+            "reporters.lines": ["printable"],
+            "secrets": ["names_a_secret"],
             "shards": ["Division", "Shard"],
+            "withdrawal": ["withdraw_report"],
             "workers.backlog": ["Backlog"],
             "workers.guardian": ["fork_guardian", "stay_to_clean_up"],
             "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],
@@ -95,6 +114,7 @@ __all__ = [
     "LoadedCode",
     "LocalPool",
     "Location",
+    "Masker",
     "Metric",
     "Operation",
     "OperationError",
@@ -112,6 +132,7 @@ __all__ = [
     "Table",
     "UsageError",
     "Verifier",
+    "as_invar_error",
     "can_supervise",
     "code_fingerprint",
     "describe_exception",
@@ -124,8 +145,12 @@ __all__ = [
     "hookspec",
     "lazy_exports",
     "leave_note",
+    "locked",
+    "log_traceback",
+    "names_a_secret",
     "nearest",
     "parameter",
+    "printable",
     "read_annotations",
     "read_signature",
     "read_text",
@@ -138,5 +163,6 @@ __all__ = [
     "supervise",
     "unstructure",
     "unwrap",
+    "withdraw_report",
     "write_atomically",
 ]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from invar_core.files import replace_file
+from invar_core.masking import Masker
 
 FORMAT = b"invar-cache-1"
 
@@ -26,9 +27,12 @@ def digest(*parts: str | bytes) -> str:
 
 
 class Cache:
-    """One plugin's part of the cache. With no folder it keeps nothing."""
+    """One plugin's part of the cache. With no folder it keeps nothing, and it never keeps a known secret."""
 
-    def __init__(self, folder: Path | None, warn: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, folder: Path | None, warn: Callable[[str], None] = lambda _: None, masker: Masker | None = None
+    ) -> None:
+        self._masker = masker or Masker()
         self.folder = folder
         self._warn = warn
         self._is_prepared = False
@@ -54,8 +58,13 @@ class Cache:
     def put(self, slot: str, key: str, value: Any) -> None:
         if self.folder is None:
             return
-        body = json.dumps(value, separators=(",", ":")).encode()
+        text = json.dumps(value, separators=(",", ":"))
+        body = text.encode()
         try:
+            # Masked, it would be another value. So that work is done again each time.
+            if self._masker.knows_a_secret_in(text):
+                (self.folder / digest(slot)).unlink(missing_ok=True)
+                return
             self.prepare()
             replace_file(self.folder / digest(slot), _header(key, body) + b"\n" + body, durable=False)
         except OSError as error:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,6 +15,8 @@ from attrs import define, field
 from invar_core.cache import Cache
 from invar_core.errors import Interrupted, UsageError, nearest
 from invar_core.lazy import resolve
+from invar_core.masking import Masker
+from invar_core.reporters.lines import printable
 
 if TYPE_CHECKING:
     from invar_core.descriptors import ExecutorFactory
@@ -47,6 +50,10 @@ class Context:
     @property
     def root(self) -> Path:
         return self.kernel.root
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker.for_project(self.root)
 
     def settings(self, table: str, model: type[T]) -> T:
         """`[tool.invar.TABLE]` as an instance of `model`; its defaults where the table is absent."""
@@ -82,7 +89,8 @@ class Context:
 
     def cache(self, namespace: str, *, enabled: bool = True) -> Cache:
         kind = _UnwrittenCache if self.kernel.read_only else Cache
-        return kind(self.root / self.kernel.settings.host.cache_dir / namespace if enabled else None, self.warn)
+        folder = self.root / self.kernel.settings.host.cache_dir / namespace if enabled else None
+        return kind(folder, self.warn, self.masker)
 
     @contextmanager
     def executor(self, workers: int | None = None, *, name: str | None = None) -> Iterator[Executor]:
@@ -118,7 +126,7 @@ class Context:
         """Log something that is no part of the result. Each message is given once."""
         if message not in self._warned:
             self._warned.add(message)
-            self.on_warning(message)
+            self.on_warning(printable(self.masker.text(message)))
 
 
 class _UnwrittenCache(Cache):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-import re
+import errno
+import os
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,8 +13,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# An error may repeat an argument that was put in the wrong place. Taken for a path, a URL has lost a slash.
-_URL_PASSWORD = r"(\w://?[^\s:/@]{0,200}:)\S{1,500}@"
+_SYSTEM_REFUSALS = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Free some space, and run the command again."),
+    **dict.fromkeys((errno.EACCES, errno.EROFS), "Check the permissions, and run the command again."),
+    **dict.fromkeys((errno.EMFILE, errno.ENFILE, errno.ENOMEM), "Raise that limit, or use fewer workers."),
+}
 
 
 class InvarError(Exception):
@@ -22,9 +27,12 @@ class InvarError(Exception):
     default_code = "not_finished"
 
     def __init__(self, message: str, next_step: str = "", *, code: str = "") -> None:
-        self.message = re.sub(_URL_PASSWORD, r"\1***@", message)
+        from invar_core.masking import Masker
+
+        # An error may repeat an argument that was put in the wrong place, or a line of a file.
+        masker = Masker()
+        self.message, self.next_step = masker.text(message, any_url=True), masker.text(next_step)
         super().__init__(self.message)
-        self.next_step = next_step
         self.code = code or self.default_code
 
     def __str__(self) -> str:
@@ -77,6 +85,32 @@ def nearest(word: str, known: Iterable[str], *, count: int = 1) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     matches = get_close_matches(word.lower(), by_lower_case, n=count, cutoff=0.55)
     return f"Did you mean {' or '.join(repr(by_lower_case[match]) for match in matches)}?" if matches else ""
+
+
+def as_invar_error(error: BaseException) -> InvarError:
+    """What to tell the user about any exception. A refusal by the system, such as a full disk, is no crash."""
+    if isinstance(error, InvarError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return Interrupted()
+    if isinstance(error, OSError) and error.errno in _SYSTEM_REFUSALS:
+        where = f": {error.filename}" if error.filename else ""
+        return InvarError(f"{error.strerror}{where}.", _SYSTEM_REFUSALS[error.errno], code="system_error")
+    return InvarError(
+        f"Invar or one of its plugins crashed: {describe_exception(error)}",
+        "Nothing was checked. Run it again with INVAR_DEBUG=1 to see where, and report that.",
+        code="crashed",
+    )
+
+
+def log_traceback(error: BaseException) -> None:
+    """With INVAR_DEBUG set, show on stderr where `error` was raised."""
+    if os.environ.get("INVAR_DEBUG"):
+        from traceback import format_exception
+
+        from invar_core.masking import Masker
+
+        print(Masker().text("".join(format_exception(error)), by_label=True), end="", file=sys.stderr, flush=True)
 
 
 def describe_exception(error: BaseException) -> str:

@@ -117,12 +117,17 @@ class Kernel:
             self._require_plugins()
         try:
             output = signature_of(operation).run(request, context)
+        except Exception as error:
+            error.args = context.masker.data(error.args)
+            if isinstance(error, InvarError):
+                error.message, error.next_step = context.masker.data((error.message, error.next_step))
+            raise
         except SystemExit as error:  # its exit code would be taken for a verdict
             message = f"The operation {operation.name!r} called sys.exit({error.code!r}) and gave no result."
             raise InvarError(message, "Tell the plugin's authors.", code="plugin_failed") from error
         warnings += unread_file_warnings(self.root)  # only now, since the operation may have moved the file
         if isinstance(output, Report):
-            return output.with_host_problems(self.registry.failures, warnings)
+            return context.masker.data(output.with_host_problems(self.registry.failures, warnings))
         for message in warnings:
             context.warn(message)
         return output

@@ -14,6 +14,7 @@ from invar_core.cli.flags import build_request, click_parameter, with_files_read
 from invar_core.cli.invocation import Invocation
 from invar_core.cli.output import deliver_output, deliver_report, plan_destinations
 from invar_core.cli.progress import progress_display
+from invar_core.cli.streams import write_to_stdout
 from invar_core.context import Context
 from invar_core.descriptors import Effect, Operation
 from invar_core.errors import UsageError
@@ -22,6 +23,7 @@ from invar_core.parameters import parameter_of
 from invar_core.report import Report
 from invar_core.reporters.json import dumps
 from invar_core.signatures import Signature, signature_of
+from invar_core.withdrawal import NOT_FINISHED
 
 HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
 
@@ -42,12 +44,14 @@ def command_for(operation: Operation, invocation: Invocation, children: dict[str
     taken = frozenset(flag for parameter in own for flag in (*parameter.opts, *parameter.secondary_opts))
     invocation.wants_json = invocation.asks_for_json({"--json"} | ({"--agent", "-j"} - taken))
     is_checking = issubclass(signature.output, Report)
+    invocation.owes_reports = is_checking and "--output" not in taken
 
     def run(_formats: tuple[str, ...] = (), _outputs: tuple[str, ...] = (), **values: Any) -> int:
         request = build_request(signature, values)
         kernel = invocation.kernel_for(_project_path(signature, request))
         destinations = plan_destinations(kernel, invocation, _formats, _outputs) if is_checking else []
         context = _context_for(kernel, values.get("_executor"), values.get("_scheduler"))
+        invocation.withdraw_reports(NOT_FINISHED)
         if values.get("_watch"):
             from invar_core.cli.watch import Watcher
 
@@ -110,7 +114,7 @@ def call_command(invocation: Invocation, summary: str) -> click.Command:
             raise UsageError(f"The arguments are not valid JSON: {error}.", example) from None
         kernel = invocation.kernel
         output = kernel.run(*kernel.prepare_call(name, data), Context(kernel=kernel, base=kernel.root))
-        print(dumps(unstructure(output)))
+        write_to_stdout(dumps(unstructure(output)) + "\n")
         return int(getattr(output, "exit_code", 0))
 
     parameters = [click.Argument(["name"]), click.Argument(["arguments"], default="{}"), *shared_options()]

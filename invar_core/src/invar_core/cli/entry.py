@@ -2,7 +2,6 @@
 
 import gc
 import io
-import os
 import signal
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,8 +10,9 @@ from typing import NoReturn
 import click
 
 from invar_core.cli.invocation import Invocation
+from invar_core.cli.streams import discard_stdout, write_to_stdout
 from invar_core.cli.tree import Tree
-from invar_core.errors import Interrupted, InvarError, UsageError, describe_exception
+from invar_core.errors import Interrupted, InvarError, UsageError, as_invar_error, log_traceback
 
 
 def main() -> NoReturn:
@@ -33,31 +33,24 @@ def run_command(arguments: Sequence[str], *, plugins: Iterable[object] = ()) -> 
     invocation = Invocation(list(arguments), tuple(plugins))
     try:
         code = Tree(invocation).main(list(arguments), prog_name="invar", standalone_mode=False)
-        sys.stdout.flush()
+        write_to_stdout("")
         return int(code or 0)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_stdout()
         return 141
     except click.exceptions.NoArgsIsHelpError as request:
         click.echo(request.format_message(), err=True)
         return UsageError.exit_code
     except (Exception, KeyboardInterrupt) as raised:
         error = _as_invar_error(raised)
-        if os.environ.get("INVAR_DEBUG"):
-            sys.excepthook(type(raised), raised, raised.__traceback__)
+        log_traceback(raised)
         invocation.show_error(error)
         return error.exit_code
 
 
 def _as_invar_error(error: BaseException) -> InvarError:
-    if isinstance(error, InvarError):
-        return error
-    if isinstance(error, KeyboardInterrupt | click.Abort):
+    if isinstance(error, click.Abort):
         return Interrupted()
     if isinstance(error, click.UsageError):
         return UsageError(error.format_message(), f"See `{error.ctx.command_path if error.ctx else 'invar'} --help`.")
-    return InvarError(
-        f"Invar or one of its plugins crashed: {describe_exception(error)}",
-        "Nothing was checked. Run it again with INVAR_DEBUG=1 to see where, and report that.",
-        code="crashed",
-    )
+    return as_invar_error(error)

@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
 from invar_core.cli.invocation import Invocation
+from invar_core.cli.streams import write_to_stdout
 from invar_core.context import Context
 from invar_core.descriptors import Operation, Reporter
 from invar_core.errors import InvarError, UsageError, describe_exception, nearest, unwrap
@@ -18,6 +20,7 @@ from invar_core.lazy import resolve
 from invar_core.report import Report
 from invar_core.reporters.json import dumps
 from invar_core.reporters.lines import printable
+from invar_core.withdrawal import withdraw_report
 
 
 @frozen
@@ -47,6 +50,26 @@ def plan_destinations(
     if len({each.file for each in to_files}) < len(to_files):
         raise UsageError("Two formats are to be written to one file.", "Give each its own --output.")
     return [Destination(reporters[printed[0] if printed else "text"], None), *to_files]
+
+
+def withdraw_reports(invocation: Invocation, reason: str) -> None:
+    """Whatever else is wrong with the command, a file whose format is clear no longer shows an earlier result."""
+    outputs = invocation.values_of("--output")
+    with suppress(InvarError):
+        reporters: dict[str, Reporter] = invocation.kernel.registry.collect("invar_reporters")
+        for name, file in _paired(invocation.words, invocation.values_of("--format"), outputs, reporters):
+            # `invar merge all.json new.json --output all.json` has yet to read it.
+            if file and sum(_is_same_file(word, file) for word in invocation.words) == 1:
+                reporter = reporters.get(str(name).lower()) or _by_suffix(file, reporters)
+                if reporter := reporter or (reporters["json"] if invocation.wants_json else None):
+                    withdraw_report(Path(file), reporter, invocation.kernel.root, reason)
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    try:
+        return Path(one).samefile(other)
+    except (OSError, ValueError):
+        return False
 
 
 def _paired(
@@ -98,7 +121,7 @@ def deliver_report(report: Report, destinations: list[Destination], context: Con
     if printed.reporter.name == "text" and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         _print_in_colour(report, context.root)
     else:
-        sys.stdout.write(_rendered(printed.reporter, report, context))
+        write_to_stdout(_rendered(printed.reporter, report, context))
     if failures:
         raise failures[0]
 
@@ -107,11 +130,11 @@ def deliver_output(output: Any, operation: Operation, *, as_json: bool) -> None:
     if as_json or operation.render is None:
         from invar_core.conversion import unstructure
 
-        print(dumps(unstructure(output)))
+        write_to_stdout(dumps(unstructure(output)) + "\n")
     elif text := resolve(operation.render)(output):
         # Piped text stays exact, since it may be a file's content.
         shown = printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text
-        print(shown, end="" if shown.endswith("\n") else "\n")
+        write_to_stdout(shown.removesuffix("\n") + "\n")
 
 
 def _rendered(reporter: Reporter, report: Report, context: Context) -> str:

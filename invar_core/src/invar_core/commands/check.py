@@ -7,7 +7,15 @@ from attrs import evolve, frozen
 
 from invar_core.context import Context
 from invar_core.descriptors import CheckPart
-from invar_core.errors import Interrupted, InvarError, UsageError, describe_exception, nearest
+from invar_core.errors import (
+    Interrupted,
+    InvarError,
+    UsageError,
+    as_invar_error,
+    describe_exception,
+    log_traceback,
+    nearest,
+)
 from invar_core.lazy import resolve
 from invar_core.parameters import parameter
 from invar_core.report import Check, Piece, Report, Table
@@ -118,7 +126,9 @@ def _run_part(part: CheckPart, context: Context) -> Report | None:
             raise
         return _unchecked(part.name, str(error))
     except (Exception, SystemExit) as error:
-        return _unchecked(part.name, f"its plugin crashed: {describe_exception(error)}")
+        log_traceback(error)
+        is_crash = (cause := as_invar_error(error)).code == "crashed"
+        return _unchecked(part.name, f"its plugin crashed: {describe_exception(error)}" if is_crash else str(cause))
     if report and not (report.checks or report.files_checked):
         return Report.combine([report, _unchecked(part.name, "this part checked nothing")])
     return report

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,10 @@ def render(report: Report, _root: Path) -> str:
 def dumps(data: Any) -> str:
     """Strict JSON. NaN and the infinities, which JSON lacks, become text."""
     try:
-        return json.dumps(data, allow_nan=False, default=str)
+        text = json.dumps(data, allow_nan=False, default=str)
     except ValueError:
-        return json.dumps(_finite(data), default=str)
+        text = json.dumps(_finite(data), default=str)
+    return re.sub(r"#(?=#[a-z]{0,8}\[)", r"\\u0023", text)  # CI runners obey ##[error] anywhere in a line
 
 
 def _finite(data: Any) -> Any:

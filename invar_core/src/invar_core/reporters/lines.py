@@ -9,13 +9,21 @@ Span: TypeAlias = tuple[str, str]
 """Text and its rich style."""
 Line: TypeAlias = list[Span]
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# The first character of `::error::` at the start of a line, and of `##[error]`, `##vso[` or `##teamcity[` anywhere.
+_CI_COMMAND = re.compile(r"(?m)^[^\S\n]*:(?=:)|#(?=#[a-z]{0,8}\[)")
 _MAX_CELL = 100
 
 
 def printable(text: str) -> str:
-    """Users' text must not move the cursor or recolour the terminal."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    r"""Users' text with escapes for what would move the cursor, break XML, or be a command to a CI runner.
+
+    >>> print(printable("\x1b[31m red\n  ::error::no ##[group]"))
+    \x1b[31m red
+      \x3a:error::no \x23#[group]
+    """
+    text = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _CI_COMMAND.sub(lambda match: f"{match[0][:-1]}\\x{ord(match[0][-1]):x}", text)
 
 
 def plain(lines: Iterable[Line]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from attrs import evolve
 
+from invar_core.masking import Masker
 from invar_core.report import Check, Issue, Metric, Report
 from invar_core.reporters.lines import Line, grid, plain
 from invar_core.vocabulary import Outcome, Severity, Status
@@ -31,11 +32,12 @@ def render(report: Report, root: Path) -> str:
 def lines_of(report: Report, root: Path) -> list[Line]:
     linecache.clearcache()
     source_of = cache(partial(_source_file, root))
+    masker = Masker.for_project(root) if report.issues else Masker()
     # The worst come last, nearest to the prompt.
     issues = sorted(report.issues, key=lambda issue: issue.severity.rank)
     blocks = [
         [*_held(report), *_skipped(report)],
-        *(list(_issue(issue, source_of)) for issue in issues),
+        *(list(_issue(issue, source_of, masker)) for issue in issues),
         [*_unexplained(report), *_unchecked(report)],
         [[(note, "")] for note in report.notes],
         list(_totals(report)),
@@ -88,14 +90,14 @@ def _check(check: Check, style: str) -> Line:
     return [(f"{check.outcome} ", style), (f"{check.subject} ({check.kind}): {check.detail}".removesuffix(": "), "")]
 
 
-def _issue(issue: Issue, source_of: Callable[[str], str]) -> Iterator[Line]:
+def _issue(issue: Issue, source_of: Callable[[str], str], masker: Masker) -> Iterator[Line]:
     label, style = _SEVERITIES[issue.severity]
     where = issue.location
     place = ":".join(str(part) for part in (where.file, where.line, where.column) if part) if where else issue.subject
     yield [(f"{place}: ", "bold"), (f"{label} ", style), (issue.code, "dim")]
     yield from ([(f"  {line}", "")] for line in issue.message.split("\n"))
     if where and where.line and (source := linecache.getline(source_of(where.file), where.line).rstrip()):
-        yield [(f"  {where.line:>4} | ", "dim"), (source[:_MAX_SOURCE_WIDTH], "")]
+        yield [(f"  {where.line:>4} | ", "dim"), (masker.text(source, by_label=True)[:_MAX_SOURCE_WIDTH], "")]
     columns, rows = issue.evidence.get("columns"), issue.evidence.get("rows")
     if isinstance(columns, list | tuple) and isinstance(rows, list | tuple) and rows:
         yield from grid(columns, rows, "    ")

@@ -3,7 +3,9 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from invar_core import Masker
 
 _SECRET_NAME = re.compile("auth|token|key|secret|passw|cookie|session|sig|code", re.IGNORECASE)
 
@@ -19,11 +21,5 @@ class Secrets:
         if parts.username or parts.password:
             user, password = unquote(parts.username or ""), unquote(parts.password or "")
             found |= {password or user, b64encode(f"{user}:{password}".encode()).decode()}
-        spellings = {form for each in found for form in (each, quote(each, safe=""), each.replace("/", r"\/"))}
         # Masking a shorter value would garble ordinary words.
-        self._values = sorted((each for each in spellings if len(each) >= 4), key=len, reverse=True)
-
-    def mask(self, text: str) -> str:
-        for value in self._values:
-            text = text.replace(value, "***")
-        return text
+        self.mask = Masker(value for value in found if len(value) >= 4).text

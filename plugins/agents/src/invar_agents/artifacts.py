@@ -21,7 +21,7 @@ from invar_agents.summaries import Summary
 from invar_core import Check, Context, InvarError, Report, UsageError, resolve, unwrap, write_atomically
 
 _PAGES = {"markdown": "latest.md", "html": "latest.html"}
-_LIBRARIES = ("filelock:FileLock", "returns.result:Result")
+_LIBRARIES = ("returns.result:Result",)
 
 
 @frozen(kw_only=True)

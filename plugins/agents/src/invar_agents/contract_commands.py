@@ -30,6 +30,7 @@ from invar_core import (
     Report,
     Severity,
     UsageError,
+    locked,
     nearest,
     parameter,
     read_text,
@@ -165,8 +166,9 @@ def _as_json(data: object) -> str:
 
 def _write(contents: Mapping[Path, str], force: bool, context: Context) -> tuple[str, ...]:
     """Write every file, or none if that would replace something else."""
-    for path, text in contents.items():
-        if path.exists() and not force and read_text(path).value_or(None) != text:
-            advice = "Choose another file, or replace it with --force. Nothing was written."
-            raise UsageError(f"{context.relative(path)} exists.", advice, code="file_exists")
-    return tuple(context.relative(unwrap(write_atomically(path, text))) for path, text in contents.items())
+    with locked(*contents):
+        for path, text in contents.items():
+            if path.exists() and not force and read_text(path).value_or(None) != text:
+                advice = "Choose another file, or replace it with --force. Nothing was written."
+                raise UsageError(f"{context.relative(path)} exists.", advice, code="file_exists")
+        return tuple(context.relative(unwrap(write_atomically(path, text))) for path, text in contents.items())

@@ -1,12 +1,12 @@
 """Reading and writing the JSON files that agent tests keep."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from invar_core import Context, InvarError, UsageError, read_text, structure, unwrap, write_atomically
+from invar_core import Context, UsageError, locked, read_text, structure, unwrap, write_atomically
 
 T = TypeVar("T")
 
@@ -14,7 +14,6 @@ VERSION = 1
 OUR_FOLDER = ".invar"
 INVARIUM_FOLDER = ".invarium"
 _MAX_BYTES = 2**30
-_LOCK_SECONDS = 120
 
 
 def read_json(file: Path) -> Any:
@@ -46,20 +45,6 @@ def write_document(file: Path, content: Mapping[str, Any], *, indent: int | None
     unwrap(write_atomically(file, json.dumps({"version": VERSION, **content}, indent=indent) + "\n"))
 
 
-@contextmanager
-def exclusively(context: Context) -> Iterator[None]:
+def exclusively(context: Context) -> AbstractContextManager[None]:
     """Keep other commands from changing the project's stored files."""
-    from filelock import FileLock
-
-    cache = context.cache("agents")
-    lock = FileLock((cache.folder or context.root) / "lock", timeout=_LOCK_SECONDS)
-    try:
-        cache.prepare()
-        lock.acquire()
-    except OSError as error:
-        advice = "Check the folder's permissions, and that no other `invar agent` command is stuck."
-        raise InvarError(f"Could not lock the stored files: {error}", advice, code="write_failed") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    return locked(context.root / OUR_FOLDER)

@@ -2,8 +2,6 @@
 
 import dataclasses
 import math
-import os
-import re
 from collections.abc import Mapping
 from enum import Enum
 from itertools import islice
@@ -11,39 +9,22 @@ from typing import Any
 
 import attrs
 
+import invar_core
+from invar_core import names_a_secret
+
 MASK = "***"
 MAX_DEPTH = 32
 MAX_TEXT = 20_000
 MAX_VALUES = 100_000
 
-_SECRET_WORDS = (
-    r"(?:api|access|secret|private|signing)[_-]?key|secret|passw(?:or)?d|passphrase|authorization|cookie|credentials?"
-    r"|(?<!page_)(?<!page)(?<!next_)(?<!next)token"
-)
-_SECRET_NAME = re.compile(rf"(?:{_SECRET_WORDS})$", re.IGNORECASE)
-_SECRET_TEXTS = (
-    re.compile(r"(\bBearer\s+)(?=[\w.~+/=-]{0,80}[\d._-]\w|[\w.~+/=-]{16})[\w.~+/=-]+", re.IGNORECASE),
-    re.compile(rf"""((?:{_SECRET_WORDS})(?:\\?["']\s?[:=]\s?\\?["']|\s?[:=]\s?["']))[^"'\\\n]+""", re.IGNORECASE),
-    re.compile(rf"""((?:{_SECRET_WORDS})=|[?&]key=|Authorization: Basic |api[_-]key: )[^\s&"',;)]+""", re.IGNORECASE),
-    re.compile(r"(://[^\s/:@]{0,256}:)[^\s/@]{1,256}(?=@)"),
-    re.compile(r"()\b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abps]-|AKIA|AIza|hf_)[\w-]{16,}"),
-)
 _MIN_SECRET_LENGTH = 8
 
 
-def names_a_secret(key: object) -> bool:
-    return bool(_SECRET_NAME.search(str(key)))
-
-
 class Masker:
-    """Masks by a key's name, by a text's shape, and by value: that of any such key or environment variable."""
+    """Also learns secrets from the data: the value of a key such as `api_key` is masked wherever it is quoted."""
 
     def __init__(self) -> None:
-        self._known = {
-            value
-            for name, value in os.environ.items()
-            if len(value) >= _MIN_SECRET_LENGTH and (names_a_secret(name) or name.endswith("_KEY"))
-        }
+        self._masker = invar_core.Masker()
         self._room = MAX_VALUES
 
     def data(self, value: object) -> Any:
@@ -51,11 +32,7 @@ class Masker:
         return self._masked(self._plain(value, ()))
 
     def text(self, text: str) -> str:
-        for secret in sorted(self._known, key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        kept = text[: MAX_TEXT + 1000]
-        for pattern in _SECRET_TEXTS:
-            kept = pattern.sub(rf"\1{MASK}", kept)
+        kept = self._masker.text(text[: MAX_TEXT + 1000], by_label=True)
         kept = kept if len(text) <= MAX_TEXT else f"{kept[:MAX_TEXT]}… ({len(text)} characters)"
         return kept.encode(errors="backslashreplace").decode()
 
@@ -95,7 +72,7 @@ class Masker:
         if value is None or isinstance(value, bool) or not names_a_secret(key):
             return self._plain(value, parents)
         if isinstance(value, str) and len(value) >= _MIN_SECRET_LENGTH:
-            self._known.add(value.removeprefix("Bearer "))
+            self._masker.add(value.removeprefix("Bearer "))
         return MASK
 
 

@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from attrs import frozen
 
-from invar_agents.masking import MASK, MAX_TEXT, Masker, names_a_secret
+from invar_agents.masking import MASK, MAX_TEXT, Masker
 from invar_agents.result import ToolCall
-from invar_core import describe_exception
+from invar_core import describe_exception, names_a_secret
 
 ArgsMatch: TypeAlias = Literal["keys", "subset", "exact"]
 ExpectedArgs: TypeAlias = Mapping[str, Any] | Callable[[dict[str, Any]], object]

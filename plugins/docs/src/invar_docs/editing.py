@@ -1,21 +1,18 @@
 """`doc replace`, `insert` and `delete`."""
 
 import json
-from threading import Lock
 from typing import Any, Literal, TypeVar, cast
 
 from attrs import frozen
 
-from invar_core import Context, UsageError, parameter, unstructure
-from invar_docs.addresses import ADDRESS_HELP, Addresses
+from invar_core import Context, UsageError, locked, parameter, unstructure
+from invar_docs.addresses import EXACT_ADDRESS_HELP, Addresses
 from invar_docs.blocks import MAX_BYTES
 from invar_docs.diffs import unified_diff
 from invar_docs.splicing import Spliced, deleted, inserted, replaced
 from invar_docs.storage import MarkdownFile, load_to_edit
 
 T = TypeVar("T")
-
-_ONE_EDIT_AT_A_TIME = Lock()  # agents call tools in parallel
 
 
 def _content() -> Any:
@@ -34,7 +31,7 @@ class Preview:
 @frozen
 class ReplaceRequest:
     file: str = parameter("The Markdown file.", positional=True)
-    section: str = parameter(ADDRESS_HELP, positional=True)
+    section: str = parameter(EXACT_ADDRESS_HELP, positional=True)
     content: str = _content()
     keep_heading: bool = parameter("Keep the heading, and replace only the text below it.", default=True)
     preview: bool = _preview()
@@ -48,7 +45,7 @@ class Replaced:
 
 
 def replace(request: ReplaceRequest, context: Context) -> Replaced:
-    with _ONE_EDIT_AT_A_TIME:
+    with locked(context.path(request.file)):
         file = load_to_edit(request.file, context)
         section = Addresses(file.document).only(request.section)
         edit = replaced(file.document, section, _checked(request.content), keep_heading=request.keep_heading)
@@ -59,7 +56,7 @@ def replace(request: ReplaceRequest, context: Context) -> Replaced:
 @frozen
 class InsertRequest:
     file: str = parameter("The Markdown file.", positional=True)
-    anchor: str = parameter(ADDRESS_HELP, positional=True)
+    anchor: str = parameter(EXACT_ADDRESS_HELP, positional=True)
     content: str = _content()
     position: Literal["before", "after", "first_child", "last_child"] = parameter(
         "before the heading; first_child, below the section's own text; after or last_child, below its subsections.",
@@ -79,7 +76,7 @@ class Inserted:
 def insert(request: InsertRequest, context: Context) -> Inserted:
     if not request.content.strip():
         raise UsageError("There is no text to insert.", "Check the content.")
-    with _ONE_EDIT_AT_A_TIME:
+    with locked(context.path(request.file)):
         file = load_to_edit(request.file, context)
         anchor = Addresses(file.document).only(request.anchor)
         line = {"before": anchor.start, "first_child": anchor.own_end}.get(request.position, anchor.end)
@@ -90,7 +87,7 @@ def insert(request: InsertRequest, context: Context) -> Inserted:
 @frozen
 class DeleteRequest:
     file: str = parameter("The Markdown file.", positional=True)
-    section: str = parameter(ADDRESS_HELP, positional=True)
+    section: str = parameter(EXACT_ADDRESS_HELP, positional=True)
     children: bool = parameter("Delete the subsections too, as by default.", default=True, people_only=True)
     preview: bool = _preview()
 
@@ -105,7 +102,7 @@ class Deleted:
 
 
 def delete(request: DeleteRequest, context: Context) -> Deleted:
-    with _ONE_EDIT_AT_A_TIME:
+    with locked(context.path(request.file)):
         file = load_to_edit(request.file, context)
         section = Addresses(file.document).only(request.section)
         start, end = section.start, section.stop(children=request.children)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from attrs import define, field, frozen
 
-from invar_core import Context, InvarError, OperationError, UsageError, read_text, unwrap, write_atomically
+from invar_core import Context, InvarError, OperationError, UsageError, locked, read_text, unwrap, write_atomically
 
 MAX_BYTES = 4 * 2**20
 BACKUPS = ".invar/backup"
@@ -83,6 +83,10 @@ class Plan:
 
     def apply(self) -> None:
         changed = [file for file in self._files.values() if file.is_changed]
+        with locked(self.folder / BACKUPS.partition("/")[0], *(file.path for file in changed)):
+            self._apply(changed)
+
+    def _apply(self, changed: list[_File]) -> None:
         for file in changed:
             if _bytes_of(file.path) != file.original:
                 raise OperationError(f"{file.name} changed meanwhile.", "Nothing was written. Run the command again.")

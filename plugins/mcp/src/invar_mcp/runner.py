@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from invar_core import Effect, InvarError, Kernel, LoadedCode, describe_exception, fork_guardian, resolve
+from invar_core import Effect, InvarError, Kernel, LoadedCode, as_invar_error, fork_guardian, log_traceback, resolve
 
 _PROGRESS_SECONDS = 0.05
 
@@ -101,13 +101,10 @@ class Runner:
             if request["name"] is None:
                 return {"output": {"tools": kernel.get_available_tools(), "withheld": _withheld(kernel)}}
             return {"output": kernel.call(request["name"], request["arguments"], on_progress=self._progress)}
-        except InvarError as error:
+        except Exception as raised:
+            log_traceback(raised)
+            error = as_invar_error(raised)
             return {"error": [error.message, error.next_step, error.code]}
-        except Exception as error:
-            if os.environ.get("INVAR_DEBUG"):
-                sys.excepthook(type(error), error, error.__traceback__)
-            message = f"Invar or one of its plugins crashed: {describe_exception(error)}"
-            return {"error": [message, "Nothing was checked. INVAR_DEBUG=1 logs where; report that.", "crashed"]}
 
     def _progress(self, done: int, total: int, label: str) -> None:
         if done == total or time.monotonic() > self._last_progress + _PROGRESS_SECONDS:

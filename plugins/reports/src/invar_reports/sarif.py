@@ -58,8 +58,8 @@ def render(report: Report, root: Path) -> str:
         "properties": {key: document[key] for key in ("status", "summary", "checks", "metrics", "tables", "series")},
     }
     log = json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, default=str)
-    # JSON has no NaN or infinity, so they become text.
-    return json.dumps(json.loads(log, parse_constant=str))
+    # JSON has no NaN or infinity, so they become text. CI runners obey ##[error] anywhere in a line.
+    return json.dumps(json.loads(log, parse_constant=str)).replace("##", r"\u0023#")
 
 
 def _rule(worst: Finding, rule: Rule | None) -> dict[str, Any]:

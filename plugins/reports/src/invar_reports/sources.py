@@ -2,27 +2,23 @@
 
 import os
 import posixpath
-import re
 import tokenize
 from pathlib import Path
 
+from invar_core import Masker
 from invar_reports.findings import Finding, container_of
 from invar_reports.text import clip, visible
 
 _MAX_FILE_BYTES = 5_000_000
 _MAX_WIDTH = 240
 _CONTEXT_LINES = 2
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]+(?=@|…)")
-_NAMED_SECRET = re.compile(
-    r"""(?i)((?:password|passwd|secret|token|(?:api|secret|access|private)[_-]?key)["']?(?:: *str)? *[=:] *)"""
-    r"""("[^"]+"?|'[^']+'?|(?<=password=)[^\s"'&,)]+)"""
-)
 
 
 class Sources:
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
         self._prefix = self._root.relative_to(_repository_of(self._root)).as_posix()
+        self._masker = Masker.for_project(root)
         self._paths: dict[str, Path | None] = {}
         self._lines: dict[str, list[str]] = {}
 
@@ -47,8 +43,7 @@ class Sources:
             self._lines[file] = self._read(file)
         if not 1 <= number <= len(self._lines[file]):
             return None
-        text = clip(self._lines[file][number - 1].rstrip(), _MAX_WIDTH)
-        return visible(_NAMED_SECRET.sub(r"\1***", _URL_PASSWORD.sub(r"\1***", text)))
+        return visible(clip(self._masker.text(self._lines[file][number - 1].rstrip(), by_label=True), _MAX_WIDTH))
 
     def around(self, file: str, number: int) -> dict[int, str]:
         if self.line(file, number) is None:

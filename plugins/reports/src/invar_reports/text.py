@@ -1,21 +1,17 @@
 """Users' text as every format can hold it."""
 
-import re
-
+from invar_core import printable
 from invar_runtime import post, pre
 
-# What XML forbids, what moves a cursor, and what reverses the text around it.
-_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
-
-@post(lambda result: not _HIDDEN.search(result))
-@post(lambda result, text: result.count("\n") == text.count("\n") and (result == text or not text.isprintable()))
+@post(lambda result: not result.lstrip().startswith("::") and "\x1b" not in result and "\r" not in result)
+@post(lambda result, text: result.count("\n") == text.count("\n") and (result == text or not text.isalnum()))
 def visible(text: str) -> str:
     r"""
     >>> visible("\x1b[31mred\r\n")
     '\\x1b[31mred\n'
     """
-    return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+    return printable(text.replace("\r\n", "\n"))
 
 
 @post(lambda result: "".join(result.splitlines()) == result and "\t" not in result)

@@ -12,6 +12,7 @@ from invar_core import (
     Report,
     Severity,
     UsageError,
+    locked,
     read_text,
     structure,
     unstructure,
@@ -75,9 +76,10 @@ def waiting_codes(report: Report) -> set[str]:
 def acknowledge(query: str | QueryRequest, codes: set[str], by: str, reason: str, root: Path) -> Acknowledgement:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     record = Acknowledgement(query=content_of(query), codes=tuple(sorted(codes)), by=by, at=now, reason=reason)
-    # In the order of the queries, so that two branches seldom add to the same place.
-    stored = _Stored(VERSION, tuple(sorted((*_read(root), record), key=lambda each: each.query)))
-    unwrap(write_atomically(root / FILE, json.dumps(unstructure(stored), indent=2, ensure_ascii=False) + "\n"))
+    with locked(root / FILE):
+        # In the order of the queries, so that two branches seldom add to the same place.
+        stored = _Stored(VERSION, tuple(sorted((*_read(root), record), key=lambda each: each.query)))
+        unwrap(write_atomically(root / FILE, json.dumps(unstructure(stored), indent=2, ensure_ascii=False) + "\n"))
     return record
 
 

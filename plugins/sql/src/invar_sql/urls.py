@@ -6,6 +6,8 @@ from urllib.parse import quote, unquote
 
 from attrs import evolve, field, frozen
 
+from invar_core import Masker
+
 # Also matches in "host=db password=x", which is no URL, but gets pasted and then shown in an error.
 _SECRET_OPTION = re.compile(r"(?i)((?:^|[?&;\s])[\w.-]*(?:password|passwd|pwd|secret|token)\s*=\s*)([^&]*)")
 _SCHEME = re.compile(r"\s*[\w+.:-]*://")
@@ -54,11 +56,7 @@ class DatabaseUrl:
         """`text`, such as a driver's message, without any of this URL's passwords."""
         secrets = {self._split()[1].removesuffix("@").partition(":")[2]}
         secrets |= {match[2] for match in _SECRET_OPTION.finditer(self.secret)}
-        secrets |= set(map(unquote, secrets))
-        secrets |= {quote(secret, safe="") for secret in secrets}
-        for secret in sorted(secrets - {""}, key=len, reverse=True):
-            text = text.replace(secret, _HIDDEN)
-        return text
+        return Masker({*secrets, *map(unquote, secrets)}).text(text, any_url=True)
 
     def __str__(self) -> str:
         scheme, credentials, address = self._split()

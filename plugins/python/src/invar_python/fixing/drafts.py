@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from invar_core import Context, InvarError, digest, unwrap, write_atomically
+from invar_core import Context, InvarError, digest, locked, unwrap, write_atomically
 from invar_python.fixing.protection import Protection
 from invar_python.fixing.source import Replacement, Source, Unfixable
 from invar_python.project import SourceFile
@@ -69,5 +69,6 @@ def as_guarded(context: Context, file: SourceFile) -> Source:
 
 def save(context: Context, file: SourceFile, source: Source) -> None:
     """Raises `Unfixable`, or `InvarError` if the write fails."""
-    as_guarded(context, file)
-    unwrap(write_atomically(context.root / file.path, source.data))
+    with locked(context.root / file.path):
+        as_guarded(context, file)
+        unwrap(write_atomically(context.root / file.path, source.data))

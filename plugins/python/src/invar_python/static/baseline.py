@@ -8,9 +8,9 @@ from unicodedata import normalize
 
 from attrs import evolve
 
-from invar_core import Check, Issue, Metric, Outcome, Report, Table
+from invar_core import Check, Issue, Metric, Outcome, Report, Table, locked
 from invar_python.static.authoring import PATTERNS
-from invar_python.static.baseline_file import NAME, Entry, write_baseline
+from invar_python.static.baseline_file import NAME, Entry, read_baseline, write_baseline
 from invar_python.static.scan import Scan
 
 _TYPE_ERROR, _TYPES = "type_error", "types"
@@ -52,9 +52,12 @@ class Baseline:
 
     def update(self) -> str:
         """Replace the entries that this run has checked, and say what was done."""
-        kept = [each for each in self._entries if not self._was_checked(each)]
-        self._entries = kept + [entry for entry, _ in self._found if self._was_checked(entry)]
-        write_baseline(self._scan.project.context.root, self._entries)
+        root = self._scan.project.context.root
+        with locked(root / NAME):
+            # Read again: another run may have recorded other files meanwhile.
+            kept = [entry for entry in map(_canonical, read_baseline(root) or ()) if not self._was_checked(entry)]
+            self._entries = kept + [entry for entry, _ in self._found if self._was_checked(entry)]
+            write_baseline(root, self._entries)
         others = f", and kept {len(kept)} that this run did not check" if kept else ""
         return f"Recorded {len(self._entries) - len(kept)} finding(s) in {NAME}{others}. Commit that file."
 
