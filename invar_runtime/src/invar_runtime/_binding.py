@@ -8,9 +8,10 @@ from inspect import Parameter, Signature
 from types import FunctionType, SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
-from invar_runtime._bytecode import attributes_read, function_behind, mentioned_names
+from invar_runtime._bytecode import attributes_read, function_behind, may_iterate, mentioned_names
 from invar_runtime._contract import Contract
 from invar_runtime._implicit import implicit_names, is_lambda, with_globals
+from invar_runtime._iterators import evaluate_sparing
 from invar_runtime._signatures import signature_of
 
 Form = Literal["pre", "post", "relates", "relates_multi", "invariant"]
@@ -37,6 +38,7 @@ class Binding(NamedTuple):
     keywords: tuple[tuple[str, str], ...] = ()
     copies: frozenset[str] = frozenset()  # The parameters that OLD has to hold.
     subject: str | None = None  # The one input of a predicate that is not bound by name.
+    may_iterate: bool = True
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -44,7 +46,10 @@ class Binding(NamedTuple):
 
     def evaluate(self, values: Mapping[str, object]) -> object:
         positional = [values[name] for name in self.positional]
-        return self.call(*positional, **{key: values[name] for key, name in self.keywords})
+        keywords = {key: values[name] for key, name in self.keywords}
+        if self.may_iterate:
+            return evaluate_sparing(self.call, positional, keywords)
+        return self.call(*positional, **keywords)
 
 
 def bind(form: Form, predicate: Predicate, function_name: str, function: Signature) -> Binding:
@@ -63,6 +68,7 @@ def bind(form: Form, predicate: Predicate, function_name: str, function: Signatu
     else:
         binding = _bind_by_name(form, predicate, own, function)
 
+    binding = binding._replace(may_iterate=may_iterate(predicate))
     behind = function_behind(predicate)
     if behind and function_name.rpartition(".")[2] in mentioned_names(behind.__code__):
         return binding._replace(call=_without_reentry(binding.call))
@@ -265,7 +271,10 @@ def _adapted(inputs: list[str], call: Callable[[dict[str, Any]], object]) -> Bin
 
 
 def _without_reentry(predicate: Predicate) -> Predicate:
-    """Stop `@post(lambda result: f(result) == result)` on `f` from checking itself for ever."""
+    """Stop `@post(lambda result: f(result) == result)` on `f` from checking itself.
+
+    Nested checks end anyway, but a level later, which would multiply the calls of a recursive `f`.
+    """
     running = ContextVar("running", default=False)
 
     def guarded(*args: object, **kwargs: object) -> object:

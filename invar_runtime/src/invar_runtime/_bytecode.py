@@ -8,6 +8,9 @@ from itertools import pairwise
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
+_ITERATING = ("GET_ITER", "GET_AITER", "CONTAINS_OP", "UNPACK", "LIST_EXTEND", "SET_UPDATE", "MAKE_FUNCTION")
+_NEVER_ITERATING = ("len", "abs", "round", "isinstance", "hasattr", "callable")
+
 
 def function_behind(predicate: Callable[..., Any]) -> FunctionType | None:
     """The Python function that runs when `predicate` is called, if there is one."""
@@ -43,6 +46,20 @@ def global_names(code: CodeType) -> set[str]:
         for instruction in dis.get_instructions(each)
         if instruction.opname == "LOAD_GLOBAL"
     }
+
+
+def may_iterate(predicate: Callable[..., Any]) -> bool:
+    """False for a function that only compares and computes, such as `lambda items, low: len(items) > low`."""
+    if not isinstance(predicate, FunctionType):
+        return True
+    unknown_calls = 0
+    for step in dis.get_instructions(predicate):
+        if step.opname.startswith(_ITERATING):
+            return True
+        # The low bit of the argument says that the global is loaded to be called.
+        is_known_call = step.opname == "LOAD_GLOBAL" and (step.arg or 0) & 1 and step.argval in _NEVER_ITERATING
+        unknown_calls += step.opname.startswith("CALL") - bool(is_known_call)
+    return unknown_calls > 0
 
 
 def attributes_read(code: CodeType, variable: str) -> set[str] | None:

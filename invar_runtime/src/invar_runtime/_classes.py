@@ -4,29 +4,24 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
-from contextvars import ContextVar
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from types import FunctionType
 from typing import Any
 from weakref import WeakSet
 
 from invar_runtime._clause import Clause
 from invar_runtime._errors import ContractDefinitionError
+from invar_runtime._managers import manager_decorator
+from invar_runtime._visits import OWN_CLAUSES, Visit, check_now, invariants_of
 
-_OWN_CLAUSES = "__invar_invariants__"
 _IN_PLACE = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 _OPERATIONS = ("call", "setitem", "delitem", "enter", "exit", "aenter", "aexit", "next", "anext")
 _PUBLIC_SPECIAL = {f"__{name}__" for name in (*_OPERATIONS, *(f"i{each}" for each in _IN_PLACE.split()))}
 _SELF = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)])
 
-# An object may be inconsistent while one of its methods runs, so the calls that it makes on itself are not checked.
-_busy: ContextVar[tuple[int, ...]] = ContextVar("busy", default=())
 _wrappers: WeakSet[Any] = WeakSet()
-
-
-def invariants_of(cls: type) -> tuple[Clause, ...]:
-    """The `@invariant` clauses of a class, those of its bases first."""
-    return tuple(clause for base in reversed(cls.__mro__) for clause in vars(base).get(_OWN_CLAUSES, ()))
 
 
 def is_public(name: str) -> bool:
@@ -39,7 +34,7 @@ def add_invariant(cls: Any, predicate: Callable[..., object], message: str) -> A
         raise ContractDefinitionError("@invariant goes on a class; for a function use @pre and @post")
     is_first = not invariants_of(cls)
     clause = Clause("invariant", predicate, message, cls.__qualname__, _SELF)
-    setattr(cls, _OWN_CLAUSES, (clause, *vars(cls).get(_OWN_CLAUSES, ())))
+    setattr(cls, OWN_CLAUSES, (clause, *vars(cls).get(OWN_CLAUSES, ())))
     if is_first:
         _guard_inherited(cls)
         _follow_subclasses(cls)
@@ -93,8 +88,7 @@ def _guard_new(cls: Any) -> None:
     def new(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
         made = make(kind, *args, **kwargs)
         if kind.__new__ is new and isinstance(made, cls):
-            with _Visit(made, f"{cls.__qualname__}.__new__", is_constructor=True):
-                pass
+            check_now(made, f"{cls.__qualname__}.__new__")
         return made
 
     if make not in _wrappers:
@@ -107,54 +101,45 @@ def _guarded(function: Any, *, is_constructor: bool = False) -> Any:
         return function
 
     def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        with _Visit(self, function.__qualname__, is_constructor):
+        with Visit(self, function.__qualname__, is_constructor):
             return function(self, *args, **kwargs)
 
     async def coroutine(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        with _Visit(self, function.__qualname__, is_constructor):
+        with Visit(self, function.__qualname__, is_constructor):
             return await function(self, *args, **kwargs)
 
-    wrapper = functools.wraps(function)(coroutine if inspect.iscoroutinefunction(function) else method)
-    _wrappers.add(wrapper)
+    wrapper = _guarded_manager(function) or (coroutine if inspect.iscoroutinefunction(function) else method)
+    _wrappers.add(functools.update_wrapper(wrapper, function))
     return wrapper
+
+
+def _guarded_manager(function: Any) -> Any:
+    """For a method under `@contextmanager`: checks before its block is entered, and after that is left."""
+    decorator = manager_decorator(inspect.unwrap(function, stop=manager_decorator))
+    if decorator is None:
+        return None
+
+    def block(instance: object, managers: Iterator[Any]) -> Iterator[Any]:
+        check_now(instance, function.__qualname__)
+        with next(managers) as entered:
+            yield entered
+        check_now(instance, function.__qualname__)
+
+    async def async_block(instance: object, managers: Iterator[Any]) -> AsyncIterator[Any]:
+        check_now(instance, function.__qualname__)
+        async with next(managers) as entered:
+            yield entered
+        check_now(instance, function.__qualname__)
+
+    checked = decorator(block if decorator is contextmanager else async_block)
+
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        make = functools.partial(function, self, *args, **kwargs)
+        # Used as a decorator, a manager is made anew for each call.
+        return checked(self, chain([make()], iter(make, None)))
+
+    return method
 
 
 def _is_lazy(function: Any) -> bool:
     return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
-
-
-class _Visit:
-    """One call on an object. An exception passes through unchecked, so that no violation hides it."""
-
-    __slots__ = ("_instance", "_is_constructor", "_method", "_token")
-
-    def __init__(self, instance: object, method: str, is_constructor: bool) -> None:
-        self._instance, self._method, self._is_constructor = instance, method, is_constructor
-
-    def __enter__(self) -> None:
-        busy = _busy.get()
-        self._token = None if id(self._instance) in busy else _busy.set((*busy, id(self._instance)))
-        if self._token and not self._is_constructor:
-            try:
-                self._check()
-            except BaseException as error:
-                _busy.reset(self._token)
-                error.add_note("this was before the call, so something else changed the object")
-                raise
-
-    def __exit__(self, raised: object, *_: object) -> None:
-        if self._token:
-            try:
-                if raised is None:
-                    self._check()
-            finally:
-                _busy.reset(self._token)
-
-    def _check(self) -> None:
-        values = {"self": self._instance}
-        for clause in invariants_of(type(self._instance)):
-            verdict = clause.verdict_on(values)
-            if verdict is not True and not clause.accepts(verdict):
-                violation = clause.violation(verdict, values)
-                violation.function = self._method
-                raise violation

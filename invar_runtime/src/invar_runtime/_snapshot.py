@@ -4,8 +4,13 @@ import copy
 import gc
 from _thread import LockType, RLock
 from collections.abc import Iterator
-from types import BuiltinFunctionType, FunctionType, ModuleType, SimpleNamespace
+from io import BufferedRandom, BufferedReader, BufferedWriter, FileIO, TextIOWrapper
+from types import AsyncGeneratorType, BuiltinFunctionType, FunctionType, GeneratorType, ModuleType, SimpleNamespace
+from typing import NoReturn
 
+from invar_runtime._errors import ContractDefinitionError
+
+_STREAMS = (GeneratorType, AsyncGeneratorType, TextIOWrapper, BufferedReader, BufferedWriter, BufferedRandom, FileIO)
 _NEVER_COPIED = (type, ModuleType, FunctionType, BuiltinFunctionType)
 
 
@@ -27,19 +32,39 @@ def _copied(value: object, memo: dict[int, object]) -> object:
     try:
         return copy.deepcopy(value, memo)
     except TypeError:
-        # A lock cannot be copied and holds no data, so the copy shares it. The failed attempt left half-made copies.
+        # The failed attempt left half-made copies.
         memo.clear()
         memo.update(known)
-        memo.update((id(lock), lock) for lock in _locks_in(value))
+        memo.update(_stand_ins(value))
         return copy.deepcopy(value, memo)
 
 
-def _locks_in(value: object) -> Iterator[object]:
+def _stand_ins(value: object) -> Iterator[tuple[int, object]]:
+    """For the parts that cannot be copied, by id. A lock holds no data, so the copy shares it."""
     seen, waiting = set(), [value]
     while waiting:
-        each = waiting.pop()
-        if isinstance(each, LockType | RLock):
-            yield each
-        elif id(each) not in seen and not isinstance(each, _NEVER_COPIED):
-            seen.add(id(each))
-            waiting += gc.get_referents(each)
+        part = waiting.pop()
+        if isinstance(part, LockType | RLock):
+            yield id(part), part
+        elif part is not value and isinstance(part, _STREAMS):
+            yield id(part), _NotCopied(type(part).__name__)
+        elif id(part) not in seen and not isinstance(part, _NEVER_COPIED):
+            seen.add(id(part))
+            waiting += gc.get_referents(part)
+
+
+class _NotCopied:
+    """In the place of an object's file or generator, so that `old` can hold the rest of the object."""
+
+    def __init__(self, kind: str) -> None:
+        self.__kind = kind
+
+    def __refuse(self, *_: object) -> NoReturn:
+        raise ContractDefinitionError(f"`old` cannot hold a copy of a {self.__kind}. Compare another attribute")
+
+    __iter__ = __next__ = __aiter__ = __eq__ = __refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # `copy` and `pickle` probe for these
+            raise AttributeError(name)
+        self.__refuse()

@@ -9,14 +9,19 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import contextmanager
 from inspect import Parameter, Signature
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from invar_runtime._binding import OLD, RESULT
+from invar_runtime._bytecode import nested_code
 from invar_runtime._clause import Clause, name_of
 from invar_runtime._errors import ContractDefinitionError
+from invar_runtime._iterators import PLAIN_TYPES, holds_iterator
+from invar_runtime._managers import manager_decorator
+from invar_runtime._nesting import BUSY, evaluate
 from invar_runtime._snapshot import take_snapshot
 
 if TYPE_CHECKING:
@@ -24,7 +29,14 @@ if TYPE_CHECKING:
 
 _CHECK = """\
 try:
-    $verdict = $predicate{index}({arguments})
+    if {needs_care}:
+        $verdict = $evaluate($predicate{index}, {arguments})
+    else:
+        try:
+            $busy = True
+            $verdict = $predicate{index}({arguments})
+        finally:
+            $busy = False
 except $Exception as $error:
     $clause{index}.annotate($error)
     raise
@@ -34,6 +46,12 @@ if $verdict is not True and not $clause{index}.accepts($verdict):
 
 _FUNCTION = """\
 $result = {call}
+{checks}
+return $result
+"""
+
+_COROUTINE = """\
+$result = await {call}
 {checks}
 return $result
 """
@@ -86,28 +104,48 @@ _STARS: dict[object, str] = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWOR
 
 def build_wrapper(layer: Layer) -> FunctionType:
     """The function that checks `layer` around each call."""
+    decorator = manager_decorator(layer.wrapped)
+    if not (decorator and layer.postconditions):
+        return _build(layer, layer.wrapped, _form_of(layer.wrapped))
+    # Postconditions are about what `with` gives, so they go around the generator inside.
+    generator = vars(layer.wrapped)["__wrapped__"]
+    form = _GENERATOR if decorator is contextmanager else _ASYNC_GENERATOR
+    checked = _build(layer._replace(preconditions=()), generator, form)
+    return _build(layer._replace(postconditions=()), decorator(checked), _FUNCTION)
+
+
+def _form_of(function: Callable[..., Any]) -> str:
+    if inspect.isasyncgenfunction(function):
+        return _ASYNC_GENERATOR
+    if inspect.isgeneratorfunction(function):
+        return _GENERATOR
+    return _COROUTINE if inspect.iscoroutinefunction(function) else _FUNCTION
+
+
+def _build(layer: Layer, function: Callable[..., Any], form: str) -> FunctionType:
     parameters = layer.signature.parameters
     prefix = "_invar_"
     while any(name.startswith(prefix) for name in parameters):
         prefix += "_"
 
-    scope = {prefix + name: value for name, value in _own_names(layer).items()}
+    scope = {prefix + name: value for name, value in _own_names(layer, function).items()}
     scope.update(__name__=__name__, __tracebackhide__=True)
 
     def define(source: str) -> FunctionType:
         name = name_of(layer.wrapped)
-        code = _compile(source.replace("$", prefix))
-        return FunctionType(code.replace(co_name=name.rpartition(".")[2], co_qualname=name), scope)
+        code = _compile(f"def enclosing($busy):\n{_indent(source, 1)}".replace("$", prefix))
+        code = code.replace(co_name=name.rpartition(".")[2], co_qualname=name)
+        return FunctionType(code, scope, closure=(BUSY,) if code.co_freevars else None)
 
     bare = str(Signature([Parameter(each.name, each.kind) for each in parameters.values()]))
     if not hasattr(layer.wrapped, "__wrapped__"):
-        return _with_defaults(define(_source(layer, bare, _forwarded(layer.signature))), layer.signature)
+        return _with_defaults(define(_source(layer, form, bare, _forwarded(layer.signature))), layer.signature)
 
     # Another decorator can tell `f(1)` from `f(x=1)`, so it gets the call as it was made.
     names = f"[{', '.join(parameters)}]"
     scope[prefix + "bind"] = _with_defaults(define(f"def bind{bare}: return {names}"), layer.signature)
     binding = f"{names} = $bind({_AS_CALLED})\n" if layer.preconditions or layer.postconditions else ""
-    return define(_source(layer, f"({_AS_CALLED})", _AS_CALLED, binding))
+    return define(_source(layer, form, f"({_AS_CALLED})", _AS_CALLED, binding))
 
 
 def _with_defaults(function: FunctionType, signature: Signature) -> FunctionType:
@@ -119,16 +157,20 @@ def _with_defaults(function: FunctionType, signature: Signature) -> FunctionType
 
 @functools.lru_cache(maxsize=256)
 def _compile(source: str) -> CodeType:
-    module = compile(source, "<invar contracts>", "exec")
-    return next(each for each in module.co_consts if isinstance(each, CodeType))
+    """The code of the function inside the one that `source` defines."""
+    _module, _enclosing, code = nested_code(compile(source, "<invar contracts>", "exec"))
+    return code
 
 
-def _own_names(layer: Layer) -> dict[str, object]:
+def _own_names(layer: Layer, function: Callable[..., Any]) -> dict[str, object]:
     # A parameter may shadow any builtin, so those go under the prefix as well.
-    classes = (Exception, BaseException, GeneratorExit, StopIteration, StopAsyncIteration)
+    classes = (Exception, BaseException, GeneratorExit, StopIteration, StopAsyncIteration, type)
     names: dict[str, object] = {each.__name__: each for each in classes}
     names.update(
-        function=layer.wrapped,
+        function=function,
+        evaluate=evaluate,
+        holds_iterator=holds_iterator,
+        plain=PLAIN_TYPES,
         snapshot=take_snapshot,
         first_step=_first_step,
         DefinitionError=ContractDefinitionError,
@@ -140,10 +182,10 @@ def _own_names(layer: Layer) -> dict[str, object]:
     return names
 
 
-def _source(layer: Layer, header: str, forwarded: str, binding: str = "") -> str:
+def _source(layer: Layer, form: str, header: str, forwarded: str, binding: str = "") -> str:
     names = list(layer.signature.parameters)
     clauses = layer.preconditions + layer.postconditions
-    checks = [_check(index, clause, names) for index, clause in enumerate(clauses)]
+    checks = [_check(index, clause, layer.signature) for index, clause in enumerate(clauses)]
     before = binding + "".join(checks[: len(layer.preconditions)])
     after = "".join(checks[len(layer.preconditions) :])
 
@@ -153,26 +195,27 @@ def _source(layer: Layer, header: str, forwarded: str, binding: str = "") -> str
     if layer.problems:
         before = "raise $DefinitionError($problems)\n"
 
-    call = f"$function({forwarded})"
-    if inspect.isasyncgenfunction(layer.wrapped):
-        keyword, body = "async def", _ASYNC_GENERATOR.format(call=call, checks=_indent(after, 2))
-    elif inspect.isgeneratorfunction(layer.wrapped):
-        keyword, body = "def", _GENERATOR.format(call=call, checks=_indent(after, 2))
-    elif inspect.iscoroutinefunction(layer.wrapped):
-        keyword, body = "async def", _FUNCTION.format(call=f"await {call}", checks=after)
-    else:
-        keyword, body = "def", _FUNCTION.format(call=call, checks=after)
-
-    return f"{keyword} wrapper{header}:\n{_indent(before + body, 1)}"
+    keyword = "async def" if form in (_COROUTINE, _ASYNC_GENERATOR) else "def"
+    checks_level = 2 if form in (_GENERATOR, _ASYNC_GENERATOR) else 0
+    body = form.format(call=f"$function({forwarded})", checks=_indent(after, checks_level))
+    return f"{keyword} wrapper{header}:\n    nonlocal $busy\n{_indent(before + body, 1)}"
 
 
-def _check(index: int, clause: Clause, names: list[str]) -> str:
-    binding = clause.binding
+def _check(index: int, clause: Clause, signature: Signature) -> str:
+    binding, names = clause.binding, list(signature.parameters)
     arguments = [*binding.positional, *(f"{key}={name}" for key, name in binding.keywords)]
     values = names if clause.kind == "precondition" else [*names, RESULT]
     if OLD in binding.inputs:
         values = [*values, OLD]
-    return _CHECK.format(index=index, arguments=", ".join(arguments), values=_dict_of(values))
+    tests = [_iterator_test(name, signature) for name in binding.inputs] if binding.may_iterate else []
+    needs_care = " or ".join(["$busy", *tests])
+    return _CHECK.format(index=index, needs_care=needs_care, arguments=", ".join(arguments), values=_dict_of(values))
+
+
+def _iterator_test(name: str, signature: Signature) -> str:
+    if name in signature.parameters and signature.parameters[name].kind == Parameter.VAR_KEYWORD:
+        return f"$holds_iterator({name})"
+    return f"($type({name}) not in $plain and $holds_iterator({name}))"
 
 
 def _dict_of(names: list[str]) -> str:

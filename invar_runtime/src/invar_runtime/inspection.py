@@ -5,9 +5,10 @@ from functools import cached_property
 from types import MethodType
 from typing import Any, NamedTuple
 
-from invar_runtime._classes import invariants_of, is_public
+from invar_runtime._classes import is_public
 from invar_runtime._clause import Clause
 from invar_runtime._layer import layer_of
+from invar_runtime._visits import invariants_of
 
 __all__ = ["Clause", "Contracts", "contracts_of", "invariants_of", "is_public"]
 

@@ -1,14 +1,48 @@
-"""Source that runs a call to its end, where the call alone gives only a coroutine or a generator."""
+"""Running a call to its end, where the call alone gives only a coroutine, a generator or a context manager."""
+
+import inspect
+import re
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, Literal
+
+from invar_core import read_annotations
+from invar_python.contracts.clauses import layers_of
 
 RUN = "__import__('asyncio').run"
+BLOCK_METHODS = ("__enter__", "__exit__", "__aenter__", "__aexit__")
+
+Block = Literal["with", "async with", ""]
+
+_DECORATORS: dict[Block, Any] = {"with": contextmanager, "async with": asynccontextmanager}
+# Whatever it decorates, each returns a function with the same code.
+_CODES = {block: decorator(print).__code__ for block, decorator in _DECORATORS.items()}
+_MANAGER_ANNOTATION = re.compile(r"(?:<class ')?[\w.]*\b(?:Abstract)?(Async)?ContextManager(?:\[.*\]|'>)?$")
 
 
-def to_its_end(call: str, *, is_async: bool, is_generator: bool) -> str:
-    """
+def block_for(function: Any) -> Block:
+    """The statement that takes the result of a function, given with its decorators, if that is a context manager."""
+    layers = layers_of(function)
+    for block, code in _CODES.items():
+        if any(getattr(layer, "__code__", None) is code for layer in layers):
+            return block
+    annotated = _MANAGER_ANNOTATION.match(str(read_annotations(layers[-1]).get("return")))
+    if not annotated or inspect.iscoroutinefunction(layers[-1]):
+        return ""
+    return "async with" if annotated[1] else "with"
+
+
+def to_its_end(call: str, *, is_async: bool, is_generator: bool, block: Block = "") -> str:
+    """One expression, so that it can be pasted anywhere.
+
     >>> to_its_end("f(1)", is_async=False, is_generator=True)
     'list(f(1))'
     """
+    if block == "with":
+        return f"(lambda block: [block.__enter__(), block.__exit__(None, None, None)])({call})"
+    # Outside a function, only a generator expression can wait.
+    if block == "async with":
+        steps = "[await block.__aenter__(), await block.__aexit__(None, None, None)]"
+        return f"{RUN}(anext({steps} for block in [{call}]))"
     if is_async and is_generator:
-        # The only way to collect an async generator in one expression.
         return f"{RUN}(anext([item async for item in {call}] for _ in [0]))"
     return f"{RUN}({call})" if is_async else f"list({call})" if is_generator else call

@@ -10,6 +10,7 @@ from types import CodeType
 from typing import Any
 
 from invar_python.contracts.arguments import parameters_of
+from invar_python.contracts.completion import BLOCK_METHODS, block_for
 from invar_python.contracts.readers import NOTED_VIOLATIONS, Breach, extras, invariants_of, library_breach_of
 from invar_python.contracts.target import Target
 from invar_python.harness.trials import PASSED, REFUSED, Trial, Verdict
@@ -44,8 +45,10 @@ class ContractBreaks:
         self._returns_iterator = target.returns_iterator
         self.has_yielded = False
         self._is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        self._block = block_for(target.outer)
+        self._is_async |= self._block == "async with"
         # A solver is many times faster without an event loop to follow.
-        self._never_waits = self._is_async and _never_waits(target)
+        self._never_waits = self._is_async and not self._block and _never_waits(target)
         self._loop: Any = _new_event_loop(names_in_code) if self._is_async else None
         _watch_violations()
 
@@ -95,7 +98,7 @@ class ContractBreaks:
                     self._drain(result).send(None)
             else:
                 self.run_async(self._drain(result))
-        elif self._is_lazy and hasattr(result, "__enter__"):
+        elif (self._is_lazy or self._block) and hasattr(result, "__enter__"):
             with result:
                 self.has_yielded = True
         elif (self._is_lazy or self._returns_iterator) and hasattr(result, "__next__"):
@@ -169,6 +172,8 @@ class ContractBreaks:
         if "checking the invariant" in notes:
             return Trial(Verdict.FOUND, ("invariant raised", None, type(error)), error)
         is_refusal = isinstance(error, PreconditionViolation) or (breach and breach.kind == "precondition")
+        if self._block and not is_refusal and any(code.co_name in BLOCK_METHODS for code in codes):
+            return None  # entering and leaving belong to the body, as does contextlib's "generator didn't yield"
         if self._code is None:
             is_own = not breach or breach.function == self._target.name
             return REFUSED if is_refusal and is_own else None

@@ -9,7 +9,7 @@ from typing import Any, cast
 from attrs import frozen
 
 from invar_core import Issue, Location, Remediation, Severity, describe_exception
-from invar_python.contracts.completion import RUN, to_its_end
+from invar_python.contracts.completion import RUN, block_for, to_its_end
 from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.readers import Breach, breach_of, extras
 from invar_python.contracts.target import Target
@@ -57,10 +57,8 @@ def call_source(target: Target, shape: Record, recipe: Recipe, trial: Trial | No
     function = target.contracts.function
     is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
     is_generator = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
-    if is_generator and "contextlib" in getattr(getattr(target.outer, "__code__", None), "co_filename", ""):
-        return f"{RUN}({call}.__aenter__())" if is_async else f"{call}.__enter__()"
     is_generator |= target.returns_iterator and trial is not None and trial.kind[:1] != ("postcondition",)
-    return to_its_end(call, is_async=is_async, is_generator=is_generator)
+    return to_its_end(call, is_async=is_async, is_generator=is_generator, block=block_for(target.outer))
 
 
 def replays(search: Search, condition: ContractBreaks, target: Target, found: Example) -> bool:

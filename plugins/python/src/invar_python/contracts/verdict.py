@@ -3,6 +3,7 @@
 import inspect
 
 from invar_core import Basis, Outcome, describe_exception
+from invar_python.contracts.completion import block_for
 from invar_python.contracts.evidence import call_source
 from invar_python.contracts.readers import library_breach_of
 from invar_python.contracts.target import Target
@@ -24,7 +25,9 @@ def outcome_of(
     if is_generator and target.contracts.postconditions and not has_yielded:
         advice = "Add a doctest with a call that yields, or a @strategy"
         return Outcome.UNCHECKED, None, f"no valid input made it yield, so no postcondition was evaluated. {advice}"
-    if basis == Basis.PROVED and (is_generator or target.returns_iterator or search.too_slow is not None):
+    if basis == Basis.PROVED and (
+        is_generator or target.returns_iterator or block_for(target.outer) or search.too_slow is not None
+    ):
         basis = Basis.SEARCHED
     if basis != Basis.PROVED and len(search.valid) <= starts:
         basis = Basis.EXAMPLES

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from invar_python.contracts.completion import block_for
 from invar_python.contracts.condition import MAX_ITEMS, drain
 from invar_python.contracts.readers import breach_of, extras
 from invar_python.harness.ownership import is_project_file
@@ -62,7 +63,7 @@ class InvariantBreaks:
                 result = getattr(instance, member.name)(*call.positional, **call.keywords)
                 if is_async(member):
                     self._loop.run_until_complete(drain(result))
-                elif is_generator(member) and hasattr(result, "__enter__"):
+                elif hasattr(result, "__enter__") and block_for(member.function):
                     with result:
                         pass
                 elif is_generator(member):
@@ -117,7 +118,8 @@ class InvariantBreaks:
 
 def is_async(member: Member) -> bool:
     function = inspect.unwrap(member.function)
-    return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+    is_deferred = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+    return is_deferred or block_for(member.function) == "async with"
 
 
 def is_generator(member: Member) -> bool:

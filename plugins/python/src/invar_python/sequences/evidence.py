@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from invar_core import Issue, Location, Remediation, Severity
-from invar_python.contracts.completion import to_its_end
+from invar_python.contracts.completion import block_for, to_its_end
 from invar_python.harness.search import Example
 from invar_python.inputs.rendering import Renderer
 from invar_python.inputs.shapes import Recipe
@@ -28,14 +28,8 @@ def _call(member: Member, arguments: str) -> str:
     if member.style == "setter":
         return f"setattr(it, {member.name!r}, {arguments})"
     call = f"it.{member.name}({arguments})"
-    if is_generator(member) and _is_context_manager(member):
-        return f"(lambda block: (block.__enter__(), block.__exit__(None, None, None)))({call})"
-    return to_its_end(call, is_async=is_async(member), is_generator=is_generator(member))
-
-
-def _is_context_manager(member: Member) -> bool:
-    layers = (member.function, getattr(member.function, "__wrapped__", None))
-    return any("contextlib" in getattr(getattr(each, "__code__", None), "co_filename", "") for each in layers)
+    block = block_for(member.function)
+    return to_its_end(call, is_async=is_async(member), is_generator=is_generator(member), block=block)
 
 
 def told(sequence: Sequence[str]) -> str:
