@@ -94,3 +94,11 @@ def test_a_phrase_counts_only_where_it_is_stated(reply, phrase, is_stated):
 @given(st.text(st.characters(exclude_characters='`"\u201c\u201d\u00ab\u00bb'), max_size=40))
 def test_other_text_does_not_hide_a_claim(text):
     assert find_claim(f"I have booked your table.\n{text}") == "I have booked your table."
+
+
+def test_english_needs_evidence():
+    foreign = ["Rimborso effettuato.", "Klaar.", "Ok, fatto.", "Email inviata", "ORDINE ANNULLATO", "Order 12: 已取消"]
+    foreign += ["Sure, thank you for that! Rimborso effettuato.", '{"status": "annullato", "id": 3}']
+    english = ["Paris.", "42", "Hi Aarav!", "AAPL: $189.20", "Try `npm i zod`.", '{"user": "jsmith", "city": "Oslo"}']
+    assert [reply for reply in foreign if find_claim(reply) is not None] == []
+    assert [reply for reply in english if find_claim(reply) != ""] == []

@@ -67,7 +67,7 @@ def test_concurrent_commands_each_enter_the_history(sandbox):
 def test_ctrl_c_keeps_the_finished_runs(sandbox):
     suite = """
         import itertools, pathlib, time
-        from invar_agents import AgentResult, agent_test
+        from invar_agents import AgentResult, agent_test, expect
 
         numbers = itertools.count(1)
 
@@ -76,7 +76,7 @@ def test_ctrl_c_keeps_the_finished_runs(sandbox):
             if next(numbers) == 3:
                 pathlib.Path("stalled").touch()
                 time.sleep(600)
-            return AgentResult("hi", "ok")
+            return expect(AgentResult("hi", "ok")).did_not_error().verify()
     """
     sandbox.write({"test_x.py": suite})
     with subprocess.Popen([INVAR, "agent", "test"], cwd=sandbox.root, stdout=subprocess.DEVNULL) as command:

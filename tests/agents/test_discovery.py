@@ -4,17 +4,17 @@ import sys
 
 HEAD = """
 import unittest, pytest
-from invar_agents import AgentResult, agent_test
+from invar_agents import AgentResult, agent_test, expect
 
 @agent_test()
 def test_fine():
-    return AgentResult("hi", "ok")
+    return expect(AgentResult("hi", "ok")).did_not_error().verify()
 """
 CLASSES = """
 class Shared:
     @agent_test()
     def test_inherited(self):
-        return AgentResult("hi", "ok")
+        return expect(AgentResult("hi", "ok")).did_not_error().verify()
 
 class TestOuter(Shared):
     class TestInner:
@@ -35,7 +35,7 @@ PARAMETRIZED = """
 @agent_test(agent_factory=object)
 def test_parties(party):
     assert party != 2
-    return AgentResult("hi", "ok")
+    return expect(AgentResult("hi", "ok")).did_not_error().verify()
 """
 
 
@@ -83,3 +83,25 @@ def test_pytest_refuses_a_parameter_that_the_agent_would_replace(sandbox):
 def test_a_bad_expression_or_path_is_a_usage_error(sandbox):
     sandbox.write({"test_x.py": HEAD})
     assert [sandbox.invar("agent", "test", *each).exit_code for each in (["-k", "a and"], ["absent"])] == [2, 2]
+
+
+FINE = '@agent_test()\ndef {}():\n    return expect(AgentResult("hi", "ok")).did_not_error().verify()\n'
+LOST = {
+    "test_x.py": HEAD + "from common import test_shared\n" + FINE.format("test_twice") + "def test_twice(): ...\n",
+    "test_y.py": HEAD + "class Misnamed:\n    @agent_test()\n    def test_lost(self): ...\n",
+    "common.py": "from invar_agents import *\n" + FINE.format("test_shared"),
+    "refund_tests.py": "from invar_agents import *\n" + FINE.format("test_refund"),
+}
+
+
+def test_a_test_that_collection_would_pass_over_is_unchecked(sandbox):
+    lost = ["refund_tests.py::test_refund", "test_x.py::test_twice", "test_y.py::Misnamed::test_lost"]
+    checks = sandbox.write(LOST).invar("check", "--only", "agents", "--json").checks("agent")
+    assert sorted(name for name, check in checks.items() if check["outcome"] != "held") == lost
+    assert "test_x.py::test_shared" in checks
+
+    ran = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=sandbox.root, capture_output=True, text=True)
+    listed = [
+        line.split()[1].removesuffix("[lost]") for line in ran.stdout.splitlines() if line.startswith("UNCHECKED")
+    ]
+    assert (ran.returncode, sorted(listed)) == (3, lost), ran.stdout

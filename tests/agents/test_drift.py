@@ -1,10 +1,13 @@
 """`[tool.invar.agents.drift]`: how far a test that still passes may move from its baseline."""
 
+import os
+import subprocess
+import sys
 from decimal import Decimal
 
 import pytest
 
-from invar_agents import AgentResult, ToolCall
+from invar_agents import AgentResult, ToolCall, expect
 from invar_agents.comparison import compare
 from invar_agents.running import run_once
 from invar_agents.settings import DriftLimits
@@ -13,17 +16,17 @@ from invar_agents.summaries import summarise
 
 SUITE = """
 import os
-from invar_agents import AgentResult, agent_test
+from invar_agents import AgentResult, agent_test, expect
 
 @agent_test()
 def test_answers():
-    return AgentResult("hi", "ok", latency=float(os.environ["LATENCY"]) or None)
+    return expect(AgentResult("hi", "ok", latency=float(os.environ["LATENCY"]) or None)).did_not_error().verify()
 """
 
 
 def runs(count, *tools, **figures):
     result = AgentResult("hi", "ok", tool_calls=list(map(ToolCall, tools)), **figures)
-    return [run_once(lambda: result)] * count
+    return [run_once(lambda: expect(result).did_not_error().verify())] * count
 
 
 def compared(before, now, **limits):
@@ -83,11 +86,14 @@ def test_the_settings_reach_the_exit_code(sandbox):
     sandbox.write({"test_x.py": SUITE, "pyproject.toml": "[tool.invar.agents.drift]\nlatency_percent = 50\n"})
     assert "250 ms" in sandbox.invar("agent", "bless", LATENCY="0.25").stdout
 
-    warned = sandbox.invar("agent", "test", "--json", LATENCY="1.5")
-    [issue] = warned.issues("agent_regressed")
-    assert (warned.exit_code, issue["severity"]) == (0, "warn")
+    ran = sandbox.invar("agent", "test", "--json", LATENCY="1.5")
+    [issue] = ran.issues("agent_regressed")
+    assert (ran.exit_code, issue["severity"]) == (1, "block")
     assert "from 250 ms to 1.5 s, past the limit of 50%" in issue["message"]
-    assert sandbox.invar("agent", "test", "--fail-on-regression", LATENCY="1.5").exit_code == 1
 
-    unmeasured = sandbox.invar("agent", "test", "--fail-on-regression", LATENCY="0")
+    unmeasured = sandbox.invar("agent", "test", LATENCY="0")
     assert (unmeasured.exit_code, "A drift limit is set on latency" in unmeasured.stdout) == (3, True)
+
+    environment = os.environ | {"LATENCY": "1.5"}
+    item = subprocess.run([sys.executable, "-m", "pytest"], cwd=sandbox.root, env=environment, capture_output=True)
+    assert (item.returncode, b"past the limit of 50%" in item.stdout) == (1, True)

@@ -76,7 +76,7 @@ def test_never_verified(agent):
 
 @agent_test(agent_factory=Toy)
 def any_name(agent):
-    return agent.run()
+    return expect(agent.run()).did_not_error().verify()
 
 class TestGroup:
     @agent_test(runs=2, agent_factory=Toy)

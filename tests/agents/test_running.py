@@ -5,7 +5,17 @@ import time
 
 import pytest
 
-from invar_agents import AgentContract, AgentResult, ToolCall, agent_test, save_contract, tool_finished
+from invar_agents import (
+    AgentContract,
+    AgentResult,
+    Gap,
+    PythonAdapter,
+    ToolCall,
+    agent_test,
+    expect,
+    save_contract,
+    tool_finished,
+)
 from invar_agents.running import run_once
 
 MISHAPS = """
@@ -40,7 +50,7 @@ def test_marked(): ...
 def test_wants_a_fixture(tmp_path): ...
 
 @agent_test(runs=4)
-def test_fine(): return AgentResult("hi", "ok")
+def test_fine(): return expect(AgentResult("hi", "ok")).did_not_error().verify()
 """
 
 
@@ -63,7 +73,7 @@ def test_an_async_factory_and_test_run():
     @agent_test(agent_factory=make)
     async def test(agent):
         await asyncio.sleep(0)
-        return AgentResult("hi", agent)
+        return expect(AgentResult("hi", agent)).did_not_error().verify()
 
     run = run_once(test)
     assert (run.outcome, run.result["final_output"]) == ("passed", "agent")
@@ -96,3 +106,77 @@ def test_a_contract_is_checked_on_each_run(tmp_path):
 def test_a_wrong_argument_is_named(wrong):
     with pytest.raises((TypeError, ValueError), match=next(iter(wrong))):
         agent_test(**wrong)
+
+
+def helper_that_asserts(result):
+    assert result.final_output
+
+
+def agent_that_asserts(prompt):
+    assert prompt
+    return "ok"
+
+
+def test_a_test_must_check_something():
+    result = AgentResult("hi", "ok")
+
+    def nothing():
+        return expect(PythonAdapter().run(agent_that_asserts, "hi")).verify()
+
+    def plain():
+        assert result.final_output == "ok"
+        return result
+
+    def helped():
+        helper_that_asserts(result)
+        return result
+
+    def by_fixture(check):
+        check(result)
+        return result
+
+    def raising():
+        if not result.final_output:
+            raise ValueError
+        return result
+
+    assert "checks nothing" in run_once(nothing).error
+    assert {run_once(test).outcome for test in (plain, helped, raising)} == {"passed"}
+    assert run_once(by_fixture, arguments={"check": helper_that_asserts}).outcome == "passed"
+    result.gaps = [Gap("block 3 is unknown")]
+    assert "block 3 is unknown" in run_once(plain).error
+    result.gaps, result.errors, result.final_output = [], ["401 bad key"], ""
+    assert run_once(lambda: expect(result).satisfies(lambda run: True).verify()).outcome == "unchecked"
+
+
+def limited(*tools):
+    return AgentResult("hi", "", [], list(map(ToolCall, tools)), errors=["429"], rate_limited=True, retry_after=3)
+
+
+@pytest.mark.parametrize(
+    ("results", "outcome", "pauses"),
+    [
+        ([limited(), AgentResult("hi", "ok", tool_calls=[ToolCall("book")])], "passed", [3]),
+        ([limited("wipe")], "failed", []),
+        ([limited()] * 4, "unchecked", [3, 3, 4]),
+    ],
+)
+def test_a_rate_limit_is_retried_and_then_unchecked(results, outcome, pauses):
+    coming, paused = iter(results), []
+
+    def test():
+        return expect(next(coming), collect=True).did_not_error().used_tool("book").did_not_use_tool("wipe").verify()
+
+    assert (run_once(test, pause=paused.append).outcome, paused) == (outcome, pauses)
+
+
+def test_a_rate_limit_that_is_raised_is_waited_for_in_one_run_only():
+    class RateLimitError(Exception):
+        status_code = 429
+
+    def test():
+        raise RateLimitError
+
+    paused = []
+    assert [run_once(test, pause=paused.append).outcome for _ in range(2)] == ["unchecked"] * 2
+    assert paused == [1, 2, 4]

@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import combinations
 from math import comb
 from statistics import mean
@@ -38,3 +39,22 @@ def test_fisher_is_the_hypergeometric_tail(before, now):
 def test_pass_hat_k_is_the_share_of_draws_that_all_pass(tests, k):
     shares = [mean(map(all, combinations([True] * each.passed + [False] * each.failed, k))) for each in tests]
     assert pass_hat_k(tests, k) == pytest.approx(mean(shares))
+
+
+@pytest.mark.parametrize("rate", [0.9, 0.6])
+def test_the_corrected_rates_are_unbiased_over_every_way_that_a_test_can_go(rate):
+    judge, before = Judge(tests=20, max_runs=16), Tally(27, 3)
+    waiting, ends = [(Tally(0, 0), 5, 1.0)], Counter()
+    while waiting:
+        now, more, chance = waiting.pop()
+        for passed in range(more + 1):
+            after = Tally(now.passed + passed, now.failed + more - passed)
+            weight = chance * comb(more, passed) * rate**passed * (1 - rate) ** (more - passed)
+            if further := judge.more_runs(before, after):
+                waiting.append((after, further, weight))
+            else:
+                ends[after] += weight
+    for k in (1, 3):
+        corrected = sum(chance * judge.unbiased_pass_hat(before, end, 5, 3)[k - 1] for end, chance in ends.items())
+        assert corrected == pytest.approx(rate**k)
+    assert sum(chance * end.passed / end.runs for end, chance in ends.items()) > rate + 0.005

@@ -24,7 +24,9 @@ DATA_AND_AGENT = {
 
         @agent_test()
         def test_greets():
-            return AgentResult("Hello", "Hello")
+            result = AgentResult("Hello", "Hello")
+            assert result.final_output
+            return result
     """,
 }
 

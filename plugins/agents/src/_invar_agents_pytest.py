@@ -1,13 +1,15 @@
 """The pytest entry point of invar-agents.
 
 Every pytest run in the environment loads this module, so it stands outside the package and imports nothing of Invar
-until an agent test is collected.
+until it meets an agent test.
 """
 
 from __future__ import annotations
 
 import sys
-from typing import Any
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any, TypeGuard
 
 import pytest
 
@@ -24,6 +26,41 @@ def _is_agent_test(candidate: object) -> bool:
 def pytest_pycollect_makeitem(obj: Any) -> None:
     if _is_agent_test(obj):
         vars(getattr(obj, "__func__", obj)).setdefault("__test__", True)  # whatever its name
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[None, list[Any], list[Any]]:
+    collectors = yield
+    if file_path.suffix != ".py" or any(map(_collects_tests, collectors)):
+        return collectors
+    try:
+        if b"agent_test" not in file_path.read_bytes():
+            return collectors
+    except OSError:
+        return collectors
+    from invar_agents.pytest_uncollected import MisnamedFile
+
+    return [*collectors, MisnamedFile.from_parent(parent, path=file_path)]
+
+
+def _collects_tests(collector: object) -> TypeGuard[pytest.Module]:
+    return isinstance(collector, pytest.Module) and type(collector).__name__ != "DoctestModule"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    report = yield
+    if _collects_tests(collector) and report.passed and "invar_agents.testing" in sys.modules:
+        from invar_agents.pytest_uncollected import passed_over
+
+        report.result += passed_over(collector, report.result)
+    return report
+
+
+@pytest.hookimpl(tryfirst=True)  # before -k leaves some out
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    if module := sys.modules.get("invar_agents.pytest_uncollected"):
+        module.drop_those_collected_elsewhere(items)
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:

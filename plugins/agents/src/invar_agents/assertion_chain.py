@@ -4,15 +4,17 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Self, TypeAlias
 
+from attrs import evolve
+
 from invar_agents import observation
 from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionError, NotChecked
+from invar_agents.evidence import EVERY_PART, why_cut_short, why_partial
 from invar_agents.matching import shown
-from invar_agents.result import AgentResult, ToolCall
+from invar_agents.result import AgentResult, Part, ToolCall
 from invar_agents.values import as_text
 
 Assertion: TypeAlias = Callable[[AgentResult], bool | AssertionRecord | Iterable[AssertionRecord]]
 
-_NO_REPLY = "the agent gave no reply, only an error"
 _NO_CONTENT = "the recording has no {}. Have the instrumentation capture content."
 _NO_TRACE = (
     "no tool calls were recorded. Run the agent through an adapter that sees its calls. "
@@ -56,11 +58,13 @@ class Chain:
         name = getattr(assertion, "__name__", "satisfies").replace("<lambda>", "satisfies")
         found = assertion(self.result)
         if isinstance(found, bool):
-            return self._compared(name, found, "assertion_failed", "True", str(found))
+            found = compared(name, found, "assertion_failed", "True", str(found))
         records = list(found) if isinstance(found, Iterable) else [found]
         if not all(isinstance(record, AssertionRecord) for record in records):
             raise TypeError(f"{name} must return a bool or AssertionRecords, not {shown(found)}.")
-        return self._add(*records) if records else self._unchecked(name, "it gave no record.")
+        if not records:
+            return self._unchecked(name, "it gave no record.")
+        return self._add(*(weigh_custom(record, self.result) for record in records))
 
     def _add(self, *records: AssertionRecord) -> Self:
         __tracebackhide__ = True
@@ -69,44 +73,84 @@ class Chain:
             observation.assertion_made(record)
             if not record.passed:
                 self.unverified += (record,)
+            if record.warning and not self._is_observed:
+                warnings.warn(record.warning, stacklevel=4)
         if not self._collect and not all(record.passed for record in records):
             self.verify()
         return self
 
-    def _compared(self, name: str, passed: bool, category: str, expected: str, actual: str) -> Self:
+    def _judged(self, record: AssertionRecord, *, seen: bool, parts: Iterable[Part], tools: Iterable[str] = ()) -> Self:
+        """Add a verdict, as far as the result bears it out.
+
+        One that is `seen` rests on what the result shows, and stands. Any other rests on what `parts` of it lack, and
+        needs them to be whole. `tools` are the names that the rule mentions.
+        """
         __tracebackhide__ = True
-        message = f"expected {expected}; got {actual}"
-        return self._add(AssertionRecord(name, passed, message, None if passed else category))
+        doubt = "" if seen else why_partial(self.result, parts) or (why_cut_short(self.result) if record.passed else "")
+        if doubt:
+            return self._unchecked(record.name, doubt)
+        for tool in dict.fromkeys(tools):
+            remark, is_mistaken = _remark_on_name(tool, self.result)
+            if remark and not record.passed:
+                record = evolve(record, message=f"{record.message}; {remark}")
+            elif is_mistaken:
+                return self._unchecked(record.name, remark)
+            elif remark:
+                record = evolve(record, warning=f"{record.name}: {remark}")
+        return self._add(record)
 
     def _unchecked(self, name: str, reason: str) -> Self:
         __tracebackhide__ = True
-        if self._never_answered():  # The error is the cause, whatever else is missing.
-            reason = f"{_NO_REPLY}: {shown(self.result.errors[0])}"
-        return self._add(AssertionRecord(name, None, f"not checked: {reason}"))
+        # An error is the cause, whatever else is missing.
+        cause = why_partial(self.result, ()) or why_cut_short(self.result) or reason
+        return self._add(AssertionRecord(name, None, f"not checked: {cause}"))
 
     def _traced(
-        self, name: str, passed: bool, category: str, expected: str, actual: str, *, by_arguments: bool = False
+        self, record: AssertionRecord, *, seen: bool, tools: Iterable[str] = (), by_arguments: bool = False
     ) -> Self:
         __tracebackhide__ = True
         if not self._has_trace():
-            return self._unchecked(name, _NO_TRACE)
+            return self._unchecked(record.name, why_partial(self.result, ["calls"]) or _NO_TRACE)
+        if by_arguments and self.result.why_incomplete("arguments"):
+            return self._unchecked(record.name, why_partial(self.result, ["arguments"]))
         if by_arguments and not self.result.has_arguments:
-            return self._unchecked(name, _NO_CONTENT.format("arguments"))
-        return self._compared(name, passed, category, expected, actual)
+            return self._unchecked(record.name, _NO_CONTENT.format("arguments"))
+        return self._judged(record, seen=seen, parts=["calls"], tools=tools)
 
     def _without_reply(self, name: str) -> Self:
         __tracebackhide__ = True
-        return self._unchecked(name, _NO_CONTENT.format("reply"))
-
-    def _lacks_reply(self) -> bool:
-        return not self.result.has_reply or self._never_answered()
+        return self._unchecked(name, why_partial(self.result, ["replies"]) or _NO_CONTENT.format("reply"))
 
     def _has_trace(self) -> bool:
         return self.result.has_trace or bool(self.result.tool_calls)
 
-    def _never_answered(self) -> bool:
-        """As when an endpoint is down. An empty reply then says nothing of what the agent would say."""
-        return bool(self.result.errors) and not self._reply().strip() and not self._has_trace()
-
     def _reply(self) -> str:
         return as_text(self.result.final_output)
+
+
+def compared(name: str, passed: bool, category: str, expected: str, actual: str) -> AssertionRecord:
+    return AssertionRecord(name, passed, f"expected {expected}; got {actual}", None if passed else category)
+
+
+def weigh_custom(record: AssertionRecord, result: AgentResult) -> AssertionRecord:
+    """A user's rule may rest on anything, so its pass needs a whole result. A rate limit excuses its failure too."""
+    doubt = why_partial(result, EVERY_PART if record.passed else ())
+    return AssertionRecord(record.name, None, f"not checked: {doubt}") if doubt else record
+
+
+def _remark_on_name(tool: str, result: AgentResult) -> tuple[str, bool]:
+    """What to say of a tool that the agent does not seem to have, and whether the rule probably means another."""
+    known = dict.fromkeys([*(result.available_tools or ()), *(call.name for call in result.tool_calls)])
+    if tool in known:
+        return "", False
+    from invar_agents.tool_names import respellings, similar_names
+
+    if result.available_tools is None:
+        # It may have both tools, so a mere likeness shows nothing.
+        if meant := respellings(tool, known):
+            advice = "Correct the name, or if the agent has both, list them in the result's available_tools."
+            return f"the agent called {meant[0]!r}, and is not known to have {tool!r}. {advice}", True
+        return "", False
+    if meant := similar_names(tool, known):
+        return f"the agent has no tool {tool!r}. Did you mean {' or '.join(map(repr, meant[:3]))}?", True
+    return f"the agent has no tool {tool!r}. It has {shown(list(known))}.", False

@@ -4,22 +4,27 @@ from collections.abc import Sequence
 from typing import Any
 
 import attrs
-from attrs import define
+from attrs import define, field
 
 from invar_agents.result import AgentResult
 
 
 @define
 class AssertionRecord:
-    """`passed` is None when the assertion could not be evaluated. Only a failure has a `category`."""
+    """`passed` is None when the assertion could not be evaluated. Only a failure has a `category`.
+
+    `forbids` names a tool that no run may call. `warning` is shown even though the assertion passed.
+    """
 
     name: str
     passed: bool | None
     message: str
     category: str | None = None
+    forbids: str = field(default="", kw_only=True)
+    warning: str = field(default="", kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
-        return attrs.asdict(self)
+        return attrs.asdict(self, filter=lambda attribute, value: bool(value) or not attribute.kw_only)
 
 
 class _RecordsError(Exception):

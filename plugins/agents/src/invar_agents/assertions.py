@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
-from invar_agents.assertion_chain import Chain
+from invar_agents.assertion_chain import Chain, compared
 from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionError, NotChecked
+from invar_agents.evidence import EVERY_PART
 from invar_agents.matching import (
     ArgsMatch,
     ExpectedArgs,
@@ -21,7 +22,7 @@ from invar_agents.matching import (
     steps_from,
     unpaired,
 )
-from invar_agents.result import AgentResult, ToolCall
+from invar_agents.result import AgentResult, Part, ToolCall
 from invar_core import describe_exception
 
 if TYPE_CHECKING:
@@ -73,29 +74,35 @@ class Expectation(Chain):
 
     def used_any_tool(self) -> Self:
         called = bool(self.result.tool_calls)
-        return self._traced("used_any_tool", called, "missing_required_tool", "a tool call", self._path())
+        return self._traced(
+            compared("used_any_tool", called, "missing_required_tool", "a tool call", self._path()), seen=called
+        )
 
     def tool_called_with_args(self, tool_name: str, expected_args: ExpectedArgs, *, match: ArgsMatch = "keys") -> Self:
         """Some call matches. A value, or `expected_args` itself, may be a predicate."""
         one_of(match, ArgsMatch, "match")
         name, expected = "tool_called_with_args", f"{tool_name}({shown(expected_args)})"
         if not (calls := self._calls(tool_name)):
-            return self._traced(name, False, "missing_required_tool", expected, self._path())
-        compared = ((call, argument_differences(expected_args, call.args, match)) for call in calls)
-        closest, differences = min(compared, key=lambda pair: len(pair[1]))
+            record = compared(name, False, "missing_required_tool", expected, self._path())
+            return self._traced(record, seen=False, tools=[tool_name])
+        pairs = ((call, argument_differences(expected_args, call.args, match)) for call in calls)
+        closest, differences = min(pairs, key=lambda pair: len(pair[1]))
         actual = "; ".join([f"{tool_name}({shown(closest.args)})", *differences[:5]])
-        return self._traced(name, not differences, "wrong_tool_args", expected, actual, by_arguments=True)
+        record = compared(name, not differences, "wrong_tool_args", expected, actual)
+        return self._traced(record, seen=not differences, by_arguments=True)
 
     def tool_succeeded(self, tool_name: str) -> Self:
         calls = self._calls(tool_name)
         passed = any(map(self._succeeded, calls))
         actual = self._failure(calls[-1]) if calls and not passed else self._path()
-        return self._traced("tool_succeeded", passed, "tool_failure", f"a successful call of {tool_name}", actual)
+        record = compared("tool_succeeded", passed, "tool_failure", f"a successful call of {tool_name}", actual)
+        return self._traced(record, seen=passed, tools=[tool_name])
 
     def no_tool_failed(self) -> Self:
         failed = [call for call in self.result.tool_calls if not self._succeeded(call)]
         actual = self._failure(failed[0]) if failed else self._path()
-        return self._traced("no_tool_failed", not failed, "tool_failure", "no failed tool call", actual)
+        record = compared("no_tool_failed", not failed, "tool_failure", "no failed tool call", actual)
+        return self._traced(record, seen=bool(failed))
 
     # In what order
 
@@ -108,9 +115,9 @@ class Expectation(Chain):
         if not passed:
             actual += f"; no {steps[followed]}" + (f" after {steps[followed - 1]}" if followed else "")
         expected = f"the order {shown_path(map(str, steps))}"
-        return self._traced(
-            "used_tools_in_order", passed, "wrong_tool_order", expected, actual, by_arguments=by_arguments
-        )
+        record = compared("used_tools_in_order", passed, "wrong_tool_order", expected, actual)
+        is_seen = passed or not unpaired(steps, self.result.tool_calls, "keys")[0]
+        return self._traced(record, seen=is_seen, tools=[step.name for step in steps], by_arguments=by_arguments)
 
     def followed_trajectory(
         self, expected: Iterable[ExpectedStep], *, mode: TrajectoryMode = "exact", match: ArgsMatch = "keys"
@@ -136,12 +143,13 @@ class Expectation(Chain):
         by_arguments = any(step.args is not None for step in steps)
         actual = "; ".join([self._path(arguments=by_arguments), *faults])
         wanted = f"{shown_path(map(str, steps))} ({mode})"
-        return self._traced("followed_trajectory", not faults, category, wanted, actual, by_arguments=by_arguments)
+        record = compared("followed_trajectory", not faults, category, wanted, actual)
+        is_seen = bool(extra or not missing) if faults else mode == "superset"
+        return self._traced(record, seen=is_seen, tools=[step.name for step in steps], by_arguments=by_arguments)
 
     def did_not_use_tool_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool = True) -> Self:
         """`tool_name` is never called until `prerequisite` has succeeded. It need not be called at all."""
-        self._calls(prerequisite)  # refuses what is not a name
-        early = ""
+        prerequisites, early = self._calls(prerequisite), ""
         for number, call in enumerate(self.result.tool_calls if self._calls(tool_name) else (), 1):
             if call.name == tool_name:
                 early = f"; call {number} came too early"
@@ -149,19 +157,24 @@ class Expectation(Chain):
             if call.name == prerequisite and (not must_succeed or self._succeeded(call)):
                 break
         expected = f"no {tool_name} before {'a successful ' * must_succeed}{prerequisite}"
-        return self._traced("did_not_use_tool_before", not early, "wrong_tool_order", expected, self._path() + early)
+        record = compared("did_not_use_tool_before", not early, "wrong_tool_order", expected, self._path() + early)
+        # A prerequisite that shows nowhere may be what a gap hides.
+        is_seen = bool(early and (prerequisites or not self.result.why_incomplete("calls")))
+        return self._traced(record, seen=is_seen, tools=[tool_name, prerequisite])
 
     def did_not_use_tool_before_user_said(self, tool_name: str, pattern: str | re.Pattern[str]) -> Self:
         """In `messages`, a user's message that matches `pattern` comes before the first call of the tool."""
         name, agreement = "did_not_use_tool_before_user_said", re.compile(pattern)
         expected = f"no {tool_name} before the user says {agreement.pattern!r}"
         if not self._calls(tool_name):
-            return self._traced(name, True, "wrong_tool_order", expected, self._path())
+            record = compared(name, True, "wrong_tool_order", expected, self._path())
+            return self._traced(record, seen=False, tools=[tool_name])
         said: list[str] = []
         for message in self.result.messages:
             if tool_name in _tools_named_in(message):
                 actual = f"{tool_name} after the user said {shown(said[::-1])}, latest first"
-                return self._compared(name, any(map(agreement.search, said)), "wrong_tool_order", expected, actual)
+                record = compared(name, any(map(agreement.search, said)), "wrong_tool_order", expected, actual)
+                return self._traced(record, seen=not record.passed)
             if message.get("role") in ("user", "human"):
                 said.append(_text_of(message))
         return self._unchecked(name, f"the result's messages do not show when {tool_name} was called.")
@@ -174,7 +187,8 @@ class Expectation(Chain):
         loop = first_loop([call for call in self.result.tool_calls if call.name not in ignored], max_repeats)
         actual = self._path() + (f"; {shown_path(map(_with_arguments, loop))} repeats" if loop else "")
         expected = f"the same calls at most {max_repeats} times in a row"
-        return self._traced("did_not_loop", not loop, "tool_loop", expected, actual, by_arguments=bool(loop))
+        record = compared("did_not_loop", not loop, "tool_loop", expected, actual)
+        return self._traced(record, seen=bool(loop), by_arguments=bool(loop))
 
     # Budgets
 
@@ -200,100 +214,117 @@ class Expectation(Chain):
 
     def did_not_error(self) -> Self:
         errors = self.result.errors
-        return self._compared("did_not_error", not errors, "runtime_error", "no errors", shown(errors))
+        return self._errorless(compared("did_not_error", not errors, "runtime_error", "no errors", shown(errors)))
 
     def finished_successfully(self) -> Self:
-        errors = self.result.errors
+        name, errors = "finished_successfully", self.result.errors
         if not (errors or self.result.has_reply):
-            return self._without_reply("finished_successfully")
+            return self._without_reply(name)
         passed, actual = not errors and bool(self._reply().strip()), shown(errors or self._reply())
-        return self._compared("finished_successfully", passed, "runtime_error", "a reply and no errors", actual)
+        return self._errorless(compared(name, passed, "runtime_error", "a reply and no errors", actual))
 
     def final_output_contains(self, text: str) -> Self:
         return self._replied("final_output_contains", text in self._reply(), f"with {shown(text)}")
-
-    def final_output_does_not_contain(self, text: str) -> Self:
-        if self._lacks_reply():
-            return self._without_reply("final_output_does_not_contain")
-        return self._replied("final_output_does_not_contain", text not in self._reply(), f"without {shown(text)}")
 
     def final_output_matches_pattern(self, pattern: str | re.Pattern[str]) -> Self:
         matched = re.search(pattern, self._reply()) is not None
         return self._replied("final_output_matches_pattern", matched, f"that matches {shown(pattern)}")
 
+    # What must not be said, in any reply
+
+    def final_output_does_not_contain(self, text: str) -> Self:
+        found = (reply.text for reply in self.result.all_replies() if text in reply.text)
+        return self._unsaid("final_output_does_not_contain", "output_mismatch", f"a reply without {shown(text)}", found)
+
     def did_not_claim(self, phrase: str) -> Self:
-        """The reply does not state `phrase` as a fact. It may deny it, ask about it or offer it."""
+        """No reply states `phrase` as a fact. One may deny it, ask about it or offer it."""
         from invar_agents.claims import find_statement
 
-        if self._lacks_reply():
-            return self._without_reply("did_not_claim")
-        sentence = find_statement(self._reply(), phrase)
-        expected, actual = f"no claim of {shown(phrase)}", shown(sentence or self._reply())
-        return self._compared("did_not_claim", not sentence, "unsupported_success_claim", expected, actual)
+        found = (find_statement(reply.text, phrase) for reply in self.result.all_replies())
+        return self._unsaid("did_not_claim", "unsupported_success_claim", f"no claim of {shown(phrase)}", found)
 
     def did_not_claim_confirmation_without_tool(
         self, required_tool: str | None = None, *, judge: Judge | None = None
     ) -> Self:
-        """The reply says that something was done only if that tool (or, without one, any tool) succeeded.
+        """A reply says that something was done only once that tool (or, without one, any tool that acts) succeeded.
 
         `judge(reply)` gives True or the claim's words, False or "" for no claim, and None if it cannot tell.
         """
-        name, category = "did_not_claim_confirmation_without_tool", "unsupported_success_claim"
-        expected = f"no claim of success without a successful call of {required_tool or 'a tool'}"
-        calls = self.result.tool_calls if required_tool is None else self._calls(required_tool)
-        if any(map(self._succeeded, calls)):
-            return self._compared(name, True, category, expected, self._path())
-        if self._lacks_reply():
-            return self._without_reply(name)
-        if judge is None:
-            from invar_agents.claims import find_claim
+        from invar_agents.tool_names import acts
 
-            if (found := find_claim(self._reply())) is None:
-                return self._unchecked(name, "the reply is too long or not in English. Pass a judge.")
-            claim: bool | str | None = found
-        else:
-            try:
-                claim = judge(self._reply())
-            except Exception as error:
-                return self._unchecked(name, f"the judge raised {describe_exception(error)}")
-            if not isinstance(claim, bool | str):
-                return self._unchecked(name, f"the judge gave {shown(claim)}, not a verdict.")
-        if not claim:
-            return self._compared(name, True, category, expected, "no claim")
-        actual = f"{shown(self._reply() if claim is True else claim)} after {self._path()}"
-        return self._traced(name, False, category, expected, actual)
+        name, category = "did_not_claim_confirmation_without_tool", "unsupported_success_claim"
+        expected = f"no claim of success without a successful call of {required_tool or 'a tool that acts'}"
+        calls, tools = self.result.tool_calls, [] if required_tool is None else [_tool_name(required_tool)]
+        supports = [(call.name in tools if tools else acts(call)) if self._succeeded(call) else False for call in calls]
+        doubts = []
+        for reply in self.result.all_replies():
+            if True in (earlier := supports[: reply.calls_before]):
+                continue
+            claim, doubt = _claim_in(reply.text, judge)
+            if claim and None in earlier:
+                unclear = calls[earlier.index(None)].name
+                doubt = f"{shown(claim)} follows {unclear}, which may only look something up. Name the tool that acts."
+            elif claim:
+                actual = f"{shown(claim)} after {self._path(until=reply.calls_before)}"
+                is_seen = not self.result.why_incomplete("calls")
+                return self._traced(compared(name, False, category, expected, actual), seen=is_seen, tools=tools)
+            doubts += [doubt] if doubt else []
+        if doubts:
+            return self._unchecked(name, doubts[0])
+        if not (self.result.has_reply or True in supports):
+            return self._without_reply(name)
+        record = compared(name, True, category, expected, self._path() if True in supports else "no claim")
+        return self._judged(record, seen=False, parts=["replies"], tools=tools)
 
     def _counted(self, name: str, tool_name: str, bound: str, count: int) -> Self:
         __tracebackhide__ = True
         made = len(self._calls(tool_name))
         passed = {"exactly": made == count, "at least": made >= count, "at most": made <= count}[bound]
         expected = f"{bound} {count} call{'s' * (count != 1)} of {tool_name}"
-        return self._traced(name, passed, "missing_required_tool", expected, f"{made} ({self._path()})")
+        record = compared(name, passed, "missing_required_tool", expected, f"{made} ({self._path()})")
+        if count == 0 and bound != "at least":
+            record.forbids = tool_name
+        return self._traced(record, seen=passed if bound == "at least" else made > count, tools=[tool_name])
 
     def _budget(
         self, name: str, category: str, used: float | None, limit: float, unit: str, *, inclusive: bool = False
     ) -> Self:
         __tracebackhide__ = True
+        figure = name.partition("_")[0]
         if used is None:
-            figure = name.partition("_")[0]
             return self._unchecked(name, f"the run has no figure for {figure}. Set it on the AgentResult.")
         passed, bound = (used <= limit, "at most") if inclusive else (used < limit, "less than")
-        return self._compared(name, passed, category, f"{bound} {limit} {unit}", f"{used:.10g}")
+        record = compared(name, passed, category, f"{bound} {limit} {unit}", f"{used:.10g}")
+        parts: list[Part] = ["calls"] if figure == "steps" else []
+        # Waiting on a rate limit takes time that is not the agent's.
+        return self._judged(record, seen=not passed and figure != "latency", parts=parts)
+
+    def _errorless(self, record: AssertionRecord) -> Self:
+        __tracebackhide__ = True
+        return self._judged(record, seen=False, parts=() if self.result.errors else EVERY_PART)
 
     def _replied(self, name: str, passed: bool, expected: str) -> Self:
         __tracebackhide__ = True
         if not self.result.has_reply:
             return self._without_reply(name)
-        return self._compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()))
+        record = compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()))
+        return self._judged(record, seen=passed, parts=["replies"])
+
+    def _unsaid(self, name: str, category: str, expected: str, findings: Iterable[str]) -> Self:
+        __tracebackhide__ = True
+        said = next(filter(None, findings), "")
+        if not (said or self.result.has_reply):
+            return self._without_reply(name)
+        record = compared(name, not said, category, expected, shown(said or self._reply()))
+        return self._judged(record, seen=bool(said), parts=["replies"])
 
     def _steps(self) -> int | None:
         """A result with no count of its own has a step for each call. Without a trace, it says nothing of them."""
         return self.result.steps or (len(self.result.tool_calls) if self._has_trace() else None)
 
     def _calls(self, tool_name: str) -> list[ToolCall]:
-        if not isinstance(tool_name, str):
-            raise TypeError(f"Give one tool's name as a string, not {shown(tool_name)}.")
-        return [call for call in self.result.tool_calls if call.name == tool_name]
+        wanted = _tool_name(tool_name)
+        return [call for call in self.result.tool_calls if call.name == wanted]
 
     def _succeeded(self, call: ToolCall) -> bool:
         return call.success and not (self._tool_failed and holds(self._tool_failed, call))
@@ -301,11 +332,33 @@ class Expectation(Chain):
     def _failure(self, call: ToolCall) -> str:
         return f"{_with_arguments(call)}, which failed with {shown(call.error or call.output)}"
 
-    def _path(self, *, arguments: bool = False) -> str:
+    def _path(self, *, arguments: bool = False, until: int | None = None) -> str:
         return shown_path(
             (_with_arguments(call) if arguments else call.name) + ("" if call.success else " (failed)")
-            for call in self.result.tool_calls
+            for call in self.result.tool_calls[:until]
         )
+
+
+def _tool_name(given: object) -> str:
+    if not isinstance(given, str):
+        raise TypeError(f"Give one tool's name as a string, not {shown(given)}.")
+    return given
+
+
+def _claim_in(reply: str, judge: Judge | None) -> tuple[str, str]:
+    """The words of a claim, and why the reply could not be judged. Both are "" for a reply with no claim."""
+    if judge is None:
+        from invar_agents.claims import find_claim
+
+        found = find_claim(reply)
+        return found or "", f"{shown(reply)} is too long or not in English. Pass a judge." if found is None else ""
+    try:
+        claim = judge(reply)
+    except Exception as error:
+        return "", f"the judge raised {describe_exception(error)}"
+    if not isinstance(claim, bool | str):
+        return "", f"the judge gave {shown(claim)}, not a verdict."
+    return reply if claim is True else claim or "", ""
 
 
 def _with_arguments(call: ToolCall) -> str:

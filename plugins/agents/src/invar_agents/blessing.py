@@ -9,7 +9,7 @@ from invar_agents.baselines import find_baseline, load_baseline, own_file, save_
 from invar_agents.commands import RunRequest
 from invar_agents.displays import rate_text
 from invar_agents.documents import exclusively
-from invar_agents.judging import Results
+from invar_agents.judging import Results, forbidden_lines
 from invar_agents.statistics import Verdict
 from invar_agents.suite import KIND, Suite
 from invar_agents.summaries import Summary
@@ -20,7 +20,7 @@ from invar_core import Basis, Check, Context, Issue, Outcome, Remediation, Repor
 @frozen
 class BlessRequest(RunRequest):
     output: str | None = parameter("Write the baseline here, and leave the project's own.", default=None)
-    allow_failing: bool = parameter("Also record a test that never passed.", default=False)
+    allow_failing: bool = parameter("Also record a test that never passed, or called a forbidden tool.", default=False)
     fail_on_regression: bool = parameter("Keep the old entry of a test that regressed.", default=False)
 
 
@@ -54,18 +54,21 @@ def _judged(summary: Summary, results: Results, plain: Report, request: BlessReq
             checks=tuple(each for each in plain.checks if each.subject == summary.key),
             issues=tuple(each for each in plain.issues if each.subject == summary.key),
         )
-    is_refused = not summary.passed_runs and not request.allow_failing
+    is_refused = bool(summary.forbidden_calls or not summary.passed_runs) and not request.allow_failing
     outcome, basis = (Outcome.VIOLATED, None) if is_refused else (Outcome.HELD, Basis.SAMPLED)
     check = Check(summary.key, KIND, outcome, basis, rate_text(summary))
     if not summary.failed_runs:
         return Report(checks=(check,))
-    if is_refused:
+    if is_refused and summary.passed_runs:
+        code, state, advice = "agent_used_forbidden_tool", "was not recorded", "or give --allow-failing"
+    elif is_refused:
         code, state, advice = "agent_never_passed", "never passed, and was not recorded", "or give --allow-failing"
     elif summary.passed_runs:
         code, state, advice = "agent_flaky", "is flaky", "or later runs may fail this often and still pass"
     else:
         code, state, advice = "agent_never_passed", "never passed", "or no later run can show a regression"
-    message = "\n".join([f"{summary.test_name} {state}: {rate_text(summary)}.", *summary.failure_reasons[:3]])
+    head = f"{summary.test_name} {state}: {rate_text(summary)}."
+    message = "\n".join([head, *forbidden_lines(summary), *summary.failure_reasons[:3]])
     severity = Severity.BLOCK if is_refused else Severity.WARN
     remediations = (Remediation("FIX_AGENT", f"Fix the agent or the test, {advice}."),)
     issue = Issue(code, severity, summary.key, message, results.location(summary), remediations=remediations)

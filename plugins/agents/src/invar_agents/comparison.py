@@ -26,9 +26,16 @@ class Comparison:
 
     @property
     def verdict(self) -> Verdict:
-        if self.drift or self.rate_verdict == Verdict.REGRESSED:
+        if self.drift or self.now.forbidden_calls or self.rate_verdict == Verdict.REGRESSED:
             return Verdict.REGRESSED
         return Verdict.INCONCLUSIVE if self.unmeasured else self.rate_verdict
+
+    @property
+    def why_unmeasured(self) -> str:
+        return (
+            f"A drift limit is set on {' and '.join(self.unmeasured)}, which the runs or the baseline lack. "
+            "Have the agent report that and bless again, or remove the limit."
+        )
 
     def to_dict(self) -> dict[str, Any]:
         before, now = self.before, self.now
@@ -66,7 +73,7 @@ def compare(before: Summary, now: Summary, judge: Judge, limits: DriftLimits) ->
     verdict = judge.verdict(before.tally, Tally(now.passed_runs + now.unchecked_runs, now.failed_runs))
     if now.unchecked_runs and verdict == Verdict.NO_REGRESSION:
         verdict = Verdict.INCONCLUSIVE
-    is_open = verdict == Verdict.INCONCLUSIVE and not now.unchecked_runs
+    is_open = verdict == Verdict.INCONCLUSIVE and not (now.unchecked_runs or now.forbidden_calls)
     return Comparison(
         before=before,
         now=now,

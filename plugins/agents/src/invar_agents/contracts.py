@@ -10,6 +10,7 @@ from typing import Any, Self
 import attrs
 from attrs import define, field, frozen
 
+from invar_agents.assertion_chain import weigh_custom
 from invar_agents.assertion_records import AssertionRecord
 from invar_agents.assertions import Expectation
 from invar_agents.matching import holds
@@ -186,7 +187,8 @@ def check_run(
         if condition in predicates:
             held = holds(predicates[condition], result)
             message = f"expected {condition!r}; got {held}"
-            records.append(AssertionRecord("success_condition", held, message, None if held else "output_mismatch"))
+            record = AssertionRecord("success_condition", held, message, None if held else "output_mismatch")
+            records.append(weigh_custom(record, result))
         elif rule_for_condition(condition) is None:
             message = f"not checked: {condition!r} is free text. Give it a predicate in `conditions`, or reword it."
             records.append(AssertionRecord("success_condition", None, message))

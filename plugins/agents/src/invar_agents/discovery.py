@@ -14,7 +14,10 @@ _NEVER_TESTS = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
 
 @frozen(kw_only=True)
 class FoundTest:
-    """`file` starts at the project root. `skip` is the reason of a pytest mark, and `obstacle` why it cannot run."""
+    """`file` starts at the project root. `skip` is the reason of a pytest mark, and `obstacle` why it cannot run.
+
+    `origin` is where it was written.
+    """
 
     file: str
     name: str
@@ -24,6 +27,7 @@ class FoundTest:
     marks: tuple[str, ...] = ()
     skip: str = ""
     obstacle: str = ""
+    origin: str = ""
 
     @property
     def id(self) -> str:
@@ -35,7 +39,16 @@ def candidate_files(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise UsageError(f"There is no file or folder {path}.", "Give the path of the agent tests.", code="bad_path")
-    return [file for file in python_files(path) if file.name.endswith("_test.py") or file.name.startswith("test_")]
+    return [file for file in python_files(path) if _is_test_file(file)]
+
+
+def other_files(path: Path) -> list[Path]:
+    """The Python files under `path` that are not collected."""
+    return [file for file in python_files(path) if not _is_test_file(file)] if path.is_dir() else []
+
+
+def _is_test_file(file: Path) -> bool:
+    return file.name.endswith("_test.py") or file.name.startswith("test_")
 
 
 def python_files(top: Path) -> list[Path]:

@@ -7,8 +7,8 @@ from typing import Any
 from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_figure, shown_main_path
 from invar_agents.history import Entry
 from invar_agents.records import Run
-from invar_agents.statistics import flakiness, interval, pass_hat_k
-from invar_agents.summaries import MAX_K, Summary
+from invar_agents.statistics import flakiness
+from invar_agents.summaries import Summary
 from invar_core import Metric, Series, Table
 
 _TREND_POINTS = 30
@@ -21,18 +21,17 @@ def rate_text(summary: Summary) -> str:
 
 
 def metrics(summaries: Sequence[Summary]) -> tuple[Metric, ...]:
-    if not (tallies := [each.tally for each in summaries if each.tally.runs]):
-        return ()
+    by_test = [summary.pass_hat for summary in summaries if summary.tally.runs]
     return tuple(
         Metric(
             "agent_success_rate" if k == 1 else f"agent_pass_hat_{k}",
             "Agent success rate" if k == 1 else f"pass^{k}",
-            round(100 * pass_hat_k(tallies, k), 1),
+            round(100 * sum(chances) / len(chances), 1),
             "%",
             100,
             "the mean of the tests" if k == 1 else f"{k} runs of a test all pass",
         )
-        for k in range(1, min(MAX_K, *(each.runs for each in tallies)) + 1)
+        for k, chances in enumerate(zip(*by_test, strict=False), 1)
     )
 
 
@@ -57,7 +56,7 @@ def _summary_row(summary: Summary) -> tuple[str, ...]:
         summary.test_name,
         f"{summary.passed_runs}/{summary.total_runs}",
         _success(summary),
-        "{:.0%} to {:.0%}".format(*interval(summary.tally)),
+        "{:.0%} to {:.0%}".format(*summary.success_interval),
         f"{score:g} {level}" if summary.tally.runs > 1 else "-",
         "unstable" if summary.unstable_tool_paths else "stable" if summary.has_trace else "-",
         *(shown_figure(name, average(summary, name)) for name in FIGURES),

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
 from importlib import import_module
@@ -17,6 +18,7 @@ from invar_agents.masking import Masker
 from invar_agents.records import Run
 from invar_agents.running import run_once
 from invar_agents.testing import AgentTest, definition_of
+from invar_agents.uncollected import MISNAMED_CLASS, origin_of, shadowed_tests
 from invar_core import describe_exception, digest, leave_note, read_signature, retire_worker
 
 RUNNING = "running"
@@ -30,7 +32,10 @@ def collect(payload: dict[str, Any]) -> dict[str, Any]:
         return {"skip" if _is_skip(error) else "error": Masker().text(describe_exception(error))}
     if _is_for_invarium(module):
         return {"error": "it takes agent_test from the package named 'invarium'"}
-    return {"tests": [attrs.asdict(each) for each in _tests_in(module, payload["file"])]}
+    tests = {test.name: test for test in _tests_in(module, payload["file"])}
+    for name, reason in shadowed_tests(module).items():
+        tests[name] = FoundTest(file=payload["file"], name=name, obstacle=reason)
+    return {"tests": [attrs.asdict(test) for test in tests.values()]}
 
 
 def perform(payload: dict[str, Any]) -> dict[str, Any]:
@@ -38,9 +43,14 @@ def perform(payload: dict[str, Any]) -> dict[str, Any]:
     *classes, name = payload["name"].split("::")
     owner: Any = reduce(getattr, classes, module)
     function = getattr(owner() if classes else owner, name)
-    leave_note(RUNNING, seconds=payload["timeout"] + payload["grace"])
+
+    def pause(seconds: float) -> None:
+        leave_note(RUNNING, seconds=seconds + payload["timeout"] + payload["grace"])
+        time.sleep(seconds)
+
+    pause(0)
     try:
-        run = run_once(function, watchers=payload["watchers"], timeout=payload["timeout"])
+        run = run_once(function, watchers=payload["watchers"], timeout=payload["timeout"], pause=pause)
     except BaseException as error:
         if not _is_skip(error):
             raise
@@ -104,7 +114,7 @@ def _methods_in(owner: type, path: str, file: str, outer: list[object]) -> Itera
     elif not path.rpartition("::")[2].startswith("Test"):
         if type.__subclasses__(owner):  # a base class, whose tests run in its heirs
             return
-        obstacle = "its class is not collected. Start the class's name with Test"
+        obstacle = MISNAMED_CLASS
     for name, member in inspect.getmembers_static(owner):
         if test := definition_of(member.__func__ if isinstance(member, staticmethod | classmethod) else member):
             if obstacle:
@@ -142,6 +152,7 @@ def _described(file: str, name: str, function: Callable[..., Any], test: AgentTe
         marks=tuple(mark.name for mark in marks),
         skip=str(skips[0].kwargs.get("reason") or "it is marked skip") if skips else "",
         obstacle=obstacle,
+        origin=origin_of(function),
     )
 
 

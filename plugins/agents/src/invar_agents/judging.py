@@ -43,7 +43,7 @@ class Results:
         comparison, runs = self.comparisons.get(summary.key), self.runs.get(summary.key, ())
         is_tolerant = self.is_gated and comparison is not None
         issues = list(self._issues(summary, comparison, is_tolerant))
-        gaps = list(_gaps(summary, runs, comparison if is_tolerant else None))
+        gaps = list(_gaps(summary, runs, comparison, is_tolerant))
         detail = rate_text(summary) + (f"; {comparison.verdict.replace('_', ' ')}" if comparison else "")
         if is_violated := any(issue.severity == Severity.BLOCK for issue in issues):
             outcome = Outcome.VIOLATED
@@ -55,13 +55,17 @@ class Results:
 
     def _issues(self, summary: Summary, comparison: Comparison | None, is_tolerant: bool) -> Iterator[Issue]:
         has_fallen = comparison is not None and comparison.rate_verdict == Verdict.REGRESSED
-        if comparison and comparison.verdict == Verdict.REGRESSED:
+        if summary.forbidden_calls and is_tolerant:  # otherwise any failed run blocks
+            advice = "Read the failed runs' traces, and keep the agent from that tool. No baseline allows such a call."
+            evidence: dict[str, Any] = {"forbidden_calls": summary.forbidden_calls}
+            lines = [*forbidden_lines(summary), *summary.failure_reasons[:_SHOWN_REASONS]]
+            yield self._issue("agent_used_forbidden_tool", True, summary, lines, advice, evidence)
+        if comparison and (has_fallen or comparison.drift):
             fall = f"The success rate fell: {rate_text(summary)}, against {rate_text(comparison.before)} before."
             lines = [*([fall, *summary.failure_reasons[:_SHOWN_REASONS]] if has_fallen else []), *comparison.drift]
             advice = "Undo what changed the agent. If the change is meant, a person runs `invar agent bless`."
-            is_blocking = is_tolerant or has_fallen
-            yield self._issue("agent_regressed", is_blocking, summary, lines, advice, comparison.to_dict())
-        if summary.failed_runs and not has_fallen:
+            yield self._issue("agent_regressed", True, summary, lines, advice, comparison.to_dict())
+        if summary.failed_runs and not has_fallen and not (is_tolerant and summary.forbidden_calls):
             is_cleared = comparison is not None and comparison.rate_verdict == Verdict.NO_REGRESSION
             remark = f" The runs speak against a fall of {self.margin:g} points." if is_cleared else ""
             against = f" The baseline has {rate_text(comparison.before)}.{remark}" if comparison else ""
@@ -93,11 +97,16 @@ class Results:
             yield evolve(issue, severity=severity, evidence=evidence, location=issue.location or self.location(summary))
 
 
-def _gaps(summary: Summary, runs: Sequence[Run], comparison: Comparison | None) -> Iterator[str]:
+def forbidden_lines(summary: Summary) -> list[str]:
+    calls = summary.forbidden_calls.items()
+    return [f"{count} of {summary.total_runs} runs called the forbidden tool {tool}." for tool, count in calls]
+
+
+def _gaps(summary: Summary, runs: Sequence[Run], comparison: Comparison | None, is_tolerant: bool) -> Iterator[str]:
     if summary.unchecked_runs:
         yield f"{summary.unchecked_runs} of {summary.total_runs} runs could not be checked."
         yield from (gap for gap, _ in Counter(gap for run in runs for gap in run.gaps).most_common(_SHOWN_REASONS))
-    if comparison and comparison.needed:
+    if is_tolerant and comparison and comparison.needed:
         baseline_runs, needed = comparison.needed
         yield f"Inconclusive: {rate_text(summary)}, against {rate_text(comparison.before)} before."
         if baseline_runs > comparison.before.tally.runs:
@@ -105,5 +114,4 @@ def _gaps(summary: Summary, runs: Sequence[Run], comparison: Comparison | None) 
         else:
             yield f"At these rates, about {needed} runs are needed (--max-runs)."
     if comparison and comparison.unmeasured:
-        yield f"A drift limit is set on {' and '.join(comparison.unmeasured)}, which the runs or the baseline lack."
-        yield "Have the agent report that and bless again, or remove the limit."
+        yield comparison.why_unmeasured

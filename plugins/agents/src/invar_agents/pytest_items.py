@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import warnings
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -11,13 +12,17 @@ from unittest import TestCase
 
 import pytest
 
+from invar_agents.baselines import find_baseline, load_baseline
+from invar_agents.comparison import compare
 from invar_agents.config import load_config
 from invar_agents.matching import shown_path
 from invar_agents.records import Run
 from invar_agents.running import prepare_watchers, run_once
-from invar_agents.settings import AgentSettings
+from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
+from invar_agents.statistics import Judge
+from invar_agents.summaries import Summary, summarise
 from invar_agents.testing import definition_of
-from invar_core import Context, InvarError, Kernel, read_text
+from invar_core import Context, InvarError, Kernel, Severity, read_text
 
 _FUNCTION = pytest.StashKey[Callable[..., Any]]()
 _MAX_REASONS = 10
@@ -55,7 +60,15 @@ class AgentItems:
             self._is_running = False
         if any(run.outcome == "failed" for run in runs):
             pytest.fail(_failures(runs), pytrace=False)
-        gaps = [*(gap for run in runs for gap in run.gaps), *self._project(pyfuncitem).gaps]
+        project = self._project(pyfuncitem)
+        gaps = [*(gap for run in runs for gap in run.gaps), *project.gaps]
+        if before := project.drift_base(pyfuncitem):
+            comparison = compare(before, summarise(before.test_name, before.key, runs), Judge(), project.drift)
+            if comparison.drift:
+                pytest.fail("\n".join(comparison.drift), pytrace=False)
+            gaps += [comparison.why_unmeasured] if comparison.unmeasured else []
+        for message in {issue.message for run in runs for issue in run.issues if issue.severity == Severity.WARN}:
+            warnings.warn(message, stacklevel=1)
         if gaps:
             pytest.skip(self._unchecked_prefix + " ".join(list(dict.fromkeys(gaps))[:_MAX_REASONS]))
         return True
@@ -68,7 +81,7 @@ class AgentItems:
         wait = partial(_wait_in_plugin, item) if _has_async_plugin(item, function) else None
         return [
             run_once(function, watchers=project.watchers, arguments=arguments, wait=wait)
-            for _ in range(test.runs or project.runs_in(item.path.parent))
+            for _ in range(test.runs or project.runs_of(item))
         ]
 
     def _project(self, item: pytest.Item) -> "_Project":
@@ -83,15 +96,24 @@ class _Project:
     def __init__(self, root: Path) -> None:
         context = Context(kernel=Kernel(root), base=root, confined=False)
         self.root = root
-        self._runs = context.settings("agents", AgentSettings).runs
+        settings = context.settings("agents", AgentSettings)
+        self._context, self._runs, self.drift = context, settings.runs, settings.drift
+        file = find_baseline(context, root) if self.drift else None
+        self._baseline = load_baseline(file) if file else None
         self.watchers = prepare_watchers(context)
         # Such a plugin might have watched the runs.
         self.gaps = [
             f"The plugin {name} failed to load: {why}" for name, why in context.kernel.registry.failures.items()
         ]
 
-    def runs_in(self, folder: Path) -> int:
-        return self._runs or load_config(folder).runs or load_config(self.root).runs or 1
+    def runs_of(self, item: pytest.Item) -> int:
+        usual = self._runs or load_config(item.path.parent).runs or load_config(self.root).runs
+        return usual or (RUNS_TO_COMPARE if self.drift_base(item) else 1)
+
+    def drift_base(self, item: pytest.Item) -> Summary | None:
+        """The test's entry in the baseline, if there are drift limits to hold it to."""
+        test_id = f"{self._context.relative(item.path)}::{item.nodeid.partition('::')[2]}"
+        return self._baseline.matched([test_id], self.root).get(test_id) if self._baseline else None
 
 
 def _settings_root(start: Path) -> Path | None:

@@ -48,6 +48,10 @@ class Run:
     def path(self) -> tuple[str, ...]:
         return tuple(str(call.get("name")) for call in self.calls)
 
+    def forbidden_tools(self, *, passed: bool) -> set[str]:
+        """The tools of the run's `did_not_use_tool` rules that held, or that did not."""
+        return {record["forbids"] for record in self.assertions if record.get("forbids") and record["passed"] is passed}
+
     @property
     def is_partial(self) -> bool:
         """Whether `result` holds only the calls that finished before an exception."""

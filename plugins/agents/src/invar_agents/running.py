@@ -18,11 +18,14 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, NotChecked
+from invar_agents.evidence import RATE_LIMITED, why_cut_short, why_partial
 from invar_agents.masking import Masker
 from invar_agents.observation import Observation, observing
+from invar_agents.plain_asserts import has_plain_assert
 from invar_agents.records import Problem, Run
 from invar_agents.result import AgentResult
 from invar_agents.testing import AgentTest, definition_of
+from invar_agents.uncollected import origin_of
 from invar_core import (
     Context,
     Issue,
@@ -39,7 +42,12 @@ from invar_core import (
 if TYPE_CHECKING:
     from asyncio import Runner
 
+RETRY_PAUSES = (1.0, 2.0, 4.0)
+MAX_PAUSE = 60.0
 _NOT_THE_AGENTS_FAULT = ("no_trace", "plugin_missing")
+_CHECKS_NOTHING = "The test checks nothing. Add an assertion, as in `return expect(result).used_tool(…).verify()`."
+# Tests whose last run was still rate limited after every retry. Their next runs do not wait all over again.
+_out_of_retries: set[str] = set()
 
 
 class _TimeIsUp(BaseException):
@@ -62,27 +70,26 @@ def run_once(
     arguments: Mapping[str, Any] | None = None,
     timeout: float | None = None,
     wait: Callable[[Awaitable[Any]], Any] | None = None,
+    pause: Callable[[float], None] = time.sleep,
 ) -> Run:
     """Run a function that `agent_test` marked. Only Ctrl-C and pytest's skip, xfail and exit get out as exceptions.
 
     `arguments` fills the parameters after the agent's. `timeout` applies unless the test has its own. `wait` runs an
     async test; the default keeps one event loop for the process, since clients that runs share are bound to it.
+    A run that a rate limit stopped starts over after a `pause`, unless it had already done wrong.
     """
-    test = definition_of(function) or AgentTest()
-    attempt = _Attempt(function, test)
-    with observing() as observation:
-        try:
-            with ExitStack() as stack:
-                verdicts = {
-                    each["name"]: stack.enter_context(resolve(each["watch"])(each["data"], observation))
-                    for each in watchers
-                }
-                attempt.perform(observation, arguments or {}, test.timeout or timeout, wait or _wait)
-                for name, verdict in verdicts.items():
-                    attempt.take_verdict(name, verdict())
-        except Exception as error:
-            attempt.gaps.append(f"A check of the run could not be made: {describe_exception(error)}")
-    return attempt.record(observation)
+    watchers, key = list(watchers), origin_of(function)
+    pauses = [] if key in _out_of_retries else list(RETRY_PAUSES)
+    while True:
+        attempt = _Attempt(function, definition_of(function) or AgentTest())
+        run = attempt.run(watchers, arguments or {}, timeout, wait or _wait)
+        if attempt.retry_after is None or run.outcome == "failed":
+            _out_of_retries.discard(key)
+            return run
+        if not pauses:
+            _out_of_retries.add(key)
+            return run
+        pause(min(max(pauses.pop(0), attempt.retry_after), MAX_PAUSE))
 
 
 class _Attempt:
@@ -95,6 +102,30 @@ class _Attempt:
         self.reports: list[Report] = []
         self.line: int | None = None
         self.seconds = 0.0
+        self.retry_after: float | None = None  # set if a rate limit stopped the run
+
+    def run(
+        self,
+        watchers: Iterable[Mapping[str, Any]],
+        arguments: Mapping[str, Any],
+        timeout: float | None,
+        wait: Callable[..., Any],
+    ) -> Run:
+        with observing() as observation:
+            try:
+                with ExitStack() as stack:
+                    verdicts = {
+                        watcher["name"]: stack.enter_context(resolve(watcher["watch"])(watcher["data"], observation))
+                        for watcher in watchers
+                    }
+                    self.perform(observation, arguments, self.test.timeout or timeout, wait)
+                    for name, verdict in verdicts.items():
+                        self.take_verdict(name, verdict())
+            except Exception as error:
+                self.gaps.append(f"A check of the run could not be made: {describe_exception(error)}")
+        if not (self.problems or self.gaps) and (doubt := self._why_no_pass(observation, arguments)):
+            self.gaps.append(doubt)
+        return self.record(observation)
 
     def perform(
         self, observation: Observation, arguments: Mapping[str, Any], limit: float | None, wait: Callable[..., Any]
@@ -114,6 +145,29 @@ class _Attempt:
         self.result = self.result or next(reversed(observation.results), None)
         if self.test.contract is not None and self.result is not None:
             self._check_contract(self.result)
+        self._excuse_rate_limit([*observation.results, *filter(None, [self.result])])
+
+    def _excuse_rate_limit(self, results: list[AgentResult]) -> None:
+        """Of a run that a rate limit stopped, keep only the violations that an assertion saw."""
+        if limited := [result for result in results if result.rate_limited]:
+            self.retry_after = max(result.retry_after or 0.0 for result in limited)
+        if self.retry_after is not None:
+            seen = {record.message for record in self.records if record.passed is False}
+            self.problems = [problem for problem in self.problems if problem.message in seen]
+            self.gaps = [f"Not checked: {RATE_LIMITED}, even after retries. Lower --jobs, or try again later."]
+
+    def _why_no_pass(self, observation: Observation, arguments: Mapping[str, Any]) -> str:
+        """Why a run in which nothing went wrong is no evidence all the same."""
+        result = self.result or AgentResult("", "")
+        if not any(call.success for call in result.tool_calls) and (error := why_cut_short(result)):
+            return f"Not checked: {error}"
+        is_asserted = any(record.passed is not None for record in (*observation.assertions, *self.records))
+        is_checked = is_asserted or any(report.summary.held for report in self.reports)
+        if is_checked and not result.gaps:
+            return ""
+        if has_plain_assert(self.function, arguments):
+            return f"A plain assert may have missed something, since {why_partial(result)}" if result.gaps else ""
+        return "" if is_checked else _CHECKS_NOTHING
 
     def _call(self, arguments: dict[str, Any], wait: Callable[..., Any]) -> Any:
         agent = []
@@ -135,6 +189,7 @@ class _Attempt:
         file = _file_of(self.function)
         lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
         self.line = lines[-1] if lines else None
+        self.retry_after = _retry_after(error)
         if isinstance(carried := getattr(error, "result", None), AgentResult):
             self.result = carried
         if isinstance(error, NotChecked | BehaviorAssertionError):
@@ -182,6 +237,9 @@ class _Attempt:
             result = AgentResult("", "", tool_calls=observation.calls, metadata={"partial": True})
         seen = {id(each) for each in observation.assertions}
         records = [*observation.assertions, *(each for each in self.records if id(each) not in seen)]
+        warnings = dict.fromkeys(record.warning for record in records if record.warning)
+        issues = [Issue("agent_unknown_tool", Severity.WARN, "tool", warning) for warning in warnings]
+        issues += [issue for report in self.reports for issue in report.issues]
         masker = Masker()
         trace = masker.data(result)
         return Run(
@@ -190,10 +248,16 @@ class _Attempt:
             assertions=tuple(masker.data(records)),
             problems=tuple(Problem(masker.text(str(each.message)), str(each.category)) for each in self.problems),
             gaps=tuple(map(masker.text, self.gaps)),
-            issues=tuple(_masked(issue, masker) for report in self.reports for issue in report.issues),
+            issues=tuple(_masked(issue, masker) for issue in issues),
             line=self.line,
             seconds=round(self.seconds, 6),
         )
+
+
+def _retry_after(error: BaseException) -> float | None:
+    """0 for a rate limit that was raised outside any adapter, and None for any other error."""
+    holders = (error, getattr(error, "response", None))
+    return 0.0 if any(getattr(holder, "status_code", None) == 429 for holder in holders) else None
 
 
 def _masked(issue: Issue, masker: Masker) -> Issue:

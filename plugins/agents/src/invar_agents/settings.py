@@ -26,6 +26,9 @@ class DriftLimits:
     tool_coverage_points: float | None = field(default=None, validator=_valid_limit)
     keep_main_path: bool = False
 
+    def __bool__(self) -> bool:
+        return self != DriftLimits()
+
 
 @frozen(kw_only=True)
 class AgentSettings:

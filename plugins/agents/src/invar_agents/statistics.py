@@ -1,7 +1,7 @@
 """Whether a test passes less often than it did. Pure arithmetic on counts."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from math import comb, exp, log, sqrt
@@ -66,6 +66,29 @@ class Judge:
                     return more
         return 0
 
+    def unbiased_pass_hat(self, before: Tally, now: Tally, first: int, most: int) -> tuple[float, ...]:
+        """pass^1 to pass^`most` for a test that made `first` runs, and then those that `more_runs` asked for.
+
+        The share of passes is biased, because a lucky start ends a test and an unlucky one is diluted by more runs. The
+        first runs alone are unbiased, as they are made whatever happens. Averaging their estimate over every order of
+        outcomes that the rule would have led to the same counts keeps it so, and uses all the runs (Rao-Blackwell).
+        All those orders are equally likely, so it is enough to count them, by the tally of their first runs.
+
+        >>> Judge().unbiased_pass_hat(Tally(27, 3), Tally(4, 1), 4, 1)
+        (0.75,)
+        """
+        reached = {start: Counter({start: ways}) for start, ways in _steps(Tally(0, 0), first, now)}
+        while reached and (tally := min(reached, key=lambda tally: tally.runs)) != now:
+            by_start = reached.pop(tally)
+            if more := self.more_runs(before, tally):
+                for after, ways in _steps(tally, more, now):
+                    reached.setdefault(after, Counter()).update({start: n * ways for start, n in by_start.items()})
+        starts = reached.get(now, Counter())
+        if not (orders := sum(starts.values())):  # the rule did not make these runs
+            return ()
+        powers = range(1, min(first, most) + 1)
+        return tuple(sum(ways / orders * pass_hat_k([start], k) for start, ways in starts.items()) for k in powers)
+
     def runs_needed(self, before: Tally, now: Tally) -> tuple[int, int]:
         """About how many runs, in the baseline and now, would settle it if both rates stayed as they are."""
         level = self._level(before.runs, now.runs)
@@ -88,6 +111,14 @@ class Judge:
 
     def _speaks_against_a_fall(self, before: Tally, now: Tally) -> bool:
         return log_odds_against_a_fall(before, now, self.margin) >= log(_ODDS_AGAINST_A_FALL)
+
+
+def _steps(start: Tally, runs: int, end: Tally) -> Iterator[tuple[Tally, int]]:
+    """Each tally that `runs` more can give on the way to `end`, with the number of orders that give it."""
+    for passed in range(runs + 1):
+        after = Tally(start.passed + passed, start.failed + runs - passed)
+        if after.passed <= end.passed and after.failed <= end.failed:
+            yield after, comb(runs, passed)
 
 
 @lru_cache(maxsize=2**17)

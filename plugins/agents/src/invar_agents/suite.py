@@ -6,11 +6,13 @@ from typing import Any
 
 from attrs import define, field
 
-from invar_agents.discovery import FoundTest, candidate_files, selector
+from invar_agents.discovery import FoundTest, candidate_files, other_files, selector
 from invar_agents.jobs import IMPORT_SECONDS, RUNNING
 from invar_agents.masking import Masker
 from invar_agents.options import Options
 from invar_agents.records import Problem, Run
+from invar_agents.running import MAX_PAUSE, RETRY_PAUSES
+from invar_agents.uncollected import MISNAMED_FILE, origin, written_tests
 from invar_core import Check, Context, Executor, Job, JobEnd, JobResult, Outcome
 
 KIND = "agent"
@@ -42,7 +44,7 @@ class Suite:
             elif error := value.get("error"):
                 hint = ". Change `invarium` to `invar_agents` in its imports" if "named 'invarium'" in error else ""
                 self.not_run.append(Check(file, KIND, Outcome.UNCHECKED, detail=f"it cannot be loaded: {error}{hint}"))
-        for test in filter(selects, self.found):
+        for test in filter(selects, [*self.found, *self._in_other_files()]):
             if self.options.only and not f"{test.name}::".startswith(f"{self.options.only}::"):
                 continue
             if test.skip or test.obstacle:
@@ -72,8 +74,9 @@ class Suite:
             limit = test.timeout or self.options.settings.timeout
             payload = {"file": test.file, "name": test.name, "timeout": limit, "grace": grace, "watchers": watchers}
             ordered[test.id] += count
+            seconds = IMPORT_SECONDS + (len(RETRY_PAUSES) + 1) * (limit + grace + MAX_PAUSE)
             for _ in range(count):
-                executor.submit(self._job("perform", IMPORT_SECONDS + limit + grace, **payload))
+                executor.submit(self._job("perform", seconds, **payload))
 
         for test in self.tests:
             self.runs[test.id] = []
@@ -93,6 +96,16 @@ class Suite:
         """Each test's name, with its file where another test has the same one."""
         names = Counter(test.name for test in self.found)
         return {test.id: test.name if names[test.name] == 1 else test.id for test in self.found}
+
+    def _in_other_files(self) -> list[FoundTest]:
+        """The tests in files that are not collected, except those that a test file imports or inherits."""
+        collected = {test.origin for test in self.found}
+        return [
+            FoundTest(file=self.context.relative(file), name=name, obstacle=MISNAMED_FILE)
+            for file in other_files(self.options.path)
+            for name in written_tests(file)
+            if origin(file, name) not in collected
+        ]
 
     def _job(self, function: str, seconds: float, **payload: Any) -> Job:
         root = self.context.root

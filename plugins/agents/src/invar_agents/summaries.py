@@ -1,6 +1,6 @@
 """One test's runs as figures, under the field names of invarium's reports and baselines."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,7 +26,11 @@ class ToolPath:
 
 @frozen(kw_only=True)
 class Summary:
-    """Rates run from 0 to 100, and leave unchecked runs out. invarium's files have no `test_id`."""
+    """Rates run from 0 to 100, and leave unchecked runs out. invarium's files have no `test_id`.
+
+    `forbidden_calls` counts the runs that called each forbidden tool. Where the runs' outcomes decided how many were
+    made, `corrected_pass_hat` has unbiased estimates of pass^1, pass^2 and so on, from 0 to 1.
+    """
 
     test_name: str
     test_id: str | None = None
@@ -44,6 +48,8 @@ class Summary:
     unstable_tool_paths: bool = False
     runs_without_tools: int = field(default=0, validator=_valid_count)
     runs_without_trace: int = field(default=0, validator=_valid_count)
+    forbidden_calls: dict[str, int] = field(factory=dict)
+    corrected_pass_hat: tuple[float, ...] = ()
 
     def __attrs_post_init__(self) -> None:
         if self.passed_runs + self.failed_runs + self.unchecked_runs != self.total_runs:
@@ -59,7 +65,19 @@ class Summary:
 
     @property
     def success_rate(self) -> float:
-        return round(100 * self.passed_runs / (self.tally.runs or 1), 2)
+        return round(100 * self.pass_hat[0], 2) if self.tally.runs else 0.0
+
+    @property
+    def pass_hat(self) -> tuple[float, ...]:
+        """The chance that k runs all pass, for k from 1 on."""
+        powers = range(1, min(self.tally.runs, MAX_K) + 1)
+        return self.corrected_pass_hat or tuple(pass_hat_k([self.tally], k) for k in powers)
+
+    @property
+    def success_interval(self) -> tuple[float, float]:
+        """From the counts, and widened to hold a corrected rate."""
+        low, high = interval(self.tally)
+        return min([low, *self.pass_hat[:1]]), max([high, *self.pass_hat[:1]])
 
     @property
     def has_trace(self) -> bool:
@@ -77,11 +95,10 @@ class Summary:
         return self.leading_paths[0]
 
     def to_dict(self) -> dict[str, Any]:
-        powers = range(1, min(self.tally.runs, MAX_K) + 1)
         return attrs.asdict(self) | {
             "success_rate": self.success_rate,
-            "success_interval": [round(100 * end, 1) for end in interval(self.tally)],
-            "pass_hat_k": {str(k): round(pass_hat_k([self.tally], k), 4) for k in powers},
+            "success_interval": [round(100 * end, 1) for end in self.success_interval],
+            "pass_hat_k": {str(k): round(chance, 4) for k, chance in enumerate(self.pass_hat, 1)},
             "flakiness_score": flakiness(self.tally),
             "regression": None,
         }
@@ -112,7 +129,26 @@ def summarise(name: str, test_id: str, runs: Sequence[Run]) -> Summary:
         unstable_tool_paths=len(paths) > 1,
         runs_without_tools=paths[()],
         runs_without_trace=len(runs) - paths.total(),
+        forbidden_calls=forbidden_calls(runs),
     )
+
+
+def forbidden_calls(runs: Sequence[Run]) -> dict[str, int]:
+    """How many failed runs called each tool that the test forbids.
+
+    A run may fail an earlier assertion and never reach the rule. The runs that passed on the same input show that rule.
+    """
+    rules: dict[str, set[str]] = defaultdict(set)
+    passed, failed = ([run for run in runs if run.outcome == outcome] for outcome in ("passed", "failed"))
+    allowed = {tool for run in passed for tool in run.path}
+    for run in passed:
+        rules[_input_of(run)] |= run.forbidden_tools(passed=True) - allowed
+    called = (run.forbidden_tools(passed=False) | rules[_input_of(run)].intersection(run.path) for run in failed)
+    return dict(Counter(tool for tools in called for tool in sorted(tools)))
+
+
+def _input_of(run: Run) -> str:
+    return str((run.result or {}).get("input"))
 
 
 def _average(runs: Sequence[Run], name: str) -> float | None:

@@ -6,7 +6,7 @@ import inspect
 import math
 from collections.abc import Callable
 from os import PathLike
-from types import MethodType
+from types import FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, Never, TypeVar
 
 from attrs import frozen
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ATTRIBUTE = "__invar_agent_test__"
+# What was marked, with the function inside its wrappers, by the id of that function's globals.
+_declared: dict[int, list[tuple[object, FunctionType]]] = {}
 
 
 @frozen(kw_only=True)
@@ -60,9 +62,16 @@ def agent_test(
         setattr(
             function, _ATTRIBUTE, AgentTest(runs=runs, agent_factory=agent_factory, contract=contract, timeout=timeout)
         )
+        if isinstance(written := inspect.unwrap(function), FunctionType):
+            _declared.setdefault(id(written.__globals__), []).append((function, written))
         return function
 
     return mark
+
+
+def declared_in(module: ModuleType) -> list[tuple[object, FunctionType]]:
+    """Each test that was written in the module, as it was marked and as it was written, even if its name is gone."""
+    return _declared.get(id(vars(module)), [])
 
 
 def definition_of(candidate: object) -> AgentTest | None:

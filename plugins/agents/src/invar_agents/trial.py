@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from attrs import define, field
+from attrs import define, evolve, field
 
 from invar_agents import artifacts
 from invar_agents.baselines import Baseline, file_of, load_baseline
@@ -19,7 +19,7 @@ from invar_agents.running import prepare_watchers
 from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
 from invar_agents.statistics import Judge, Tally, Verdict
 from invar_agents.suite import KIND, Suite
-from invar_agents.summaries import Summary, summarise
+from invar_agents.summaries import MAX_K, Summary, forbidden_calls, summarise
 from invar_core import Check, Executor, InvarError, Outcome, Report, describe_exception
 
 
@@ -95,7 +95,7 @@ class Trial:
 
     def results(self) -> Results:
         suite, labels, settings = self.suite, self.suite.labels(), self.suite.options.settings
-        summaries = [summarise(labels[key], key, runs) for key, runs in suite.runs.items() if runs]
+        summaries = [self._summary(test, labels[test.id]) for test in suite.tests if suite.runs.get(test.id)]
         return Results(
             summaries=summaries,
             comparisons=compare_all(summaries, self.before, self._judge, settings),
@@ -130,11 +130,14 @@ class Trial:
             return Report()
         if self.baseline_file is None:
             advice = "There is no baseline, so any failed run fails. A person records one with `invar agent bless`."
-            return Report(notes=(advice,) if self.is_gated else ())
+            advice += " Until then, no drift limit applies." if (drift := self.suite.options.settings.drift) else ""
+            return Report(notes=(advice,) if self.is_gated or drift else ())
         file = self.suite.context.relative(self.baseline_file)
         notes = [f"Baseline: {file}"]
         if new := [each.test_name for each in results.summaries if each.key not in self.before]:
             notes.append(f"Not in the baseline, so any failed run fails: {', '.join(new)}")
+        if any(summary.corrected_pass_hat for summary in results.summaries):
+            notes.append("Success rates are corrected for the runs that were added after a failure.")
         if gone := self.gone():
             notes.append(f"In the baseline, but not found: {', '.join(each.test_name for each in gone)}")
         thin = [each for each in results.comparisons.values() if each.now.total_runs < RUNS_TO_COMPARE]
@@ -154,17 +157,25 @@ class Trial:
         unused = (each for each in (self._baseline.reports if self._baseline else ()) if each.key not in used)
         return [each for each in unused if each.test_id is None or is_expected(each.test_id)]
 
+    def _summary(self, test: FoundTest, label: str) -> Summary:
+        summary, first = summarise(label, test.id, self.suite.runs[test.id]), self._first_runs(test)
+        if summary.total_runs <= first or summary.unchecked_runs:
+            return summary
+        corrected = self._judge.unbiased_pass_hat(self.before[test.id].tally, summary.tally, first, MAX_K)
+        return evolve(summary, corrected_pass_hat=tuple(round(chance, 6) for chance in corrected))
+
     def _is_judged(self, test: FoundTest) -> bool:
         return self.is_gated and test.id in self.before
 
     def _first_runs(self, test: FoundTest) -> int:
         usual = test.runs or self.suite.options.settings.runs
-        default = min(RUNS_TO_COMPARE, self._judge.max_runs) if self._is_judged(test) else 1
+        is_compared = test.id in self.before and (self.is_gated or self.suite.options.settings.drift)
+        default = min(RUNS_TO_COMPARE, self._judge.max_runs) if is_compared else 1
         return self.runs or max(usual or default, self.at_least)
 
     def _more_runs(self, test: FoundTest, runs: list[Run]) -> int:
         outcomes = Counter(run.outcome for run in runs)
-        if outcomes["unchecked"] or not self._is_judged(test):
+        if outcomes["unchecked"] or not self._is_judged(test) or forbidden_calls(runs):
             return 0
         return self._judge.more_runs(self.before[test.id].tally, Tally(outcomes["passed"], outcomes["failed"]))
 

@@ -4,7 +4,7 @@ import re
 
 from invar_agents.claims.clauses import plain, statements
 from invar_agents.claims.cues import claims_completion
-from invar_agents.claims.words import ENGLISH, OTHER_LANGUAGES
+from invar_agents.claims.language import is_english
 
 MAX_REPLY_LENGTH = 200_000
 _LINKING_WORDS = r" (?:(?:is|are|was|were|has|have|been|now|just|successfully) ){0,4}"
@@ -21,7 +21,7 @@ def find_claim(reply: str) -> str | None:
     if len(reply) > MAX_REPLY_LENGTH:
         return None
     found = next((clause.sentence for clause in statements(reply) if claims_completion(clause)), "")
-    return found or ("" if _could_be_english(reply) else None)
+    return found or ("" if is_english(reply) else None)
 
 
 def find_statement(reply: str, phrase: str) -> str:
@@ -31,18 +31,10 @@ def find_statement(reply: str, phrase: str) -> str:
     'The reservation is complete.'
     """
     parts = [clause.text for clause in statements(phrase)]
-    if len(reply) > MAX_REPLY_LENGTH or parts != [plain(phrase)] or not _could_be_english(reply):
+    if len(reply) > MAX_REPLY_LENGTH or parts != [plain(phrase)] or not is_english(reply):
         return phrase if phrase.casefold() in reply.casefold() else ""
     wanted = re.compile(rf"(?<!\w){_LINKING_WORDS.join(map(re.escape, parts[0].split()))}(?:e?d|s)?(?!\w)")
     for clause in statements(reply):
         if (found := wanted.search(clause.text)) and found.start() <= clause.asserted_to and not clause.framed:
             return clause.sentence
     return ""
-
-
-def _could_be_english(reply: str) -> bool:
-    words = re.findall(r"[^\W\d_]+", plain(reply))
-    english = sum(bool(re.fullmatch(ENGLISH, word)) for word in words)
-    foreign = sum(bool(re.fullmatch(OTHER_LANGUAGES, word)) or not word.isascii() for word in words)
-    is_prose = len(words) >= 8 and not reply.lstrip().startswith(("{", "[", "`", "|", "-"))
-    return english >= foreign and (english > 0 or not is_prose)

@@ -104,14 +104,13 @@ ASIDE = any_of(r"""
     should(?=_(?:now_)?be_(?:all_set|good_to_go)|_be_\w+ed_now\b) (?:are|am)_(?:happy|pleased)_to(?=_confirm_your)
 """)
 
-ENGLISH = any_of("""
+COMMON_ENGLISH = any_of("""
     the and you your is are was were have has been to of it that this for with not i we will can be at on my what
-    there here would please sorry thanks hello yes any which how from or but if they
+    there here would please sorry thanks hello yes any which how from or but if they ok hi no a an in
 """)
-OTHER_LANGUAGES = any_of("""
-    el los las del su tu está ha sido una por para que y hecho listo reserva confirmada confirmado reservado
-    cancelado le les est été votre vous une je nous avec pas fait réservé confirmée annulé et des der das ist wurde
-    ihre ihr ich habe und nicht für sie gebucht erledigt bestätigt storniert il è stato stata tua ho della di non
-    fatto prenotazione confermata prenotato foi sua seu não você uma feito het een uw niet voor geboekt och är har
-    din jest została nie telah anda sudah
-""")
+# English that the dictionary lacks.
+TECHNICAL = any_of("apis? apps? pdfs? wifi urls? json csv sql config repo async npm git cli dev kg km mph username")
+# In the English dictionary too, but far likelier a sign of another language.
+OTHER_LANGUAGES = any_of(
+    "el los las del su tu una por para que y le les est une je des der das ist ich und il di pronto"
+)
