@@ -30,6 +30,7 @@ FILES = {
     "app/core/untyped.py": UNTYPED,
     "app/shell/untyped.py": UNTYPED,
     "app/loose.py": UNTYPED,
+    "app/loose_read.py": "# mypy: check-untyped-defs\n" + UNTYPED,
     "app/syntax.py": "def broken(:\n",
     "app/blocker.py": "break\n",
     "app/importer.py": "from app.syntax import broken\nimport app.blocker\n" + WRONG,
@@ -82,7 +83,8 @@ def guard(sandbox, mixed, ran):
         ("app/core/wrong.py", "violated", [(1, "assignment")]),
         ("app/core/untyped.py", "violated", [(1, "no-untyped-def")]),
         ("app/shell/untyped.py", "violated", [(1, "no-untyped-def")]),
-        ("app/loose.py", "held", []),
+        ("app/loose.py", "skipped", []),
+        ("app/loose_read.py", "held", []),
         ("app/syntax.py", "unchecked", []),
         ("app/blocker.py", "violated", [(1, "misc")]),
         ("app/importer.py", "violated", [(3, "assignment")]),
@@ -127,7 +129,7 @@ def test_the_projects_own_settings_rule(guard):
     """
     files = {"core/a.py": UNTYPED, "generated/b.py": WRONG, "legacy.py": WRONG, "c.py": "a = 1  # type: ignore\n"}
     ran = guard({"pyproject.toml": settings, **files})
-    assert outcomes(ran) == dict(zip(files, ["held", "skipped", "skipped", "violated"], strict=True))
+    assert outcomes(ran) == dict(zip(files, ["skipped", "skipped", "skipped", "violated"], strict=True))
     assert "no_such_option" in ran.issues("settings_ignored")[0]["message"]
     ran = guard({"mypy.ini": "[mypy]\nfiles = legacy.py"})
     assert outcomes(ran) == dict(zip(files, ["skipped", "skipped", "violated", "skipped"], strict=True))

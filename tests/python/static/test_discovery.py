@@ -6,8 +6,6 @@ from invar_core import Outcome, Status, UsageError
 from invar_python.static import check_rules
 from invar_python.static.paths import matches
 
-CONTRACTED = "from invar_runtime import pre\n@pre(lambda x: x > 0)\ndef f(x): return x\n"
-
 
 def empty(*paths):
     return dict.fromkeys(paths, "")
@@ -39,11 +37,18 @@ def test_a_given_path_is_checked_though_excluded(selected):
     assert selected(files, "tests", ".tools/c.py") == [".tools/c.py", "tests/unit/test_a.py", "tests/unit/tests/b.py"]
 
 
-@pytest.mark.parametrize("folder", ["build", "scripts", "templates", "test", "vendor"])
-def test_contracts_in_a_folder_left_out_draw_a_note(scan, folder):
-    [note] = check_rules(scan({f"{folder}/deep/a.py": CONTRACTED, "dist/b.py": "", "c.py": ""})).notes
-    assert f"invar guard {folder}" in note
+@pytest.mark.parametrize("folder", ["build", "scripts", "templates", "test", "tests", "vendor", ".tools"])
+def test_a_folder_of_code_that_is_left_out_is_named(scan, folder):
+    no_code = empty("dist/b.whl", ".venv/pyvenv.cfg", ".venv/bin/d.py", ".git/hooks/e.py", "c.py")
+    [note] = check_rules(scan(no_code | empty(f"{folder}/deep/a.py"))).notes
+    assert note == f"Left out by default: {folder}/. To check a folder, name it: `invar guard {folder}`."
     assert not check_rules(scan(None, folder)).notes
+
+
+def test_an_excluded_folder_is_named(scan):
+    files = empty("old/a.py", "app/old/b.py", "c.py") | {"invar.toml": "[guard]\nexclude_paths = ['old']"}
+    [note] = check_rules(scan(files)).notes
+    assert note.startswith("Left out by exclude_paths: app/old/, old/.")
 
 
 def test_a_default_exclude_inside_a_package_or_zone_is_code(selected):

@@ -5,19 +5,22 @@ import os
 import re
 import sys
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from mypy.defaults import RECURSION_LIMIT
+from mypy.options import Options
 
-from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Severity
+from invar_core import Basis, Cache, Check, Issue, Location, Outcome, Remediation, Severity, code_fingerprint, digest
 from invar_python import findings
 from invar_verify_mypy.builds import Analysis, Message, Module, batches
 from invar_verify_mypy.implicit import without_implicit_names
 from invar_verify_mypy.planning import KIND
 from invar_verify_mypy.settings import Settings, UnusableSettings
 from invar_verify_mypy.storage import cache_folder
+from invar_verify_mypy.unread import unread_code
 
 _MISSING_MODULE = re.compile(r'module named "(\w+)')
 
@@ -40,6 +43,7 @@ def run(payload: dict[str, Any]) -> Any:
     checks += [Check(path, KIND, Outcome.UNCHECKED, detail=why) for path, why in analysis.refusals.items()]
     issues = [Issue("settings_ignored", Severity.WARN, config, settings.complaints)] if settings.complaints else []
     own_names, annotated = {module.name.partition(".")[0] for module in modules.values()}, set(payload["annotated"])
+    memory = Cache(Path(payload["cache"], "unread") if payload["cache"] else None)
     for path, messages in analysis.messages.items():
         errors = without_implicit_names(path, messages)
         if not config:
@@ -47,6 +51,9 @@ def run(payload: dict[str, Any]) -> Any:
         issues += [_issue(path, each) for each in errors]
         if errors:
             checks.append(Check(path, KIND, Outcome.VIOLATED, detail=f"{len(errors)} type error(s)"))
+        elif unread := _unread(path, settings.by_file[path], memory):
+            detail = f"mypy found no error, but did not read {unread}"
+            checks.append(Check(path, KIND, Outcome.SKIPPED, detail=detail))
         else:
             checks.append(Check(path, KIND, Outcome.HELD, Basis.OBSERVED, "mypy found no error"))
     read = {*analysis.inputs, *selected, *(f"{path}i" for path in selected), *_plugin_files(settings, modules)}
@@ -62,6 +69,21 @@ def _analysed(groups: list[list[Module]], settings: Settings, payload: dict[str,
         for group in groups:
             analysis.check(group)
     return analysis
+
+
+def _unread(path: str, options: Options, memory: Cache) -> str:
+    """Remembered, or an edit of one file would have every file parsed again."""
+    source = Path(path).read_bytes()
+    facts = (options.check_untyped_defs, options.platform, options.python_version, options.always_true)
+    key = digest(source, repr((*facts, options.always_false)), _own_code())
+    if (unread := memory.get(path, key)) is None:
+        memory.put(path, key, unread := unread_code(source, options))
+    return str(unread)
+
+
+@cache
+def _own_code() -> str:
+    return code_fingerprint(__name__)
 
 
 def _plugin_files(settings: Settings, modules: dict[str, Module]) -> list[str]:

@@ -22,11 +22,15 @@ class UnusableSettings(Exception):
 
 
 class Settings:
-    """`complaints` are mypy's warnings about settings that it could still use."""
+    """`complaints` are mypy's warnings about settings that it could still use.
+
+    `by_file` has the options in force for each file that `why_left_out` did not leave out.
+    """
 
     def __init__(self, config: str | None) -> None:
         self.config = config
         self.complaints = ""
+        self.by_file: dict[str, Options] = {}
         self._targets: set[str] = set()
         self._files = FileSystemCache()
         self.options = options = self._read(config) if config else _defaults()
@@ -49,6 +53,7 @@ class Settings:
         options = self.options.clone_for_module(module) if self.config else self.options
         text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
         inline, _ = parse_mypy_comments(get_mypy_comments(text), options)
+        self.by_file[path] = options.apply_changes(inline) if inline else options
         if inline.get("ignore_errors") or _IGNORED_FROM_THE_TOP.match(text):
             return "a comment in it turns mypy off"
         return f"{self.config} ignores its errors" if inline.get("ignore_errors", options.ignore_errors) else ""

@@ -1,27 +1,31 @@
 """The shape of a target's arguments, from its annotations, its doctests, its preconditions and `@strategy`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, tzinfo
-from inspect import Parameter
+from inspect import Parameter, isroutine
 from typing import Any, TypeGuard
 from zoneinfo import ZoneInfo
 
 from attrs import evolve
 
 from invar_core import nearest, read_signature
+from invar_python.contracts.examples import Observed
 from invar_python.contracts.target import NotCallable, Target
 from invar_python.inputs.annotations import Scope, Unsupported
-from invar_python.inputs.classes import constructor_parameters, field_of, names_in
+from invar_python.inputs.classes import constructor_parameters, field_of, names_in, steered_field
 from invar_python.inputs.constants import Constants, constants_of
 from invar_python.inputs.histories import with_history
 from invar_python.inputs.narrowing import narrowed
-from invar_python.inputs.shapes import Choice, Field, Record, Shape, shapes_in
+from invar_python.inputs.recipes import DOCTEST_TIE
+from invar_python.inputs.shapes import Choice, Field, OneOf, Record, Shape, shapes_in
 from invar_python.inputs.standard_types import named_zones
-from invar_python.inputs.steering import BadStrategy, listed_values, steered
+from invar_python.inputs.steering import BadStrategy, strategies_of
 
 _ZONE_WORDS = {"tzinfo", "utcoffset", "astimezone"}
 _MAX_ZONES = 4
+_COLLECTIONS = (list, tuple, set, frozenset, dict)
 
 
 def parameters_of(target: Target) -> list[Parameter]:
@@ -33,15 +37,17 @@ def parameters_of(target: Target) -> list[Parameter]:
     return parameters
 
 
-def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constants: Constants, seed: int) -> Record:
-    """`calls` are the arguments that the doctests gave. Raises `NotCallable`."""
-    parameters = parameters_of(target)
+def arguments_shape(target: Target, observed: Observed, constants: Constants, seed: int) -> Record:
+    """Raises `NotCallable`."""
+    parameters, calls = parameters_of(target), observed.calls
     strategies = target.marker("__invar_strategies__") or {}
+    if target.style == "constructor":
+        strategies = {**strategies_of(target.owner), **strategies}
     names = names_in(target.contracts.function, target.owner)
     values = [value for call in calls for value in call.values()]
     has_zones = bool(_ZONE_WORDS & constants.names) or any(getattr(each, "tzinfo", None) for each in values)
     zones = _zones_with_names([*values, *constants.values], constants.names)
-    scope = Scope(names=names, owner=target.owner, has_zones=has_zones, zones=zones)
+    scope = Scope(names=names, owner=target.owner, has_zones=has_zones, zones=zones, calls=observed.others, seed=seed)
     # A predicate that reads an iterator would use it up.
     clauses = (*target.contracts.preconditions, *target.contracts.postconditions)
     mentioned = {word for clause in clauses for word in re.findall(r"\w+", clause.source)}
@@ -51,27 +57,28 @@ def arguments_shape(target: Target, calls: Sequence[Mapping[str, Any]], constant
     try:
         for name in strategies.keys() - {each.name for each in parameters}:
             raise BadStrategy(f"there is no parameter `{name}`. {nearest(name, [each.name for each in parameters])}")
+        tied = _tied_fields([parameter for parameter in parameters if parameter.name not in strategies], calls, scope)
         fields = [
-            _field(
+            tied.get(each.name)
+            or steered_field(
                 each,
                 evolve(
                     scope, has_iterators=each.name not in mentioned, method=target.attribute if each is receiver else ""
                 ),
                 [call[each.name] for call in calls if each.name in call],
                 strategies,
-                seed,
             )
             for each in (parameters[1:] if target.style == "classmethod" else parameters)
         ]
     except BadStrategy as error:
         raise NotCallable(f"its @strategy cannot be followed: {error}".strip()) from None
     except Unsupported as error:
-        advice = "Annotate it with a type that can be built, list values in @strategy, or add a doctest that calls it"
+        advice = "Annotate it with a type that can be built, list values in @strategy, or add doctests that vary it"
         raise NotCallable(f"no input can be made for {error}. {advice}") from None
     if target.style == "classmethod":
         fields.insert(0, Field(parameters[0].name, Choice((target.owner,)), parameters[0].kind))
     elif fields and target.style not in ("function", "constructor"):
-        fields[0] = evolve(fields[0], shape=with_history(fields[0].shape, scope))
+        fields[0] = evolve(fields[0], shape=with_history(fields[0].shape, scope, [target.attribute, *mentioned]))
     required = {word for clause in target.contracts.preconditions for word in re.findall(r"\w+", clause.source)}
     fields = [
         evolve(each, shape=with_history(each.shape, scope)) if _needs_history(each, required) else each
@@ -100,12 +107,42 @@ def _is_instance(shape: Shape) -> TypeGuard[Record]:
     return isinstance(shape, Record) and isinstance(shape.factory, type)
 
 
-def _field(parameter: Parameter, scope: Scope, examples: list[Any], strategies: Mapping[str, Any], seed: int) -> Field:
-    if parameter.name not in strategies:
-        return field_of(parameter, scope, examples)
-    options = strategies[parameter.name]
-    if listed := listed_values(options, seed):
-        return Field(parameter.name, listed, parameter.kind)
-    if parameter.annotation is parameter.empty and isinstance(options, Mapping):
-        examples = [*examples, *(options[key] for key in ("min_value", "max_value") if key in options)]
-    return steered(field_of(parameter, scope, examples), options)
+def _tied_fields(parameters: list[Parameter], calls: Sequence[Mapping[str, Any]], scope: Scope) -> dict[str, Field]:
+    """Unannotated parameters whose types differ from doctest to doctest. One input keeps to one doctest's types.
+
+    `add(1, 2)` and `add("a", "b")` do not make `add(1, "b")` valid, and one doctest's lambda suits only its own data.
+    """
+    mixed = [
+        parameter
+        for parameter in parameters
+        if parameter.annotation is parameter.empty and type(parameter.default) is not object
+        if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+        if all(parameter.name in call for call in calls)
+        if len({_kind(call[parameter.name]) for call in calls if _is_telling(call[parameter.name])}) > 1
+    ]
+    if len(mixed) < 2:
+        return {}
+    groups = defaultdict(list)
+    for call in calls:
+        groups[tuple(_kind(call[parameter.name]) for parameter in mixed)].append(call)
+
+    def member(parameter: Parameter, values: list[Any]) -> Shape:
+        if not any(map(_is_telling, values)):
+            return Choice(tuple(values[:1]), is_complete=False)
+        return field_of(parameter.replace(default=parameter.empty), scope, values).shape
+
+    fields = {}
+    for parameter in mixed:
+        members = tuple(member(parameter, [call[parameter.name] for call in group]) for group in groups.values())
+        fields[parameter.name] = Field(parameter.name, OneOf(members, False, tie=DOCTEST_TIE), parameter.kind)
+    return fields
+
+
+def _is_telling(value: Any) -> bool:
+    return value is not None and not (type(value) in _COLLECTIONS and not value)
+
+
+def _kind(value: Any) -> object:
+    if type(value) in _COLLECTIONS:
+        return type(value), frozenset(map(type, value))
+    return id(value) if isroutine(value) else type(value)

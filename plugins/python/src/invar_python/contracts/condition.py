@@ -14,6 +14,7 @@ from invar_python.contracts.completion import BLOCK_METHODS, block_for
 from invar_python.contracts.readers import NOTED_VIOLATIONS, Breach, extras, invariants_of, library_breach_of
 from invar_python.contracts.target import Target
 from invar_python.harness.trials import PASSED, REFUSED, Trial, Verdict
+from invar_python.inputs.function_source import DOCTEST_FILE
 from invar_python.inputs.shapes import Record
 from invar_runtime import (
     ContractViolation,
@@ -122,6 +123,8 @@ class ContractBreaks:
             return Trial(Verdict.FOUND, ("invariant", clause), error)
         frames = list(traceback.walk_tb(error.__traceback__))
         codes = [frame.f_code for frame, _ in frames]
+        if any(code.co_filename.startswith(DOCTEST_FILE) for code in codes) and not isinstance(error, contracts.raises):
+            return Trial(Verdict.REFUSED, error=error)  # a doctest's own function does not suit these arguments
         # An iterator that the body returned fails after the body has ended.
         consumers = (ContractBreaks._finish.__code__, ContractBreaks.list_of.__code__) if self._returns_iterator else ()
         is_inside = any(code is each for code in codes for each in (self._code, *consumers))

@@ -14,10 +14,9 @@ from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.readers import Breach, breach_of, extras
 from invar_python.contracts.target import Target
 from invar_python.harness.ownership import project_path
-from invar_python.harness.sandbox import SANDBOX
 from invar_python.harness.search import Example, Search
 from invar_python.harness.trials import Trial, Verdict
-from invar_python.inputs.recipes import encode, is_ordinary
+from invar_python.inputs.recipes import is_ordinary
 from invar_python.inputs.rendering import Renderer
 from invar_python.inputs.shapes import Recipe, Record
 from invar_runtime import InvariantViolation, inspection
@@ -61,23 +60,15 @@ def call_source(target: Target, shape: Record, recipe: Recipe, trial: Trial | No
     return to_its_end(call, is_async=is_async, is_generator=is_generator, block=block_for(target.outer))
 
 
-def replays(search: Search, condition: ContractBreaks, target: Target, found: Example) -> bool:
-    """Whether the text of the call fails as the input did."""
-    source = call_source(target, search.shape, found.recipe, found.trial).replace(f"{RUN}(", "__run__(", 1)
+def pasted(source: str, condition: ContractBreaks, target: Target) -> Trial:
+    """How the text of a call goes in the function's module."""
+    source = source.replace(f"{RUN}(", "__run__(", 1)
     source = re.sub(r"^list\(", "__list__(", source) if target.returns_iterator else source
     names = {**vars(target.module), "__run__": condition.run_async, "__list__": condition.list_of}
-
-    def work() -> Trial:
-        SANDBOX.is_closed = True
-        try:
-            return condition.judge(lambda: eval(source, names))
-        finally:
-            SANDBOX.is_closed = False
-
-    return search.watched(work, encode(found.recipe), is_patient=True).kind == found.trial.kind
+    return condition.judge(lambda: eval(source, names))
 
 
-def issue_for(target: Target, search: Search, found: Example, place: Location, *, is_repeatable: bool) -> Issue:
+def issue_for(target: Target, search: Search, found: Example, place: Location) -> Issue:
     call = call_source(target, search.shape, found.recipe, found.trial)
     fault = _fault(target, found.trial, search.budget.call_seconds)
     message, remediations = f"{_cut(call)} {fault.what_happened}", fault.remediations
@@ -92,8 +83,6 @@ def issue_for(target: Target, search: Search, found: Example, place: Location, *
         )
         advice = f"If NaN and the infinities cannot occur, say so in @pre: require {test}."
         remediations = (Remediation("ADD_PRECONDITION", advice, {"parameter": name}), *remediations)
-    if not is_repeatable:
-        message += ". The same call did not fail a second time, so the function depends on state or chance"
     evidence = {"call": call, **fault.evidence}
     subject = f"{place.file}::{target.name}"
     return Issue(fault.code, Severity.BLOCK, subject, message, _location(found.trial, place), evidence, remediations)

@@ -2,24 +2,27 @@
 
 import copy
 import inspect
+import linecache
 import re
 import sys
 from contextlib import suppress
 from functools import partial
 from textwrap import dedent
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from attrs import define, field
 
-from invar_core import leave_note
+from invar_core import digest, leave_note
 from invar_python.contracts.readers import extras
 from invar_python.contracts.target import Target
+from invar_python.harness.ownership import is_project_file
 from invar_python.harness.sandbox import SANDBOX
 from invar_python.harness.search import Search
 from invar_python.harness.trials import PASSED, Trial, Verdict
 from invar_python.harness.watchdog import OutOfTime, time_limit
 from invar_python.inputs.classes import constructor_of
+from invar_python.inputs.function_source import DOCTEST_FILE
 from invar_python.inputs.recipes import encode
 from invar_python.notes import CALL_NOTE
 
@@ -31,8 +34,11 @@ _SECONDS = 1.0
 
 @define
 class Observed:
+    """`calls` are those of the function, and `others` those of constructors and methods, by their code."""
+
     calls: list[dict[str, Any]] = field(factory=list)
     constructions: dict[int, tuple[object, dict[str, Any]]] = field(factory=dict)
+    others: dict[CodeType, list[dict[str, Any]]] = field(factory=dict)
 
 
 def observe_doctests(target: Target) -> Observed:
@@ -44,13 +50,18 @@ def observe_doctests(target: Target) -> Observed:
     def on_event(frame: FrameType, event: str, _: Any) -> None:
         code = frame.f_code
         is_first_entry = event == "call" and frame.f_lineno <= _first_line(frame)
-        if is_first_entry and (code is wanted or code.co_name == "__init__"):
-            arguments = dict(frame.f_locals)
-            if code.co_name == "__init__" and code.co_argcount:
-                made = arguments[code.co_varnames[0]]
-                observed.constructions.setdefault(id(made), (made, arguments))
-            if code is wanted and len(observed.calls) < _MAX_CALLS:
-                observed.calls.append({name: _snapshot(value, observed) for name, value in arguments.items()})
+        if not is_first_entry or not (code is wanted or code.co_name == "__init__" or _is_own_method(code)):
+            return
+        arguments = dict(frame.f_locals)
+        if code.co_name == "__init__" and code.co_argcount:
+            made = arguments[code.co_varnames[0]]
+            observed.constructions.setdefault(id(made), (made, arguments))
+        if code is wanted and len(observed.calls) < _MAX_CALLS:
+            observed.calls.append({name: _snapshot(value, observed) for name, value in arguments.items()})
+        if len(calls := observed.others.setdefault(code, [])) < _MAX_CALLS:
+            is_ours = code.co_filename.startswith("<") or is_project_file(code.co_filename)
+            given = list(arguments.items())[1:] if is_ours else ()
+            calls.append({name: _snapshot(value, observed) for name, value in given})
 
     docstrings = [getattr(each, "__doc__", None) for each in (target.contracts.function, target.owner, target.module)]
     for docstring in docstrings:
@@ -85,6 +96,10 @@ def failed_example(target: Target, search: Search) -> tuple[str, Trial] | None:
     return None
 
 
+def _is_own_method(code: CodeType) -> bool:
+    return "." in code.co_qualname and "<" not in code.co_qualname and is_project_file(code.co_filename)
+
+
 def _first_line(frame: FrameType) -> int:
     """A generator that resumes also raises a call event, but further down."""
     return next(line for _, _, line in frame.f_code.co_lines() if line)
@@ -92,9 +107,16 @@ def _first_line(frame: FrameType) -> int:
 
 def _snapshot(value: Any, observed: Observed) -> Any:
     try:
-        return value if id(value) in observed.constructions else copy.deepcopy(value)
+        return value if id(value) in observed.constructions or type(value) is object else copy.deepcopy(value)
     except Exception:
         return value
+
+
+def _compiled(source: str) -> CodeType:
+    """Its text stays at hand, so that a function that it defines can be written into a counterexample."""
+    name = f"{DOCTEST_FILE}{digest(source)}>"
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+    return compile(source, name, "exec")
 
 
 def _run(docstring: str, names: dict[str, Any], on_event: Any) -> None:
@@ -106,7 +128,7 @@ def _run(docstring: str, names: dict[str, Any], on_event: Any) -> None:
             SANDBOX.is_closed = "asyncio" not in source
             sys.setprofile(on_event)
             try:
-                exec(source, names)
+                exec(_compiled(source), names)
             except OutOfTime:
                 raise
             except BaseException:

@@ -1,21 +1,26 @@
 """The job that verifies one function's contract."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 from invar_core import Issue, Outcome, Remediation, Severity, describe_exception
-from invar_python.contracts.evidence import call_source, forbidden_effect, issue_for, replays
+from invar_python.contracts.condition import ContractBreaks
+from invar_python.contracts.evidence import call_source, forbidden_effect, issue_for, pasted
 from invar_python.contracts.examples import EXAMPLES_NOTE, failed_example
+from invar_python.contracts.readers import readers_in_use
 from invar_python.contracts.subject import subject_of
-from invar_python.contracts.target import NotCallable, Target
+from invar_python.contracts.target import NotCallable, Target, find_target
 from invar_python.contracts.verdict import outcome_of
 from invar_python.contracts.verification import Verification
 from invar_python.harness.hunt import Hunt
 from invar_python.harness.search import PATIENT, Example, Search, SearchOver
 from invar_python.harness.trials import Trial, Verdict
+from invar_python.inputs.constants import constants_of
 from invar_python.inputs.recipes import decode, encode
-from invar_python.inputs.shapes import Recipe
+from invar_python.inputs.shapes import Recipe, Record
 
 
 def verify(payload: dict[str, Any]) -> Any:
@@ -35,12 +40,9 @@ class _OfFunction(Verification):
             )
             found = search.found
             failed = None if found else failed_example(target, search)
-            is_concrete = found is not None and found.trial.verdict == Verdict.FOUND and found.trial.kind != ("death",)
-            is_repeatable = not (found and is_concrete) or replays(search, condition, target, found)
         if found:
             self._kept.add(self._subject, encode(found.recipe))
-            issue = issue_for(target, search, found, self._place, is_repeatable=is_repeatable)
-            return self.settled(Outcome.VIOLATED, f"refuted by {result.finder}", issue)
+            return self.refuted(result.finder, issue_for(target, search, found, self._place), found)
         if failed:
             return self._example_outcome(*failed)
         if target.switched_off:
@@ -53,6 +55,12 @@ class _OfFunction(Verification):
         is_timed = any(effort.ran_out_of_time for effort in result.efforts.values())
         inputs = list(map(encode, search.valid)) if basis and self._payload["wants_inputs"] else None
         return self.settled(outcome, detail, *issues, basis=basis, repeatable=not is_timed, data=inputs)
+
+    def _pasted(self, module: ModuleType, calls: list[str]) -> Callable[[], Trial]:
+        readers_in_use(self._payload["libraries"])
+        target = find_target(module, self._function["name"], self._function["line"])
+        condition = ContractBreaks(target, Record(()), constants_of([target.outer, target.owner]).names)
+        return partial(pasted, calls[0], condition, target)
 
     def _example_outcome(self, source: str, trial: Trial) -> Any:
         if trial.verdict != Verdict.FOUND:

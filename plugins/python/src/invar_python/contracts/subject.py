@@ -79,7 +79,7 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
     constants = constants_of([target.outer, target.owner, *_annotated_classes(target), *_predicates(target)])
     # An object that stands for a function may run code that nothing here leads to.
     constants.is_self_contained &= hasattr(target.contracts.function, "__code__")
-    shape = _with_omissions(arguments_shape(target, observed.calls, constants, budget.seed), target)
+    shape = _with_omissions(arguments_shape(target, observed, constants, budget.seed), target)
     # Generated arguments never share an object, but a caller's may.
     constants.is_self_contained &= not (constants.changes_objects and _may_share_an_object(shape))
     return Subject(

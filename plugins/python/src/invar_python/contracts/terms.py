@@ -91,7 +91,7 @@ class Terms:
 
     def unmakeable(self) -> set[str]:
         """The parameters for which no value can be made."""
-        names, scope = set(), Scope(names=self._names, owner=self.owner)
+        names, scope = set(), Scope(names=self._names, owner=self.owner, calls=self._observed.others)
         for each in (each for each in self.parameters if each.name not in self.strategies):
             try:
                 field_of(each, scope, [call[each.name] for call in self._observed.calls if each.name in call])
@@ -107,7 +107,7 @@ class Terms:
         own = {each.name: getattr(self._target, each.name) for each in fields(Target)}
         strategies = {**(self.strategies if is_steered else {}), **dict.fromkeys(blank, (None,))}
         target = _Steered(**own, strategies=strategies)
-        shape = arguments_shape(target, self._observed.calls, constants_of([*self.code, target.outer]), self._seed)
+        shape = arguments_shape(target, self._observed, constants_of([*self.code, target.outer]), self._seed)
         if not (shape.fields and (last := shape.fields[-1]).kind is Parameter.VAR_KEYWORD):
             return shape
         texts = {each for each in constants_of([*self.code, *rival]).values if type(each) is str}

@@ -7,6 +7,7 @@ from invar_python.contracts.completion import block_for
 from invar_python.contracts.evidence import call_source
 from invar_python.contracts.readers import library_breach_of
 from invar_python.contracts.target import Target
+from invar_python.contracts.variety import variety_of
 from invar_python.harness.hunt import Hunt
 from invar_python.harness.search import Search
 from invar_python.harness.trials import Verdict
@@ -29,9 +30,17 @@ def outcome_of(
         is_generator or target.returns_iterator or block_for(target.outer) or search.too_slow is not None
     ):
         basis = Basis.SEARCHED
-    if basis != Basis.PROVED and len(search.valid) <= starts:
-        basis = Basis.EXAMPLES
-    return Outcome.HELD, basis, str(hunt)
+    if basis == Basis.PROVED:
+        return Outcome.HELD, basis, str(hunt)
+    # The solver's inputs each stand for a path, so only a sampler's show how much varied.
+    is_sampled = Basis.SAMPLED in claims and Basis.PROVED not in claims
+    variety = variety_of(search.shape, search.valid, target.contracts.preconditions, is_sampled=is_sampled)
+    if variety.problem:
+        return Outcome.UNCHECKED, None, variety.problem
+    if variety.from_doctests:
+        names = ", ".join(map(str, variety.from_doctests))
+        return Outcome.HELD, Basis.EXAMPLES, f"{hunt}; only the doctests gave values for {names}"
+    return Outcome.HELD, Basis.EXAMPLES if len(search.valid) <= starts else basis, str(hunt)
 
 
 def _why_unchecked(target: Target, search: Search, hunt: Hunt) -> str:

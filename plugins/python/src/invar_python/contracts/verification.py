@@ -2,14 +2,19 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from invar_core import Basis, Check, Issue, Location, Outcome
+from invar_python.contracts.replay import difference, signature_of
 from invar_python.contracts.subject import load_searchers
 from invar_python.contracts.target import NoContract, NotCallable, Skipped, SwitchedOff
 from invar_python.harness.isolation import isolated
 from invar_python.harness.loading import ImportFailure, findings, load_module
+from invar_python.harness.search import Budget, Example
+from invar_python.harness.trials import Trial, Verdict
+from invar_python.inputs.recipes import encode
 from invar_python.kept import Kept
 
 
@@ -29,7 +34,19 @@ class Verification(ABC):
             module = load_module(self._payload["module"])
         except ImportFailure as failure:
             return self.settled(Outcome.UNCHECKED, str(failure), repeatable=False)
-        return isolated(lambda: self._verdict(module))
+        result = isolated(lambda: self._verdict(module))
+        # A second copy of the worker has none of the state that the search's calls left behind.
+        if (replay := result.pop("replay", None)) and (instead := isolated(lambda: self._difference(module, replay))):
+            result["report"]["issues"][0]["message"] += f". Run a second time, alone and from this text, it {instead}"
+        return result
+
+    def refuted(self, finder: str, issue: Issue, found: Example) -> Any:
+        """With what it takes to replay the counterexample, unless it hangs or ends the process."""
+        result = self.settled(Outcome.VIOLATED, f"refuted by {finder}", issue)
+        if found.trial.verdict == Verdict.FOUND and found.trial.kind != ("death",):
+            calls = issue.evidence.get("sequence") or [issue.evidence["call"]]
+            result["replay"] = {"calls": calls, "signature": signature_of(found.trial), "recipe": encode(found.recipe)}
+        return result
 
     def settled(self, outcome: Outcome, detail: str, *issues: Issue, basis: Basis | None = None, **options: Any) -> Any:
         return findings([Check(self._subject, "contract", outcome, basis, detail)], issues, **options)
@@ -44,6 +61,14 @@ class Verification(ABC):
             return self.settled(Outcome.UNCHECKED, str(error)) if self._function["is_certain"] else findings([])
         except NotCallable as error:
             return self.settled(Outcome.UNCHECKED, str(error), repeatable=not isinstance(error, SwitchedOff))
+
+    def _difference(self, module: ModuleType, replay: dict[str, Any]) -> str:
+        warnings.simplefilter("ignore")
+        return difference(self._pasted(module, replay["calls"]), replay, Budget(**self._payload["budget"]))
+
+    @abstractmethod
+    def _pasted(self, module: ModuleType, calls: list[str]) -> Callable[[], Trial]:
+        """What runs and judges the printed calls."""
 
     @abstractmethod
     def _search(self, module: ModuleType) -> Any:

@@ -2,16 +2,17 @@
 
 import collections
 import collections.abc as abc
+import contextlib
 import datetime
 import enum
 import functools
+import inspect
 import itertools
 import operator
 import sys
 import types
 import typing
 from collections.abc import Mapping
-from contextlib import suppress
 from decimal import Decimal
 from typing import Any, get_args, get_origin
 from zoneinfo import ZoneInfo
@@ -24,6 +25,7 @@ from invar_python.inputs.streams import async_stream, stream
 from invar_python.inputs.type_checking import TypeCheckingNames
 
 MAX_DEPTH = 8
+NO_ANNOTATION = "no annotation"
 _CONTAINERS: dict[Any, Any] = {
     **{kind: kind for kind in (list, set, frozenset, collections.deque)},
     **dict.fromkeys((abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable, abc.Container), list),
@@ -38,6 +40,11 @@ _CONTAINERS: dict[Any, Any] = {
 _MAPPINGS: dict[Any, Any] = {
     **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping, collections.defaultdict), dict),
     collections.OrderedDict: collections.OrderedDict,
+}
+# Classes that wrap a mapping, each with how its type arguments give the mapping's.
+_OF_A_MAPPING: dict[Any, abc.Callable[[tuple[Any, ...]], tuple[Any, ...]]] = {
+    **dict.fromkeys((abc.ItemsView, abc.KeysView, abc.MappingView, collections.ChainMap), tuple),
+    abc.ValuesView: lambda arguments: (int, *arguments),
 }
 _TRANSPARENT_WRAPPERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final")
 _USUAL_SIZES = (8, 4, 3, 2)
@@ -69,7 +76,14 @@ class Scope:
     has_iterators: bool = False
     method: str = ""
     """The method whose `self` is being made."""
+    calls: Mapping[types.CodeType, list[dict[str, Any]]] = field(factory=dict)
+    """The arguments that the doctests gave to constructors and methods."""
+    seed: int = 0
     known: dict[Any, Shape | Unsupported] = field(factory=dict)
+
+    def examples(self, function: Any, parameter: str) -> list[Any]:
+        calls = self.calls.get(inspect.unwrap(function).__code__, ())
+        return [call[parameter] for call in calls if parameter in call]
 
     def repeats(self, named: Any) -> bool:
         path = (*self.enclosing, named)
@@ -90,13 +104,15 @@ class Scope:
         if isinstance(annotation, typing.TypeVar):
             return self.variables.get(annotation, annotation)
         if get_origin(annotation) and (free := getattr(annotation, "__parameters__", ())):
-            with suppress(TypeError):
+            with contextlib.suppress(TypeError):
                 return annotation[tuple(self.variables.get(each, each) for each in free)]
         return annotation
 
 
 def describe(annotation: Any) -> str:
-    return annotation.__qualname__ if isinstance(annotation, type) else str(annotation).removeprefix("typing.")
+    if isinstance(annotation, type | types.FunctionType):
+        return annotation.__qualname__
+    return str(annotation).removeprefix("typing.").removeprefix("typing_extensions.")
 
 
 def names_of(thing: Any) -> Mapping[str, Any]:
@@ -118,7 +134,7 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
     if isinstance(annotation, str | typing.ForwardRef):
         return _resolved(annotation, scope)
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
-    if type(origin).__hash__ is None:
+    if type(origin).__hash__ is None or _is_unpacked(annotation):
         raise Unsupported(describe(annotation))
     if origin in STANDARD_SHAPES:
         is_aware = origin is datetime.datetime and scope.has_zones
@@ -127,19 +143,28 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
         return Choice(zones, is_complete=False)
     if origin in (Any, object, abc.Hashable):
         return _PLAIN if origin is abc.Hashable else ANYTHING
-    if origin in (typing.Union, types.UnionType):
+    if origin in (typing.Union, types.UnionType) and arguments:
         return one_of(sorted(arguments, key=lambda member: member is not type(None)), scope)
-    if origin is typing.Literal:
+    if _special_name(origin) == "Literal" and arguments:
         return Choice(arguments)
+    if _special_name(origin) in ("TypeGuard", "TypeIs"):  # the result of a callable
+        return STANDARD_SHAPES[bool]
+    if _special_name(origin) in ("Buffer", "ByteString"):
+        return one_of((bytes, bytearray), scope, is_complete=False)
+    if origin is typing.IO:
+        return shape_of(typing.BinaryIO if arguments == (bytes,) else typing.TextIO, scope)
+    if origin in _OF_A_MAPPING:
+        pair = _OF_A_MAPPING[origin](arguments) if arguments else ()
+        mapping = Field("mapping", _collection(dict, pair, annotation, scope), inspect.Parameter.POSITIONAL_ONLY)
+        return Record((mapping,), factory=origin, is_transparent=False)
+    if origin in (contextlib.AbstractContextManager, contextlib.AbstractAsyncContextManager):
+        entered = Field("enter_result", shape_of(arguments[0] if arguments else Any, scope))
+        return Record((entered,), factory=contextlib.nullcontext, is_transparent=False)
     if origin is typing.LiteralString:
         return Scalar(str)
     if origin is typing.Self and scope.owner:
         return shape_of(scope.owner, scope)
-    if (
-        arguments
-        and getattr(origin, "__name__", "") in _TRANSPARENT_WRAPPERS
-        and origin.__module__.startswith("typing")
-    ):
+    if arguments and _special_name(origin) in _TRANSPARENT_WRAPPERS:
         from invar_python.inputs.metadata import annotated_shape
 
         return annotated_shape(arguments[0], arguments[1:], scope)
@@ -161,8 +186,11 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
         if origin is abc.Callable:
             return callable_shape(arguments[0] if arguments else ..., result, scope)
         return awaitable_shape(result, scope)
-    if origin is type and arguments and isinstance(arguments[0], type):
-        return Choice(arguments[:1], is_complete=False)
+    if origin is type and arguments and isinstance(arguments[0], type) and arguments[0] is not Any:
+        from invar_python.inputs.families import subclasses_of
+
+        classes = [arguments[0], *subclasses_of(arguments[0], scope)]
+        return Choice(tuple(cls for cls in classes if not inspect.isabstract(cls)) or arguments[:1], is_complete=False)
     if isinstance(origin, enum.EnumType) and len(origin):
         return _members(origin)
     if isinstance(origin, type):
@@ -170,6 +198,17 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
 
         return class_shape(origin, arguments, scope)
     raise Unsupported(describe(annotation))
+
+
+def _special_name(form: Any) -> str:
+    """Its name, if it is of `typing`, `collections.abc` or `typing_extensions`, whose forms may be other objects."""
+    is_special = getattr(form, "__module__", "") in ("typing", "typing_extensions", "collections.abc")
+    return getattr(form, "__name__", "") if is_special and not isinstance(form, typing.TypeVar) else ""
+
+
+def _is_unpacked(annotation: Any) -> bool:
+    """`*tuple[int, ...]` inside another tuple stands for several items, not for one."""
+    return getattr(annotation, "__unpacked__", False) is True
 
 
 def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = True) -> OneOf:
@@ -181,9 +220,11 @@ def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = 
         except Unsupported as refusal:
             refusals.append(refusal)
     # None alone would let the contract hold without ever seeing a real value.
-    is_only_none = members == [STANDARD_SHAPES[None]] and refusals and not scope.enclosing
-    if not members or is_only_none:
+    is_only_none = members == [STANDARD_SHAPES[None]] and refusals
+    if not members or (is_only_none and not scope.enclosing):
         raise refusals[0]
+    if is_only_none:
+        members = [stand_in([None], refusals[0])]
     return union(members, is_complete=is_complete and not refusals)
 
 
@@ -193,8 +234,14 @@ def union(members: abc.Iterable[Shape], *, is_complete: bool) -> OneOf:
     return OneOf(tuple(ordered), is_complete=is_complete)
 
 
-def optional(shape: Shape | None) -> Shape:
-    return Choice((OMITTED,), is_complete=False) if shape is None else OneOf((Choice((OMITTED,)), shape))
+def optional(shape: Shape) -> Shape:
+    return OneOf((Choice((OMITTED,)), shape))
+
+
+def stand_in(values: abc.Iterable[Any], refusal: Unsupported) -> Choice:
+    """The few values at hand, for a type that cannot be generated."""
+    reason = str(refusal)
+    return Choice(tuple(values), is_complete=False, gap=reason if reason == NO_ANNOTATION else f"it needs {reason}")
 
 
 def _resolved(reference: str | typing.ForwardRef, scope: Scope) -> Shape:
@@ -224,7 +271,7 @@ def _variable(variable: Any, scope: Scope) -> Shape:
 
 
 def _collection(origin: Any, arguments: tuple[Any, ...], annotation: Any, scope: Scope) -> Shape:
-    if origin is tuple and (annotation == tuple[()] or (arguments and arguments[-1] is not ...)):
+    if origin is tuple and (annotation in (tuple[()], typing.Tuple[()]) or (arguments and arguments[-1] is not ...)):  # noqa: UP006
         return _tuple(arguments, scope)
     inner = evolve(scope, nesting=scope.nesting + 1)
     is_mapping = origin in _MAPPINGS or origin is collections.Counter
@@ -232,10 +279,10 @@ def _collection(origin: Any, arguments: tuple[Any, ...], annotation: Any, scope:
     try:
         pair = (*arguments, int)[:2] if arguments else (str, int)
         element = _tuple(pair, inner) if is_mapping else shape_of(arguments[0] if arguments else int, inner)
-    except Unsupported:
+    except Unsupported as refusal:
         if not scope.enclosing:
             raise
-        return Many(container, STANDARD_SHAPES[None], max_size=0)
+        return Many(container, stand_in([None], refusal), max_size=0)
     items = Many(container, element, usual_size=_USUAL_SIZES[min(scope.nesting, len(_USUAL_SIZES) - 1)])
     if origin is collections.Counter:
         return Record((Field("counts", items),), factory=origin, is_transparent=False)

@@ -3,9 +3,12 @@
 import ast
 import dataclasses
 import inspect
+import pickle
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from inspect import Parameter
+from itertools import chain
 from typing import Any
 
 from attrs import evolve
@@ -14,6 +17,7 @@ from invar_core import read_annotations, read_signature
 from invar_python.contracts.readers import contracts_of, invariants_of
 from invar_python.harness.ownership import is_project_file
 from invar_python.inputs.annotations import (
+    NO_ANNOTATION,
     Scope,
     Unsupported,
     describe,
@@ -22,6 +26,7 @@ from invar_python.inputs.annotations import (
     one_of,
     optional,
     shape_of,
+    stand_in,
     union,
 )
 from invar_python.inputs.containers import container_shape
@@ -32,10 +37,11 @@ from invar_python.inputs.protocols import built_in_shape, implementers, stub_sha
 from invar_python.inputs.recipes import recipe_or_none
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, Record, Shape
 from invar_python.inputs.standard_types import STANDARD_SHAPES
+from invar_python.inputs.steering import listed_values, steered, strategies_of
 
 _BUILT_IN_BASES = (str, int, float, bytes, list, tuple, set, frozenset, dict)
 _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
-_EXTRA_KEYWORDS = Choice(("extra", "other_extra"), is_complete=False)
+_EXTRA_KEYWORDS = ("extra", "other_extra")
 
 
 def class_shape(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
@@ -182,23 +188,43 @@ def field_of(parameter: Parameter, scope: Scope, examples: Sequence[Any] = ()) -
     try:
         shape = _parameter_shape(parameter, scope, examples)
     except Unsupported as refusal:
-        if examples and not is_variadic:
-            shape = Choice(tuple(examples), is_complete=False)
-        elif has_default or (is_variadic and scope.enclosing):
-            return Field(parameter.name, optional(None), parameter.kind)
-        else:
+        may_be_left_out = has_default or (is_variadic and bool(scope.enclosing))
+        given = {} if is_variadic else {_fingerprint(value): value for value in examples}
+        given.pop(_fingerprint(parameter.default), None)
+        if not (values := [OMITTED] * may_be_left_out + list(given.values())):
             raise Unsupported(f"`{parameter.name}`: {refusal}") from None
+        return Field(parameter.name, stand_in(values, refusal), parameter.kind)
     default = recipe_or_none(shape, parameter.default) if has_default else OMITTED
     if default is None or (has_default and not _is_plain_value(parameter.default)):
         return Field(parameter.name, optional(shape), parameter.kind)
     return Field(parameter.name, shape, parameter.kind, default)
 
 
+def steered_field(parameter: Parameter, scope: Scope, examples: Sequence[Any], strategies: Mapping[str, Any]) -> Field:
+    """As `field_of`, within what `@strategy` allows. Raises `BadStrategy` too."""
+    if parameter.name not in strategies:
+        return field_of(parameter, scope, examples)
+    options = strategies[parameter.name]
+    if listed := listed_values(options, scope.seed):
+        return Field(parameter.name, listed, parameter.kind)
+    if parameter.annotation is parameter.empty and isinstance(options, Mapping):
+        examples = [*examples, *(options[key] for key in ("min_value", "max_value") if key in options)]
+    return steered(field_of(parameter, scope, examples), options)
+
+
+def _fingerprint(value: Any) -> object:
+    """The same for copies of one value, whose `==` may give an array or raise."""
+    try:
+        return pickle.dumps(value)
+    except Exception:
+        return id(value)
+
+
 def _is_plain_value(value: Any) -> bool:
     """Whether a recipe gives this very value back, so that leaving it out of a call changes nothing."""
     return (
         value is None
-        or value == ()
+        or (type(value) is tuple and not value)
         or isinstance(value, int | float | str | bytes)
         or hasattr(type(value), "_member_map_")
     )
@@ -208,18 +234,37 @@ def _parameter_shape(parameter: Parameter, scope: Scope, examples: Sequence[Any]
     annotation = parameter.annotation
     if parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD):
         is_keywords = parameter.kind is Parameter.VAR_KEYWORD
+        if (unpacked := _unpacked(annotation, scope)) is not None:
+            return unpacked
         if annotation is parameter.empty:
             annotation = _inferred([item for each in examples for item in (each.values() if is_keywords else each)])
         element = shape_of(annotation, scope)
         if is_keywords:
-            return Many(dict, Record((Field("0", _EXTRA_KEYWORDS), Field("1", element)), "tuple"), max_size=2)
+            keys = Choice(tuple(dict.fromkeys(chain(*examples))) or _EXTRA_KEYWORDS, is_complete=False)
+            entry = Record((Field("0", keys), Field("1", element)), "tuple")
+            return Many(dict, entry, max_size=max(2, len(keys.values)))
         return Many(tuple, element)
     if annotation is not parameter.empty:
         return shape_of(annotation, scope)
-    has_telling_default = parameter.default is not parameter.empty and parameter.default is not None
-    return one_of(
-        [_inferred([*examples, *([parameter.default] if has_telling_default else [])])], scope, is_complete=False
-    )
+    default = [] if parameter.default is parameter.empty or parameter.default is None else [parameter.default]
+    # A sentinel or `None` says only that a value may be missing, not what it would be.
+    given = [value for value in (*examples, *default) if type(value) is not object]
+    if all(value is None for value in given):
+        raise Unsupported(NO_ANNOTATION)
+    return one_of([_inferred(given)], scope, is_complete=False)
+
+
+def _unpacked(annotation: Any, scope: Scope) -> Shape | None:
+    """For `*args: *tuple[int, str]` and `**kwargs: Unpack[Options]`, the shape of all the arguments together."""
+    if isinstance(annotation, str):
+        with suppress(Exception):
+            annotation = eval(f"({annotation},)[0]", {}, scope.names)
+    if getattr(annotation, "__unpacked__", False) is True:
+        return shape_of(typing.get_origin(annotation)[typing.get_args(annotation)], scope)
+    if getattr(typing.get_origin(annotation), "_name", "") != "Unpack":
+        return None
+    [packed] = typing.get_args(annotation)
+    return shape_of(tuple[Any, ...] if isinstance(packed, typing.TypeVarTuple) else packed, scope)
 
 
 def _inferred(values: Iterable[Any]) -> Any:
@@ -229,7 +274,7 @@ def _inferred(values: Iterable[Any]) -> Any:
     for value in values:
         by_type.setdefault(type(value), []).append(value)
     if not by_type or object in by_type:
-        raise Unsupported("no annotation")
+        raise Unsupported(NO_ANNOTATION)
     members: list[Any] = []
     for kind, group in by_type.items():
         if kind in (list, set, frozenset, tuple, dict) and any(group):
@@ -256,7 +301,11 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
     if not (is_project_class(cls) or _is_data_class(cls) or hasattr(cls, "model_fields")):
         raise Unsupported(f"{describe(cls)}, a library's class")
     try:
-        fields = tuple(field_of(each, scope) for each in constructor_parameters(cls))
+        strategies = strategies_of(cls, constructor)
+        fields = tuple(
+            steered_field(parameter, scope, scope.examples(constructor, parameter.name), strategies)
+            for parameter in constructor_parameters(cls)
+        )
     except (Unsupported, ValueError) as refusal:
         raise Unsupported(f"{describe(cls)}, whose constructor takes {refusal}") from None
     record = Record(fields, factory=cls, is_transparent=_is_transparent(cls, constructor), is_wrapper=is_wrapper(cls))
@@ -304,12 +353,14 @@ def _typed_dict(cls: Any, scope: Scope) -> Record:
     for name, annotation in read_annotations(cls).items():
         # `__required_keys__` cannot see into a postponed annotation.
         text = getattr(annotation, "__forward_arg__", "").partition("[")[0].rpartition(".")[2]
-        if text == "Required" or (name in cls.__required_keys__ and text != "NotRequired"):
+        if listed := listed_values(strategies_of(cls).get(name), scope.seed):
+            fields.append(Field(name, listed if name in cls.__required_keys__ else optional(listed)))
+        elif text == "Required" or (name in cls.__required_keys__ and text != "NotRequired"):
             fields.append(Field(name, shape_of(annotation, scope)))
         else:
             field = field_of(Parameter("key", Parameter.KEYWORD_ONLY, default=object(), annotation=annotation), scope)
             fields.append(evolve(field, name=name))
-    return Record(tuple(fields), "dict")
+    return Record(tuple(fields), "dict", title=cls.__qualname__)
 
 
 def _is_data_class(cls: type) -> bool:

@@ -1,8 +1,9 @@
 """Objects with a past. Some states, such as a full queue, are reached only by calling methods after the constructor."""
 
+import builtins
 import inspect
-from collections.abc import Callable, Iterator
-from types import FunctionType
+from collections.abc import Callable, Iterable
+from types import CodeType, FunctionType
 from typing import Any
 
 from attrs import define, evolve
@@ -13,22 +14,34 @@ from invar_python.harness.sandbox import SANDBOX, SideEffect
 from invar_python.harness.trials import BrokenHistory
 from invar_python.harness.watchdog import OutOfTime
 from invar_python.inputs.annotations import Scope, Unsupported, joined
-from invar_python.inputs.classes import constructor_names, field_of
+from invar_python.inputs.classes import constructor_names, steered_field
 from invar_python.inputs.constants import changes_objects
 from invar_python.inputs.families import is_project_class
 from invar_python.inputs.narrowing import narrowed
 from invar_python.inputs.shapes import Field, Many, OneOf, Record, Shape
+from invar_python.inputs.steering import BadStrategy, strategies_of
 
 _MAX_FAILURES = 5
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
-def with_history(shape: Shape, scope: Scope) -> Shape:
-    """A transparent record needs none, since its constructor reaches every state."""
+def with_history(shape: Shape, scope: Scope, reads: Iterable[str] = ()) -> Shape:
+    """A transparent record needs none, since its constructor reaches every state.
+
+    `reads` are the attributes and methods that the call under test and its contract use.
+    """
     if not isinstance(shape, Record) or shape.is_transparent or not isinstance(shape.factory, type):
         return shape
     names = joined(constructor_names(shape.factory), scope.names)
-    if not (steps := tuple(_steps(shape.factory, evolve(scope, names=names, owner=shape.factory)))):
+    cls = shape.factory
+    members = {name: each for base in filter(is_project_class, cls.__mro__[::-1]) for name, each in vars(base).items()}
+    steps, refusals = _steps(cls, members, evolve(scope, names=names, owner=cls))
+    read = _names_reached(reads, members)
+    if missed := next((name for name in refusals if read & _names_reached([name], members)), None):
+        advice = f"Annotate {missed}, call it in the doctest, or give it a @strategy or @skip_property_test"
+        what = f"the states that {cls.__qualname__}.{missed} leads to were never tried"
+        shape = evolve(shape, gap=f"{what}, as no input can be made for {refusals[missed]}. {advice}")
+    if not steps:
         return shape
     fields = (Field("start", shape), Field("steps", Many(tuple, OneOf(steps), max_size=12)))
     return Record(fields, "history", _after, is_transparent=False)
@@ -61,20 +74,42 @@ class _Method:
         return step
 
 
-def _steps(cls: type, scope: Scope) -> Iterator[Record]:
-    members = {name: each for base in filter(is_project_class, cls.__mro__[::-1]) for name, each in vars(base).items()}
+def _steps(cls: type, members: dict[str, Any], scope: Scope) -> tuple[tuple[Record, ...], dict[str, Exception]]:
+    """The calls that change the object, and by name why the others of that kind cannot be made."""
+    steps, refusals, inner = [], dict[str, Exception](), evolve(scope, nesting=1)
     for name, method in members.items():
-        is_steered = hasattr(method, "__invar_skip_property_test__") or hasattr(method, "__invar_strategies__")
-        if name.startswith("_") or is_steered or not changes_object(method, members, set()):
+        is_skipped = hasattr(method, "__invar_skip_property_test__")
+        if name.startswith("_") or is_skipped or not changes_object(method, members, set()):
             continue
         parameters = list(read_signature(method).parameters.values())[1:]
         try:
-            fields = tuple(field_of(each, evolve(scope, nesting=1)) for each in parameters)
-        except Unsupported:
+            fields = tuple(
+                steered_field(parameter, inner, scope.examples(method, parameter.name), strategies_of(method))
+                for parameter in parameters
+            )
+        except (Unsupported, BadStrategy) as refusal:
+            refusals[name] = refusal
             continue
         step = Record(fields, "step", _Method(name), is_transparent=False)
         contracts = contracts_of(method, cls)
-        yield narrowed(step, contracts.preconditions) if contracts else step
+        steps.append(narrowed(step, contracts.preconditions) if contracts else step)
+    return tuple(steps), refusals
+
+
+def _names_reached(names: Iterable[str], members: dict[str, Any]) -> set[str]:
+    """With those that the class's methods among them use, however indirectly. Built-in functions are left out."""
+    reached, waiting = set[str](), list(names)
+    while waiting:
+        if (name := waiting.pop()) in reached:
+            continue
+        reached.add(name)
+        member = getattr(members.get(name), "fget", members.get(name))
+        codes = [getattr(inspect.unwrap(member), "__code__", None)] if isinstance(member, FunctionType) else []
+        for code in codes:
+            if isinstance(code, CodeType):
+                waiting += code.co_names
+                codes += code.co_consts
+    return reached - vars(builtins).keys()
 
 
 def changes_object(method: Any, members: dict[str, Any], seen: set[str]) -> bool:

@@ -8,12 +8,13 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import read_signature
-from invar_python.inputs.annotations import Scope, Unsupported, describe, optional
+from invar_python.inputs.annotations import Scope, Unsupported, describe, optional, stand_in
 from invar_python.inputs.limits import at_least, at_most
 from invar_python.inputs.metadata import constrained_shape
 from invar_python.inputs.narrowing import narrowed_by_checks
-from invar_python.inputs.shapes import Field, Record, Scalar, Shape
+from invar_python.inputs.shapes import OMITTED, Field, Record, Scalar, Shape
 from invar_python.inputs.standard_types import AWARE_DATETIME, STANDARD_SHAPES
+from invar_python.inputs.steering import listed_values, strategies_of
 
 _EMAIL = Scalar(str, must_match=(_ADDRESS := re.compile(r"[a-z][a-z0-9]*@[a-z]+\.(com|org)")), patterns=(_ADDRESS,))
 _URL = Scalar(str, patterns=(re.compile(r"https?://[a-z]+\.(com|org)(:80)?(/[a-z0-9]*)*(\?[a-z]=[a-z0-9]*)?"),))
@@ -71,12 +72,14 @@ def model_shape(cls: Any, scope: Scope) -> Record:
 
 
 def _field(cls: type, name: str, info: Any, scope: Scope) -> Field:
+    if listed := listed_values(strategies_of(cls).get(name), scope.seed):
+        return Field(name, listed, Parameter.KEYWORD_ONLY)
     try:
         shape = constrained_shape(info.annotation, info.metadata, scope)
     except Unsupported as refusal:
         if info.is_required():
             raise Unsupported(f"{describe(cls)}, whose field `{name}` needs {refusal}") from None
-        return Field(name, optional(None), Parameter.KEYWORD_ONLY)
+        return Field(name, stand_in([OMITTED], refusal), Parameter.KEYWORD_ONLY)
     return Field(name, shape if info.is_required() else optional(shape), Parameter.KEYWORD_ONLY)
 
 

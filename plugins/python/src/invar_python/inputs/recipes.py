@@ -1,7 +1,9 @@
 """Recipes from values, and to and from text."""
 
 import json
+import pickle
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -10,6 +12,9 @@ from invar_python.inputs.shapes import OMITTED, Choice, Many, OneOf, Recipe, Rec
 
 Constructions = Mapping[int, tuple[object, Mapping[str, Any]]]
 """Objects by id, with the arguments that their constructors were given."""
+
+DOCTEST_TIE = object()
+"""Ties the parameters that take their types from the same doctest."""
 
 
 class Misfit(Exception):
@@ -24,7 +29,7 @@ def recipe_of(shape: Shape, value: Any, made: Constructions | None = None) -> Re
             return shape.kind(value)
     elif isinstance(shape, Choice):
         for index, candidate in enumerate(shape.values):
-            if candidate is value or (type(candidate) is type(value) and (candidate == value) is True):
+            if candidate is value or (type(candidate) is type(value) and _is_equal(candidate, value)):
                 return index
     elif isinstance(shape, OneOf):
         # A base class would also take its subclasses' instances.
@@ -41,6 +46,13 @@ def recipe_of(shape: Shape, value: Any, made: Constructions | None = None) -> Re
     raise Misfit
 
 
+def _is_equal(first: Any, second: Any) -> bool:
+    """A copy of an array, or of an object with no `__eq__`, is told by its state."""
+    with suppress(Exception):
+        return (first == second) is True or pickle.dumps(first) == pickle.dumps(second)
+    return False
+
+
 def recipe_or_none(shape: Shape, value: Any, made: Constructions | None = None) -> Recipe | None:
     try:
         return recipe_of(shape, value, made)
@@ -50,7 +62,17 @@ def recipe_or_none(shape: Shape, value: Any, made: Constructions | None = None) 
 
 def recipe_of_arguments(shape: Record, arguments: Mapping[str, Any], made: Constructions | None = None) -> Recipe:
     """An argument that does not fit gives way to the simplest, so that the others still serve as a starting point."""
-    parts = (recipe_or_none(field.shape, arguments.get(field.name, OMITTED), made) for field in shape.fields)
+    parts = [recipe_or_none(field.shape, arguments.get(field.name, OMITTED), made) for field in shape.fields]
+    tied: dict[int, Any] = {
+        index: field for index, field in enumerate(shape.fields) if getattr(field.shape, "tie", None) is DOCTEST_TIE
+    }
+    for choice, members in enumerate(zip(*(field.shape.members for field in tied.values()), strict=True)):
+        values = (arguments.get(field.name, OMITTED) for field in tied.values())
+        fitted = [recipe_or_none(member, value, made) for member, value in zip(members, values, strict=True)]
+        if all(part is not None for part in fitted):
+            for index, part in zip(tied, fitted, strict=True):
+                parts[index] = (choice, part)
+            break
     return tuple(
         part if part is not None else field.shape.simplest() if field.default is OMITTED else field.default
         for field, part in zip(shape.fields, parts, strict=True)

@@ -1,5 +1,6 @@
 """Writing a recipe as source that can be pasted into the function's own module."""
 
+import ast
 import builtins
 import datetime
 import math
@@ -10,13 +11,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
-from inspect import Parameter
+from functools import partial
+from inspect import Parameter, isroutine
 from keyword import iskeyword
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from invar_core import read_signature
 from invar_python.inputs.callables import FORMULA
+from invar_python.inputs.function_source import DOCTEST_FILE, definition_in_source, outer_values
 from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Recipe, Record, Scalar, Shape
 from invar_python.inputs.streams import SOURCES
 
@@ -27,6 +30,7 @@ _MADE_FROM_TEXT = ("fractions", "ipaddress", "pathlib", "uuid", "zoneinfo")
 class Renderer:
     def __init__(self, namespace: Mapping[str, Any]) -> None:
         self._namespace = namespace
+        self._open: set[FunctionType] = set()  # being written, and perhaps named by one another
 
     def source(self, shape: Shape, recipe: Recipe) -> str:
         """Empty for a value that is left out."""
@@ -48,8 +52,10 @@ class Renderer:
                 has_gap = True
             elif field.kind is Parameter.VAR_POSITIONAL and isinstance(field.shape, Many):
                 written += [] if has_gap else [self.source(field.shape.element, item) for item in part]
+            elif field.kind is Parameter.VAR_POSITIONAL:
+                written += [] if has_gap else [f"*{text}"]
             elif field.kind is Parameter.VAR_KEYWORD:
-                written += [f"**{text}"] if part else []
+                written += [] if text == "{}" else [f"**{text}"]
             elif iskeyword(field.name) or not field.name.isidentifier():
                 written.append(f"**{{{field.name!r}: {text}}}")
             else:
@@ -61,7 +67,8 @@ class Renderer:
             return ""
         if isinstance(value, Enum):
             owner = self.name(type(value))
-            return f"{owner}.{value.name}" if str(value.name).isidentifier() else f"{owner}({value.value!r})"
+            is_named = (value.name or "").isidentifier() and not iskeyword(value.name)
+            return f"{owner}.{value.name}" if is_named else f"{owner}({self.literal(value.value)})"
         if isinstance(value, Decimal):
             return f"{self.name(Decimal)}({str(value)!r})"
         if isinstance(value, float) and not math.isfinite(value):
@@ -70,9 +77,43 @@ class Renderer:
             return f"{value[:1]!r} * {len(value)}"
         if formula := getattr(value, "__dict__", {}).get(FORMULA):
             return f"({formula})"
+        if isinstance(value, ModuleType):
+            return self._module(value.__name__)
+        if type(value) is partial:
+            keywords = (f"{name}={self.literal(given)}" for name, given in value.keywords.items())
+            return f"{self.name(partial)}({', '.join([*map(self.literal, (value.func, *value.args)), *keywords])})"
         if callable(value) and hasattr(value, "__qualname__"):
-            return self.name(value)
+            return self._callable(value)
         return self._compound(value)
+
+    def _callable(self, value: Any) -> str:
+        holder = getattr(value, "__self__", getattr(value, "__objclass__", None)) if isroutine(value) else None
+        if holder is not None and not isinstance(holder, ModuleType):
+            source = self.literal(holder)
+            return (source if isinstance(holder, type) else f"({source})") + f".{value.__name__}"
+        is_named = any(known is value for known in self._namespace.values())
+        if not isinstance(value, FunctionType) or is_named or value in self._open:
+            return self.name(value)
+        is_nameless = "<" in value.__qualname__ or value.__code__.co_filename.startswith(DOCTEST_FILE)
+        definition = definition_in_source(value) if is_nameless else None
+        return self._rewritten(value, definition) if definition else self.name(value)
+
+    def _rewritten(self, function: FunctionType, definition: Any) -> str:
+        """Its definition, with the values that it uses and the module lacks."""
+        self._open.add(function)
+        definition.args.defaults = [self._tree(value) for value in function.__defaults__ or ()]
+        definition.decorator_list = []
+        outer = outer_values(function, definition).items()
+        bound = {name: self.literal(value) for name, value in outer if self._namespace.get(name, OMITTED) is not value}
+        self._open.remove(function)
+        text = ast.unparse(definition)
+        if isinstance(definition, ast.Lambda):
+            return f"(lambda {', '.join(bound)}: {text})({', '.join(bound.values())})" if bound else f"({text})"
+        names = ", ".join(["**globals()", *(f"{name!r}: {source}" for name, source in bound.items())])
+        return f"(lambda names: exec({text!r}, names) or names[{definition.name!r}])({{{names}}})"
+
+    def _tree(self, value: Any) -> ast.expr:
+        return ast.Name(self.literal(value))  # `unparse` writes a name as it is
 
     def _compound(self, value: Any) -> str:
         """For values that the user listed. Their `repr` may use names that the module lacks, or be no source at all."""

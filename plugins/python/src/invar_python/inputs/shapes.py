@@ -88,12 +88,16 @@ class Scalar:
 
 @frozen(eq=False)
 class Choice:
-    """One of a few values; its recipe is an index. It `is_complete` if the parameter can take no other."""
+    """One of a few values; its recipe is an index. It `is_complete` if the parameter can take no other.
+
+    With a `gap`, the values only stand in for a type that cannot be generated, and the text says why not.
+    """
 
     has_ties: ClassVar[bool] = False
 
     values: tuple[Any, ...]
     is_complete: bool = True
+    gap: str = ""
 
     def build(self, recipe: Recipe) -> Any:
         value = self.values[recipe]
@@ -183,7 +187,8 @@ class Record:
     The `style` makes them a call of `factory`, a tuple, a dict, the attributes of an "object", or the results of a
     "function", which picks one by its arguments. A "history" is an object and the "step"s, or method calls, made on
     it since. A record `is_transparent` when it is nothing but its fields, each of which can be read back unchanged.
-    It `is_wrapper` when what it builds behaves as its first field, like a subclass of `str`.
+    It `is_wrapper` when what it builds behaves as its first field, like a subclass of `str`. `title` names a
+    typed dict, and `gap` says which of an object's states cannot be reached.
     """
 
     fields: tuple[Field, ...]
@@ -193,6 +198,8 @@ class Record:
     hints: tuple[Recipe, ...] = ()
     demands: Demands = ()
     is_wrapper: bool = False
+    title: str = ""
+    gap: str = ""
 
     @cached_property
     def has_ties(self) -> bool:
@@ -215,9 +222,13 @@ class Record:
         return self.fields[index].shape.build(recipe[index])
 
     def values(self, recipe: Recipe) -> dict[str, Any]:
-        built = {}
+        built, has_gap = {}, False
         for field, part in zip(self.fields, recipe, strict=True):
-            if (value := field.shape.build(part)) is not OMITTED:
+            if (value := field.shape.build(part)) is OMITTED:
+                has_gap = True
+            elif has_gap and field.kind is Parameter.POSITIONAL_ONLY:
+                raise ValueError("a positional-only argument cannot follow one that is left out")
+            else:
                 built[field.name] = value
         return built
 

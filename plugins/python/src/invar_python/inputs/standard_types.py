@@ -83,8 +83,7 @@ def _file_of(factory: type, kind: type) -> Record:
 
 
 STANDARD_SHAPES: dict[Any, Shape] = {
-    None: Choice((None,)),
-    type(None): Choice((None,)),
+    **dict.fromkeys((None, type(None)), Choice((None,))),
     bool: Choice((False, True)),
     **{kind: Scalar(kind) for kind in (int, float, str, bytes, Decimal)},
     complex: Record((Field("real", _ANY_FLOAT), Field("imag", _ANY_FLOAT)), factory=complex),

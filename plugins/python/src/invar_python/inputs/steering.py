@@ -37,6 +37,11 @@ _KEYS: dict[str, Callable[[Any], Limit]] = {
 }
 
 
+def strategies_of(*holders: Any) -> dict[str, Any]:
+    """By parameter, what `@strategy` says on the given classes and functions. The last wins."""
+    return {name: value for holder in holders for name, value in getattr(holder, "__invar_strategies__", {}).items()}
+
+
 def listed_values(strategy: Any, seed: int) -> Choice | None:
     """The values of a strategy that lists them, or of a Hypothesis strategy. Such a parameter needs no annotation."""
     if isinstance(strategy, list | tuple | range) and strategy:

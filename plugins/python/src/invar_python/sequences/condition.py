@@ -2,12 +2,12 @@
 
 import inspect
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from invar_python.contracts.completion import block_for
+from invar_python.contracts.completion import RUN, block_for
 from invar_python.contracts.condition import MAX_ITEMS, drain
 from invar_python.contracts.readers import breach_of, extras
 from invar_python.harness.ownership import is_project_file
@@ -53,6 +53,30 @@ class InvariantBreaks:
                 return Trial(Verdict.REFUSED)
             return Trial(Verdict.FOUND, ("invariant",), broken)
         return PASSED
+
+    def pasted(self, calls: Sequence[str], module_names: Mapping[str, Any]) -> Callable[[], Trial]:
+        """What runs a printed sequence: the construction, and then the calls on `it`."""
+        names = {**module_names, "__run__": any(RUN in call for call in calls) and self._loop.run_until_complete}
+
+        def run() -> Trial:
+            for reset in self._resets:
+                reset()
+            try:
+                for call in calls:
+                    try:
+                        names.setdefault("__made__", eval(call.replace(RUN, "__run__"), names))
+                    except (Exception, SystemExit) as error:
+                        self._raise_if_breach(error, [])
+                        if "__made__" not in names:
+                            self._raise_if_from_invariant(error)
+                            return Trial(Verdict.REFUSED, error=error)
+                    names["it"] = names["__made__"]
+                    self._check(names["it"], [])
+            except Broken as broken:
+                return Trial(Verdict.FOUND, ("invariant",), broken)
+            return PASSED
+
+        return run
 
     def _make(self, call: Call, instance: object, raised: list[BaseException | None]) -> BaseException | None:
         member = call.member

@@ -8,6 +8,7 @@ from typing import Any
 from invar_core import Basis, Outcome, describe_exception
 from invar_python.contracts import readers
 from invar_python.contracts.target import NoContract, NotCallable, Skipped
+from invar_python.contracts.variety import variety_of
 from invar_python.contracts.verification import Verification
 from invar_python.harness.hunt import Hunt, hunt
 from invar_python.harness.search import Budget, Example, Search
@@ -44,7 +45,7 @@ class _OfClass(Verification):
                 self._subject, self._place, exploration.written(found.recipe), found, search.budget.call_seconds
             )
             self._kept.add(self._subject, "\n".join(issue.evidence["sequence"]))
-            return self.settled(Outcome.VIOLATED, f"refuted by {result.finder}", issue)
+            return self.refuted(result.finder, issue, found)
         is_timed = any(effort.ran_out_of_time for effort in result.efforts.values())
         if reason := exploration.why_unchecked(search, result):
             return self.settled(Outcome.UNCHECKED, reason, repeatable=not is_timed)
@@ -52,6 +53,10 @@ class _OfClass(Verification):
         basis = Basis.SEARCHED if claims & {Basis.SEARCHED, Basis.PROVED} else Basis.SAMPLED
         inputs = list(map(encode, search.valid)) if self._payload["wants_inputs"] else None
         return self.settled(Outcome.HELD, f"sequences of calls; {result}", basis=basis, data=inputs)
+
+    def _pasted(self, module: ModuleType, calls: list[str]) -> Callable[[], Trial]:
+        cls = _class_named(module, self._function["name"])
+        return InvariantBreaks(cls, _clauses_of(cls, self._payload), ()).pasted(calls, vars(module))
 
 
 def _require_checkable(cls: type, clauses: list[Any]) -> None:
@@ -137,4 +142,7 @@ class _Exploration:
             return f"no call of {', '.join(unreached)} returned, so the invariant was never checked after it. {advice}"
         # A solver follows only a call or two, so it cannot stand in for a sampler that failed.
         claims = {effort.basis for effort in result.efforts.values()}
-        return "" if Basis.SAMPLED in claims or None not in claims else f"the search did not finish ({result})"
+        if Basis.SAMPLED not in claims and None in claims:
+            return f"the search did not finish ({result})"
+        # The last call of a sequence may be refused, so valid sequences cannot show which arguments were accepted.
+        return variety_of(search.shape, search.valid, (), is_sampled=False).problem

@@ -1,6 +1,7 @@
 """What can be done to an object of a class: the shape of a construction and of the calls that follow it."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
@@ -18,7 +19,7 @@ from invar_python.inputs.families import is_project_class
 from invar_python.inputs.histories import changes_object
 from invar_python.inputs.recipes import recipe_of_arguments
 from invar_python.inputs.shapes import Field, Many, OneOf, Recipe, Record
-from invar_runtime.inspection import Contracts, is_public
+from invar_runtime.inspection import Contracts, invariants_of, is_public
 
 MAX_STEPS = 60
 
@@ -83,7 +84,7 @@ def usage_of(module: ModuleType, cls: type, constants: Constants, seed: int) -> 
             contracts=contracts_of(member.function, cls) or bare,
         )
         observed = observe_doctests(target)
-        shape = arguments_shape(target, observed.calls, constants, seed)
+        shape = arguments_shape(target, observed, constants, seed)
         if member.style != "constructor":
             shape = Record(shape.fields[1:])
         examples = [recipe_of_arguments(shape, call, observed.constructions) for call in observed.calls[:2]]
@@ -109,12 +110,15 @@ def _no_arguments(self: object) -> None:
 
 
 def _members(cls: type) -> Iterator[Member]:
-    members = {name: each for base in filter(is_project_class, cls.__mro__[::-1]) for name, each in vars(base).items()}
+    """The project's own, and those of any other package's base that Invar's `@invariant` surrounds."""
+    bases = [base for base in cls.__mro__[::-1] if is_project_class(base) or invariants_of(base)]
+    members = {name: each for base in bases for name, each in vars(base).items()}
+    files = {getattr(sys.modules.get(base.__module__), "__file__", None) for base in bases}
     for name, member in members.items():
         style: Style = "setter" if isinstance(member, property) else "method"
         function = member.fset if isinstance(member, property) else member
         if not (is_public(name) and isinstance(function, FunctionType)):
             continue
-        is_ours = is_project_file(getattr(inspect.unwrap(function), "__code__", function.__code__).co_filename)
-        if is_ours and not hasattr(function, "__invar_skip_property_test__"):
+        file = getattr(inspect.unwrap(function), "__code__", function.__code__).co_filename
+        if (is_project_file(file) or file in files) and not hasattr(function, "__invar_skip_property_test__"):
             yield Member(name, style, function, changes_object(function, members, set()))

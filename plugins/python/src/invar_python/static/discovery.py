@@ -1,7 +1,7 @@
 """Finding a project's Python files."""
 
 import os
-import re
+import shlex
 import stat
 from collections import deque
 from collections.abc import Container, Sequence
@@ -17,12 +17,12 @@ from invar_python.static.git import ignored_paths
 from invar_python.static.paths import is_within, join, matches, normalised
 
 _NEVER_SOURCE = {"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"}
+_NEVER_SOURCE |= {".git", ".hg", ".svn", ".jj", ".invar"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+_NO_CODE_MARKS = {*_ENVIRONMENT_MARKS, "CACHEDIR.TAG"}
 _VENDORED = {"vendor", "vendored", "_vendor", "_vendored", "third_party", "3rdparty"}
 # Inside a package or a zone, a folder with one of these names is the project's own code.
 _BESIDE_THE_CODE = {"build", "dist", "scripts", "templates", "test", "venv"}
-_CONTRACT_HINTS = (b"pre(", b"post(", b"deal.", b"invar_runtime", b"icontract")  # far quicker to find
-_CONTRACT = rb"(?m)^[ \t]*(?:@[\w.]*\b(?:pre|post|require|ensure)\(|(?:from|import) +(?:invar_runtime|icontract)\b)"
 
 
 class Discovery:
@@ -44,17 +44,16 @@ class Discovery:
         self._listings: dict[str, dict[str, os.DirEntry[str]]] = earlier._listings if earlier else {}
         self._entered: set[str] = set()
         self._left_out: set[str] = set()
+        self._hidden: set[str] = set()
+        self._excluded: set[str] = set()
         self._starts = [normalised(context.relative(path)) for path in given] or [""]
         self._walk("")
         for start in filter(None, self._starts):
             self._add_given(start)
         self.asked = sorted(filter(self._is_asked, self.files))
         self.gaps = {path: cause for path, cause in sorted(self.gaps.items()) if self._is_asked(path)}
-        self.notes += [
-            f"{folder}/ holds contracts but is left out by default. To check it, run `invar guard {folder}`."
-            for folder in sorted(self._left_out - self._entered)
-            if self._is_asked(folder) and self._holds_contracts(folder)
-        ]
+        self.notes += self._notes_on(self._left_out | self._hidden, "by default")
+        self.notes += self._notes_on(self._excluded, "by exclude_paths")
 
     def left_out_files(self) -> list[str]:
         """The project's own files that are not checked, such as tests. They still refer to the others."""
@@ -90,12 +89,14 @@ class Discovery:
             is_in_code = is_in_code or (bool(folder) and "__init__.py" in entries)
             for name, entry in entries.items():
                 is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
-                if not (is_folder or name.endswith(".py")) or name.startswith(".") or name in _NEVER_SOURCE:
+                if not (is_folder or name.endswith(".py")) or name in _NEVER_SOURCE:
                     continue
-                path = join(folder, name)
-                if path in self._ignored or (excluded and any(matches(path, each) for each in excluded)):
+                if (path := join(folder, name)) in self._ignored:
                     continue
-                if is_folder and self._is_left_out(path, name, is_in_code=is_in_code):
+                if name.startswith(".") or (excluded and any(matches(path, each) for each in excluded)):
+                    if is_folder:
+                        (self._hidden if name.startswith(".") else self._excluded).add(path)
+                elif is_folder and self._is_left_out(path, name, is_in_code=is_in_code):
                     self._left_out.add(path)
                 elif not is_folder and entry.is_symlink() and self._is_out_of_reach(path):
                     self.gaps[path] = "it links to a file outside the project. Add it to exclude_paths"
@@ -151,18 +152,24 @@ class Discovery:
         is_in_tests = not {"test", "tests"}.isdisjoint(path.split("/")[:-1])
         return not is_in_tests if name == "tests" else not is_in_code
 
-    def _holds_contracts(self, folder: str) -> bool:
-        """A glance at the text, which is enough for a note."""
+    def _notes_on(self, left_out: set[str], why: str) -> list[str]:
+        folders = [path for path in sorted(left_out - self._entered) if self._is_asked(path) and self._has_code(path)]
+        if not folders:
+            return []
+        names = ", ".join(f"{folder}/" for folder in folders)
+        return [f"Left out {why}: {names}. To check a folder, name it: `invar guard {shlex.quote(folders[0])}`."]
+
+    def _has_code(self, folder: str) -> bool:
         for place, folders, names in os.walk(self._root / folder):
-            is_environment = not _ENVIRONMENT_MARKS.isdisjoint((*names, *folders))
-            folders[:] = [each for each in folders if not (is_environment or each[0] == "." or each in _NEVER_SOURCE)]
-            for file in (f"{place}/{name}" for name in names if name.endswith(".py")):
-                try:
-                    data = read_source(file)
-                except OSError:
-                    continue
-                if any(word in data for word in _CONTRACT_HINTS) and re.search(_CONTRACT, data):
-                    return True
+            if not _NO_CODE_MARKS.isdisjoint((*names, *folders)):
+                folders.clear()
+                continue
+            inside = normalised(self._context.relative(Path(place)))
+            if any(name.endswith(".py") and join(inside, name) not in self._ignored for name in names):
+                return True
+            folders[:] = [
+                name for name in folders if name not in _NEVER_SOURCE and join(inside, name) not in self._ignored
+            ]
         return False
 
 

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 
-def uses_any(package: str, libraries: Iterable[str]) -> bool:
-    """Where none of the libraries is installed, no file is read."""
+def uses_any(package: str, libraries: Iterable[str], word: bytes = b"") -> bool:
+    """Whether one of its files imports one of the libraries, and has the word. With none installed, no file is read."""
     libraries = list(libraries)
     if package in sys.stdlib_module_names or package in libraries:
         return False
@@ -18,7 +18,7 @@ def uses_any(package: str, libraries: Iterable[str]) -> bool:
     for file in _sources(package) if names else ():
         with suppress(OSError):
             text = file.read_bytes()
-            if any(name in text for name in names) and statement.search(text):
+            if any(name in text for name in names) and word in text and statement.search(text):
                 return True
     return False
 

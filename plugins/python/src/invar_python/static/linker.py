@@ -1,7 +1,7 @@
 """Following written names through the project's re-exports, to learn which functions have contracts."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from invar_python.hookspecs import ContractLibrary
@@ -48,7 +48,6 @@ class Linker:
         inheriting = [each for each in plugged if each.are_inherited and each.name in used]
         self._inherited = {name for each in inheriting for name in each.decorators}
         self._inheritable = [each.name for each in plugged if each.are_inherited]
-        self._packages: dict[str, bool] = {}
         self._has_links = bool(self._contract_users) or any("returns" in names for names in libraries.values())
 
     def origin(self, path: str, written: str, hops: int = 0) -> Origin | None:
@@ -134,7 +133,7 @@ class Linker:
                 if name not in defined:
                     defined.add(name)
                     yield Function(name=name, line=line, end_line=end_line, may_have_contract=True)
-        inheriting, heirs = self._inheriting(path), self._heirs_of_outsiders(path)
+        inheriting, heirs = self._inheriting(path), self._heirs_of(path, self._direct_heirs)
         for name, line, end_line, written, is_nested in facts["functions"]:
             is_possible = name in wrapped or name in inheriting or (bool(heirs) and _class_of(name) in heirs)
             if not written:
@@ -144,9 +143,11 @@ class Linker:
                 continue
             decorators = tuple(map(resolved, written))
             has_contract = not CONTRACT_DECORATORS.isdisjoint(decorators)
-            is_possible = is_possible or any(
+            is_likely = any(
                 is_derived(each) or each in self._plugged or each.startswith(self._unplugged) for each in decorators
             )
+            is_possible = is_possible or is_likely
+            has_contract |= is_nested and is_likely  # no import can reach it to find out
             yield Function(
                 name=name,
                 line=line,
@@ -160,7 +161,7 @@ class Linker:
                 and (is_possible or any(self._may_be_contract(path, each) for each in written)),
                 is_nested=is_nested,
             )
-        yield from self._classes(path, heirs)
+        yield from self._classes(path, heirs | self._heirs_of(path, self._direct_heirs_of_invariants))
 
     def _classes(self, path: str, heirs: set[str]) -> Iterator[Function]:
         """Those with an invariant, their own or a base's."""
@@ -195,29 +196,31 @@ class Linker:
                 )
         return names
 
-    def _heirs_of_outsiders(self, path: str) -> set[str]:
-        """The classes with a base in another package that uses contracts. Only an import can tell what they inherit."""
+    def _heirs_of(self, path: str, direct: set[Origin]) -> set[str]:
+        """The file's classes that are among the `direct` heirs, or descend from one."""
         return {
             cls
             for cls, (_, bases) in self._class_rows(path).items()
-            if bases and self._direct_heirs
-            if not self._direct_heirs.isdisjoint((Origin(path, cls), *self._ancestors(Origin(path, cls))))
+            if bases and direct
+            if not direct.isdisjoint((Origin(path, cls), *self._ancestors(Origin(path, cls))))
         }
 
     @cached_property
     def _direct_heirs(self) -> set[Origin]:
+        """The classes with a base in another package that uses contracts. Only an import can tell what they inherit."""
+        return self._heirs_of_packages(lambda package: bool(self._inheritable) and uses_any(package, self._inheritable))
+
+    @cached_property
+    def _direct_heirs_of_invariants(self) -> set[Origin]:
+        """Of Invar's own contracts, only a class's invariant is inherited."""
+        return self._heirs_of_packages(lambda package: uses_any(package, ["invar_runtime"], b"invariant("))
+
+    def _heirs_of_packages(self, is_wanted: Callable[[str], bool]) -> set[Origin]:
+        is_wanted = cache(is_wanted)
         classes = (Origin(path, cls) for path in self._facts for cls in self._class_rows(path))
         return {
-            cls
-            for cls in (classes if self._inheritable else ())
-            for base in self._bases(cls)
-            if not base.file and self._uses_contracts(base.name.partition(".")[0])
+            cls for cls in classes for base in self._bases(cls) if not base.file and is_wanted(base.name.split(".")[0])
         }
-
-    def _uses_contracts(self, package: str) -> bool:
-        if package not in self._packages:
-            self._packages[package] = uses_any(package, self._inheritable)
-        return self._packages[package]
 
     def _may_pass_on(self, path: str, written: list[str]) -> bool:
         is_evident = not self._inherited.isdisjoint(self._named(path, written))

@@ -97,7 +97,7 @@ class _Tracing:
         with self._meter.collect(), suppress(OutOfTime), time_limit(self._payload["doctest_seconds"] * _PATIENCE):
             if examples.hold():
                 return
-        self._problems[owner] = "its doctest did not pass again, so it depends on state or chance"
+        self._problems[owner] = "its doctest passed in the guard, but not when it was run again"
 
     def _arcs(self) -> dict[str, list[tuple[int, int]]]:
         data = self._meter.get_data()

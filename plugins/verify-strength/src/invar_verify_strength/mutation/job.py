@@ -146,7 +146,7 @@ class _Mutation:
                 reason = f"its doctest was stopped as it tried to {trial.kind[0]}, which no mutant may"
                 raise _Unjudged(Outcome.UNCHECKED, f"{reason}. Move that effect to the shell")
             if is_own and trial.verdict != Verdict.PASSED and stand.seconds_left:
-                raise _Unjudged(Outcome.UNCHECKED, "its doctest did not pass again, so it depends on state or chance")
+                raise _Unjudged(Outcome.UNCHECKED, "its doctest passed in the guard, but not when it was run again")
 
     def _tell_apart(self, judge: Judge, stand: Stand) -> None:
         alike = [mutant for mutant, each in self._judgements.items() if each.fate == Fate.INDISTINGUISHABLE]
