@@ -20,7 +20,7 @@ SERIES = {
     "sqlite": "(WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {}) SELECT n FROM s) s",
     "postgres": "generate_series(1, {}) s (n)",
     "duckdb": "generate_series(1, {}) s (n)",
-    "mysql": "(SELECT CAST(seq AS SIGNED) AS n FROM seq_1_to_{}) s",
+    "mariadb": "(SELECT CAST(seq AS SIGNED) AS n FROM seq_1_to_{}) s",
 }
 # A child's peak starts from the size of its parent, so a small process stands between this one and the command.
 MEASURE = """
@@ -75,5 +75,8 @@ def peak_memory(folder, engine):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        rows = [beside_psql(Path(scratch)), *(peak_memory(Path(scratch), engine) for engine in ENGINES)]
+        rows = [
+            beside_psql(Path(scratch)),
+            *(peak_memory(Path(scratch), engine) for engine in ENGINES if engine != "mysql"),
+        ]
     sys.exit(report("SQL invariants", rows))

@@ -38,7 +38,10 @@ reports = st.builds(
 
 def test_a_stored_report_reads_and_writes_unchanged():
     document = json.loads(SAMPLE)
-    assert Report.from_dict(document).to_dict() == document | {"shard": None}
+    assert Report.from_dict(document).to_dict() == document | {
+        "shard": None,
+        "summary": document["summary"] | {"warned": 0},
+    }
     assert Report.from_dict(document | {"added_later": 1, "status": "passed"}).status == Status.FAILED
 
 

@@ -44,4 +44,4 @@ def test_blocking_issues_fail_beside_a_held_check_under_names_of_their_own():
 @given(st.text(st.characters(exclude_categories=())))
 @example(HOSTILE)
 def test_any_text_gives_well_formed_xml(text):
-    assert counts(saying(text)) == [4, 1, 2, 1]
+    assert counts(saying(text)) == [5, 1, 2, 1]

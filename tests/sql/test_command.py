@@ -110,8 +110,11 @@ def test_the_row_limit_caps_the_evidence_and_never_the_count(project):
 
 
 def test_a_warning_neither_fails_nor_holds(project):
-    ran = check(project, {"name": "a", "sql": NEGATIVE, "severity": "Warning"})
-    assert (ran.exit_code, ran.json["summary"]["warnings"], ran.json["summary"]["held"]) == (0, 1, 0)
+    ran = check(project, {"name": "a", "sql": NEGATIVE, "severity": "Warning"}, arguments=["--output", "r.xml"])
+    assert (ran.exit_code, ran.json["summary"]["warnings"], outcomes(ran)) == (0, 1, {"a": "warned"})
+    assert project.invar("invariants").stdout.splitlines()[-1] == "PASSED: 1 warned."
+    junit = (project.root / "r.xml").read_text()
+    assert "warned 1 row" in junit and "<skipped" not in junit and "<failure" not in junit
 
 
 def test_null_is_accepted_only_when_it_is_listed(project):

@@ -28,7 +28,7 @@ CODES = {"ok": [], "never_holds": ["invariant_never_holds"], "writes": ["invaria
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_each_case_gets_its_verdict_with_and_without_the_cache(engine, tmp_path):
-    cases = [case for case in CASES if case["dialect"] == engine]
+    cases = [case for case in CASES if case["dialect"] == engine.replace("mariadb", "mysql")]
     context = Context(kernel=Kernel(tmp_path), base=tmp_path)
     with temporary_database(engine, tmp_path) as database:
         database.run(SCHEMA + (POSTGRES_ONLY if engine == "postgres" else ""))
@@ -123,7 +123,7 @@ def test_an_invariant_is_one_statement(sql):
 )
 def test_a_mistake_that_the_engine_lets_through_is_no_pass(engine, sql, cause, tmp_path):
     context = Context(kernel=Kernel(tmp_path), base=tmp_path)
-    with temporary_database(engine, tmp_path) as database:
+    with temporary_database("mariadb" if engine == "mysql" else engine, tmp_path) as database:
         backend = load_backend(context, database.run(SCHEMA).url)
         (check,) = check_invariants([Invariant(name="it", sql=sql)], backend).checks
     assert check.outcome == ("unchecked" if cause else "held")

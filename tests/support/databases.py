@@ -1,4 +1,4 @@
-"""Throw-away databases on the four engines.
+"""Throw-away databases on every engine. MySQL 8 is the `mysqld` in INVAR_TEST_MYSQLD, or else on the PATH.
 
 Import both fixtures into a conftest.py or a test module: `from databases import database, new_database`.
 `database` runs a test once on each engine, and `new_database("postgres")` makes one on the engine that is named.
@@ -24,7 +24,7 @@ import pytest
 
 from requirements import require
 
-ENGINES = ("sqlite", "postgres", "duckdb", "mysql")
+ENGINES = ("sqlite", "postgres", "duckdb", "mariadb", "mysql")
 PASSWORD = "throw-away-secret"
 _USER = "invar"
 
@@ -48,7 +48,7 @@ class Server:
         import pymysql
 
         flags = pymysql.constants.CLIENT.MULTI_STATEMENTS
-        return pymysql.connect(**address, database=name, client_flag=flags, ssl_disabled=True)
+        return pymysql.connect(**address, database=name, client_flag=flags, ssl_disabled=self.engine == "mariadb")
 
     def run(self, sql, name=None):
         with closing(self.connect(name)) as connection, connection.cursor() as cursor:
@@ -118,7 +118,8 @@ def postgres_bin():
 
 @cache
 def server(engine):
-    commands, stop_signal = {"postgres": (_postgres, signal.SIGQUIT), "mysql": (_mariadb, signal.SIGKILL)}[engine]
+    commands = {"postgres": _postgres, "mariadb": _mariadb, "mysql": _mysql}[engine]
+    account, stop_signal = ("postgres", signal.SIGQUIT) if engine == "postgres" else ("mysql", signal.SIGKILL)
     folder = Path(tempfile.mkdtemp(prefix=f"invar-{engine}-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -126,9 +127,9 @@ def server(engine):
     initialise, serve = commands(folder, port)
     options = {"cwd": folder, "stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT}
     if os.geteuid() == 0:
-        # Neither server runs as root.
-        shutil.chown(folder, engine, engine)
-        options |= {"user": engine, "group": engine, "extra_groups": []}
+        # No server runs as root.
+        shutil.chown(folder, account, account)
+        options |= {"user": account, "group": account, "extra_groups": []}
     log = folder / "log"
     with log.open("w") as output:
         assert subprocess.run(initialise, stdout=output, **options).returncode == 0, log.read_text()
@@ -153,18 +154,34 @@ def _postgres(folder, port):
     )
 
 
-def _mariadb(folder, port):
-    program = require(shutil.which("mariadbd", path="/usr/sbin"), "MariaDB is missing: apt-get install mariadb-server")
+def _mysql_arguments(folder, port):
+    """For MySQL and MariaDB: those that every command takes, and those for serving."""
     (folder / "init.sql").write_text(
         f"CREATE USER {_USER}@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
         f"GRANT ALL ON *.* TO {_USER}@'127.0.0.1' WITH GRANT OPTION;\n"
     )
     common = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}", "--skip-name-resolve"]
-    common += ["--innodb-log-file-size=16M", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync"]
+    common += ["--innodb-flush-log-at-trx-commit=0"]
     # Saving statistics in the background would count as a write, at a moment that no test chose.
     common += ["--innodb-stats-persistent=0"]
     address = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
-    return (
-        ["mariadb-install-db", *common, "--skip-test-db"],
-        [program, *common, *address, f"--init-file={folder}/init.sql", "--character-set-server=utf8mb4"],
-    )
+    return common, [*address, f"--init-file={folder}/init.sql", "--character-set-server=utf8mb4"]
+
+
+def _mariadb(folder, port):
+    program = require(shutil.which("mariadbd", path="/usr/sbin"), "MariaDB is missing: apt-get install mariadb-server")
+    common, serving = _mysql_arguments(folder, port)
+    common += ["--innodb-log-file-size=16M", "--debug-no-sync"]
+    return ["mariadb-install-db", *common, "--skip-test-db"], [program, *common, *serving]
+
+
+def _mysql(folder, port):
+    on_path = (shutil.which("mysqld", path=place) for place in os.get_exec_path())
+    # MariaDB installs a link of that name.
+    found = [program for program in on_path if program and Path(program).resolve().name == "mysqld"]
+    advice = "MySQL 8 is missing: install conda-forge's mysql-server, and name its mysqld in INVAR_TEST_MYSQLD"
+    program = require(os.environ.get("INVAR_TEST_MYSQLD") or next(iter(found), None), advice)
+    common, serving = _mysql_arguments(folder, port)
+    common += ["--innodb-redo-log-capacity=16M", "--innodb-doublewrite=OFF", "--skip-log-bin"]
+    serving += ["--mysqlx=OFF", "--performance-schema=OFF", f"--secure-file-priv={folder}"]
+    return [program, *common, "--initialize-insecure"], [program, *common, *serving]

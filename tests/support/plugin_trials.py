@@ -180,7 +180,7 @@ TRIALS = {
     ),
     "sql": _backend("sqlite"),
     "sql-duckdb": _backend("duckdb"),
-    "sql-mysql": _backend("mysql"),
+    "sql-mysql": _backend("mariadb"),
     "sql-postgres": _backend("postgres"),
     "verify-crosshair": _refutation(_bug()),
     "verify-doctest": Trial("invar guard", 1, "doctest_failed", _bug()),

@@ -119,6 +119,7 @@ class Summary:
     violated: int
     unchecked: int
     skipped: int
+    warned: int = 0
 
 
 @frozen(kw_only=True)

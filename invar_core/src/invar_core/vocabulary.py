@@ -35,6 +35,8 @@ class Outcome(StrEnum):
     VIOLATED = "violated"
     UNCHECKED = "unchecked"
     SKIPPED = "skipped"
+    WARNED = "warned"
+    """Refuted, but with a severity that does not fail the run."""
 
 
 class Basis(StrEnum):

@@ -12,7 +12,7 @@ _REPORT_LIMITS = (50, 25, 12, 6, 3)
 _OTHER_LIMITS = (1000, 500, 200, 100, 50, 25, 10)
 _MAX_REPORT_TEXT = 2_000
 _SEVERITIES = ("block", "ack", "warn", "info")
-_OUTCOMES = ("violated", "unchecked", "skipped", "held")
+_OUTCOMES = ("violated", "unchecked", "warned", "skipped", "held")
 
 CAPPED_SCHEMA: Json = {
     "type": "object",

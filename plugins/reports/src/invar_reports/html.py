@@ -17,7 +17,7 @@ from invar_reports.sources import Sources
 from invar_reports.text import clip, visible
 from invar_reports.values import as_json, cell_text, headings, metric_text, series_table, split_evidence
 
-_OUTCOME_ORDER = (Outcome.VIOLATED, Outcome.UNCHECKED, Outcome.SKIPPED, Outcome.HELD)
+_OUTCOME_ORDER = (Outcome.VIOLATED, Outcome.UNCHECKED, Outcome.WARNED, Outcome.SKIPPED, Outcome.HELD)
 # The table with which `invar check` sums up its parts.
 _PARTS = ("Parts", ("part", "result", "checks"))
 

@@ -52,6 +52,8 @@ def _check_case(check: Check, reasons: list[Finding]) -> Element:
     case = _case(check.kind, check.subject, check.seconds)
     if check.outcome == Outcome.HELD:
         SubElement(case, "system-out").text = visible(f"held ({check.basis}) {check.detail}".strip())
+    elif check.outcome == Outcome.WARNED:
+        SubElement(case, "system-out").text = visible(f"warned {check.detail}".strip())
     elif check.outcome == Outcome.VIOLATED and reasons:
         _problem(case, "failure", reasons[0].code, reasons[0].message, "\n\n".join(map(_text, reasons)))
     else:

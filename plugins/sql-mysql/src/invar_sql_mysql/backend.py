@@ -15,16 +15,17 @@ from invar_sql import Backend, DatabaseUrl, QueryFailed, Refusal, Rows, Snapshot
 from invar_sql.backend_kit import GRACE, alarm, is_bare_aggregate, no_answer, positional, timed_out, without_semicolon
 from invar_sql_mysql.catalog import read_aggregates, read_tables
 from invar_sql_mysql.connection import CONNECT_SECONDS, Connection, describe
+from invar_sql_mysql.server_warnings import with_warnings
 
 _T = TypeVar("_T")
-_READ_ONLY_TRANSACTION, _INCOMPLETE_RESULT, _CONNECTION_KILLED = 1792, 1931, 1927
-# A value that is no number, date or time became 0 or NULL.
-_MISREAD_VALUE = (1292, 1411, 1525)
+_READ_ONLY_TRANSACTION, _CONNECTION_KILLED = 1792, 1927
 # The server takes these only in the outermost SELECT. None changes the rows.
-_MODIFIERS = re.compile(r"(?i)^\s*SELECT(\s+(SQL_(NO_CACHE|CACHE|CALC_FOUND_ROWS|BUFFER_RESULT)|HIGH_PRIORITY)\b)+")
+_MODIFIERS = re.compile(r"(?i)(?<=\s)(SQL_(NO_CACHE|CACHE|CALC_FOUND_ROWS|BUFFER_RESULT)|HIGH_PRIORITY)(?=\s)")
 _EVERY_ROW = 2**64 - 1
 _LONGEST_TIMEOUT = 4_000_000
 _CATALOG_SECONDS = 60.0
+# Dividing by zero gives NULL either way. Its warnings would crowd out those that matter.
+_SETTINGS = f"group_concat_max_len = {2**30}, sql_mode = replace(@@sql_mode, 'ERROR_FOR_DIVISION_BY_ZERO', '')"
 # Without the SESSION setting, DROP and TRUNCATE would commit the transaction and then succeed.
 _BEGIN = (
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
@@ -133,9 +134,8 @@ def _begin(url: DatabaseUrl, seconds: float) -> tuple[Connection, Any, Any]:
 
     try:
         with alarm(seconds, connection.hang_up):
-            connection.run(f"SET sql_select_limit = {_EVERY_ROW}")
-            if connection.is_mariadb:
-                connection.run("SET max_recursive_iterations = 4294967295")
+            recursion = "max_recursive_iterations" if connection.is_mariadb else "cte_max_recursion_depth"
+            connection.run(f"SET sql_select_limit = {_EVERY_ROW}, {recursion} = {2**32 - 1}, {_SETTINGS}")
             before = version()
             for statement in _BEGIN:
                 connection.run(statement)
@@ -160,8 +160,9 @@ def _query(connection: Connection, deadline: float, sql: str, values: list[Any],
     if first.count != max_rows + 1:
         return first
     _limit(connection, deadline, 1)
-    [(count,)] = _read(connection, counting, values, 1).rows
-    return Rows(first.columns, first.rows, max(count, first.count))
+    counted = _read(connection, counting, values, 1)
+    [(count,)] = counted.rows
+    return Rows(first.columns, first.rows, max(count, first.count), first.doubt or counted.doubt)
 
 
 def _counting_statement(connection: Connection, sql: str) -> str:
@@ -173,7 +174,7 @@ def _counting_statement(connection: Connection, sql: str) -> str:
         raise refused
     # New names, since a subquery may not have two columns of one name.
     names = ", ".join(f"c{place}" for place in range(width))
-    counting = f"WITH invar_rows ({names}) AS ({_MODIFIERS.sub('SELECT', body)}) SELECT count(*) FROM invar_rows"
+    counting = f"WITH invar_rows ({names}) AS ({_MODIFIERS.sub('', body)}) SELECT count(*) FROM invar_rows"
     try:
         connection.result_width(counting)
     except pymysql.Error as error:
@@ -190,11 +191,4 @@ def _read(connection: Connection, sql: str, values: list[Any], max_rows: int) ->
         connection.run("SET " + ", ".join(f"{variable} = %s" for variable in variables), values)
         connection.run("PREPARE invariant FROM %s", [sql])
         sql = f"EXECUTE invariant USING {', '.join(variables)}"
-    rows = connection.read(sql, None, max_rows)
-    for _, code, message in connection.run("SHOW WARNINGS LIMIT 65535"):
-        if code == _INCOMPLETE_RESULT:
-            raise QueryFailed(Refusal.SQL_ERROR, message)
-        if code in _MISREAD_VALUE and not rows.count:
-            advice = "The server used 0 or NULL for it, which may hide rows. Compare values of one type"
-            raise QueryFailed(Refusal.SQL_ERROR, f"{message}. {advice}")
-    return rows
+    return with_warnings(connection.read(sql, None, max_rows), connection)

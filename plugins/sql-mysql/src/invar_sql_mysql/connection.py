@@ -1,5 +1,6 @@
 """A PyMySQL connection, with what the driver lacks. Every use of its private names is here."""
 
+import ssl
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
@@ -112,6 +113,14 @@ def _options(url: DatabaseUrl) -> dict[str, Any]:
             # Ignoring one, such as ssl-mode, could send the password unprotected.
             known = f"{', '.join(_TEXT_OPTIONS)}, and true or false for {', '.join(_SWITCHES)}"
             raise ValueError(f"cannot use the URL's option {name}; the options are {known}")
+    if options.get("ssl_ca"):
+        # The driver would load the authority and then accept any certificate. The mysql client verifies.
+        options.setdefault("ssl_verify_cert", True)
+    if options.get("ssl_verify_identity") and not options.get("ssl_ca"):
+        # Without an authority of the user's, the driver checks the certificate but not the name in it.
+        options["ssl_ca"] = ssl.get_default_verify_paths().cafile
+        if not options["ssl_ca"]:
+            raise ValueError("ssl_verify_identity needs ssl_ca, since this system has no file of trusted authorities")
     # The driver would encode it as Latin-1.
     return options | {"password": options["password"].encode()}
 

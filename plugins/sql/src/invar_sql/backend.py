@@ -30,11 +30,15 @@ class QueryFailed(Exception):
 
 @frozen
 class Rows:
-    """The first rows, as the driver's values, and the exact number of all of them."""
+    """The first rows, as the driver's values, and the exact number of all of them.
+
+    `doubt` is a warning of the engine's, after which rows may be missing or wrong.
+    """
 
     columns: tuple[str, ...]
     rows: tuple[tuple[Any, ...], ...]
     count: int
+    doubt: str = ""
 
 
 @frozen

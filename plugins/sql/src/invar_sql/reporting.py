@@ -73,12 +73,10 @@ def _checked(observation: Observation, rows: Rows, dialect: str, earlier: Earlie
     if rows.count and invariant.tolerate:
         detail += f", {'within' if is_tolerated else 'more than'} the {invariant.tolerate:,} tolerated"
     outcome = Outcome.HELD if is_tolerated else Outcome.VIOLATED
-    why = ""
     if not is_tolerated and invariant.severity != Severity.BLOCK:
-        # A violated check always fails the run, and this one has not held.
-        outcome, why = Outcome.SKIPPED, f"; the severity {invariant.severity} keeps it out of the verdict"
+        outcome = Outcome.WARNED
     basis = Basis.OBSERVED if is_tolerated else None
-    check = Check(invariant.name, KIND, outcome, basis, detail + why, seconds=observation.seconds)
+    check = Check(invariant.name, KIND, outcome, basis, detail, seconds=observation.seconds)
     if rows.count:
         return Report(checks=(check,), issues=(_finding(invariant, rows, detail, dialect, earlier),))
     if isinstance(earlier, Earlier) and earlier.count:

@@ -119,6 +119,8 @@ def _run(invariant: Invariant, snapshot: Snapshot, backend: Backend, max_rows: i
         rows = snapshot.query(invariant.sql, timeout=invariant.timeout, max_rows=max_rows)
         if rows.count and snapshot.always_returns_a_row(invariant.sql):
             return Problem.never_holds()
+        if rows.count <= invariant.tolerate and rows.doubt:
+            raise QueryFailed(Refusal.SQL_ERROR, rows.doubt)
         if rows.count <= invariant.tolerate and _stops_at(rows.count, invariant.sql, backend.dialect):
             return Problem(Cause.ERROR, f"with its limit of {rows.count} it can never fail; remove the limit")
         return rows
