@@ -10,7 +10,7 @@ invariants:
 
   - name: orders-have-lines
     description: No order is empty.
-    sql: SELECT id FROM orders WHERE id NOT IN (SELECT order_id FROM order_lines)
+    sql: SELECT id FROM orders WHERE NOT EXISTS (SELECT 1 FROM order_lines WHERE order_id = orders.id)
 
   - name: refunds-were-ordered
     description: Only what was bought is refunded.

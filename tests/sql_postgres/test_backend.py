@@ -83,10 +83,22 @@ def test_every_leak_is_closed(database):
 
 def test_an_unprivileged_role_closes_the_rest(database, reader):
     file = database.server.folder / "large_object"
+    database.run(f"CREATE VIEW export AS SELECT lo_export(1, '{file}'); GRANT SELECT ON export TO PUBLIC")
     with reader.snapshot() as snapshot:
         assert ask(snapshot, "TABLE orders").count == 3
-        for call in ("pg_stat_reset()", f"lo_export(1, '{file}')"):
-            assert "permission denied" in str(failure(snapshot, f"SELECT {call}"))
+        assert "permission denied for function" in str(failure(snapshot, "TABLE export"))
+    assert not file.exists()
+
+
+def test_a_superuser_does_not_act_outside_the_transaction(database):
+    file = database.server.folder / "copied"
+    database.run(f"""{ORDERS};
+        CREATE FUNCTION export() RETURNS int LANGUAGE plpgsql AS $$ BEGIN COPY orders TO '{file}'; RETURN 1; END $$;
+        CREATE FUNCTION tidy() RETURNS int LANGUAGE sql RETURN export()""")
+    with opened(database) as snapshot:
+        for call in ("pg_stat_reset()", f"LO_EXPORT (1, '{file}')", "pg_cancel_backend(pg_backend_pid())", "tidy()"):
+            assert "outside the transaction" in str(failure(snapshot, f"SELECT {call}"))
+        assert ask(snapshot, "SELECT id AS export FROM orders").count == 3
     assert not file.exists()
 
 
@@ -133,9 +145,10 @@ def test_a_connection_limit_lowers_the_parallelism(database, reader):
 
 
 def test_the_snapshot_lasts_while_any_connection_does(database):
+    database.run("CREATE VIEW hang_up AS SELECT pg_terminate_backend(pg_backend_pid())")
     with opened(database.run(ORDERS)) as snapshot:
         database.run("DELETE FROM orders")
-        assert failure(snapshot, "SELECT pg_terminate_backend(pg_backend_pid())").refusal == Refusal.CONNECTION
+        assert failure(snapshot, "TABLE hang_up").refusal == Refusal.CONNECTION
         assert ask(snapshot, "TABLE orders").count == 3
         database.run(f"SELECT pg_terminate_backend(max(pid), 9000) {OURS}")
         assert ask(snapshot, "TABLE orders").count == 3

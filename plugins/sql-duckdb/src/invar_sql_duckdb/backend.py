@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from invar_core import OperationError
-from invar_sql import Backend, DatabaseUrl, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import (
     alarm,
     existing_file,
@@ -21,7 +21,7 @@ from invar_sql.backend_kit import (
     timed_out,
     without_semicolon,
 )
-from invar_sql_duckdb.catalog import read_aggregates, read_tables
+from invar_sql_duckdb.catalog import read_aggregates, read_definitions, read_tables
 
 _LOCKED_DOWN: dict[str, Any] = {
     "enable_external_access": False,
@@ -126,6 +126,9 @@ class _DuckDBSnapshot(Snapshot):
 
     def tables(self) -> tuple[TableSchema, ...]:
         return read_tables(self._connection)
+
+    def definitions(self) -> tuple[Definition, ...]:
+        return read_definitions(self._connection)
 
     def cancel(self) -> None:
         with suppress(duckdb.ConnectionException):

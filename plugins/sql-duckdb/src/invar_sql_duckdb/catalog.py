@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from invar_sql import TableSchema
+from invar_sql import Definition, TableSchema
 from invar_sql.backend_kit import assemble_tables
 
 _SCHEMA = "CASE WHEN schema_name = current_schema() THEN '' ELSE schema_name END"
@@ -21,6 +21,14 @@ ORDER BY constraint_index
 _AGGREGATES = """
 SELECT lower(function_name) FROM duckdb_functions() GROUP BY ALL HAVING bool_and(function_type = 'aggregate')
 """
+_DEFINITIONS = """
+SELECT view_name, sql, true FROM duckdb_views() WHERE NOT internal
+UNION ALL SELECT function_name, coalesce(macro_definition, ''), false FROM duckdb_functions() WHERE NOT internal
+"""
+
+
+def read_definitions(connection: DuckDBPyConnection) -> tuple[Definition, ...]:
+    return tuple(Definition(*row) for row in connection.execute(_DEFINITIONS).fetchall())
 
 
 def read_tables(connection: DuckDBPyConnection) -> tuple[TableSchema, ...]:

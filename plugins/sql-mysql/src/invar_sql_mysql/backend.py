@@ -11,9 +11,18 @@ from typing import Any, TypeVar
 import pymysql
 from pymysql.constants import ER
 
-from invar_sql import Backend, DatabaseUrl, QueryFailed, Refusal, Rows, Snapshot, TableSchema
-from invar_sql.backend_kit import GRACE, alarm, is_bare_aggregate, no_answer, positional, timed_out, without_semicolon
-from invar_sql_mysql.catalog import read_aggregates, read_tables
+from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql.backend_kit import (
+    GRACE,
+    alarm,
+    is_bare_aggregate,
+    no_answer,
+    positional,
+    refuse_outside_effect,
+    timed_out,
+    without_semicolon,
+)
+from invar_sql_mysql.catalog import read_aggregates, read_routines, read_tables, read_views
 from invar_sql_mysql.connection import CONNECT_SECONDS, Connection, describe
 from invar_sql_mysql.server_warnings import with_warnings
 
@@ -21,6 +30,7 @@ _T = TypeVar("_T")
 _READ_ONLY_TRANSACTION, _CONNECTION_KILLED = 1792, 1927
 # The server takes these only in the outermost SELECT. None changes the rows.
 _MODIFIERS = re.compile(r"(?i)(?<=\s)(SQL_(NO_CACHE|CACHE|CALC_FOUND_ROWS|BUFFER_RESULT)|HIGH_PRIORITY)(?=\s)")
+_WRITES_A_FILE = re.compile(r"(?i)\bINTO\s+(OUTFILE|DUMPFILE)\b")
 _EVERY_ROW = 2**64 - 1
 _LONGEST_TIMEOUT = 4_000_000
 _CATALOG_SECONDS = 60.0
@@ -51,10 +61,14 @@ class _MySQLSnapshot(Snapshot):
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
         text, values = positional(sql, "mysql", parameters, lambda _: "?") if parameters else (sql, [])
+        refuse_outside_effect(sql, _WRITES_A_FILE, self._routines)
         return self._run(timeout, lambda connection, deadline: _query(connection, deadline, text, values, max_rows))
 
     def tables(self) -> tuple[TableSchema, ...]:
         return self._run(_CATALOG_SECONDS, lambda connection, _: read_tables(connection))
+
+    def definitions(self) -> tuple[Definition, ...]:
+        return (*self._run(_CATALOG_SECONDS, lambda connection, _: read_views(connection)), *self._routines)
 
     def cancel(self) -> None:
         self._is_cancelled = True
@@ -69,6 +83,10 @@ class _MySQLSnapshot(Snapshot):
 
     def close(self) -> None:
         self._connection.close()
+
+    @cached_property
+    def _routines(self) -> tuple[Definition, ...]:
+        return self._run(_CATALOG_SECONDS, lambda connection, _: read_routines(connection))
 
     @cached_property
     def _aggregates(self) -> set[str]:

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pymysql
 
-from invar_sql import TableSchema
+from invar_sql import Definition, TableSchema
 from invar_sql.backend_kit import assemble_tables
 from invar_sql_mysql.connection import Connection
 
@@ -21,6 +21,9 @@ SELECT table_name, constraint_name,
 FROM information_schema.key_column_usage WHERE table_schema = database()
 ORDER BY BINARY table_name, constraint_name, parent, ordinal_position
 """
+_OWN = "NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"
+_VIEW_TEXTS = f"SELECT table_name, view_definition FROM information_schema.views WHERE table_schema {_OWN}"
+_ROUTINES = f"SELECT routine_name, routine_definition FROM information_schema.routines WHERE routine_schema {_OWN}"
 # The server has no list of its built-in aggregates.
 _BUILT_IN = {
     *("avg", "bit_and", "bit_or", "bit_xor", "count", "group_concat", "json_arrayagg", "json_objectagg", "max", "min"),
@@ -41,6 +44,14 @@ def read_tables(connection: Connection) -> tuple[TableSchema, ...]:
         kind = "f" if parent else "p" if name == "PRIMARY" else "u"
         keys.append(("", table, kind, own, parent, referenced, True))
     return assemble_tables(columns, keys)
+
+
+def read_views(connection: Connection) -> tuple[Definition, ...]:
+    return tuple(Definition(name, sql or "", is_view=True) for name, sql in connection.run(_VIEW_TEXTS))
+
+
+def read_routines(connection: Connection) -> tuple[Definition, ...]:
+    return tuple(Definition(name, sql or "", is_view=False) for name, sql in connection.run(_ROUTINES))
 
 
 def read_aggregates(connection: Connection) -> set[str]:

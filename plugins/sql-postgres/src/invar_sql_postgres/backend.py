@@ -1,6 +1,7 @@
 """The PostgreSQL backend. A statement runs only as a cursor's query, which the server checks, and is rolled back."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -10,10 +11,18 @@ import psycopg
 from psycopg.adapt import Transformer
 from psycopg.pq import DiagnosticField, ExecStatus, Format
 
-from invar_sql import Backend, DatabaseUrl, QueryFailed, Refusal, Rows, Snapshot, TableSchema
-from invar_sql.backend_kit import GRACE, alarm, no_answer, positional, timed_out, without_semicolon
+from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql.backend_kit import (
+    GRACE,
+    alarm,
+    no_answer,
+    positional,
+    refuse_outside_effect,
+    timed_out,
+    without_semicolon,
+)
 from invar_sql_postgres.branching import template_copy, write_mark
-from invar_sql_postgres.catalog import always_yields, read_tables, replaced_tables
+from invar_sql_postgres.catalog import always_yields, read_functions, read_tables, read_views, replaced_tables
 from invar_sql_postgres.connections import Connection, SharedSnapshot, hang_up, unreachable
 
 _T = TypeVar("_T")
@@ -21,6 +30,14 @@ _PLANNING_SECONDS, _CATALOG_SECONDS = 2.0, 60.0
 _LONGEST_TIMEOUT_MS = 2**31 - 1
 # Advisory locks outlast a rollback.
 _CLEAN_UP = "ROLLBACK TO clean; SELECT pg_catalog.pg_advisory_unlock_all()"
+# A read-only transaction lets a privileged role call these, and no rollback undoes them.
+_OUTSIDE_CALL = re.compile(
+    r"""(?ix) \b( pg_(terminate|cancel)_backend | pg_stat_\w*reset\w* | lo_export | pg_file_(write|rename|unlink)
+    | dblink(_exec|_open|_send_query)? | pg_(reload_conf|rotate_logfile|switch_wal|promote|create_restore_point)
+    | pg_(create|copy|drop)_\w*slot | pg_replication_slot_advance | pg_logical_(slot_get_\w+|emit_message)
+    | pg_wal_replay_(pause|resume) | pg_backup_(start|stop) | pg_(start|stop)_backup )"?\s*\("""
+)
+_OUTSIDE_EFFECT = re.compile(rf"{_OUTSIDE_CALL.pattern} | \bCOPY\b(?=[^;]*\bTO\b)")
 
 
 class PostgresBackend(Backend):
@@ -42,14 +59,27 @@ class _PostgresSnapshot(Snapshot):
     def __init__(self, url: DatabaseUrl, shared: SharedSnapshot, parallelism: int) -> None:
         self._url = url
         self._shared = shared
+        self._functions: tuple[Definition, ...] | None = None
         self.parallelism = parallelism
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
         text, values = positional(sql, "postgres", parameters, "${}".format) if parameters else (sql, [])
-        return self._run(timeout, lambda connection, deadline: _query(connection, deadline, text, values, max_rows))
+        if call := _OUTSIDE_CALL.search(sql):
+            raise QueryFailed(Refusal.NOT_READ_ONLY, f"{call[1]}() acts outside the transaction, so it was not run")
+
+        def work(connection: Connection, deadline: float) -> Rows:
+            if self._functions is None:
+                self._functions = read_functions(connection)
+            refuse_outside_effect(sql, _OUTSIDE_EFFECT, self._functions)
+            return _query(connection, deadline, text, values, max_rows)
+
+        return self._run(timeout, work)
 
     def tables(self) -> tuple[TableSchema, ...]:
         return self._run(_CATALOG_SECONDS, lambda connection, _: read_tables(connection))
+
+    def definitions(self) -> tuple[Definition, ...]:
+        return self._run(_CATALOG_SECONDS, lambda connection, _: (*read_views(connection), *read_functions(connection)))
 
     def cancel(self) -> None:
         self._shared.cancel()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from invar_sql import TableSchema
+from invar_sql import Definition, TableSchema
 from invar_sql.backend_kit import assemble_tables
 from invar_sql_postgres.connections import Connection
 
@@ -16,8 +16,10 @@ WITH tables AS (
 )
 """
 _COLUMNS = f"""{_TABLES}
-SELECT schema, name, is_view, attname, format_type(atttypid, atttypmod), NOT attnotnull
-FROM tables JOIN pg_attribute ON attrelid = tables.oid
+SELECT schema, name, is_view, attname,
+       CASE WHEN typtype = 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END,
+       NOT attnotnull
+FROM tables JOIN pg_attribute ON attrelid = tables.oid JOIN pg_type ON pg_type.oid = atttypid
 WHERE attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
 _NAMES = """ARRAY(
@@ -36,6 +38,14 @@ FROM pg_constraint JOIN tables child ON child.oid = conrelid JOIN tables parent 
 WHERE contype = 'f'
 ORDER BY 4, 5
 """
+_VIEWS = f"{_TABLES} SELECT name, coalesce(pg_get_viewdef(oid), ''), true FROM tables WHERE is_view"
+# Compiled functions, as most of an extension's are, know no table of the user's.
+_FUNCTIONS = """
+SELECT proname, CASE WHEN prosrc = '' THEN pg_get_functiondef(p.oid) ELSE prosrc END, false
+FROM pg_catalog.pg_proc p
+JOIN pg_catalog.pg_namespace n ON n.oid = pronamespace JOIN pg_catalog.pg_language l ON l.oid = prolang
+WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND lanname NOT IN ('c', 'internal')
+"""
 # pg_class is read through the snapshot, while the two functions see the present.
 _REPLACED = """
 SELECT string_agg(DISTINCT relation::regclass::text, ', ')
@@ -50,6 +60,14 @@ _KEEPS_A_ROW = {"Append", "Materialize", "Merge Append", "Result", "Sort", "Subq
 
 def read_tables(connection: Connection) -> tuple[TableSchema, ...]:
     return assemble_tables(connection.execute(_COLUMNS), connection.execute(_KEYS))
+
+
+def read_views(connection: Connection) -> tuple[Definition, ...]:
+    return tuple(Definition(*row) for row in connection.execute(_VIEWS))
+
+
+def read_functions(connection: Connection) -> tuple[Definition, ...]:
+    return tuple(Definition(*row) for row in connection.execute(_FUNCTIONS))
 
 
 def replaced_tables(connection: Connection) -> str | None:

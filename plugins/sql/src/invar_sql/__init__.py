@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING
 from invar_core import lazy_exports
 
 if TYPE_CHECKING:
-    from invar_sql.backend import Backend, Column, ForeignKey, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+    from invar_sql.backend import (
+        Backend,
+        Column,
+        Definition,
+        ForeignKey,
+        QueryFailed,
+        Refusal,
+        Rows,
+        Snapshot,
+        TableSchema,
+    )
     from invar_sql.cells import cell_to_json
     from invar_sql.checking import InvariantWatch, check_invariants
     from invar_sql.databases import child_environment, load_backend
@@ -17,7 +27,17 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            "backend": ["Backend", "Column", "ForeignKey", "QueryFailed", "Refusal", "Rows", "Snapshot", "TableSchema"],
+            "backend": [
+                "Backend",
+                "Column",
+                "Definition",
+                "ForeignKey",
+                "QueryFailed",
+                "Refusal",
+                "Rows",
+                "Snapshot",
+                "TableSchema",
+            ],
             "cells": ["cell_to_json"],
             "checking": ["InvariantWatch", "check_invariants"],
             "databases": ["child_environment", "load_backend"],
@@ -32,6 +52,7 @@ __all__ = [
     "Backend",
     "Column",
     "DatabaseUrl",
+    "Definition",
     "ForeignKey",
     "Invariant",
     "InvariantWatch",

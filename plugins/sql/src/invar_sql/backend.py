@@ -69,6 +69,15 @@ class TableSchema:
     is_view: bool = False
 
 
+@frozen
+class Definition:
+    """A view, with its SELECT or its whole CREATE VIEW, or a stored function. `sql` is "" if it may not be read."""
+
+    name: str
+    sql: str
+    is_view: bool
+
+
 class Snapshot(ABC):
     """One unchanging view of the data. Up to `parallelism` threads may query it at once."""
 
@@ -85,6 +94,10 @@ class Snapshot(ABC):
     @abstractmethod
     def tables(self) -> tuple[TableSchema, ...]:
         """The user's tables and views."""
+
+    def definitions(self) -> tuple[Definition, ...]:
+        """The user's views and stored functions. Optional: under a mask, a view that is not here shows no value."""
+        return ()
 
     @abstractmethod
     def cancel(self) -> None:

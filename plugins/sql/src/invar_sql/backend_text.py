@@ -1,15 +1,39 @@
-"""The little that backends read of a statement's text. None of it decides what may run.
+"""The little that backends read of a statement's text. It is the engine that keeps a statement from writing.
 
 sqlglot is imported late, since many runs need none of this and take less time than the import.
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from invar_sql.backend import QueryFailed, Refusal
+from invar_sql.backend import Definition, QueryFailed, Refusal
 
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s|:(\w+)")
+
+
+def mentions(sql: str, name: str) -> bool:
+    """Whether `name` stands in the text as a word, in any letter case."""
+    name, sql = name.casefold(), sql.casefold()
+    return name in sql and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql))
+
+
+def refuse_outside_effect(sql: str, effect: re.Pattern[str], definitions: Sequence[Definition]) -> None:
+    """Raise `QueryFailed` if the statement calls a stored function that has `effect` in its text, or leads to one.
+
+    It is for what a read-only transaction allows and no rollback undoes, such as writing a file on the server.
+    """
+    waiting, unseen = [sql], [function for function in definitions if not function.is_view]
+    for text in waiting:
+        for function in [function for function in unseen if mentions(text, function.name)]:
+            if re.search(rf"(?i)(?<!\w){re.escape(function.name)}[\"`]?\s*[(;]", text):
+                if found := effect.search(function.sql):
+                    message = (
+                        f"{function.name}() acts outside the transaction ({found[0].rstrip('( ')}), so it was not run"
+                    )
+                    raise QueryFailed(Refusal.NOT_READ_ONLY, message)
+                unseen.remove(function)
+                waiting.append(function.sql)
 
 
 def without_semicolon(sql: str, dialect: str) -> str:

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from invar_core import UsageError, read_text, structure, unwrap
@@ -39,6 +39,7 @@ class YamlDocument:
     name: str
     data: Any
     _root: Node | None = None
+    _text: str = ""
 
     @classmethod
     def read(cls, path: Path, name: str) -> "YamlDocument":
@@ -50,7 +51,7 @@ class YamlDocument:
             root = yaml.compose(text)
             if root is not None and _expanded_size(root, {}) > MAX_VALUES:
                 raise malformed(name, 1, f"with its aliases expanded, it holds more than {MAX_VALUES:,} values.")
-            return cls(name, None if root is None else yaml.constructor.construct_document(root), root)
+            return cls(name, None if root is None else yaml.constructor.construct_document(root), root, text)
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             raise malformed(name, mark.line + 1 if mark else 1, f"not valid YAML: {_cause(error)}.") from None
@@ -62,6 +63,31 @@ class YamlDocument:
 
     def line(self, *place: str | int) -> int:
         """The line of that place, or of the nearest one above it that exists."""
+        return self._find(place)[1] + 1
+
+    def as_written(self, *place: str | int) -> Any:
+        """The value there, with the user's own text in place of each number or truth value, such as 01 or 1.10."""
+        node = self._find(place)[0]
+        if isinstance(node, SequenceNode):
+            return [self.as_written(*place, index) for index in range(len(node.value))]
+        if not isinstance(node, ScalarNode):
+            return {}
+        return None if str(node.tag).endswith(":null") else node.value
+
+    def as_sql(self, *place: str | int) -> str:
+        """The text there. YAML joins the lines of all but a `|` block, but here a comment still ends with its line."""
+        node = self._find(place)[0]
+        assert isinstance(node, ScalarNode)
+        if node.style == "|" or not ("--" in node.value or "#" in node.value):
+            return str(node.value)
+        header, source = "", self._text[node.start_mark.index : node.end_mark.index]
+        if node.style == ">":
+            header, source = source.partition("\n")[0] + "\n", source.partition("\n")[2]
+        # YAML keeps a line break that an empty line follows.
+        lines = (f"{line}\n" if "--" in line or "#" in line else line for line in source.splitlines())
+        return str(YAML(typ="safe", pure=True).load("- " + header + "\n ".join(["", *lines]).lstrip("\n"))[0])
+
+    def _find(self, place: tuple[str | int, ...]) -> tuple[Node | None, int]:
         node, line = self._root, 0
         for step in place:
             if isinstance(node, SequenceNode) and isinstance(step, int) and step < len(node.value):
@@ -71,7 +97,7 @@ class YamlDocument:
             else:
                 break
             line = marked.start_mark.line
-        return line + 1
+        return node, line
 
     def error(self, cause: str, *place: str | int, next_step: str = _CORRECT_IT) -> UsageError:
         return malformed(self.name, self.line(*place), cause, next_step)

@@ -7,8 +7,6 @@ from attrs import field, frozen
 from invar_core import Location, Severity
 from invar_sql.settings import DEFAULT_MAX_ROWS, DEFAULT_TIMEOUT
 
-Value = bool | int | float | str | None
-
 
 @frozen(kw_only=True)
 class ShortForm:
@@ -17,7 +15,7 @@ class ShortForm:
     kind: Literal["not_null", "unique", "accepted_values", "relationships"]
     table: str
     columns: tuple[str, ...]
-    values: tuple[Value, ...] = ()
+    values: tuple[str | None, ...] = ()
     to: str = ""
     fields: tuple[str, ...] = ()
     where: str = ""

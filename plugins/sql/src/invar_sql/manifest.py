@@ -10,7 +10,7 @@ from attrs import field, frozen, validators
 
 from invar_core import Location, Severity, UsageError, read_text, structure, unwrap
 from invar_sql.documents import MAX_BYTES, YamlDocument, malformed
-from invar_sql.invariant import Invariant, ShortForm, Value
+from invar_sql.invariant import Invariant, ShortForm
 from invar_sql.settings import InvariantSettings, valid_timeout
 
 _FORMS = ("not_null", "unique", "accepted_values", "relationships")
@@ -18,13 +18,19 @@ _LISTS = {"tags", "mask", "not_null", "unique", "column", "field"}
 _HEADER_KEY = re.compile(r"(name|description|severity|tags|tolerate|timeout|mask)s?\s*:(.*)", re.IGNORECASE)
 _HEADER = re.compile(r"(?s)(?:\s+|--[^\n]*|/\*.*?\*/)*+")
 _COMMENT_MARKS = re.compile(r"^[\s/*-]+|\*/\s*$")
+# In any comment or line of its own, and however it is spelt: masking too much does no harm.
+_STRAY_MASK = re.compile(
+    r"""(?imx) (?: (?:--|\#|/\*|^[ \t*]*+) [ \t]*+ m[ask]{2,4}(?:ed|ing)? [ \t]*+[:=]
+    | (?:--|/\*)[^\n]{0,200}?\bmasks?[ \t]*+:
+    | --[ \t]*+masks?[ \t](?=[\w.]++(?:[ \t]*+,[ \t]*+[\w.]++)*+[ \t]*+$) ) ([^\n*]*)"""
+)
 _SEVERITIES = {"error": Severity.BLOCK, "warning": Severity.WARN}
 
 
 @frozen(kw_only=True)
 class _AcceptedValues:
     column: tuple[str]
-    values: tuple[Value, ...] = field(validator=validators.min_len(1))
+    values: tuple[str | None, ...] = field(validator=validators.min_len(1))
 
 
 @frozen(kw_only=True)
@@ -75,6 +81,8 @@ class _Entry:
 
     def invariant(self, location: Location, settings: InvariantSettings, mask: tuple[str, ...] = ()) -> Invariant:
         form = self.short_form()
+        stray = _STRAY_MASK.findall("\n".join((self.sql, self.where, self.description)))
+        mask = (*settings.mask, *mask, *self.mask, *(name for listed in stray for name in _names(listed)))
         return Invariant(
             name=self.name.strip() or (form.name if form else ""),
             sql=self.sql,
@@ -84,7 +92,7 @@ class _Entry:
             tolerate=self.tolerate,
             timeout=self.timeout or settings.timeout,
             max_rows=settings.max_rows,
-            mask=(*settings.mask, *mask, *self.mask),
+            mask=tuple(dict.fromkeys(mask)),
             location=location,
             short_form=form,
         )
@@ -106,14 +114,24 @@ def read_manifest(path: Path, name: str, settings: InvariantSettings) -> Iterato
     elif not isinstance(data, dict):
         raise document.error("expected `invariants:` with a list under it.")
     elif "antifailure" in path.name.lower() or ("invariants" in data and "services" in data):
-        data = {"invariants": data.get("invariants")}  # the other keys are that tool's own
+        data = {key: data.get(key) for key in ("invariants", "mask")}  # the other keys are that tool's own
     if isinstance(version := data.get("version"), int) and version > 1:
         cause = f"the file has version {version}, and this Invar reads version 1."
         raise document.error(cause, "version", next_step="Upgrade Invar.")
     manifest = document.structured(_tidied(data), _Manifest)
+    if manifest.mask and not manifest.invariants:
+        advice = "Move it to `mask` in [tool.invar.invariants], which covers every file."
+        raise document.error("this `mask` covers only this file, which has no invariant.", "mask", next_step=advice)
     for index, item in enumerate(manifest.invariants):
         if not isinstance(item, dict):
             raise document.error("an invariant is a mapping, with keys such as `name` and `sql`.", *place, index)
+        item = item | {
+            key: document.as_sql(*place, index, key) for key in ("sql", "where") if isinstance(item.get(key), str)
+        }
+        if isinstance(accepted := item.get("accepted_values"), dict) and isinstance(accepted.get("values"), list):
+            item["accepted_values"] = accepted | {
+                "values": document.as_written(*place, index, "accepted_values", "values")
+            }
         entry = document.structured(_tidied(item), _Entry, *place, index)
         yield entry.invariant(Location(name, document.line(*place, index)), settings, manifest.mask)
 
@@ -125,10 +143,16 @@ def _tidied(data: dict[Any, Any], *, is_nested: bool = False) -> dict[Any, Any]:
         if isinstance(value, dict) and not is_nested:
             tidied[key] = _tidied(value, is_nested=True)
         elif isinstance(value, str) and key in _LISTS:
-            tidied[key] = [part.strip() for part in value.split(",") if part.strip()]
+            tidied[key] = (
+                _names(value) if key == "mask" else [part.strip() for part in value.split(",") if part.strip()]
+            )
         elif value is not None or key not in {*attrs.fields_dict(_Entry), *attrs.fields_dict(_Manifest)}:
             tidied[key] = value
     return tidied
+
+
+def _names(listed: str) -> list[str]:
+    return list(filter(None, (part.strip(" \t\r[]'\";.") for part in listed.split(","))))
 
 
 def read_sql_file(path: Path, name: str, default_name: str, settings: InvariantSettings) -> Invariant:

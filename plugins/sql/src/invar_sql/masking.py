@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,11 +15,13 @@ _ONE_QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)\1""")
 _NUMBER = re.compile(r"(?<![\w.])\d(?:[\w.:+-]*\w)?")
 
 
-def masked_positions(columns: Sequence[str], mask: Iterable[str], sql: str, dialect: str) -> set[int]:
-    """The result's columns that are listed in `mask`, or that the statement makes from one that is."""
-    names = {name.rpartition(".")[2].casefold() for name in mask}
-    if not names:
-        return set()
+def bare_name(name: str) -> str:
+    """A name in a mask applies to the column of that name in every table."""
+    return name.rpartition(".")[2].strip('"`').casefold()
+
+
+def masked_positions(columns: Sequence[str], names: set[str], sql: str, dialect: str) -> set[int]:
+    """The result's columns that are in `names`, or that the statement makes from a column or function that is."""
     from invar_sql.statements import parse_query
 
     everything = set(range(len(columns)))
@@ -117,6 +119,13 @@ def _reveals(expression: exp.Expr, names: set[str]) -> bool:
     nodes = expression.walk(prune=lambda node: isinstance(node, exp.Count | exp.Exists))
     return any(
         isinstance(node, exp.PositionalColumn)
+        or (isinstance(node, exp.Func) and _function_name(node) in names)
         or (isinstance(node, exp.Column) and (node.is_star or node.name.casefold() in names))
         for node in nodes
     )
+
+
+def _function_name(call: exp.Func) -> str:
+    from sqlglot import exp
+
+    return (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).casefold()

@@ -16,6 +16,15 @@ class Cause(StrEnum):
 
 
 @frozen
+class Doubts:
+    """Why a statement that finds no row may be unable to. `null_probes` and `without_nulls` come from `null_lists`."""
+
+    mistake: str = ""
+    null_probes: tuple[str, ...] = field(default=(), converter=tuple)
+    without_nulls: str = ""
+
+
+@frozen
 class Problem:
     cause: Cause = field(converter=Cause)
     message: str

@@ -31,6 +31,11 @@ def load_invariants(context: Context, file: str | None = None, *, timeout: float
     """
     settings = context.settings("invariants", InvariantSettings)
     settings = evolve(settings, timeout=timeout or settings.timeout)
+    written = context.kernel.settings
+    for table in written.unread_tables(context.kernel.registry):
+        if "mask" in written.tables[table]:
+            cause = f"The `mask` in [{written.path_of(table)}] would hide nothing."
+            raise UsageError(cause, f"Move it to [{written.path_of('invariants')}].", code="bad_settings")
     if file is not None:
         sources = [context.path(file)]
     else:

@@ -7,8 +7,7 @@ from invar_core import Basis, Check, Issue, Outcome, Remediation, Report, Severi
 from invar_sql.backend import Rows
 from invar_sql.cells import cell_to_json
 from invar_sql.changes import MAX_COMPARED_ROWS, Change, Earlier, Row, compare
-from invar_sql.invariant import Invariant
-from invar_sql.masking import HIDDEN, masked_positions
+from invar_sql.masking import HIDDEN
 from invar_sql.problems import Cause, Problem
 from invar_sql.running import Observation
 
@@ -35,7 +34,7 @@ def report_of(
     parts = [
         _unchecked(each, each.result)
         if isinstance(each.result, Problem)
-        else _checked(each, each.result, dialect, earlier[index] if earlier else None)
+        else _checked(each, each.result, earlier[index] if earlier else None)
         for index, each in enumerate(observations)
     ]
     whole = Report.combine(parts)
@@ -58,15 +57,14 @@ def _unchecked(observation: Observation, problem: Problem) -> Report:
         evidence["antifailure_code"] = code
     step = Remediation(action, advice)
     if problem.rewrite:
-        step = Remediation(
-            action, f"Return rows only when something is wrong:\n{problem.rewrite}", {"sql": problem.rewrite}
-        )
+        advice = "Return rows only when something is wrong" if problem.cause == Cause.NEVER_HOLDS else "Write"
+        step = Remediation(action, f"{advice}:\n{problem.rewrite}", {"sql": problem.rewrite})
     message = f"{invariant.name} was not checked: {problem.message}"
     issue = Issue(problem.cause.value, Severity.WARN, invariant.name, message, invariant.location, evidence, (step,))
     return Report(checks=(check,), issues=(issue,))
 
 
-def _checked(observation: Observation, rows: Rows, dialect: str, earlier: Earlier | Problem | None) -> Report:
+def _checked(observation: Observation, rows: Rows, earlier: Earlier | Problem | None) -> Report:
     invariant = observation.invariant
     is_tolerated = rows.count <= invariant.tolerate
     detail = _rows(rows.count) if rows.count else ""
@@ -78,7 +76,7 @@ def _checked(observation: Observation, rows: Rows, dialect: str, earlier: Earlie
     basis = Basis.OBSERVED if is_tolerated else None
     check = Check(invariant.name, KIND, outcome, basis, detail, seconds=observation.seconds)
     if rows.count:
-        return Report(checks=(check,), issues=(_finding(invariant, rows, detail, dialect, earlier),))
+        return Report(checks=(check,), issues=(*_findings(observation, rows, detail, earlier),))
     if isinstance(earlier, Earlier) and earlier.count:
         return Report(
             checks=(check,), notes=(f"{invariant.name} had {_rows(earlier.count)} before, and has none now.",)
@@ -86,8 +84,16 @@ def _checked(observation: Observation, rows: Rows, dialect: str, earlier: Earlie
     return Report(checks=(check,))
 
 
-def _finding(invariant: Invariant, rows: Rows, detail: str, dialect: str, earlier: Earlier | Problem | None) -> Issue:
-    masked = masked_positions(rows.columns, invariant.mask, invariant.sql, dialect)
+def _findings(observation: Observation, rows: Rows, detail: str, earlier: Earlier | Problem | None) -> Iterable[Issue]:
+    invariant = observation.invariant
+    yield _finding(observation, rows, detail, earlier)
+    if warning := observation.masked.warning.strip():
+        steps = (Remediation("FIX_INVARIANT", "Correct the name in `mask`, or remove it."),)
+        yield Issue("mask_unmatched", Severity.WARN, invariant.name, warning, invariant.location, remediations=steps)
+
+
+def _finding(observation: Observation, rows: Rows, detail: str, earlier: Earlier | Problem | None) -> Issue:
+    invariant, masked = observation.invariant, observation.masked.positions
 
     def shown(some: Sequence[Row]) -> list[list[Any]]:
         return [
@@ -112,7 +118,7 @@ def _finding(invariant: Invariant, rows: Rows, detail: str, dialect: str, earlie
         lines[1] += f" Which are new is not known, because it could not be checked before: {earlier.message}"
     if 0 < len(listed := shown(rows.rows)) < rows.count and "change" not in evidence:
         lines[1] += f" The first {len(listed)} follow."
-    message = "\n".join(lines)
+    message = "\n".join(filter(None, [*lines, observation.note]))
     if rows.count <= invariant.tolerate:
         return Issue("invariant_tolerated", Severity.INFO, invariant.name, message, invariant.location, evidence)
     evidence["antifailure_code"] = _ANTIFAILURE_VIOLATED

@@ -2,25 +2,20 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from attrs import astuple, evolve, frozen
+from attrs import evolve, field, frozen
 
-from invar_core import Context, InvarError, describe_exception, digest
+from invar_core import Context, InvarError, describe_exception
 from invar_sql.backend import Backend, QueryFailed, Refusal, Rows, Snapshot
 from invar_sql.invariant import Invariant
+from invar_sql.mask_scope import Masked, MaskScope
 from invar_sql.masking import without_values
+from invar_sql.planning import CAUSES, Plan, plans_for
 from invar_sql.problems import Cause, Problem
 from invar_sql.settings import DEFAULT_WORKERS, InvariantSettings
-from invar_sql.stored import NAMESPACE, code_key
 
-_CAUSES = {
-    Refusal.NOT_READ_ONLY: Cause.NOT_READ_ONLY,
-    Refusal.TIMEOUT: Cause.TIMEOUT,
-    Refusal.SQL_ERROR: Cause.ERROR,
-    Refusal.CONNECTION: Cause.UNREACHABLE,
-}
 _POLL_SECONDS = 0.1
 
 
@@ -31,6 +26,8 @@ class Observation:
     invariant: Invariant
     result: Rows | Problem
     seconds: float = 0.0
+    masked: Masked = field(factory=Masked)
+    note: str = ""
 
 
 def observe(
@@ -42,8 +39,8 @@ def observe(
     workers = context.settings("invariants", InvariantSettings).workers if context else DEFAULT_WORKERS
     try:
         with backend.snapshot(min(workers, len(invariants))) as snapshot:
-            plans = _screened(_with_sql(invariants, snapshot, backend), backend.dialect, context)
-            return _run_all(plans, snapshot, backend, context, at_least_rows)
+            plans = plans_for(invariants, snapshot, backend, context)
+            return _masked(_run_all(plans, snapshot, backend, context, at_least_rows), snapshot, backend.dialect)
     except QueryFailed as error:
         return unreachable(invariants, backend, error)
 
@@ -53,55 +50,33 @@ def unreachable(invariants: Sequence[Invariant], backend: Backend, error: QueryF
     return [Observation(invariant, problem) for invariant in invariants]
 
 
-_Plan = tuple[Invariant, Problem | None]
-
-
-def _with_sql(invariants: Sequence[Invariant], snapshot: Snapshot, backend: Backend) -> list[_Plan]:
-    plans: list[_Plan] = []
-    tables = None
-    for invariant in invariants:
-        try:
-            if invariant.short_form and not invariant.sql:
-                from invar_sql.short_forms import write_sql
-
-                tables = snapshot.tables() if tables is None else tables
-                invariant = evolve(invariant, sql=write_sql(invariant.short_form, tables, backend.dialect))
-            plans.append((invariant, None))
-        except QueryFailed as error:
-            plans.append((invariant, Problem(_CAUSES[error.refusal], backend.url.redact(str(error)))))
-    return plans
-
-
-def _screened(plans: list[_Plan], dialect: str, context: Context | None) -> list[_Plan]:
-    """Adds what the text of each statement shows, from the cache where it can."""
-    cache = context.cache(NAMESPACE) if context else None
-    key = code_key() if cache else ""
-    known = (cache.get(dialect, key) if cache else None) or {}
-    statements = {digest(invariant.sql): invariant.sql for invariant, problem in plans if not problem}
-    if new := statements.keys() - known.keys():
-        from invar_sql.statements import screen
-
-        known = {each: known[each] for each in statements.keys() - new}
-        known |= {each: (found := screen(statements[each], dialect)) and astuple(found) for each in new}
-        if cache:
-            cache.put(dialect, key, known)
-    verdicts = {sql: Problem(*known[each]) if known[each] else None for each, sql in statements.items()}
-    return [(invariant, problem or verdicts[invariant.sql]) for invariant, problem in plans]
+def _masked(observations: list[Observation], snapshot: Snapshot, dialect: str) -> list[Observation]:
+    found = [(seen, seen.result) for seen in observations if isinstance(seen.result, Rows)]
+    if not any(seen.invariant.mask and rows.count for seen, rows in found):
+        return observations
+    aliases = frozenset(column.casefold() for _, rows in found for column in rows.columns)
+    scope = MaskScope(snapshot.tables(), snapshot.definitions(), aliases, dialect)
+    return [
+        evolve(seen, masked=scope.masked(seen.result.columns, seen.invariant.mask, seen.invariant.sql))
+        if seen.invariant.mask and isinstance(seen.result, Rows) and seen.result.count
+        else seen
+        for seen in observations
+    ]
 
 
 def _run_all(
-    plans: list[_Plan], snapshot: Snapshot, backend: Backend, context: Context | None, at_least_rows: int
+    plans: list[Plan], snapshot: Snapshot, backend: Backend, context: Context | None, at_least_rows: int
 ) -> list[Observation]:
-    def run(invariant: Invariant, problem: Problem | None) -> Observation:
+    def run(plan: Plan) -> Observation:
         start = time.perf_counter()
-        result = problem or _run(invariant, snapshot, backend, max(invariant.max_rows, at_least_rows))
-        return Observation(invariant, result, round(time.perf_counter() - start, 4))
+        seen = _run(plan, snapshot, backend, max(plan.invariant.max_rows, at_least_rows))
+        return evolve(seen, seconds=round(time.perf_counter() - start, 4))
 
     # Threads even for one at a time: a driver that is waiting for its engine may not notice Ctrl-C.
     with ThreadPoolExecutor(snapshot.parallelism) as pool:
         futures: list[Future[Observation]] = []
         try:
-            futures.extend(pool.submit(run, *plan) for plan in plans)
+            futures.extend(pool.submit(run, plan) for plan in plans)
             while waiting := wait(futures, _POLL_SECONDS).not_done:
                 if context:
                     context.progress(len(futures) - len(waiting), len(futures), "invariants")
@@ -114,26 +89,62 @@ def _run_all(
     return [future.result() for future in futures]
 
 
-def _run(invariant: Invariant, snapshot: Snapshot, backend: Backend, max_rows: int) -> Rows | Problem:
+def _run(plan: Plan, snapshot: Snapshot, backend: Backend, max_rows: int) -> Observation:
+    invariant = plan.invariant
+    if plan.problem:
+        return Observation(invariant, plan.problem)
+    deadline = time.monotonic() + invariant.timeout
+
+    def ask(sql: str) -> Rows:
+        return snapshot.query(sql, timeout=max(deadline - time.monotonic(), 0.001), max_rows=max_rows)
+
     try:
-        rows = snapshot.query(invariant.sql, timeout=invariant.timeout, max_rows=max_rows)
+        rows = ask(invariant.sql)
         if rows.count and snapshot.always_returns_a_row(invariant.sql):
-            return Problem.never_holds()
-        if rows.count <= invariant.tolerate and rows.doubt:
-            raise QueryFailed(Refusal.SQL_ERROR, rows.doubt)
-        if rows.count <= invariant.tolerate and _stops_at(rows.count, invariant.sql, backend.dialect):
-            return Problem(Cause.ERROR, f"with its limit of {rows.count} it can never fail; remove the limit")
-        return rows
+            return Observation(invariant, Problem.never_holds())
+        if rows.count > invariant.tolerate:
+            return Observation(invariant, rows)
+        return _if_it_could_fail(plan, rows, ask, backend.dialect)
     except QueryFailed as error:
-        cause, message = _CAUSES[error.refusal], str(error)
+        cause, message = CAUSES[error.refusal], str(error)
     except InvarError as error:
         cause, message = Cause.ERROR, str(error)
     except Exception as error:
         cause, message = Cause.ERROR, f"the backend crashed: {describe_exception(error)}"
     if cause == Cause.TIMEOUT:
-        return Problem(cause, f"no answer within {invariant.timeout:g} s")
+        return Observation(invariant, Problem(cause, f"no answer within {invariant.timeout:g} s"))
     message = backend.url.redact(message).strip()
-    return Problem(cause, without_values(message, invariant.sql) if invariant.mask else message)
+    return Observation(invariant, Problem(cause, without_values(message, invariant.sql) if invariant.mask else message))
+
+
+def _if_it_could_fail(plan: Plan, rows: Rows, ask: Callable[[str], Rows], dialect: str) -> Observation:
+    """Few enough `rows` are a pass only if nothing kept the statement from finding more."""
+    invariant, doubts = plan.invariant, plan.doubts
+    if rows.doubt:
+        raise QueryFailed(Refusal.SQL_ERROR, rows.doubt)
+    if _stops_at(rows.count, invariant.sql, dialect):
+        message = f"with its limit of {rows.count} it can never fail; remove the limit"
+        return Observation(invariant, Problem(Cause.ERROR, message))
+    if doubts.mistake:
+        return Observation(invariant, Problem(Cause.ERROR, doubts.mistake))
+    gives_null = {_has_a_row(probe, ask) for probe in doubts.null_probes}
+    if gives_null - {False} and (meant := ask(doubts.without_nulls)).count > invariant.tolerate:
+        note = "A NULL in its subquery hid these rows, so it was run without the NULLs."
+        return Observation(evolve(invariant, sql=doubts.without_nulls), meant, note=note)
+    if True in gives_null:
+        message = "its subquery gives a NULL, and then NOT IN and ALL are true for no row; leave the NULLs out"
+        return Observation(invariant, Problem(Cause.ERROR, message, doubts.without_nulls))
+    return Observation(invariant, rows)
+
+
+def _has_a_row(probe: str, ask: Callable[[str], Rows]) -> bool | None:
+    """None if the probe does not settle it: one that reads the outer row cannot run alone."""
+    try:
+        return bool(ask(probe).count) if probe else None
+    except QueryFailed as error:
+        if error.refusal != Refusal.SQL_ERROR:
+            raise
+        return None
 
 
 def _stops_at(count: int, sql: str, dialect: str) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from sqlglot import exp
 
 from invar_core import nearest
+from invar_sql.accepted_values import other_value
 from invar_sql.backend import QueryFailed, Refusal, TableSchema
-from invar_sql.invariant import ShortForm, Value
+from invar_sql.invariant import ShortForm
 
 
 def qualified_name(table: TableSchema) -> str:
@@ -23,9 +24,6 @@ def write_sql(form: ShortForm, tables: Sequence[TableSchema], dialect: str) -> s
     def source(table: TableSchema) -> str:
         return ".".join(quoted(part) for part in (table.schema, table.name) if part)
 
-    def literal(value: Value) -> str:
-        return exp.convert(value).sql(dialect)
-
     table = _table(form.table, tables)
     names = _columns(form.columns, table)
     own = [f"{quoted(table.name)}.{quoted(name)}" for name in names]
@@ -39,8 +37,9 @@ def write_sql(form: ShortForm, tables: Sequence[TableSchema], dialect: str) -> s
         ending = f" GROUP BY {', '.join(own)} HAVING count(*) > 1"
     elif form.kind == "accepted_values":
         # NULL never enters the list, where it would make NOT IN pass every row.
-        values = ", ".join(literal(value) for value in form.values if value is not None)
-        condition = f"{own[0]} NOT IN ({values})" if values else present
+        values = [value for value in form.values if value is not None]
+        column_type = next(column.type for column in table.columns if column.name == names[0])
+        condition = other_value(own[0], column_type, values, dialect)
         condition += "" if None in form.values else f" OR {own[0]} IS NULL"
     else:
         parent = _table(form.to, tables)

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from invar_sql.backend import Backend, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql.backend import Backend, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import alarm, existing_file, is_bare_aggregate, no_answer, scratch_file, timed_out
 from invar_sql.sqlite_schema import read_tables
 from invar_sql.urls import DatabaseUrl
@@ -108,6 +108,10 @@ class _SQLiteSnapshot(Snapshot):
 
     def tables(self) -> tuple[TableSchema, ...]:
         return read_tables(self._connection)
+
+    def definitions(self) -> tuple[Definition, ...]:
+        views = self._connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'")
+        return tuple(Definition(name, sql, is_view=True) for name, sql in views)
 
     def cancel(self) -> None:
         self._is_cancelled = True

@@ -10,7 +10,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from invar_sql.always_rows import always_returns_a_row
 from invar_sql.mysql_traps import silent_mistake
-from invar_sql.problems import Cause, Problem
+from invar_sql.null_lists import null_probes, without_nulls
+from invar_sql.problems import Cause, Doubts, Problem
+from invar_sql.subqueries import Schema, misplaced_column
 
 _QUERY_OPENERS = {"SELECT", "WITH", "FROM", "VALUES", "("}
 _WRITE_OPENERS = {
@@ -38,6 +40,16 @@ def screen(sql: str, dialect: str) -> Problem | None:
     if len(statements) != 1:
         return Problem(Cause.ERROR, f"an invariant is one statement, and this text has {len(statements) or 'none'}")
     return _fault_in(trees[0], sql, dialect) if trees[0] else None
+
+
+def doubts_about(sql: str, dialect: str, schema: Schema) -> Doubts:
+    if (query := parse_query(sql, dialect)) is None:
+        return Doubts()
+    try:
+        probes = null_probes(query, dialect)
+        return Doubts(misplaced_column(query, schema), probes, without_nulls(query, dialect) if probes else "")
+    except RecursionError:
+        return Doubts("it is nested too deeply to tell whether it can fail; split it up")
 
 
 def _fault_in(query: exp.Expr, sql: str, dialect: str) -> Problem | None:
