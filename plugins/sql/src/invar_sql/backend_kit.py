@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from invar_sql.backend import Column, ForeignKey, QueryFailed, Refusal, TableSchema
-from invar_sql.backend_text import is_bare_aggregate, positional, refuse_outside_effect, without_semicolon
+from invar_sql.backend_text import is_bare_aggregate, mentions, positional, refuse_outside_effect, without_semicolon
 from invar_sql.branch_names import branch_name, is_abandoned
 from invar_sql.urls import DatabaseUrl
 
@@ -23,6 +23,7 @@ __all__ = [
     "existing_file",
     "is_abandoned",
     "is_bare_aggregate",
+    "mentions",
     "no_answer",
     "positional",
     "refuse_outside_effect",

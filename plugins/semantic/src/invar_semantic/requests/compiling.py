@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 import sqlglot
-from attrs import evolve
+from attrs import evolve, frozen
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Crosswalk, Value
@@ -34,6 +34,14 @@ _PERIOD_STARTS = {
         "year": "MAKEDATE(YEAR(t), 1)",
     },
 }
+
+
+@frozen
+class Axis:
+    """A dimension, or the period of a time column."""
+
+    column: str
+    time_grain: str | None = None
 
 
 def sql_for_gate(selections: Sequence[Selection]) -> str:
@@ -69,26 +77,62 @@ def _side_for_gate(selection: Selection) -> exp.Select:
 
 
 def statement_to_run(selection: Selection, dialect: str) -> tuple[exp.Select, dict[str, Value]]:
-    """Its columns are the dimensions, the measures and, if the product hides small cells, each cell's size."""
-    parameters: dict[str, Value] = {}
-
-    def bind(value: Value) -> exp.Expr:
-        parameters[name := f"p{len(parameters)}"] = value
-        return exp.Placeholder(this=name)
-
-    select = _select(selection, dialect, bind)
+    """Its columns are the dimensions, the measures and, if the product hides small cells, a cell's size and rows."""
+    select, parameters = _bound(selection, dialect)
     if suppression := selection.product.suppression:
         size: exp.Expr = _column(suppression.count, selection.name) if suppression.count else exp.Literal.number(1)
         if suppression.count and {Aggregation.MIN, Aggregation.MAX} & {*selection.measures.values()}:
             size = exp.Min(this=size)  # an extreme is the figure of one row, which may be the smallest
         elif selection.is_aggregated:
             size = _sum(size, selection)
-        select.select(size.as_("cell_size"), copy=False)
+        rows = exp.Count(this=exp.Star()) if selection.is_aggregated else exp.Literal.number(1)
+        select.select(size.as_("cell_size"), rows.as_("cell_rows"), copy=False)
     order = [
         exp.Ordered(this=exp.Literal.number(index + 1), nulls_first=dialect in ("sqlite", "mysql"))
         for index in range(len(selection.dimensions))
     ]
     return (select.order_by(*order, copy=False) if order else select), parameters
+
+
+def distinct_values(selection: Selection, axes: Sequence[Axis], dialect: str) -> exp.Select:
+    """The number of the product's rows, then of the values on each axis."""
+    counts = (exp.Count(this=exp.Distinct(expressions=[value])) for value in _values(selection, axes, dialect))
+    return exp.select(exp.Count(this=exp.Star()), *counts).from_(_table(selection.product.table, selection.name))
+
+
+def atoms_of_product(selection: Selection, axes: Sequence[Axis], dialect: str) -> exp.Select:
+    """All of the product, whatever was asked: the values on the axes, then their size and their number of rows."""
+    count = selection.product.suppression and selection.product.suppression.count
+    size = exp.Sum(this=_column(count, selection.name) if count else exp.Literal.number(1))
+    select = exp.Select().from_(_table(selection.product.table, selection.name))
+    return _grouped(select, _values(selection, axes, dialect), size)
+
+
+def atoms_of_cells(selection: Selection, axes: Sequence[Axis], dialect: str) -> tuple[exp.Select, dict[str, Value]]:
+    """The request's dimensions and the values on the axes, then the weight of their rows and their number."""
+    select, parameters = _bound(evolve(selection, measures={}), dialect)
+    return _grouped(select, _values(selection, axes, dialect), _sum(exp.Literal.number(1), selection)), parameters
+
+
+def _values(selection: Selection, axes: Sequence[Axis], dialect: str) -> list[exp.Expr]:
+    columns = ((_column(axis.column, selection.name), axis.time_grain) for axis in axes)
+    return [period_start(column, grain, dialect) if grain else column for column, grain in columns]
+
+
+def _grouped(select: exp.Select, values: Sequence[exp.Expr], total: exp.Expr) -> exp.Select:
+    places = [exp.Literal.number(place + 1) for place in range(len(select.expressions) + len(values))]
+    select.select(*values, total, exp.Count(this=exp.Star()), copy=False)
+    return select.group_by(*places, copy=False) if places else select
+
+
+def _bound(selection: Selection, dialect: str) -> tuple[exp.Select, dict[str, Value]]:
+    parameters: dict[str, Value] = {}
+
+    def bind(value: Value) -> exp.Expr:
+        parameters[name := f"p{len(parameters)}"] = value
+        return exp.Placeholder(this=name)
+
+    return _select(selection, dialect, bind), parameters
 
 
 def codes_that_do_not_add_up(crosswalk: Crosswalk) -> exp.Select:

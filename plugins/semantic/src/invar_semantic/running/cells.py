@@ -1,24 +1,17 @@
 """A request's rows: each product is aggregated by the database, then masked, then set beside the other."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from decimal import Decimal
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from attrs import frozen
-from sqlglot import exp
 
 from invar_core import OperationError
-from invar_semantic.catalog.model import Value
 from invar_semantic.requests.compiling import codes_that_do_not_add_up, statement_to_run
 from invar_semantic.requests.model import Aggregation
 from invar_semantic.requests.selections import Selection
-from invar_semantic.running.suppression import cells_to_hide
-from invar_sql import Rows, Snapshot
-
-MAX_CELLS = 100_000
-"""To suppress or to compare, every cell must be in memory."""
-MAX_SUPPRESSED_DIMENSIONS = 6
+from invar_semantic.running.database import MAX_CELLS, Database, key_of, rank_of
+from invar_semantic.running.small_cells import hidden_rows
+from invar_sql import Rows
 
 
 @frozen
@@ -38,27 +31,6 @@ class Answer:
     disclosures: tuple[Disclosure, ...] = ()
 
 
-@frozen
-class Database:
-    snapshot: Snapshot
-    dialect: str
-    timeout: float
-
-    def rows(self, select: exp.Select, parameters: dict[str, Value], max_rows: int) -> Rows:
-        if self.dialect == "postgres":
-            # It stores an unquoted name in lower case, and then knows no other spelling of it.
-            for name in select.find_all(exp.Identifier):
-                if name.this != name.this.lower() and name.this not in self._names:
-                    name.set("this", name.this.lower())
-        sql = select.sql(self.dialect)
-        return self.snapshot.query(sql, timeout=self.timeout, max_rows=max_rows, parameters=parameters or None)
-
-    @cached_property
-    def _names(self) -> set[str]:
-        tables = self.snapshot.tables()
-        return {name for each in tables for name in (each.schema, each.name, *(column.name for column in each.columns))}
-
-
 _HIDDEN = object()
 
 
@@ -73,7 +45,7 @@ def answer_request(selections: Sequence[Selection], database: Database, limit: i
             message = f"{selection.name} gives {found.count:,} rows; at most {MAX_CELLS:,} are masked or compared."
             raise OperationError(message, "Filter the request, or group by less.", code="too_many_cells")
         disclosures += _methods(selection)
-        sides.append(_masked(selection, found.rows, disclosures))
+        sides.append(_masked(selection, found.rows, database, disclosures))
     rows = sides[0] if len(sides) == 1 else _side_by_side(selections, sides)
     shown = rows[:limit]
     hidden = tuple((number, at) for number, row in enumerate(shown) for at, each in enumerate(row) if each is _HIDDEN)
@@ -115,46 +87,29 @@ def _methods(selection: Selection) -> Iterator[Disclosure]:
         yield Disclosure("CROSSWALK", text)
 
 
-def _masked(selection: Selection, rows: Sequence[tuple[Any, ...]], told: list[Disclosure]) -> list[tuple[Any, ...]]:
+def _masked(
+    selection: Selection, rows: Sequence[tuple[Any, ...]], database: Database, told: list[Disclosure]
+) -> list[tuple[Any, ...]]:
     if not (suppression := selection.product.suppression):
         return list(rows)
-    width = len(selection.dimensions)
-    if width > MAX_SUPPRESSED_DIMENSIONS:
-        message = f"Small cells can be hidden across at most {MAX_SUPPRESSED_DIMENSIONS} dimensions."
-        raise OperationError(message, "Group by less.", code="too_many_cells")
-    sizes = [float(row[-1] or 0) for row in rows]
-    hidden = cells_to_hide([_key(row, width) for row in rows], sizes, suppression.threshold)
-    if hidden.cells:
+    if hidden := hidden_rows(selection, suppression, rows, database):
         # Neither the rows nor this text say which of the hidden cells are the small ones.
         text = (
-            f"{len(hidden.cells)} of the {len(rows)} cells of {selection.name} are hidden: "
+            f"{len(hidden)} of the {len(rows)} cells of {selection.name} are hidden: "
             f"those under {suppression.threshold}, and those that would reveal them."
         )
         told.append(Disclosure("SUPPRESSION", text))
-    if hidden.exposed:
-        text = "So few cells are filled that the totals of coarser queries reveal a small one. Do not publish both."
-        told.append(Disclosure("SUPPRESSION_INCOMPLETE", text))
-    blanks = (_HIDDEN,) * len(selection.measures)
-    return [(*row[:width], *blanks) if cell in hidden.cells else row[:-1] for cell, row in enumerate(rows)]
+    width, blanks = len(selection.dimensions), (_HIDDEN,) * len(selection.measures)
+    return [(*row[:width], *blanks) if cell in hidden else row[:-2] for cell, row in enumerate(rows)]
 
 
 def _side_by_side(selections: Sequence[Selection], sides: list[list[tuple[Any, ...]]]) -> list[tuple[Any, ...]]:
     """A full join on the dimensions in which NULL meets NULL, which not every engine can do."""
     width = len(selections[0].dimensions)
-    by_key = [{_key(row, width): row[width:] for row in rows} for rows in sides]
-    keys = {_key(row, width): row[:width] for rows in sides for row in rows}
+    by_key = [{key_of(row[:width]): row[width:] for row in rows} for rows in sides]
+    keys = {key_of(row[:width]): row[:width] for rows in sides for row in rows}
     blanks = [(None,) * len(each.measures) for each in selections]
     return [
         (*keys[key], *by_key[0].get(key, blanks[0]), *by_key[1].get(key, blanks[1]))
-        for key in sorted(keys, key=lambda key: tuple(map(_rank, key)))
+        for key in sorted(keys, key=lambda key: tuple(map(rank_of, key)))
     ]
-
-
-def _key(row: tuple[Any, ...], width: int) -> tuple[Hashable, ...]:
-    return tuple(each if isinstance(each, Hashable) else repr(each) for each in row[:width])
-
-
-def _rank(value: Any) -> tuple[int, Any]:
-    if isinstance(value, int | float | Decimal):
-        return 0, value
-    return (2, "") if value is None else (1, str(value))

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-import sqlglot
 from attrs import evolve, frozen, validators
-from sqlglot import exp
 
-from invar_core import Context, InvarError, OperationError, Report, Status, parameter
-from invar_semantic.catalog.model import Catalog
+from invar_core import Context, InvarError, Report, Status, parameter
 from invar_semantic.commands import CATALOG_HELP, REQUEST_HELP, STRICT_HELP, kernel_for, one_query
 from invar_semantic.requests.model import QueryRequest
 from invar_semantic.requests.selections import Selection, resolve_request
-from invar_semantic.running.cells import MAX_CELLS, Answer, Database, Disclosure, answer_request
+from invar_semantic.running.cells import Answer, Disclosure, answer_request
+from invar_semantic.running.database import MAX_CELLS, Database, trusted
+from invar_semantic.running.side_doors import refuse_side_doors
 from invar_sql import QueryFailed, Refusal, cell_to_json, load_backend
 
 _NEXT_STEPS = {
@@ -71,12 +70,13 @@ def run(request: RunRequest, context: Context) -> RunResult:
         selections, report = resolved.selections, evolve(report, issues=(*report.issues, *resolved.issues))
     if report.is_blocked:
         return RunResult(status=report.status, is_blocked=True, validation=report)
-    if isinstance(query, str):
-        _refuse_unmasked(query, backend.dialect, kernel.catalog)
     try:
         with backend.snapshot() as snapshot:
+            refuse_side_doors(
+                query if isinstance(query, str) else selections, kernel.catalog, snapshot, backend.dialect
+            )
             if isinstance(query, str):
-                answer = Answer(snapshot.query(query, timeout=request.timeout, max_rows=request.limit))
+                answer = Answer(trusted(snapshot.query(query, timeout=request.timeout, max_rows=request.limit)))
             else:
                 answer = answer_request(selections, Database(snapshot, backend.dialect, request.timeout), request.limit)
     except QueryFailed as error:
@@ -99,20 +99,6 @@ def _in_one_version(request: QueryRequest, report: Report) -> QueryRequest:
     steps = (step for issue in report.issues for step in issue.remediations if step.action == "APPLY_CROSSWALK")
     version = next((step.params.get("reference_version") for step in steps), None)
     return request if version is None else evolve(request, reference_version=version)
-
-
-def _refuse_unmasked(sql: str, dialect: str, catalog: Catalog) -> None:
-    """Whatever the rules allow: the cells of someone else's SQL cannot be told apart, so none could be hidden."""
-    guarded = {
-        product.table.rpartition(".")[2].strip('"`').casefold(): name
-        for name, product in catalog.data_products.items()
-        if product.suppression
-    }
-    statements = filter(None, sqlglot.parse(sql, dialect) if guarded else ())
-    for table in (table for statement in statements for table in statement.find_all(exp.Table)):
-        if name := guarded.get(table.name.casefold()):
-            message = f"{name} has small cells to hide, which can be done only for a request."
-            raise OperationError(message, "Ask for the same figures with --request.", code="needs_request")
 
 
 def _caveats(report: Report, query: str | QueryRequest) -> Iterator[Disclosure]:
