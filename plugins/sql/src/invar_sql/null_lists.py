@@ -1,6 +1,7 @@
 """`x NOT IN (SELECT ...)` and `x > ALL (SELECT ...)` are true for no row once the subquery gives a NULL."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from sqlglot import exp
 
@@ -42,7 +43,7 @@ def _lists(query: exp.Expr) -> Iterator[exp.Query]:
     for node in query.find_all(exp.In, exp.Any, exp.All):
         inner = node.args.get("query") if isinstance(node, exp.In) else node.this
         if isinstance(inner, exp.Query) and _is_negated(node) != isinstance(node, exp.All):
-            yield inner.unnest()
+            yield cast("exp.Query", inner.unnest())
 
 
 def _is_negated(condition: exp.Expr) -> bool:

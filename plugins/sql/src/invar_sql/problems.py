@@ -1,5 +1,6 @@
 """Why an invariant could not be checked."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from attrs import field, frozen
@@ -20,7 +21,7 @@ class Doubts:
     """Why a statement that finds no row may be unable to. `null_probes` and `without_nulls` come from `null_lists`."""
 
     mistake: str = ""
-    null_probes: tuple[str, ...] = field(default=(), converter=tuple)
+    null_probes: Sequence[str] = ()
     without_nulls: str = ""
 
 
