@@ -7,11 +7,14 @@ EVERYTHING := --exact --constraints constraints.txt --group dev --requirements .
 PYPROJECTS := pyproject.toml $(wildcard invar_*/pyproject.toml plugins/*/pyproject.toml)
 CREWAI_PINS := plugins/agents-crewai/constraints.txt
 CREWAI_NEEDS := mypy pytest $(addprefix --editable=,invar_runtime invar_core plugins/agents plugins/agents-crewai)
-NEWER_PYTHONS := 3.12 3.13
-# What depends most on the interpreter: syntax trees, annotations, tracing, the solver and the start of workers.
-TESTS := $(addprefix tests/,invar_runtime invar_core/test_pool.py python/static python/inputs python/fixing \
-	python/contracts/test_kinds.py python_nav python_rules verify_crosshair verify_doctest verify_strength \
-	contracts_deal contracts_icontract end_to_end/test_newer_syntax.py end_to_end/test_cookbook_shop.py)
+NEWER_PYTHONS := 3.12 3.13 3.14
+# What reads bytecode or syntax trees differs in every version.
+TESTS := $(addprefix tests/,invar_runtime python/static python_nav python_rules verify_crosshair \
+	end_to_end/test_newer_syntax.py)
+# The newest also runs what depends on annotations, tracing and the start of workers, and each other part once.
+pytest-3.14: TESTS += $(addprefix tests/,invar_core/test_pool.py python/inputs python/fixing \
+	python/contracts/test_kinds.py verify_doctest verify_strength contracts_deal contracts_icontract \
+	end_to_end/test_python_314.py end_to_end/test_cookbook_shop.py end_to_end/test_cookbook_refund_agent.py)
 # Without PYENV_VERSION, pyenv hides the versions that are installed but not selected.
 FIND_PYTHON = PYENV_VERSION=3.$* $(UV) python find --system --no-project 3.$*
 BENCHMARKS := $(if $(ONLY),tests/benchmarks/bench_$(ONLY).py,$(sort $(wildcard tests/benchmarks/bench_*.py)))

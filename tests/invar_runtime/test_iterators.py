@@ -154,6 +154,7 @@ def test_old_holds_an_object_without_its_generator():
     class Reader:
         def __init__(self):
             self.items, self.count = generator(ITEMS), 0
+            self.view = memoryview(b"nor can this be copied")
 
         @post(lambda self, old: self.count == old.self.count + 1)
         def take(self):

@@ -122,6 +122,26 @@ def test_other_libraries_bind_in_their_own_way(messages, decorator, rule):
 
 
 @pytest.mark.parametrize(
+    ("decorator", "definition", "count"),
+    [
+        ("pre(lambda xs: 0 in xs)", "(xs: Iterator[int]): ...", 1),
+        ("pre(lambda xs: 0 in xs)", "(xs: list[int]): ...", 0),
+        ("pre(lambda xs: isinstance(xs, Iterator))", "(xs: Iterator[int]): ...", 0),
+        ("pre(lambda file: bool(file.read()))", "(file: TextIO): ...", 0),
+        ("post(lambda result: sum(result) > 0)", "() -> Iterator[list[int]]: yield [1]", 0),
+        ("deal.pre(lambda other: bool(other.read()))", "(file: TextIO): ...", 1),
+        ("deal.post(lambda r: sorted(r))", "() -> Iterator[int]: return iter([1])", 1),
+        ("deal.post(lambda r: sorted(r))", "() -> Iterator[list[int]]: yield [1]", 0),
+        ("icontract.ensure(lambda result: all(x for x in result))", "(): yield 1", 1),
+        ("icontract.ensure(lambda xs: all(x for x in xs))", "(xs): yield 1", 0),
+    ],
+)
+def test_contract_consumes_iterator(messages, decorator, definition, count):
+    imports = "import deal, icontract\nfrom typing import Iterator, TextIO\nfrom invar_runtime import post, pre"
+    assert len(messages("contract_consumes_iterator", f"{imports}\n@{decorator}\ndef f{definition}")) == count
+
+
+@pytest.mark.parametrize(
     ("definition", "count"),
     [
         ("def f() -> list[str]: ...", 1),

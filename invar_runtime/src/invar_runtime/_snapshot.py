@@ -1,17 +1,23 @@
 """The `old` of a postcondition."""
 
 import copy
+import copyreg
 import gc
+import weakref
 from _thread import LockType, RLock
 from collections.abc import Iterator
-from io import BufferedRandom, BufferedReader, BufferedWriter, FileIO, TextIOWrapper
-from types import AsyncGeneratorType, BuiltinFunctionType, FunctionType, GeneratorType, ModuleType, SimpleNamespace
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import NoReturn
 
 from invar_runtime._errors import ContractDefinitionError
 
-_STREAMS = (GeneratorType, AsyncGeneratorType, TextIOWrapper, BufferedReader, BufferedWriter, BufferedRandom, FileIO)
-_NEVER_COPIED = (type, ModuleType, FunctionType, BuiltinFunctionType)
+_NEVER_COPIED = (type, ModuleType, FunctionType, BuiltinFunctionType, CodeType, property, weakref.ref)
 
 
 def take_snapshot(arguments: dict[str, object]) -> SimpleNamespace:
@@ -46,15 +52,27 @@ def _stand_ins(value: object) -> Iterator[tuple[int, object]]:
         part = waiting.pop()
         if isinstance(part, LockType | RLock):
             yield id(part), part
-        elif part is not value and isinstance(part, _STREAMS):
-            yield id(part), _NotCopied(type(part).__name__)
         elif id(part) not in seen and not isinstance(part, _NEVER_COPIED):
             seen.add(id(part))
-            waiting += gc.get_referents(part)
+            if part is value or _can_be_copied(part):
+                waiting += gc.get_referents(part)
+            else:
+                yield id(part), _NotCopied(type(part).__name__)
+
+
+def _can_be_copied(part: object) -> bool:
+    """Whether `deepcopy` takes the object itself, whatever that holds."""
+    if hasattr(type(part), "__deepcopy__") or type(part) in copyreg.dispatch_table:
+        return True
+    try:
+        part.__reduce_ex__(4)
+    except TypeError:
+        return False
+    return True
 
 
 class _NotCopied:
-    """In the place of an object's file or generator, so that `old` can hold the rest of the object."""
+    """In the place of an object's file, connection or generator, so that `old` can hold the rest of the object."""
 
     def __init__(self, kind: str) -> None:
         self.__kind = kind
@@ -62,7 +80,7 @@ class _NotCopied:
     def __refuse(self, *_: object) -> NoReturn:
         raise ContractDefinitionError(f"`old` cannot hold a copy of a {self.__kind}. Compare another attribute")
 
-    __iter__ = __next__ = __aiter__ = __eq__ = __refuse
+    __iter__ = __next__ = __aiter__ = __eq__ = __getitem__ = __bool__ = __refuse
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):  # `copy` and `pickle` probe for these

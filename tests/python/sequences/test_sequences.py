@@ -22,6 +22,7 @@ FEWEST_CALLS = {
     "BadAsync": 1,
     "BadBlock": 1,
     "BadCart": 1,
+    "BadCommit": 3,
     "BadHeir": 1,
     "BadDeal": 2,
     "BadNames": 2,
@@ -50,10 +51,10 @@ def test_classes_get_their_verdicts_and_shortest_sequences(tmp_path):
 
 def assert_breaks(file, name, evidence):
     names = runpy.run_path(str(file))
-    if name not in ("BadHalfWay", "BadBlock"):
+    if name != "BadHalfWay":
         with pytest.raises(AssertionError):
             eval(evidence["call"], names)
         return
     # The runtime notices this damage only at the next public call.
-    exec(evidence["call"] if name == "BadHalfWay" else "it = " + "\n".join(evidence["sequence"]), names)
+    exec(evidence["call"], names)
     assert not all(clause.holds({"self": names["it"]}) for clause in invariants_of(names[name]))

@@ -1,4 +1,8 @@
-"""A contract's lambda may read the function's parameters without listing them. mypy cannot know that."""
+"""What mypy gets wrong in a contract's lambda.
+
+The lambda may read the function's parameters without listing them. It may also call the function, or a later one, whose
+type mypy can only work out once it has the type of that lambda.
+"""
 
 import ast
 import re
@@ -16,17 +20,29 @@ def without_implicit_names(path: str, messages: list[Message]) -> list[Message]:
     if not messages or b"lambda" not in (source := Path(path).read_bytes()):
         return messages
     names_by_line: dict[int, set[str]] = {}
-    for predicate, names in _implicit_lambdas(ast.parse(source)):
+    tree = ast.parse(source)
+    in_decorators = set(_lines_of_decorating_lambdas(tree))
+    for predicate, names in _implicit_lambdas(tree):
         for line in range(predicate.lineno, (predicate.end_lineno or predicate.lineno) + 1):
             names_by_line.setdefault(line, set()).update(names)
 
     def is_real(message: Message) -> bool:
+        if message["code"] == "has-type" and message["line"] in in_decorators:
+            return False
         if message["line"] not in names_by_line:
             return True
         undefined = _UNDEFINED.match(message["message"])
         return undefined is not None and undefined[1] not in names_by_line[message["line"]]
 
     return list(filter(is_real, messages))
+
+
+def _lines_of_decorating_lambdas(tree: ast.Module) -> Iterator[int]:
+    for definition in ast.walk(tree):
+        for decorator in getattr(definition, "decorator_list", ()):
+            for node in ast.walk(decorator):
+                if isinstance(node, ast.Lambda):
+                    yield from range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
 def _implicit_lambdas(tree: ast.Module) -> Iterator[tuple[ast.Lambda, set[str]]]:

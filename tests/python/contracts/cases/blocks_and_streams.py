@@ -79,6 +79,29 @@ def bad_async_lease(seats: int) -> AbstractAsyncContextManager[int]:
     return Lease(seats)
 
 
+class good_nesting:
+    depth = 0
+
+    def __enter__(self) -> None:
+        self.depth += 1
+
+    @post(lambda self: self.depth >= 0)
+    def __exit__(self, *_: object) -> None:
+        self.depth -= 1
+
+
+class bad_nesting:
+    depth = 0
+
+    async def __aenter__(self) -> None:
+        self.depth += 1
+
+    @pre(lambda self: self.depth > 0)
+    @post(lambda self: self.depth == 0)
+    async def __aexit__(self, *_: object) -> None:
+        self.depth -= 2
+
+
 @post(lambda result, items: list(result) == items)
 def good_copied(items: list[int]) -> Iterator[int]:
     return iter(items)

@@ -187,3 +187,36 @@ class GoodWithoutItsEffect:
     @skip_property_test("it writes a file")
     def save(self) -> None:
         open("saved.txt", "w").close()
+
+
+@invariant(lambda self: self.depth >= 0)
+class GoodNesting:
+    def __init__(self) -> None:
+        self.depth = 0
+
+    def __enter__(self):
+        self.depth += 1
+
+    def __exit__(self, kind, error, trace):
+        self.depth -= 1
+
+    async def __aenter__(self) -> None:
+        self.depth += 1
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.depth -= 1
+
+
+@invariant(lambda self: self.saved <= 0)
+class BadCommit:
+    def __init__(self) -> None:
+        self.saved = self.pending = 0
+
+    def __enter__(self):
+        self.pending = 0
+
+    def add(self) -> None:
+        self.pending += 1
+
+    def __exit__(self, kind, error, trace):
+        self.saved += self.pending

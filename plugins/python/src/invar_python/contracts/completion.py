@@ -9,7 +9,9 @@ from invar_core import read_annotations
 from invar_python.contracts.clauses import layers_of
 
 RUN = "__import__('asyncio').run"
-BLOCK_METHODS = ("__enter__", "__exit__", "__aenter__", "__aexit__")
+# Python leaves only a block that it has entered, so no check calls the one method without the other before it.
+ENTERED_BY = {"__exit__": "__enter__", "__aexit__": "__aenter__"}
+BLOCK_METHODS = (*ENTERED_BY, *ENTERED_BY.values())
 
 Block = Literal["with", "async with", ""]
 
@@ -31,18 +33,26 @@ def block_for(function: Any) -> Block:
     return "async with" if annotated[1] else "with"
 
 
+def entered_and_left(manager: str, method: str, arguments: str) -> str:
+    """One expression that enters a block, and leaves it by `method`.
+
+    >>> entered_and_left("Lock()", "__exit__", "None, None, None")
+    '(lambda block: [block.__enter__(), block.__exit__(None, None, None)])(Lock())'
+    """
+    if method == "__exit__":
+        return f"(lambda block: [block.__enter__(), block.__exit__({arguments})])({manager})"
+    # Outside a function, only a generator expression can wait.
+    return f"{RUN}(anext([await block.__aenter__(), await block.__aexit__({arguments})] for block in [{manager}]))"
+
+
 def to_its_end(call: str, *, is_async: bool, is_generator: bool, block: Block = "") -> str:
     """One expression, so that it can be pasted anywhere.
 
     >>> to_its_end("f(1)", is_async=False, is_generator=True)
     'list(f(1))'
     """
-    if block == "with":
-        return f"(lambda block: [block.__enter__(), block.__exit__(None, None, None)])({call})"
-    # Outside a function, only a generator expression can wait.
-    if block == "async with":
-        steps = "[await block.__aenter__(), await block.__aexit__(None, None, None)]"
-        return f"{RUN}(anext({steps} for block in [{call}]))"
+    if block:
+        return entered_and_left(call, "__exit__" if block == "with" else "__aexit__", "None, None, None")
     if is_async and is_generator:
         return f"{RUN}(anext([item async for item in {call}] for _ in [0]))"
     return f"{RUN}({call})" if is_async else f"list({call})" if is_generator else call

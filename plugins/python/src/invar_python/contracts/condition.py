@@ -10,7 +10,7 @@ from types import CodeType
 from typing import Any
 
 from invar_python.contracts.arguments import parameters_of
-from invar_python.contracts.completion import BLOCK_METHODS, block_for
+from invar_python.contracts.completion import BLOCK_METHODS, ENTERED_BY, block_for
 from invar_python.contracts.readers import NOTED_VIOLATIONS, Breach, extras, invariants_of, library_breach_of
 from invar_python.contracts.target import Target
 from invar_python.harness.trials import PASSED, REFUSED, Trial, Verdict
@@ -36,8 +36,10 @@ class ContractBreaks:
         self._shape = shape
         self._code = getattr(function, "__code__", None)
         self._call: Any = _entry_of(target)
-        # A constructor's preconditions may need `self`, so there the wrapper alone applies them.
-        preconditions = () if target.style == "constructor" else target.contracts.preconditions
+        # A constructor's preconditions may need `self`, and those of `__exit__` an entered one, so there the wrapper
+        # alone applies them.
+        is_early = target.style == "constructor" or target.attribute in ENTERED_BY
+        preconditions = () if is_early else target.contracts.preconditions
         self._preconditions = tuple(takewhile(lambda each: not getattr(each, "needs_the_call", False), preconditions))
         self._invariants = invariants_of(target.owner) if target.owner else []
         self._resets = extras("before_call")
@@ -49,7 +51,7 @@ class ContractBreaks:
         self._block = block_for(target.outer)
         self._is_async |= self._block == "async with"
         # A solver is many times faster without an event loop to follow.
-        self._never_waits = self._is_async and not self._block and _never_waits(target)
+        self._never_waits = self._is_async and not (self._block or is_early) and _never_waits(target)
         self._loop: Any = _new_event_loop(names_in_code) if self._is_async else None
         _watch_violations()
 
@@ -187,11 +189,23 @@ def _entry_of(target: Target) -> Any:
     """What callers call. Some libraries add their checks only as a method is looked up on the object."""
     if target.style == "constructor":
         return target.owner
+    if target.attribute in ENTERED_BY and hasattr(target.owner, ENTERED_BY[target.attribute]):
+        return _leave if target.attribute == "__exit__" else _leave_async
     is_intercepted = inspect.isfunction(getattr(target.owner, "__getattribute__", None))
     is_unbound = not inspect.isfunction(inspect.getattr_static(target.owner, target.attribute, None))
     if target.style == "method" and (is_intercepted or is_unbound):
         return lambda receiver, /, *rest, **keywords: getattr(receiver, target.attribute)(*rest, **keywords)
     return target.outer
+
+
+def _leave(manager: Any, /, *exception: Any, **named: Any) -> Any:
+    manager.__enter__()
+    return manager.__exit__(*exception, **named)
+
+
+async def _leave_async(manager: Any, /, *exception: Any, **named: Any) -> Any:
+    await manager.__aenter__()
+    return await manager.__aexit__(*exception, **named)
 
 
 def _is_about_size(error: BaseException) -> bool:

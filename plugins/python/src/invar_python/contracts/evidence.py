@@ -9,7 +9,7 @@ from typing import Any, cast
 from attrs import frozen
 
 from invar_core import Issue, Location, Remediation, Severity, describe_exception
-from invar_python.contracts.completion import RUN, block_for, to_its_end
+from invar_python.contracts.completion import ENTERED_BY, RUN, block_for, entered_and_left, to_its_end
 from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.readers import Breach, breach_of, extras
 from invar_python.contracts.target import Target
@@ -48,6 +48,8 @@ def call_source(target: Target, shape: Record, recipe: Recipe, trial: Trial | No
     else:
         receiver = renderer.source(shape.fields[0].shape, recipe[0])
         rest = renderer.arguments(shape.fields[1:], recipe[1:])
+        if target.attribute in ENTERED_BY and hasattr(target.owner, ENTERED_BY[target.attribute]):
+            return entered_and_left(receiver, target.attribute, rest)
         call = {
             "getter": f"{receiver}.{target.attribute}",
             "setter": f"setattr({receiver}, {target.attribute!r}, {rest})",

@@ -209,7 +209,9 @@ class Record:
         values = self.values(recipe)
         if self.factory:
             positional, keywords = self.as_call(values)
-            return _checked(self.factory(*positional, **keywords), self.demands)
+            # `Template` refuses even an empty `**keywords`.
+            made = self.factory(*positional, **keywords) if keywords else self.factory(*positional)
+            return _checked(made, self.demands)
         if self.style == "function":
             return lambda *given, **_: self._result(recipe, given)
         if self.style == "object":

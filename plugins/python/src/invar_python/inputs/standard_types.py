@@ -6,6 +6,7 @@ import io
 import ipaddress
 import pathlib
 import random
+import sys
 import uuid
 from decimal import Decimal
 from functools import cache
@@ -16,7 +17,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from attrs import evolve
 
-from invar_python.inputs.shapes import OMITTED, Choice, Field, Record, Scalar, Shape
+from invar_python.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Record, Scalar, Shape
 
 
 def _whole(name: str, low: int | None = None, high: int | None = None, default: Any = OMITTED) -> Field:
@@ -109,3 +110,11 @@ STANDARD_SHAPES: dict[Any, Shape] = {
     ipaddress.IPv6Network: _from_text(ipaddress.IPv6Network, "fd00::/120", "fd00::/127", "::1/128", "::/0"),
     **{kind: _from_text(kind, "a", "a/b.txt", "/", "..", ".hidden", "a.tar.gz") for kind in _PATHS},
 }
+
+if sys.version_info >= (3, 14):
+    from string.templatelib import Interpolation, Template
+
+    _VALUE = Field("value", OneOf((Scalar(str), Scalar(int))), Parameter.POSITIONAL_ONLY)
+    _INTERPOLATION = STANDARD_SHAPES[Interpolation] = Record((_VALUE,), factory=Interpolation, is_transparent=False)
+    _PARTS = Field("parts", Many(tuple, OneOf((Scalar(str), _INTERPOLATION))), Parameter.VAR_POSITIONAL)
+    STANDARD_SHAPES[Template] = Record((_PARTS,), factory=Template, is_transparent=False)

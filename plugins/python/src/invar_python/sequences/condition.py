@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from invar_python.contracts.completion import RUN, block_for
+from invar_python.contracts.completion import ENTERED_BY, RUN, block_for
 from invar_python.contracts.condition import MAX_ITEMS, drain
 from invar_python.contracts.readers import breach_of, extras
 from invar_python.harness.ownership import is_project_file
@@ -28,6 +28,7 @@ class InvariantBreaks:
 
     def __init__(self, cls: type, clauses: Sequence[Any], members: Sequence[Member]) -> None:
         self._cls, self._clauses, self._resets = cls, clauses, extras("before_call")
+        self._names = {member.name for member in members}
         self.returned: set[str] = set()
         if any(map(is_async, members)):
             _ = self._loop  # made now, since it opens sockets
@@ -45,8 +46,17 @@ class InvariantBreaks:
                 self._raise_if_from_invariant(error)
                 return Trial(Verdict.REFUSED, error=error)
             self._check(instance, [])
+            open_blocks = dict.fromkeys(ENTERED_BY.values(), 0)
             for call in arguments["steps"]:
+                name = call.member.name
+                if name in ENTERED_BY and ENTERED_BY[name] in self._names:
+                    if not open_blocks[ENTERED_BY[name]]:
+                        raised.append(None)  # left out, so shrinking drops it
+                        continue
+                    open_blocks[ENTERED_BY[name]] -= 1
                 raised.append(self._make(call, instance, raised))
+                if name in open_blocks and raised[-1] is None:
+                    open_blocks[name] += 1
                 self._check(instance, raised)
         except Broken as broken:
             if not broken.raised and not self._has_own_constructor:

@@ -9,6 +9,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from invar_python.contracts.arguments import arguments_shape
+from invar_python.contracts.completion import ENTERED_BY
 from invar_python.contracts.examples import observe_doctests
 from invar_python.contracts.readers import contracts_of
 from invar_python.contracts.target import NotCallable, Style, Target
@@ -18,10 +19,13 @@ from invar_python.inputs.constants import Constants
 from invar_python.inputs.families import is_project_class
 from invar_python.inputs.histories import changes_object
 from invar_python.inputs.recipes import recipe_of_arguments
-from invar_python.inputs.shapes import Field, Many, OneOf, Recipe, Record
+from invar_python.inputs.shapes import Choice, Field, Many, OneOf, Recipe, Record
 from invar_runtime.inspection import Contracts, invariants_of, is_public
 
 MAX_STEPS = 60
+_NO_EXCEPTION = tuple(
+    Field(name, Choice((None,)), inspect.Parameter.POSITIONAL_ONLY) for name in ("kind", "error", "trace")
+)
 
 
 @frozen
@@ -97,7 +101,10 @@ def usage_of(module: ModuleType, cls: type, constants: Constants, seed: int) -> 
         try:
             step, examples = recorded(member)
         except NotCallable as error:
-            if member.may_change:
+            if member.name in ENTERED_BY:
+                calls.append((len(steps), (0, 0, 0)))
+                steps.append(Record(_NO_EXCEPTION, "step", member, is_transparent=False))
+            elif member.may_change:
                 raise NotCallable(f"its method {member.name} cannot be called: {error}") from None
             continue
         calls += [(len(steps), each) for each in dict.fromkeys(examples) if member.may_change]

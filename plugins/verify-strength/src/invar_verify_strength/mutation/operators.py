@@ -197,7 +197,7 @@ class _Finder:
 
 def _executed_parts(node: ast.AST) -> Iterator[ast.AST]:
     """Not an error's message, nor the inside of an f-string, whose positions Python 3.11 does not always know."""
-    if not isinstance(node, ast.Raise | ast.JoinedStr):
+    if type(node).__name__ not in ("Raise", "JoinedStr", "TemplateStr"):  # the last is new in Python 3.14
         for name, value in ast.iter_fields(node):
             if name not in _UNEXECUTED_FIELDS or isinstance(node, ast.Call):
                 yield from (
