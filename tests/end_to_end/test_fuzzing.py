@@ -14,6 +14,7 @@ from invar_agents.claims import find_claim, find_statement
 from invar_agents.discovery import selector
 from invar_agents.masking import Masker
 from invar_core import InvarError, Shard
+from invar_core.weakening.acceptance_file import parse_acceptances
 from invar_docs.addresses import Addresses
 from invar_docs.document import parse
 from invar_docs.splicing import deleted, inserted, replaced
@@ -26,7 +27,6 @@ from invar_sql.masking import masked_positions, without_values
 from invar_sql.selection import is_selected
 from invar_sql.statements import screen
 from invar_sql.urls import DatabaseUrl
-from invar_verify_strength.weakening.acceptance_file import parse_acceptances
 
 PAGE = (
     "---\na: 1\n---\n# Guide\n\n> quoted\n\nInstall\n-------\n\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from invar_core import UsageError
-from invar_verify_strength.weakening.acceptance_file import NAME, read_acceptances
+from invar_core.weakening.acceptance_file import NAME, read_acceptances
 from version_pairs import QUICK, commit_then_edit
 
 SAMPLE = (Path(__file__).with_name("samples") / "invar-accepted-1.jsonl").read_text(encoding="utf-8")

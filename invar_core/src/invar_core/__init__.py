@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from invar_core.descriptors import (
     AgentAdapter,
     CheckPart,
+    Comparer,
     Effect,
     ExecutorFactory,
     InvariantBackend,
@@ -99,6 +100,7 @@ __all__ = [
     "Cache",
     "Check",
     "CheckPart",
+    "Comparer",
     "Context",
     "Division",
     "Effect",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core.descriptors import Effect, ExecutorFactory, Operation, Reporter
+from invar_core.descriptors import Comparer, Effect, ExecutorFactory, Operation, Reporter
 from invar_core.hookspecs import hookimpl
 
 
@@ -29,6 +29,20 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_core.commands.merge:run",
         effect=Effect.READ,
     )
+    yield Operation(
+        name="accept",
+        summary="Record why a contract or check was deliberately weakened, so that --base lets that change pass.",
+        run="invar_core.commands.accept:accept",
+        render="invar_core.commands.accept:render",
+        effect=Effect.EXECUTE,
+        people_only=True,
+    )
+
+
+@hookimpl
+def invar_comparers() -> Iterator[Comparer]:
+    summary = "The settings, and the code of local plugins."
+    yield Comparer(name="settings", summary=summary, compare="invar_core.weakening.settings:compare")
 
 
 @hookimpl

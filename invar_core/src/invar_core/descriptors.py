@@ -1,13 +1,19 @@
 """What hooks return: frozen records that name their implementation without importing it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeAlias
 
 from attrs import field, frozen
 
 from invar_core.lazy import Lazy
 from invar_core.vocabulary import Severity
+
+Stricter: TypeAlias = str | Callable[[Any, Any], bool | None]
+"""Which new values of a key ask for no less: "higher", "lower", "superset", "subset" or "any".
+
+Or a function of the old and the new value. It gives True for no less, False for less, and None if it cannot tell.
+"""
 
 
 class Effect(StrEnum):
@@ -116,10 +122,15 @@ class ExecutorFactory:
 
 @frozen(kw_only=True)
 class SettingsTable:
-    """Claims `[tool.invar.NAME]`. `model` is the attrs class that the table is structured into."""
+    """Claims `[tool.invar.NAME]`. `model` is the attrs class that the table is structured into.
+
+    Under --base, a changed key waits for a person unless `stricter` has a rule for it, or for "*". A nested key is
+    written with dots. Give "any" to a key that is no part of a check, or that a `Comparer` judges.
+    """
 
     name: str
     model: Lazy
+    stricter: Mapping[str, Stricter] = field(factory=dict, hash=False)
 
 
 @frozen(kw_only=True)
@@ -144,6 +155,22 @@ class CheckPart:
     inspects_data: Lazy | None = None
     needs: str = ""
     is_set_up: Lazy | None = None
+
+
+@frozen(kw_only=True)
+class Comparer:
+    """Compares one kind of check with its version at a git commit, for --base.
+
+    `compare(base)` takes an `invar_core.weakening.Base`. It yields a `Weakening` for each check that asks for less or
+    that it cannot judge, and may yield a `Report` on what it compared. Name it after its `CheckPart`, if it has one.
+    `caveats` maps a regular expression for advice to the step in it that would be reported, such as "a new skip".
+    Any advice that matches then says that a person must accept that step.
+    """
+
+    name: str
+    summary: str
+    compare: Lazy
+    caveats: Mapping[str, str] = field(factory=dict, hash=False)
 
 
 @frozen(kw_only=True)

@@ -11,6 +11,7 @@ import pluggy
 from invar_core.descriptors import (
     AgentAdapter,
     CheckPart,
+    Comparer,
     ExecutorFactory,
     InvariantBackend,
     Operation,
@@ -89,6 +90,12 @@ def invar_check_parts() -> Iterable[CheckPart]:
 
 
 @hookspec
+def invar_comparers() -> Iterable[Comparer]:
+    """What `--base` compares. Every comparer runs, in `invar guard`, `invar check` and `invar accept` alike."""
+    return ()
+
+
+@hookspec
 def invar_protocol() -> Iterable[ProtocolPart]:
     """Parts of the instructions that `invar init` writes for coding agents."""
     return ()
@@ -104,5 +111,6 @@ DESCRIPTOR_TYPES: dict[str, type] = {
     "invar_reporters": Reporter,
     "invar_executors": ExecutorFactory,
     "invar_check_parts": CheckPart,
+    "invar_comparers": Comparer,
     "invar_protocol": ProtocolPart,
 }

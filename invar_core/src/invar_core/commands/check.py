@@ -23,6 +23,8 @@ from invar_core.reporters.text import outcome_counts
 from invar_core.shards import WHOLE_PARTS, Shard, record_times, recorded_times
 from invar_core.vocabulary import Outcome
 
+_WEAKENING = "weakening"
+
 
 @frozen
 class CheckRequest:
@@ -33,6 +35,10 @@ class CheckRequest:
     )
     skip: tuple[str, ...] = parameter("Leave these parts out.", default=(), names_from="invar_check_parts")
     shard: str | None = parameter("Do only share I of N, given as I/N. `invar merge` joins the shares.", default=None)
+    base: str | None = parameter(
+        "Also fail if a check is weaker than at this git ref. That covers every part, even one that is left out.",
+        default=None,
+    )
 
 
 def run(request: CheckRequest, context: Context) -> Report:
@@ -46,6 +52,8 @@ def run(request: CheckRequest, context: Context) -> Report:
         head_start = sum(times.get(part.name, 0.0) for part in chosen)
         context = evolve(context, shard=evolve(Shard.parse(request.shard), head_start=head_start))
     is_first = not context.shard or context.shard.index == 1
+    # First, so that a wrong ref is refused before any agent run is paid for.
+    compared = _compared(request.base, context) if is_first and request.base is not None else None
     reports: dict[str, Report] = {}
     seconds: dict[str, float] = {}
     for part in (part for part in chosen if is_first or part.join):
@@ -61,6 +69,8 @@ def run(request: CheckRequest, context: Context) -> Report:
         skipped = Report(checks=tuple(_skipped(part.name) for part in parts if part not in chosen))
         absent = [part for part in chosen if part.name not in reports]
         left_out = Report.combine([_not_set_up(absent) if reports else _nothing_ran(parts, absent), skipped, *orphans])
+    if compared:
+        reports[_WEAKENING] = Report.combine([compared, _never_compared(reports, context)])
     joined = Report.combine([*reports.values(), left_out])
     if not context.shard:
         record_times(context, WHOLE_PARTS, {} if context.watch else seconds)
@@ -74,6 +84,19 @@ def with_overview(report: Report, parts: dict[str, Report]) -> Report:
     rows = tuple((name, each.status.value, outcome_counts(each)) for name, each in parts.items())
     overview = Table("Parts", ("part", "result", "checks"), rows)
     return evolve(report, tables=(*report.tables, overview)) if len(rows) > 1 else report
+
+
+def _compared(ref: str, context: Context) -> Report:
+    from invar_core.git import Commit
+    from invar_core.weakening import compare_with_base
+
+    return compare_with_base(evolve(context, shard=None), Commit(context.root, ref))
+
+
+def _never_compared(parts: Iterable[str], context: Context) -> Report:
+    detail = "its plugin does not compare it with the base, apart from its settings"
+    names = [name for name in parts if name not in context.collect("invar_comparers")]
+    return Report(checks=tuple(Check(name, _WEAKENING, Outcome.SKIPPED, detail=detail) for name in names))
 
 
 def _advice(part: CheckPart) -> str:

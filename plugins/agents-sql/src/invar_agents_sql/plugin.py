@@ -8,7 +8,8 @@ from invar_core import SettingsTable, hookimpl
 
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
-    yield SettingsTable(name="agents-sql", model="invar_agents_sql.watcher:Settings")
+    stricter = {"enabled": "higher", "branch": "higher"}
+    yield SettingsTable(name="agents-sql", model="invar_agents_sql.watcher:Settings", stricter=stricter)
 
 
 @hookimpl

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from invar_agents import hookspecs
-from invar_core import AgentAdapter, CheckPart, Effect, Operation, ProtocolPart, SettingsTable, hookimpl
+from invar_core import AgentAdapter, CheckPart, Comparer, Effect, Operation, ProtocolPart, SettingsTable, hookimpl
 
 
 @hookimpl
@@ -85,7 +85,7 @@ def invar_operations() -> Iterator[Operation]:
 
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
-    yield SettingsTable(name="agents", model="invar_agents.settings:AgentSettings")
+    yield SettingsTable(name="agents", model="invar_agents.settings:AgentSettings", stricter={"*": "any"})
 
 
 @hookimpl
@@ -99,6 +99,16 @@ def invar_check_parts() -> Iterator[CheckPart]:
         leaves_data=True,
         needs="an @agent_test function, in a file named test_*.py",
         is_set_up="invar_agents.commands:is_set_up",
+    )
+
+
+@hookimpl
+def invar_comparers() -> Iterator[Comparer]:
+    yield Comparer(
+        name="agents",
+        summary="Agent tests, with their contracts, baseline and settings. None is run.",
+        compare="invar_agents.weakening.comparer:compare",
+        caveats={r"is meant, a person runs `invar agent bless`": "the lower baseline too"},
     )
 
 

@@ -7,7 +7,7 @@ from invar_core import ExecutorFactory, SettingsTable, hookimpl
 
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
-    yield SettingsTable(name="dask", model="invar_dask.settings:Settings")
+    yield SettingsTable(name="dask", model="invar_dask.settings:Settings", stricter={"*": "any"})
 
 
 @hookimpl

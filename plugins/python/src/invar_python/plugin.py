@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core import CheckPart, Effect, Operation, ProtocolPart, SettingsTable, hookimpl
+from invar_core import CheckPart, Comparer, Effect, Operation, ProtocolPart, SettingsTable, hookimpl
 from invar_python import hookspecs
 
 
@@ -13,8 +13,8 @@ def invar_hookspecs() -> Iterator[object]:
 
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
-    yield SettingsTable(name="guard", model="invar_python.settings:GuardSettings")
-    yield SettingsTable(name="exempt", model="invar_python.settings:Exemptions")
+    yield SettingsTable(name="guard", model="invar_python.settings:GuardSettings", stricter={"*": "any"})
+    yield SettingsTable(name="exempt", model="invar_python.settings:Exemptions", stricter={"*": "any"})
 
 
 @hookimpl
@@ -32,6 +32,20 @@ def invar_operations() -> Iterator[Operation]:
 def invar_check_parts() -> Iterator[CheckPart]:
     run, join = "invar_python.guard.command:as_check_part", "invar_python.guard.summary:join_shards"
     yield CheckPart(name="code", summary="invar guard", run=run, order=10, join=join, needs="a Python file")
+
+
+@hookimpl
+def invar_comparers() -> Iterator[Comparer]:
+    caveats = {
+        r"(?:[Rr]ule .* out|[Bb]ound|say so) .*@pre\b": "a @pre that also rejects inputs that worked",
+        r"add @raises|raising it is intended": "a newly declared exception",
+        r"(?:\ba|\bor|values in) @strategy": "a @strategy that leaves out valid inputs",
+        r"(?:\badd|\bor|method) @skip_property_test": "a new skip",
+        r"\b(?:[Aa]dd|with) `# (?:@invar:allow|type: ignore)": "a new escape",
+        r"(?:to|in) (?:exclude_paths|purity_pure)|[Rr]aise timeout_call": "that setting",
+    }
+    summary = "Contracts, doctests, escapes, and the guard's settings and baseline."
+    yield Comparer(name="code", summary=summary, compare="invar_python.guard.comparing:compare", caveats=caveats)
 
 
 @hookimpl

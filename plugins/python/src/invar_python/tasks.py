@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
 from invar_core import Job, JobResult, Report, code_fingerprint, digest, reference_to
 from invar_python.project import Function, Project, SourceFile
+
+if TYPE_CHECKING:
+    from invar_core.git import Commit
 
 _DEEP_FACTOR = 10
 
@@ -96,6 +99,7 @@ class AuditRun:
     `paths` are those that the user named, and `base` is the git ref. `verdicts` is what the verifiers found, and
     `inputs` has, by subject, the encoded valid inputs of each contract that held. `execute` runs tasks through the
     guard's cache and workers. It gives their joined report, and the `data` of their findings by task name.
+    The weakening audit also gets the `commit` that `base` stands for.
     """
 
     run: GuardRun
@@ -105,3 +109,4 @@ class AuditRun:
     verdicts: Report
     inputs: Mapping[str, list[str]]
     execute: Callable[[Iterable[Task | Report]], tuple[Report, dict[str, Any]]]
+    commit: "Commit | None" = None

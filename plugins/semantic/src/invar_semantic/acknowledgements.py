@@ -53,7 +53,7 @@ def with_acknowledgements(report: Report, query: str | QueryRequest, root: Path)
     if not waiting_codes(report):
         return report
     content = content_of(query)
-    records = {code: each for each in _read(root) if each.query == content for code in each.codes}
+    records = {code: each for each in read_acknowledgements(root) if each.query == content for code in each.codes}
 
     def settled(issue: Issue) -> Issue:
         if record := records.get(issue.code):
@@ -78,12 +78,12 @@ def acknowledge(query: str | QueryRequest, codes: set[str], by: str, reason: str
     record = Acknowledgement(query=content_of(query), codes=tuple(sorted(codes)), by=by, at=now, reason=reason)
     with locked(root / FILE):
         # In the order of the queries, so that two branches seldom add to the same place.
-        stored = _Stored(VERSION, tuple(sorted((*_read(root), record), key=lambda each: each.query)))
+        stored = _Stored(VERSION, tuple(sorted((*read_acknowledgements(root), record), key=lambda each: each.query)))
         unwrap(write_atomically(root / FILE, json.dumps(unstructure(stored), indent=2, ensure_ascii=False) + "\n"))
     return record
 
 
-def _read(root: Path) -> tuple[Acknowledgement, ...]:
+def read_acknowledgements(root: Path) -> tuple[Acknowledgement, ...]:
     if not (root / FILE).exists():
         return ()
     try:

@@ -54,7 +54,11 @@ def validate(request: ValidateRequest, context: Context) -> Report:
         return kernel.validate_query(request.request)
     if request.sql is not None:
         return kernel.validate_sql(request.sql, request.dialect)
-    found = _named_files(request.files, context) if request.files else _project_files(context)
+    found = (
+        _named_files(request.files, context)
+        if request.files
+        else project_files(context, query_settings(context).queries)
+    )
     files = list(dict.fromkeys(found))
     reports = []
     for done, file in enumerate(files):
@@ -77,8 +81,8 @@ def _named_files(names: tuple[str, ...], context: Context) -> Iterator[Path | Ch
         yield from _sql_files(name, [context.path(name)], context)
 
 
-def _project_files(context: Context) -> Iterator[Path | Check]:
-    for pattern in query_settings(context).queries:
+def project_files(context: Context, patterns: tuple[str, ...]) -> Iterator[Path | Check]:
+    for pattern in patterns:
         try:
             matches = sorted(context.root.glob(pattern))
         except (ValueError, NotImplementedError) as error:

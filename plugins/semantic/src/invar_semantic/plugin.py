@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from invar_core import CheckPart, Effect, Operation, ProtocolPart, Rule, SettingsTable, hookimpl
+from invar_core import CheckPart, Comparer, Effect, Operation, ProtocolPart, Rule, SettingsTable, hookimpl
 
 
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
-    yield SettingsTable(name="query", model="invar_semantic.catalog.settings:QuerySettings")
+    yield SettingsTable(name="query", model="invar_semantic.catalog.settings:QuerySettings", stricter={"*": "any"})
 
 
 @hookimpl
@@ -81,6 +81,16 @@ def invar_check_parts() -> Iterator[CheckPart]:
         order=40,
         watches=("*.yaml", "*.yml", "*.json", "*.sql"),
         needs='a catalog.yaml, and a list such as queries = ["reports/*.sql"] in [tool.invar.query]',
+    )
+
+
+@hookimpl
+def invar_comparers() -> Iterator[Comparer]:
+    yield Comparer(
+        name="queries",
+        summary="The query rules, the catalog, the checked files and the acknowledgements.",
+        compare="invar_semantic.weakening:compare",
+        caveats={r"remove `is_guess`": "that change to the catalog", r"invar query ack --code": "the new entry too"},
     )
 
 

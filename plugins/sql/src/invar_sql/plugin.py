@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from invar_core import CheckPart, Effect, InvariantBackend, Operation, ProtocolPart, SettingsTable, hookimpl
+from invar_core import CheckPart, Comparer, Effect, InvariantBackend, Operation, ProtocolPart, SettingsTable, hookimpl
 
 
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
-    yield SettingsTable(name="invariants", model="invar_sql.settings:InvariantSettings")
+    yield SettingsTable(name="invariants", model="invar_sql.settings:InvariantSettings", stricter={"*": "any"})
 
 
 @hookimpl
@@ -46,6 +46,11 @@ def invar_invariant_backends() -> Iterator[InvariantBackend]:
     yield InvariantBackend(
         name="sqlite", summary="SQLite files.", schemes=("sqlite", "sqlite3"), load="invar_sql.sqlite:SQLiteBackend"
     )
+
+
+@hookimpl
+def invar_comparers() -> Iterator[Comparer]:
+    yield Comparer(name="data", summary="Invariants, and their masks.", compare="invar_sql.weakening.comparer:compare")
 
 
 @hookimpl

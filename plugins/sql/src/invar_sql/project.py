@@ -14,6 +14,7 @@ from invar_sql.stored import NAMESPACE, cached_invariants, code_key
 
 _MANIFESTS = ("invariants.yaml", "invariants.yml", "antifailure.yaml", "antifailure.yml")
 _FOLDER = "invariants"
+DEFAULT_PLACES = (*_MANIFESTS, _FOLDER)
 _SUFFIXES = (".sql", ".yaml", ".yml")
 
 

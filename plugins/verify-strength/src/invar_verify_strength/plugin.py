@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core import Effect, Operation, ProtocolPart, hookimpl
+from invar_core import ProtocolPart, hookimpl
 from invar_python import Audit
 
 
@@ -14,18 +14,6 @@ def invar_audits() -> Iterator[Audit]:
         ("coverage", "Measures the branches that doctests and valid inputs reach."),
     ):
         yield Audit(name=name, summary=summary, run=f"invar_verify_strength.{name}.audit:run")
-
-
-@hookimpl
-def invar_operations() -> Iterator[Operation]:
-    yield Operation(
-        name="accept",
-        summary="Record why a contract or check was deliberately weakened, so that guard --base lets that change pass.",
-        run="invar_verify_strength.weakening.accept:accept",
-        render="invar_verify_strength.weakening.accept:render",
-        effect=Effect.EXECUTE,
-        people_only=True,
-    )
 
 
 @hookimpl

@@ -28,7 +28,7 @@ class GuardRequest:
         "Accept today's rule findings and type errors, so that only new ones fail.", default=False, people_only=True
     )
     base: str | None = parameter(
-        "Also fail if a contract or another check is weaker than at this git ref, such as HEAD or main.", default=None
+        "Also fail if a check of any part is weaker than at this git ref, such as HEAD or main.", default=None
     )
     mutation: bool = parameter("Also plant bugs in each function, and see whether its checks notice.", default=False)
     coverage: bool = parameter("Also measure which branches the doctests and valid inputs reach.", default=False)

@@ -1,8 +1,6 @@
 """A project as it is and as it was at a commit. Only files that differ, or are asked about, are parsed."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +8,13 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from invar_core import Context, Kernel, UsageError
+from invar_core.git import Blob, Commit
 from invar_python.doctests.pytest_settings import doctest_flags
 from invar_python.project import Project, SourceFile, Zone
 from invar_python.settings import Exemptions, GuardSettings
 from invar_python.static import baseline_file, git
 from invar_python.static.analysis import analyse
-from invar_python.static.discovery import Discovery, read_source
+from invar_python.static.discovery import Discovery
 from invar_python.static.facts import MAX_FILE_BYTES, Analysis, Marker, Surroundings
 from invar_python.static.graph import ImportGraph
 from invar_python.static.layout import Layout
@@ -26,7 +25,6 @@ from invar_python.static.zones import zone_by_path
 
 _PYTEST = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg")
 _CONFIGURATION = ("pyproject.toml", "invar.toml", *_PYTEST)
-_SHA1_DIGITS = 40
 
 
 class Rulebook(NamedTuple):
@@ -74,24 +72,25 @@ class History:
     If the settings at the commit cannot be read, `problem` says why, and today's stand in for them.
     """
 
-    def __init__(self, project: Project, ref: str) -> None:
+    def __init__(self, project: Project, ref: str | Commit) -> None:
         self._project, self._root = project, project.context.root
-        self.commit = git.base_commit(self._root, ref)
-        listed = git.blobs_at(self._root, self.commit)
-        self._blobs = {path: blob for path, blob in listed.items() if not blob.is_link}
-        self._links = listed.keys() - self._blobs.keys()
-        self._contents: dict[str, bytes | None] = {}
+        commit = Commit(self._root, ref) if isinstance(ref, str) else ref
+        self.commit, self._blobs, self.differing, self._read_then = (
+            commit.name,
+            commit.blobs,
+            commit.differing,
+            commit.read,
+        )
         self._analyses: dict[str, Analysis] = {}
         self._files: dict[str, SourceFile] = {}
         self.problem = ""
         rulebook = _rulebook(project.context)
-        self.now = Version(rulebook, project.files, project._graph, self._read_now, project.files.__getitem__)
+        self.now = Version(rulebook, project.files, project._graph, commit.read_today, project.files.__getitem__)
 
         rulebook = self._earlier_rulebook(rulebook)
         found = _EarlierDiscovery(project.context, rulebook.guard, self._blobs)
-        paths = found.files | {path for path in project.files if path in self._blobs or self._is_linked(path)}
-        self.edited = self.differing(paths & project.files.keys()) | (paths ^ project.files.keys())
-        self._fetch(self.edited)
+        paths = found.files | {path for path in project.files if path in self._blobs or commit.is_linked(path)}
+        self.edited = self.differing(paths) | (paths ^ project.files.keys())
         known = project._graph._imports
         self._imports = {
             path: self._analysis(path)["facts"]["imports"] if path in self.edited else known[path]
@@ -106,45 +105,10 @@ class History:
         """Less those that are too large to read."""
         return [path for path, blob in self._blobs.items() if blob.size <= MAX_FILE_BYTES]
 
-    def differing(self, paths: Iterable[str]) -> set[str]:
-        """By content, line endings apart. The index is not asked, since it can be told to overlook a file."""
-        suspects = [path for path in paths if not self._has_same_hash(path)]
-        self._fetch(suspects)
-        return {path for path in suspects if _lines(self._read_then(path)) != _lines(self._read_now(path))}
-
     def unchecked_files(self) -> set[str]:
         """New, edited or deleted Python files that the guard leaves out in both versions."""
         known = {path for path in (*git.unignored_paths(self._root), *self._blobs) if path.endswith(".py")}
         return self.differing(known - self.now.paths - self.then.paths)
-
-    def _is_linked(self, path: str) -> bool:
-        """The commit does not hold what a link or a submodule leads to, so today's content stands for it."""
-        return bool(self._links) and not self._links.isdisjoint((path, *ancestors(path)))
-
-    def _has_same_hash(self, path: str) -> bool:
-        if self._is_linked(path):
-            return True
-        blob, data = self._blobs.get(path), self._read_now(path)
-        if blob is None or data is None:
-            return blob is None and data is None
-        kind = "sha1" if len(blob.name) == _SHA1_DIGITS else "sha256"
-        return hashlib.new(kind, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest() == blob.name
-
-    def _read_now(self, path: str) -> bytes | None:
-        with suppress(OSError):
-            return read_source(f"{self._root}/{path}")
-        return None
-
-    def _read_then(self, path: str) -> bytes | None:
-        if path not in self._contents and self._has_same_hash(path):
-            return self._read_now(path)
-        self._fetch([path])
-        return self._contents.get(path)
-
-    def _fetch(self, paths: Iterable[str]) -> None:
-        wanted = [path for path in paths if path in self._blobs and path not in self._contents]
-        contents = git.read_blobs(self._root, (self._blobs[path] for path in wanted))
-        self._contents.update(zip(wanted, contents, strict=True))
 
     def _earlier_rulebook(self, today: Rulebook) -> Rulebook:
         names = (*_CONFIGURATION, baseline_file.NAME)
@@ -211,7 +175,7 @@ class _Entry(NamedTuple):
 class _EarlierDiscovery(Discovery):
     """Walks a commit's listing in place of the disk."""
 
-    def __init__(self, context: Context, settings: GuardSettings, blobs: Mapping[str, git.Blob]) -> None:
+    def __init__(self, context: Context, settings: GuardSettings, blobs: Mapping[str, Blob]) -> None:
         listings: dict[str, dict[str, _Entry]] = {"": {}}
         for path in blobs:
             inner = path
@@ -241,7 +205,3 @@ def _rulebook(context: Context) -> Rulebook:
         baseline_file.read_baseline(context.root) or (),
         doctest_flags(context.root),
     )
-
-
-def _lines(data: bytes | None) -> list[bytes] | None:
-    return None if data is None else data.removeprefix(b"\xef\xbb\xbf").splitlines()

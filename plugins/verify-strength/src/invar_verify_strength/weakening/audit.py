@@ -1,18 +1,18 @@
 """The audit: read what the files show, and have workers compare the contracts that differ."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from attrs import evolve
 
-from invar_core import Basis, Check, Location, Outcome, Report, UsageError
+from invar_core import Basis, Check, Location, Outcome, Report
+from invar_core.weakening import KIND, NOT_COMPARED, Weakening, change_id
 from invar_python import AuditRun, Task, Zone
 from invar_python.versions import History, undisturbed
-from invar_verify_strength.weakening.acceptance_file import NAME, Acceptance, parse_acceptances, read_acceptances
-from invar_verify_strength.weakening.changes import CONTRACT, KIND, NOT_COMPARED, SKIP, Change, change_id, reported
-from invar_verify_strength.weakening.texts.assertions import weakened_assertions
+from invar_verify_strength.weakening.codes import CONTRACT, SKIP
+from invar_verify_strength.weakening.texts.assertions import hidden_methods, weakened_assertions
 from invar_verify_strength.weakening.texts.comparison import Comparison
 from invar_verify_strength.weakening.texts.doctests import weakened_doctests
 from invar_verify_strength.weakening.texts.escapes import moves_out_of_the_core, new_escapes, new_skips
@@ -37,37 +37,54 @@ class _Pair(NamedTuple):
     def subject(self) -> str:
         return (self.new or self.old).subject
 
-    def change(self, code: str, message: str, evidence: dict[str, Any] | None = None) -> Change:
+    @property
+    def terms_differ(self) -> bool:
+        return (
+            self.is_bare
+            or not (self.after and self.new and self.new.may_have_terms)
+            or self.before.whole != self.after.whole
+        )
+
+    @property
+    def may_refuse_more(self) -> bool:
+        """Whether it declares an exception, which its edited body may now raise on more inputs."""
+        function = self.old.function
+        declares = self.before.documents_exceptions or any(name.endswith(".raises") for name in function.decorators)
+        is_verified = (function.has_contract or function.may_have_contract) and not (
+            function.is_class or function.is_nested
+        )
+        return bool(declares and is_verified and self.after and self.before.body != self.after.body)
+
+    def change(self, code: str, message: str, evidence: dict[str, Any] | None = None) -> Weakening:
         """All that is found about one edit of a contract shares an id, whichever input shows it."""
         identity = change_id(CONTRACT, self.old.subject, self.before.whole, self.after and self.after.whole)
+        if self.after and evidence and evidence.get("change") == "refusal":
+            identity = change_id(identity, self.after.body)
         place = Location(self.new.file.path, self.new.function.line, 1) if self.new else Location(self.old.file.path)
-        return Change(code, self.subject, message, identity, place, evidence or {})
+        return Weakening(code, self.subject, message, identity, place, evidence or {})
 
 
-def run(audit: AuditRun) -> Report:
-    project, base = audit.run.project, audit.base or "HEAD"
-    history = History(project, base)
-    accepted = {each.id: each for each in read_acceptances(project.context.root)}
+def run(audit: AuditRun) -> list[Weakening | Report]:
+    history = History(audit.run.project, audit.commit or audit.base or "HEAD")
     changes, searched = _read(audit, history)
     held: list[Check] = []
     skipped = {each.subject for each in changes if each.code == SKIP}
     for pair, answer in _answers(audit, history, searched):
         found = [each for each in answer["found"] if each["code"] != SKIP or pair.subject not in skipped]
         changes += [pair.change(**each) for each in found]
-        changes += [pair.change(NOT_COMPARED, each) for each in answer["doubts"] if not found]
-        if answer["basis"]:
+        doubts = [] if found else answer["doubts"]
+        changes += [pair.change(NOT_COMPARED, doubt) for doubt in doubts if pair.terms_differ]
+        if reason := answer.get("left_out") or "; ".join(doubts):
+            held.append(Check(pair.subject, KIND, Outcome.SKIPPED, detail=reason))
+        elif answer["basis"]:
             check = Check(pair.subject, KIND, Outcome.HELD, Basis(answer["basis"]), answer["detail"])
             held.append(evolve(check, cached=answer["cached"]))
-    report = reported(changes, base, accepted, _accepted_at_base(history))
-    changed = {each.subject for each in changes}
-    if not changes:
-        detail = f"no check is weaker than at {base} ({history.commit[:12]})"
-        held.append(Check(", ".join(audit.paths) or "project", KIND, Outcome.HELD, Basis.OBSERVED, detail))
-    return Report.combine([report, Report(checks=tuple(each for each in held if each.subject not in changed))])
+    changed = {change.subject for change in changes}
+    return [*changes, Report(checks=tuple(check for check in held if check.subject not in changed))]
 
 
 @undisturbed()
-def _read(audit: AuditRun, history: History) -> tuple[list[Change], list[_Pair]]:
+def _read(audit: AuditRun, history: History) -> tuple[list[Weakening], list[_Pair]]:
     """What the files show, and the contracts that take a search."""
     project = audit.run.project
     comparison = Comparison(history, audit.paths)
@@ -75,6 +92,7 @@ def _read(audit: AuditRun, history: History) -> tuple[list[Change], list[_Pair]]
         *_unreadable(comparison),
         *weakened_doctests(comparison),
         *weakened_assertions(comparison),
+        *hidden_methods(comparison),
         *new_skips(comparison),
         *new_escapes(comparison),
         *moves_out_of_the_core(comparison),
@@ -84,24 +102,20 @@ def _read(audit: AuditRun, history: History) -> tuple[list[Change], list[_Pair]]
     searched: list[_Pair] = []
     for pair in _differing_contracts(comparison, project.context.collect("invar_contract_libraries")):
         changes += _lost_declarations(pair)
-        if settled := _settled_unrun(pair, audit):
+        if not pair.terms_differ:
+            searched += [pair] if audit.runs_code and project.context.collect("invar_searchers") else []
+        elif settled := _settled_unrun(pair, audit):
             changes.append(settled)
         else:
             searched.append(pair)
     return changes, searched
 
 
-def _accepted_at_base(history: History) -> list[Acceptance]:
-    with suppress(UsageError):
-        return parse_acceptances((history.then.read(NAME) or b"").decode("utf-8-sig", errors="replace"))
-    return []
-
-
-def _unreadable(comparison: Comparison) -> Iterator[Change]:
+def _unreadable(comparison: Comparison) -> Iterator[Weakening]:
     for path, problem in comparison.unreadable.items():
         if comparison.is_asked(path):
             identity = change_id(path, *(each.version.text(path) for each in (comparison.then, comparison.now)))
-            yield Change(NOT_COMPARED, path, problem, identity, Location(path))
+            yield Weakening(NOT_COMPARED, path, problem, identity, Location(path))
 
 
 def _differing_contracts(comparison: Comparison, plugged: Iterable[str]) -> Iterator[_Pair]:
@@ -113,25 +127,42 @@ def _differing_contracts(comparison: Comparison, plugged: Iterable[str]) -> Iter
             is_heir = (old.holders or old.function.is_class) and not old.function.decorators
             if not (old.function.has_contract or is_heir) and libraries.isdisjoint(before.libraries):
                 continue  # a decorator of the project's own, which turns out to be no contract
-            if not (after and new and new.may_have_terms) or before.whole != after.whole:
-                yield _Pair(old, new, before, after)
+            if (pair := _Pair(old, new, before, after)).terms_differ or pair.may_refuse_more:
+                yield pair
     for old, new in bare.items():
         if comparison.is_asked(old.file.path, new):
             yield _Pair(old, new, *comparison.fingerprints(old, new), is_bare=True)
 
 
-def _lost_declarations(pair: _Pair) -> Iterator[Change]:
+def _lost_declarations(pair: _Pair) -> Iterator[Weakening]:
     """deal also has declarations that are no condition on an input or a result."""
 
     def written(unit: Unit) -> set[str]:
         decorators = zip(unit.function.decorators, getattr(unit.node, "decorator_list", ()), strict=False)
         return {ast.unparse(node).replace(unit.word, "...") for name, node in decorators if name in _NO_CLAUSES}
 
+    def occasions(unit: Unit) -> set[str]:
+        """When icontract checks an invariant."""
+        calls = (node for node in getattr(unit.node, "decorator_list", ()) if isinstance(node, ast.Call))
+        given = (ast.unparse(one.value) for call in calls for one in call.keywords if one.arg == "check_on")
+        words = {word for text in given for word in re.findall(r"\b(?:CALL|SETATTR|ALL)\b", text) or [text]}
+        return {"CALL", "SETATTR"} if "ALL" in words else words or {"CALL"}
+
+    if (
+        pair.new
+        and pair.old.function.is_class
+        and pair.new.function.has_contract
+        and occasions(pair.old) - occasions(pair.new)
+    ):
+        yield pair.change(
+            CONTRACT, f"{pair.old.name}: check_on now checks its invariant less often", {"change": "check_on"}
+        )
+
     if pair.new and (lost := written(pair.old) - written(pair.new)):
         yield pair.change(NOT_COMPARED, f"@{min(lost)} was changed or removed, and no search can judge that")
 
 
-def _settled_unrun(pair: _Pair, audit: AuditRun) -> Change | None:
+def _settled_unrun(pair: _Pair, audit: AuditRun) -> Weakening | None:
     old, new = pair.old, pair.new
     if old.function.has_contract and not (new and (new.function.has_contract or new.function.may_have_contract)):
         what = "its contract was removed" if new else "it is gone from the checked files, and its contract with it"
@@ -184,6 +215,8 @@ def _described(pair: _Pair, audit: AuditRun, history: History) -> dict[str, Any]
         "is_class": old.function.is_class,
         "inputs_differ": not after or before.inputs != after.inputs,
         "results_differ": not after or before.results != after.results,
+        "terms_differ": pair.terms_differ,
+        "body_differs": pair.may_refuse_more,
         "imports_late": before.imports_late,
         "runs_body": not is_shell or audit.run.project.settings.verify_shell,
     }

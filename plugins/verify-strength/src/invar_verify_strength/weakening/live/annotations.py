@@ -27,7 +27,7 @@ _BOUNDS: dict[str, Callable[[Any, Any], object]] = {
 
 
 def conforms(value: Any, annotation: Any, resolve: _Resolve) -> bool:
-    annotation = _unaliased(resolve(annotation))
+    annotation = unaliased(resolve(annotation))
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if annotation is None:
         return value is None
@@ -56,7 +56,7 @@ def conforms(value: Any, annotation: Any, resolve: _Resolve) -> bool:
 
 def limits_in(annotation: Any, resolve: _Resolve, depth: int = 0) -> Iterator[Any]:
     """The bounds and literals that it mentions, for a search to try."""
-    annotation = _unaliased(resolve(annotation))
+    annotation = unaliased(resolve(annotation))
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         yield from (bound for _, bound in _bounds(arguments[1:]))
@@ -67,7 +67,7 @@ def limits_in(annotation: Any, resolve: _Resolve, depth: int = 0) -> Iterator[An
             yield from limits_in(each, resolve, depth + 1)
 
 
-def _unaliased(annotation: Any) -> Any:
+def unaliased(annotation: Any) -> Any:
     while hasattr(annotation, "__supertype__") or type(annotation).__name__ == "TypeAliasType":
         annotation = getattr(annotation, "__supertype__", None) or annotation.__value__
     alias: Any = get_origin(annotation)
@@ -75,7 +75,7 @@ def _unaliased(annotation: Any) -> Any:
         return annotation
     given, value = dict(zip(alias.__type_params__, get_args(annotation), strict=False)), alias.__value__
     free = getattr(value, "__parameters__", ())
-    return _unaliased(value[tuple(given.get(each, each) for each in free)] if free else given.get(value, value))
+    return unaliased(value[tuple(given.get(each, each) for each in free)] if free else given.get(value, value))
 
 
 def _bounds(metadata: Collection[Any]) -> Iterator[tuple[str, Any]]:

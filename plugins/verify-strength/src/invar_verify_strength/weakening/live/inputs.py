@@ -4,6 +4,7 @@ import ast
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from inspect import Parameter
 from typing import Any
 
@@ -11,6 +12,7 @@ from invar_core import describe_exception, read_signature
 from invar_python.search import NotCallable, Recipe, Record, Shape, Trial, breach_of, recipe_or_none, walk
 from invar_python.versions import ClassTerms, Terms
 from invar_verify_strength.weakening.live.annotations import conforms, limits_in
+from invar_verify_strength.weakening.live.bodies import can_run, has_failed
 from invar_verify_strength.weakening.live.crossing import paired
 from invar_verify_strength.weakening.live.searching import (
     PASSED,
@@ -18,7 +20,7 @@ from invar_verify_strength.weakening.live.searching import (
     Bench,
     Incomparable,
     Rejection,
-    rejection,
+    refusal,
     shown,
     stable,
 )
@@ -26,6 +28,9 @@ from invar_verify_strength.weakening.live.searching import (
 Arguments = dict[str, Any]
 _EMPTY = {Parameter.VAR_POSITIONAL: tuple, Parameter.VAR_KEYWORD: dict}
 _DOUBT = "doubt"
+_MAY_REPAIR = ("precondition", "annotation")
+_TRIED_CALLS = 50
+_Searched = tuple[tuple[Recipe, Rejection] | None, list[Recipe]]
 
 
 class Calls:
@@ -98,18 +103,14 @@ def _is_refusal(error: Exception) -> bool:
     return not isinstance(error, TypeError | AttributeError | NameError | ImportError | RecursionError | MemoryError)
 
 
-def refusal(terms: Terms, arguments: Arguments) -> Rejection | None:
-    return rejection("precondition", terms.contracts.preconditions, lambda clause: clause.holds(arguments))
-
-
 def compare_inputs(calls: Calls) -> list[Recipe]:
     """Reports a rejected input, and gives those that both versions accept."""
     bench, old, new = calls.bench, calls.old, calls.new
-    found, valid = _search(calls, _narrower_strategies(calls))
+    found, valid = _witness(calls, _narrower_strategies(calls))
     if not found and old.strategies:  # a strategy only steers the search, so callers may pass other values
         with suppress(NotCallable, Incomparable):
             calls = Calls(bench, old, new, is_steered=False)
-            found = _search(calls, {})[0]
+            found = _witness(calls, {})[0]
     if found:
         call, why = calls.source(found[0]), found[1]
         if why.kind == _DOUBT:
@@ -120,7 +121,30 @@ def compare_inputs(calls: Calls) -> list[Recipe]:
     return valid
 
 
-def _search(calls: Calls, strategies: dict[str, Shape]) -> tuple[tuple[Recipe, Rejection] | None, list[Recipe]]:
+def _witness(calls: Calls, strategies: dict[str, Shape]) -> _Searched:
+    """Ruling out an input on which the base failed is a repair, and the guard advises it.
+
+    Running the body slows a search down, so that is done only once a first search has met such an input.
+    """
+    found, valid = _search(calls, strategies)
+    if not (found and found[1].kind in _MAY_REPAIR and can_run(calls)):
+        return found, valid
+
+    def fails(recipe: Recipe) -> bool:
+        return has_failed(calls.old, calls.earlier(recipe))
+
+    calls.bench.enter(earlier=True)
+    if calls.bench.attempted([partial(fails, found[0])]) == [True]:
+        with suppress(Incomparable):
+            other, accepted = _search(calls, strategies, fails)
+            calls.bench.enter(earlier=True)
+            # A base that fails on everything may only lack something in its copy.
+            if other or False in calls.bench.attempted(partial(fails, recipe) for recipe in accepted[:_TRIED_CALLS]):
+                return other, accepted
+    return found, valid
+
+
+def _search(calls: Calls, strategies: dict[str, Shape], fails: Callable[[Recipe], bool] | None = None) -> _Searched:
     old, new = calls.old, calls.new
     before, after = _annotations(old), _annotations(new)
     annotated = []
@@ -133,6 +157,10 @@ def _search(calls: Calls, strategies: dict[str, Shape]) -> tuple[tuple[Recipe, R
             calls.bench.answer.doubts.append(f"`{today}` is now annotated {written}, which no input can be tried on")
 
     def judge(recipe: Recipe) -> Trial:
+        trial = judge_terms(recipe)
+        return REFUSED if fails and trial.kind and trial.kind[0] in _MAY_REPAIR and fails(recipe) else trial
+
+    def judge_terms(recipe: Recipe) -> Trial:
         if refusal(old, was := calls.earlier(recipe)):
             return REFUSED
         try:
@@ -160,6 +188,7 @@ def _search(calls: Calls, strategies: dict[str, Shape]) -> tuple[tuple[Recipe, R
     limits = [limit for each in after.values() for limit in limits_in(each, new.resolved)]
     classes = [calls.bench.forward.counterpart(each) for each in before.values() if isinstance(each, type)]
     code = [*limits, *new.strategies.values(), *new.code, *old.code, new.owner, old.owner, *classes]
+    code += [old.function] if fails else []
     return calls.bench.search("inputs", calls.shape.fields, judge, code, old.examples(calls.shape))
 
 

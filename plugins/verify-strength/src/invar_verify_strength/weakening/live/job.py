@@ -8,13 +8,16 @@ from types import ModuleType
 from typing import Any
 
 from invar_core import Basis, Check, Outcome
+from invar_core.weakening import KIND
 from invar_python import ImportFailure, findings, load_module
 from invar_python.search import CopyFailed, NoContract, NotCallable, load_searchers, run_in_copy
 from invar_python.versions import ClassTerms, SwitchedOff, Terms, Versions
-from invar_verify_strength.weakening.changes import KIND, SKIP
+from invar_verify_strength.weakening.codes import SKIP
+from invar_verify_strength.weakening.live.bodies import can_run, compare_refusals
 from invar_verify_strength.weakening.live.inputs import Calls, compare_inputs
 from invar_verify_strength.weakening.live.results import compare_results
 from invar_verify_strength.weakening.live.searching import Answer, Bench, Incomparable
+from invar_verify_strength.weakening.live.signatures import compare_containers, compare_result_types
 from invar_verify_strength.weakening.live.states import compare_invariants
 from invar_verify_strength.weakening.live.wrappers import compare_wrappers
 
@@ -71,6 +74,7 @@ def _as_data(answer: Answer) -> dict[str, Any]:
     return {
         "found": answer.found,
         "doubts": answer.doubts,
+        "left_out": answer.left_out,
         "basis": next((each for each in _WEAKEST_FIRST if each in answer.efforts.values()), None),
         "detail": f"no weaker on {' and '.join(answer.efforts)}",
         "is_repeatable": answer.is_repeatable,
@@ -113,7 +117,11 @@ def _compare(bench: Bench, earlier: ModuleType, later: ModuleType | None, pair: 
     if has_clauses and not new.code:
         answer.report(f"{name}: its contract was removed", change="removed")
     elif has_clauses or pair["is_verified"]:
-        _compare_clauses(bench, old, new, pair)
+        if pair["terms_differ"]:
+            compare_result_types(bench, old, new, name)
+            _compare_clauses(bench, old, new, pair)
+        if pair["body_differs"] and old.contracts.raises and new.contracts.raises and not answer.found:
+            _compare_bodies(bench, old, new)
 
 
 def _compare_exceptions(bench: Bench, old: Terms, new: Terms, name: str) -> None:
@@ -126,16 +134,32 @@ def _compare_exceptions(bench: Bench, old: Terms, new: Terms, name: str) -> None
         bench.answer.efforts["its exceptions"] = Basis.OBSERVED
 
 
-def _compare_clauses(bench: Bench, old: Terms, new: Terms, pair: _Data) -> None:
-    results_differ = pair["results_differ"] and old.contracts.postconditions
-    if not (pair["inputs_differ"] or results_differ):
-        return
+def _calls(bench: Bench, old: Terms, new: Terms) -> Calls:
     if bench.runs_body and not old.is_skipped:
         for terms in (old, new):
             bench.enter(earlier=terms is old)
             terms.run_doctests()
-    calls = Calls(bench, old, new)
+    return Calls(bench, old, new)
+
+
+def _compare_bodies(bench: Bench, old: Terms, new: Terms) -> None:
+    """Where a body cannot be called, no person is asked about each edit of it. The check is skipped."""
+    try:
+        if not can_run(calls := _calls(bench, old, new)):
+            raise Incomparable("it is not called with generated inputs")
+        compare_refusals(calls)
+    except (NotCallable, Incomparable) as reason:
+        bench.answer.left_out = f"whether it raises its declared exceptions more often is not known: {reason}"
+
+
+def _compare_clauses(bench: Bench, old: Terms, new: Terms, pair: _Data) -> None:
+    results_differ = pair["results_differ"] and old.contracts.postconditions
+    if not (pair["inputs_differ"] or results_differ):
+        return
+    calls = _calls(bench, old, new)
     valid = compare_inputs(calls)
+    if not bench.answer.found:
+        compare_containers(bench, old, new, calls.names)
     if results_differ:
         compare_results(calls, valid)
         if not bench.answer.found:

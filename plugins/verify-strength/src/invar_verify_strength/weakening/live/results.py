@@ -1,6 +1,5 @@
 """Results that a postcondition rejected and now accepts. They are searched for freely: no body need return them."""
 
-import inspect
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +9,6 @@ from typing import Any, NamedTuple
 
 from attrs import evolve
 
-from invar_core import read_signature
 from invar_python.search import (
     Field,
     Many,
@@ -19,20 +17,19 @@ from invar_python.search import (
     Scalar,
     Shape,
     Trial,
-    as_call,
     recipe_or_none,
     replaced,
     walk,
 )
 from invar_python.versions import ClassTerms, Terms
-from invar_verify_strength.weakening.live.inputs import Arguments, Calls, receiver_name, refusal
-from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Bench, rejection, shown
+from invar_verify_strength.weakening.live.bodies import results_of
+from invar_verify_strength.weakening.live.inputs import Arguments, Calls, receiver_name
+from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Bench, refusal, rejection, shown
 from invar_verify_strength.weakening.live.states import States
 
 _REAL_CALLS = 150
 _VARIED_CALLS = 40
 _VARIED_PARTS = 6
-_YIELDS = 3
 
 
 class _Run(NamedTuple):
@@ -130,10 +127,10 @@ def _real_runs(calls: Calls, valid: Sequence[Recipe]) -> list[_Run]:
 
     def today(recipe: Recipe) -> list[_Run]:
         arguments = calls.later(recipe)
-        return [_Run(recipe, each, arguments) for each in _results_of(calls.new, arguments)]
+        return [_Run(recipe, each, arguments) for each in results_of(calls.new, arguments)]
 
     def before(recipe: Recipe) -> list[_Run]:
-        results = _results_of(calls.old, arguments := calls.earlier(recipe))
+        results = results_of(calls.old, arguments := calls.earlier(recipe))
         results, moved = bench.forward.value((results, {calls.names.get(k, k): v for k, v in arguments.items()}))
         return [_Run(recipe, each, {**calls.later(recipe), **moved}) for each in results]
 
@@ -146,18 +143,6 @@ def _real_runs(calls: Calls, valid: Sequence[Recipe]) -> list[_Run]:
     runs += bench.attempted(partial(before, each) for each in spread[:_VARIED_CALLS])
     bench.enter(earlier=False)
     return [run for each in runs for run in each]
-
-
-def _results_of(terms: Terms, arguments: Arguments) -> list[Any]:
-    positional, keywords = as_call(list(read_signature(terms.function).parameters.values()), arguments)
-    result = terms.function(*positional, **keywords)
-    if inspect.iscoroutine(result):
-        try:
-            result.send(None)
-        except StopIteration as stop:
-            return [stop.value]
-        return []
-    return list(islice(result, _YIELDS)) if terms.yields else [result]
 
 
 def _result(calls: Calls, runs: list[_Run]) -> States | _Values:

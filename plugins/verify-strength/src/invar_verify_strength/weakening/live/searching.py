@@ -8,9 +8,9 @@ from attrs import define, field
 
 from invar_core import Basis, describe_exception
 from invar_python.search import Confinement, Field, Recipe, Trial, Verdict
-from invar_python.versions import Versions, search_recipes
+from invar_python.versions import Terms, Versions, search_recipes
 from invar_runtime import ContractDefinitionError
-from invar_verify_strength.weakening.changes import CONTRACT
+from invar_verify_strength.weakening.codes import CONTRACT
 from invar_verify_strength.weakening.live.crossing import Crossing
 
 REFUSED, PASSED = Trial(Verdict.REFUSED), Trial(Verdict.PASSED)
@@ -52,6 +52,10 @@ def rejection(kind: str, clauses: Iterable[Any], accepts: Callable[[Any], object
     return None
 
 
+def refusal(terms: Terms, arguments: dict[str, Any]) -> Rejection | None:
+    return rejection("precondition", terms.contracts.preconditions, lambda clause: clause.holds(arguments))
+
+
 def stable(text: str) -> str:
     return re.sub(r" at 0x[0-9a-f]+>", ">", text)
 
@@ -63,12 +67,13 @@ def shown(text: str) -> str:
 
 @define
 class Answer:
-    """`doubts` say what could not be compared, and `efforts` what was."""
+    """`doubts` say what could not be compared, and `efforts` what was. `left_out` needs no person."""
 
     found: list[dict[str, Any]] = field(factory=list)
     doubts: list[str] = field(factory=list)
     efforts: dict[str, Basis] = field(factory=dict)
     is_repeatable: bool = True
+    left_out: str = ""
 
     def report(self, message: str, code: str = CONTRACT, **evidence: Any) -> None:
         self.found.append({"code": code, "message": message, "evidence": evidence})

@@ -1,11 +1,12 @@
-"""Calls of `invariant()` inside bodies that are gone or say something else."""
+"""Calls of `invariant()` that are gone or say something else, and methods that left their class's invariant."""
 
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from invar_core import Location
-from invar_verify_strength.weakening.changes import CONTRACT, NOT_COMPARED, Change, change_id
+from invar_core.weakening import NOT_COMPARED, Weakening, change_id
+from invar_verify_strength.weakening.codes import CONTRACT
 from invar_verify_strength.weakening.texts.comparison import Comparison
 from invar_verify_strength.weakening.texts.matching import parameters_of
 from invar_verify_strength.weakening.texts.sources import DEFINITIONS, Source, Unit
@@ -28,7 +29,7 @@ class _Assertion(NamedTuple):
         return self.form == later.form and all(old == new or old not in later.names for old, new in pairs)
 
 
-def weakened_assertions(comparison: Comparison) -> Iterator[Change]:
+def weakened_assertions(comparison: Comparison) -> Iterator[Weakening]:
     """One may move to any edited function. A condition on local variables cannot be searched."""
     earlier = [each for path in comparison.earlier_paths for each in _assertions(comparison.then[path])]
     later = [each for path in comparison.later_paths for each in _assertions(comparison.now[path])]
@@ -42,10 +43,25 @@ def weakened_assertions(comparison: Comparison) -> Iterator[Change]:
         place = Location(new.file.path, new.function.line, 1) if new else Location(old.unit.file.path)
         if instead:
             message = f"invariant({old.source}) was rewritten, and no search can judge a condition inside a body"
-            yield Change(NOT_COMPARED, subject, message, identity, place)
+            yield Weakening(NOT_COMPARED, subject, message, identity, place)
         else:
             message = f"{old.unit.name}: invariant({old.source}) was removed"
-            yield Change(CONTRACT, subject, message, identity, place, {"change": "removed", "predicate": old.source})
+            yield Weakening(CONTRACT, subject, message, identity, place, {"change": "removed", "predicate": old.source})
+
+
+def hidden_methods(comparison: Comparison) -> Iterator[Weakening]:
+    """An invariant is not checked around a private method, which `__getattr__` can still offer to callers."""
+    guarded = {unit.node for unit in comparison.earlier if unit.function.is_class and unit.function.has_contract}
+    later = {unit.subject: unit for unit in comparison.later}
+    for holder, new in comparison.pairs.items():
+        offers = (later.get(f"{new.subject}.{name}") for name in ("__getattr__", "__getattribute__"))
+        if holder.node not in guarded or not any(offers) or not comparison.is_asked(holder.file.path, new):
+            continue
+        for old in (unit for unit in comparison.earlier if unit.holders[-1:] == (holder.node,)):
+            if not old.word.startswith("_") and f"{new.subject}.{old.word}" not in later:
+                message = f"{old.name} is no longer a public method, and __getattr__ may offer it without the invariant"
+                place = Location(new.file.path, new.function.line, 1)
+                yield Weakening(NOT_COMPARED, old.subject, message, change_id(message, old.subject), place)
 
 
 def _unmatched(earlier: list[_Assertion], later: list[_Assertion]) -> tuple[list[_Assertion], list[_Assertion]]:
@@ -64,13 +80,26 @@ def _assertions(source: Source) -> Iterator[_Assertion]:
     imports = {name: each[-1] for name, each in source.bindings.items() if isinstance(each[-1], str)}
     names = {name + _INVARIANT.removeprefix(each) for name, each in imports.items() if _INVARIANT.startswith(each)}
     for unit in source.units if names else ():
-        pending = list(ast.iter_child_nodes(unit.node))
+        pending = list(_reachable(unit.node))
         for node in pending:
             match node:
                 case ast.Expr(ast.Call(function, [condition, *_])) if ast.unparse(function) in names:
                     yield _assertion(unit, ast.unparse(condition))
                 case _ if not isinstance(node, (*DEFINITIONS, ast.expr)):
-                    pending += ast.iter_child_nodes(node)
+                    pending += _reachable(node)
+
+
+def _reachable(node: ast.AST) -> Iterator[ast.AST]:
+    """Its children, but for statements that evidently never run."""
+    test = getattr(node, "test", None)
+    for name, value in ast.iter_fields(node):
+        if isinstance(test, ast.Constant) and name == ("orelse" if test.value else "body"):
+            continue
+        for child in value if isinstance(value, list) else [value]:
+            if isinstance(child, ast.AST):
+                yield child
+            if isinstance(child, ast.Return | ast.Raise | ast.Continue | ast.Break):
+                break
 
 
 def _assertion(unit: Unit, source: str) -> _Assertion:

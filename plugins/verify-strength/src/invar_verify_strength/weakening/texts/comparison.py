@@ -13,6 +13,8 @@ from invar_verify_strength.weakening.texts.reach import files_reached
 from invar_verify_strength.weakening.texts.sources import Sources, Unit, may_have_terms
 
 _DECORATOR = re.compile(r"^[ \t]*@([\w.]+)", re.MULTILINE)
+_READS_BYTES = re.compile(READS_DATA.pattern.encode())
+_FILE_NAME = re.compile(rb"""["'/]([\w.-]+)(?=["'])""")
 _DATA = (".json", ".toml", ".yaml", ".yml", ".csv", ".tsv", ".txt", ".ini", ".cfg")
 
 
@@ -78,12 +80,21 @@ class Comparison:
         """Changed files that the guard does not parse, and that a predicate may yet import or read."""
         history = self.history
         data = [path for path in history.committed_paths if path.endswith(_DATA)]
-        paths = history.unchecked_files() | history.differing(data) | set(self.dropped)
+        paths = history.unchecked_files() | history.differing([*data, *self._named_files()]) | set(self.dropped)
 
         def digests(version: Version) -> dict[str, str]:
             return {path: digest(*(version.read(path) or b"").splitlines()) for path in sorted(paths)}
 
         return digests(history.then), digests(history.now)
+
+    def _named_files(self) -> list[str]:
+        """Files of any other kind, if code that reads files has their name in a string."""
+        now = self.history.now
+        texts = (text for path in now.paths if _READS_BYTES.search(text := now.read(path) or b""))
+        names = {name.decode(errors="replace") for text in texts for name in _FILE_NAME.findall(text)}
+        return [
+            path for path in self.history.committed_paths if path.rpartition("/")[2] in names and path[-3:] != ".py"
+        ]
 
     def _users_of_outside_files(self) -> set[str]:
         now, paths = self.history.now, self._outside[0]

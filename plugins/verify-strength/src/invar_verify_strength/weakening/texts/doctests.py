@@ -10,7 +10,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from invar_core import Location, digest
-from invar_verify_strength.weakening.changes import DOCTEST, Change, change_id
+from invar_core.weakening import Weakening, change_id
+from invar_verify_strength.weakening.codes import DOCTEST
 from invar_verify_strength.weakening.texts.comparison import Comparison
 from invar_verify_strength.weakening.texts.matching import parameters_of
 from invar_verify_strength.weakening.texts.sources import DEFINITIONS, Sources, Unit
@@ -35,7 +36,7 @@ class _Docstring(NamedTuple):
     unit: Unit | None
 
 
-def weakened_doctests(comparison: Comparison) -> Iterator[Change]:
+def weakened_doctests(comparison: Comparison) -> Iterator[Weakening]:
     earlier = [each for path in comparison.earlier_paths for each in _docstrings(comparison.then, path)]
     later = {each.subject: each for path in comparison.later_paths for each in _docstrings(comparison.now, path)}
     # An example may move to any docstring, but one that was there twice must be there twice.
@@ -98,7 +99,7 @@ def _take(held: Counter[_Key], example: _Example, *also: Counter[_Key]) -> bool:
 
 def _change(
     old: _Docstring, partner: Unit | None, new: _Docstring | None, example: _Example, alias: _Example
-) -> Change:
+) -> Weakening:
     others = _examples(new.text, {}) if new else []
     alike = [each for each in others if each.meaning in (example.meaning, alias.meaning)]
     today = next((each for each in alike if each.flags - example.flags), alike[-1] if alike else None)
@@ -114,7 +115,7 @@ def _change(
     location = Location(partner.file.path, partner.function.line, 1) if partner else Location(old.path)
     after = (today.expected, sorted(today.flags)) if today else ""
     identity = change_id(DOCTEST, old.subject, example.source, example.expected, after)
-    return Change(DOCTEST, subject, f"the doctest `{example.source}` {what}", identity, location, evidence)
+    return Weakening(DOCTEST, subject, f"the doctest `{example.source}` {what}", identity, location, evidence)
 
 
 def _renamed_parameters(old: Unit | None, new: Unit | None) -> dict[str, str]:

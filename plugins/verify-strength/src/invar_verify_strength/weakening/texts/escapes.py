@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from invar_core import Location
+from invar_core.weakening import Weakening, change_id
 from invar_python import Zone
-from invar_verify_strength.weakening.changes import ESCAPE, SKIP, Change, change_id
+from invar_verify_strength.weakening.codes import ESCAPE, SKIP
 from invar_verify_strength.weakening.texts.comparison import Comparison
 from invar_verify_strength.weakening.texts.sources import Sources, Unit
 
@@ -25,7 +26,7 @@ class _Escape(NamedTuple):
     reason: str
 
 
-def new_skips(comparison: Comparison) -> Iterator[Change]:
+def new_skips(comparison: Comparison) -> Iterator[Weakening]:
     earlier = {new: old for old, new in comparison.pairs.items()}
     for unit in comparison.later:
         had = earlier[unit].function.decorators if unit in earlier else ()
@@ -33,10 +34,10 @@ def new_skips(comparison: Comparison) -> Iterator[Change]:
             for name in sorted((_SKIPS.keys() & unit.function.decorators) - set(had)):
                 message, identity = f"{unit.name} gained {_SKIPS[name]}", change_id(SKIP, unit.subject, name)
                 place = Location(unit.file.path, unit.function.line, 1)
-                yield Change(SKIP, unit.subject, message, identity, place, {"change": "skip"})
+                yield Weakening(SKIP, unit.subject, message, identity, place, {"change": "skip"})
 
 
-def new_escapes(comparison: Comparison) -> Iterator[Change]:
+def new_escapes(comparison: Comparison) -> Iterator[Weakening]:
     def today(each: _Escape) -> tuple[object, str]:
         # One outside any definition goes with its file, unless that file is gone.
         file = each.path if each.path in comparison.later_paths else None
@@ -53,10 +54,10 @@ def new_escapes(comparison: Comparison) -> Iterator[Change]:
             message = f"there is a new escape, {each.text}" + (f" ({each.reason})" if each.reason else "")
             identity = change_id(ESCAPE, subject, each.text, counts[subject, each.text])
             evidence = {"escape": each.text, "reason": each.reason}
-            yield Change(ESCAPE, subject, message, identity, Location(each.path, each.line, 1), evidence)
+            yield Weakening(ESCAPE, subject, message, identity, Location(each.path, each.line, 1), evidence)
 
 
-def moves_out_of_the_core(comparison: Comparison) -> Iterator[Change]:
+def moves_out_of_the_core(comparison: Comparison) -> Iterator[Weakening]:
     """Moving a function with no contract to the shell is what the rules advise, so only a whole file counts."""
     gone = {path for path in comparison.earlier_paths if path not in comparison.later_paths}
     for old, new in comparison.pairs.items():
@@ -71,7 +72,9 @@ def moves_out_of_the_core(comparison: Comparison) -> Iterator[Change]:
             message = f"{old.name} moved from {origin}, to the zone `{new.file.zone}`"
             identity = change_id(SKIP, old.subject, new.subject, new.file.zone)
             place = Location(new.file.path, new.function.line, 1)
-            yield Change(SKIP, new.subject, message, identity, place, {"change": "zone", "zone": new.file.zone.value})
+            yield Weakening(
+                SKIP, new.subject, message, identity, place, {"change": "zone", "zone": new.file.zone.value}
+            )
 
 
 def _escapes(sources: Sources, path: str) -> Iterator[_Escape]:

@@ -7,9 +7,10 @@ from typing import Any
 from attrs import fields
 
 from invar_core import Context, Location
+from invar_core.weakening import NOT_COMPARED, SETTINGS, Weakening, change_id
 from invar_python import Zone
 from invar_python.versions import Rulebook
-from invar_verify_strength.weakening.changes import BASELINE, NOT_COMPARED, SETTINGS, Change, change_id
+from invar_verify_strength.weakening.codes import BASELINE
 from invar_verify_strength.weakening.texts.comparison import Comparison
 from invar_verify_strength.weakening.texts.mypy_settings import looser_mypy_settings
 
@@ -39,23 +40,23 @@ _CORE_LIMITS = {"max_file_lines": 500, "max_function_lines": 50}
 _MAX_NAMED = 5
 
 
-def looser_settings(comparison: Comparison, context: Context) -> Iterator[Change]:
+def looser_settings(comparison: Comparison, context: Context) -> Iterator[Weakening]:
     history = comparison.history
     old, new = history.then.rulebook, history.now.rulebook
     if history.problem:
         message = f"the settings at the base cannot be read: {history.problem}"
-        yield Change(NOT_COMPARED, _SUBJECT, message, change_id(history.problem, new.guard))
+        yield Weakening(NOT_COMPARED, _SUBJECT, message, change_id(history.problem, new.guard))
     for key, what in (*_looser(old, new, context), *looser_mypy_settings(history)):
-        yield Change(SETTINGS, _SUBJECT, f"{key} {what}", change_id(SETTINGS, key, what), evidence={"setting": key})
+        yield Weakening(SETTINGS, _SUBJECT, f"{key} {what}", change_id(SETTINGS, key, what), evidence={"setting": key})
     known = (*_LOOSER_WHEN_HIGHER, *_LOOSER_WHEN_LOWER, *_LOOSER_WHEN_SHORTER, *_JUDGED_APART)
     for key in (each.name for each in fields(type(new.guard)) if each.name not in known):
         if (before := getattr(old.guard, key)) != (after := getattr(new.guard, key)):
             message = f"{key} went from {before} to {after}, and it is not known whether that is looser"
-            yield Change(NOT_COMPARED, _SUBJECT, message, change_id(message))
+            yield Weakening(NOT_COMPARED, _SUBJECT, message, change_id(message))
     for what, paths in _files_checked_less(comparison).items():
         named = ", ".join(paths[:_MAX_NAMED]) + f" and {len(paths) - _MAX_NAMED} more" * (len(paths) > _MAX_NAMED)
         evidence = {"setting": "files", "files": paths}
-        yield Change(SETTINGS, _SUBJECT, f"{what}: {named}", change_id(what, *paths), Location(paths[0]), evidence)
+        yield Weakening(SETTINGS, _SUBJECT, f"{what}: {named}", change_id(what, *paths), Location(paths[0]), evidence)
 
 
 def _looser(old: Rulebook, new: Rulebook, context: Context) -> Iterator[tuple[str, str]]:
@@ -93,8 +94,7 @@ def _rule(written: str) -> str:
 
 
 def _demands(book: Rulebook) -> dict[str, set[str]]:
-    plugins = {key: set(getattr(book.host, key)) for key in ("required_plugins", "local_plugins")}
-    return plugins | {key: set(getattr(book.guard, key)) for key in _LOOSER_WHEN_SHORTER}
+    return {key: set(getattr(book.guard, key)) for key in _LOOSER_WHEN_SHORTER}
 
 
 def _allowances(book: Rulebook) -> dict[str, set[str]]:
@@ -126,7 +126,7 @@ def _files_checked_less(comparison: Comparison) -> dict[str, list[str]]:
     return found
 
 
-def grown_baseline(comparison: Comparison) -> Iterator[Change]:
+def grown_baseline(comparison: Comparison) -> Iterator[Weakening]:
     """An entry that followed its function to a new file or name is no growth."""
     history = comparison.history
     moves = {(old.file.path, old.name): (new.file.path, new.name) for old, new in comparison.pairs.items()}
@@ -151,4 +151,4 @@ def grown_baseline(comparison: Comparison) -> Iterator[Change]:
         message = f"{_BASELINE_FILE} hides {len(rows)} finding(s) that it did not hide at the base"
         evidence = {"columns": ["file", "symbol", "rule", "message", "size"], "rows": rows}
         identity = change_id(BASELINE, sorted(map(str, rows)))
-        yield Change(BASELINE, _BASELINE_FILE, message, identity, Location(_BASELINE_FILE), evidence)
+        yield Weakening(BASELINE, _BASELINE_FILE, message, identity, Location(_BASELINE_FILE), evidence)

@@ -5,19 +5,23 @@ from typing import Any
 
 from attrs import field, frozen
 
-from invar_core import Check, Issue, Location, Outcome, Remediation, Report, Severity, Table, digest
-from invar_verify_strength.weakening.acceptance_file import NAME, Acceptance
+from invar_core.cache import digest
+from invar_core.report import Check, Issue, Location, Remediation, Report, Table
+from invar_core.vocabulary import Outcome, Severity
+from invar_core.weakening.acceptance_file import NAME, Acceptance
 
 KIND = "weakening"
-CONTRACT, DOCTEST, SKIP, ESCAPE = "contract_weakened", "doctest_weakened", "skip_added", "escape_added"
-SETTINGS, BASELINE = "settings_loosened", "baseline_grown"
-NOT_COMPARED, ACCEPTED = "not_compared", "weakening_accepted"
+SETTINGS, NOT_COMPARED, ACCEPTED = "settings_loosened", "not_compared", "weakening_accepted"
 _ID_LENGTH = 12
 
 
 @frozen
-class Change:
-    """`id` depends on what was there before and after, and on nothing else, so an acceptance fits no other change."""
+class Weakening:
+    """A check that asks for less; or, with the code `NOT_COMPARED`, a change to one that cannot be judged.
+
+    Make `id` with `change_id`, of what was there before and after and nothing else, so that an acceptance fits no
+    other change.
+    """
 
     code: str
     subject: str
@@ -32,10 +36,10 @@ def change_id(*parts: object) -> str:
 
 
 def reported(
-    changes: Iterable[Change], base: str, accepted: Mapping[str, Acceptance], known_at_base: Iterable[Acceptance]
+    changes: Iterable[Weakening], base: str, accepted: Mapping[str, Acceptance], known_at_base: Iterable[Acceptance]
 ) -> Report:
     """One check for each subject, and an issue for each change."""
-    by_subject: dict[str, list[Change]] = {}
+    by_subject: dict[str, list[Weakening]] = {}
     for change in changes:
         by_subject.setdefault(change.subject, []).append(change)
     every = [change for group in by_subject.values() for change in group]
@@ -57,7 +61,7 @@ def _standing(is_used: bool, is_known: bool) -> str:
     return ("as at the base" if is_known else "new since the base") + ("" if is_used else ", unused")
 
 
-def _check(subject: str, changes: list[Change], accepted: Mapping[str, Acceptance]) -> Check:
+def _check(subject: str, changes: list[Weakening], accepted: Mapping[str, Acceptance]) -> Check:
     open_changes = [each for each in changes if each.id not in accepted]
     if codes := [each.code for each in open_changes if each.code != NOT_COMPARED]:
         return Check(subject, KIND, Outcome.VIOLATED, detail=", ".join(dict.fromkeys(codes)))
@@ -68,7 +72,7 @@ def _check(subject: str, changes: list[Change], accepted: Mapping[str, Acceptanc
 
 
 def _issues(
-    changes: list[Change], base: str, accepted: Mapping[str, Acceptance], known: set[Acceptance]
+    changes: list[Weakening], base: str, accepted: Mapping[str, Acceptance], known: set[Acceptance]
 ) -> Iterator[Issue]:
     for each in changes:
         evidence = {**each.evidence, "id": each.id}

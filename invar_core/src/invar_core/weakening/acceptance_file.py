@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from invar_core import UsageError, read_text, unwrap, write_atomically
+from invar_core.errors import UsageError, unwrap
+from invar_core.files import read_text, write_atomically
 
 NAME = "invar-accepted.jsonl"
 _VERSION_KEY, _VERSION = "invar_accepted", 1

@@ -1,22 +1,26 @@
 """The `accept` operation, with which a person records that a weaker check is deliberate."""
 
-import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from attrs import frozen
 
-from invar_core import Context, Issue, UsageError, nearest, parameter
-from invar_verify_strength.weakening.acceptance_file import NAME, Acceptance, read_acceptances, write_acceptances
-from invar_verify_strength.weakening.changes import ACCEPTED, KIND
+from invar_core.context import Context
+from invar_core.errors import UsageError, nearest
+from invar_core.git import Commit, git_output
+from invar_core.parameters import parameter
+from invar_core.report import Issue
+from invar_core.weakening.acceptance_file import NAME, Acceptance, read_acceptances, write_acceptances
+from invar_core.weakening.comparing import compare_with_base
+from invar_core.weakening.findings import ACCEPTED, KIND
 
 
 @frozen(kw_only=True)
 class AcceptRequest:
-    change: tuple[str, ...] = parameter("The ids that `invar guard --base` gave.", default=(), positional=True)
+    change: tuple[str, ...] = parameter("The ids that --base gave.", default=(), positional=True)
     reason: str = parameter("Why the change is right. Every report shows it.")
-    base: str = parameter("The git ref that the guard compared with.", default="HEAD")
+    base: str = parameter("The git ref that was given to --base.", default="HEAD")
     all: bool = parameter("Accept every change since the base.", default=False)
 
 
@@ -30,12 +34,12 @@ def accept(request: AcceptRequest, context: Context) -> Accepted:
     if not (reason := " ".join(request.reason.split())).strip("."):
         raise UsageError("The reason is empty.", "Say in --reason why the change is right.")
     if request.all == bool(request.change):
-        raise UsageError("Name the changes to accept, or give --all.", "`invar guard --base REF` gives their ids.")
+        raise UsageError("Name the changes to accept, or give --all.", "A check with --base gives their ids.")
     recorded = {each.id: each for each in read_acceptances(context.root)}
     found = _changes(context, request.base)
     wanted = [each.lower() for each in request.change] or [each for each in found if each not in recorded]
     for unknown in (each for each in wanted if each not in found):
-        advice = f"{nearest(unknown, found)} An id changes with its change: run `invar guard --base {request.base}`."
+        advice = f"{nearest(unknown, found)} An id changes with its change: check again with --base {request.base}."
         raise UsageError(f"No change since {request.base} has the id {unknown!r}.", advice.strip(), code="bad_change")
     by, today = _git_user(context.root), datetime.now(UTC).date().isoformat()
     for each in wanted:
@@ -54,10 +58,8 @@ def render(accepted: Accepted) -> str:
 
 
 def _changes(context: Context, base: str) -> dict[str, list[Issue]]:
-    """Only what the guard reports now can be accepted, so nothing is accepted unseen or in advance."""
-    # The comparison always covers the whole project. `changed` only spares the other layers' work.
-    guard = context.kernel.prepare_call("invar_guard", {"base": base, "changed": True})
-    report = context.kernel.run(*guard, context)
+    """Only what --base reports now can be accepted, so nothing is accepted unseen or in advance."""
+    report = compare_with_base(context, Commit(context.root, base))
     subjects = {check.subject for check in report.checks if check.kind == KIND}
     found: dict[str, list[Issue]] = {}
     for issue in sorted(report.issues, key=lambda each: each.code == ACCEPTED):
@@ -67,7 +69,6 @@ def _changes(context: Context, base: str) -> dict[str, list[Issue]]:
 
 
 def _git_user(root: Path) -> str:
-    with suppress(OSError):
-        command = ["git", "config", "user.name"]
-        return subprocess.run(command, cwd=root, capture_output=True, encoding="utf-8", errors="replace").stdout.strip()
+    with suppress(UsageError):  # no name is set
+        return git_output(root, "config", "user.name").decode(errors="replace").strip()
     return ""

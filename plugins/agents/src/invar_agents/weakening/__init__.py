@@ -1,0 +1,1 @@
+"""`--base` for agent tests. They are read, and never imported or run."""

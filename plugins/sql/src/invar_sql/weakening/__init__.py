@@ -1,0 +1,1 @@
+"""`--base` for invariants. No database is opened."""

@@ -1,0 +1,123 @@
+"""Each invariant at the base must still be there, under any name and in any file, and ask for no less."""
+
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve
+
+from invar_core import Location
+from invar_core.weakening import NOT_COMPARED, SETTINGS, Base, Stricter, Weakening, change_id, compare_fields
+from invar_sql.invariant import Invariant
+from invar_sql.project import DEFAULT_PLACES, load_invariants
+from invar_sql.settings import InvariantSettings
+
+CODE = "invariant_weakened"
+_MAX_NAMED = 5
+# The statement and the masks are compared apart. An invariant that runs out of time is unchecked, and no pass.
+_STRICTER: dict[str, Stricter] = {
+    **dict.fromkeys(("name", "description", "tags", "timeout", "max_rows", "location", "mask"), "any"),
+    **dict.fromkeys(("sql", "short_form"), "any"),
+    "tolerate": "lower",
+    "severity": lambda before, after: after.rank >= before.rank,
+}
+
+
+def compare(base: Base) -> Iterator[Weakening]:
+    before, after = base.settings("invariants", InvariantSettings)
+    places = [before.file] if before.file else DEFAULT_PLACES
+    if before == after and base.is_unchanged(*places):
+        return
+    if not (earlier := base.load(load_invariants, *places)):
+        return
+    yield from compare_fields(before, after, {"*": "any", "database": lambda old, new: None}, prefix="invariants.")
+    if after.file and not (base.context.root / after.file).exists():
+        yield from weakened(earlier, [])
+    else:
+        yield from weakened(earlier, load_invariants(base.context))
+
+
+def weakened(earlier: Sequence[Invariant], later: Sequence[Invariant]) -> Iterator[Weakening]:
+    by_name = {invariant.name: invariant for invariant in later}
+    by_topic: dict[object, list[Invariant]] = {}
+    for invariant in later:
+        by_topic.setdefault(_topic(invariant), []).append(invariant)
+    unmasked: dict[str, list[str]] = {}
+    old_names = {invariant.name for invariant in earlier}
+    for old in earlier:
+        namesake = [by_name[old.name]] if old.name in by_name else []
+        alike = [*namesake, *by_topic.get(_topic(old), ())]
+        keepers = [next((new for new in alike if not any(_differences(part, new))), None) for part in _parts(old)]
+        renamed = (new for new in alike if new.name not in old_names and _columns(new) & _columns(old))
+        successor = next(iter([*namesake, *renamed]), None)
+        if not all(keepers):
+            yield from _differences(old, successor) if successor else [_removed(old)]
+        for new in filter(None, keepers if all(keepers) else [successor]):
+            for column in _masked(old) - _masked(new):
+                unmasked.setdefault(column, []).append(new.name)
+    for column, names in sorted(unmasked.items()):
+        named = ", ".join(names[:_MAX_NAMED]) + f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)
+        message = f"{column} is no longer masked in {named}"
+        yield Weakening(CODE, "mask", message, change_id(SETTINGS, column, *sorted(names)), evidence={"change": "mask"})
+
+
+def _topic(invariant: Invariant) -> object:
+    """What a renamed invariant is found by."""
+    from invar_sql.weakening.queries import canonical
+
+    form = invariant.short_form
+    return (form.kind, form.table.casefold()) if form else canonical(invariant.sql)
+
+
+def _columns(invariant: Invariant) -> set[str]:
+    return {name.casefold() for name in invariant.short_form.columns} if invariant.short_form else {""}
+
+
+def _masked(invariant: Invariant) -> set[str]:
+    return {name.casefold() for name in invariant.mask}
+
+
+def _parts(invariant: Invariant) -> list[Invariant]:
+    """`not_null` on several columns may be split into several invariants, unless they would each tolerate rows."""
+    form = invariant.short_form
+    if not form or form.kind != "not_null" or invariant.tolerate:
+        return [invariant]
+    return [evolve(invariant, short_form=evolve(form, columns=(column,))) for column in form.columns]
+
+
+def _removed(old: Invariant) -> Weakening:
+    place = old.location and Location(old.location.file)
+    message = f"the invariant {old.name} is no longer checked"
+    return Weakening(
+        CODE, old.name, message, change_id(CODE, old.name, old.sql, old.short_form), place, {"change": "removed"}
+    )
+
+
+def _differences(old: Invariant, new: Invariant) -> Iterator[Weakening]:
+    from invar_sql.weakening.queries import canonical, covers_as_much, finds_as_much
+
+    def fields(before: object, after: object, stricter: dict[str, Stricter]) -> Iterator[Weakening]:
+        prefix = f"{new.name}: "
+        return compare_fields(
+            before, after, stricter, code=CODE, subject=new.name, prefix=prefix, location=new.location
+        )
+
+    def columns_ask_as_much(before: Sequence[str], after: Sequence[str]) -> bool | None:
+        first, second = _columns(old), _columns(new)
+        if kind == "not_null":
+            return first <= second
+        # A shorter key is unique in fewer tables, but its duplicates fall into fewer groups.
+        return (second == first if old.tolerate else second <= first) if kind == "unique" else None
+
+    yield from fields(old, new, _STRICTER)
+    if old.short_form and new.short_form and (kind := old.short_form.kind) == new.short_form.kind:
+        stricter: dict[str, Stricter] = {
+            "columns": columns_ask_as_much,
+            # By their text, since Python takes True for 1.
+            "values": lambda before, after: set(map(repr, after)) <= set(map(repr, before)),
+            "where": covers_as_much,
+        }
+        yield from fields(old.short_form, new.short_form, stricter)
+    elif not (verdict := None if old.short_form or new.short_form else finds_as_much(old.sql, new.sql)):
+        identity = change_id(CODE, old.name, canonical(old.sql), old.short_form, canonical(new.sql), new.short_form)
+        evidence = {"change": "sql", "before": old.sql or old.description, "after": new.sql or new.description}
+        code, what = (NOT_COMPARED, "was rewritten, and may find") if verdict is None else (CODE, "now finds")
+        yield Weakening(code, new.name, f"{new.name}: its query {what} fewer rows", identity, new.location, evidence)

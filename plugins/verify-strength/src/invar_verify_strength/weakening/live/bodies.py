@@ -1,0 +1,83 @@
+"""What the bodies do with an input: which ones failed at the base, and which ones a declared exception now refuses."""
+
+import inspect
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from invar_python.search import Recipe, Trial, as_call, breach_of
+from invar_python.versions import ClassTerms, Terms
+from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Rejection, refusal, rejection, shown
+
+if TYPE_CHECKING:
+    from invar_verify_strength.weakening.live.inputs import Arguments, Calls
+
+_YIELDS = 3
+
+
+def results_of(terms: Terms, arguments: "Arguments") -> list[Any]:
+    positional, keywords = as_call(list(inspect.signature(terms.function).parameters.values()), arguments)
+    result = terms.function(*positional, **keywords)
+    if inspect.iscoroutine(result):
+        try:
+            result.send(None)
+        except StopIteration as stop:
+            return [stop.value]
+        return []
+    return list(islice(result, _YIELDS)) if terms.yields else [result]
+
+
+def can_run(calls: "Calls") -> bool:
+    """A body that is given a stand-in for an argument says nothing of real calls."""
+    return calls.bench.runs_body and not (calls.old.is_skipped or calls.new.is_skipped or calls.blank)
+
+
+def has_failed(terms: Terms, arguments: "Arguments") -> bool:
+    """Whether the call breaks its contract, as the guard would report. A declared exception does not."""
+    try:
+        return not _keeps_promises(terms, arguments)
+    except (ImportError, OSError):
+        return False  # the copy of the base may lack a file
+    except Exception as error:
+        return bool(breach_of(error)) or not isinstance(error, tuple(terms.contracts.raises))
+
+
+def _keeps_promises(terms: Terms, arguments: "Arguments") -> bool:
+    expectations = {clause: clause.expects(arguments) for clause in terms.contracts.postconditions}
+    for result in results_of(terms, arguments):
+        if rejection("postcondition", expectations, lambda clause: expectations[clause](result)):  # noqa: B023
+            return False
+    receiver = next(iter(arguments.values()), None) if "self" not in arguments else arguments["self"]
+    if not (terms.owner and isinstance(receiver, terms.owner)) or terms.attribute.startswith("_"):
+        return True
+    return not rejection(
+        "invariant", ClassTerms(terms.owner).invariants, lambda clause: clause.holds({"self": receiver})
+    )
+
+
+def compare_refusals(calls: "Calls") -> None:
+    """Raising a declared exception passes the guard, so it turns an input away as well as a precondition does."""
+    bench, old, new = calls.bench, calls.old, calls.new
+
+    def judge(recipe: Recipe) -> Trial:
+        if refusal(old, calls.earlier(recipe)) or refusal(new, today := calls.later(recipe)):
+            return REFUSED
+        try:
+            results_of(new, today)
+        except tuple(new.contracts.raises) as error:
+            if not breach_of(error) and _worked(calls, recipe):
+                return Rejection("raises", type(error).__name__).trial()
+        return PASSED
+
+    code = [new.function, old.function, *new.code, *old.code, new.owner, old.owner]
+    found, _ = bench.search("calls", calls.shape.fields, judge, code, old.examples(calls.shape))
+    if found:
+        call, name = calls.source(found[0]), found[1].by
+        message = f"{shown(call)} returned a result, and is now refused with the declared {name}"
+        bench.answer.report(message, change="refusal", call=call, input=call, exceptions=[name])
+
+
+def _worked(calls: "Calls", recipe: Recipe) -> bool:
+    try:
+        return _keeps_promises(calls.old, calls.earlier(recipe))
+    except Exception:
+        return False
