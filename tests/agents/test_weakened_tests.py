@@ -20,6 +20,7 @@ BOOKS = """
 def test_books(agent):
     result = PythonAdapter().run(agent, "A table for 2")
     check_polite(result)
+    assert all(call.name for call in result.tool_calls)
     assert result.cost < 2 and result.steps
     for tool in ("search", "book"):
         expect(result).tool_succeeded(tool)
@@ -60,6 +61,7 @@ CASES = {
         (FILE, "(result", "(run"),
         (FILE, "result", "run"),
         (FILE, "tool in", "name in"),
+        (FILE, "call.name for call", "c.name for c"),
         (FILE, "(tool)", "(name)"),
     ),
     "commented": ("", (FILE, POLITE, f'    """Why."""\n    print(result)  # look\n{POLITE}')),

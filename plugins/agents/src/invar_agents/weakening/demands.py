@@ -20,12 +20,14 @@ from attrs import define, field, frozen
 from invar_agents.weakening.expressions import (
     MAX_DEPTH,
     Scope,
+    binding,
     bounded,
     meaning_of,
     named,
     substituted,
     top_level_value,
     with_code,
+    without_runs,
 )
 from invar_agents.weakening.modules import (
     Definition,
@@ -94,7 +96,8 @@ class Reading:
                 self._performed(given, scope)
             case ast.Assert(test):
                 for condition in _conjuncts(substituted(test, scope)):
-                    self._demand(ASSERT, [with_code(condition, everywhere=False)], [], None, scope)
+                    claim, runs = without_runs(with_code(condition, everywhere=False))
+                    self._demand(ASSERT, [claim], [], runs, scope)
             case ast.Import() | ast.ImportFrom():
                 for name, dotted in bound_by(statement):
                     scope.variables[name] = named(name, scope.module.imported(str(dotted)), scope)
@@ -119,9 +122,7 @@ class Reading:
         for key in (key for key in blocks if blocks[key]):
             setattr(head, key, [ast.Pass()] if key == "body" else [])
         targets = _stored(head)
-        inner = scope._replace(
-            variables=scope.variables | {name: ast.Name(f"_{at}") for at, name in enumerate(targets)}
-        )
+        inner = binding(scope, targets)
         header = " ".join(ast.unparse(substituted(head, inner)).replace(":\n    pass", "").split())
         if isinstance(statement, ast.With | ast.AsyncWith):
             self._effect(header, scope)
@@ -140,7 +141,7 @@ class Reading:
         """An expression whose value is not used. If it demands nothing, it is there for its effect."""
         count = len(self.demands)
         value = self._evaluated(node, scope)
-        is_chain = len(self.demands) > count or _result_of(value) or _is_verify(node)
+        is_chain = len(self.demands) > count or isinstance(value, ast.Constant) or _result_of(value) or _is_verify(node)
         only_prints = isinstance(value, ast.Call) and _ONLY_PRINTS.match(ast.unparse(value.func))
         if not (is_chain or only_prints) and any(isinstance(part, ast.Call) for part in ast.walk(node)):
             self._effect(ast.unparse(value), scope)

@@ -8,13 +8,14 @@ import ast
 import copy
 import json
 import re
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from invar_agents.weakening.modules import Definition, Module, code_digest, looked_up
 from invar_core import digest
 
 MAX_DEPTH = 8
 _MAX_NODES = 2000
+_BINDERS = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _RUNS_AN_AGENT = re.compile(r"(?:^|\.)(?:a?run|run_agent|import_trace|import_messages)$")
 _FINGERPRINT = re.compile(r"#[0-9a-f]{12}")
 
@@ -25,6 +26,7 @@ class Scope(NamedTuple):
     holder: ast.ClassDef | None = None
     conditions: tuple[str, ...] = ()
     depth: int = 0
+    bound: int = 0
 
 
 class _Mark:
@@ -63,12 +65,51 @@ def top_level_value(node: ast.expr, module: Module, *, is_judge: bool = False) -
     return with_code(value, everywhere=False) if is_judge else value
 
 
+def binding(scope: Scope, names: list[str]) -> Scope:
+    """With variables that a loop or a lambda binds. They are numbered, since their names mean nothing."""
+    numbered = {name: ast.Name(f"x{scope.bound + at}") for at, name in enumerate(names, 1)}
+    return scope._replace(variables=scope.variables | numbered, bound=scope.bound + len(names))
+
+
+def without_runs(condition: ast.expr) -> tuple[ast.expr, ast.expr | None]:
+    """The condition with the word `result` for each run of an agent in it, and those runs."""
+    runs: list[ast.expr] = []
+
+    class Extraction(ast.NodeTransformer):
+        def visit_Call(self, call: ast.Call) -> ast.AST:
+            if not _RUNS_AN_AGENT.search(ast.unparse(call.func)):
+                return self.generic_visit(call)
+            runs.append(call)
+            return ast.Name("result")
+
+    claim = Extraction().visit(condition)
+    return claim, ast.Tuple(runs) if runs[1:] else next(iter(runs), None)
+
+
 def substituted(node: ast.AST, scope: Scope) -> ast.expr:
+    root = copy.deepcopy(node)
+    if isinstance(root, ast.Lambda):
+        scope = binding(scope, [part.arg for part in ast.walk(root.args) if isinstance(part, ast.arg)])
+    elif isinstance(root, _BINDERS):
+        targets = (part for loop in root.generators for part in ast.walk(loop.target))
+        scope = binding(scope, [part.id for part in targets if isinstance(part, ast.Name)])
+
     class Substitution(ast.NodeTransformer):
+        def visit(self, part: ast.AST) -> ast.AST:
+            if part is root or not isinstance(part, _BINDERS):
+                visited: ast.AST = super().visit(part)
+                return visited
+            return substituted(part, scope)
+
+        def visit_arg(self, parameter: ast.arg) -> ast.arg:
+            is_lambda = isinstance(root, ast.Lambda)
+            return ast.arg(ast.unparse(scope.variables[parameter.arg])) if is_lambda else parameter
+
         def visit_Name(self, name: ast.Name) -> ast.expr:
+            variable = scope.variables.get(name.id)
             if not isinstance(name.ctx, ast.Load):
-                return name
-            return scope.variables.get(name.id) or named(name.id, scope.module.resolve(name.id), scope)
+                return variable if isinstance(variable, ast.Name) else name
+            return variable or named(name.id, scope.module.resolve(name.id), scope)
 
         def visit_Attribute(self, attribute: ast.Attribute) -> ast.AST:
             if (found := looked_up(scope.module, attribute)) and ast.unparse(attribute.value) not in scope.variables:
@@ -80,7 +121,7 @@ def substituted(node: ast.AST, scope: Scope) -> ast.expr:
             content = scope.module.data(str(constant.value)) if is_file else None
             return constant if content is None else _data_file(str(constant.value), content)
 
-    return bounded(Substitution().visit(copy.deepcopy(node)))
+    return bounded(cast(ast.expr, Substitution().visit(root)))
 
 
 def named(name: str, found: Definition | Module | str, scope: Scope) -> ast.expr:
@@ -117,8 +158,7 @@ def with_code(node: ast.expr, *, everywhere: bool) -> ast.expr:
                 return part
             return self.generic_visit(part)
 
-    expanded: ast.expr = Expansion().visit(copy.deepcopy(node))  # type: ignore[assignment]
-    return expanded
+    return cast(ast.expr, Expansion().visit(copy.deepcopy(node)))
 
 
 def bounded(node: ast.expr) -> ast.expr:

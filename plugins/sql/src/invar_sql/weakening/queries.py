@@ -5,9 +5,8 @@ The engine is not known, since no database is opened. So only what means the sam
 
 import re
 
-from sqlglot import exp, tokenize
+from sqlglot import TokenType, exp, tokenize
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import TokenType
 
 from invar_sql.statements import parse_query
 
