@@ -110,8 +110,8 @@ def _gaps(summary: Summary, runs: Sequence[Run], comparison: Comparison | None, 
         baseline_runs, needed = comparison.needed
         yield f"Inconclusive: {rate_text(summary)}, against {rate_text(comparison.before)} before."
         if baseline_runs > comparison.before.tally.runs:
-            yield f"At these rates, about {needed} runs are needed, and a baseline of {baseline_runs} (bless --runs)."
+            yield f"At these rates, about {needed} runs are needed, and a baseline of {baseline_runs} (baseline_runs)."
         else:
-            yield f"At these rates, about {needed} runs are needed (--max-runs)."
+            yield f"At these rates, about {needed} runs are needed (max_runs)."
     if comparison and comparison.unmeasured:
         yield comparison.why_unmeasured

@@ -36,7 +36,7 @@ def compare_all(
 
 
 def mismatch(file: str) -> Check:
-    detail = "the baseline has none of these tests. Bless them, or name another with --baseline"
+    detail = "the baseline has none of these tests. Bless them, or run `invar agent test --baseline FILE`"
     return Check(file, KIND, Outcome.UNCHECKED, detail=detail)
 
 

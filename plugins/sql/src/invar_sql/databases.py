@@ -31,7 +31,7 @@ def load_backend(context: Context, database: str | None = None) -> Backend:
     elif inherited := os.environ.get("DATABASE_URL", "").strip():
         url = DatabaseUrl(inherited, context.base)
     else:
-        advice = f"Give a URL, {_EXAMPLES}, with --database, DATABASE_URL or `database` in [tool.invar.invariants]."
+        advice = f"Give a URL, {_EXAMPLES}, in DATABASE_URL or `database` in [tool.invar.invariants]."
         raise UsageError("No database is named.", advice, code="no_database")
     # What is not a URL is not repeated: there is no telling where its password is.
     if not re.fullmatch(r"[a-z][a-z0-9._-]*", url.scheme):

@@ -46,7 +46,7 @@ def catalog_path(context: Context, given: str | None) -> Path:
 def existing_catalog_path(context: Context, given: str | None) -> Path:
     path = catalog_path(context, given)
     if not path.exists():
-        advice = "Name one with --catalog, or draft one with `invar query catalog init --database URL`."
+        advice = "Set `catalog` in [tool.invar.query], or draft one with `invar query catalog init --database URL`."
         raise UsageError(f"There is no catalog at {given or context.relative(path)}.", advice, code="no_catalog")
     return path
 
