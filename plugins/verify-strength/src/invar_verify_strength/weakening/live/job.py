@@ -118,8 +118,9 @@ def _compare(bench: Bench, earlier: ModuleType, later: ModuleType | None, pair: 
         answer.report(f"{name}: its contract was removed", change="removed")
     elif has_clauses or pair["is_verified"]:
         if pair["terms_differ"]:
-            compare_result_types(bench, old, new, name)
             _compare_clauses(bench, old, new, pair)
+            if not answer.found:
+                compare_result_types(bench, old, new, name)
         if pair["body_differs"] and old.contracts.raises and new.contracts.raises and not answer.found:
             _compare_bodies(bench, old, new)
 
