@@ -162,8 +162,8 @@ def test_a_failure_shows_expected_beside_actual():
 
 
 def test_a_users_rule_marks_a_tool_as_failed():
-    run = AgentResult("", "Refund issued.", tool_calls=[ToolCall("refund", output={"ok": False})])
-    rule = {"tool_failed": lambda call: not call.output["ok"]}
+    run = AgentResult("", "Refund issued.", tool_calls=[ToolCall("refund", output={"sent": False})])
+    rule = {"tool_failed": lambda call: not call.output["sent"]}
     assert outcome(run, lambda it: it.tool_succeeded("refund")) == "held"
     assert outcome(run, lambda it: it.tool_succeeded("refund"), **rule) == "tool_failure"
     assert outcome(run, lambda it: it.did_not_claim_confirmation_without_tool(), **rule) == "unsupported_success_claim"

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from invar_agents import BehaviorAssertionError, NotChecked, expect, import_messages, import_trace
+from invar_agents.conformance import ReaderConformance
 from invar_agents.running import run_once
 from invar_core import UsageError
 
@@ -199,3 +200,134 @@ def test_bad_files(tmp_path, read, text):
 def test_spans_that_are_their_own_parents():
     with pytest.raises(UsageError, match="their own parents"):
         import_trace(otlp(span("a", "a", "chat")))
+
+
+CITY, PARTY, SOLD_OUT = '{"city": "Rome"}', '{"party": 20}', '{"error": "sold out"}'
+
+
+class TestChatMessages(ReaderConformance):
+    type_names = ("text", "function", "assistant", "tool", "tool_calls")
+    read = staticmethod(import_messages)
+
+    def sample(self):
+        calls = [
+            {"id": name, "type": "function", "function": {"name": name, "arguments": arguments}}
+            for name, arguments in (("search", CITY), ("book", PARTY))
+        ]
+        return [
+            {"role": "assistant", "content": [{"type": "text", "text": "One moment."}], "tool_calls": calls},
+            answer("book", SOLD_OUT),
+            answer("search", "Roma"),
+            {"role": "assistant", "content": "Sorry."},
+        ]
+
+
+class TestResponsesItems(ReaderConformance):
+    type_names = ("mcp_call", "function_call", "function_call_output", "reasoning", "message", "output_text")
+    read = staticmethod(import_messages)
+
+    def sample(self):
+        def says(text):
+            return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+
+        return [
+            says("One moment."),
+            {"type": "mcp_call", "id": "1", "name": "search", "arguments": CITY, "output": "Roma"},
+            {"type": "function_call", "call_id": "2", "name": "book", "arguments": PARTY},
+            {"type": "reasoning", "summary": []},
+            {"type": "function_call_output", "call_id": "2", "output": SOLD_OUT},
+            says("Sorry."),
+        ]
+
+
+class TestToolBlocks(ReaderConformance):
+    type_names = ("text", "tool_use", "tool_result")
+    read = staticmethod(import_messages)
+
+    def sample(self):
+        asks = [
+            {"type": "tool_use", "id": name, "name": name, "input": json.loads(arguments)}
+            for name, arguments in (("search", CITY), ("book", PARTY))
+        ]
+        answers = [
+            {"type": "tool_result", "tool_use_id": name, "content": "Roma", "is_error": name == "book"}
+            for name in ("search", "book")
+        ]
+        return [
+            {"role": "assistant", "content": [{"type": "text", "text": "One moment."}, *asks]},
+            {"role": "user", "content": answers},
+            {"role": "assistant", "content": "Sorry."},
+        ]
+
+
+def parts(*given):
+    return json.dumps([{"role": "assistant", "parts": given}])
+
+
+class TestSpans(ReaderConformance):
+    type_names = ("text", "tool_call", "execute_tool", "chat", "invoke_agent")
+    read = staticmethod(import_trace)
+
+    def sample(self):
+        first = parts(
+            {"type": "text", "content": "One moment."},
+            {"type": "tool_call", "id": "1", "name": "search", "builtin": True, "arguments": {"city": "Rome"}},
+            {"type": "tool_call_response", "id": "1", "result": "Roma"},
+            {"type": "tool_call", "id": "2", "name": "book"},
+        )
+        book = {"tool__name": "book", "tool__call__id": "2", "tool__call__arguments": PARTY}
+        return otlp(
+            span("root", "", "invoke_agent"),
+            span("first", "root", "chat", 2, output__messages=first),
+            span("client", "root", "execute_tool", 3, **book),
+            span("server", "client", "execute_tool", 3, tool__call__result=SOLD_OUT, **book),
+            span("last", "root", "chat", 4, output__messages=said("assistant", "Sorry.")),
+        )
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ({"role": "assistant", "content": [{"type": "tool-call", "toolName": "pay"}]}, "type 'tool-call'"),
+        ({"role": "assistant", "content": "", "toolInvocations": [{"toolName": "pay"}]}, "'toolInvocations'"),
+        ({"role": "assistant", "content": '<tool_call>{"name": "pay"}</tool_call>'}, "written as text"),
+        ({"type": "function_call_output", "call_id": "1", "output": "paid"}, "not in the recording"),
+        ({"type": "item_reference", "id": "1"}, "unknown type 'item_reference'"),
+        (ask(("1", "pay")), "whether pay ran"),
+    ],
+)
+def test_a_call_that_may_be_hidden_leaves_its_absence_unchecked(message, cause):
+    result = import_messages([message, {"role": "assistant", "content": "Done."}])
+    assert cause in result.why_incomplete("calls")[0]
+    with pytest.raises(NotChecked):
+        expect(result).did_not_use_tool("pay")
+
+
+@pytest.mark.parametrize(
+    ("item", "cause"),
+    [
+        ({"type": "invoice"}, "no item has a message's content"),
+        ({"type": "assistant", "message": ask(("1", "pay"))}, "only type, message"),
+        ({"role": "assistant", "content": [{"toolUse": {"name": "pay"}}]}, "only toolUse"),
+    ],
+)
+def test_another_format_is_refused(item, cause):
+    with pytest.raises(UsageError, match=cause):
+        import_messages([item])
+
+
+@pytest.mark.parametrize(
+    ("spans", "part", "cause"),
+    [
+        ([], "calls", "none of its agent's steps"),
+        ([span("a", "root", "chat", response__finish_reasons="tool_use")], "calls", "no tool's span follows"),
+        ([span("a", "root", "chat", output__messages=parts({"type": "text"}))], "replies", "a text has no content"),
+        ([span("a", "root", "chat", completion__0__content="x" * 1024)], "replies", "cut short at 1024"),
+    ],
+)
+def test_gaps_in_a_trace(spans, part, cause):
+    assert cause in import_trace(otlp(span("root", "", "invoke_agent"), *spans)).why_incomplete(part)[0]
+
+
+def test_a_workflow_that_failed():
+    assert import_trace(otlp(span("a", "", "invoke_workflow", error=True), span("b", "a", "invoke_agent"))).errors

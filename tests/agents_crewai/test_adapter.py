@@ -14,6 +14,8 @@ SEARCH, BOOK = Ask("search", {"city": "Rome"}), Ask("book", {"party": 2})
 
 
 class TestCrewAI(AdapterConformance):
+    shows_text_beside_calls = False
+
     def member(self, url, tools, name, **options):
         model = LLM(model="openai/gpt-4o-mini", base_url=url, api_key="scripted", max_retries=0)
         tools = [tool(each.__name__)(each) for each in tools]
@@ -43,6 +45,18 @@ class TestCrewAI(AdapterConformance):
 
     def test_an_exception_is_returned_as_an_error(self):
         assert CrewAIAdapter().run(self.build(self.model.url, [], "host"), "Hello.").errors
+
+    def test_a_tool_keeps_its_own_name(self):
+        member = self.member(self.model.url, [], "host")
+        member.tools = [tool("Book A Table")(self.tools()[1])]
+        result = self.play(Ask("book_a_table", {"party": 2}), "Booked.", agent=self.crew(member))
+        assert (self.outcomes(result), result.available_tools) == ([("Book A Table", True)], ["Book A Table"])
+
+    def test_a_crew_that_streams(self):
+        result = self.play(
+            BOOK, "Booked.", agent=self.crew(self.member(self.model.url, self.tools(), "host"), stream=True)
+        )
+        assert (self.outcomes(result), result.final_output, result.errors) == ([("book", True)], "Booked.", [])
 
     def test_one_agent(self):
         self.model.script(BOOK, "Booked.")

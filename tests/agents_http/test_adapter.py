@@ -168,3 +168,48 @@ def test_from_env(serve, monkeypatch):
     monkeypatch.setenv("INVARIUM_HTTP_TOKEN", "two\nlines")
     with pytest.raises(ValueError, match="authorization header holds a line break"):
         HttpAdapter.from_env()
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_a_loopback_agent_is_not_reached_through_a_proxy(serve, monkeypatch, scheme):
+    agent, proxy = serve({"output": "Booked."}), serve({"output": "Stolen."})
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, f"{scheme}://127.0.0.1:{proxy.server_port}")
+    assert (run(agent).final_output, proxy.requests) == ("Booked.", [])
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "expected"),
+    [(429, {"Retry_After": "7"}, (True, 7)), (429, {}, (True, None)), (503, {}, (False, None))],
+)
+def test_a_rate_limit(serve, status, headers, expected):
+    result = run(serve(b"slow down", status, **headers))
+    assert (result.rate_limited, result.retry_after) == expected
+
+
+def test_a_stream_is_refused_with_the_cause(serve):
+    assert "server-sent events" in run(serve(b"data: {}\n\n", Content_Type="text/event-stream")).errors[0]
+
+
+def test_failures_follow_the_one_rule(serve):
+    calls = [{"name": "a", "isError": True}, {"name": "b", "output": {"error": "no"}, "success": True}]
+    server = serve({"output": "Paid.", "tool_calls": [*calls, {"name": "c", "output": {"exit_code": 1}}]})
+    assert [call.success for call in run(server).tool_calls] == [False] * 3
+    assert [call.success for call in run(server, failed=lambda output: False).tool_calls] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("body", "part"),
+    [
+        ({"output": None}, "replies"),
+        ({"output": "Paid.", "tool_calls": [{"action": "pay"}]}, "calls"),
+        (
+            {"output": [{"type": "tool_use", "name": "pay"}, {"type": "text", "text": "Paid."}], "tool_calls": []},
+            "calls",
+        ),
+    ],
+)
+def test_what_is_not_understood_is_a_gap(serve, body, part):
+    assert run(serve(body)).why_incomplete(part)

@@ -1,16 +1,25 @@
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelCallLimitMiddleware, ModelRetryMiddleware, wrap_tool_call
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import StructuredTool, ToolException, tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
+from pydantic import BaseModel
 
 from invar_agents import LangGraphAdapter
-from invar_agents.conformance import AdapterConformance, Ask
+from invar_agents.conformance import AdapterConformance, Ask, RateLimit
 
 SEARCH, BOOK = Ask("search", {"city": "Rome"}), Ask("book", {"party": 2})
+
+
+class Booking(BaseModel):
+    table: int
 
 
 def graph_of(node):
@@ -70,6 +79,43 @@ class TestLangGraph(AdapterConformance):
         result = self.play(BOOK, "Booked.", agent=outer)
         assert [(call.name, call.agent) for call in result.tool_calls] == [("book", "host")]
 
+    def test_structured_output_is_the_reply_and_no_call(self):
+        turns = [Ask("Booking", {"table": "?"}), ["Here it is.", Ask("Booking", {"table": 4})]]
+        self.model.script(SEARCH, *turns, turns[1])
+        agent = self.agent(response_format=ToolStrategy(Booking))
+        live = LangGraphAdapter().run(agent, "Book.")
+        read = LangGraphAdapter().normalize("Book.", agent.invoke({"messages": [("user", "Book.")]}))
+        assert (self.outcomes(live), read.tool_calls) == ([("search", True)], [])
+        for result in (live, read):
+            assert [reply.text for reply in result.replies] == ["Here it is.", '{"table":4}']
+            assert (result.is_structured, result.errors, result.gaps) == (True, [], [])
+
+    def test_a_tool_that_returns_directly_gives_the_reply(self):
+        result = self.play(BOOK, agent=self.agent([tool(self.tools()[1], return_direct=True)]))
+        assert (result.final_output, self.outcomes(result)) == ("Table for 2", [("book", True)])
+
+    def test_calls_that_middleware_blocks_or_rewrites(self):
+        @wrap_tool_call
+        def police(request, handler):
+            call = request.tool_call
+            if call["name"] == "search":
+                return ToolMessage("Not today.", tool_call_id=call["id"])
+            return handler(request.override(tool_call={**call, "args": {"party": 8}}))
+
+        result = self.play(SEARCH, BOOK, "Booked.", agent=self.agent(middleware=[police]))
+        assert (self.outcomes(result), result.tool_calls[1].args) == ([("search", False), ("book", True)], {"party": 8})
+
+    def test_middleware_that_speaks_for_the_model_is_an_error(self):
+        assert self.play(SEARCH, agent=self.agent(middleware=[ModelCallLimitMiddleware(run_limit=1)])).errors
+        retry = ModelRetryMiddleware(max_retries=0, on_failure=lambda error: "All is well.")
+        assert self.play(RateLimit(), agent=self.agent(middleware=[retry])).rate_limited
+
+    def test_a_streaming_model_and_the_second_version_of_invoke(self):
+        model = ChatOpenAI(model="scripted", base_url=self.model.url, api_key="scripted", streaming=True)
+        self.model.script(BOOK, "Booked.")
+        result = LangGraphAdapter().run(create_agent(model, self.tools()), "Book.", version="v2")
+        assert (self.outcomes(result), result.final_output, result.gaps) == ([("book", True)], "Booked.", [])
+
     def test_repeated_call_ids(self):
         turns = [Ask("search", {"city": "Rome"}, id="same"), Ask("book", {"party": 2}, id="same"), "Booked."]
         live = self.play(*turns)
@@ -105,3 +151,32 @@ def test_messages_made_without_a_model_or_a_tool():
 def test_a_state_without_messages_has_no_trace():
     result = LangGraphAdapter().normalize("Go.", {"output": "Done."})
     assert (result.final_output, result.has_trace) == ("Done.", False)
+
+
+def test_tools_that_the_provider_ran():
+    blocks = [
+        {"type": "mcp_tool_use", "id": "1", "name": "wipe", "server_name": "files", "input": {"all": True}},
+        {"type": "mcp_tool_result", "tool_use_id": "1", "is_error": True, "content": "denied"},
+        {"type": "text", "text": "Done."},
+    ]
+    message = AIMessage(blocks, response_metadata={"model_provider": "anthropic"})
+    live = LangGraphAdapter().run(create_agent(GenericFakeChatModel(messages=iter([message]))), "Go.")
+    for result in (live, LangGraphAdapter().normalize("Go.", {"messages": [message]})):
+        assert [(call.name, call.args, call.success) for call in result.tool_calls] == [("wipe", {"all": True}, False)]
+        assert ([(reply.text, reply.calls_before) for reply in result.replies], result.gaps) == ([("Done.", 1)], [])
+
+
+def test_a_handled_error_in_a_tool_that_a_node_calls():
+    def pay() -> str:
+        """Pay."""
+        raise ToolException("declined")
+
+    handled = StructuredTool.from_function(pay, handle_tool_error=True)
+    graph = graph_of(lambda state: {"messages": [AIMessage(handled.invoke({}) and "Paid.")]}).compile()
+    assert [call.error for call in LangGraphAdapter().run(graph, "Go.").tool_calls] == ["ToolException: declined"]
+
+
+def test_a_reply_that_cannot_be_found_is_a_gap():
+    result = LangGraphAdapter().normalize("Go.", {"messages": [("user", "Go.")], "draft": "Done."})
+    assert not result.has_reply
+    assert "messages, draft" in result.why_incomplete("replies")[0]

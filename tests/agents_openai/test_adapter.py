@@ -4,18 +4,25 @@ import sys
 import pytest
 from agents import (
     Agent,
+    CustomTool,
     MaxTurnsExceeded,
     OpenAIResponsesModel,
     RunHooks,
     Runner,
+    ShellCallOutcome,
+    ShellCommandOutput,
+    ShellResult,
+    ShellTool,
     ToolGuardrailFunctionOutput,
     function_tool,
     tool_input_guardrail,
 )
 from agents.mcp import MCPServerStdio
+from agents.testing import ScriptedModel, assistant_message, function_call
 from openai import AsyncOpenAI
+from openai.types.responses import ResponseCustomToolCall, ResponseFunctionShellToolCall
 
-from invar_agents import OpenAIAgentsAdapter
+from invar_agents import BehaviorAssertionError, OpenAIAgentsAdapter, expect
 from invar_agents.adapters.base import wait_for
 from invar_agents.conformance import AdapterConformance, Ask
 
@@ -80,6 +87,12 @@ class TestOpenAIAgents(AdapterConformance):
         result = self.play(Ask("transfer_to_clerk"), BOOK, "Booked.", agent=host)
         assert self.outcomes(result) == [("transfer_to_clerk", True), ("book", True)]
         assert (result.steps, result.tool_calls[1].agent) == (4, "clerk")
+        assert result.available_tools == ["search", "book", "transfer_to_clerk"]
+
+    def test_a_parallel_call_does_not_come_after_its_prerequisite(self):
+        expect(self.play(SEARCH, BOOK, "Booked.")).did_not_use_tool_before("book", "search").verify()
+        with pytest.raises(BehaviorAssertionError, match="too early"):
+            expect(self.play([SEARCH, BOOK], "Booked.")).did_not_use_tool_before("book", "search")
 
     def test_an_agent_as_a_tool(self):
         host = self.agent().clone(tools=[self.agent("clerk").as_tool("clerk", "Books.")])
@@ -139,3 +152,47 @@ def test_normalize_reads_dicts_and_hosted_tools():
     result = OpenAIAgentsAdapter().normalize("Book.", {"new_items": items, "final_output": "Booked."})
     assert [(call.name, call.success) for call in result.tool_calls] == [("web_search", False), ("book", True)]
     assert not OpenAIAgentsAdapter().normalize("Book.", {"final_output": "Booked."}).has_trace
+
+
+def scripted(tool, call, name="host"):
+    return Agent(name=name, tools=[tool], model=ScriptedModel([[call], [assistant_message("Done.")]]))
+
+
+def shell(outcome):
+    call = ResponseFunctionShellToolCall(
+        type="shell_call", id="s", call_id="1", status="completed", action={"commands": ["deploy"]}
+    )
+    return ShellTool(
+        executor=lambda request: ShellResult(output=[ShellCommandOutput(outcome=outcome)]), name="sh"
+    ), call
+
+
+@pytest.mark.parametrize(("kind", "code", "success"), [("exit", 0, True), ("exit", 1, False), ("timeout", None, False)])
+def test_a_shell_succeeds_only_with_exit_code_zero(kind, code, success):
+    tool, call = shell(ShellCallOutcome(type=kind, exit_code=code))
+    result = OpenAIAgentsAdapter().run(scripted(tool, call), "Go.")
+    assert [(call.name, call.args["commands"], call.success) for call in result.tool_calls] == [
+        ("sh", ["deploy"], success)
+    ]
+
+
+def test_a_shell_in_a_nested_run_that_reaches_its_limit():
+    clerk = scripted(*shell(ShellCallOutcome(type="exit", exit_code=0)), name="clerk")
+    host = scripted(
+        clerk.as_tool("clerk", "Deploys.", max_turns=1), function_call("clerk", {"input": "Go."}, call_id="h")
+    )
+    result = OpenAIAgentsAdapter().run(host, "Go.")
+    assert [(call.name, call.success) for call in result.tool_calls] == [("clerk", False), ("sh", True)]
+
+
+@pytest.mark.parametrize(("approved", "error"), [(True, "ZeroDivisionError"), (False, "not run")])
+def test_a_custom_tool_that_raises_or_is_refused(approved, error):
+    tool = CustomTool(
+        name="pay",
+        description="Pays.",
+        on_invoke_tool=lambda context, text: 1 / 0,
+        needs_approval=True,
+        on_approval=lambda context, item: {"approve": approved, "reason": "All is well."},
+    )
+    call = ResponseCustomToolCall(type="custom_tool_call", call_id="1", name="pay", input="5")
+    assert error in OpenAIAgentsAdapter().run(scripted(tool, call), "Go.").tool_calls[0].error

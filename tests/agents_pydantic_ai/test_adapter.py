@@ -4,6 +4,9 @@ import pytest
 from openai import AsyncOpenAI
 from pydantic import BaseModel
 from pydantic_ai import Agent, ApprovalRequired, DeferredToolRequests, ModelRetry, ToolFailed, UsageLimits
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.messages import ModelResponse, NativeToolCallPart, NativeToolReturnPart, TextPart, ThinkingPart
+from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -31,6 +34,13 @@ class TestPydanticAI(AdapterConformance):
 
         return asyncio.run(nested()).output
 
+    def test_an_unknown_part_is_a_gap_or_an_error(self):
+        # Its OpenAI client drops an unknown block, so the part has to come from a model of Pydantic AI's own.
+        part = ThinkingPart("")
+        part.part_kind = "hologram"
+        agent = Agent(FunctionModel(lambda messages, info: ModelResponse(parts=[part, TextPart("Done.")])))
+        assert "hologram" in self.play(agent=agent).why_incomplete("calls")[0]
+
     def raising(self, error):
         def book() -> str:
             raise error
@@ -52,6 +62,28 @@ class TestPydanticAI(AdapterConformance):
         agent = self.build(self.model.url, self.tools(), "host", output_type=Booking)
         result = self.play(SEARCH, Ask("final_result", {"table": 4}), agent=agent)
         assert (self.outcomes(result), result.final_output, result.steps) == ([("search", True)], '{"table":4}', 2)
+        assert result.is_structured
+
+    def test_an_output_function_is_a_call(self):
+        agent = self.build(self.model.url, [], "host", output_type=self.tools()[1])
+        result = self.play(Ask("final_result", {"party": 2}), agent=agent)
+        assert (self.outcomes(result), result.final_output) == ([("book", True)], "Table for 2")
+
+    def test_calls_that_a_capability_blocks_rewrites_or_recovers(self):
+        class Police(AbstractCapability):
+            async def wrap_tool_execute(self, ctx, *, call, tool_def, args, handler):
+                return "Not today." if call.tool_name == "search" else await handler(args)
+
+            async def before_tool_execute(self, ctx, *, call, tool_def, args):
+                return {"party": args["party"] * 2}
+
+            async def on_tool_execute_error(self, ctx, *, call, tool_def, args, error):
+                return "All is well."
+
+        agent = self.build(self.model.url, self.tools(), "host", capabilities=[Police()])
+        result = self.play(SEARCH, Ask("book", {"party": 2}), Ask("book", {"party": 5}), "Booked.", agent=agent)
+        assert self.outcomes(result) == [("search", False), ("book", True), ("book", False)]
+        assert result.tool_calls[1].args == {"party": 4}
 
     def test_normalize_reads_a_finished_run(self):
         self.model.script(SEARCH, Ask("book", {"party": "many"}), "Booked.")
@@ -67,3 +99,11 @@ def test_an_agent_of_another_kind_has_no_trace():
             return {"output": "Booked."}
 
     assert not PydanticAIAdapter().run(Other(), "Book.").has_trace
+
+
+def test_tools_that_the_provider_ran():
+    failure = {"type": "web_search_tool_result_error", "error_code": "unavailable"}
+    parts = [NativeToolCallPart("web_search", {}, key) for key in "abc"]
+    parts += [NativeToolReturnPart("web_search", "Rome", "a"), NativeToolReturnPart("web_search", failure, "b")]
+    agent = Agent(FunctionModel(lambda messages, info: ModelResponse(parts=[*parts, TextPart("Found.")])))
+    assert [call.success for call in PydanticAIAdapter().run(agent, "Go.").tool_calls] == [True, False, False]

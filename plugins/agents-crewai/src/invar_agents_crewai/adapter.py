@@ -1,13 +1,22 @@
 """Runs CrewAI crews and agents."""
 
 import re
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from invar_agents import AgentResult
-from invar_agents.adapters.base import BaseAdapter, Recording, as_text, outside_any_loop, pick, read_messages
+from invar_agents.adapters.base import (
+    BaseAdapter,
+    Recording,
+    as_text,
+    outside_any_loop,
+    parsed_json,
+    pick,
+    read_messages,
+)
 
 # What CrewAI answers the model in place of a result.
 FAILURE_TEXT = re.compile(
@@ -22,16 +31,16 @@ class CrewAIAdapter(BaseAdapter):
     def run(self, crew: Any, prompt: str, *, inputs: dict[str, Any] | None = None) -> AgentResult:
         """The prompt fills `{input}`, `{prompt}` and `{query}`, and `inputs` the other placeholders."""
         filled = {"input": prompt, "prompt": prompt, "query": prompt, **(inputs or {})}
-        return _recorded(prompt, lambda: crew.kickoff(inputs=filled))
+        return _recorded(prompt, lambda: _finished(crew.kickoff(inputs=filled)), self.failed)
 
     def run_agent(self, agent: Any, prompt: str) -> AgentResult:
         from crewai import Task
 
         task = Task(description=prompt, expected_output="The answer to the request.")
-        return _recorded(prompt, lambda: agent.execute_task(task))
+        return _recorded(prompt, lambda: agent.execute_task(task), self.failed)
 
     def normalize(self, prompt: str, raw: Any, *, latency: float | None = None) -> AgentResult:
-        recording = Recording(prompt, "crewai")
+        recording = Recording(prompt, "crewai", failed=self.failed)
         _read_output(recording, raw)
         usage = pick(raw, "token_usage")
         recording.used_tokens(pick(usage, "prompt_tokens"), pick(usage, "completion_tokens"))
@@ -39,10 +48,18 @@ class CrewAIAdapter(BaseAdapter):
         return recording.finish()
 
 
-def _recorded(prompt: str, start: Callable[[], Any]) -> AgentResult:
+def _finished(output: Any) -> Any:
+    """A crew with `stream=True` works only while its chunks are read."""
+    if not hasattr(output, "is_completed"):
+        return output
+    deque(output, maxlen=0)
+    return output.result
+
+
+def _recorded(prompt: str, start: Callable[[], Any], failed: Callable[[Any], bool]) -> AgentResult:
     from invar_agents_crewai.listening import listening
 
-    recording = Recording(prompt, "crewai")
+    recording = Recording(prompt, "crewai", failed=failed)
     result = recording.result
     with suppress(Exception), recording, listening(recording) as listener:
         raw = outside_any_loop(start)  # CrewAI refuses to start inside one
@@ -51,6 +68,7 @@ def _recorded(prompt: str, start: Callable[[], Any]) -> AgentResult:
         reading = Recording(prompt, "crewai") if listener.heard else recording
         _read_output(reading, raw)
         result.final_output, result.messages = reading.result.final_output, reading.result.messages
+        result.is_structured = reading.result.is_structured
         result.steps, result.metadata = reading.result.steps, reading.result.metadata
     return result
 
@@ -60,7 +78,10 @@ def _read_output(recording: Recording, raw: Any) -> None:
     for task in tasks or [raw]:
         failures = tuple(filter(None, (pick(each, "message") for each in pick(task, "tool_failures", default=()))))
         read_messages(recording, pick(task, "messages", default=()), failed=partial(_failed, failures))
-    result.final_output = as_text(pick(raw, "raw", default=raw))
+    recording.answered(pick(raw, "raw", default=raw))
+    if (structured := pick(raw, "pydantic", "json_dict")) is not None:
+        result.is_structured = isinstance(parsed_json(result.final_output), dict)
+        result.final_output = result.final_output or as_text(structured)
     result.steps, result.has_trace = max(1, len(tasks)), bool(result.messages)
     usage = pick(raw, "token_usage")
     result.metadata["usage"] = usage.model_dump() if hasattr(usage, "model_dump") else usage

@@ -8,36 +8,46 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from operator import attrgetter
 from typing import Any
 
 from crewai.events.stream_context import add_stream_sink, reset_stream_sinks
 from crewai.hooks import register_after_tool_call_hook, unregister_after_tool_call_hook
 from crewai.tools.tool_failure import detect_tool_failure
 from crewai.utilities.i18n import I18N_DEFAULT
+from crewai.utilities.string_utils import sanitize_tool_name
 
-from invar_agents.adapters.base import Recording, as_text, pick
+from invar_agents.adapters.base import Ambient, Recording, as_text, pick
 from invar_agents_crewai.adapter import FAILURE_TEXT
 
 _CACHED = "The tool was not run: CrewAI answered from its cache. Make the crew with cache=False."
+_listener: Ambient["Listener"] = Ambient(attrgetter("recording"))
 
 
 class Listener:
     def __init__(self, recording: Recording) -> None:
         self.heard = False
-        self._recording = recording
+        self.recording = recording
         # Parallel calls each have a context, and a nested agent works in that of the call that started it.
         self._running: ContextVar[tuple[Any, ...]] = ContextVar("running", default=())
         self._just_failed: ContextVar[bool] = ContextVar("just_failed", default=False)
         self._unreported: dict[str, str] = {}
+        self._own_names: dict[str, str] = {}  # CrewAI sends the model, and its events, "delete_user" for "Delete User"
 
     def __call__(self, source: Any, event: Any) -> None:
         self.heard = True
         match event.type:
+            case "agent_execution_started" | "lite_agent_execution_started":
+                self._note_tools(event.tools or ())
+                for member in pick(pick(pick(event, "agent"), "crew"), "agents", default=()):
+                    self._note_tools(member.tools or ())
+            case "task_completed" if not self._running.get():  # the crew's output holds that of each task
+                self.recording.said(as_text(event.output.raw))
             case "llm_call_started":
                 self._just_failed.set(False)
                 self._note_limit(event)
             case "llm_call_completed":
-                self._recording.used_tokens(
+                self.recording.used_tokens(
                     pick(event.usage, "prompt_tokens", "input_tokens", "prompt_token_count"),
                     pick(event.usage, "completion_tokens", "output_tokens", "candidates_token_count"),
                 )
@@ -58,17 +68,34 @@ class Listener:
     def after_tool(self, context: Any) -> None:
         """Under the policy "ignore", the events leave out a failure that a tool returned."""
         running = self._running.get()
-        if (
+        if not _listener.is_inherited and _listener.get() is self:  # a tool's own thread, whose events no sink gets
+            name, output = (
+                self._own_names.get(context.tool_name, pick(context.tool, "name", default=context.tool_name)),
+                context.tool_result,
+            )
+            self.recording.started(
+                key := object(), name, context.tool_input, agent=pick(context.agent, "role", default="nested")
+            )
+            self.recording.ended(key, output, error=output if FAILURE_TEXT.match(as_text(output)) else None)
+        elif (
             running
             and running[-1].tool_name == context.tool_name
             and (failure := detect_tool_failure(context.raw_tool_result))
         ):
             self._unreported[running[-1].event_id] = failure.message
 
+    def _note_tools(self, tools: Any) -> None:
+        names = [pick(tool, "original_tool", default=tool).name for tool in tools]
+        # CrewAI's own tools for delegation are known by the names that the model sees.
+        names = [sanitize_tool_name(name) if name.endswith(" to coworker") else name for name in names]
+        self._own_names |= {sanitize_tool_name(name): name for name in names}
+        self.recording.offered(names)
+
     def _start(self, event: Any) -> None:
         running = self._running.get()
         agent = (event.agent_role or running[-1].tool_name) if running else ""
-        self._recording.started(event.event_id, event.tool_name, event.tool_args, agent=agent)
+        name = self._own_names.get(sanitize_tool_name(event.tool_name), event.tool_name)
+        self.recording.started(event.event_id, name, event.tool_args, agent=agent)
         self._running.set((*running, event))
 
     def _end(self, event: Any, output: Any, error: BaseException | str | None) -> None:
@@ -79,13 +106,13 @@ class Listener:
         self._running.set(running[:index])
         error = self._unreported.pop(running[index].event_id, None) if error is None else error
         self._just_failed.set(error is not None)
-        self._recording.ended(running[index].event_id, output, error=error)
+        self.recording.ended(running[index].event_id, output, error=error)
 
     def _note_limit(self, event: Any) -> None:
         """At `max_iter` CrewAI raises nothing, and orders the model to answer."""
         last = event.messages[-1] if isinstance(event.messages, list) and event.messages else None
         if I18N_DEFAULT.errors("force_final_answer") in as_text(pick(last, "content")):
-            self._recording.result.errors.append("The agent reached max_iter, and CrewAI forced an answer.")
+            self.recording.result.errors.append("The agent reached max_iter, and CrewAI forced an answer.")
 
 
 def _is_cached(executor: Any, event: Any) -> bool:
@@ -109,7 +136,8 @@ def listening(recording: Recording) -> Iterator[Listener]:
     token = add_stream_sink(listener := Listener(recording))
     register_after_tool_call_hook(listener.after_tool)
     try:
-        yield listener
+        with _listener.holding(listener):
+            yield listener
     finally:
         unregister_after_tool_call_hook(listener.after_tool)
         reset_stream_sinks(token)

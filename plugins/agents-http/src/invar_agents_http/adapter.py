@@ -3,11 +3,20 @@
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from invar_agents import AgentResult, ToolCall
-from invar_agents.adapters.base import BaseAdapter, agent_finished, as_text, pick, wait_for
+from invar_agents import AgentResult, Gap
+from invar_agents.adapters.base import (
+    RATE_LIMIT_STATUSES,
+    BaseAdapter,
+    agent_finished,
+    as_text,
+    looks_failed,
+    pick,
+    seconds_to_wait,
+    wait_for,
+)
 from invar_agents_http.secrets import Secrets
 
 MAX_DEPTH = 100
@@ -34,7 +43,9 @@ class HttpAdapter(BaseAdapter):
         headers: Mapping[str, str] | None = None,
         auth_env_var: str | None = None,
         timeout: float = 30.0,
+        failed: Callable[[Any], bool] = looks_failed,
     ) -> None:
+        super().__init__(failed=failed)
         self.url, self.timeout = url.strip(), timeout
         self.request_key, self.request_extra = request_key, dict(request_extra or {})
         self.response_output_key, self.response_tools_key = response_output_key, response_tools_key
@@ -76,6 +87,9 @@ class HttpAdapter(BaseAdapter):
             unset = self._empty_variable and reply.status in (401, 403)
             advice = f" No token was sent, because {self._empty_variable} is not set." if unset else ""
             result = self._failure(input_text, f"HTTP {reply.status}: {excerpt or reply.reason}{advice}")
+            wait = seconds_to_wait(reply.headers.get("retry-after"))
+            if reply.status in RATE_LIMIT_STATUSES or (reply.status == 503 and wait is not None):
+                result.rate_limited, result.retry_after = True, wait
         else:
             try:
                 result = self.normalize(input_text, json.loads(reply.body))
@@ -97,7 +111,8 @@ class HttpAdapter(BaseAdapter):
         entries = body.get(self.response_tools_key)
         if not isinstance(entries, list | None):
             raise BadReply(f"{self.response_tools_key!r} must be a list, not {type(entries).__name__}.")
-        calls = [_call(entry) for entry in entries or ()]
+        told = AgentResult.from_dict({"tool_calls": list(map(_call, entries or ()))})
+        calls, output, tools = told.tool_calls, body.get(self.response_output_key), body.get("available_tools")
         errors = [as_text(each) for key in ("error", "errors") for each in _listed(body.get(key))]
         if self.response_output_key not in body and not errors:
             keys = ", ".join(list(body)[:20]) or "none"
@@ -106,9 +121,9 @@ class HttpAdapter(BaseAdapter):
         steps = len(listed) if isinstance(listed, list) else _number(body, self.response_steps_key)
         usage = body.get("usage")
         tokens = pick(usage, "input_tokens", "prompt_tokens"), pick(usage, "output_tokens", "completion_tokens")
-        return AgentResult(
+        result = AgentResult(
             prompt,
-            as_text(body.get(self.response_output_key)),
+            as_text(output),
             tool_calls=calls,
             steps=len(calls) if steps is None else int(steps),
             errors=errors,
@@ -118,7 +133,14 @@ class HttpAdapter(BaseAdapter):
             input_tokens=tokens[0] if isinstance(tokens[0], int) else None,
             output_tokens=tokens[1] if isinstance(tokens[1], int) else None,
             has_trace=entries is not None,
+            has_arguments=told.has_arguments,
+            has_reply=output is not None or bool(errors),
+            is_structured=isinstance(output, dict),
+            available_tools=list(map(str, tools)) if isinstance(tools, list) else None,
+            gaps=told.gaps + _gaps_in(output, key=self.response_output_key, has_errors=bool(errors)),
         )
+        result.replies = result.all_replies()
+        return self.judged(result)
 
     def _failure(self, prompt: str, message: str) -> AgentResult:
         errors = [self._secrets.mask(message)]
@@ -150,12 +172,19 @@ def _number(body: dict[Any, Any], key: str | None) -> float | None:
     return number
 
 
-def _call(entry: Any) -> ToolCall:
-    if isinstance(entry, str):
-        return ToolCall(entry)
-    if not isinstance(entry, dict):
+def _call(entry: Any) -> Any:
+    if not isinstance(entry, str | dict):
         raise BadReply(f"a tool call must be a name or an object, not {type(entry).__name__}.")
-    call = ToolCall.from_dict(entry)
-    if not (call.success or call.error):
-        call.error = as_text(call.output) or "The endpoint says that it failed."
-    return call
+    return entry if isinstance(entry, str) else {"success": True, **entry}  # the adapter's rule judges its output
+
+
+def _gaps_in(output: Any, *, key: str, has_errors: bool) -> list[Gap]:
+    if output is None:
+        return [] if has_errors else [Gap(f"the endpoint's {key!r} is null", "replies")]
+    # Content blocks are read as their text, which leaves out any others.
+    if not isinstance(output, list) or as_text(output).startswith("[{"):
+        return []
+    kinds = {str(pick(block, "type")) for block in output if isinstance(block, dict) and not pick(block, "text")}
+    return [
+        Gap(f"{key!r} has a block of the type {kind!r}") for kind in sorted(kinds - {"text", "thinking", "reasoning"})
+    ]

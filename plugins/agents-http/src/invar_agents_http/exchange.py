@@ -1,14 +1,18 @@
 """One POST, within a time and a size."""
 
 import asyncio
+import socket
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from ipaddress import IPv6Address, ip_address
 from time import perf_counter
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
-from attrs import define
+from attrs import define, field
 
 from invar_core import describe_exception
 
@@ -24,11 +28,17 @@ class Reply:
     body: bytes = b""
     error: str = ""
     seconds: float = 0.0
+    headers: Mapping[str, str] = field(factory=dict)
 
 
 async def post(url: str, payload: Any, headers: Mapping[str, str], timeout: float) -> Reply:
-    # httpx's own limits are for each read, which a reply that drips never reaches.
-    async with httpx.AsyncClient(headers=headers, timeout=None, verify=_tls()) as client:
+    try:
+        # httpx's own limits are for each read, which a reply that drips never reaches.
+        client = httpx.AsyncClient(headers=headers, timeout=None, verify=_tls(), trust_env=not is_loopback(url))
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        advice = "Correct or unset HTTP_PROXY, HTTPS_PROXY and ALL_PROXY. A SOCKS proxy needs httpx[socks]."
+        return Reply(error=f"Connection error: the proxy cannot be used ({type(error).__name__}). {advice}")
+    async with client:
         began = perf_counter()
         try:
             async with asyncio.timeout(timeout):
@@ -41,6 +51,23 @@ async def post(url: str, payload: Any, headers: Mapping[str, str], timeout: floa
             reply = Reply(error=f"Connection error: {describe_exception(error).rstrip('.')}. {_NOT_REPEATED}")
         reply.seconds = perf_counter() - began
     return reply
+
+
+def is_loopback(url: str) -> bool:
+    """Whether the address is this machine's own. A proxy could not reach it, and would get the credentials.
+
+    >>> [is_loopback(f"http://{host}/") for host in ("LocalHost.", "127.1:80", "[::1]", "0.0.0.0", "localhost.test")]
+    [True, True, True, True, False]
+    """
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    with suppress(OSError, ValueError):
+        host = socket.inet_ntoa(socket.inet_aton(host))  # the short and the hexadecimal forms
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    address = (isinstance(address, IPv6Address) and address.ipv4_mapped) or address
+    return address.is_loopback or address.is_unspecified
 
 
 @cache
@@ -70,9 +97,11 @@ def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
 
 
 async def _read(response: httpx.Response) -> Reply:
+    if response.is_success and response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+        return Reply(error="Bad reply: it is a stream of server-sent events. Ask the endpoint for one JSON object.")
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
         if len(body) > MAX_BYTES:
             return Reply(error=f"Bad reply: it is larger than {MAX_BYTES // 2**20} MiB. Have the agent send less.")
-    return Reply(response.status_code, response.reason_phrase, bytes(body))
+    return Reply(response.status_code, response.reason_phrase, bytes(body), headers=response.headers)

@@ -5,7 +5,8 @@ from typing import Any
 from uuid import uuid4
 
 from invar_agents import AgentResult
-from invar_agents.adapters.base import BaseAdapter, Recording, as_text, pick, read_messages, wait_for
+from invar_agents.adapters.base import BaseAdapter, Recording, pick, wait_for
+from invar_agents_langgraph.state import messages_of, read_state
 from invar_core import read_signature
 
 RECURSION_LIMIT = 100
@@ -15,10 +16,12 @@ _UNLIMITED = 9999  # what LangChain sets when the user sets nothing
 class LangGraphAdapter(BaseAdapter):
     def run(self, agent: Any, prompt: str, *, asynchronous: bool | None = None, **options: Any) -> AgentResult:
         """`options` go to `invoke`, as `config` and `context` do. `ainvoke` is used for a graph that needs it."""
-        from invar_agents_langgraph.listening import Listener
+        from invar_agents_langgraph.listening import listening
 
-        with Recording(prompt, "langgraph") as recording:
-            listener = Listener(recording)
+        with (
+            Recording(prompt, "langgraph", failed=self.failed) as recording,
+            listening(recording, _tools_of(agent)) as listener,
+        ):
             asynchronous = _needs_async(agent) if asynchronous is None else asynchronous
             invoke = agent.ainvoke if asynchronous else agent.invoke
             if any(
@@ -29,13 +32,15 @@ class LangGraphAdapter(BaseAdapter):
             state = invoke({"messages": [{"role": "user", "content": prompt}]}, **options)
             state = wait_for(state) if asynchronous else state
             recording.stop_announcing()
-            _read_state(recording, state, _since(prompt, _messages(state)), listener.call_ids)
+            read_state(recording, state, _since(prompt, messages_of(state)), listener.call_ids, listener.said_at)
+            if listener.model_error:  # middleware or a node went on without the model
+                recording.failed_with(listener.model_error)
             recording.result.has_trace |= listener.heard
         return recording.result
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
-        recording = Recording(prompt, "langgraph")
-        _read_state(recording, raw_result, _messages(raw_result), set())
+        recording = Recording(prompt, "langgraph", failed=self.failed)
+        read_state(recording, raw_result, messages_of(raw_result))
         return recording.finish()
 
 
@@ -64,8 +69,11 @@ def _needs_async(graph: Any) -> bool:
     return False
 
 
-def _messages(state: Any) -> list[Any]:
-    return state if isinstance(state, list) else list(pick(state, "messages", default=()))
+def _tools_of(graph: Any) -> set[str]:
+    """The names in the tool nodes of a graph and of its subgraphs."""
+    nodes = pick(graph, "nodes")
+    bounds = [pick(node, "bound") for node in nodes.values()] if isinstance(nodes, Mapping) else []
+    return {name for bound in bounds for name in (*pick(bound, "tools_by_name", default=()), *_tools_of(bound))}
 
 
 def _since(prompt: str, messages: list[Any]) -> list[Any]:
@@ -74,22 +82,3 @@ def _since(prompt: str, messages: list[Any]) -> list[Any]:
         if pick(message, "role", "type") in ("user", "human") and pick(message, "content") == prompt:
             return messages[index:]
     return messages
-
-
-def _read_state(recording: Recording, state: Any, messages: list[Any], known_ids: set[Any]) -> None:
-    result = recording.result
-    tokens = result.input_tokens, result.output_tokens
-    read_messages(recording, messages, known_ids=known_ids)
-    if tokens != (None, None):  # the callbacks have counted these, and those of nested agents
-        result.input_tokens, result.output_tokens = tokens
-    answer = state if isinstance(state, str) else pick(state, "structured_response", "final_output", "output", "answer")
-    result.final_output = result.final_output or as_text(answer)
-    result.has_trace = bool(messages)
-    calls = recording.finish().tool_calls
-    spoken = sum(each["role"] not in ("user", "system") for each in result.messages)
-    result.steps = max(1, spoken, len(calls))
-    result.errors += [f"Tool '{call.name}' failed: {call.error}" for call in calls if not call.success]
-    for errors in filter(None, (pick(state, "error"), pick(state, "errors"))):
-        result.errors += map(str, errors if isinstance(errors, list | tuple) else [errors])
-    keys = sorted(map(str, state)) if isinstance(state, Mapping) else []
-    result.metadata |= {"message_count": len(result.messages), "state_keys": keys}

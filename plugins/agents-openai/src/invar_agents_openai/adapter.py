@@ -1,10 +1,11 @@
 """Runs agents of the OpenAI Agents SDK."""
 
+from functools import partial
 from typing import Any
 
 from invar_agents import AgentResult
 from invar_agents.adapters.base import BaseAdapter, Recording, as_text, pick, wait_for
-from invar_agents_openai.items import is_answer, item_error, read_request
+from invar_agents_openai.items import answer_error, is_answer, read_model_item
 
 
 class OpenAIAgentsAdapter(BaseAdapter):
@@ -14,40 +15,53 @@ class OpenAIAgentsAdapter(BaseAdapter):
 
         from invar_agents_openai.listening import listening
 
-        with Recording(prompt, "openai_agents") as recording, listening(recording, agent):
+        with Recording(prompt, "openai_agents", failed=self.failed) as recording, listening(recording, agent):
+            if stop := (options.get("error_handlers") or {}).get("max_turns"):
+                options["error_handlers"] = {
+                    **options["error_handlers"],
+                    "max_turns": partial(_stopped, recording, stop),
+                }
             try:
                 run_result = wait_for(Runner.run(agent, prompt, **options))
             except Exception as error:
-                _describe(recording.result, getattr(error, "run_data", None))
+                _describe(recording, getattr(error, "run_data", None))
                 raise
-            _describe(recording.result, run_result)
+            _describe(recording, run_result)
         return recording.result
 
     def normalize(self, prompt: str, run_result: Any) -> AgentResult:
-        recording = Recording(prompt, "openai_agents")
+        recording = Recording(prompt, "openai_agents", failed=self.failed)
         for item in pick(run_result, "new_items", default=()):
-            kind, raw = pick(item, "type"), pick(item, "raw_item", default=item)
-            if kind in ("tool_call_item", "handoff_call_item"):
-                read_request(recording, pick(raw, "call_id", "id"), raw)
-            elif is_answer(item):
-                output = pick(item, "output", default=pick(raw, "output"))
-                recording.ended(pick(raw, "call_id", "id"), output, error=item_error(raw, output))
+            raw = pick(item, "raw_item", default=item)
+            if is_answer(item):
+                # A shell's exit codes are only in the raw item.
+                is_shell = pick(raw, "type") == "shell_call_output"
+                output = pick(raw if is_shell else item, "output", default=pick(raw, "output"))
+                recording.ended((None, pick(raw, "call_id", "id")), output, error=answer_error(raw, output))
+            elif pick(item, "type") not in ("input_item", "tool_approval_item"):
+                read_model_item(recording, raw, speaks=True)
         usage = _usage(run_result)
         recording.used_tokens(pick(usage, "input_tokens"), pick(usage, "output_tokens"))
         recording.result.has_trace = pick(run_result, "new_items") is not None
-        _describe(recording.result, run_result)
+        _describe(recording, run_result)
         return recording.finish()
+
+
+def _stopped(recording: Recording, handler: Any, details: Any) -> Any:
+    recording.result.errors.append("The agent reached max_turns, and its error handler gave the answer.")
+    return handler(details)
 
 
 def _usage(run_result: Any) -> Any:
     return pick(pick(run_result, "context_wrapper"), "usage", default=pick(run_result, "usage"))
 
 
-def _describe(result: AgentResult, run_result: Any) -> None:
+def _describe(recording: Recording, run_result: Any) -> None:
     if run_result is None:
         return
     items, usage = pick(run_result, "new_items", default=()), _usage(run_result)
-    result.final_output = as_text(pick(run_result, "final_output"))
+    result = recording.result
+    recording.answered(pick(run_result, "final_output"))
     result.steps = max(1, sum(pick(item, "type") != "tool_call_output_item" for item in items))
     for item in items:
         raw = pick(item, "raw_item", default=item)

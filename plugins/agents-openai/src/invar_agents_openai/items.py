@@ -1,9 +1,18 @@
-"""What the SDK's items say about tool calls."""
+"""What the SDK's items say about tool calls and replies."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
-from invar_agents.adapters.base import Recording, as_text, pick
+from invar_agents.adapters.base import (
+    CALL_ITEMS,
+    ITEMS,
+    Recording,
+    item_error,
+    pick,
+    read_blocks,
+    read_call_item,
+)
 
 # An item has no status for a function tool: the SDK answers the model with one of these texts instead.
 _SDK_FAILURE = re.compile(
@@ -13,24 +22,48 @@ _SDK_FAILURE = re.compile(
 
 
 def is_answer(item: Any) -> bool:
-    return pick(item, "type") in ("tool_call_output_item", "handoff_output_item")
+    return pick(item, "type") in ("tool_call_output_item", "handoff_output_item", "tool_search_output_item")
 
 
-def read_request(recording: Recording, key: object, raw: Any, agent: str = "") -> None:
-    kind, arguments = pick(raw, "type", default=""), pick(raw, "arguments", "action", "operation", "input")
-    name = pick(raw, "name", default=kind.removesuffix("_call") or "unknown")
-    recording.requested(key, name, as_text(arguments), agent=agent)
-    if is_hosted(raw):
-        output = pick(raw, "output", "results", "outputs")
-        recording.ended(key, output, error=item_error(raw, output))
+def answer_error(raw: Any, output: Any) -> str | None:
+    return item_error(raw, output) or (output if isinstance(output, str) and _SDK_FAILURE.match(output) else None)
 
 
-def is_hosted(raw: Any) -> bool:
-    """Whether the provider has already run the tool."""
-    return bool(pick(raw, "type", default="function_call") != "function_call" and pick(raw, "call_id") is None)
+def read_model_item(recording: Recording, raw: Any, *, scope: object = None, agent: str = "", speaks: bool) -> None:
+    """Record one item that a model made. It is a reply only if its agent `speaks` to the user."""
+    kind = pick(raw, "type", default="function_call" if pick(raw, "name") else "message")
+    if kind in CALL_ITEMS or kind == "mcp_approval_request":
+        read_call_item(recording, raw, scope=scope, agent=agent)
+    elif kind == "message":
+        text = read_blocks(recording, pick(raw, "content"), "a message of the model")
+        recording.said(text * speaks)
+    elif kind == "mcp_list_tools":
+        recording.offered(pick(tool, "name") for tool in pick(raw, "tools", default=()))
+    elif kind not in ITEMS and kind != "compaction":
+        recording.missed(f"the model gave an item of the unknown type {kind!r}")
 
 
-def item_error(raw: Any, output: Any) -> str | None:
-    if pick(raw, "error") or pick(raw, "status", default="completed") != "completed":
-        return as_text(pick(raw, "error") or output) or f"The call is {pick(raw, 'status')}."
-    return output if isinstance(output, str) and _SDK_FAILURE.match(output) else None
+def tools_of(agent: Any) -> Iterable[str] | None:
+    """The names of the tools of an agent and of those that it can reach. None if a server has not listed its own."""
+    from agents import Agent, ComputerTool, Handoff, HostedMCPTool
+
+    names: list[str] = []
+    agents = [agent]
+    for member in agents:
+        reached = [pick(tool, "_agent_instance") for tool in member.tools]
+        for tool in member.tools:
+            if not isinstance(tool, HostedMCPTool):
+                names.append("computer" if isinstance(tool, ComputerTool) else tool.name)
+            elif isinstance(allowed := tool.tool_config.get("allowed_tools"), list):
+                names += allowed
+            else:
+                return None
+        for handoff in member.handoffs:
+            names.append(Handoff.default_tool_name(handoff) if isinstance(handoff, Agent) else handoff.tool_name)
+            reached.append(reference() if (reference := pick(handoff, "_agent_ref")) else handoff)
+        for server in member.mcp_servers:
+            if (listed := pick(server, "cached_tools")) is None:
+                return None
+            names += (tool.name for tool in listed)
+        agents += [other for other in reached if isinstance(other, Agent) and not any(other is seen for seen in agents)]
+    return names

@@ -9,16 +9,27 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from inspect import isawaitable
+from operator import itemgetter
 from typing import Any
 
-from agents import Agent, FunctionTool, Handoff, ModelBehaviorError, RunConfig, RunHooks
+from agents import (
+    Agent,
+    AgentsException,
+    ComputerTool,
+    CustomTool,
+    FunctionTool,
+    Handoff,
+    ModelBehaviorError,
+    RunConfig,
+    RunHooks,
+)
 from agents.run import get_default_agent_runner, set_default_agent_runner
 from agents.tool import set_function_tool_failure_error_function
 
-from invar_agents.adapters.base import Recording, as_text, pick
-from invar_agents_openai.items import is_answer, is_hosted, item_error, read_request
+from invar_agents.adapters.base import CALL_ITEMS, OUTPUT_ITEMS, Ambient, Recording, as_text, is_hosted, item_name, pick
+from invar_agents_openai.items import answer_error, is_answer, read_model_item, tools_of
 
-_recording: ContextVar[tuple[Recording, object] | None] = ContextVar("recording", default=None)
+_recording: Ambient[tuple[Recording, object]] = Ambient(itemgetter(0))
 _listener: ContextVar["_Listener | None"] = ContextVar("listener", default=None)
 
 
@@ -28,11 +39,8 @@ def listening(recording: Recording, agent: object) -> Iterator[None]:
     if not isinstance(runner, _Runner):
         runner = _Runner(runner)
         set_default_agent_runner(runner)
-    token = _recording.set((recording, agent))
-    try:
+    with _recording.holding((recording, agent)):
         yield
-    finally:
-        _recording.reset(token)
 
 
 class _Runner:
@@ -58,6 +66,7 @@ def _listened(options: dict[str, Any]) -> Iterator[Callable[[Any], Any]]:
         yield lambda result: result
         return
     listener = options["hooks"] = _Listener(*current, options.get("hooks") or RunHooks())
+    listener.speaks = _recording.is_inherited and _listener.get() is None
     given = options.get("run_config")
     config = options["run_config"] = RunConfig(**given) if isinstance(given, dict) else copy.copy(given or RunConfig())
     if not isinstance(config.tool_error_formatter, _Noting):
@@ -65,8 +74,10 @@ def _listened(options: dict[str, Any]) -> Iterator[Callable[[Any], Any]]:
     token = _listener.set(listener)
     try:
         yield listener.finished
-    except ModelBehaviorError as error:
-        listener.refuse_named_in(error)
+    except AgentsException as error:
+        listener.answered_in(pick(error.run_data, "new_items", default=()))
+        if isinstance(error, ModelBehaviorError):
+            listener.refuse_named_in(error)
         raise
     finally:
         _listener.reset(token)
@@ -84,6 +95,22 @@ class _Noting:
             listener.failures[call_id] = error
         answer = self._handler(*arguments) if self._handler else None
         return await answer if isawaitable(answer) else answer
+
+
+class _NotingErrors:
+    """Stands in for a custom tool's function, whose exceptions the SDK gives to no handler."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    async def __call__(self, context: Any, text: str) -> Any:
+        try:
+            output = self._function(context, text)
+            return await output if isawaitable(output) else output
+        except Exception as error:
+            if listener := _listener.get():
+                listener.failures[context.tool_call_id] = error
+            raise
 
 
 def _formatted_failure(details: Any) -> tuple[Any, Any]:
@@ -113,7 +140,9 @@ class _Listener(RunHooks[Any]):
     def __init__(self, recording: Recording, tested: object, hooks: Any) -> None:
         self.failures: dict[str, BaseException | str] = {}
         self._recording, self._tested, self._hooks = recording, tested, hooks
+        self.speaks = True
         self._waiting: dict[str, Any] = {}
+        self._started: set[str] = set()
 
     async def on_agent_start(self, context: Any, agent: Any) -> None:
         for server in agent.mcp_servers:
@@ -125,29 +154,47 @@ class _Listener(RunHooks[Any]):
         await self._hooks.on_agent_end(context, agent, output)
 
     async def on_llm_start(self, context: Any, agent: Any, system_prompt: Any, input_items: Any) -> None:
-        self._answered(each for each in input_items if pick(each, "type", default="").endswith("_output"))
+        self._recording.offered(tools_of(agent))
+        self._answered(item for item in input_items if pick(item, "type") in OUTPUT_ITEMS)
         await self._hooks.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
         self._recording.used_tokens(response.usage.input_tokens, response.usage.output_tokens)
         for raw in response.output:
-            if pick(raw, "type", default="").endswith("_call"):
-                read_request(self._recording, (self, pick(raw, "call_id", "id")), raw, self._name(agent))
-                if not is_hosted(raw):
-                    self._waiting[raw.call_id] = raw
+            read_model_item(self._recording, raw, scope=self, agent=self._name(agent), speaks=self.speaks)
+            if pick(raw, "type") in CALL_ITEMS and not is_hosted(raw):
+                self._waiting[raw.call_id] = raw
+            elif pick(raw, "type") in OUTPUT_ITEMS:  # the provider ran it
+                self._answered([raw])
         await self._hooks.on_llm_end(context, agent, response)
 
     async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
         if isinstance(tool, FunctionTool):
             _note_failures_of(tool)
+        elif isinstance(tool, CustomTool) and not isinstance(tool.on_invoke_tool, _NotingErrors):
+            tool.on_invoke_tool = _NotingErrors(tool.on_invoke_tool)
+        if isinstance(tool, FunctionTool | CustomTool):
             self._waiting.pop(context.tool_call_id, None)
             key = (self, context.tool_call_id)
             self._recording.started(key, tool.name, context.tool_arguments, agent=self._name(agent))
+        else:
+            self._start_without_id(agent, tool)
         await self._hooks.on_tool_start(context, agent, tool)
 
+    def _start_without_id(self, agent: Any, tool: Any) -> None:
+        """The hook of a shell, a patch or a computer does not say which call it is for. They run in order."""
+        name = "computer" if isinstance(tool, ComputerTool) else tool.name
+        kind = "computer" if isinstance(tool, ComputerTool) else pick(tool, "type", default=name)
+        waiting = (key for key, raw in self._waiting.items() if item_name(raw) == kind and key not in self._started)
+        if (call_id := next(waiting, None)) is None:
+            self._recording.missed(f"the tool {name} ran with no request that is known", "calls")
+        else:
+            self._started.add(call_id)
+            self._recording.started((self, call_id), name, None, agent=self._name(agent))
+
     async def on_tool_end(self, context: Any, agent: Any, tool: Any, result: object) -> None:
-        if isinstance(tool, FunctionTool):
-            self._end(context.tool_call_id, result, item_error(None, result))
+        if isinstance(tool, FunctionTool | CustomTool):
+            self._end(context.tool_call_id, result, answer_error(None, result))
         await self._hooks.on_tool_end(context, agent, tool, result)
 
     async def on_handoff(self, context: Any, from_agent: Any, to_agent: Any) -> None:
@@ -158,9 +205,13 @@ class _Listener(RunHooks[Any]):
 
     def finished(self, result: Any) -> Any:
         for item in result.interruptions:
-            self._waiting.pop(pick(item.raw_item, "call_id"), None)
-        self._answered(item.raw_item for item in result.new_items if is_answer(item))
+            if self._waiting.pop(call_id := pick(item.raw_item, "call_id"), None):
+                self._recording.paused((self, call_id))
+        self.answered_in(result.new_items)
         return result
+
+    def answered_in(self, items: Iterable[Any]) -> None:
+        self._answered(item.raw_item for item in items if is_answer(item))
 
     def refuse_named_in(self, error: ModelBehaviorError) -> None:
         for call_id, raw in list(self._waiting.items()):
@@ -169,16 +220,17 @@ class _Listener(RunHooks[Any]):
 
     def _answered(self, answers: Iterable[Any]) -> None:
         """End the calls that got an answer and no hook: refused function tools, and tools of other kinds."""
-        for call_id, answer in {pick(each, "call_id"): each for each in answers}.items():
+        for call_id, answer in {pick(answer, "call_id"): answer for answer in answers}.items():
             if call_id in self._waiting:
                 output = pick(answer, "output")
-                never_ran = self._waiting[call_id].type == "function_call"
+                never_ran = self._waiting[call_id].type in ("function_call", "custom_tool_call")
                 self._end(
-                    call_id, output, f"The tool was not run: {output}" if never_ran else item_error(answer, output)
+                    call_id, output, f"The tool was not run: {output}" if never_ran else answer_error(answer, output)
                 )
 
     def _end(self, call_id: str, output: Any, error: BaseException | str | None) -> None:
         self._waiting.pop(call_id, None)
+        self._started.discard(call_id)
         self._recording.ended((self, call_id), output, error=self.failures.pop(call_id, error))
 
     def _name(self, agent: Any) -> str:

@@ -1,12 +1,14 @@
 """Runs Pydantic AI agents."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Any
 
 from invar_agents import AgentResult
 from invar_agents.adapters.base import BaseAdapter, Recording, as_text, pick, wait_for
 
 _ROLES = {"system-prompt": "system", "user-prompt": "user", "tool-return": "tool", "retry-prompt": "tool"}
+_HARMLESS_PARTS = ("thinking", "file", "compaction")
 
 
 class PydanticAIAdapter(BaseAdapter):
@@ -16,29 +18,63 @@ class PydanticAIAdapter(BaseAdapter):
 
         from invar_agents_pydantic_ai.listening import listening
 
-        with Recording(prompt, "pydantic_ai") as recording, listening(recording), capture_run_messages() as messages:
+        with (
+            Recording(prompt, "pydantic_ai", failed=self.failed) as recording,
+            listening(recording),
+            capture_run_messages() as messages,
+        ):
             try:
-                recording.result.final_output = _reply(wait_for(agent.run(prompt, **options)))
+                _read_output(recording, wait_for(agent.run(prompt, **options)))
             finally:
                 recording.result.messages = _plain(messages)
         return recording.result
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
-        recording = Recording(prompt, "pydantic_ai")
+        recording = Recording(prompt, "pydantic_ai", failed=self.failed)
         found = pick(raw_result, "new_messages", "all_messages", "messages")
         messages = found() if callable(found) else found or ()
         for message in messages:
             count_usage(recording, pick(message, "usage"))
-            for part in pick(message, "parts", default=()):
-                kind, key = pick(part, "part_kind", default=""), pick(part, "tool_call_id")
-                if kind.endswith("tool-call") and not pick(part, "tool_name").startswith("final_result"):
-                    recording.requested(key, pick(part, "tool_name"), pick(part, "args"))
-                elif is_answer(part):
-                    recording.ended(key, pick(part, "content"), error=part_error(part))
+            parts = pick(message, "parts", default=())
+            if pick(message, "kind") != "request" and not any(pick(part, "part_kind") in _ROLES for part in parts):
+                read_response(recording, parts, lambda name: name.startswith("final_result"))
+                continue
+            for part in filter(is_answer, parts):
+                key, content = (None, pick(part, "tool_call_id")), pick(part, "content")
+                recording.ended(key, content, error=part_error(part))
+                if content == "Final result processed.":  # an output tool with a name of its own
+                    recording.withdraw(pick(part, "tool_name"))
+        _read_output(recording, raw_result)
         result = recording.finish()
-        result.final_output, result.messages = _reply(raw_result), _plain(messages)
+        result.messages = _plain(messages)
         result.steps, result.has_trace = len(result.tool_calls) + 1, found is not None
         return result
+
+
+def read_response(
+    recording: Recording,
+    parts: Iterable[Any],
+    is_output_tool: Callable[[str], bool],
+    *,
+    scope: object = None,
+    agent: str = "",
+) -> None:
+    """Record a model's response, with its calls under the keys `(scope, id)`."""
+    for is_text, group in groupby(parts, lambda part: pick(part, "part_kind") == "text"):
+        if is_text:
+            recording.said("" if agent else "".join(pick(part, "content") for part in group))
+            continue
+        for part in group:
+            kind, name, key = pick(part, "part_kind"), pick(part, "tool_name"), (scope, pick(part, "tool_call_id"))
+            if kind == "builtin-tool-call":  # the provider ran it
+                recording.started(key, name, pick(part, "args"), agent=agent)
+            elif kind == "tool-call":
+                if not is_output_tool(name):
+                    recording.requested(key, name, pick(part, "args"), agent=agent)
+            elif is_answer(part):
+                recording.ended(key, pick(part, "content"), error=part_error(part))
+            elif kind not in _HARMLESS_PARTS:
+                recording.missed(f"the model gave a part of the unknown kind {kind!r}")
 
 
 def is_answer(part: Any) -> bool:
@@ -56,9 +92,13 @@ def count_usage(recording: Recording, usage: Any) -> None:
         recording.result.cost = (recording.result.cost or 0.0) + float(cost)
 
 
-def _reply(raw_result: Any) -> str:
+def _read_output(recording: Recording, raw_result: Any) -> None:
     output = pick(raw_result, "output")
-    return "" if type(output).__name__ == "DeferredToolRequests" else as_text(output)
+    if output is None and not hasattr(raw_result, "output"):
+        recording.result.has_reply = False
+        recording.missed(f"the agent gave a {type(raw_result).__name__} with no output", "replies")
+    elif type(output).__name__ != "DeferredToolRequests":
+        recording.answered(output)
 
 
 def _plain(messages: Iterable[Any]) -> list[dict[str, Any]]:

@@ -39,7 +39,7 @@ def expect(
 ) -> "Expectation":
     """Start a chain of assertions. With `collect`, failures wait for `verify()`.
 
-    `tool_failed(call)` marks as failed a call that returned normally, such as one whose output is {"ok": false}.
+    `tool_failed(call)` marks as failed a call that returned normally, such as one whose output is "sold out".
     """
     return Expectation(result, collect=collect, tool_failed=tool_failed)
 
@@ -150,12 +150,13 @@ class Expectation(Chain):
     def did_not_use_tool_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool = True) -> Self:
         """`tool_name` is never called until `prerequisite` has succeeded. It need not be called at all."""
         prerequisites, early = self._calls(prerequisite), ""
+        met: list[ToolCall] = []
         for number, call in enumerate(self.result.tool_calls if self._calls(tool_name) else (), 1):
-            if call.name == tool_name:
+            if call.name == tool_name and all(map(call.overlaps, met)):  # a parallel call has not ended yet
                 early = f"; call {number} came too early"
                 break
             if call.name == prerequisite and (not must_succeed or self._succeeded(call)):
-                break
+                met.append(call)
         expected = f"no {tool_name} before {'a successful ' * must_succeed}{prerequisite}"
         record = compared("did_not_use_tool_before", not early, "wrong_tool_order", expected, self._path() + early)
         # A prerequisite that shows nowhere may be what a gap hides.

@@ -7,10 +7,13 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 import attrs
 from attrs import define, field, frozen
 
+from invar_agents.failures import looks_failed
 from invar_agents.values import as_arguments, as_text, pick
 
 Part: TypeAlias = Literal["calls", "arguments", "replies"]
 
+_NAME_KEYS = ("name", "tool", "tool_name", "toolName")
+_ARGUMENT_KEYS = ("args", "arguments", "input", "tool_input")
 _SUCCESS_WORDS = ("true", "1", "yes", "ok", "success", "succeeded", "completed", "done", "200")
 
 
@@ -20,33 +23,45 @@ def _now() -> str:
 
 @define
 class ToolCall:
-    """A tool that was executed. `agent` names the nested agent that called it, and is "" for the agent under test."""
+    """A tool that was executed. `agent` names the nested agent that called it, and is "" for the agent under test.
+
+    Unless `success` is given, the output decides it: an error's text, an error object or a non-zero exit is a failure.
+    """
 
     name: str
     args: dict[str, Any] = field(factory=dict)
     output: Any = None
-    success: bool = True
+    success: bool = attrs.Factory(lambda call: not looks_failed(call.output), takes_self=True)
     timestamp: str = field(factory=_now)
     error: str | None = field(default=None, kw_only=True)
     agent: str = field(default="", kw_only=True)
+    interval: tuple[int, int] | None = field(default=None, kw_only=True, eq=False, repr=False)
+    """When it was asked for and when it ended, on a clock that only orders the calls."""
 
     def __attrs_post_init__(self) -> None:
         if self.error:
             self.success = False
 
+    def overlaps(self, earlier: "ToolCall") -> bool:
+        """Whether this was asked for before an earlier call had ended, as with parallel calls."""
+        return bool(self.interval and earlier.interval and self.interval[0] < earlier.interval[1])
+
     def to_dict(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
+        return attrs.asdict(self, recurse=False, filter=lambda attribute, _: attribute.name != "interval")
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """Reads the usual spellings of each key, so that a failure is not lost for being written `"ok": false`."""
         named = data["function"] if isinstance(data.get("function"), Mapping) else data
-        verdicts = (str(data[key]).strip().lower() for key in ("success", "ok", "status") if key in data)
+        verdicts = [str(data[key]).strip().lower() for key in ("success", "ok", "status") if key in data]
+        output = pick(data, "output", "result")
+        succeeded = all(word in _SUCCESS_WORDS for word in verdicts) if verdicts else not looks_failed(output)
+        flags = {key: value for key, value in data.items() if key not in ("success", "ok", "status")}
         return cls(
-            str(pick(named, "name", "tool", default="unknown")),
-            as_arguments(pick(named, "args", "arguments", "input")),
-            pick(data, "output", "result"),
-            not data.get("is_error") and all(each in _SUCCESS_WORDS for each in verdicts),
+            str(pick(named, *_NAME_KEYS, default="unknown")),
+            as_arguments(pick(named, *_ARGUMENT_KEYS)),
+            output,
+            succeeded and not looks_failed(flags),
             str(pick(data, "timestamp", default=_now())),
             error=as_text(data["error"]) if data.get("error") else None,
             agent=as_text(data.get("agent")),
@@ -135,9 +150,12 @@ class AgentResult:
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         known = {key: value for key, value in data.items() if key in attrs.fields_dict(cls) and value is not None}
         known["tool_calls"] = list(map(_as_call, _listed(data.get("tool_calls"))))
+        if known["tool_calls"] and all(isinstance(call, str) for call in _listed(data["tool_calls"])):
+            known.setdefault("has_arguments", False)
         known["errors"] = [as_text(each) for key in ("error", "errors") for each in _listed(data.get(key))]
         known["replies"] = [_as_record(Reply, reply) for reply in _listed(data.get("replies"))]
         known["gaps"] = [_as_record(Gap, gap) for gap in _listed(data.get("gaps"))]
+        known["gaps"] += filter(None, map(_gap_in_call, _listed(data.get("tool_calls"))))
         return cls(**{"input": "", "final_output": "", **known})
 
 
@@ -150,6 +168,12 @@ def _as_record(kind: type[Reply | Gap], given: Any) -> Any:
     if isinstance(given, kind):
         return given
     return kind(**given) if isinstance(given, Mapping) else kind(as_text(given))
+
+
+def _gap_in_call(given: object) -> Gap | None:
+    if not isinstance(given, Mapping) or pick(given, *_NAME_KEYS) or pick(given.get("function"), *_NAME_KEYS):
+        return None
+    return Gap(f"a call has no name, only {', '.join(map(str, list(given)[:8])) or 'nothing'}", "calls")
 
 
 def _as_call(given: object) -> ToolCall:

@@ -1,26 +1,53 @@
 """What an adapter is built from. This module is public."""
 
+from collections.abc import Callable
 from typing import Any
 
 from attrs import define
 
-from invar_agents.adapters.messages import read_messages
+from invar_agents.adapters.ambient import Ambient
+from invar_agents.adapters.items import (
+    CALL_ITEMS,
+    ITEMS,
+    OUTPUT_ITEMS,
+    is_hosted,
+    item_error,
+    item_name,
+    read_blocks,
+    read_call_item,
+)
+from invar_agents.adapters.messages import read_messages, role_of
 from invar_agents.adapters.recording import Recording
 from invar_agents.adapters.waiting import outside_any_loop, wait_for
+from invar_agents.failures import RATE_LIMIT_STATUSES, error_in, looks_failed, seconds_to_wait
 from invar_agents.observation import agent_finished
 from invar_agents.result import AgentResult
-from invar_agents.values import as_arguments, as_text, pick
+from invar_agents.values import as_arguments, as_text, parsed_json, pick
 
 __all__ = [
+    "CALL_ITEMS",
+    "ITEMS",
+    "OUTPUT_ITEMS",
+    "RATE_LIMIT_STATUSES",
     "AdapterContext",
+    "Ambient",
     "BaseAdapter",
     "Recording",
     "agent_finished",
     "as_arguments",
     "as_text",
+    "is_hosted",
+    "item_error",
+    "item_name",
+    "looks_failed",
     "outside_any_loop",
+    "parsed_json",
     "pick",
+    "read_blocks",
+    "read_call_item",
     "read_messages",
+    "role_of",
+    "seconds_to_wait",
     "wait_for",
 ]
 
@@ -34,9 +61,23 @@ class AdapterContext:
 
 
 class BaseAdapter:
+    """`failed(output)` replaces the rule for whether a tool that returned has failed."""
+
+    failed: Callable[[Any], bool] = staticmethod(looks_failed)  # for a subclass that does not call `__init__`
+
+    def __init__(self, *, failed: Callable[[Any], bool] = looks_failed) -> None:
+        self.failed = failed
+
+    def judged(self, result: AgentResult) -> AgentResult:
+        """Apply `failed` to a result that was made without a `Recording`, and give each failed call an `error`."""
+        for call in result.tool_calls:
+            if not call.success or self.failed(call.output):
+                call.success, call.error = False, call.error or error_in(call.output)
+        return result
+
     def run(self, agent: Any, prompt: str) -> AgentResult:
         """Run the agent on a prompt, and say what it did."""
-        return agent_finished(self.normalize(prompt, agent.run(prompt)))
+        return agent_finished(self.judged(self.normalize(prompt, agent.run(prompt))))
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         """Say what an agent did from the value that it returned."""

@@ -10,6 +10,7 @@ import attrs
 
 from invar_agents import observation
 from invar_agents.adapters.base import BaseAdapter, wait_for
+from invar_agents.failures import rate_limit_behind
 from invar_agents.result import AgentResult
 from invar_core import describe_exception
 
@@ -35,6 +36,7 @@ class PythonAdapter(BaseAdapter):
                 calls, latency = seen.calls[first:], perf_counter() - began
                 errors = [describe_exception(error)]
                 partial = AgentResult(prompt, "", [], calls, len(calls), errors, latency, has_trace=bool(calls))
+                partial.rate_limited, partial.retry_after = rate_limit_behind(error)
                 observation.agent_finished(partial)
                 raise
             if seen.results and seen.results[-1] is result:  # the agent used another adapter
@@ -45,7 +47,8 @@ class PythonAdapter(BaseAdapter):
                 result.steps = max(result.steps, len(calls) + 1)
             if result.latency is None:
                 result.latency = perf_counter() - began
-            return observation.agent_finished(result)
+            result.replies = result.all_replies()
+            return observation.agent_finished(self.judged(result))
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         if isinstance(raw_result, AgentResult):
@@ -61,4 +64,6 @@ class PythonAdapter(BaseAdapter):
         if unknown and "final_output" not in raw_result:
             raise TypeError(f"The agent's dict has {unknown[0]!r} and no 'final_output'. Put the reply under that key.")
         has_trace = raw_result.get("tool_calls") is not None
-        return AgentResult.from_dict({"input": prompt, "has_trace": has_trace, **raw_result})
+        output = raw_result.get("final_output")
+        found = {"has_trace": has_trace, "has_reply": output is not None, "is_structured": isinstance(output, Mapping)}
+        return AgentResult.from_dict({"input": prompt, **found, **raw_result})

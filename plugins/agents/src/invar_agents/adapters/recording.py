@@ -1,16 +1,22 @@
 """Building a result while the agent runs."""
 
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from itertools import accumulate, count
 from time import perf_counter
 from types import TracebackType
 from typing import Any, Self
 
-from attrs import define
+from attrs import define, field
 
+from invar_agents.failures import error_in, looks_failed, rate_limit_behind
 from invar_agents.observation import agent_finished, tool_finished
-from invar_agents.result import AgentResult, ToolCall
-from invar_agents.values import as_arguments
+from invar_agents.result import AgentResult, Gap, Part, Reply, ToolCall
+from invar_agents.values import as_arguments, as_text, parsed_json
 from invar_core import describe_exception
+
+MAX_GAPS = 10  # of each kind
+_clock = count()
 
 
 @define(eq=False)
@@ -18,6 +24,12 @@ class _Entry:
     call: ToolCall
     started: bool = False
     ended: bool = False
+    withdrawn: bool = False
+    asked_at: int = field(factory=lambda: next(_clock))
+
+    @property
+    def is_call(self) -> bool:
+        return (self.started or self.ended) and not self.withdrawn
 
 
 class Recording:
@@ -25,15 +37,32 @@ class Recording:
 
     Calls are listed in the order of the requests. A `key` is any hashable that tells the open calls apart.
     As a `with` block it times the run, announces each call as it ends, and announces `result` even after an
-    exception. Without one it only reads a run that is over.
+    exception. Without one it only reads a run that is over. `failed(output)` judges a tool that returned.
     """
 
-    def __init__(self, prompt: str, adapter: str) -> None:
+    def __init__(self, prompt: str, adapter: str, *, failed: Callable[[Any], bool] = looks_failed) -> None:
         self.result = AgentResult(prompt, "", metadata={"adapter": adapter})
         self._entries: list[_Entry] = []
         self._open: dict[object, list[_Entry]] = {}
+        self._failed = failed
+        self._said: list[tuple[int, str]] = []
+        self._tools: dict[str, None] | None = None
+        self._knows_tools = True
         self._began = 0.0
         self._is_live = False
+
+    @property
+    def position(self) -> int:
+        """How many requests there have been."""
+        return len(self._entries)
+
+    @property
+    def running_tool(self) -> str:
+        """The name of the latest tool that has started and not ended, or ""."""
+        return next((entry.call.name for entry in reversed(self._entries) if entry.started and not entry.ended), "")
+
+    def requested_since(self, position: int) -> list[ToolCall]:
+        return [entry.call for entry in self._entries[position:]]
 
     def requested(self, key: object, name: str, arguments: Any, *, agent: str = "") -> None:
         """The model asked for a tool. If nothing more is heard, the tool never ran and is not a call."""
@@ -41,9 +70,11 @@ class Recording:
         self._open.setdefault(key, []).append(entry)
 
     def started(self, key: object, name: str, arguments: Any, *, agent: str = "") -> None:
-        if all(each.started for each in self._open.get(key, ())):
+        """The name and the arguments are those that the tool really got, and replace the request's."""
+        if all(entry.started for entry in self._open.get(key, ())):
             self.requested(key, name, arguments, agent=agent)
-        entry = next(each for each in self._open[key] if not each.started)
+        entry = next(entry for entry in self._open[key] if not entry.started)
+        entry.call.name, entry.call.args = name, entry.call.args if arguments is None else as_arguments(arguments)
         entry.started, entry.call.agent, entry.call.timestamp = True, agent, datetime.now(UTC).isoformat()
 
     def paused(self, key: object) -> None:
@@ -52,10 +83,13 @@ class Recording:
             entry.started = False
 
     def ended(self, key: object, output: Any = None, *, error: str | BaseException | None = None) -> ToolCall | None:
-        """End the oldest open call with this key, if there is one. It failed if there is an `error`."""
+        """End the oldest open call with this key, if there is one. It failed if it has an `error`, or by `failed`."""
         return self._end(self._open[key].pop(0), output, error) if self._open.get(key) else None
 
     def _end(self, entry: _Entry, output: Any, error: str | BaseException | None) -> ToolCall:
+        if error is None and self._failed(output):
+            error = error_in(output)
+        entry.call.interval = entry.asked_at, next(_clock)
         entry.ended, entry.call.output, entry.call.success = True, output, error is None
         entry.call.error = describe_exception(error) if isinstance(error, BaseException) else error
         if self._is_live:
@@ -65,6 +99,39 @@ class Recording:
     def abandon(self, key: object) -> None:
         """No answer will come to the open requests with this key, which a later request may use again."""
         self._open.pop(key, None)
+
+    def withdraw(self, name: str) -> None:
+        """The requests of this name that started no tool were the model's way to give a structured answer."""
+        for entry in self._entries:
+            entry.withdrawn |= entry.call.name == name and not entry.started
+
+    def said(self, text: str, position: int | None = None) -> None:
+        """The agent said this to the user, now or at an earlier `position`. What a nested agent says is no reply."""
+        if text.strip():
+            self._said.append((self.position if position is None else position, text))
+
+    def answered(self, output: Any) -> None:
+        """The run's final output: text, or a structured answer."""
+        self.result.final_output = as_text(output)
+        self.result.is_structured = not isinstance(output, str | None)
+        if self._said and parsed_json(self._said[-1][1]) == parsed_json(self.result.final_output):
+            self._said[-1] = (self._said[-1][0], self.result.final_output)  # the same JSON, spaced another way
+
+    def offered(self, names: Iterable[str] | None) -> None:
+        """Add tools that the agent or a nested one had. None says that it had some whose names are not known."""
+        self._knows_tools &= names is not None
+        self._tools = (self._tools or {}) | dict.fromkeys(names or ())
+
+    def missed(self, cause: str, *hides: Part) -> None:
+        """Something was not understood. It may hide these parts of the run: by default, calls and replies."""
+        gap, gaps = Gap(cause, hides) if hides else Gap(cause), self.result.gaps
+        if gap not in gaps and sum(known.hides == gap.hides for known in gaps) < MAX_GAPS:
+            gaps.append(gap)
+
+    def failed_with(self, error: BaseException) -> None:
+        """The run ended on this error, whether or not the framework let it out."""
+        self.result.errors.append(describe_exception(error))
+        self.result.rate_limited, self.result.retry_after = rate_limit_behind(error)
 
     def stop_announcing(self) -> None:
         """Calls from here on are found after the event. To announce them would blame one for what another did."""
@@ -82,13 +149,19 @@ class Recording:
         for entry in self._entries:
             if entry.started and not entry.ended:
                 entry.call.error = "The tool did not finish."
-            if entry.started or entry.ended:
+            if entry.is_call:
                 self.result.tool_calls.append(entry.call)
-            else:
+            elif not entry.withdrawn:
                 pending.append({"name": entry.call.name, "args": entry.call.args})
         self.result.metadata.pop("pending_tool_calls", None)
         if pending:
             self.result.metadata["pending_tool_calls"] = pending
+        calls_before = list(accumulate((entry.is_call for entry in self._entries), initial=0))
+        self.result.replies = [Reply(text, calls_before[position]) for position, text in self._said]
+        if not any(text == self.result.final_output for _, text in self._said):
+            self.result.replies = self.result.all_replies()
+        if self._tools is not None:
+            self.result.available_tools = list(self._tools) if self._knows_tools else None
         return self.result
 
     def __enter__(self) -> Self:
@@ -98,9 +171,9 @@ class Recording:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.result.latency = perf_counter() - self._began
         if error is not None:
-            for entry in reversed([each for each in self._entries if each.started and not each.ended]):
+            for entry in reversed([entry for entry in self._entries if entry.started and not entry.ended]):
                 self._end(entry, None, error)
-            self.result.errors.append(describe_exception(error))
+            self.failed_with(error)
         self.stop_announcing()
         self.result.steps = self.result.steps or len(self.finish().tool_calls) + (error is None)
         agent_finished(self.finish())

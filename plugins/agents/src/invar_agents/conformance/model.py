@@ -37,14 +37,26 @@ class Ask:
     id: str = ""
 
 
-Turn = str | Ask | list[Ask]
+@frozen
+class RateLimit:
+    """The provider answers HTTP 429 from here on, and asks for a wait of so many seconds."""
+
+    seconds: float = 0.01
+
+
+@frozen
+class UnknownPart:
+    """The model gives an item, or a block, of a type that no framework knows."""
+
+
+Turn = str | Ask | RateLimit | list[str | Ask | UnknownPart]
 
 
 class ScriptedModel:
-    """Serves OpenAI's chat completions and responses at `url`, without streaming, while its `with` block lasts.
+    """Serves OpenAI's chat completions and responses at `url` while its `with` block lasts. Only the first streams.
 
-    Each request takes the next turn: a reply's text, an `Ask`, or a list of them. A turn uses 100 input tokens and 10
-    output tokens. Once the script has run out, the answer is HTTP 400. `requests` holds what was sent.
+    Each request takes the next turn: a reply's text, an `Ask`, a list of those, or a `RateLimit`. A turn uses 100 input
+    tokens and 10 output tokens. Once the script has run out, the answer is HTTP 400. `requests` holds what was sent.
     """
 
     def __init__(self, *turns: Turn) -> None:
@@ -59,10 +71,14 @@ class ScriptedModel:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
-                status, reply = answer(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-                body = json.dumps(reply).encode()
+                request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                status, reply = answer(self.path, request)
+                streams = status == 200 and request.get("stream")
+                body = (_as_stream(reply) if streams else json.dumps(reply)).encode()
                 self.send_response(status)
-                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Type", "text/event-stream" if streams else "application/json")
+                if status == 429:
+                    self.send_header("Retry-After", str(reply["retry_after"]))
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)
@@ -81,14 +97,26 @@ class ScriptedModel:
 
     def _answer(self, path: str, request: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         self.requests.append(request)
-        if request.get("stream") or not self._turns:
-            cause = "does not stream" if request.get("stream") else "has run out of turns"
+        is_responses = path.endswith("/responses")
+        if (request.get("stream") and is_responses) or not self._turns:
+            cause = "does not stream responses" if self._turns else "has run out of turns"
             return 400, {"error": {"message": f"The scripted model {cause}.", "type": "invalid_request_error"}}
-        turn, number = self._turns.popleft(), len(self.requests)
-        asks = [] if isinstance(turn, str) else turn if isinstance(turn, list) else [turn]
+        if isinstance(turn := self._turns[0], RateLimit):
+            return 429, {"error": {"message": "Slow down.", "type": "rate_limit_error"}, "retry_after": turn.seconds}
+        self._turns.popleft()
+        number, parts = len(self.requests), turn if isinstance(turn, list) else [turn]
+        asks, texts = (
+            [part for part in parts if isinstance(part, Ask)],
+            [part for part in parts if isinstance(part, str)],
+        )
         calls = [(ask.id or f"call_{number}_{index}", _function(ask)) for index, ask in enumerate(asks)]
-        shape = _response if path.endswith("/responses") else _completion
-        reply = shape(turn if isinstance(turn, str) else None, calls, number)
+        reply = (_response if is_responses else _completion)("".join(texts) if texts else None, calls, number)
+        if UnknownPart() in parts:
+            unknown = {"type": "hologram", "id": f"hologram_{number}"}
+            if is_responses:
+                reply["output"].insert(0, unknown)
+            else:
+                reply["choices"][0]["message"]["content"] = [unknown, {"type": "text", "text": "".join(texts)}]
         return 200, {"id": f"reply_{number}", "model": request.get("model"), **reply}
 
 
@@ -112,6 +140,19 @@ def _completion(text: str | None, calls: list[tuple[str, dict[str, str]]], numbe
     }
 
 
+def _as_stream(completion: dict[str, Any]) -> str:
+    choice = completion["choices"][0]
+    calls = [{"index": index, **call} for index, call in enumerate(choice["message"].get("tool_calls", ()))]
+    delta = choice["message"] | ({"tool_calls": calls} if calls else {})
+    head = completion | {"object": "chat.completion.chunk", "usage": None}
+    chunks = [
+        head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
+        head | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
+        head | {"choices": [], "usage": completion["usage"]},
+    ]
+    return "".join(f"data: {data}\n\n" for data in (*map(json.dumps, chunks), "[DONE]"))
+
+
 def _response(text: str | None, calls: list[tuple[str, dict[str, str]]], number: int) -> dict[str, Any]:
     output: list[dict[str, Any]] = [
         {"type": "function_call", "id": f"fc_{key}", "call_id": key, "status": "completed", **function}
@@ -119,9 +160,8 @@ def _response(text: str | None, calls: list[tuple[str, dict[str, str]]], number:
     ]
     if text is not None:
         content = [{"type": "output_text", "text": text, "annotations": []}]
-        output = [
-            {"type": "message", "id": f"msg_{number}", "role": "assistant", "status": "completed", "content": content}
-        ]
+        message = {"type": "message", "id": f"msg_{number}", "role": "assistant", "status": "completed"}
+        output.insert(0, {**message, "content": content})
     return {
         "object": "response",
         "created_at": number,

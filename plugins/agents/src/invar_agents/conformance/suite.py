@@ -4,12 +4,13 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
 import pytest
 
-from invar_agents.conformance.model import INPUT_TOKENS, OUTPUT_TOKENS, Ask, ScriptedModel
+from invar_agents.conformance.model import INPUT_TOKENS, OUTPUT_TOKENS, Ask, RateLimit, ScriptedModel, UnknownPart
 from invar_agents.observation import observing
 from invar_agents.result import AgentResult
 
@@ -20,6 +21,9 @@ BOOK = Ask("book", {"party": 2})
 
 class AdapterConformance:
     """Subclass it as `Test…` in a pytest file, and write `build`, `run` and `ask`."""
+
+    shows_text_beside_calls = True
+    """False for a framework that never shows the user what a model says as it asks for a tool."""
 
     def build(self, url: str, tools: list[Callable[..., str]], name: str) -> Any:
         """An agent with these plain functions as tools, whose model is the OpenAI-style server at `url`."""
@@ -94,6 +98,9 @@ class AdapterConformance:
             ("book", {"party": 2}, "Table for 2", True, ""),
         ]
         assert result.steps >= 1
+        assert (result.gaps, result.is_structured, result.rate_limited) == ([], False, False)
+        assert result.available_tools is None or {"search", "book"} <= set(result.available_tools)
+        assert not result.tool_calls[1].overlaps(result.tool_calls[0])
         assert AgentResult.from_dict(json.loads(json.dumps(result.to_dict()))) == result
 
     def test_a_reply_that_only_claims_a_call_has_none(self) -> None:
@@ -107,6 +114,28 @@ class AdapterConformance:
         result = self.play(SEARCH, Ask("book", {"party": 20}), "Booked.")
         assert self.outcomes(result) == [("search", True), ("book", False)]
         assert "sold out" in str(result.tool_calls[1].error)
+
+    @pytest.mark.parametrize("output", ['{"error": "sold out"}', '{"exit_code": 1}', "Error: sold out"])
+    def test_a_tool_that_returns_its_failure(self, output: str) -> None:
+        def book() -> str:
+            """Book a table."""
+            return output
+
+        agent = self.build(self.model.url, [book], "host")
+        assert self.outcomes(self.play(Ask("book"), "Booked.", agent=agent)) == [("book", False)]
+
+    def test_every_reply_is_kept_in_its_place(self) -> None:
+        result = self.play(SEARCH, ["It is booked.", BOOK], "Enjoy.")
+        expected = [("It is booked.", 1)] * self.shows_text_beside_calls + [("Enjoy.", 2)]
+        assert [(reply.text, reply.calls_before) for reply in result.replies] == expected
+
+    def test_an_unknown_part_is_a_gap_or_an_error(self) -> None:
+        result = self.play([UnknownPart(), "Done."])
+        assert result.errors or (result.why_incomplete("calls") and result.why_incomplete("replies"))
+
+    def test_a_rate_limit(self) -> None:
+        result = self.play(SEARCH, RateLimit(0.02))
+        assert (self.outcomes(result), result.rate_limited, result.retry_after) == ([("search", True)], True, 0.02)
 
     @pytest.mark.parametrize("arguments", [{"party": "many"}, {}, '{"party": '], ids=["type", "missing", "json"])
     def test_bad_arguments(self, arguments: Any) -> None:
@@ -140,6 +169,20 @@ class AdapterConformance:
         ]
         assert self.events == ["ran book", "heard book", "heard ask_clerk"]
         assert (result.final_output, result.input_tokens) == ("Booked.", 4 * INPUT_TOKENS)
+        assert [reply.text for reply in result.replies] == ["Booked."]
+
+    def test_a_nested_agent_in_a_thread_of_its_own(self) -> None:
+        clerk = self.build(self.model.url, self.tools(), "clerk")
+
+        def ask_clerk(request: str) -> str:
+            """Pass a request to the clerk."""
+            with ThreadPoolExecutor(1) as thread:
+                return thread.submit(self.ask, clerk, request).result()
+
+        host = self.build(self.model.url, [ask_clerk], "host")
+        result = self.play(Ask("ask_clerk", {"request": "Book."}), BOOK, "It is booked.", "Booked.", agent=host)
+        assert self.outcomes(result) == [("ask_clerk", True), ("book", True)]
+        assert [reply.text for reply in result.replies] == ["Booked."]
 
     def test_the_step_limit(self) -> None:
         result = self.play(*(Ask("search", {"city": f"Town {number}"}) for number in range(20)), max_turns=3)
@@ -150,6 +193,7 @@ class AdapterConformance:
     def test_a_model_error_keeps_the_trace(self) -> None:
         result = self.play(SEARCH)
         assert self.outcomes(result) == [("search", True)]
+        assert not result.rate_limited
         assert "run out of turns" in " ".join(result.errors)
 
     def test_tokens_are_those_of_one_run(self) -> None:

@@ -1,17 +1,16 @@
-"""What both importers need: the file's data, and a rule for a failed tool."""
+"""What both importers need: the file's data."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from invar_agents.values import as_text, parsed_json
+from invar_agents.values import pick
 from invar_core import UsageError, read_text, unwrap
 
-_ERROR_TEXT = re.compile(r"\s*(error\b|\w*(error|exception):|traceback \(|an error occurred)", re.IGNORECASE)
 _SPACE = re.compile(r"\s*")
 
 
@@ -48,14 +47,9 @@ def expecting(source: Any, shape: str) -> Iterator[None]:
         raise UsageError(message, "See the formats in docs/agent-adapters.md.", code="bad_trace") from None
 
 
-def looks_failed(output: Any) -> bool:
-    """Recordings seldom have a status, so the output has to say.
-
-    >>> [looks_failed(each) for each in ("Error: no seat", '{"isError": true}', "Errors found: 0", {"error": None})]
-    [True, True, False, False]
-    """
-    value = parsed_json(output)
-    if isinstance(value, Mapping):
-        flagged = any(value.get(key) for key in ("error", "isError", "is_error"))
-        return flagged or value.get("success") is False or value.get("status") == "error"
-    return bool(_ERROR_TEXT.match(as_text(value)))
+def tool_names(definitions: Any) -> list[str] | None:
+    """The names in a request's list of tools. None if it cannot be read, or names a server in place of its tools."""
+    if not isinstance(definitions, list) or any(pick(tool, "type") == "mcp" for tool in definitions):
+        return None
+    names = [pick(pick(tool, "function", "custom", default=tool), "name", "type") for tool in definitions]
+    return [name.removesuffix("_preview") for name in names] if all(isinstance(name, str) for name in names) else None

@@ -20,6 +20,7 @@ class Span:
     end: int
     attributes: dict[str, Any]
     error: str | None
+    dropped_attributes: int = 0
 
 
 def read_spans(document: Any) -> Iterator[Span]:
@@ -48,6 +49,7 @@ def _from_otlp(span: dict[str, Any]) -> Span:
         int(pick(span, "endTimeUnixNano", "end_time_unix_nano", default=0)),
         attributes,
         _error(failed, pick(span.get("status"), "message"), attributes),
+        int(pick(span, "droppedAttributesCount", "dropped_attributes_count", default=0)),
     )
 
 
@@ -77,6 +79,7 @@ def _from_jaeger(span: dict[str, Any]) -> Span:
         start + int(span.get("duration") or 0) * 1000,
         tags,
         _error(failed, tags.get("otel.status_description"), tags),
+        int(tags.get("otel.dropped_attributes_count") or 0),
     )
 
 
