@@ -49,7 +49,7 @@ def _refuse_other_formats(messages: Any) -> None:
         if (role := pick(message, "role")) is not None and role_of(message) not in ROLES:
             raise ValueError(f"item {number} has the role {role!r}, which is not one of {', '.join(ROLES)}")
         content = pick(message, "content")
-        for block in content if isinstance(content, list) else ():
+        for block in content if isinstance(content, list) and role_of(message) == "assistant" else ():
             if isinstance(block, Mapping) and not {"type", "text"} & set(block):
                 raise ValueError(f"item {number} has a block with no type{_keys(block)}")
     if not any(role_of(message) in ITEMS or pick(message, *_BODY_KEYS) is not None for message in messages):

@@ -10,7 +10,7 @@ from invar_agents.adapters.base import Recording, agent_finished, looks_failed, 
 from invar_agents.importers.reading import documents, expecting, name_of, tool_names
 from invar_agents.importers.span_content import Answer, Request, answer_of, asks_for_tools, is_cut_json, prompt_of
 from invar_agents.importers.spans import Span, read_spans
-from invar_agents.result import AgentResult
+from invar_agents.result import AgentResult, Part
 from invar_core import UsageError
 
 MAX_DEPTH = 500
@@ -127,8 +127,9 @@ class _Trace:
 
     def _read_turn(self, span: Span) -> None:
         recording, answer, is_own = self._recording, self._answers[span], not self._is_in_tool(span)
+        hidden: tuple[Part, ...] = ("calls", "replies") if is_own else ("calls",)
         for cause in answer.unread:
-            recording.missed(f"the span {span.name!r} was not understood: {cause}", "calls", *["replies"] * is_own)
+            recording.missed(f"the span {span.name!r} was not understood: {cause}", *hidden)
         if is_own and (answer.unsaid or not (answer.is_recorded or answer.unread or span.error)):
             cause = next(iter(answer.unsaid), "it has no content. Have the instrumentation capture content")
             recording.missed(f"the reply in the span {span.name!r} is incomplete: {cause}", "replies")
