@@ -260,6 +260,15 @@ class TestToolBlocks(ReaderConformance):
         ]
 
 
+def test_a_reply_that_a_providers_tool_splits():
+    search = [
+        {"type": "server_tool_use", "id": "1", "name": "web_search"},
+        {"type": "web_search_tool_result", "tool_use_id": "1"},
+    ]
+    result = import_messages([{"role": "assistant", "content": ["Looking. ", *search, "Found."]}])
+    assert [(reply.text, reply.calls_before) for reply in result.all_replies()] == [("Looking. ", 0), ("Found.", 1)]
+
+
 def parts(*given):
     return json.dumps([{"role": "assistant", "parts": given}])
 

@@ -129,9 +129,14 @@ class AgentResult:
     """The seconds that it asked to wait, if it said."""
 
     def all_replies(self) -> list[Reply]:
-        """`replies`, and then `final_output` unless it is the last of them."""
+        """`replies`, and then `final_output` unless they end with it. A provider's tool may have split it in pieces."""
         final = as_text(self.final_output)
-        if not final.strip() or (self.replies and self.replies[-1].text == final):
+        rest = final.rstrip()
+        for reply in reversed(self.replies):
+            if not rest.endswith(text := reply.text.strip()):
+                break
+            rest = rest.removesuffix(text).rstrip()
+        if not rest:
             return list(self.replies)
         return [*self.replies, Reply(final, len(self.tool_calls))]
 
