@@ -111,6 +111,8 @@ def test_an_invariant_is_one_statement(sql):
         ("sqlite", "PRAGMA foreign_key_chek", "such as foreign_key_check"),
         ("mysql", 'SELECT id FROM orders WHERE "note" IS NULL', "write `note`"),
         ("mysql", """SELECT id FROM orders WHERE lower("status") IN ('paid')""", "write `status`"),
+        ("mysql", 'SELECT id FROM orders WHERE status = "note"', "write `note`"),
+        ("postgres", "SELECT 1 FROM orders WHERE id NOT IN (SELECT id FROM orders) ORDER BY 1 USING >", "NOT EXISTS"),
         ("mysql", "SELECT id FROM orders WHERE total > @most", "@most is never set"),
         ("mysql", "SELECT id FROM orders WHERE created_at < 'yesterday'", "may hide rows"),
         ("mysql", "SELECT id FROM orders WHERE created_at < str_to_date('1/2/2030', '%Y-%m-%d')", "may hide rows"),

@@ -1,6 +1,7 @@
 """Which columns of a result a mask covers, given what the database's views and functions make of the masked ones."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 
 from attrs import frozen
 
@@ -36,25 +37,45 @@ class MaskScope:
             return Masked(everything, f"The mask {unknown[0]!r} matches no column, so every value is hidden. {hint}")
         # What a stored function returns may come from any column.
         names |= {function.name.casefold() for function in self.definitions if not function.is_view}
-        found = self._positions(columns, names, sql, frozenset())
+        found = self._positions(columns, names, sql, {})
         return Masked(everything if found is None else frozenset(found))
 
-    def _positions(self, columns: Sequence[str], names: set[str], sql: str, seen: frozenset[str]) -> set[int] | None:
-        """None where a view cannot be followed. `seen` holds the views whose definitions led here."""
+    def _positions(
+        self, columns: Sequence[str], names: set[str], sql: str, by_view: dict[str, set[str] | None]
+    ) -> set[int] | None:
+        """None where a view cannot be followed. `by_view` keeps the masked columns of the views that were met."""
         views = {table.name for table in self.tables if table.is_view}
         views |= {definition.name for definition in self.definitions if definition.is_view}
         renamed: set[str] = set()
-        for view in (name for name in views - seen if mentions(sql, name)):
-            shapes = [[column.name for column in table.columns] for table in self.tables if table.name == view]
-            texts = [found.sql for found in self.definitions if found.is_view and found.name == view]
-            if not shapes:
+        for view in _read_by(sql, views, self.dialect):
+            if view not in by_view:
+                by_view[view] = None  # what it counts as inside itself
+                by_view[view] = self._masked_columns(view, names, by_view)
+            if (found := by_view[view]) is None:
                 return None
-            for outputs in shapes:
-                for text in texts or [""]:
-                    query = _query_of(text, self.dialect)
-                    hidden = self._positions(outputs, names, query, seen | {view}) if query else None
-                    renamed.update(name.casefold() for at, name in enumerate(outputs) if hidden is None or at in hidden)
+            renamed |= found
         return masked_positions(columns, names | renamed, sql, self.dialect)
+
+    def _masked_columns(self, view: str, names: set[str], by_view: dict[str, set[str] | None]) -> set[str] | None:
+        """Views of one name in several schemas are taken together."""
+        shapes = [[column.name for column in table.columns] for table in self.tables if table.name == view]
+        texts = [found.sql for found in self.definitions if found.is_view and found.name == view]
+        masked: set[str] = set()
+        for outputs, text in product(shapes, texts or [""]):
+            query = _query_of(text, self.dialect)
+            hidden = self._positions(outputs, names, query, by_view) if query else None
+            masked.update(name.casefold() for at, name in enumerate(outputs) if hidden is None or at in hidden)
+        return masked if shapes else None
+
+
+def _read_by(sql: str, views: set[str], dialect: str) -> list[str]:
+    from sqlglot import exp
+
+    from invar_sql.statements import parse_query
+
+    if query := parse_query(sql, dialect):
+        sql = " ".join(table.name or table.sql(dialect) for table in query.find_all(exp.Table))
+    return sorted(view for view in views if mentions(sql, view))
 
 
 def _query_of(definition: str, dialect: str) -> str:

@@ -2,6 +2,8 @@
 
 from sqlglot import exp
 
+from invar_sql.subqueries import Schema
+
 
 def silent_mistake(query: exp.Expr, sql: str) -> str:
     assigned = {node.this.name.lower() for node in query.find_all(exp.PropertyEQ)}
@@ -12,6 +14,19 @@ def silent_mistake(query: exp.Expr, sql: str) -> str:
         if condition.find(exp.Column, exp.Star, exp.Query, exp.Parameter, exp.SessionParameter):
             continue
         for literal in condition.find_all(exp.Literal):
-            if "start" in literal.meta and sql[literal.meta["start"]] == '"':
+            if _is_double_quoted(literal, sql):
                 return f'"{literal.name}" is text here, so the condition reads no column; write `{literal.name}`'
     return ""
+
+
+def quoted_column(query: exp.Expr, sql: str, schema: Schema) -> str:
+    """A column's name in double quotes, as other engines take it."""
+    columns = {column for table in query.find_all(exp.Table) for column in schema.get(table.name.lower(), ())}
+    for literal in query.find_all(exp.Literal):
+        if (name := literal.name).lower() in columns and _is_double_quoted(literal, sql):
+            return f"\"{name}\" is text here; write `{name}` for the column, or '{name}' for the text"
+    return ""
+
+
+def _is_double_quoted(literal: exp.Literal, sql: str) -> bool:
+    return "start" in literal.meta and sql[literal.meta["start"]] == '"'

@@ -18,8 +18,7 @@ CAUSES = {
     Refusal.SQL_ERROR: Cause.ERROR,
     Refusal.CONNECTION: Cause.UNREACHABLE,
 }
-# Only a statement with a subquery needs the schema.
-_SUBQUERY = re.compile(r"(?is)\(.*\b(select|from)\b")
+_OPENS_A_QUERY = re.compile(r"(?i)\b(select|from)\b")
 
 
 @frozen
@@ -38,13 +37,18 @@ def plans_for(
     plans = [_with_sql(invariant, tables, backend) for invariant in invariants]
     statements = {plan.invariant.sql for plan in plans if not plan.problem}
     schema = {}
-    if any(_SUBQUERY.match(sql, sql.find("(")) for sql in statements if "(" in sql):
+    if any(_needs_schema(sql, backend.dialect) for sql in statements):
         schema = {
             f"{table.schema}.{table.name}".removeprefix(".").lower(): [column.name.lower() for column in table.columns]
             for table in tables()
         }
     screened = _screened(statements, backend.dialect, schema, context)
     return [plan if plan.problem else Plan(plan.invariant, *screened[plan.invariant.sql]) for plan in plans]
+
+
+def _needs_schema(sql: str, dialect: str) -> bool:
+    """Only a subquery does, and a double quote in MySQL."""
+    return bool(_OPENS_A_QUERY.search(sql.partition("(")[2])) or (dialect == "mysql" and '"' in sql)
 
 
 def _with_sql(invariant: Invariant, tables: Callable[[], Sequence[TableSchema]], backend: Backend) -> Plan:

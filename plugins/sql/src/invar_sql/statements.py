@@ -1,6 +1,7 @@
 """What a statement's text shows before it is sent. This gives early, clear messages; the engine is the guard."""
 
 import logging
+import re
 from itertools import groupby, pairwise
 
 from sqlglot import Dialect, exp
@@ -9,7 +10,7 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokenizer_core import Token, TokenType
 
 from invar_sql.always_rows import always_returns_a_row
-from invar_sql.mysql_traps import silent_mistake
+from invar_sql.mysql_traps import quoted_column, silent_mistake
 from invar_sql.null_lists import null_probes, without_nulls
 from invar_sql.problems import Cause, Doubts, Problem
 from invar_sql.subqueries import Schema, misplaced_column
@@ -21,6 +22,7 @@ _WRITE_OPENERS = {
     *("OPTIMIZE", "REFRESH", "REINDEX", "RENAME", "REPLACE", "RESET", "REVOKE", "ROLLBACK", "SAVEPOINT", "SET"),
     *("START", "TRUNCATE", "UPDATE", "USE", "VACUUM"),
 }
+_BLIND_TO_NULL = re.compile(r"(?i)(\bNOT\s+IN|[<>=]\s*ALL)\s*\(\s*(SELECT|WITH)\b")
 _WRITING_FUNCTIONS = {"nextval", "setval"}
 
 # Otherwise sqlglot prints the statements that it cannot parse.
@@ -44,10 +46,13 @@ def screen(sql: str, dialect: str) -> Problem | None:
 
 def doubts_about(sql: str, dialect: str, schema: Schema) -> Doubts:
     if (query := parse_query(sql, dialect)) is None:
+        if _BLIND_TO_NULL.search(sql):
+            return Doubts("it could not be parsed, to see whether a NULL in its subquery hides rows; write NOT EXISTS")
         return Doubts()
     try:
         probes = null_probes(query, dialect)
-        return Doubts(misplaced_column(query, schema), probes, without_nulls(query, dialect) if probes else "")
+        mistake = misplaced_column(query, schema) or (quoted_column(query, sql, schema) if dialect == "mysql" else "")
+        return Doubts(mistake, probes, without_nulls(query, dialect) if probes else "")
     except RecursionError:
         return Doubts("it is nested too deeply to tell whether it can fail; split it up")
 
