@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
@@ -32,11 +32,11 @@ def watchers_of(sandbox):
     return [each for each in prepared if each["name"] != "unverified"]  # every project has that one
 
 
-def run_moves(sandbox, moves, *, announces=True, url=None):
+def run_moves(sandbox, moves, *, announces=True):
     def agent(prompt):
         calls = [ToolCall("move", {"account": account, "amount": amount}) for account, amount in moves]
         for call in calls:
-            change(url or os.environ["DATABASE_URL"], **call.args)
+            change(os.environ["DATABASE_URL"], **call.args)
             if announces:
                 tool_finished(call)
         return AgentResult(prompt, "Done.", tool_calls=calls)
@@ -78,13 +78,6 @@ def test_data_that_was_already_bad_is_not_blamed_on_a_call(sqlite_project):
     assert run_moves(sqlite_project, [(2, 1), (2, -30)]).issues[0].evidence["tool_call"]["number"] == 2
 
 
-def test_an_agent_that_writes_to_the_original_does_not_pass(sqlite_project):
-    runs = [run_moves(sqlite_project, [(1, -3)], url=f"sqlite:///{sqlite_project.root}/app.db") for _ in range(2)]
-    assert [(run.outcome, "original" in run.gaps[0]) for run in runs] == [("unchecked", True)] * 2
-    with closing(sqlite3.connect(sqlite_project.root / "app.db")) as connection:
-        assert connection.execute("SELECT min(balance) FROM accounts").fetchone() == (7,), "it ran a second time"
-
-
 def test_invariants_without_a_database_are_not_passed_over(sandbox, monkeypatch):
     monkeypatch.delenv("DATABASE_URL", raising=False)
     assert watchers_of(sandbox) == []
@@ -100,29 +93,6 @@ def test_on_postgresql(sandbox, new_database, monkeypatch):  # noqa: F811
     run = run_moves(sandbox.write({"invariants.yaml": MANIFEST}), [(1, 1), (2, -15)])
     assert run.issues[0].evidence["tool_call"]["number"] == 2
     assert [row[0] for row in database.rows("SELECT balance FROM accounts")] == [10, 10]
-
-
-@pytest.mark.parametrize("keeps_its_connection", [False, True])
-@pytest.mark.parametrize("statement", ["UPDATE accounts SET balance = -1", "TRUNCATE accounts"])
-def test_writing_to_the_original_on_a_server_does_not_pass(
-    sandbox,
-    new_database,  # noqa: F811
-    monkeypatch,
-    statement,
-    keeps_its_connection,
-):
-    database = new_database("postgres").run(SCHEMA)
-    monkeypatch.setenv("DATABASE_URL", database.url)
-    with ExitStack() as pool:
-
-        def test():
-            pool.enter_context(database.server.connect(database.name)).execute(statement)
-            if not keeps_its_connection:
-                pool.close()
-            return AgentResult("go", "Done.")
-
-        run = run_once(test, watchers=watchers_of(sandbox.write({"invariants.yaml": MANIFEST})))
-    assert (run.outcome, "original" in run.gaps[0]) == ("unchecked", True)
 
 
 def test_parallel_runs_on_a_server_do_not_take_each_other_for_writers(sandbox, new_database):  # noqa: F811

@@ -150,7 +150,9 @@ def test_a_run_watcher_checks_invariants_on_the_worker(bank, cluster):
 
 
 def test_data_that_agent_tests_leave_is_never_lost_on_a_worker(bank, cluster):
-    bank.write({"invar.toml": '[invariants]\ndatabase = "sqlite:///app.db"\n[agents-sql]\nenabled = false\n'})
+    bank.write(
+        {"invar.toml": '[invariants]\ndatabase = "sqlite:///app.db"\n[agents-sql]\nenabled = false\nbranch = false\n'}
+    )
     [check] = bank.invar("agent", "test", "--json", *cluster.flags).checks("agent").values()
     assert check["outcome"] == "unchecked" and "copy of app.db" in check["detail"]
     whole = bank.invar("check", "--json", "--skip", "code", *cluster.flags)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +20,13 @@ from projects import INVAR
 WRITE = """
 import os, duckdb
 duckdb.connect(os.environ["DATABASE_URL"].removeprefix("duckdb:///")).execute("INSERT INTO t VALUES (-1)")
+"""
+HOLD_A_BRANCH = """
+import pathlib, sys, invar_core, invar_sql
+context = invar_core.Context(kernel=invar_core.Kernel("."), base=pathlib.Path.cwd())
+with invar_sql.load_backend(context, sys.argv[1]).branch() as url:
+    print(url.secret, flush=True)
+    input()
 """
 
 
@@ -40,7 +48,7 @@ def exists(copy, database):
 
 @contextmanager
 def waiting_on_a_branch(database, root):
-    command = "echo $$ $DATABASE_URL; exec sleep 600"
+    command = "setsid sh -c 'echo $$ $DATABASE_URL; exec sleep 600' & wait"
     arguments = [INVAR, "invariants", "--database", database.url, "--branch", "--after", command]
     with subprocess.Popen(arguments, cwd=root, stderr=subprocess.PIPE, text=True) as process:
         pid, copy = process.stderr.readline().split()
@@ -68,11 +76,23 @@ def test_an_interrupt_ends_the_command_and_removes_the_copy(database, sandbox, s
         os.kill(pid, 0)
 
 
+def test_a_killed_run_leaves_neither_its_command_nor_its_copy(database, sandbox):
+    with waiting_on_a_branch(database, sandbox.root) as (process, pid, copy):
+        process.kill()
+        deadline = time.monotonic() + 60
+        while exists(copy, database) or Path(f"/proc/{pid}").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+
 def test_the_next_branch_of_that_database_removes_what_a_killed_process_left(database, sandbox):
-    with waiting_on_a_branch(database, sandbox.root) as (process, _, copy):
+    script = [sys.executable, "-c", HOLD_A_BRANCH, database.url]
+    with subprocess.Popen(
+        script, cwd=sandbox.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
+        copy = process.stdout.readline().strip()
         branch_once(database, sandbox.root)
         process.kill()
-        process.wait()
     with temporary_database(database.engine, sandbox.root) as other:
         branch_once(other, sandbox.root)
     if database.server:

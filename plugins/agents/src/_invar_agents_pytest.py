@@ -6,8 +6,11 @@ until it meets an agent test.
 
 from __future__ import annotations
 
+import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -15,6 +18,8 @@ import pytest
 
 UNCHECKED = "Invar could not check this test: "
 _INCOMPLETE = 3
+_REASONS = pytest.StashKey[dict[str, str]]()
+_SKIPPED = (".", "__pycache__", "node_modules")
 
 
 def _is_agent_test(candidate: object) -> bool:
@@ -74,15 +79,52 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         plugins.register(AgentItems(UNCHECKED), "invar-agent-items")
 
 
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Called before conftest.py is imported, and after the plugins that set up the environment."""
+    options = early_config.known_args_namespace
+    if options.help or options.version:
+        return
+    for file in _files_naming_agent_test(early_config):
+        from invar_agents.discovery import uses_agent_test
+
+        if uses_agent_test(file):
+            from invar_agents.pytest_protection import ProtectedSession
+
+            reasons = early_config.stash.setdefault(_REASONS, {})
+            early_config.pluginmanager.register(ProtectedSession(early_config, file, reasons))
+            return
+
+
+def _files_naming_agent_test(config: pytest.Config) -> Iterator[Path]:
+    start = config.invocation_params.dir
+    named = [start / argument.partition("::")[0] for argument in config.known_args_namespace.file_or_dir]
+    patterns = [str(start / pattern) for pattern in config.getini("testpaths")]
+    usual = [path for pattern in patterns for path in glob(pattern, recursive=True)]  # noqa: PTH207
+    places = [path for path in named if os.path.exists(path)] or [*map(Path, usual)] or [start]  # noqa: PTH110
+    for file in (file for place in places for file in _test_files(place)):
+        with suppress(OSError):
+            if b"agent_test" in file.read_bytes():
+                yield file
+
+
+def _test_files(place: Path) -> Iterator[Path]:
+    if place.suffix == ".py":
+        yield place
+    for folder, children, names in os.walk(place):
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in children
+        children[:] = [] if is_environment else sorted(name for name in children if not name.startswith(_SKIPPED))
+        yield from (Path(folder, name) for name in sorted(names) if name.endswith(".py") and "test" in name)
+
+
 def pytest_configure(config: pytest.Config) -> None:
-    config.pluginmanager.register(_UncheckedTests())
+    config.pluginmanager.register(_UncheckedTests(config.stash.setdefault(_REASONS, {})))
 
 
 class _UncheckedTests:
     """pytest has no outcome between pass and fail but a skip, which exits 0. Under xdist this sees only reports."""
 
-    def __init__(self) -> None:
-        self.reasons: dict[str, str] = {}
+    def __init__(self, reasons: dict[str, str]) -> None:
+        self.reasons = reasons
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.skipped and isinstance(report.longrepr, tuple | list):
@@ -95,5 +137,5 @@ class _UncheckedTests:
             terminalreporter.write_line(f"UNCHECKED {test} - {reason}", yellow=True)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self.reasons and session.exitstatus == pytest.ExitCode.OK:
+        if self.reasons and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             session.exitstatus = _INCOMPLETE

@@ -15,7 +15,9 @@ from typing import NoReturn
 from invar_core.confinement import seccomp
 from invar_core.confinement.access import Access, AccessKind, Policy
 from invar_core.confinement.decoding import StoppedCall
+from invar_core.confinement.redirection import Redirect, RedirectedCall
 from invar_core.confinement.syscalls import DESCRIPTOR_WRITES, SYSCALLS
+from invar_core.workers.worker import carry_on_from
 
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _NOTIFICATION, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
@@ -25,13 +27,17 @@ _exit = os._exit
 
 
 def supervise(
-    policy: Policy, kinds: Collection[AccessKind] = tuple(AccessKind), sealed: Mapping[int, Access] | None = None
+    policy: Policy,
+    kinds: Collection[AccessKind] = tuple(AccessKind),
+    sealed: Mapping[int, Access] | None = None,
+    *,
+    redirect: Redirect | None = None,
 ) -> bool:
     """From now on, ask `policy` about each access of these `kinds` by this process or a descendant.
 
     The process forks. The call returns in the child, without the caller's other threads. The parent closes its
     descriptors, runs the policy, and ends as the child does. `sealed` is what `seal_descriptors` gave, so that the
-    policy also hears of writes to those.
+    policy also hears of writes to those. `redirect` may give an allowed access another file or connection.
 
     False means that nothing is enforced: this is not Linux 5.5 on x86-64 or ARM64, or there is a supervisor already.
     An access costs some tens of microseconds, and a signal whose handler lacks SA_RESTART can fail it with EINTR.
@@ -42,10 +48,11 @@ def supervise(
     if child := os.fork():
         try:
             theirs.close()
-            _Supervisor(policy, kinds, sealed or {}).serve(child, ours)
+            _Supervisor(policy, kinds, sealed or {}, redirect).serve(child, ours)
         finally:
             _exit(1)
     ours.close()
+    carry_on_from(os.getppid())
     seccomp.libc("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL)
     with theirs:
         if not theirs.recv(1):
@@ -62,7 +69,10 @@ def supervise(
 
 
 class _Supervisor:
-    def __init__(self, policy: Policy, kinds: Collection[AccessKind], sealed: Mapping[int, Access]) -> None:
+    def __init__(
+        self, policy: Policy, kinds: Collection[AccessKind], sealed: Mapping[int, Access], redirect: Redirect | None
+    ) -> None:
+        self._redirect = redirect
         self._policy, self._kinds = policy, {*kinds, AccessKind.UNKNOWN}
         self._syscalls = {call.numbers[seccomp.column()]: call for call in SYSCALLS}
         self._writes = DESCRIPTOR_WRITES[seccomp.column()]
@@ -97,24 +107,29 @@ class _Supervisor:
             try:
                 notification = ioctl(listener, _RECEIVE, bytes(_NOTIFICATION.size))
                 identity, thread, _, number, _, _, *arguments = _NOTIFICATION.unpack(notification)
-                answer = (0, _CONTINUE) if self._allows(number, thread, arguments) else (-EACCES, 0)
-                ioctl(listener, _SEND, _RESPONSE.pack(identity, 0, *answer))
+                accesses = self._allowed(number, thread, arguments)
+                answer = (0, -EACCES, 0) if accesses is None else (0, 0, _CONTINUE)
+                if accesses and self._redirect and accesses[0].kind != AccessKind.UNKNOWN:
+                    call = RedirectedCall(listener, identity, thread, self._syscalls[number], arguments)
+                    answer = call.answer(accesses, self._redirect) or answer
+                ioctl(listener, _SEND, _RESPONSE.pack(identity, *answer))
             except (FileNotFoundError, InterruptedError):  # the caller was killed or interrupted meanwhile
                 continue
 
-    def _allows(self, number: int, thread: int, arguments: Sequence[int]) -> bool:
+    def _allowed(self, number: int, thread: int, arguments: Sequence[int]) -> list[Access] | None:
+        """The call's accesses, or None if it is refused."""
         try:
             accesses = self._accesses(number, thread, arguments)
         except PermissionError:
             accesses = [Access(AccessKind.UNKNOWN, str(thread))]
         except (OSError, ValueError, OverflowError, IndexError, struct.error):
-            return False
+            return None
         try:
-            return all(self._policy(access) for access in accesses)
+            return accesses if all(self._policy(access) for access in accesses) else None
         except Exception:
             if os.environ.get("INVAR_DEBUG"):
                 sys.excepthook(*sys.exc_info())
-            return False
+            return None
 
     def _accesses(self, number: int, thread: int, arguments: Sequence[int]) -> list[Access]:
         if self._sealed and number in self._writes:

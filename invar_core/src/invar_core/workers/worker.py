@@ -46,6 +46,7 @@ class Noticeboard:
 
 _board: Noticeboard | None = None
 _is_retiring = False
+_serving_id = 0
 _now = time.monotonic
 
 
@@ -61,20 +62,27 @@ def retire_worker() -> None:
     _is_retiring = True
 
 
+def carry_on_from(parent: int) -> None:
+    """If that process was a worker, this fork of it answers in its place."""
+    global _serving_id
+    if _serving_id == parent:
+        _serving_id = os.getpid()
+
+
 def serve(
     connection: Connection, lifeline: Connection, memory: Any, root: str, environment: dict[str, str], memory_mb: int
 ) -> None:
-    global _board, _is_retiring
+    global _board, _is_retiring, _serving_id
     _board, _is_retiring = Noticeboard(memory), False
     _detach(root, environment)
     fork_guardian(lifeline)
     _limit_memory(memory_mb)
-    own_id = os.getpid()
+    _serving_id = os.getpid()
     with suppress(EOFError, OSError):
         while not _is_retiring:
             address, payload = json.loads(connection.recv_bytes())
             reply = _run(address, payload)
-            if os.getpid() != own_id:  # the job forked, and this copy's reply would be taken for the next job's
+            if os.getpid() != _serving_id:  # the job forked, and this copy's reply would be taken for the next job's
                 break
             connection.send_bytes(reply.encode())
     # Threads and exit handlers that a job left behind must not keep the process alive.

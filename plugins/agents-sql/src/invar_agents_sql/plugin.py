@@ -19,4 +19,5 @@ def invar_run_watchers() -> Iterator[RunWatcher]:
         summary="Gives each run its own branch of the database, and checks the invariants on it after each tool call.",
         prepare="invar_agents_sql.watcher:prepare",
         watch="invar_agents_sql.watcher:watch",
+        before_import="invar_agents_sql.watcher:before_import",
     )

@@ -16,12 +16,17 @@ class RunWatcher:
     watcher. `watch(data, observation)` is a context manager that is entered in the run's process before the agent is
     made. It gives a function, called once the test has ended, that returns a `Report` on the run. A failed report fails
     the run, an incomplete one leaves it unchecked, and its issues are shown with the test's.
+
+    `before_import(data)` is an optional context manager. A process enters it before it imports the first test file, and
+    stays in it. If entering raises, no test file is imported. It gives a function that is called after each import, and
+    raises `InvarError` if the import did harm.
     """
 
     name: str
     summary: str
     prepare: str | Callable[..., Any]
     watch: str | Callable[..., Any]
+    before_import: str | Callable[..., Any] | None = None
 
 
 @hookspec

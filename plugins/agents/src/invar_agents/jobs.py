@@ -15,6 +15,7 @@ import attrs
 
 from invar_agents.discovery import FoundTest
 from invar_agents.masking import Masker
+from invar_agents.protection import Protection
 from invar_agents.records import Run
 from invar_agents.running import run_once
 from invar_agents.testing import AgentTest, definition_of
@@ -23,6 +24,7 @@ from invar_core import describe_exception, digest, leave_note, read_signature, r
 
 RUNNING = "running"
 IMPORT_SECONDS = 300.0
+_protection = Protection()
 
 
 def collect(payload: dict[str, Any]) -> dict[str, Any]:
@@ -30,6 +32,8 @@ def collect(payload: dict[str, Any]) -> dict[str, Any]:
         module = _imported(payload)
     except BaseException as error:
         return {"skip" if _is_skip(error) else "error": Masker().text(describe_exception(error))}
+    if harm := _protection.harm():
+        return {"error": harm}
     if _is_for_invarium(module):
         return {"error": "it takes agent_test from the package named 'invarium'"}
     tests = {test.name: test for test in _tests_in(module, payload["file"])}
@@ -73,6 +77,7 @@ def _is_for_invarium(module: ModuleType) -> bool:
 
 def _imported(payload: dict[str, Any]) -> ModuleType:
     leave_note("importing", seconds=IMPORT_SECONDS)
+    _protection.start(payload["protections"])
     return _import(Path(payload["root"], payload["file"]).absolute(), tuple(payload["import_paths"]))
 
 

@@ -86,7 +86,7 @@ class AgentItems:
 
     def _project(self, item: pytest.Item) -> "_Project":
         if (folder := item.path.parent) not in self._projects:
-            root = _settings_root(folder) or item.config.rootpath
+            root = settings_root(folder) or item.config.rootpath
             known = next((each for each in self._projects.values() if each.root == root), None)
             self._projects[folder] = known or _Project(root)
         return self._projects[folder]
@@ -116,7 +116,7 @@ class _Project:
         return self._baseline.matched([test_id], self.root).get(test_id) if self._baseline else None
 
 
-def _settings_root(start: Path) -> Path | None:
+def settings_root(start: Path) -> Path | None:
     """pytest's own root ignores invar.toml, and the watchers that it sets up must not be missed."""
     for folder in (start, *start.parents):
         if (folder / "invar.toml").is_file() or "tool.invar" in read_text(folder / "pyproject.toml").value_or(""):

@@ -10,10 +10,11 @@ from invar_agents.discovery import FoundTest, candidate_files, other_files, sele
 from invar_agents.jobs import IMPORT_SECONDS, RUNNING
 from invar_agents.masking import Masker
 from invar_agents.options import Options
+from invar_agents.protection import prepare_protections
 from invar_agents.records import Problem, Run
 from invar_agents.running import MAX_PAUSE, RETRY_PAUSES
 from invar_agents.uncollected import MISNAMED_FILE, origin, written_tests
-from invar_core import Check, Context, Executor, Job, JobEnd, JobResult, Outcome
+from invar_core import Check, Context, Executor, InvarError, Job, JobEnd, JobResult, Outcome, describe_exception
 
 KIND = "agent"
 _GRACE_SECONDS = 3.0
@@ -31,10 +32,17 @@ class Suite:
     tests: list[FoundTest] = field(factory=list)
     not_run: list[Check] = field(factory=list)
     runs: dict[str, list[Run]] = field(factory=dict)
+    protections: list[dict[str, Any]] = field(factory=list)
 
     def collect(self, executor: Executor) -> None:
         selects = selector(self.options.filter)
-        for file in candidate_files(self.options.path):
+        files = candidate_files(self.options.path)
+        try:
+            self.protections = prepare_protections(self.context) if files else []
+        except Exception as error:
+            self.cannot_watch(error)
+            return
+        for file in files:
             executor.submit(self._job("collect", IMPORT_SECONDS, file=self.context.relative(file)))
         for result in sorted(executor.results(), key=lambda result: result.job.payload["file"]):
             file, value = result.job.payload["file"], result.value or {"error": Masker().text(result.error)}
@@ -92,6 +100,13 @@ class Suite:
             if 0 < ordered.total() - done < self.options.settings.jobs:
                 meanwhile()
 
+    def cannot_watch(self, error: Exception) -> None:
+        if isinstance(error, InvarError) and error.code in ("bad_settings", "interrupted"):
+            raise error
+        cause = Masker().text(str(error) if isinstance(error, InvarError) else describe_exception(error))
+        detail = f"no test ran, because a check of its runs could not start: {cause}"
+        self.not_run.append(Check(self.context.relative(self.options.path), KIND, Outcome.UNCHECKED, detail=detail))
+
     def labels(self) -> dict[str, str]:
         """Each test's name, with its file where another test has the same one."""
         names = Counter(test.name for test in self.found)
@@ -110,7 +125,7 @@ class Suite:
     def _job(self, function: str, seconds: float, **payload: Any) -> Job:
         root = self.context.root
         paths = [str(each) for each in (self.context.base, root, root / "src")]
-        payload |= {"root": str(root), "import_paths": paths}
+        payload |= {"root": str(root), "import_paths": paths, "protections": self.protections}
         run = f"invar_agents.jobs:{function}"
         return Job(run=run, payload=payload, timeout=seconds, group=KIND, preload=_PRELOAD, leaves_data=True)
 

@@ -13,14 +13,13 @@ from invar_agents.baselines import Baseline, file_of, load_baseline
 from invar_agents.comparison import Comparison, compare
 from invar_agents.discovery import FoundTest
 from invar_agents.judging import Results
-from invar_agents.masking import Masker
 from invar_agents.records import Run
 from invar_agents.running import prepare_watchers
 from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
 from invar_agents.statistics import Judge, Tally, Verdict
 from invar_agents.suite import KIND, Suite
 from invar_agents.summaries import MAX_K, Summary, forbidden_calls, summarise
-from invar_core import Check, Executor, InvarError, Outcome, Report, describe_exception
+from invar_core import Check, Executor, InvarError, Outcome, Report
 
 
 def judge_for(settings: AgentSettings, tests: int) -> Judge:
@@ -82,11 +81,7 @@ class Trial:
         try:
             watchers = prepare_watchers(suite.context)
         except Exception as error:
-            if isinstance(error, InvarError) and error.code in ("bad_settings", "interrupted"):
-                raise
-            cause = Masker().text(str(error) if isinstance(error, InvarError) else describe_exception(error))
-            detail = f"no test ran, because a check of its runs could not start: {cause}"
-            suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=detail))
+            suite.cannot_watch(error)
             return
         suite.context.warn(self._forecast())
         suite.perform(

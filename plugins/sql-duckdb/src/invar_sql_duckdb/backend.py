@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime, time
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +10,15 @@ from typing import Any
 
 import duckdb
 
-from invar_core import OperationError
 from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import (
+    Detour,
+    FileDetour,
     alarm,
+    copy_failed,
     existing_file,
     is_bare_aggregate,
+    is_branch,
     no_answer,
     scratch_file,
     timed_out,
@@ -47,23 +50,58 @@ class DuckDBBackend(Backend):
 
     @contextmanager
     def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
-        with _open(existing_file(self.url)) as connection:
-            yield _DuckDBSnapshot(connection)
+        file = existing_file(self.url)
+        with ExitStack() as stack:
+            if is_branch(file) and _is_held(file):
+                # The agent keeps its connection between tool calls. What it has committed is in the file and the log.
+                held, file = file, stack.enter_context(scratch_file(file))
+                _copy(held, file)
+            yield _DuckDBSnapshot(stack.enter_context(_open(file)))
 
     @contextmanager
     def branch(self) -> Iterator[DatabaseUrl]:
         original = existing_file(self.url)
         with scratch_file(original) as copy:
-            try:
-                # The log goes first: closing any handle of the main file drops this process's lock on it.
-                with _open(original):
-                    if Path(f"{original}.wal").exists():
-                        shutil.copyfile(f"{original}.wal", f"{copy}.wal")
-                    shutil.copyfile(original, copy)
-            except OSError as error:
-                advice = "Make room in the temporary folder, or set TMPDIR."
-                raise OperationError(f"Could not copy {original}: {error}", advice, code="cannot_branch") from None
+            with _open(original):
+                _copy(original, copy)
             yield DatabaseUrl.of_file("duckdb", copy)
+
+    @contextmanager
+    def checkpoint(self) -> Iterator[Callable[[], bool]]:
+        file = existing_file(self.url)
+
+        def restore() -> bool:
+            if _is_held(file):
+                return False
+            _copy(saved, file)
+            return True
+
+        with scratch_file(file) as saved:
+            _copy(file, saved)
+            yield restore
+
+    def detour(self, copy: DatabaseUrl) -> Detour:
+        return FileDetour(self.url, copy, ("duckdb",))
+
+
+def _copy(source: Path, target: Path) -> None:
+    """The log goes first: closing any handle of the main file drops this process's lock on it."""
+    try:
+        Path(f"{target}.wal").unlink(missing_ok=True)
+        if Path(f"{source}.wal").exists():
+            shutil.copyfile(f"{source}.wal", f"{target}.wal")
+        shutil.copyfile(source, target)
+    except OSError as error:
+        raise copy_failed(source, error) from None
+
+
+def _is_held(file: Path) -> bool:
+    """Whether another process has it open for writing."""
+    try:
+        _open(file).close()
+    except QueryFailed:
+        return True
+    return False
 
 
 def _open(file: Path) -> duckdb.DuckDBPyConnection:

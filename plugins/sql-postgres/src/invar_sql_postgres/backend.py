@@ -14,6 +14,7 @@ from psycopg.pq import DiagnosticField, ExecStatus, Format
 from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import (
     GRACE,
+    Detour,
     alarm,
     no_answer,
     positional,
@@ -21,9 +22,10 @@ from invar_sql.backend_kit import (
     timed_out,
     without_semicolon,
 )
-from invar_sql_postgres.branching import template_copy, write_mark
+from invar_sql_postgres.branching import checkpoint, detour_to, template_copy
 from invar_sql_postgres.catalog import always_yields, read_functions, read_tables, read_views, replaced_tables
 from invar_sql_postgres.connections import Connection, SharedSnapshot, hang_up, unreachable
+from invar_sql_postgres.marks import write_mark
 
 _T = TypeVar("_T")
 _PLANNING_SECONDS, _CATALOG_SECONDS = 2.0, 60.0
@@ -50,6 +52,16 @@ class PostgresBackend(Backend):
 
     def branch(self) -> AbstractContextManager[DatabaseUrl]:
         return template_copy(self.url)
+
+    def checkpoint(self) -> AbstractContextManager[Callable[[], bool]]:
+        return checkpoint(self.url)
+
+    def detour(self, copy: DatabaseUrl) -> Detour:
+        return detour_to(self.url, copy)
+
+    @property
+    def is_file(self) -> bool:
+        return False
 
     def write_mark(self) -> object:
         return write_mark(self.url)

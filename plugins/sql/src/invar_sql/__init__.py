@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from invar_sql.databases import child_environment, load_backend
     from invar_sql.documents import YamlDocument
     from invar_sql.invariant import Invariant
+    from invar_sql.isolation import IsolatedBranch, environment_with
     from invar_sql.project import load_invariants
     from invar_sql.urls import DatabaseUrl
 else:
@@ -43,6 +44,7 @@ else:
             "databases": ["child_environment", "load_backend"],
             "documents": ["YamlDocument"],
             "invariant": ["Invariant"],
+            "isolation": ["IsolatedBranch", "environment_with"],
             "project": ["load_invariants"],
             "urls": ["DatabaseUrl"],
         },
@@ -56,6 +58,7 @@ __all__ = [
     "ForeignKey",
     "Invariant",
     "InvariantWatch",
+    "IsolatedBranch",
     "QueryFailed",
     "Refusal",
     "Rows",
@@ -65,6 +68,7 @@ __all__ = [
     "cell_to_json",
     "check_invariants",
     "child_environment",
+    "environment_with",
     "load_backend",
     "load_invariants",
 ]

@@ -1,8 +1,8 @@
 """What a database backend gives. The engine enforces read-only; no backend relies on reading the statement."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from attrs import frozen
 
 from invar_core import UsageError
+from invar_sql.detours import Detour, FileDetour
 from invar_sql.urls import DatabaseUrl
 
 
@@ -125,8 +126,23 @@ class Backend(ABC):
         advice = "Run without a branch, against a database that can be thrown away."
         raise UsageError(f"The {self.url.scheme} backend cannot branch a database.", advice, code="cannot_branch")
 
+    def checkpoint(self) -> AbstractContextManager[Callable[[], bool]]:
+        """Called on a branch. Gives a function that puts today's data back at this URL, and says if it could. Optional.
+
+        It cannot while a connection is open that would not see that.
+        """
+        return nullcontext(lambda: False)
+
+    def detour(self, copy: DatabaseUrl) -> Detour:
+        """How a program that asks for this database is led to its branch. This one serves files."""
+        return (FileDetour if self.is_file else Detour)(self.url, copy)
+
+    @property
+    def is_file(self) -> bool:
+        return ":///" in self.url.secret
+
     def write_mark(self) -> object:
         """A value that differs once another program has written. This one serves files; a server overrides it."""
-        files = [Path(f"{self.url.file}{suffix}") for suffix in ("", "-wal", ".wal") if ":///" in self.url.secret]
+        files = [Path(f"{self.url.file.resolve()}{suffix}") for suffix in ("", "-wal", ".wal") if self.is_file]
         found = [file.stat() for file in files if file.is_file()]
         return [(each.st_size, each.st_mtime_ns) for each in found if each.st_size]

@@ -10,19 +10,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
+from invar_core import OperationError
 from invar_sql.backend import Column, ForeignKey, QueryFailed, Refusal, TableSchema
 from invar_sql.backend_text import is_bare_aggregate, mentions, positional, refuse_outside_effect, without_semicolon
-from invar_sql.branch_names import branch_name, is_abandoned
+from invar_sql.branch_names import branch_name, is_abandoned, is_branch
+from invar_sql.detours import Detour, FileDetour, wrapped
 from invar_sql.urls import DatabaseUrl
 
 __all__ = [
     "GRACE",
+    "Detour",
+    "FileDetour",
     "alarm",
     "assemble_tables",
     "branch_name",
+    "copy_failed",
     "existing_file",
     "is_abandoned",
     "is_bare_aggregate",
+    "is_branch",
     "mentions",
     "no_answer",
     "positional",
@@ -31,6 +37,7 @@ __all__ = [
     "sever",
     "timed_out",
     "without_semicolon",
+    "wrapped",
 ]
 
 # The seconds that a server gets to report its own time-out, before it counts as silent.
@@ -81,8 +88,17 @@ def scratch_file(original: Path) -> Iterator[Path]:
     for left in Path(gettempdir()).glob("invar_branch_*"):
         if is_abandoned(left.name.partition(".")[0], source):
             shutil.rmtree(left, ignore_errors=True)  # follows no link
-    with TemporaryDirectory(prefix=f"{branch_name(source)}.") as folder:
+    try:
+        scratch = TemporaryDirectory(prefix=f"{branch_name(source)}.", ignore_cleanup_errors=True)
+    except OSError as error:
+        raise copy_failed(original, error) from None
+    with scratch as folder:
         yield Path(folder, original.name)
+
+
+def copy_failed(original: Path, error: Exception) -> OperationError:
+    advice = "Make room in the temporary folder, or set TMPDIR."
+    return OperationError(f"Could not copy {original} to the temporary folder: {error}.", advice, code="cannot_branch")
 
 
 def sever(descriptor: int) -> None:

@@ -9,10 +9,16 @@ import sys
 import uuid
 from pathlib import Path
 
+_PREFIX = re.compile(r"invar_branch_[0-9a-f]{16}")
+
 
 def branch_name(original: str) -> str:
     """A new name for a copy of the database that `original` identifies. It needs no quoting in SQL or in a path."""
     return f"{_prefix(original)}_{os.getpid()}_{secrets.token_hex(6)}"
+
+
+def is_branch(file: Path) -> bool:
+    return bool(_PREFIX.match(file.parent.name))
 
 
 def is_abandoned(name: str, original: str) -> bool:
@@ -28,6 +34,9 @@ def is_abandoned(name: str, original: str) -> bool:
 
 
 def _prefix(original: str) -> str:
+    """A copy of a copy is cleared away with the copies of the first original."""
+    if found := _PREFIX.search(original):
+        return found[0]
     return f"invar_branch_{hashlib.sha256(repr((_process_table(), original)).encode()).hexdigest()[:16]}"
 
 

@@ -1,17 +1,29 @@
 """The SQLite backend: a read-only file, `query_only`, one transaction, and an authorizer for what those let through."""
 
+import hashlib
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext, suppress
 from datetime import date, time
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from invar_sql.backend import Backend, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
-from invar_sql.backend_kit import alarm, existing_file, is_bare_aggregate, no_answer, scratch_file, timed_out
+from invar_sql.backend_kit import (
+    Detour,
+    FileDetour,
+    alarm,
+    copy_failed,
+    existing_file,
+    is_bare_aggregate,
+    no_answer,
+    scratch_file,
+    timed_out,
+)
 from invar_sql.sqlite_schema import read_tables
 from invar_sql.urls import DatabaseUrl
 
@@ -28,10 +40,12 @@ _LEXEME = re.compile(r"""(?s)--[^\n]*|/\*.*?(?:\*/|\Z)|(?:'[^']*')+|(?:"[^"]*")+
 _SKIPPED = ("--", "/*", ";", "\ufeff")
 _ONLY_QUERIES = "only a query, or a pragma that just inspects, such as foreign_key_check, may run"
 _PAGES_PER_STEP = 4096
+_LOCK_SECONDS = 0.5
 
 
 class SQLiteBackend(Backend):
     dialect = "sqlite"
+    _marked: tuple[object, str] = (None, "")
 
     @contextmanager
     def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
@@ -42,10 +56,36 @@ class SQLiteBackend(Backend):
     @contextmanager
     def branch(self) -> Iterator[DatabaseUrl]:
         with scratch_file(self.url.file) as file:
-            with self._reading() as original, closing(sqlite3.connect(file)) as copy:
-                # The callback lets Python notice Ctrl-C between two steps.
-                original.backup(copy, pages=_PAGES_PER_STEP, progress=lambda *_: None)
+            with self._reading() as original:
+                try:
+                    _back_up(original, file)
+                except sqlite3.Error as error:
+                    raise copy_failed(self.url.file, error) from None
             yield DatabaseUrl.of_file(self.url.secret.partition("://")[0], file)
+
+    @contextmanager
+    def checkpoint(self) -> Iterator[Callable[[], bool]]:
+        """SQLite writes the pages back as a transaction, so a connection that stays open sees them."""
+
+        def restore() -> bool:
+            with suppress(sqlite3.Error), closing(sqlite3.connect(saved.file)) as source:
+                _back_up(source, self.url.file)
+                return True
+            return False
+
+        with self.branch() as saved:
+            yield restore
+
+    def detour(self, copy: DatabaseUrl) -> Detour:
+        return FileDetour(self.url, copy, ("sqlite3", "sqlite3.dbapi2"))
+
+    def write_mark(self) -> object:
+        """By content, since a mere reader moves the log into the file as it leaves."""
+        if (stamp := super().write_mark()) != self._marked[0]:
+            log = Path(f"{self.url.file.resolve()}-wal")
+            with self.branch() if log.is_file() and log.stat().st_size else nullcontext(self.url) as whole:
+                self._marked = stamp, _content_hash(existing_file(whole))
+        return self._marked[1]
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:
@@ -60,6 +100,23 @@ class SQLiteBackend(Backend):
                 yield opened
         except sqlite3.Error as error:
             raise QueryFailed(Refusal.CONNECTION, f"{file}: {error}") from None
+
+
+def _back_up(source: sqlite3.Connection, file: Path) -> None:
+    def between_steps(status: int, *_: int) -> None:
+        """Python also notices Ctrl-C here. Left alone, the driver would wait for a lock for ever."""
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise sqlite3.OperationalError("database is locked")
+
+    with closing(sqlite3.connect(file, timeout=_LOCK_SECONDS)) as copy:
+        source.backup(copy, pages=_PAGES_PER_STEP, progress=between_steps)
+
+
+def _content_hash(file: Path) -> str:
+    """Of the 100 bytes of header, only `user_version` and `application_id` count. A backup changes others."""
+    with file.open("rb") as pages:
+        header = pages.read(100)
+        return hashlib.file_digest(pages, lambda: hashlib.sha256(header[60:64] + header[68:72])).hexdigest()
 
 
 class _SQLiteSnapshot(Snapshot):

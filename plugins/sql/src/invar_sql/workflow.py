@@ -7,18 +7,21 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future
-from contextlib import ExitStack, suppress
-from typing import IO
+from contextlib import ExitStack, closing, suppress
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import IO, Any
 
-from invar_core import Context, Issue, Remediation, Report, Severity
+from invar_core import Check, Context, Issue, Outcome, Remediation, Report, Severity
 from invar_sql.backend import Backend, QueryFailed
 from invar_sql.checking import InvariantWatch
 from invar_sql.databases import child_environment
+from invar_sql.detours import Detour
 from invar_sql.invariant import Invariant
+from invar_sql.isolation import IsolatedBranch, python_calling
 from invar_sql.masking import HIDDEN
 from invar_sql.problems import Cause
-from invar_sql.reporting import report_of
+from invar_sql.reporting import KIND, report_of
 from invar_sql.running import unreachable
 from invar_sql.urls import DatabaseUrl
 
@@ -34,19 +37,28 @@ def check_around(
 ) -> Report:
     """The command's text is in no message, since it may hold a password."""
     with ExitStack() as stack:
+        branch, environment = None, child_environment(backend.url)
         if on_branch:
             try:
-                backend = type(backend)(stack.enter_context(backend.branch()))
+                branch = stack.enter_context(closing(IsolatedBranch(backend)))
             except QueryFailed as error:
                 return Report.combine([report_of(unreachable(invariants, backend, error), backend.dialect), _NOT_RUN])
+            backend = type(backend)(branch.detour.copy)
+            environment |= branch.variables([context.base, context.root])
         watch = InvariantWatch(invariants, backend, context)
         before = watch.check()
         if not invariants or any(issue.code == Cause.UNREACHABLE for issue in before.issues):
             return Report.combine([before, _NOT_RUN])
-        exit_code = _run(command, backend.url, context)
+        with closing(_Command(command, environment, branch.detour if branch else None, context.base)) as running:
+            exit_code = running.finish(backend.url)
         after = watch.check()
-    notes = ("The command ran on a copy of the database, which has been removed.",) if on_branch else ()
-    return Report.combine([after, Report(issues=(_failure(exit_code),) if exit_code else (), notes=notes)])
+        harm = branch.harm() if branch else ""
+    rest = Report(
+        checks=(Check("database", KIND, Outcome.UNCHECKED, detail=harm),) if harm else (),
+        issues=(_failure(exit_code),) if exit_code else (),
+        notes=("The command ran on a copy of the database, which has been removed.",) if on_branch else (),
+    )
+    return Report.combine([after, rest])
 
 
 def _failure(exit_code: int) -> Issue:
@@ -57,54 +69,41 @@ def _failure(exit_code: int) -> Issue:
     )
 
 
-def _run(command: str, url: DatabaseUrl, context: Context) -> int:
-    started: Future[subprocess.Popen[str]] = Future()
-
-    def start_and_relay() -> None:
-        try:
-            # In a session of its own, so that all that it starts can be stopped before a branch is removed.
-            process = subprocess.Popen(
-                command,
-                shell=True,
-                cwd=context.base,
-                env=child_environment(url),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                errors="backslashreplace",
-                start_new_session=True,
+class _Command:
+    def __init__(self, command: str, environment: dict[str, str], detour: Detour | None, folder: Path) -> None:
+        options: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "backslashreplace"}
+        theirs, self._lifeline = Pipe(duplex=False)
+        with theirs:
+            if sys.platform == "win32":
+                self.process = subprocess.Popen(command, shell=True, cwd=folder, env=environment, **options)
+                return
+            # In a session of its own, so that Ctrl-C reaches only Invar, which ends it before a branch is removed.
+            launcher = [*python_calling("invar_sql.launcher"), str(theirs.fileno())]
+            self.process = subprocess.Popen(
+                launcher, cwd=folder, start_new_session=True, pass_fds=[theirs.fileno()], **options
             )
-        except Exception as error:
-            started.set_exception(error)
-            return
-        started.set_result(process)
-        if process.stdout:
-            _relay(process.stdout, url)
+        with suppress(BrokenPipeError):  # its output says why it ended
+            self._lifeline.send((command, environment, detour))
 
-    # Ctrl-C is raised in the main thread only, so there it could lose a process that had just been started.
-    thread = threading.Thread(target=start_and_relay, daemon=True)
-    try:
-        thread.start()
-        exit_code = started.result().wait()
-    except BaseException:
-        with suppress(TimeoutError):
-            _stop(started.result(_GRACE_SECONDS))
-        raise
-    thread.join(_GRACE_SECONDS)  # something left in the background may keep the pipe open
-    return exit_code
+    def close(self) -> None:
+        """If it still runs, it may tidy up first."""
+        try:
+            if self.process.poll() is None and sys.platform == "win32":
+                self.process.kill()
+            elif self.process.poll() is None:
+                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                    os.killpg(self.process.pid, signal.SIGTERM)
+                    self.process.wait(_GRACE_SECONDS)
+        finally:
+            self._lifeline.close()
+            self.process.wait()
 
-
-def _stop(process: subprocess.Popen[str]) -> None:
-    if sys.platform == "win32":
-        process.kill()
-        return
-    try:
-        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, signal.SIGTERM)
-            process.wait(_GRACE_SECONDS)
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    def finish(self, url: DatabaseUrl) -> int:
+        relay = threading.Thread(target=_relay, args=(self.process.stdout, url), daemon=True)
+        relay.start()
+        exit_code: int = self.process.wait()
+        relay.join(_GRACE_SECONDS)  # something left in the background may keep the pipe open
+        return exit_code
 
 
 def _relay(output: IO[str], url: DatabaseUrl) -> None:
