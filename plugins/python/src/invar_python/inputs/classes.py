@@ -308,7 +308,8 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
         )
     except (Unsupported, ValueError) as refusal:
         raise Unsupported(f"{describe(cls)}, whose constructor takes {refusal}") from None
-    record = Record(fields, factory=cls, is_transparent=_is_transparent(cls, constructor), is_wrapper=is_wrapper(cls))
+    is_transparent = _is_transparent(cls, constructor) and not strategies  # which leave values out, so prove nothing
+    record = Record(fields, factory=cls, is_transparent=is_transparent, is_wrapper=is_wrapper(cls))
     if not inspect.unwrap(constructor).__code__.co_filename.startswith("<"):
         record = narrowed_by_checks(record, constructor, {each.name: (each.name,) for each in fields})
     elif hook := getattr(cls, "__post_init__", None):
