@@ -93,7 +93,8 @@ def test_the_guard_gives_the_verdicts_of_a_local_run_and_keeps_counterexamples(s
 def test_verdicts_are_the_same_when_a_worker_is_killed_half_way(sandbox, own_cluster, tmp_path_factory):
     sign = tmp_path_factory.mktemp("sign") / "reached"
     stall = 'import os, time\nif "SIGN" in os.environ:\n    open(os.environ["SIGN"], "w")\n    time.sleep(600)\n'
-    sandbox.write({"invar.toml": f"{SETTINGS}timeout_import = 600\n", "core/prices.py": stall + PRICES})
+    settings = f'{SETTINGS}timeout_import = 600\nallow_effects = ["files"]'
+    sandbox.write({"invar.toml": settings, "core/prices.py": stall + PRICES})
     victim = own_cluster.add_worker(threads=2, SIGN=str(sign))
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(sandbox.invar, "guard", "--json", "--no-cache", *own_cluster.flags)

@@ -35,7 +35,9 @@ if TYPE_CHECKING:
     from invar_core.annotations import read_annotations, read_signature
     from invar_core.cache import Cache, digest
     from invar_core.confinement.access import UNWATCHED, Access, AccessKind
+    from invar_core.confinement.decoding import resolved_path
     from invar_core.confinement.inheritance import drop_privileges, seal_descriptors
+    from invar_core.confinement.landlock import restrict_with_landlock
     from invar_core.confinement.seccomp import can_supervise
     from invar_core.confinement.supervisor import supervise
     from invar_core.context import Context
@@ -56,7 +58,7 @@ if TYPE_CHECKING:
     from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
     from invar_core.workers.lifeline import end_with_host
     from invar_core.workers.pool import LocalPool
-    from invar_core.workers.worker import leave_note, retire_worker
+    from invar_core.workers.worker import confine_worker, leave_note, private_folder, retire_worker
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -65,6 +67,8 @@ else:
             "cache": ["Cache", "digest"],
             "confinement.access": ["UNWATCHED", "Access", "AccessKind"],
             "confinement.inheritance": ["drop_privileges", "seal_descriptors"],
+            "confinement.decoding": ["resolved_path"],
+            "confinement.landlock": ["restrict_with_landlock"],
             "confinement.seccomp": ["can_supervise"],
             "confinement.supervisor": ["supervise"],
             "context": ["Context"],
@@ -85,7 +89,7 @@ else:
             "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],
             "workers.lifeline": ["end_with_host"],
             "workers.pool": ["LocalPool"],
-            "workers.worker": ["leave_note", "retire_worker"],
+            "workers.worker": ["confine_worker", "leave_note", "private_folder", "retire_worker"],
         },
     )
 
@@ -137,6 +141,7 @@ __all__ = [
     "as_invar_error",
     "can_supervise",
     "code_fingerprint",
+    "confine_worker",
     "describe_exception",
     "digest",
     "drop_privileges",
@@ -153,11 +158,14 @@ __all__ = [
     "nearest",
     "parameter",
     "printable",
+    "private_folder",
     "read_annotations",
     "read_signature",
     "read_text",
     "reference_to",
     "resolve",
+    "resolved_path",
+    "restrict_with_landlock",
     "retire_worker",
     "seal_descriptors",
     "stay_to_clean_up",

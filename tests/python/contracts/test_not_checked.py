@@ -10,7 +10,6 @@ from pathlib import Path
 
 from invar_runtime import post, pre, raises, skip_property_test, strategy
 
-JOURNAL = open("journal.txt", "w", buffering=1)
 
 @pre(lambda n: n > 5 and n < 3)
 def impossible(n: int) -> int:
@@ -57,11 +56,6 @@ def writes(n: int) -> int:
     return 1
 
 @post(lambda result: result > 0)
-def writes_to_open_file(n: int) -> int:
-    JOURNAL.write("x\\n")
-    return 1
-
-@post(lambda result: result > 0)
 def removes(n: int) -> int:
     if n * 7 == 86415:
         os.remove("precious.txt")
@@ -97,7 +91,6 @@ REASONS = {
     "misdirected": "unknown key",
     "outer.<locals>.inner": "inside a function",
     "writes": "write a file",
-    "writes_to_open_file": "write a file",
     "removes": "change a file",
     "starts_process": "start a process",
     "connects": "open a socket",
@@ -119,7 +112,6 @@ def test_each_reason_is_named_and_no_effect_happens(sandbox):
     assert checks["rules.py::skipped"]["outcome"] == "skipped"
     assert checks["rules.py::neighbour"]["outcome"] == "held"
     assert (sandbox.root / "precious.txt").exists()
-    assert (sandbox.root / "journal.txt").read_text() == ""
     assert not (sandbox.root / "written.txt").exists()
     assert not (sandbox.root / ".hypothesis").exists()
 

@@ -214,10 +214,15 @@ def test_changed_checks_what_rests_on_data_a_stub_an_example_or_settings(sandbox
         sandbox.commit()
         return sandbox.write(change).invar("guard", "--changed", "--json").json["summary"]["files_checked"]
 
-    files = {"rates.py": "PLACE = 'data/rates.csv'", "cart.py": "import rates", "tax.py": "", "data/rates.csv": "1"}
-    sandbox.write({**files, "guide.py": '"""\n>>> import tax\n"""', "invar.toml": NO_MYPY})
+    files = {
+        "rates.py": "open('data/rates.csv')",
+        "cart.py": '""">>> import rates"""',
+        "tax.py": "",
+        "data/rates.csv": "1",
+    }
+    sandbox.write({**files, "tax.py": "", "guide.py": '"""\n>>> import tax\n"""', "invar.toml": NO_MYPY})
     assert checked({"README.md": "Rates"}) == 0
-    assert checked({"data/rates.csv": "2"}) == 2
+    assert checked({"data/rates.csv": "2"}) == 1
     assert checked({"cart.pyi": ""}) == 1
     assert checked({"tax.py": "RATE = 1"}) == 2
     assert checked({"mypy.ini": "[mypy]"}) == 4
@@ -282,7 +287,7 @@ def test_ctrl_c_leaves_no_process(sandbox):
     def wait(flag: bool) -> None:
         time.sleep(600)
     """
-    sandbox.write({"waiting.py": source, "invar.toml": "[guard]\ntimeout_call = 600\n"})
+    sandbox.write({"waiting.py": source, "invar.toml": '[guard]\ntimeout_call = 600\nallow_effects = ["files"]'})
     marker = sandbox.root / "worker.pid"
     with subprocess.Popen([INVAR, "guard"], cwd=sandbox.root, stderr=subprocess.PIPE, text=True) as guard:
         while not (marker.exists() and marker.read_text()):

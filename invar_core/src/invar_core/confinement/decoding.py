@@ -46,7 +46,9 @@ class StoppedCall:
             elif call.name.startswith("mkdir") and os.path.lexists(path):  # it will fail, as `exist_ok` expects
                 yield Access(AccessKind.LOOK, os.path.normpath(path), call.name)
             else:
-                yield Access(kind, resolved(path, follows_link=argument.follows_link and not keeps_link), call.name)
+                yield Access(
+                    kind, resolved_path(path, follows_link=argument.follows_link and not keeps_link), call.name
+                )
 
     def _path(self, argument: PathArgument) -> str:
         address = 0 if argument.name is None else self._arguments[argument.name]
@@ -120,7 +122,7 @@ class StoppedCall:
             os.close(memory)
 
 
-def resolved(path: str, *, follows_link: bool) -> str:
+def resolved_path(path: str, *, follows_link: bool) -> str:
     """The file that a call would change. One that does not follow links changes a link itself."""
     folder, name = os.path.split(path.rstrip(os.sep) or path)
     if follows_link or name in (os.curdir, os.pardir):

@@ -12,6 +12,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from multiprocessing.connection import wait
+from pathlib import Path
+from shutil import rmtree
+from tempfile import gettempdir
 from typing import Any
 
 from invar_core.context import Context
@@ -34,7 +37,8 @@ class _Worker:
         self.connection, theirs = processes.Pipe()
         their_lifeline, self.lifeline = new_lifeline(processes)
         memory_mb = context.kernel.settings.host.worker_memory_mb
-        arguments = (theirs, their_lifeline, memory, str(context.root), dict(os.environ), memory_mb)
+        self.folder = Path(gettempdir(), f"invar-{os.urandom(6).hex()}")
+        arguments = (theirs, their_lifeline, memory, str(context.root), dict(os.environ), memory_mb, str(self.folder))
         self.process = processes.Process(target=serve, args=arguments)
         self.process.start()
         theirs.close()
@@ -81,6 +85,7 @@ class _Worker:
         self.process.join()
         self.process.close()
         self.connection.close()
+        rmtree(self.folder, ignore_errors=True)
 
 
 class LocalPool:

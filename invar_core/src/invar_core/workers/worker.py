@@ -18,6 +18,8 @@ from invar_core.workers.guardian import fork_guardian
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
+    from invar_core.confinement.access import Policy
+
 NOTE_BYTES = 2**16
 _HEADER = struct.Struct("dI")
 
@@ -46,7 +48,8 @@ class Noticeboard:
 
 _board: Noticeboard | None = None
 _is_retiring = False
-_serving_id = 0
+_folder = ""
+_connection = _serving_id = 0
 _now = time.monotonic
 
 
@@ -69,15 +72,39 @@ def carry_on_from(parent: int) -> None:
         _serving_id = os.getpid()
 
 
+def private_folder() -> str:
+    """A temporary folder for this worker alone, which is removed however the worker ends. Empty outside a worker."""
+    if _folder:
+        os.makedirs(_folder, mode=0o700, exist_ok=True)  # noqa: PTH103
+    return _folder
+
+
+def confine_worker(policy: Policy | None) -> bool:
+    """Seal the descriptors that this worker inherited, and `supervise` it for good. True if `policy` is enforced."""
+    from invar_core.confinement.inheritance import seal_descriptors
+    from invar_core.confinement.supervisor import supervise
+
+    if not _serving_id:
+        return False
+    sealed = seal_descriptors(keep={_connection})
+    return policy is not None and supervise(policy, sealed=sealed)
+
+
 def serve(
-    connection: Connection, lifeline: Connection, memory: Any, root: str, environment: dict[str, str], memory_mb: int
+    connection: Connection,
+    lifeline: Connection,
+    memory: Any,
+    root: str,
+    environment: dict[str, str],
+    memory_mb: int,
+    folder: str,
 ) -> None:
-    global _board, _is_retiring, _serving_id
+    global _board, _is_retiring, _folder, _connection, _serving_id
     _board, _is_retiring = Noticeboard(memory), False
     _detach(root, environment)
     fork_guardian(lifeline)
     _limit_memory(memory_mb)
-    _serving_id = os.getpid()
+    _folder, _connection, _serving_id = folder, connection.fileno(), os.getpid()
     with suppress(EOFError, OSError):
         while not _is_retiring:
             address, payload = json.loads(connection.recv_bytes())

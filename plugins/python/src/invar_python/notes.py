@@ -3,5 +3,10 @@
 IMPORTING = "importing"
 CALL_NOTE = "call "
 """How a note starts while a contracted function is being called."""
-VARIABLE = "\0"
-"""How an environment variable starts among the paths that a job has read, since no path does."""
+EVERY_VARIABLE = "="
+"""Stands for the whole environment among the variables that a job has read, since no name holds that sign."""
+
+
+def is_findings(value: object) -> bool:
+    """Whether `findings` made it."""
+    return isinstance(value, dict) and {"report", "read", "repeatable"} <= value.keys()

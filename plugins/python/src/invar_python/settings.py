@@ -63,6 +63,8 @@ class GuardSettings:
     rule_options: dict[str, dict[str, Any]] = field(factory=dict, hash=False)
 
     verify_shell: bool = False
+    allow_effects: tuple[Literal["files", "network", "processes", "native"], ...] = ()
+    kernel_confinement: bool = True
     skip_verifiers: tuple[str, ...] = ()
     max_examples: int = field(default=100, validator=validators.ge(1))
     max_paths: int = field(default=60, validator=validators.ge(1))

@@ -44,8 +44,17 @@ class GuardRun:
     def module_address(self, file: SourceFile) -> dict[str, Any]:
         """The data that `load_module` needs in a worker."""
         roots = list(dict.fromkeys([file.import_root, *self.project.import_roots]))
-        seconds = self.project.settings.timeout_import
-        return {"path": file.path, "module": file.module, "roots": roots, "seconds": seconds, "set": self._environment}
+        settings = self.project.settings
+        return {
+            "path": file.path,
+            "module": file.module,
+            "roots": roots,
+            "seconds": settings.timeout_import,
+            "set": self._environment,
+            "writable": [self._kept_in] if self._kept_in else [],
+            "allowed": list(settings.allow_effects),
+            "uses_kernel": settings.kernel_confinement,
+        }
 
     def search_job(self, run: str, file: SourceFile, function: Function, **extra: Any) -> Job:
         """A job about one function. Its payload, which also holds `extra`, is what `subject_of` takes."""
@@ -71,7 +80,7 @@ class GuardRun:
         return {
             "searchers": {each.name: reference_to(each.search) for each in searchers},
             "libraries": {name: each.reader for name, each in context.collect("invar_contract_libraries").items()},
-            "kept_in": f"{context.kernel.settings.host.cache_dir}/counterexamples" if self.use_cache else None,
+            "kept_in": self._kept_in,
             "budget": {
                 "seed": self.seed,
                 "examples": settings.max_examples * factor,
@@ -81,6 +90,10 @@ class GuardRun:
                 "solving_seconds": min(settings.timeout_crosshair, settings.timeout_crosshair_per_condition * factor),
             },
         }
+
+    @property
+    def _kept_in(self) -> str | None:
+        return f"{self.project.context.kernel.settings.host.cache_dir}/counterexamples" if self.use_cache else None
 
     @cached_property
     def _environment(self) -> dict[str, str]:

@@ -14,6 +14,7 @@ from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.readers import Breach, breach_of, extras
 from invar_python.contracts.target import Target
 from invar_python.harness.ownership import project_path
+from invar_python.harness.policy import Effect
 from invar_python.harness.search import Example, Search
 from invar_python.harness.trials import Trial, Verdict
 from invar_python.inputs.recipes import is_ordinary
@@ -94,12 +95,12 @@ def forbidden_effect(target: Target, search: Search, place: Location) -> Issue |
     """A call that the guard stopped is a counterexample, if a contract rules its effect out."""
     if (stopped := search.examples.get(Verdict.STOPPED)) is None:
         return None
-    effect, culprits = cast("tuple[str, frozenset[int]]", stopped.trial.kind)
+    effect, culprits = cast("tuple[Effect, frozenset[int]]", stopped.trial.kind)
     if id(getattr(target.contracts.function, "__code__", None)) not in culprits:
         return None  # an argument's constructor did it, or a predicate
-    if source := next(filter(None, (forbids(target.outer, effect) for forbids in extras("forbids"))), ""):
+    if source := next(filter(None, (forbids(target.outer, effect.action) for forbids in extras("forbids"))), ""):
         call = call_source(target, search.shape, stopped.recipe)
-        message = f"{_cut(call)} tried to {effect}, which {source} does not allow"
+        message = f"{_cut(call)} tried to {effect.action}, which {source} does not allow"
         subject = f"{place.file}::{target.name}"
         return Issue("undeclared_effect", Severity.BLOCK, subject, message, place, {"call": call}, (_DECLARE_EFFECT,))
     return None

@@ -124,8 +124,7 @@ def _run(docstring: str, names: dict[str, Any], on_event: Any) -> None:
     with suppress(OutOfTime), SANDBOX.prepared(), time_limit(_SECONDS):
         for match in _EXAMPLE.finditer(docstring):
             source = dedent(re.sub(r"\n[ \t]*\.\.\.", "\n", match[1]))
-            # An event loop opens sockets of its own.
-            SANDBOX.is_closed = "asyncio" not in source
+            SANDBOX.is_closed = True
             sys.setprofile(on_event)
             try:
                 exec(_compiled(source), names)
@@ -136,4 +135,5 @@ def _run(docstring: str, names: dict[str, Any], on_event: Any) -> None:
             finally:
                 sys.setprofile(None)
                 SANDBOX.is_closed = False
+    SANDBOX.forget_attempt()  # the doctest's own check reports it
     leave_note("")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from invar_python.harness.isolation import isolated
+from invar_python.harness.journal import Entry
 from invar_python.harness.loading import load_module
 from invar_python.harness.sandbox import SANDBOX
 from invar_python.harness.watchdog import OutOfTime, time_limit
@@ -37,9 +38,10 @@ def failing(payload: dict[str, Any], examples: list[str]) -> list[int]:
     """The indexes of the examples that do not pass every time."""
     failed: list[int] = isolated(lambda: _run(payload, examples))
     # A copy of this process orders sets as this one does, so only new interpreters show what depends on that.
-    sources = (Path(each) for each in [*SANDBOX.files_read] if each.endswith(".py"))
+    sources = (Path(each) for each in [*SANDBOX.inputs(Entry.READ)] if each.endswith(".py"))
     if not failed and any(each.is_file() and _MAY_VARY.search(each.read_bytes()) for each in sources):
-        return next(filter(None, (_run_afresh(payload, examples, seed) for seed in _HASH_SEEDS)), [])
+        with SANDBOX.lifted():
+            return next(filter(None, (_run_afresh(payload, examples, seed) for seed in _HASH_SEEDS)), [])
     return failed
 
 

@@ -1,47 +1,80 @@
-"""What `--changed` must check besides the importers of a change: a verdict also rests on stubs, data and settings."""
+"""What `--changed` must check besides the importers of a change.
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+Only running code shows which data it reads and which modules it imports by a computed name. So the other files' tasks
+are answered too, from the cache where possible. A file is left out only if each of its results either passed without
+touching a change, or rests on nothing but files that are as they were committed.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
-from invar_python.project import Project
+from attrs import evolve
+
+from invar_core import Outcome, Report
+from invar_python.guard.inputs import Inputs, is_outside
+from invar_python.guard.runner import TaskRunner, unit_of
 from invar_python.static.git import changed_paths, unignored_paths
+from invar_python.tasks import GuardRun, Task
 
 _VERIFIERS_SETTINGS = {
     *("mypy.ini", ".mypy.ini", "setup.cfg", "tox.ini"),
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
 }
-_PATH_PART = re.compile(r"""["'/]([\w. -]+)(?=["'/])""")
-_IMPORTING_LINE = re.compile(r"^\s*(?:>>>|\.\.\.) .*\bimport\b.*|import_module\(.*", re.MULTILINE)
+
+_Plan = Callable[[GuardRun], Iterable[tuple[str, Task]]]
 
 
-def also_affected(project: Project, paths: Sequence[Path]) -> set[str]:
-    """The files under `paths` that are not selected yet. It errs towards checking more."""
-    root = project.context.root
-    edited = changed_paths(root, unignored_paths(root))
-    affected = project.with_importers(_dependants(project, edited)) if edited else set()
-    affected -= {file.path for file in project.selected}
-    return {each for each in affected & project.files.keys() if any(map((root / each).is_relative_to, paths or [root]))}
-
-
-def _dependants(project: Project, edited: set[str]) -> Iterator[str]:
-    stubbed = {path.removesuffix("i") for path in edited if path.endswith(".pyi")}
+def also_affected(run: GuardRun, paths: Sequence[Path], plan: _Plan, workers: int | None) -> set[str]:
+    """The files under `paths` that are not selected yet. `plan` gives a run's tasks, each with its layer."""
+    project, root = run.project, run.project.context.root
+    others = project.files.keys() - {file.path for file in project.selected}
+    others = {path for path in others if any(map((root / path).is_relative_to, paths or [root]))}
+    changes = _Changes(root)
+    stubbed = {path.removesuffix("i") for path in changes.edited if path.endswith(".pyi")}
     # The import graph does not know who imports a stub that has no module beside it.
-    if edited & _VERIFIERS_SETTINGS or stubbed - project.files.keys():
-        yield from project.files
-        return
-    yield from stubbed
-    data = [PurePosixPath(path) for path in edited if not path.endswith((".py", ".pyi"))]
-    data_names = {name for path in data for name in (path.name, path.parent.name) if name}
-    modules = _module_names(project.with_importers(path for path in edited if path.endswith(".py")))
-    for path in project.files:
-        with suppress(OSError):
-            source = (project.context.root / path).read_text(encoding="utf-8", errors="replace")
-            imported = {word for line in _IMPORTING_LINE.findall(source) for word in re.findall(r"\w+", line)}
-            if modules & imported or (data_names and data_names.intersection(_PATH_PART.findall(source))):
-                yield path
+    if changes.edited & _VERIFIERS_SETTINGS or stubbed - project.files.keys():
+        return others
+    affected = project.with_importers(stubbed) & others
+    rest = evolve(
+        run, project=evolve(project, selected=tuple(project.files[path] for path in sorted(others - affected)))
+    )
+    return affected | set(_affected_when_run(rest, plan, changes, workers))
 
 
-def _module_names(paths: Iterable[str]) -> set[str]:
-    return {PurePosixPath(path.removesuffix("/__init__.py")).stem for path in paths}
+def _affected_when_run(run: GuardRun, plan: _Plan, changes: "_Changes", workers: int | None) -> Iterator[str]:
+    with ExitStack() as cleanup:
+        runner = TaskRunner(run, workers, cleanup)
+        tasks = [(layer, task) for layer, task in plan(run) if task.job.group in run.project.files]
+        if not changes.edited:  # only what git does not see can have changed, and only since an earlier run
+            tasks = [(layer, task) for layer, task in tasks if runner.has_run_before(layer, task)]
+        for layer, task in tasks:
+            runner.add(layer, [task])
+        runner.finish()
+    for layer, task in tasks:
+        report, inputs = runner.outcomes[unit_of(layer, task)]
+        if inputs is None or changes.touch(inputs) or not (_has_passed(report) or changes.vouch_for(inputs)):
+            yield task.job.group
+
+
+def _has_passed(report: Report) -> bool:
+    return all(check.outcome in (Outcome.HELD, Outcome.SKIPPED) for check in report.checks)
+
+
+class _Changes:
+    def __init__(self, root: Path) -> None:
+        self._root, self._known = root, unignored_paths(root)
+        self.edited = changed_paths(root, self._known)
+        self._folders = {str(folder) for path in self.edited for folder in PurePosixPath(path).parents}
+
+    def touch(self, inputs: Inputs) -> bool:
+        return not (self.edited.isdisjoint(inputs.paths) and self._folders.isdisjoint(inputs.read))
+
+    def vouch_for(self, inputs: Inputs) -> bool:
+        """Whether git would have shown a change to any of them."""
+        return not inputs.variables and all(map(self._is_committed, inputs.paths))
+
+    def _is_committed(self, path: str) -> bool:
+        place = self._root / path
+        is_tracked = path in self._known and not place.is_symlink()
+        return is_tracked or not (is_outside(path) or path in self._folders or place.exists())

@@ -47,10 +47,9 @@ def _guarded(request: GuardRequest, context: Context) -> tuple[Report, Scan, Gua
     for given, path in zip(request.path, paths, strict=True):
         if not path.exists():
             raise UsageError(f"{given} does not exist.", "Give a Python file or a folder.", code="bad_path")
-    use_cache = not request.no_cache
     accepted = read_baseline(context.root)
     scan = _scanned(request, context, paths)
-    run = GuardRun(project=scan.project, seed=request.seed, deep=request.deep, use_cache=use_cache)
+    run = _run_of(request, scan)
     if not scan.project.selected and request.base is None:
         nothing = _nothing_selected(request, has_files=bool(scan.project.files))
         return Report.combine([nothing, check_rules(scan, category=None)]), scan, run
@@ -72,12 +71,19 @@ def _guarded(request: GuardRequest, context: Context) -> tuple[Report, Scan, Gua
     return layers.division.conclude(own, layers.seconds, results.to_dict()), scan, run
 
 
+def _run_of(request: GuardRequest, scan: Scan) -> GuardRun:
+    return GuardRun(project=scan.project, seed=request.seed, deep=request.deep, use_cache=not request.no_cache)
+
+
 def _scanned(request: GuardRequest, context: Context, paths: list[Path]) -> Scan:
     scanned = partial(
         scan_project, context, suggest=request.suggest, use_cache=not request.no_cache, workers=request.jobs
     )
     scan = scanned(paths, changed=request.changed)
-    if not (request.changed and not request.skipped_by and (more := also_affected(scan.project, paths))):
+    if not request.changed or request.skipped_by:
+        return scan
+    run = _run_of(request, scan)
+    if not (more := also_affected(run, paths, lambda rest: Layers(request, scan, rest).tasks(), request.jobs)):
         return scan
     files = [context.root / each for each in (*more, *(file.path for file in scan.project.selected))]
     return evolve(scanned(files), gaps=scan.gaps, notes=scan.notes)

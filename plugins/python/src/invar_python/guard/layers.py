@@ -38,6 +38,10 @@ class Layers:
         self.has_rules = RULES in self.division.own
         self.seconds: dict[str, float] = {}
 
+    def tasks(self) -> list[tuple[str, Task]]:
+        """Those of every shard, each with its layer."""
+        return [(layer, task) for layer, plan in self._plans.items() for task in plan if isinstance(task, Task)]
+
     def run(self, paths: tuple[str, ...]) -> dict[str, Report]:
         plans = {layer: [each for each in plan if self._is_own(layer, each)] for layer, plan in self._plans.items()}
         contracts = plans.pop(CONTRACTS)
@@ -82,9 +86,7 @@ class Layers:
 
     def _divided(self) -> Division:
         project = self._run.project
-        tasks = {
-            unit_of(layer, each): each for layer, plan in self._plans.items() for each in plan if isinstance(each, Task)
-        }
+        tasks = {unit_of(layer, task): task for layer, task in self.tasks()}
         if not project.context.shard:
             return Division(project.context, PART, tasks, [RULES])
         if self._wants_inputs:

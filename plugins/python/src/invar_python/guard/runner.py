@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
@@ -20,17 +20,20 @@ from invar_core import (
     digest,
     environment_fingerprint,
 )
-from invar_python.notes import IMPORTING, VARIABLE
+from invar_python.guard.inputs import Inputs, State, is_outside
+from invar_python.notes import IMPORTING, is_findings
 from invar_python.tasks import GuardRun, Task
 
 _FOUNDATIONS = ("invar_core", "invar_python", "invar_runtime")
 # A task's data can be bulky, and most runs do not want it, so it has a cache slot of its own.
 _DATA = " data"
-_BY_PRODUCTS = ("__pycache__", ".invar")
 
 
 class TaskRunner:
-    """Reports are kept by layer. No worker starts unless some task misses the cache."""
+    """Reports are kept by layer. No worker starts unless some task misses the cache.
+
+    `outcomes` has each unit's report, with what it rested on if that is known.
+    """
 
     def __init__(self, run: GuardRun, workers: int | None, cleanup: ExitStack) -> None:
         self._context = run.project.context
@@ -39,11 +42,13 @@ class TaskRunner:
         self._cleanup = cleanup
         self._executor: Executor | None = None
         self._running: dict[Job, tuple[str, Task, str]] = {}
-        self._file_digests: dict[str, str] = {path: file.digest for path, file in run.project.files.items()}
-        self._surroundings = digest(environment_fingerprint(), repr(run.project.settings))
+        self._state = State(self._context.root, {path: file.digest for path, file in run.project.files.items()})
+        # The C library reads the time zone unseen.
+        self._surroundings = digest(environment_fingerprint(), repr(run.project.settings), os.environ.get("TZ", ""))
         self._code: dict[str, str] = {}
         self.reports: dict[str, list[Report]] = {}
         self.data: dict[str, dict[str, Any]] = {}
+        self.outcomes: dict[str, tuple[Report, Inputs | None]] = {}
         self.seconds: dict[str, float] = {}
 
     def add(self, layer: str, planned: Iterable[Task | Report], *, wants_data: bool = False) -> None:
@@ -61,6 +66,7 @@ class TaskRunner:
             if entry and bulk is not None:
                 report = Report.from_dict(entry["report"])
                 reports.append(evolve(report, checks=tuple(evolve(check, cached=True) for check in report.checks)))
+                self.outcomes[slot] = report, Inputs.of(entry["inputs"])
                 if wants_data:
                     self.data[layer][task.name] = bulk.get("data")
             else:
@@ -78,12 +84,15 @@ class TaskRunner:
                 self._submit(outcome, layer, task, key)
                 continue
             self.reports[layer].append(outcome)
-            if result.end == JobEnd.DONE and _is_findings(result.value):
-                data = result.value.get("data")
+            self.outcomes[unit] = outcome, None
+            if result.end == JobEnd.DONE and is_findings(result.value):
+                data, inputs = result.value.get("data"), Inputs.of(result.value)
+                if result.value.get("are_inputs_named", True):
+                    self.outcomes[unit] = outcome, inputs
                 if layer in self.data:
                     self.data[layer][task.name] = data
-                if result.value["repeatable"] and not (result.is_foreign or _read_remote_variables(result)):
-                    self._store(unit, key, outcome, result.value["read"], data)
+                if result.value["repeatable"] and not (result.is_foreign or _read_remote_state(result, inputs)):
+                    self._store(unit, key, outcome, inputs, data)
             done += 1
             self._context.progress(done, done + len(self._running), task.name)
 
@@ -92,6 +101,10 @@ class TaskRunner:
         self.add(layer, planned, wants_data=True)
         self.finish()
         return Report.combine(self.reports.pop(layer)), self.data.pop(layer)
+
+    def has_run_before(self, layer: str, task: Task) -> bool:
+        """Whether the cache has a result for this very task, even one whose inputs have changed."""
+        return self._cache.get(unit_of(layer, task), self._key(task)) is not None
 
     def _submit(self, job: Job, layer: str, task: Task, key: str) -> None:
         if self._executor is None:
@@ -106,53 +119,28 @@ class TaskRunner:
 
     def _current(self, slot: str, key: str) -> Any:
         entry = self._cache.get(slot, key)
-        return entry if entry and all(self._digest(path) == known for path, known in entry["read"].items()) else None
+        return entry if entry and self._state.matches(entry["inputs"]) else None
 
-    def _store(self, slot: str, key: str, report: Report, read: list[str], data: Any) -> None:
-        # A file that was saved during the run may have been checked in either state.
-        if all(self._digest(path) == self._digest_on_disk(path) for path in read):
-            digests = {path: self._digest(path) for path in read}
-            self._cache.put(slot, key, {"report": report.to_dict(), "read": digests, "has_data": data is not None})
+    def _store(self, slot: str, key: str, report: Report, inputs: Inputs, data: Any) -> None:
+        if self._state.is_settled(inputs):
+            snapshot = self._state.snapshot(inputs)
+            self._cache.put(slot, key, {"report": report.to_dict(), "inputs": snapshot, "has_data": data is not None})
             if data is not None:
-                self._cache.put(slot + _DATA, key, {"read": digests, "data": data})
-
-    def _digest(self, path: str) -> str:
-        if path not in self._file_digests:
-            self._file_digests[path] = self._digest_on_disk(path)
-        return self._file_digests[path]
-
-    def _digest_on_disk(self, path: str) -> str:
-        """A folder's is that of the names in it."""
-        if path.startswith(VARIABLE):
-            return digest(repr(os.environ.get(path.removeprefix(VARIABLE))))
-        place = self._context.root / path
-        try:
-            if place.is_dir():
-                return digest("folder", *sorted(each.name for each in place.iterdir() if each.name not in _BY_PRODUCTS))
-            return digest(place.read_bytes()) if place.is_file() else ""
-        except (OSError, ValueError):
-            return ""
-
-    def _files_among(self, read: list[str]) -> Iterator[str]:
-        """Those in the project. A folder stands for the files in it."""
-        for path in (each for each in read if not each.startswith(("../", VARIABLE))):
-            if (place := self._context.root / path).is_dir():
-                yield from (self._context.relative(each) for each in sorted(place.iterdir()) if each.is_file())
-            else:
-                yield path
+                self._cache.put(slot + _DATA, key, {"inputs": snapshot, "data": data})
 
     def _unless_misled(self, result: JobResult) -> JobResult:
         """Findings from a copy of the project do not count if they rest on a file that is otherwise here."""
-        if result.files_given is None or not _is_findings(result.value):
+        if result.files_given is None or not is_findings(result.value):
             return result
-        for path in self._files_among(result.value["read"]):
-            if path not in result.job.carries and result.files_given.get(path, "") != self._digest(path):
+        for path in self._state.files_among(Inputs.of(result.value)):
+            given = result.files_given.get(path, "")
+            if path not in result.job.carries and given != self._state.content(path, is_exact=True):
                 cause = "was not sent to the worker" if path not in result.files_given else "changed during the run"
                 return evolve(result, end=JobEnd.DIED, value=None, note="", error=f"it reads {path}, which {cause}")
         return result
 
     def _conclude(self, task: Task, result: JobResult) -> Report | Job:
-        if result.end == JobEnd.DONE and not _is_findings(result.value):
+        if result.end == JobEnd.DONE and not is_findings(result.value):
             result = evolve(result, end=JobEnd.RAISED, error="its job did not return findings(...)")
         outcome: Report | Job | None
         if result.end == JobEnd.DONE:
@@ -178,12 +166,8 @@ def unit_of(layer: str, task: Task) -> str:
     return f"{layer} {task.name}"
 
 
-def _is_findings(value: Any) -> bool:
-    return isinstance(value, dict) and {"report", "read", "repeatable"} <= value.keys()
-
-
-def _read_remote_variables(result: JobResult) -> bool:
-    return result.files_given is not None and any(each.startswith(VARIABLE) for each in result.value["read"])
+def _read_remote_state(result: JobResult, inputs: Inputs) -> bool:
+    return result.files_given is not None and bool(inputs.variables or any(map(is_outside, inputs.read)))
 
 
 def _why_unchecked(result: JobResult) -> str:

@@ -1,9 +1,7 @@
 """Running users' code outside a search, yet within its limits: no side effects, and only so long."""
 
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from invar_core import leave_note
 from invar_python.harness.sandbox import SANDBOX, SideEffect
@@ -20,12 +18,12 @@ class Confinement:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with SANDBOX.prepared(), self._watchdog.ticking(), _event_loops_allowed():
+        with SANDBOX.prepared(), self._watchdog.ticking():
             yield
 
     def run(self, work: Callable[[], Trial], seconds: float, note: str) -> Trial:
         """What `work` returns, unless it was `STOPPED` or `EXHAUSTED`. If the worker is lost, the host gets `note`."""
-        SANDBOX.attempted = ""
+        SANDBOX.forget_attempt()
         leave_note(note, seconds=seconds * _WALL_FACTOR + _UNRESPONSIVE_SECONDS)
         try:
             try:
@@ -40,25 +38,7 @@ class Confinement:
         finally:
             SANDBOX.is_closed = False
         leave_note("")
-        if SANDBOX.attempted:
-            return Trial(Verdict.STOPPED, (SANDBOX.attempted,))
+        if effect := SANDBOX.attempted:
+            SANDBOX.forget_attempt()
+            return Trial(Verdict.STOPPED, (effect,))
         return Trial(Verdict.EXHAUSTED) if self._watchdog.has_fired else trial
-
-
-@contextmanager
-def _event_loops_allowed() -> Iterator[None]:
-    """`asyncio.run` makes a pair of sockets, which reach only each other."""
-    make_pair = socket.socketpair
-
-    def socketpair(*arguments: Any) -> Any:
-        was_closed, SANDBOX.is_closed = SANDBOX.is_closed, False
-        try:
-            return make_pair(*arguments)
-        finally:
-            SANDBOX.is_closed = was_closed
-
-    socket.socketpair = socketpair  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        socket.socketpair = make_pair

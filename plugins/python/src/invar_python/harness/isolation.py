@@ -1,5 +1,6 @@
 """Running work in a copy of this worker, so that the state it leaves behind reaches no other check."""
 
+import ctypes
 import json
 import os
 import select
@@ -12,9 +13,13 @@ from contextlib import suppress
 from typing import Any
 
 from invar_core import describe_exception, retire_worker
+from invar_python.harness.sandbox import SANDBOX
+from invar_python.notes import is_findings
 
 _PR_SET_PDEATHSIG = 1
 _exit = os._exit  # the sandbox replaces it
+if sys.platform == "linux":
+    _prctl = ctypes.CDLL(None).prctl  # the sandbox may stop a later look-up
 
 
 class CopyFailed(Exception):
@@ -28,7 +33,7 @@ class CopyFailed(Exception):
 def isolated(work: Callable[[], Any]) -> Any:
     """The JSON data that `work` returns. If it ends its process, this one ends alike, for the host to see."""
     try:
-        return run_in_copy(work)
+        value = run_in_copy(work)
     except CopyFailed as failure:
         if failure.status is None:
             raise
@@ -37,6 +42,9 @@ def isolated(work: Callable[[], Any]) -> Any:
                 signal.signal(-failure.status, signal.SIG_DFL)
             os.kill(os.getpid(), -failure.status)
         os._exit(failure.status % 256)
+    if can_copy() and is_findings(value):
+        SANDBOX.skip_recorded()  # those findings have what the copy read, and the next job's need not
+    return value
 
 
 def can_copy() -> bool:
@@ -48,6 +56,7 @@ def run_in_copy(work: Callable[[], Any], seconds: float | None = None) -> Any:
     if not can_copy():
         retire_worker()
         return work()
+    SANDBOX.catch_up()
     reader, writer = os.pipe()
     child = os.fork()
     if child == 0:
@@ -73,9 +82,7 @@ def run_in_copy(work: Callable[[], Any], seconds: float | None = None) -> Any:
 def _work_and_exit(work: Callable[[], Any], writer: int) -> None:
     own_id = os.getpid()
     try:
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         try:
             reply = json.dumps([True, work()])
         except BaseException as error:

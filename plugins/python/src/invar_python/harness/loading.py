@@ -8,16 +8,18 @@ from collections.abc import Iterable
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from invar_core import Check, Issue, Report, describe_exception, leave_note
-from invar_python.harness.ownership import is_installed, is_project_file, path_from_root, project_path
-from invar_python.harness.sandbox import SANDBOX
+from invar_core import Check, Issue, Outcome, Report, describe_exception, leave_note
+from invar_python.harness.journal import Entry
+from invar_python.harness.ownership import is_project_file, project_path, spellings
+from invar_python.harness.sandbox import SANDBOX, Protection
 from invar_python.harness.watchdog import OutOfTime, time_limit
-from invar_python.notes import IMPORTING, VARIABLE
+from invar_python.notes import IMPORTING
 
 _IMPORT_BACKSTOP = 6
+_MAX_INPUTS = 20_000
 
 _loaded: dict[str, "ModuleType | ImportFailure"] = {}
 
@@ -25,12 +27,19 @@ _loaded: dict[str, "ModuleType | ImportFailure"] = {}
 class ImportFailure(Exception):
     """The module could not be imported. The text says why, where, and what to do."""
 
+    def __init__(self, message: str, place: str = "") -> None:
+        super().__init__(message)
+        self.place = place
+
 
 def load_module(address: dict[str, Any]) -> ModuleType:
-    """Import the module at `GuardRun.module_address`, once for each worker. Raises `ImportFailure`."""
+    """Import the module at `GuardRun.module_address`, once for each worker. Raises `ImportFailure`.
+
+    The first call confines the worker for good.
+    """
     if not _loaded:
         os.environ.update(address.get("set", {}))
-        _prepare_process(address["roots"])
+        _prepare_process(address)
     if address["path"] not in _loaded:
         _loaded[address["path"]] = _attempt(address)
     outcome = _loaded[address["path"]]
@@ -50,55 +59,69 @@ def findings(
     """What a task's job returns. Findings that may differ next time, as after a time-out, are not `repeatable`.
 
     They are cached until a file in `read` changes, or a file or variable that users' code has read since `load_module`.
-    `data` is JSON for the audit that planned the task.
+    If that code was stopped at a side effect, the checks become unchecked. `data` is JSON for the audit that planned
+    the task.
     """
-    report = Report(checks=tuple(checks), issues=tuple(issues)).to_dict()
-    variables = (VARIABLE + name for name in SANDBOX.variables_read)
-    sources = sorted({*read, *map(path_from_root, SANDBOX.files_read), *variables})
-    return {"report": report, "read": sources, "repeatable": repeatable, "data": data}
+    if effect := SANDBOX.attempted:
+        SANDBOX.forget_attempt()
+        detail = f"it was stopped as it tried to {effect}"
+        checks, issues = [Check(check.subject, check.kind, Outcome.UNCHECKED, detail=detail) for check in checks], ()
+    is_weaker = SANDBOX.protection not in (None, Protection.SECCOMP)
+    notes = (f"Your code was confined by {SANDBOX.protection}, without seccomp.",) if is_weaker else ()
+    opened, probed = SANDBOX.inputs(Entry.READ), SANDBOX.inputs(Entry.PROBED)
+    are_named = not SANDBOX.inputs(Entry.UNNAMED) and len(opened) + len(probed) <= _MAX_INPUTS
+    return {
+        "report": Report(checks=tuple(checks), issues=tuple(issues), notes=notes).to_dict(),
+        "read": sorted({*read, *(name for path in opened for name in spellings(path))}),
+        "probed": sorted(name for path in probed - opened for name in spellings(path)),
+        "variables": sorted(SANDBOX.inputs(Entry.VARIABLE)),
+        "are_inputs_named": are_named,
+        "repeatable": repeatable and are_named,
+        "data": data,
+    }
 
 
-def _prepare_process(roots: list[str]) -> None:
+def _prepare_process(address: dict[str, Any]) -> None:
     os.environ.pop("INVAR_CHECK", None)
     is_project_file("")  # fixes the root before users' code can leave it
     sys.argv = ["invar"]
-    sys.path[:0] = [str(Path(root).resolve()) for root in roots]
+    sys.path[:0] = [str(Path(root).resolve()) for root in address["roots"]]
+    SANDBOX.install(address["writable"], address["allowed"], uses_kernel=address["uses_kernel"])
     importlib.invalidate_caches()
-    library_code = SourceFileLoader.get_code
-
-    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        if not is_project_file(path := os.path.abspath(loader.path)):  # noqa: PTH100
-            if not (is_installed(path) or name.startswith("invar_")):
-                SANDBOX.files_read.add(path)
-            return library_code(loader, name)
-        # Bytecode is trusted by size and second, so it can outlive a quick edit.
-        return compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True, optimize=0)
-
-    SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
-    SANDBOX.install()
 
 
 def _attempt(address: dict[str, Any]) -> ModuleType | ImportFailure:
+    SANDBOX.forget_attempt()
+    outcome = _import_in_time(address)
+    if (effect := SANDBOX.attempted) is None:
+        return outcome
+    SANDBOX.forget_attempt()
+    where = outcome.place if isinstance(outcome, ImportFailure) else ""
+    advice = 'Put that under `if __name__ == "__main__":`, or in a function'
+    return ImportFailure(f"importing {address['path']} was stopped{where} as it tried to {effect}. {advice}")
+
+
+def _import_in_time(address: dict[str, Any]) -> ModuleType | ImportFailure:
     seconds = address["seconds"]
     leave_note(IMPORTING, seconds=seconds * _IMPORT_BACKSTOP)
     try:
         with time_limit(seconds):
             return _import(address["module"], Path(address["path"]).resolve())
     except OutOfTime as error:
-        cause = f"it was still running after {seconds:g} s{_where(error)}"
+        cause, place = f"it was still running after {seconds:g} s", _where(error)
         advice = "Move that work out of the module's top level, or raise timeout_import"
     except SystemExit as error:
-        cause = f"it called sys.exit({error.code!r}){_where(error)}"
+        cause, place = f"it called sys.exit({error.code!r})", _where(error)
         advice = 'Put that under `if __name__ == "__main__":`'
     except ModuleNotFoundError as error:
-        cause = f"{describe_exception(error)}{_where(error)}"
+        cause, place = describe_exception(error), _where(error)
         advice = "Install what it needs in the environment that Invar runs in"
     except BaseException as error:
-        cause = f"{describe_exception(error)}{_where(error)}"
+        cause, place = describe_exception(error), _where(error)
         advice = "Make the module importable"
     finally:
         leave_note("")
-    return ImportFailure(f"importing {address['path']} failed: {cause}. {advice}")
+    return ImportFailure(f"importing {address['path']} failed: {cause}{place}. {advice}", place)
 
 
 def _import(name: str, file: Path) -> ModuleType:

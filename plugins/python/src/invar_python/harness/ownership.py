@@ -1,10 +1,12 @@
-"""Telling the project's files from libraries' files, in a worker."""
+"""Telling the project's files and code from those of libraries, in a worker."""
 
 import os
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import FrameType
 
 _LIBRARY_FOLDERS = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}", f"{os.sep}.invar{os.sep}")
 
@@ -25,11 +27,35 @@ def project_path(path: str) -> str:
     return path.removeprefix(_places()[0]).replace(os.sep, "/")
 
 
-def path_from_root(path: str) -> str:
-    """Also for a path outside the project."""
+def is_standard_library(path: str) -> bool:
+    return path.startswith(sys.base_prefix) and not any(folder in path for folder in _LIBRARY_FOLDERS)
+
+
+def spellings(path: str) -> Iterator[str]:
+    """How the cache names a file. One beside the project gets both names, since the code may have used either."""
+    root = _places()[0]
+    if not (path + os.sep).startswith(root):
+        yield path
     with suppress(ValueError):  # on another drive
-        path = os.path.relpath(path, _places()[0])
-    return path.replace(os.sep, "/")
+        if (path + os.sep).startswith(root) or Path(os.path.commonpath([path, root])).name:
+            yield os.path.relpath(path, root).replace(os.sep, "/")
+
+
+def callers(frame: FrameType | None = None) -> Iterator[FrameType]:
+    """The stack from `frame`, or from here, outwards."""
+    frame = frame or sys._getframe()
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def is_importing_library(frames: Iterable[FrameType]) -> bool:
+    for frame in frames:
+        file = frame.f_code.co_filename
+        if frame.f_code.co_name == "<module>" and not file.startswith("<"):
+            caller = frame.f_back
+            return not is_project_file(file) and caller is not None and "importlib" in caller.f_code.co_filename
+    return False
 
 
 @cache

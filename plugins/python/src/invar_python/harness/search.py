@@ -125,7 +125,7 @@ class Search:
 
     def watched(self, work: Callable[[], Trial], key: str, *, is_patient: bool = False) -> Trial:
         seconds = self.budget.call_seconds if is_patient else self._quick_seconds
-        SANDBOX.attempted = ""
+        SANDBOX.forget_attempt()
         leave_note((PATIENT if is_patient else QUICK) + key, seconds=seconds * _WALL_FACTOR + _UNRESPONSIVE_SECONDS)
         try:
             try:
@@ -140,7 +140,9 @@ class Search:
             )
         leave_note("")
         if SANDBOX.attempted:
-            return Trial(Verdict.STOPPED, (SANDBOX.attempted, SANDBOX.culprits))
+            trial = Trial(Verdict.STOPPED, (SANDBOX.attempted, SANDBOX.culprits))
+            SANDBOX.forget_attempt()
+            return trial
         if (
             self._watchdog.has_fired
             and trial.verdict != Verdict.EXHAUSTED

@@ -13,6 +13,7 @@ from typing import Any
 from invar_core.git import blobs_at, read_blobs
 from invar_python.harness.loading import ImportFailure, _attempt
 from invar_python.harness.ownership import is_project_file
+from invar_python.harness.sandbox import SANDBOX
 
 _MAX_DATA_FILES = 500
 _MAX_FILE_BYTES = 4 * 2**20
@@ -35,18 +36,23 @@ class Versions:
     def prepared(cls, commit: str, near: str) -> Iterator["Versions"]:
         """Copy the commit's code, and the data files nearest to the file `near`, to a temporary folder."""
         root = Path.cwd()
-        blobs = {path: blob for path, blob in blobs_at(root, commit).items() if blob.size <= _MAX_FILE_BYTES}
+        with SANDBOX.lifted():
+            committed = blobs_at(root, commit)
+        blobs = {path: blob for path, blob in committed.items() if blob.size <= _MAX_FILE_BYTES}
         paths = [path for path in blobs if path.endswith(".py") and not blobs[path].is_link]
         others = [path for path in blobs if not path.endswith(".py") and not blobs[path].is_link]
         others.sort(key=lambda path: (-len(os.path.commonpath([path, near])), path.count("/")))
         paths += others[:_MAX_DATA_FILES]
+        with SANDBOX.lifted():
+            contents = read_blobs(root, map(blobs.__getitem__, paths))
         with TemporaryDirectory(prefix="invar-base-") as temporary:
             # The root may itself be a package, which is imported by its name.
             folder = Path(temporary, root.name).resolve()
-            for path, data in zip(paths, read_blobs(root, map(blobs.__getitem__, paths)), strict=True):
+            for path, data in zip(paths, contents, strict=True):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / path).write_bytes(data)
             yield cls(root, folder)
+        SANDBOX.forget_attempt()  # the copies that compare the versions report what they were stopped at
 
     def load_earlier(self, address: dict[str, Any]) -> ModuleType:
         """Call it after `load_module`, in a copy of the worker. Raises `ImportFailure`."""

@@ -67,7 +67,7 @@ class _Method:
             try:
                 getattr(receiver, self.name)(*positional, **keywords)
             except (SideEffect, OutOfTime, MemoryError):
-                SANDBOX.attempted = ""
+                SANDBOX.forget_attempt()
                 self.failures += 1
                 raise BrokenHistory from None
 

@@ -93,7 +93,6 @@ class _Tracing:
                     return
 
     def _run_doctests(self, owner: str, examples: Examples) -> None:
-        """They run unconfined, as in the guard."""
         with self._meter.collect(), suppress(OutOfTime), time_limit(self._payload["doctest_seconds"] * _PATIENCE):
             if examples.hold():
                 return

@@ -143,7 +143,7 @@ class _Mutation:
         for text, is_own in self._docstrings():
             trial = judge.add_example(Examples(text, module, self._payload["flags"]).hold)
             if is_own and trial.verdict == Verdict.STOPPED:
-                reason = f"its doctest was stopped as it tried to {trial.kind[0]}, which no mutant may"
+                reason = f"its doctest was stopped as it tried to {trial.kind[0]}"
                 raise _Unjudged(Outcome.UNCHECKED, f"{reason}. Move that effect to the shell")
             if is_own and trial.verdict != Verdict.PASSED and stand.seconds_left:
                 raise _Unjudged(Outcome.UNCHECKED, "its doctest passed in the guard, but not when it was run again")

@@ -33,10 +33,9 @@ def compare(payload: _Data) -> Any:
         load_module(payload["module"])
     with Versions.prepared(payload["commit"], path) as versions:
         answers = run_in_copy(partial(_answers, versions, payload))
-    read = [name for each in answers for name in each.pop("read") if not name.startswith("../")]
     is_repeatable = all(each["is_repeatable"] for each in answers)
     done = Check(path, KIND, Outcome.HELD, Basis.OBSERVED)
-    return findings([done], repeatable=is_repeatable, read=read, data=answers)
+    return findings([done], repeatable=is_repeatable, data=answers)
 
 
 def _answers(versions: Versions, payload: _Data) -> list[dict[str, Any]]:
@@ -78,7 +77,6 @@ def _as_data(answer: Answer) -> dict[str, Any]:
         "basis": next((each for each in _WEAKEST_FIRST if each in answer.efforts.values()), None),
         "detail": f"no weaker on {' and '.join(answer.efforts)}",
         "is_repeatable": answer.is_repeatable,
-        "read": findings([])["read"],
     }
 
 
