@@ -6,17 +6,19 @@ from edits import expected, verdicts
 
 FILE, WEAK, ASK, LOOSE = "tests/test_booking.py", "agent_test_weakened", "not_compared", "settings_loosened"
 BASELINE = ".invar/baselines/latest.json"
-HEAD = """import pytest
+HEAD = """from pathlib import Path
+import pytest
 from app import Agent
 from helpers import check_polite, is_small
 from invar_agents import PythonAdapter, agent_test, expect
 
 raise SystemExit("the tests must not be imported")
 LIMIT = 6
+TERMS = Path(__file__).parent / "terms"
 
 """
 BOOKS = """
-@agent_test(runs=5, agent_factory=Agent, contract="booking.json")
+@agent_test(runs=5, agent_factory=Agent, contract=TERMS / "booking.json")
 def test_books(agent):
     result = PythonAdapter().run(agent, "A table for 2")
     check_polite(result)
@@ -37,7 +39,7 @@ ENTRY = {
 PROJECT = {
     "invar.toml": '[guard]\nexclude_paths = ["*.py"]\n[agents]\nmargin = 20\ndrift.steps_percent = 10\n',
     "app.py": "class Agent:\n    prompt = 'Be brief'\n",
-    "tests/booking.json": json.dumps(
+    "tests/terms/booking.json": json.dumps(
         {"name": "b", "expected_tools": ["search"], "step_budget": 9, "forbidden_claims": ["paid"]}
     ),
     "tests/helpers.py": """
@@ -85,7 +87,11 @@ CASES = {
         (FILE, "< 2", "< 1"),
         (FILE, 'used_tool("book")', 'used_tool_times("book", 1)'),
     ),
-    "contract stricter": ("", ("tests/booking.json", '["paid"]', '["paid", "sent"]'), ("tests/booking.json", "9", "8")),
+    "contract stricter": (
+        "",
+        ("tests/terms/booking.json", '["paid"]', '["paid", "sent"]'),
+        ("tests/terms/booking.json", "9", "8"),
+    ),
     "labelled": ("", (FILE, "@agent_test", "@pytest.mark.slow\n@agent_test")),
     "settings stricter": ("", ("invar.toml", "margin = 20", "margin = 10\njobs = 4")),
     "baseline raised": ("", (BASELINE, '27, "failed_runs": 3', '30, "failed_runs": 0')),
@@ -103,8 +109,8 @@ CASES = {
     "skipped": (WEAK, (FILE, "@agent_test", "@pytest.mark.skip\n@agent_test")),
     "module skipped": (WEAK, (FILE, "LIMIT =", "pytestmark = [pytest.mark.xfail()]\nLIMIT =")),
     "skips itself": (WEAK, (FILE, POLITE, f"    pytest.skip()\n{POLITE}")),
-    "contract dropped": (WEAK, (FILE, ', contract="booking.json"', "")),
-    "contract loosened": (WEAK, ("tests/booking.json", '["paid"]', "[]")),
+    "contract dropped": (WEAK, (FILE, ', contract=TERMS / "booking.json"', "")),
+    "contract loosened": (WEAK, ("tests/terms/booking.json", '["paid"]', "[]")),
     "other path": (WEAK, ("invar.toml", "margin", 'path = "app.py"\nmargin')),
     "filtered": (WEAK, ("invarium.json", None, '{"filter": "not books"}')),
     "predicate edited": (ASK, ("tests/helpers.py", "< 80", "< 8000")),

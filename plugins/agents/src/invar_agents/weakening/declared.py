@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from invar_agents.weakening.demands import RETURN, Demand, Reading
-from invar_agents.weakening.expressions import top_level_value
+from invar_agents.weakening.expressions import top_level_value, with_code
 from invar_agents.weakening.implication import spelt_out
 from invar_agents.weakening.modules import Definition, Function, Module, bound_by, code_digest, without_docstring
 
@@ -72,7 +72,7 @@ def _test(
     if contract:
         returned = [demand for demand in demands if demand.method == RETURN]
         unreturned = Demand(call=marker, result="", conditions=(), effects=tuple(reading.effects))
-        call = ast.Call(ast.Name("follows_contract"), [contract], [])
+        call = ast.Call(ast.Name("follows_contract"), [with_code(contract, everywhere=True)], [])
         demands += [evolve(demand, call=call) for demand in returned or [unreturned]]
     others = [node for node, value in zip(function.decorator_list, decorators, strict=True) if value is not marker]
     yield DeclaredTest(
@@ -116,7 +116,12 @@ def _loose(module: Module, body: list[ast.stmt]) -> Iterator[ast.expr | ast.stmt
         if value and (set(names) & set(_SWITCHES) or "importorskip" in ast.unparse(value)):
             mark = top_level_value(value, module)
             yield from mark.elts if isinstance(mark, ast.List | ast.Tuple) else [mark]
-        elif isinstance(statement, ast.Pass) or (text := ast.unparse(statement)).startswith(_HARMLESS):
+        elif isinstance(statement, ast.Pass) or ast.unparse(statement).startswith(_HARMLESS):
             continue
-        elif not names or (isinstance(statement, ast.If | ast.Try) and "skip" in text.lower()):
+        elif not names or (isinstance(statement, ast.If | ast.Try) and not _only_imports(statement)):
             yield statement
+
+
+def _only_imports(statement: ast.stmt) -> bool:
+    inner = (node for node in ast.walk(statement) if isinstance(node, ast.stmt))
+    return all(isinstance(node, ast.Import | ast.ImportFrom | ast.If | ast.Try | ast.Pass) for node in inner)

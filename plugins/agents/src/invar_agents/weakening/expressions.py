@@ -117,8 +117,7 @@ def substituted(node: ast.AST, scope: Scope) -> ast.expr:
             return self.generic_visit(attribute)
 
         def visit_Constant(self, constant: ast.Constant) -> ast.expr:
-            is_file = isinstance(constant.value, str) and constant.value.endswith((".json", ".jsonl"))
-            content = scope.module.data(str(constant.value)) if is_file else None
+            content = scope.module.data(constant.value)
             return constant if content is None else _data_file(str(constant.value), content)
 
     return bounded(cast(ast.expr, Substitution().visit(root)))

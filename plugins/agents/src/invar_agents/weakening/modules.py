@@ -4,8 +4,10 @@ import ast
 import json
 import posixpath
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from invar_core import digest
@@ -22,10 +24,10 @@ class Definition(NamedTuple):
 
 
 class Version:
-    """`read` gives the bytes of a file, by its path from the root, or None."""
+    """`read` gives the bytes of a file, by its path from the root, or None. `listed` are the committed paths."""
 
-    def __init__(self, read: Callable[[str], bytes | None]) -> None:
-        self.read = read
+    def __init__(self, read: Callable[[str], bytes | None], listed: Iterable[str]) -> None:
+        self.read, self.listed = read, listed
         self._modules: dict[str, Module | None] = {}
 
     def module(self, path: str) -> "Module | None":
@@ -70,15 +72,19 @@ class Module:
         holder = self._find(f"{parent}." if not parent.strip(".") else parent) if "." in dotted else None
         return holder.resolve(name, hops) if holder and hops < _MAX_HOPS else dotted
 
-    def data(self, name: str) -> object:
+    def data(self, name: object) -> object:
         """The content of the JSON file that a string in this module names, or None."""
-        for folder in (*self._folders(), *(posixpath.join(self._folders()[0], one) for one in ("contracts", "data"))):
-            if (content := self._version.read(posixpath.normpath(posixpath.join(folder, name)))) is not None:
-                try:
-                    return json.loads(content)
-                except (ValueError, RecursionError):
-                    return digest(*content.splitlines())
-        return None
+        if not (isinstance(name, str) and name.endswith((".json", ".jsonl"))):
+            return None
+        nearby = (posixpath.normpath(posixpath.join(folder, name)) for folder in self._folders())
+        contents = list(islice(filter(None, map(self._version.read, nearby)), 1))
+        # Its folder may be computed, so every file of that name counts.
+        namesakes = (path for path in self._version.listed if path.endswith(f"/{name.lstrip('./')}"))
+        contents = contents or list(filter(None, map(self._version.read, namesakes)))
+        with suppress(ValueError, RecursionError):
+            if len(contents) == 1:
+                return json.loads(contents[0])
+        return digest(*(line for content in contents for line in content.splitlines())) if contents else None
 
     def _folders(self) -> list[str]:
         parts = self.path.split("/")[:-1]
@@ -129,6 +135,8 @@ def code_digest(start: Definition, follows: Callable[[Definition], bool]) -> str
         for part in ast.walk(copy):
             if isinstance(part, Function | ast.ClassDef):
                 part.body = without_docstring(part.body) or [ast.Pass()]
+            elif isinstance(part, ast.Constant) and (content := module.data(part.value)) is not None:
+                part.value = json.dumps(content, sort_keys=True)
             elif isinstance(part, ast.Name | ast.Attribute):
                 found = looked_up(module, part)
                 if isinstance(found, Definition) and follows(found):

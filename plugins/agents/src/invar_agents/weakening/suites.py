@@ -1,7 +1,7 @@
 """Each agent test at the base must still run, under any name and in any file, and ask for no less."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from attrs import evolve, frozen
@@ -46,12 +46,12 @@ def compare_suites(base: Base, paths: list[str]) -> Iterator[Weakening | Report]
     commit, context = base.commit, evolve(base.context, base=base.context.root)
     configs = [path for path in commit.blobs if path.rpartition("/")[2] == CONFIG_FILE]
     baselines = [f"{folder}/baselines" for folder in (OUR_FOLDER, INVARIUM_FOLDER)]
-    old = base.load(partial(_suite, commit.read, paths), *paths, *configs, *baselines)
+    old = base.load(partial(_suite, Version(commit.read, commit.blobs), paths), *paths, *configs, *baselines)
     if not (old.tests or old.broken):
         return
     named = resolve_options(context).path
     files = [*candidate_files(context.root), *([named] if named.is_file() else [])]
-    new = _suite(commit.read_today, map(context.relative, files), context)
+    new = _suite(Version(commit.read_today, commit.blobs), map(context.relative, files), context)
     for path, problem in new.broken.items():
         yield Report(checks=(Check(path, KIND, Outcome.UNCHECKED, detail=problem),))
     for path in commit.differing(old.broken):
@@ -64,8 +64,8 @@ def compare_suites(base: Base, paths: list[str]) -> Iterator[Weakening | Report]
     yield from _weakened_tests(old, new)
 
 
-def _suite(read: Callable[[str], bytes | None], paths: Iterable[str], context: Context) -> _Suite:
-    options, version = resolve_options(context), Version(read)
+def _suite(version: Version, paths: Iterable[str], context: Context) -> _Suite:
+    options, read = resolve_options(context), version.read
     modules = [module for path in paths if b"agent_test" in (read(path) or b"") and (module := version.module(path))]
     tests = {test.id: test for module in modules for test in tests_in(module)}
     collected = set(map(context.relative, candidate_files(options.path))) if options.path.exists() else set()
