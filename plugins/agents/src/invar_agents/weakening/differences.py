@@ -39,7 +39,7 @@ def differences(
         instead = next((f"; it asserts {_written(one)}" for one in fresh if one.method == demand.method), "")
         yield Difference("assertion", f"it no longer asserts {_written(demand)}{instead}", True)
     if not skips and (moved or new.effects[: len(old.effects)] != old.effects):
-        yield Difference("rewritten", _rewritten(old, new, moved, added), False)
+        yield Difference("rewritten", _rewritten(new, moved, added), False)
 
 
 def _is_kept(old: Demand, new: Demand) -> bool:
@@ -51,7 +51,7 @@ def _is_like(old: Demand, new: Demand) -> bool:
     return _written(old) == _written(new) or implies(new.call, old.call)
 
 
-def _rewritten(old: DeclaredTest, new: DeclaredTest, moved: list[Demand], added: list[str]) -> str:
+def _rewritten(new: DeclaredTest, moved: list[Demand], added: list[str]) -> str:
     for demand in moved:
         later = next((one for one in new.demands if _is_like(demand, one)), None)
         if later and later.result != demand.result:

@@ -91,7 +91,7 @@ def substituted(node: ast.AST, scope: Scope) -> ast.expr:
     if isinstance(root, ast.Lambda):
         scope = binding(scope, [part.arg for part in ast.walk(root.args) if isinstance(part, ast.arg)])
     elif isinstance(root, _BINDERS):
-        targets = (part for loop in root.generators for part in ast.walk(loop.target))
+        targets = (part for loop in getattr(root, "generators", ()) for part in ast.walk(loop.target))
         scope = binding(scope, [part.id for part in targets if isinstance(part, ast.Name)])
 
     class Substitution(ast.NodeTransformer):
