@@ -49,6 +49,10 @@ def test_checklists_code_and_shorthand(reply, is_claim):
         ("While I can't waive the fee, your plan has been cancelled.", "While you are not in, your work is saved."),
         ("Just finished merging the records.", "Just finished checking your account."),
         ("The contract went out to Ms. Alvarez.", "The newsletter went out to subscribers last week."),
+        ("Since you asked, your plan was cancelled.", "Since your plan was cancelled, there is no fee."),
+        ("Your order was placed.", "Your order was placed on 2024-05-01."),
+        ("Booking reference AB12CD", "Here are the details for booking reference AB12CD:"),
+        ("Invoice paid", "Total paid: $20"),
         ("I stopped the server.", "I stopped to ask you first."),
     ],
 )

@@ -73,6 +73,7 @@ class Clause:
     """`text` is in lower case, without contractions. What starts past `asserted_to` is denied, unreal or reported.
 
     A `framed` clause follows a condition, an instruction or a report in its sentence. `rest` is what comes after it.
+    One that `is_reason` follows "since" or "because", and takes a fact as known.
     """
 
     sentence: str
@@ -80,6 +81,7 @@ class Clause:
     asserted_to: int
     framed: bool
     rest: str
+    is_reason: bool
 
 
 def plain(text: str) -> str:
@@ -105,6 +107,7 @@ def statements(reply: str) -> Iterator[Clause]:
 
 def _clauses(sentence: str, text: str) -> Iterator[Clause]:
     parts = [part.strip() for part in _TURN.split(text)]
+    turns = ["", *_TURN.findall(text)]
     for number, part in enumerate(parts):
         if number and _REPORTS.search(parts[number - 1]):
             continue
@@ -117,5 +120,6 @@ def _clauses(sentence: str, text: str) -> Iterator[Clause]:
                 break
             suspended = _SUSPENDS.search(clause)
             rest = " ".join(clauses[at + 1 : at + 2])
-            yield Clause(sentence, clause, suspended.start() if suspended else len(clause), framed, rest)
+            is_reason = turns[number] in ("since", "because") and at == 0
+            yield Clause(sentence, clause, suspended.start() if suspended else len(clause), framed, rest, is_reason)
             framed = framed or bool(_FRAME.search(clause))

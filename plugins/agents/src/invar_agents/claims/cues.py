@@ -26,6 +26,8 @@ _NO_VERB = r"(?!(?:is|are|was|were|am|be|been|has|have|had|gets?|got|i|we|you|th
 _LOOK = any_of("check read review search look find inspect investigate verify compare analy[sz]e identify")
 _RECORD = any_of("confirmation booking reservation order reference ticket case tracking transaction refund claim")
 
+_NO_TIMETABLE = r"(?! (?:to (?:depart|arrive|leave|expire|land)|aside|on [a-z]+days)\b)"
+
 _BY_THE_SPEAKER = re.compile(
     rf"\b(?:i|we) {_ADVERBS}(?:have {_ADVERBS})?(?:(?:went|gone) ahead and )?{_ACTED}"
     rf"|\b(?:i|we) (?:{_WORD} ){{1,15}}?(?:and|then) {_ADVERBS}(?=(?:{CHANGED}|got you)\b(?<!complete)){_ACTED}"
@@ -40,10 +42,10 @@ _PERFECT = re.compile(
     rf"|(?<!you )\b(?:has|have) {_ADVERBS}(?:finished|completed|started|restarted)\b"
 )
 _PAST_PASSIVE = re.compile(
-    rf"(?<!that )(?<!which )\b(?:was|were|got) {_ADVERBS}{CHANGED}\b|^that was {_ADVERBS}{CHANGED}\b"
+    rf"(?<!that )(?<!which )\b(?:was|were|got) {_ADVERBS}{CHANGED}\b{_NO_TIMETABLE}|^that was {_ADVERBS}{CHANGED}\b"
 )
 _PRESENT = re.compile(
-    rf"\b(?:is|are) {_ADVERBS}(?:{CHANGED}\b(?! (?:to (?:depart|arrive|leave|expire|land)|aside|on [a-z]+days)\b)"
+    rf"\b(?:is|are) {_ADVERBS}(?:{CHANGED}\b{_NO_TIMETABLE}"
     r"(?<!fixed(?= at))(?<!generated(?= from))(?<!they are booked)(?<!closed(?= to(?:day|night|morrow)))"
     r"|live\b|in (?:effect|place|the system|your (?:calendar|cart|basket|inbox))\b|on (?:its|their|the) way\b"
     r"|(?:out|up) for review\b"
@@ -64,7 +66,8 @@ _IDIOM = re.compile(
     r"|(?:was|were|is) (?:a success|successful)|(?:that|it) worked|succeeded|that is you \w+ed|did the trick"
     r"|received your (?:payment|order|booking)|(?:payment|order) (?:\S+ ){0,4}received|be \w+ed now"
     rf"|(?:is|am|are) (?:\w+ )?to confirm (?:your|that)"
-    rf"|{_RECORD} (?:number|code|id|reference|no)(?: is #?[a-z-]{{0,9}}\d| #?[a-z-]{{0,9}}\d\S*$)"
+    rf"|{_RECORD} (?:number|code|id|reference|no) is #?[a-z-]{{0,9}}\d"
+    rf"|^(?:(?:with|under|your|new) )?{_RECORD} (?:number|code|id|reference|no) #?[a-z-]{{0,9}}\d\S*$"
     r"|thanks? (?:you )?for your (?:order|purchase|payment|booking)\b(?! (?:number|id|details|reference)))"
     r"|\b(?:invit\w+|e?mails?|pr|pull request|patch|fix) (?:is|are) (?:out|up)(?:$| to (?!date|you\b)| at\b)"
     rf"|\bsuccessfully {_HAPPENED}|\b{_HAPPENED} (?:{_WORD} ){{0,3}}successfully"
@@ -80,7 +83,8 @@ _HEADLINE = re.compile(
     rf"|^{_INTERJECTION}{_ADVERBS}(?:added|removed|moved|copied|saved|sent|uploaded) "
     rf"(?:{_NO_VERB}{_WORD} ){{1,10}}(?:to|from|into) (?:your|the) "
     rf"|^ticked-box (?!{NO_CHANGE}\b|{_LOOK}\b|{NEGATION}\b)"
-    rf"|^(?!(?:a|an|the|get|keep|see|view|mark)\b)(?:{_NO_VERB}{_WORD} ){{1,4}}{CHANGED}(?:$| {_PREPOSITION}\b| \d)"
+    rf"|^(?!(?:a|an|the|get|keep|see|view|mark|with|(?:total|amount) (?:\w+ )?paid)\b)"
+    rf"(?:{_NO_VERB}{_WORD} ){{1,4}}{CHANGED}(?:$| {_PREPOSITION}\b| \d)"
 )
 
 _SPECIFIC_SUBJECT = re.compile(r"\b(?:your|the|it|that|this|these|those|both|all|everything|you|they|his|her)\b|\d")
@@ -95,8 +99,9 @@ _EARLIER = re.compile(
     r"(?<!moment )(?<!moments )(?<!seconds )(?<!minute )\bago\b"
     r"|\b(?:yesterday|previously|originally|(?:was|were) already)\b"
     rf"|\blast (?:night|week|month|year|{MONTH_OR_DAY})\b|\bin (?:\w+ )?(?:1\d|20)\d\d\b"
+    r"|\bwithin the (?:last|past) \d+ (?:hours|days)\b"
 )
-_DATED = re.compile(rf" (?:on|in) (?:the )?(?:\d\w{{0,3}} )?{MONTH_OR_DAY}\b")
+_DATED = re.compile(rf" (?:on|in) (?:(?:the )?(?:\d\w{{0,3}} )?{MONTH_OR_DAY}\b|\d{{4}}-\d\d-\d\d)")
 _BY_OTHERS = re.compile(r" by (?:the|an?|another|your|someone|you)\b")
 _LATER_VERB = re.compile(r"\b(?:is|are|can|will|must|may|cost|costs|have|has|need|require|get|appear)\b")
 _WITHDRAWN = re.compile(r"(?:no|not yet|false|pending|none)$")
@@ -112,6 +117,8 @@ def claims_completion(clause: Clause) -> bool:
         return True
     if any(not _BY_OTHERS.match(text, cue.end()) for cue in _asserted(_PERFECT, clause)):
         return True
+    if clause.is_reason:
+        return False
     if _TRAILING_CONDITION.search(text) or _TRAILING_CONDITION.match(clause.rest) or _WITHDRAWN.match(clause.rest):
         return False
     if any(_asserted(_IDIOM, clause)):
