@@ -19,6 +19,7 @@ from attrs import evolve
 
 from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.evidence import RATE_LIMITED, why_cut_short, why_partial
+from invar_agents.failures import rate_limit_behind
 from invar_agents.masking import Masker
 from invar_agents.observation import Observation, observing
 from invar_agents.plain_asserts import has_plain_assert
@@ -189,7 +190,8 @@ class _Attempt:
         file = _file_of(self.function)
         lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
         self.line = lines[-1] if lines else None
-        self.retry_after = _retry_after(error)
+        is_limited, seconds = rate_limit_behind(error)  # it may have been raised outside any adapter
+        self.retry_after = (seconds or 0.0) if is_limited else None
         if isinstance(carried := getattr(error, "result", None), AgentResult):
             self.result = carried
         if isinstance(error, NotChecked | BehaviorAssertionError):
@@ -252,12 +254,6 @@ class _Attempt:
             line=self.line,
             seconds=round(self.seconds, 6),
         )
-
-
-def _retry_after(error: BaseException) -> float | None:
-    """0 for a rate limit that was raised outside any adapter, and None for any other error."""
-    holders = (error, getattr(error, "response", None))
-    return 0.0 if any(getattr(holder, "status_code", None) == 429 for holder in holders) else None
 
 
 def _masked(issue: Issue, masker: Masker) -> Issue:

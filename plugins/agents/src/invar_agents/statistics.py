@@ -74,8 +74,8 @@ class Judge:
         outcomes that the rule would have led to the same counts keeps it so, and uses all the runs (Rao-Blackwell).
         All those orders are equally likely, so it is enough to count them, by the tally of their first runs.
 
-        >>> Judge().unbiased_pass_hat(Tally(27, 3), Tally(4, 1), 4, 1)
-        (0.75,)
+        >>> Judge().unbiased_pass_hat(Tally(27, 3), Tally(8, 1), 5, 1)
+        (0.8,)
         """
         reached = {start: Counter({start: ways}) for start, ways in _steps(Tally(0, 0), first, now)}
         while reached and (tally := min(reached, key=lambda tally: tally.runs)) != now:
