@@ -39,8 +39,8 @@ class Suite:
         files = candidate_files(self.options.path)
         try:
             self.protections = prepare_protections(self.context) if files else []
-        except Exception as error:
-            self.cannot_watch(error)
+        except Exception as failure:
+            self.cannot_watch(failure)
             return
         for file in files:
             executor.submit(self._job("collect", IMPORT_SECONDS, file=self.context.relative(file)))
