@@ -85,7 +85,8 @@ class _Sandbox:
             self._watch_stat()
             if "native" not in allowed:
                 libraries.stop_native_drivers(self._stop)
-        drop_privileges()
+        if uses_kernel:
+            drop_privileges()
         if "files" not in allowed:
             libraries.divert_log_files(self._policy.is_private)
             libraries.open_sqlite_read_only(self._policy.is_private, self._note_read, self._note_database_write)

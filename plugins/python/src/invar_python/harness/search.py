@@ -90,6 +90,8 @@ class Search:
     def running(self) -> Iterator[None]:
         with SANDBOX.prepared(), self._watchdog.ticking():
             yield
+        if self.found or Verdict.STOPPED in self.examples:  # these say more than a stop on one of the solver's paths
+            SANDBOX.forget_attempt()
 
     def attempt(self, recipe: Recipe) -> Verdict:
         """Try an input in plain CPython. An input is only run once, however often it is offered."""
