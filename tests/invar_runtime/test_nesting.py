@@ -57,6 +57,26 @@ def test_operators_may_be_each_others_inverse():
     assert Money(1) + 2 - 1 == 2
 
 
+def test_a_comparison_may_lead_back_to_the_function():
+    @pre(lambda money: 0 <= money <= 100)
+    def cents(money):
+        return money.cents
+
+    class Money:
+        def __init__(self, cents):
+            self.cents = cents
+
+        def __ge__(self, other):
+            return cents(self) >= other
+
+        def __le__(self, other):
+            return cents(self) <= other
+
+    assert cents(Money(5)) == 5
+    with pytest.raises(PreconditionViolation):
+        cents(Money(101))
+
+
 def test_functions_that_all_name_each_other_make_few_calls():
     calls = []
     checked = post(lambda result, n: all(other(n) == result for other in functions))

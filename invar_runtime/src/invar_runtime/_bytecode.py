@@ -62,6 +62,15 @@ def may_iterate(predicate: Callable[..., Any]) -> bool:
     return unknown_calls > 0
 
 
+def only_compares(predicate: Callable[..., Any]) -> bool:
+    """Whether it does nothing but compare its arguments and constants, as `lambda low, high: 0 <= low < high`."""
+    if not isinstance(predicate, FunctionType) or may_iterate(predicate):
+        return False
+    code = predicate.__code__
+    computes = any(step.opname.startswith(("BINARY", "UNARY")) for step in dis.get_instructions(code))
+    return not (code.co_names or code.co_freevars or computes)
+
+
 def attributes_read(code: CodeType, variable: str) -> set[str] | None:
     """The attributes read from `variable`; None if it is also used whole."""
     attributes = set()

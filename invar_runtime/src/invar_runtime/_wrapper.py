@@ -16,7 +16,7 @@ from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from invar_runtime._binding import OLD, RESULT
-from invar_runtime._bytecode import nested_code
+from invar_runtime._bytecode import nested_code, only_compares
 from invar_runtime._clause import Clause, name_of
 from invar_runtime._errors import ContractDefinitionError
 from invar_runtime._iterators import PLAIN_TYPES, holds_iterator
@@ -27,16 +27,30 @@ from invar_runtime._snapshot import take_snapshot
 if TYPE_CHECKING:
     from invar_runtime._layer import Layer
 
+_EVALUATE = """\
+if {needs_care}:
+    $verdict = $evaluate($predicate{index}, {arguments})
+else:
+    try:
+        $busy = True
+        $verdict = $predicate{index}({arguments})
+    finally:
+        $busy = False
+"""
+
+# The commonest predicate, such as `lambda n: n > 0`, leads back to its function only if a class's own `__gt__` calls
+# that. So it is spared even the flag, until it does recurse.
+_EVALUATE_COMPARISON = """\
+try:
+    $verdict = $predicate{index}({arguments})
+except $RecursionError:
+    $predicate{index} = $nestable{index}
+    $verdict = $predicate{index}({arguments})
+"""
+
 _CHECK = """\
 try:
-    if {needs_care}:
-        $verdict = $evaluate($predicate{index}, {arguments})
-    else:
-        try:
-            $busy = True
-            $verdict = $predicate{index}({arguments})
-        finally:
-            $busy = False
+{evaluation}
 except $Exception as $error:
     $clause{index}.annotate($error)
     raise
@@ -164,7 +178,7 @@ def _compile(source: str) -> CodeType:
 
 def _own_names(layer: Layer, function: Callable[..., Any]) -> dict[str, object]:
     # A parameter may shadow any builtin, so those go under the prefix as well.
-    classes = (Exception, BaseException, GeneratorExit, StopIteration, StopAsyncIteration, type)
+    classes = (Exception, BaseException, GeneratorExit, StopIteration, StopAsyncIteration, RecursionError, type)
     names: dict[str, object] = {each.__name__: each for each in classes}
     names.update(
         function=function,
@@ -179,6 +193,7 @@ def _own_names(layer: Layer, function: Callable[..., Any]) -> dict[str, object]:
     for index, clause in enumerate(layer.preconditions + layer.postconditions):
         names[f"clause{index}"] = clause
         names[f"predicate{index}"] = clause.binding.call
+        names[f"nestable{index}"] = functools.partial(evaluate, clause.binding.call)
     return names
 
 
@@ -198,7 +213,9 @@ def _source(layer: Layer, form: str, header: str, forwarded: str, binding: str =
     keyword = "async def" if form in (_COROUTINE, _ASYNC_GENERATOR) else "def"
     checks_level = 2 if form in (_GENERATOR, _ASYNC_GENERATOR) else 0
     body = form.format(call=f"$function({forwarded})", checks=_indent(after, checks_level))
-    return f"{keyword} wrapper{header}:\n    nonlocal $busy\n{_indent(before + body, 1)}"
+    shared = "".join(f"global $predicate{index}\n" for index in range(len(clauses)))
+    shared += "nonlocal $busy\n" if "$busy" in before + body else ""
+    return f"{keyword} wrapper{header}:\n{_indent(shared + before + body, 1)}"
 
 
 def _check(index: int, clause: Clause, signature: Signature) -> str:
@@ -209,7 +226,9 @@ def _check(index: int, clause: Clause, signature: Signature) -> str:
         values = [*values, OLD]
     tests = [_iterator_test(name, signature) for name in binding.inputs] if binding.may_iterate else []
     needs_care = " or ".join(["$busy", *tests])
-    return _CHECK.format(index=index, needs_care=needs_care, arguments=", ".join(arguments), values=_dict_of(values))
+    template = _EVALUATE_COMPARISON if only_compares(binding.call) else _EVALUATE
+    evaluation = template.format(index=index, needs_care=needs_care, arguments=", ".join(arguments))
+    return _CHECK.format(index=index, evaluation=_indent(evaluation, 1), values=_dict_of(values))
 
 
 def _iterator_test(name: str, signature: Signature) -> str:
