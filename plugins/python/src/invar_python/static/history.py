@@ -75,12 +75,7 @@ class History:
     def __init__(self, project: Project, ref: str | Commit) -> None:
         self._project, self._root = project, project.context.root
         commit = Commit(self._root, ref) if isinstance(ref, str) else ref
-        self.commit, self._blobs, self.differing, self._read_then = (
-            commit.name,
-            commit.blobs,
-            commit.differing,
-            commit.read,
-        )
+        self.commit, self._commit, self._blobs, self._read_then = commit.name, commit, commit.blobs, commit.read
         self._analyses: dict[str, Analysis] = {}
         self._files: dict[str, SourceFile] = {}
         self.problem = ""
@@ -104,6 +99,10 @@ class History:
     def committed_paths(self) -> Iterable[str]:
         """Less those that are too large to read."""
         return [path for path, blob in self._blobs.items() if blob.size <= MAX_FILE_BYTES]
+
+    def differing(self, paths: Iterable[str]) -> set[str]:
+        """By content, line endings apart."""
+        return self._commit.differing(paths)
 
     def unchecked_files(self) -> set[str]:
         """New, edited or deleted Python files that the guard leaves out in both versions."""
