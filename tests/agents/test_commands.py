@@ -19,6 +19,15 @@ def test_books():
 """
 
 
+def test_an_error_leaves_no_earlier_pass_on_the_pages(sandbox):
+    sandbox.write({"test_x.py": SUITE})
+    pages = [sandbox.root / name for name in ("page.html", ".invar/reports/latest.html", ".invar/reports/latest.md")]
+    assert sandbox.invar("agent", "test", "--html", "page.html").exit_code == 0
+    assert all("test_books" in page.read_text() for page in pages)
+    assert sandbox.invar("agent", "test", "--html", "page.html", "--baseline", "absent.json").exit_code == 2
+    assert all("has not finished" in page.read_text() and "test_books" not in page.read_text() for page in pages)
+
+
 def test_a_fall_is_a_regression_and_equal_names_stay_apart(sandbox):
     sandbox.write({"a/test_x.py": SUITE, "b/test_x.py": SUITE})
     assert sandbox.invar("agent", "bless", BROKEN="1").exit_code == 1

@@ -7,7 +7,7 @@ from enum import Enum
 import pytest
 
 from invar_agents import AgentResult, ToolCall, expect
-from invar_agents.masking import MAX_TEXT, Masker
+from invar_agents.masking import MAX_TEXT, TraceMasker
 from invar_agents.running import run_once
 
 SECRET = "Zq81mfjw02kdlPPq93ndk27slw0dm3Xk"
@@ -59,7 +59,7 @@ def test_a_secret_argument_that_differs_is_not_quoted(expected, actual):
 
 def test_ordinary_words_stay():
     data = {"next_page_token": "abcdefghij", "max_tokens": 5, "note": "The bearer of this token pays."}
-    assert Masker().data(data) == data
+    assert TraceMasker().data(data) == data
 
 
 def test_anything_becomes_json():
@@ -74,5 +74,5 @@ def test_anything_becomes_json():
     loop = []
     loop.append(loop)
     given = [Seat(3), Enum("Deck", {"UPPER": "upper"}).UPPER, {7}, float("nan"), Unprintable(), loop, "\ud800"]
-    assert Masker().data(given) == [{"row": 3}, "upper", [7], "nan", "<Unprintable>", ["…"], "\\ud800"]
-    assert Masker().text("a" * 2 * MAX_TEXT).endswith(f"… ({2 * MAX_TEXT} characters)")
+    assert TraceMasker().data(given) == [{"row": 3}, "upper", [7], "nan", "<Unprintable>", ["…"], "\\ud800"]
+    assert TraceMasker().text("a" * 2 * MAX_TEXT).endswith(f"… ({2 * MAX_TEXT} characters)")

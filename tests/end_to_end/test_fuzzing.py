@@ -12,7 +12,7 @@ from every_format import FORMATS, REQUEST, SOURCE, TESTS, project_with_every_for
 from invar_agents import import_messages, import_trace
 from invar_agents.claims import find_claim, find_statement
 from invar_agents.discovery import selector
-from invar_agents.masking import Masker
+from invar_agents.masking import TraceMasker
 from invar_core import InvarError, Shard
 from invar_core.weakening.acceptance_file import parse_acceptances
 from invar_docs.addresses import Addresses
@@ -123,7 +123,7 @@ PARSERS = {
     "accepted": (parse_acceptances, (TESTS / "verify_strength/samples/invar-accepted-1.jsonl").read_text("utf-8")),
     "claim": (find_a_claim, REPLY),
     "phrase": (lambda text: find_statement(REPLY, text), "refund issued"),
-    "secrets": (Masker().text, 'Bearer abc.123 {"api_key": "x"} https://ann:pw@db.invalid/?key=1'),
+    "secrets": (TraceMasker().text, 'Bearer abc.123 {"api_key": "x"} https://ann:pw@db.invalid/?key=1'),
     "messages": (import_messages, TALK),
     "otlp": (import_trace, {"resourceSpans": [{"scopeSpans": [{"spans": OTLP_SPANS}]}]}),
     "jaeger": (import_trace, {"data": [{"spans": JAEGER_SPANS}]}),

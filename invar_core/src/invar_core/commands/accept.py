@@ -9,6 +9,7 @@ from attrs import frozen
 from invar_core.context import Context
 from invar_core.errors import UsageError, nearest
 from invar_core.git import Commit, git_output
+from invar_core.locking import locked
 from invar_core.parameters import parameter
 from invar_core.report import Issue
 from invar_core.weakening.acceptance_file import NAME, Acceptance, read_acceptances, write_acceptances
@@ -47,7 +48,10 @@ def accept(request: AcceptRequest, context: Context) -> Accepted:
         change = "; ".join(issue.message.partition("\n")[0] for issue in found[each])
         recorded[each] = Acceptance(each, issue.subject, change, reason, by, today)
     if wanted:
-        write_acceptances(context.root, recorded.values())
+        with locked(context.root / NAME):
+            # Read again: another command may have accepted other changes during the comparison.
+            stored = {acceptance.id: acceptance for acceptance in read_acceptances(context.root)}
+            write_acceptances(context.root, (stored | {key: recorded[key] for key in wanted}).values())
     return Accepted(NAME, tuple(f"{each} {recorded[each].subject}: {recorded[each].change}" for each in wanted))
 
 

@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from invar_core.errors import describe_exception
+from invar_core.errors import describe_exception, log_traceback
 from invar_core.lazy import resolve
 from invar_core.workers.guardian import fork_guardian
 
@@ -122,10 +122,7 @@ def _run(address: str, payload: Any) -> str:
     except BaseException as error:
         retire_worker()
         cause = "it ran out of memory" if isinstance(error, MemoryError) else describe_exception(error)
-        if os.environ.get("INVAR_DEBUG"):
-            import traceback
-
-            traceback.print_exc()
+        log_traceback(error)
         return json.dumps({"error": cause, "retire": True})
 
 

@@ -18,7 +18,17 @@ from invar_agents.options import Options
 from invar_agents.records import Run
 from invar_agents.statistics import Verdict, flakiness
 from invar_agents.summaries import Summary
-from invar_core import Check, Context, InvarError, Report, UsageError, resolve, unwrap, write_atomically
+from invar_core import (
+    Check,
+    Context,
+    InvarError,
+    Report,
+    UsageError,
+    resolve,
+    unwrap,
+    withdraw_report,
+    write_atomically,
+)
 
 _PAGES = {"markdown": "latest.md", "html": "latest.html"}
 _LIBRARIES = ("returns.result:Result",)
@@ -104,14 +114,22 @@ def import_writers(context: Context) -> None:
 
 
 def page_target(context: Context, given: str | None) -> Path | None:
-    """The file for --html, checked before any run is paid for."""
+    """The file for --html, checked before any run is paid for. An earlier page there is withdrawn."""
     if given is None:
         return None
     if "html" not in context.collect("invar_reporters"):
         raise UsageError("No plugin gives the html format.", "Install invar-reports.", code="plugin_missing")
     if (file := file_target(context, given)).exists() and file.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The page would replace {given}.", "Name an .html file.", code="bad_path")
+    withdraw_report(file, context.collect("invar_reporters")["html"], context.root)
     return file
+
+
+def withdraw_pages(context: Context, options: Options) -> None:
+    """So that a run which ends in an error leaves no earlier pass on them."""
+    reporters = context.collect("invar_reporters")
+    for name in _PAGES.keys() & reporters.keys():
+        withdraw_report(options.report_dir / _PAGES[name], reporters[name], context.root)
 
 
 def file_target(context: Context, given: str) -> Path:

@@ -46,10 +46,10 @@ class CheckRequest(RunRequest):
 
 
 def run_tests(request: CheckRequest, context: Context) -> Report:
+    html = page_target(context, request.html)
     options = request.options(
         context, fail_on_regression=request.fail_on_regression, max_runs=request.max_runs, margin=request.margin
     )
-    html = page_target(context, request.html)
     trial = Trial(
         suite=Suite(context, options),
         baseline_file=context.path(request.baseline) if request.baseline else find_baseline(context, options.path),

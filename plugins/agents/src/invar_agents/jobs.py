@@ -14,7 +14,7 @@ from typing import Any
 import attrs
 
 from invar_agents.discovery import FoundTest
-from invar_agents.masking import Masker
+from invar_agents.masking import TraceMasker
 from invar_agents.protection import Protection
 from invar_agents.records import Run
 from invar_agents.running import run_once
@@ -31,7 +31,7 @@ def collect(payload: dict[str, Any]) -> dict[str, Any]:
     try:
         module = _imported(payload)
     except BaseException as error:
-        return {"skip" if _is_skip(error) else "error": Masker().text(describe_exception(error))}
+        return {"skip" if _is_skip(error) else "error": TraceMasker().text(describe_exception(error))}
     if harm := _protection.harm():
         return {"error": harm}
     if _is_for_invarium(module):
@@ -58,7 +58,7 @@ def perform(payload: dict[str, Any]) -> dict[str, Any]:
     except BaseException as error:
         if not _is_skip(error):
             raise
-        run = Run(outcome="unchecked", gaps=(f"The test skipped itself: {Masker().text(str(error))}",))
+        run = Run(outcome="unchecked", gaps=(f"The test skipped itself: {TraceMasker().text(str(error))}",))
     if any(problem.category == "timeout" for problem in run.problems):
         retire_worker()  # its threads may still be calling tools
     return run.to_dict()

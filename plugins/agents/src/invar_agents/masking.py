@@ -9,8 +9,7 @@ from typing import Any
 
 import attrs
 
-import invar_core
-from invar_core import names_a_secret
+from invar_core import Masker, names_a_secret
 
 MASK = "***"
 MAX_DEPTH = 32
@@ -20,11 +19,11 @@ MAX_VALUES = 100_000
 _MIN_SECRET_LENGTH = 8
 
 
-class Masker:
+class TraceMasker:
     """Also learns secrets from the data: the value of a key such as `api_key` is masked wherever it is quoted."""
 
     def __init__(self) -> None:
-        self._masker = invar_core.Masker()
+        self._masker = Masker()
         self._room = MAX_VALUES
 
     def data(self, value: object) -> Any:

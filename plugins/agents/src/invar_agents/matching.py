@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from attrs import frozen
 
-from invar_agents.masking import MASK, MAX_TEXT, Masker
+from invar_agents.masking import MASK, MAX_TEXT, TraceMasker
 from invar_agents.result import ToolCall
 from invar_core import describe_exception, names_a_secret
 
@@ -26,11 +26,11 @@ class _Short(reprlib.Repr):
     """Masks before it shortens, since half of a secret is no longer recognised."""
 
     def repr_str(self, x: str, level: int) -> str:
-        return super().repr_str(Masker().text(x) if len(x) > _MAX_SHOWN_TEXT / 2 else x, level)
+        return super().repr_str(TraceMasker().text(x) if len(x) > _MAX_SHOWN_TEXT / 2 else x, level)
 
     def repr_instance(self, x: Any, level: int) -> str:
         text = super().repr_instance(x, level)
-        return text if len(text) <= _MAX_SHOWN_TEXT else f"{Masker().text(text)[:_MAX_SHOWN_TEXT]}..."
+        return text if len(text) <= _MAX_SHOWN_TEXT else f"{TraceMasker().text(text)[:_MAX_SHOWN_TEXT]}..."
 
     def repr_dict(self, x: dict[Any, Any], level: int) -> str:
         return super().repr_dict({key: MASK if names_a_secret(key) else item for key, item in x.items()}, level)

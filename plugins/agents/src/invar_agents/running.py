@@ -20,7 +20,7 @@ from attrs import evolve
 from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.evidence import RATE_LIMITED, why_cut_short, why_partial
 from invar_agents.failures import rate_limit_behind
-from invar_agents.masking import Masker
+from invar_agents.masking import TraceMasker
 from invar_agents.observation import Observation, observing
 from invar_agents.plain_asserts import has_plain_assert
 from invar_agents.records import Problem, Run
@@ -242,7 +242,7 @@ class _Attempt:
         warnings = dict.fromkeys(record.warning for record in records if record.warning)
         issues = [Issue("agent_unknown_tool", Severity.WARN, "tool", warning) for warning in warnings]
         issues += [issue for report in self.reports for issue in report.issues]
-        masker = Masker()
+        masker = TraceMasker()
         trace = masker.data(result)
         return Run(
             outcome="failed" if self.problems else "unchecked" if self.gaps else "passed",
@@ -256,7 +256,7 @@ class _Attempt:
         )
 
 
-def _masked(issue: Issue, masker: Masker) -> Issue:
+def _masked(issue: Issue, masker: TraceMasker) -> Issue:
     return evolve(issue, evidence=masker.data(issue.evidence), message=masker.text(issue.message))
 
 

@@ -8,7 +8,7 @@ from attrs import define, field
 
 from invar_agents.discovery import FoundTest, candidate_files, other_files, selector
 from invar_agents.jobs import IMPORT_SECONDS, RUNNING
-from invar_agents.masking import Masker
+from invar_agents.masking import TraceMasker
 from invar_agents.options import Options
 from invar_agents.protection import prepare_protections
 from invar_agents.records import Problem, Run
@@ -45,7 +45,7 @@ class Suite:
         for file in files:
             executor.submit(self._job("collect", IMPORT_SECONDS, file=self.context.relative(file)))
         for result in sorted(executor.results(), key=lambda result: result.job.payload["file"]):
-            file, value = result.job.payload["file"], result.value or {"error": Masker().text(result.error)}
+            file, value = result.job.payload["file"], result.value or {"error": TraceMasker().text(result.error)}
             self.found += [FoundTest(**each | {"marks": tuple(each["marks"])}) for each in value.get("tests", ())]
             if "skip" in value:
                 self.not_run.append(Check(file, KIND, Outcome.SKIPPED, detail=value["skip"]))
@@ -103,7 +103,7 @@ class Suite:
     def cannot_watch(self, error: Exception) -> None:
         if isinstance(error, InvarError) and error.code in ("bad_settings", "interrupted"):
             raise error
-        cause = Masker().text(str(error) if isinstance(error, InvarError) else describe_exception(error))
+        cause = TraceMasker().text(str(error) if isinstance(error, InvarError) else describe_exception(error))
         detail = f"no test ran, because a check of its runs could not start: {cause}"
         self.not_run.append(Check(self.context.relative(self.options.path), KIND, Outcome.UNCHECKED, detail=detail))
 
@@ -133,7 +133,7 @@ class Suite:
 def _run_from(result: JobResult) -> Run:
     if result.end == JobEnd.DONE:
         return Run.from_dict(result.value)
-    cause = Masker().text(result.error)
+    cause = TraceMasker().text(result.error)
     if result.note != RUNNING or result.end == JobEnd.RAISED:
         return Run(outcome="unchecked", gaps=(f"The test could not be run: {cause}",))
     if result.end == JobEnd.TIMED_OUT:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from invar_core import describe_exception, retire_worker
+from invar_core import describe_exception, log_traceback, retire_worker
 from invar_python.harness.sandbox import SANDBOX
 from invar_python.notes import is_findings
 
@@ -86,8 +86,7 @@ def _work_and_exit(work: Callable[[], Any], writer: int) -> None:
         try:
             reply = json.dumps([True, work()])
         except BaseException as error:
-            if os.environ.get("INVAR_DEBUG"):
-                sys.excepthook(type(error), error, error.__traceback__)
+            log_traceback(error)
             reply = json.dumps([False, describe_exception(error)])
         if os.getpid() == own_id:  # users' code may have forked
             with os.fdopen(writer, "w") as pipe:
