@@ -16,7 +16,7 @@ def check_invariants(invariants: Iterable[Invariant], backend: Backend, context:
 
     A context adds progress, cancelling, the `workers` setting and the cache.
     """
-    return report_of(observe(list(invariants), backend, context), backend.dialect)
+    return report_of(observe(list(invariants), backend, context))
 
 
 class InvariantWatch:
@@ -30,6 +30,6 @@ class InvariantWatch:
 
     def check(self) -> Report:
         seen = observe(self._invariants, self._backend, self._context, at_least_rows=MAX_COMPARED_ROWS)
-        report = report_of(seen, self._backend.dialect, self._earlier)
+        report = report_of(seen, self._earlier)
         self._earlier = [each.result if isinstance(each.result, Problem) else Earlier.of(each.result) for each in seen]
         return report

@@ -38,7 +38,7 @@ def invariants(request: InvariantsRequest, context: Context) -> Report:
         raise UsageError("There is no command to run.", 'Give one with --after "COMMAND".')
     loaded = load_invariants(context, request.file, timeout=request.timeout)
     if not loaded:
-        return Report.combine([report_of([], ""), Report(notes=("The command was not run.",) if request.after else ())])
+        return Report.combine([report_of([]), Report(notes=("The command was not run.",) if request.after else ())])
     chosen = [each for each in loaded if not request.select or is_selected(each, request.select)]
     if not chosen:
         raise UsageError(f"No invariant matches {request.select!r}.", "Give part of a name or of a tag.")

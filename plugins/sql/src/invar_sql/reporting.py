@@ -24,9 +24,7 @@ _NEXT_STEPS = {
 }
 
 
-def report_of(
-    observations: Sequence[Observation], dialect: str, earlier: Sequence[Earlier | Problem] | None = None
-) -> Report:
+def report_of(observations: Sequence[Observation], earlier: Sequence[Earlier | Problem] | None = None) -> Report:
     """With `earlier`, which has an item for each observation, the report says which rows are new."""
     if not observations:
         advice = "there are none; write invariants.yaml, or start from `invar invariants suggest`"

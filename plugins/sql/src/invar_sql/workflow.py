@@ -42,7 +42,7 @@ def check_around(
             try:
                 branch = stack.enter_context(closing(IsolatedBranch(backend)))
             except QueryFailed as error:
-                return Report.combine([report_of(unreachable(invariants, backend, error), backend.dialect), _NOT_RUN])
+                return Report.combine([report_of(unreachable(invariants, backend, error)), _NOT_RUN])
             backend = type(backend)(branch.detour.copy)
             environment |= branch.variables([context.base, context.root])
         watch = InvariantWatch(invariants, backend, context)
