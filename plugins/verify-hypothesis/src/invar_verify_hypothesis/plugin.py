@@ -10,7 +10,7 @@ from invar_python import Searcher
 def invar_searchers() -> Iterator[Searcher]:
     yield Searcher(
         name="hypothesis",
-        summary="Samples inputs: boundary values, Hypothesis's examples, and variations of the valid ones.",
+        summary="Samples inputs: boundary values, random values, and variations of the valid ones.",
         search="invar_verify_hypothesis.sampling:sample",
         order=10,
     )

@@ -1,4 +1,4 @@
-"""The searcher: cheap and likely inputs first, then Hypothesis, then variations of whatever was valid."""
+"""The searcher: cheap and likely inputs first, then random ones, then variations of whatever was valid."""
 
 import random
 import time
@@ -8,7 +8,6 @@ from itertools import cycle, islice, product
 from invar_core import Basis
 from invar_python.search import Choice, Effort, Recipe, Scalar, Search, Shape, Verdict, replaced, walk
 from invar_verify_hypothesis.boundaries import Boundaries
-from invar_verify_hypothesis.generation import generate
 from invar_verify_hypothesis.orderly import Orderly
 from invar_verify_hypothesis.variation import Variation
 
@@ -58,9 +57,11 @@ def _sample(search: Search, attempt: Callable[[Recipe], Verdict]) -> None:
         attempt(recipe)
     for recipe in islice(_corners(search, boundaries), 2 * examples):
         attempt(recipe)
-    generate(search, attempt)
-    _probe_edges(search, attempt, rng)
     variation = Variation(search.shape, boundaries, rng)
+    for _ in range(examples):
+        variation.forget_ties()
+        attempt(variation.fresh(search.shape))
+    _probe_edges(search, attempt, rng)
     for _ in range(2 * examples):
         variation.forget_ties()
         attempt(variation.crowded(search.shape))
