@@ -54,6 +54,7 @@ def test_the_value_of_a_secret_looking_variable_is_masked(monkeypatch, name, val
         ("PASSWORD_FILE", "run/secrets/db"),
         ("AUTH_URL", "https://login.example/oauth"),
         ("GIT_AUTHOR_NAME", "Ann Example"),
+        ("TEMPLATE", "postgresql://app:${DB_PASSWORD}@db"),
         ("HOME_PAGE", "https://shop.example:8080/@ann"),
     ],
 )

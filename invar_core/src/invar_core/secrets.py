@@ -12,7 +12,8 @@ SECRET_WORDS = (
     r"|(?<!page_)(?<!page)(?<!next_)(?<!next)token"
 )
 # People paste passwords unescaped, so the last @ ends one. Taken for a path, a URL has lost a slash.
-URL_PASSWORD = r"""(\w://?[^\s:/@'"]{0,256}:)(?!\d{1,5}[/?])((?:(?!://)\S){1,500})(?=@)"""
+# A port is none, and nor is a template's {name}.
+URL_PASSWORD = r"""(\w://?[^\s:/@'"]{0,256}:)(?!\d{1,5}[/?]|\$?\{\w+\}@)((?:(?!://)\S){1,500})(?=@)"""
 
 _SECRET_NAME = rf"(?i)(?:{SECRET_WORDS})$"
 _SECRET_VARIABLE = rf"(?i)(?:{SECRET_WORDS}|(?:^|_)(?:pass|auth|pat|salt|webhook)|_pwd|_pw)s?(?:_|\d*$)"

@@ -37,7 +37,7 @@ class _MissingModules:
     def __init__(self, note_input: Callable[[Access], None]) -> None:
         self._note_input = note_input
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+    def find_spec(self, name: str, path: Sequence[str] | None, _target: object = None) -> None:
         for folder in path or [folder for folder in sys.path if is_project_file(f"{folder}{os.sep}")]:
             for ending in ("", ".py"):
                 self._note_input(Access(AccessKind.LOOK, f"{folder}{os.sep}{name.rpartition('.')[2]}{ending}"))
