@@ -19,9 +19,9 @@ from invar_docs.addresses import Addresses
 from invar_docs.document import parse
 from invar_docs.splicing import deleted, inserted, replaced
 from invar_python.settings import GuardSettings
-from invar_python.static.markers import markers_of
-from invar_python.static.module import Module
-from invar_python.static.parsing import text_of, undisturbed
+from invar_python.static.files.parsing import text_of, undisturbed
+from invar_python.static.syntax.markers import markers_of
+from invar_python.static.syntax.module import Module
 from invar_sql.invariant import Invariant
 from invar_sql.masking import masked_positions, without_values
 from invar_sql.selection import is_selected

@@ -3,7 +3,7 @@ from textwrap import dedent
 import pytest
 
 from invar_python.settings import GuardSettings
-from invar_python.static.analysis import analyse
+from invar_python.static.scanning.analysis import analyse
 from invar_python_rules.plugin import invar_rules
 
 

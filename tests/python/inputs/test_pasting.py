@@ -18,11 +18,11 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invar_python.inputs.annotations import Scope
-from invar_python.inputs.classes import steered_field
-from invar_python.inputs.constants import Constants
-from invar_python.inputs.rendering import Renderer
-from invar_python.inputs.shapes import Record
+from invar_python.engine.inputs.annotations import Scope
+from invar_python.engine.inputs.classes import steered_field
+from invar_python.engine.inputs.constants import Constants
+from invar_python.engine.inputs.rendering import Renderer
+from invar_python.engine.inputs.shapes import Record
 from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.variation import Variation
 

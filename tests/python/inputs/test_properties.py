@@ -10,13 +10,13 @@ from typing import Literal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invar_python.inputs.annotations import Scope, shape_of
-from invar_python.inputs.constants import Constants
-from invar_python.inputs.narrowing import narrowed
-from invar_python.inputs.recipes import decode, encode, recipe_of, recipe_or_none
-from invar_python.inputs.rendering import Renderer
-from invar_python.inputs.shapes import Field, Record
-from invar_python.inputs.shrinking import shrunk
+from invar_python.engine.inputs.annotations import Scope, shape_of
+from invar_python.engine.inputs.constants import Constants
+from invar_python.engine.inputs.narrowing import narrowed
+from invar_python.engine.inputs.recipes import decode, encode, recipe_of, recipe_or_none
+from invar_python.engine.inputs.rendering import Renderer
+from invar_python.engine.inputs.shapes import Field, Record
+from invar_python.engine.inputs.shrinking import shrunk
 from invar_runtime import pre
 from invar_runtime.inspection import contracts_of
 from invar_verify_hypothesis.boundaries import Boundaries

@@ -7,9 +7,9 @@ import typing
 import pytest
 import typing_extensions
 
-from invar_python.inputs.annotations import Scope, Unsupported, shape_of
-from invar_python.inputs.constants import Constants
-from invar_python.inputs.rendering import Renderer
+from invar_python.engine.inputs.annotations import Scope, Unsupported, shape_of
+from invar_python.engine.inputs.constants import Constants
+from invar_python.engine.inputs.rendering import Renderer
 from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.variation import Variation
 

@@ -5,7 +5,7 @@ import pytest
 
 from invar_core import Context, Kernel, Outcome, UsageError
 from invar_python.guard.command import GuardRequest, guard
-from invar_python.static.baseline_file import NAME, Entry, read_baseline, write_baseline
+from invar_python.static.findings.baseline_file import NAME, Entry, read_baseline, write_baseline
 
 SAMPLE = (Path(__file__).parent / "samples/baseline-1.jsonl").read_text(encoding="utf-8")
 OLD = "def f():\n    print(1)\n"

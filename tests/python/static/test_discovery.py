@@ -4,7 +4,7 @@ import pytest
 
 from invar_core import Outcome, Status, UsageError
 from invar_python.static import check_rules
-from invar_python.static.paths import matches
+from invar_python.static.files.paths import matches
 
 
 def empty(*paths):

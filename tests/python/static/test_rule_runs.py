@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from invar_core import Outcome, Severity, UsageError
-from invar_python.static import check_rules, store
+from invar_python.static import check_rules
+from invar_python.static.scanning import store
 
 IMPURE = "import os\ndef f():\n    print(1)\n"
 WATCHED = ("missing_contract", "forbidden_import", "impure_call", "no_eval")
@@ -148,7 +149,7 @@ def test_a_warm_scan_imports_no_parser_and_no_workers(sandbox):
         from invar_core import Context, Kernel
         from invar_python.static import check_rules, scan_project
         assert check_rules(scan_project(Context(kernel=Kernel(), base=pathlib.Path()), [])).issues
-        print(*{"invar_python.static.module", "multiprocessing", "cattrs"} & sys.modules.keys())
+        print(*{"invar_python.static.syntax.module", "multiprocessing", "cattrs"} & sys.modules.keys())
     """
     cold, warm = (subprocess.check_output([sys.executable, "-c", script], cwd=sandbox.root, text=True) for _ in "12")
-    assert (cold.split(), warm.split()) == (["invar_python.static.module"], [])
+    assert (cold.split(), warm.split()) == (["invar_python.static.syntax.module"], [])

@@ -10,7 +10,7 @@ from invar_core import Context
 from invar_python.settings import GuardSettings
 
 if TYPE_CHECKING:
-    from invar_python.static.graph import ImportGraph
+    from invar_python.static.linking.graph import ImportGraph
 
 
 class Zone(StrEnum):

@@ -1,19 +1,31 @@
 """The public module for searchers and audits: the search, its subject, and the shapes of its inputs."""
 
+from invar_python.confinement.isolation import CopyFailed, run_in_copy
+from invar_python.confinement.ownership import is_project_file
 from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, layers_of, written_decorators
 from invar_python.contracts.examples import library_examples
 from invar_python.contracts.readers import Breach, ContractReader, breach_of, note_violation
+from invar_python.contracts.sequences.job import sequences_of
 from invar_python.contracts.subject import Subject, load_searchers, subject_of
 from invar_python.contracts.target import NoContract, NotCallable, Skipped
-from invar_python.harness.confinement import Confinement
-from invar_python.harness.isolation import CopyFailed, run_in_copy
-from invar_python.harness.ownership import is_project_file
-from invar_python.harness.search import Budget, Effort, Search, SearchOver
-from invar_python.harness.trials import Trial, Verdict
-from invar_python.inputs.recipes import decode, encode, recipe_or_none
-from invar_python.inputs.shapes import Choice, Field, Many, OneOf, Path, Recipe, Record, Scalar, Shape, replaced, walk
-from invar_python.inputs.shrinking import shrunk
-from invar_python.sequences.job import sequences_of
+from invar_python.engine.confined import Confinement
+from invar_python.engine.inputs.recipes import decode, encode, recipe_or_none
+from invar_python.engine.inputs.shapes import (
+    Choice,
+    Field,
+    Many,
+    OneOf,
+    Path,
+    Recipe,
+    Record,
+    Scalar,
+    Shape,
+    replaced,
+    walk,
+)
+from invar_python.engine.inputs.shrinking import shrunk
+from invar_python.engine.search import Budget, Effort, Search, SearchOver
+from invar_python.engine.trials import Trial, Verdict
 
 __all__ = [
     "AnyOf",

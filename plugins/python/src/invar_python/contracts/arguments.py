@@ -13,15 +13,15 @@ from attrs import evolve
 from invar_core import nearest, read_signature
 from invar_python.contracts.examples import Observed
 from invar_python.contracts.target import NotCallable, Target
-from invar_python.inputs.annotations import Scope, Unsupported
-from invar_python.inputs.classes import constructor_parameters, field_of, names_in, steered_field
-from invar_python.inputs.constants import Constants, constants_of
-from invar_python.inputs.histories import with_history
-from invar_python.inputs.narrowing import narrowed
-from invar_python.inputs.recipes import DOCTEST_TIE
-from invar_python.inputs.shapes import Choice, Field, OneOf, Record, Shape, shapes_in
-from invar_python.inputs.standard_types import named_zones
-from invar_python.inputs.steering import BadStrategy, strategies_of
+from invar_python.engine.inputs.annotations import Scope, Unsupported
+from invar_python.engine.inputs.classes import constructor_parameters, field_of, names_in, steered_field
+from invar_python.engine.inputs.constants import Constants, constants_of
+from invar_python.engine.inputs.histories import with_history
+from invar_python.engine.inputs.narrowing import narrowed
+from invar_python.engine.inputs.recipes import DOCTEST_TIE
+from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Record, Shape, shapes_in
+from invar_python.engine.inputs.standard_types import named_zones
+from invar_python.engine.inputs.steering import BadStrategy, strategies_of
 
 _ZONE_WORDS = {"tzinfo", "utcoffset", "astimezone"}
 _MAX_ZONES = 4

@@ -9,13 +9,13 @@ from itertools import islice, takewhile
 from types import CodeType
 from typing import Any
 
+from invar_python.calling.completion import BLOCK_METHODS, ENTERED_BY, block_for
 from invar_python.contracts.arguments import parameters_of
-from invar_python.contracts.completion import BLOCK_METHODS, ENTERED_BY, block_for
 from invar_python.contracts.readers import NOTED_VIOLATIONS, Breach, extras, invariants_of, library_breach_of
 from invar_python.contracts.target import Target
-from invar_python.harness.trials import PASSED, REFUSED, Trial, Verdict
-from invar_python.inputs.function_source import DOCTEST_FILE
-from invar_python.inputs.shapes import Record
+from invar_python.engine.inputs.function_source import DOCTEST_FILE
+from invar_python.engine.inputs.shapes import Record
+from invar_python.engine.trials import PASSED, REFUSED, Trial, Verdict
 from invar_runtime import (
     ContractViolation,
     InvariantViolation,
@@ -243,7 +243,7 @@ def _never_waits(target: Target) -> bool:
 
 
 def _new_event_loop(names_in_code: set[str]) -> Any:
-    from invar_python.contracts.event_loop import new_event_loop  # asyncio is slow to import
+    from invar_python.calling.event_loop import new_event_loop  # asyncio is slow to import
 
     return new_event_loop(names_in_code)
 

@@ -9,17 +9,17 @@ from typing import Any, cast
 from attrs import frozen
 
 from invar_core import Issue, Location, Remediation, Severity, describe_exception
-from invar_python.contracts.completion import ENTERED_BY, RUN, block_for, entered_and_left, to_its_end
+from invar_python.calling.completion import ENTERED_BY, RUN, block_for, entered_and_left, to_its_end
+from invar_python.confinement.ownership import project_path
+from invar_python.confinement.policy import Effect
 from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.readers import Breach, breach_of, extras
 from invar_python.contracts.target import Target
-from invar_python.harness.ownership import project_path
-from invar_python.harness.policy import Effect
-from invar_python.harness.search import Example, Search
-from invar_python.harness.trials import Trial, Verdict
-from invar_python.inputs.recipes import is_ordinary
-from invar_python.inputs.rendering import Renderer
-from invar_python.inputs.shapes import Recipe, Record
+from invar_python.engine.inputs.recipes import is_ordinary
+from invar_python.engine.inputs.rendering import Renderer
+from invar_python.engine.inputs.shapes import Recipe, Record
+from invar_python.engine.search import Example, Search
+from invar_python.engine.trials import Trial, Verdict
 from invar_runtime import InvariantViolation, inspection
 
 _MAX_SHOWN = 300

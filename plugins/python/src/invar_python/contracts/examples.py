@@ -14,16 +14,16 @@ from typing import Any
 from attrs import define, field
 
 from invar_core import digest, leave_note
+from invar_python.confinement.ownership import is_project_file
+from invar_python.confinement.sandbox import SANDBOX
+from invar_python.confinement.watchdog import OutOfTime, time_limit
 from invar_python.contracts.readers import extras
 from invar_python.contracts.target import Target
-from invar_python.harness.ownership import is_project_file
-from invar_python.harness.sandbox import SANDBOX
-from invar_python.harness.search import Search
-from invar_python.harness.trials import PASSED, Trial, Verdict
-from invar_python.harness.watchdog import OutOfTime, time_limit
-from invar_python.inputs.classes import constructor_of
-from invar_python.inputs.function_source import DOCTEST_FILE
-from invar_python.inputs.recipes import encode
+from invar_python.engine.inputs.classes import constructor_of
+from invar_python.engine.inputs.function_source import DOCTEST_FILE
+from invar_python.engine.inputs.recipes import encode
+from invar_python.engine.search import Search
+from invar_python.engine.trials import PASSED, Trial, Verdict
 from invar_python.notes import CALL_NOTE
 
 EXAMPLES_NOTE = f"{CALL_NOTE}examples"

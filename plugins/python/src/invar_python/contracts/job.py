@@ -15,12 +15,12 @@ from invar_python.contracts.subject import subject_of
 from invar_python.contracts.target import NotCallable, Target, find_target
 from invar_python.contracts.verdict import outcome_of
 from invar_python.contracts.verification import Verification
-from invar_python.harness.hunt import Hunt
-from invar_python.harness.search import PATIENT, Example, Search, SearchOver
-from invar_python.harness.trials import Trial, Verdict
-from invar_python.inputs.constants import constants_of
-from invar_python.inputs.recipes import decode, encode
-from invar_python.inputs.shapes import Recipe, Record
+from invar_python.engine.inputs.constants import constants_of
+from invar_python.engine.inputs.recipes import decode, encode
+from invar_python.engine.inputs.shapes import Recipe, Record
+from invar_python.engine.search import PATIENT, Example, Search, SearchOver
+from invar_python.engine.searchers import Hunt
+from invar_python.engine.trials import Trial, Verdict
 
 
 def verify(payload: dict[str, Any]) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from invar_core import describe_exception
-from invar_python.harness.search import Budget, Search
-from invar_python.harness.trials import Trial, Verdict
-from invar_python.inputs.constants import Constants
-from invar_python.inputs.shapes import Record
+from invar_python.engine.inputs.constants import Constants
+from invar_python.engine.inputs.shapes import Record
+from invar_python.engine.search import Budget, Search
+from invar_python.engine.trials import Trial, Verdict
 
 _MAX_SHOWN = 200
 

@@ -16,14 +16,14 @@ from invar_python.contracts.evidence import call_source
 from invar_python.contracts.examples import Observed, observe_doctests
 from invar_python.contracts.readers import invariants_of, readers_in_use
 from invar_python.contracts.target import NotCallable, Skipped, Target, find_target
-from invar_python.harness.hunt import Hunt, hunt
-from invar_python.harness.search import Budget, Condition, Search
-from invar_python.inputs.annotations import Scope, optional
-from invar_python.inputs.classes import is_wrapper
-from invar_python.inputs.constants import Constants, constants_of
-from invar_python.inputs.families import subclasses_of
-from invar_python.inputs.recipes import recipe_of_arguments
-from invar_python.inputs.shapes import OMITTED, OneOf, Recipe, Record, shapes_in
+from invar_python.engine.inputs.annotations import Scope, optional
+from invar_python.engine.inputs.classes import is_wrapper
+from invar_python.engine.inputs.constants import Constants, constants_of
+from invar_python.engine.inputs.families import subclasses_of
+from invar_python.engine.inputs.recipes import recipe_of_arguments
+from invar_python.engine.inputs.shapes import OMITTED, OneOf, Recipe, Record, shapes_in
+from invar_python.engine.search import Budget, Condition, Search
+from invar_python.engine.searchers import Hunt, hunt
 
 _MADE_WHEN_ABSTRACT = (str, bytes, int, float, tuple, frozenset)
 

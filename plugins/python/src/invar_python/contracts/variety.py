@@ -8,9 +8,20 @@ from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from invar_python.inputs.families import is_project_class
-from invar_python.inputs.recipes import encode
-from invar_python.inputs.shapes import OMITTED, Choice, Many, OneOf, Recipe, Record, Scalar, Shape, shapes_in, walk
+from invar_python.engine.inputs.families import is_project_class
+from invar_python.engine.inputs.recipes import encode
+from invar_python.engine.inputs.shapes import (
+    OMITTED,
+    Choice,
+    Many,
+    OneOf,
+    Recipe,
+    Record,
+    Scalar,
+    Shape,
+    shapes_in,
+    walk,
+)
 
 # A field of an object that was seldom built may have kept its value by chance.
 _OFTEN = 20

@@ -3,14 +3,14 @@
 import inspect
 
 from invar_core import Basis, Outcome, describe_exception
-from invar_python.contracts.completion import block_for
+from invar_python.calling.completion import block_for
 from invar_python.contracts.evidence import call_source
 from invar_python.contracts.readers import library_breach_of
 from invar_python.contracts.target import Target
 from invar_python.contracts.variety import variety_of
-from invar_python.harness.hunt import Hunt
-from invar_python.harness.search import Search
-from invar_python.harness.trials import Verdict
+from invar_python.engine.search import Search
+from invar_python.engine.searchers import Hunt
+from invar_python.engine.trials import Verdict
 
 
 def outcome_of(

@@ -7,15 +7,15 @@ from types import ModuleType
 from typing import Any
 
 from invar_core import Basis, Check, Issue, Location, Outcome
+from invar_python.confinement.isolation import isolated
+from invar_python.confinement.loading import ImportFailure, findings, load_module
 from invar_python.contracts.replay import difference, signature_of
+from invar_python.contracts.saved import Kept
 from invar_python.contracts.subject import load_searchers
 from invar_python.contracts.target import NoContract, NotCallable, Skipped, SwitchedOff
-from invar_python.harness.isolation import isolated
-from invar_python.harness.loading import ImportFailure, findings, load_module
-from invar_python.harness.search import Budget, Example
-from invar_python.harness.trials import Trial, Verdict
-from invar_python.inputs.recipes import encode
-from invar_python.kept import Kept
+from invar_python.engine.inputs.recipes import encode
+from invar_python.engine.search import Budget, Example
+from invar_python.engine.trials import Trial, Verdict
 
 
 class Verification(ABC):

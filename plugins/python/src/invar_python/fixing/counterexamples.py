@@ -7,17 +7,17 @@ from contextlib import ExitStack
 from attrs import evolve
 
 from invar_core import Outcome, Report
+from invar_python.contracts.saved import Kept
 from invar_python.fixing.docstrings import Documented, examples_in, with_examples
 from invar_python.fixing.drafts import Fix, as_guarded
 from invar_python.fixing.source import Source, Unfixable
 from invar_python.guard.audits import COVERAGE, MUTATION
 from invar_python.guard.contracts import KIND
 from invar_python.guard.runner import TaskRunner
-from invar_python.kept import Kept
 from invar_python.project import Function, SourceFile
-from invar_python.static.module import Module
-from invar_python.static.parsing import text_of
-from invar_python.static.scan import Scan
+from invar_python.static.files.parsing import text_of
+from invar_python.static.scanning.scan import Scan
+from invar_python.static.syntax.module import Module
 from invar_python.tasks import GuardRun, Task
 
 _JOB = "invar_python.fixing.job:write_examples"

@@ -8,9 +8,9 @@ from bisect import bisect_left
 from textwrap import indent
 
 from invar_python.fixing.source import Replacement, Source, Unfixable
-from invar_python.static.authoring import Position
-from invar_python.static.edits import position_in, span_of
-from invar_python.static.scopes import FunctionNode
+from invar_python.static.rules.authoring import Position
+from invar_python.static.rules.edits import position_in, span_of
+from invar_python.static.syntax.scopes import FunctionNode
 
 Documented = FunctionNode | ast.ClassDef
 

@@ -9,7 +9,7 @@ from invar_core import Context, InvarError, digest, locked, unwrap, write_atomic
 from invar_python.fixing.protection import Protection
 from invar_python.fixing.source import Replacement, Source, Unfixable
 from invar_python.project import SourceFile
-from invar_python.static.discovery import read_source
+from invar_python.static.files.discovery import read_source
 
 
 class Fix(NamedTuple):

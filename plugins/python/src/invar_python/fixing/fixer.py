@@ -7,8 +7,8 @@ from invar_python.fixing.counterexamples import Counterexamples
 from invar_python.fixing.drafts import Draft, Fix, as_guarded, save
 from invar_python.fixing.protection import Protection
 from invar_python.fixing.source import Replacement, Unfixable, patch, readable_diff
-from invar_python.static.edits import APPLY_FIX
-from invar_python.static.scan import Scan
+from invar_python.static.rules.edits import APPLY_FIX
+from invar_python.static.scanning.scan import Scan
 from invar_python.tasks import GuardRun
 
 

@@ -7,15 +7,15 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
+from invar_python.confinement.isolation import isolated
+from invar_python.confinement.loading import ImportFailure, findings, load_module
 from invar_python.contracts.readers import readers_in_use
 from invar_python.contracts.subject import load_searchers, subject_of
 from invar_python.contracts.target import NotCallable
+from invar_python.engine.inputs.recipes import decode
 from invar_python.fixing.observing import Judge, judge_step, label_of, observe
 from invar_python.fixing.rehearsal import failing
 from invar_python.fixing.source import Unfixable
-from invar_python.harness.isolation import isolated
-from invar_python.harness.loading import ImportFailure, findings, load_module
-from invar_python.inputs.recipes import decode
 
 _MISFIT = "a kept input no longer fits its parameters or preconditions, so there is nothing to add"
 

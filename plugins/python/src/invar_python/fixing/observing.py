@@ -8,10 +8,10 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from invar_python.contracts.readers import breach_of
+from invar_python.engine.confined import Confinement
+from invar_python.engine.trials import PASSED, REFUSED, Trial, Verdict
 from invar_python.fixing.source import Unfixable
 from invar_python.fixing.wording import for_exception, for_result
-from invar_python.harness.confinement import Confinement
-from invar_python.harness.trials import PASSED, REFUSED, Trial, Verdict
 
 Judge = Callable[[Callable[[], object]], Trial]
 

@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from invar_python.harness.isolation import isolated
-from invar_python.harness.journal import Entry
-from invar_python.harness.loading import load_module
-from invar_python.harness.sandbox import SANDBOX
-from invar_python.harness.watchdog import OutOfTime, time_limit
+from invar_python.confinement.isolation import isolated
+from invar_python.confinement.journal import Entry
+from invar_python.confinement.loading import load_module
+from invar_python.confinement.sandbox import SANDBOX
+from invar_python.confinement.watchdog import OutOfTime, time_limit
 
 _HASH_SEEDS = range(1, 9)
 _MAY_VARY = re.compile(rb"[sS]et[(\[]|: set\b|\bhash\(|\.keys\(\)|\brandom\b|[\s(]\{[^:{}]*([,*]|\sfor\s)[^:{}]*\}")

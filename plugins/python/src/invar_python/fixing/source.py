@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from invar_python.static.authoring import Position
-from invar_python.static.parsing import text_of, undisturbed
+from invar_python.static.files.parsing import text_of, undisturbed
+from invar_python.static.rules.authoring import Position
 
 _ENDING = re.compile(r"\r\n|\r|\n")
 _LAST_ENDING = re.compile(r"(\r\n|\r|\n)\Z")

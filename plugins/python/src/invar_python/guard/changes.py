@@ -14,7 +14,7 @@ from attrs import evolve
 from invar_core import Outcome, Report
 from invar_python.guard.inputs import Inputs, is_outside
 from invar_python.guard.runner import TaskRunner, unit_of
-from invar_python.static.git import changed_paths, unignored_paths
+from invar_python.static.files.git import changed_paths, unignored_paths
 from invar_python.tasks import GuardRun, Task
 
 _VERIFIERS_SETTINGS = {

@@ -11,9 +11,9 @@ from invar_python.guard.layers import Layers
 from invar_python.guard.request import GuardRequest
 from invar_python.guard.summary import Results, outline_of, warnings_as_errors
 from invar_python.static import check_rules, scan_project
-from invar_python.static.baseline import Baseline
-from invar_python.static.baseline_file import read_baseline
-from invar_python.static.scan import Scan
+from invar_python.static.findings.baseline import Baseline
+from invar_python.static.findings.baseline_file import read_baseline
+from invar_python.static.scanning.scan import Scan
 from invar_python.tasks import GuardRun
 
 

@@ -6,14 +6,14 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report
-from invar_python.kept import Kept
+from invar_python.contracts.saved import Kept
 from invar_python.notes import CALL_NOTE
 from invar_python.project import Function, SourceFile, Zone
 from invar_python.tasks import GuardRun, Task
 
 KIND = "contract"
 _JOB = "invar_python.contracts.job:verify"
-_CLASS_JOB = "invar_python.sequences.job:verify"
+_CLASS_JOB = "invar_python.contracts.sequences.job:verify"
 _MAX_INCIDENTS = 5
 
 

@@ -15,7 +15,7 @@ from invar_python.guard.request import GuardRequest
 from invar_python.guard.runner import TaskRunner, unit_of
 from invar_python.guard.summary import CONTRACTS, RULES
 from invar_python.static import check_rules
-from invar_python.static.scan import Scan
+from invar_python.static.scanning.scan import Scan
 from invar_python.tasks import AuditRun, GuardRun, Task
 
 PART = "code"

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 from invar_core import lazy_exports
 
 if TYPE_CHECKING:
-    from invar_python.static.reporting import check_rules
-    from invar_python.static.scan import Scan, scan_project
+    from invar_python.static.findings.reporting import check_rules
+    from invar_python.static.scanning.scan import Scan, scan_project
 else:
-    __getattr__ = lazy_exports(__name__, {"reporting": ["check_rules"], "scan": ["Scan", "scan_project"]})
+    __getattr__ = lazy_exports(
+        __name__, {"findings.reporting": ["check_rules"], "scanning.scan": ["Scan", "scan_project"]}
+    )
 
 __all__ = ["Scan", "check_rules", "scan_project"]

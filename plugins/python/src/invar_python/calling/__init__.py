@@ -1,0 +1,1 @@
+"""Calling any function to its end, and describing what it did."""

@@ -1,0 +1,1 @@
+"""One search for inputs that meet a condition, and the inputs that it tries."""

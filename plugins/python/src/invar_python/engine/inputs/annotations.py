@@ -1,0 +1,315 @@
+"""From type annotations to shapes."""
+
+import collections
+import collections.abc as abc
+import contextlib
+import datetime
+import enum
+import functools
+import inspect
+import itertools
+import operator
+import sys
+import types
+import typing
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, get_args, get_origin
+from zoneinfo import ZoneInfo
+
+from attrs import evolve, field, frozen
+
+from invar_python.engine.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Record, Scalar, Shape
+from invar_python.engine.inputs.standard_types import STANDARD_SHAPES, aware_datetime, named_zones
+from invar_python.engine.inputs.streams import async_stream, stream
+from invar_python.engine.inputs.type_checking import TypeCheckingNames
+
+MAX_DEPTH = 8
+NO_ANNOTATION = "no annotation"
+_CONTAINERS: dict[Any, Any] = {
+    **{kind: kind for kind in (list, set, frozenset, collections.deque)},
+    **dict.fromkeys((abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable, abc.Container), list),
+    abc.Sized: list,
+    abc.Reversible: list,
+    abc.Set: frozenset,
+    abc.MutableSet: set,
+    abc.Iterator: iter,
+    abc.Generator: stream,
+    **dict.fromkeys((abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator), async_stream),
+}
+_MAPPINGS: dict[Any, Any] = {
+    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping, collections.defaultdict), dict),
+    collections.OrderedDict: collections.OrderedDict,
+}
+# Classes that wrap a mapping, each with how its type arguments give the mapping's.
+_OF_A_MAPPING: dict[Any, abc.Callable[[tuple[Any, ...]], tuple[Any, ...]]] = {
+    **dict.fromkeys((abc.ItemsView, abc.KeysView, abc.MappingView, collections.ChainMap), tuple),
+    abc.ValuesView: lambda arguments: (int, *arguments),
+}
+_TRANSPARENT_WRAPPERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final")
+_USUAL_SIZES = (8, 4, 3, 2)
+_MAX_FLAGS = 8
+_PLAIN = OneOf((Scalar(int), Scalar(str), Choice((None, False, True)), Scalar(float)), is_complete=False)
+_ENTRY = Record((Field("0", Scalar(str)), Field("1", _PLAIN)), "tuple")
+ANYTHING = evolve(_PLAIN, members=(*_PLAIN.members, Many(list, _PLAIN, usual_size=2), Many(dict, _ENTRY, usual_size=2)))
+
+
+class Unsupported(Exception):
+    """No values can be made for an annotation. The text names it."""
+
+
+@frozen(kw_only=True)
+class Scope:
+    """Where an annotation stands: the names that it may use, and how far inside other values it is."""
+
+    names: Mapping[str, Any]
+    owner: type | None = None
+    variables: Mapping[Any, Any] = field(factory=dict)
+    enclosing: tuple[Any, ...] = ()
+    resolving: tuple[str, ...] = ()
+    """The quoted annotations around it, since the innermost class."""
+    depth: int = 0
+    nesting: int = 0
+    has_zones: bool = False
+    zones: tuple[datetime.tzinfo, ...] = ()
+    """Those with summer time that the code may meet."""
+    has_iterators: bool = False
+    method: str = ""
+    """The method whose `self` is being made."""
+    calls: Mapping[types.CodeType, list[dict[str, Any]]] = field(factory=dict)
+    """The arguments that the doctests gave to constructors and methods."""
+    seed: int = 0
+    known: dict[Any, Shape | Unsupported] = field(factory=dict)
+
+    def examples(self, function: Any, parameter: str) -> list[Any]:
+        calls = self.calls.get(inspect.unwrap(function).__code__, ())
+        return [call[parameter] for call in calls if parameter in call]
+
+    def repeats(self, named: Any) -> bool:
+        path = (*self.enclosing, named)
+        return len(set(path)) < len(path)
+
+    def inside(self, named: Any, **changes: Any) -> "Scope":
+        """A type that contains itself uses the depth up faster, which keeps trees small."""
+        # Between two classes, an alias or a base class is only a name for the next.
+        is_free = not isinstance(named, type) and bool(self.enclosing) and isinstance(self.enclosing[-1], type)
+        depth = self.depth + (0 if is_free else 2 if self.repeats(named) else 1)
+        if depth > MAX_DEPTH:
+            raise Unsupported(f"{describe(named)}, which is nested more than {MAX_DEPTH} deep")
+        resolving = () if isinstance(named, type) else self.resolving
+        return evolve(self, enclosing=(*self.enclosing, named), resolving=resolving, depth=depth, method="", **changes)
+
+    def substituted(self, annotation: Any) -> Any:
+        """With the type variables that have a value here filled in."""
+        if isinstance(annotation, typing.TypeVar):
+            return self.variables.get(annotation, annotation)
+        if get_origin(annotation) and (free := getattr(annotation, "__parameters__", ())):
+            with contextlib.suppress(TypeError):
+                return annotation[tuple(self.variables.get(each, each) for each in free)]
+        return annotation
+
+
+def describe(annotation: Any) -> str:
+    if isinstance(annotation, type | types.FunctionType):
+        return annotation.__qualname__
+    return str(annotation).removeprefix("typing.").removeprefix("typing_extensions.")
+
+
+def names_of(thing: Any) -> Mapping[str, Any]:
+    """The names that the annotations of a function, class or alias can use."""
+    module = getattr(thing, "__globals__", None) or vars(sys.modules.get(thing.__module__, typing))
+    parameters = {each.__name__: each for each in getattr(thing, "__type_params__", ())}
+    own = {thing.__name__: thing} if isinstance(thing, type) else {}
+    nested = {name: each for name, each in vars(thing).items() if isinstance(each, type)} if own else {}
+    return collections.ChainMap(parameters, nested, module, own, TypeCheckingNames(module))
+
+
+def joined(*names: Any) -> Mapping[str, Any]:
+    """The first wins. Copying them into a dict would lose the names that are imported on demand."""
+    return collections.ChainMap(*names)
+
+
+def shape_of(annotation: Any, scope: Scope) -> Shape:
+    """Raises `Unsupported`."""
+    if isinstance(annotation, str | typing.ForwardRef):
+        return _resolved(annotation, scope)
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if type(origin).__hash__ is None or _is_unpacked(annotation):
+        raise Unsupported(describe(annotation))
+    if origin in STANDARD_SHAPES:
+        is_aware = origin is datetime.datetime and scope.has_zones
+        return aware_datetime(scope.zones) if is_aware else STANDARD_SHAPES[origin]
+    if origin is ZoneInfo and (zones := named_zones()):
+        return Choice(zones, is_complete=False)
+    if origin in (Any, object, abc.Hashable):
+        return _PLAIN if origin is abc.Hashable else ANYTHING
+    if origin in (typing.Union, types.UnionType) and arguments:
+        return one_of(sorted(arguments, key=lambda member: member is not type(None)), scope)
+    if _special_name(origin) == "Literal" and arguments:
+        return Choice(arguments)
+    if _special_name(origin) in ("TypeGuard", "TypeIs"):  # the result of a callable
+        return STANDARD_SHAPES[bool]
+    if _special_name(origin) in ("Buffer", "ByteString"):
+        return one_of((bytes, bytearray), scope, is_complete=False)
+    if origin is typing.IO:
+        return shape_of(typing.BinaryIO if arguments == (bytes,) else typing.TextIO, scope)
+    if origin in _OF_A_MAPPING:
+        pair = _OF_A_MAPPING[origin](arguments) if arguments else ()
+        mapping = Field("mapping", _collection(dict, pair, annotation, scope), inspect.Parameter.POSITIONAL_ONLY)
+        return Record((mapping,), factory=origin, is_transparent=False)
+    if origin in (contextlib.AbstractContextManager, contextlib.AbstractAsyncContextManager):
+        entered = Field("enter_result", shape_of(arguments[0] if arguments else Any, scope))
+        return Record((entered,), factory=contextlib.nullcontext, is_transparent=False)
+    if origin is typing.LiteralString:
+        return Scalar(str)
+    if origin is typing.Self and scope.owner:
+        return shape_of(scope.owner, scope)
+    if arguments and _special_name(origin) in _TRANSPARENT_WRAPPERS:
+        from invar_python.engine.inputs.metadata import annotated_shape
+
+        return annotated_shape(arguments[0], arguments[1:], scope)
+    if isinstance(origin, typing.TypeVar):
+        return _variable(origin, scope)
+    if hasattr(origin, "__supertype__"):
+        return shape_of(origin.__supertype__, scope)
+    if type(origin).__name__ == "TypeAliasType":
+        variables = dict(zip(origin.__type_params__, map(scope.substituted, arguments), strict=False))
+        return shape_of(origin.__value__, scope.inside(origin, names=names_of(origin), variables=variables))
+    if type(annotation).__name__ == "InitVar":
+        return shape_of(annotation.type, scope)
+    if origin is tuple or origin in _CONTAINERS or origin in _MAPPINGS or origin is collections.Counter:
+        return _collection(origin, arguments, annotation, scope)
+    if origin in (abc.Callable, abc.Awaitable, abc.Coroutine):
+        from invar_python.engine.inputs.callables import awaitable_shape, callable_shape
+
+        result = arguments[-1] if arguments else Any
+        if origin is abc.Callable:
+            return callable_shape(arguments[0] if arguments else ..., result, scope)
+        return awaitable_shape(result, scope)
+    if origin is type and arguments and isinstance(arguments[0], type) and arguments[0] is not Any:
+        from invar_python.engine.inputs.families import subclasses_of
+
+        classes = [arguments[0], *subclasses_of(arguments[0], scope)]
+        return Choice(tuple(cls for cls in classes if not inspect.isabstract(cls)) or arguments[:1], is_complete=False)
+    if isinstance(origin, enum.EnumType) and len(origin):
+        return _members(origin)
+    if isinstance(origin, type):
+        from invar_python.engine.inputs.classes import class_shape
+
+        return class_shape(origin, arguments, scope)
+    raise Unsupported(describe(annotation))
+
+
+def _special_name(form: Any) -> str:
+    """Its name, if it is of `typing`, `collections.abc` or `typing_extensions`, whose forms may be other objects."""
+    is_special = getattr(form, "__module__", "") in ("typing", "typing_extensions", "collections.abc")
+    return getattr(form, "__name__", "") if is_special and not isinstance(form, typing.TypeVar) else ""
+
+
+def _is_unpacked(annotation: Any) -> bool:
+    """`*tuple[int, ...]` inside another tuple stands for several items, not for one."""
+    return getattr(annotation, "__unpacked__", False) is True
+
+
+def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = True) -> OneOf:
+    """The members for which values can be made."""
+    members, refusals = [], []
+    for annotation in annotations:
+        try:
+            members.append(shape_of(annotation, scope))
+        except Unsupported as refusal:
+            refusals.append(refusal)
+    # None alone would let the contract hold without ever seeing a real value.
+    is_only_none = members == [STANDARD_SHAPES[None]] and refusals
+    if not members or (is_only_none and not scope.enclosing):
+        raise refusals[0]
+    if is_only_none:
+        members = [stand_in([None], refusals[0])]
+    return union(members, is_complete=is_complete and not refusals)
+
+
+def union(members: abc.Iterable[Shape], *, is_complete: bool) -> OneOf:
+    """A tree's leaves come first, since inputs shrink towards the first member."""
+    ordered = sorted(members, key=lambda each: repr(each.simplest()).count("(") if isinstance(each, Record) else 0)
+    return OneOf(tuple(ordered), is_complete=is_complete)
+
+
+def optional(shape: Shape) -> Shape:
+    return OneOf((Choice((OMITTED,)), shape))
+
+
+def stand_in(values: abc.Iterable[Any], refusal: Unsupported) -> Choice:
+    """The few values at hand, for a type that cannot be generated."""
+    reason = str(refusal)
+    return Choice(tuple(values), is_complete=False, gap=reason if reason == NO_ANNOTATION else f"it needs {reason}")
+
+
+def _resolved(reference: str | typing.ForwardRef, scope: Scope) -> Shape:
+    text = reference if isinstance(reference, str) else reference.__forward_arg__
+    try:
+        # From Python 3.14, the parts of a reference that could be evaluated stand under made-up names.
+        annotation = eval(text, dict(getattr(reference, "__extra_names__", None) or {}), scope.names)
+    except Exception as error:
+        raise Unsupported(f"{text}, which cannot be resolved at run time ({error})") from None
+    is_alias = text.isidentifier() and not isinstance(annotation, type | typing.TypeVar)
+    # In `Json = Union[int, "list[Json]"]`, the text leads back to itself, and the alias's name never comes up.
+    if is_alias or text in scope.resolving:
+        return shape_of(annotation, scope.inside(text))
+    return shape_of(annotation, evolve(scope, resolving=(*scope.resolving, text)))
+
+
+def _variable(variable: Any, scope: Scope) -> Shape:
+    """One type for each variable, so that parameters which share it agree."""
+    bound = scope.variables.get(variable, variable)
+    if bound is not variable:
+        return shape_of(bound, evolve(scope, variables={}))
+    bound = variable.__bound__
+    is_union = get_origin(bound) in (typing.Union, types.UnionType)
+    candidates = get_args(bound) if is_union else [bound] if bound else variable.__constraints__ or [int]
+    shape = one_of(candidates, evolve(scope, names=joined(scope.names, names_of(variable))))
+    return evolve(shape, is_complete=False, tie=variable if len(shape.members) > 1 else None)
+
+
+def _collection(origin: Any, arguments: tuple[Any, ...], annotation: Any, scope: Scope) -> Shape:
+    if origin is tuple and (annotation in (tuple[()], typing.Tuple[()]) or (arguments and arguments[-1] is not ...)):  # noqa: UP006
+        return _tuple(arguments, scope)
+    inner = evolve(scope, nesting=scope.nesting + 1)
+    is_mapping = origin in _MAPPINGS or origin is collections.Counter
+    container = _MAPPINGS.get(origin, dict) if is_mapping else _CONTAINERS.get(origin, tuple)
+    try:
+        pair = (*arguments, int)[:2] if arguments else (str, int)
+        element = _tuple(pair, inner) if is_mapping else shape_of(arguments[0] if arguments else int, inner)
+    except Unsupported as refusal:
+        if not scope.enclosing:
+            raise
+        return Many(container, stand_in([None], refusal), max_size=0)
+    items = Many(container, element, usual_size=_USUAL_SIZES[min(scope.nesting, len(_USUAL_SIZES) - 1)])
+    if origin is collections.Counter:
+        return Record((Field("counts", items),), factory=origin, is_transparent=False)
+    if origin is collections.defaultdict:
+        default = Field("default_factory", Choice((_default_factory(pair[1]),), is_complete=False))
+        return Record((default, Field("items", items)), factory=origin, is_transparent=False)
+    if origin is abc.Iterable and scope.has_iterators and not (scope.enclosing or scope.nesting):
+        return OneOf((items, evolve(items, container=iter)))
+    return items
+
+
+def _default_factory(annotation: Any) -> Any:
+    """Without the real one, a missing key would raise and the code would be blamed."""
+    kind = get_origin(annotation) or annotation
+    if kind not in (int, float, str, Decimal, list, set, dict, collections.deque, collections.Counter):
+        raise Unsupported(f"a defaultdict of {describe(annotation)}, whose default cannot be told")
+    return kind
+
+
+def _tuple(members: tuple[Any, ...], scope: Scope) -> Record:
+    return Record(tuple(Field(str(index), shape_of(each, scope)) for index, each in enumerate(members)), "tuple")
+
+
+def _members(kind: Any) -> Choice:
+    if not issubclass(kind, enum.Flag):
+        return Choice(tuple(kind))
+    if len(kind) <= _MAX_FLAGS:
+        sets = (each for size in range(2, len(kind) + 1) for each in itertools.combinations(kind, size))
+        return Choice((*kind, kind(0), *(functools.reduce(operator.or_, each) for each in sets)), is_complete=False)
+    return Choice((*kind, kind(0), functools.reduce(operator.or_, kind)), is_complete=False)

@@ -1,0 +1,111 @@
+"""Shapes of Pydantic's models, dataclasses and own types. A model validates itself, so its shape may be loose."""
+
+import datetime as dt
+import re
+from inspect import Parameter
+from typing import Any
+
+from attrs import evolve
+
+from invar_core import read_signature
+from invar_python.engine.inputs.annotations import Scope, Unsupported, describe, optional, stand_in
+from invar_python.engine.inputs.limits import at_least, at_most
+from invar_python.engine.inputs.metadata import constrained_shape
+from invar_python.engine.inputs.narrowing import narrowed_by_checks
+from invar_python.engine.inputs.shapes import OMITTED, Field, Record, Scalar, Shape
+from invar_python.engine.inputs.standard_types import AWARE_DATETIME, STANDARD_SHAPES
+from invar_python.engine.inputs.steering import listed_values, strategies_of
+
+_EMAIL = Scalar(str, must_match=(_ADDRESS := re.compile(r"[a-z][a-z0-9]*@[a-z]+\.(com|org)")), patterns=(_ADDRESS,))
+_URL = Scalar(str, patterns=(re.compile(r"https?://[a-z]+\.(com|org)(:80)?(/[a-z0-9]*)*(\?[a-z]=[a-z0-9]*)?"),))
+_DATE, _DATETIME = STANDARD_SHAPES[dt.date], STANDARD_SHAPES[dt.datetime]
+# These classes are only markers: a field that has one holds a standard type.
+_MARKERS: dict[str, Shape] = {
+    "EmailStr": _EMAIL,
+    "AwareDatetime": evolve(AWARE_DATETIME, demands=(lambda moment: moment.tzinfo,)),
+    "NaiveDatetime": _DATETIME,
+    "PastDate": at_most(dt.date(2024, 12, 31))(_DATE),
+    "FutureDate": at_least(dt.date(2100, 1, 1))(_DATE),
+    "PastDatetime": at_most(dt.datetime(2024, 12, 31))(_DATETIME),
+    "FutureDatetime": at_least(dt.datetime(2100, 1, 1))(_DATETIME),
+}
+_HOLDERS: dict[str, Shape] = {
+    **dict.fromkeys(("AnyUrl", "AnyHttpUrl", "HttpUrl"), _URL),
+    "SecretStr": Scalar(str),
+    "SecretBytes": Scalar(bytes),
+}
+
+
+def is_model(cls: type) -> bool:
+    """One with an `__init__` of its own is built like any other class."""
+    return hasattr(cls, "__pydantic_fields__") and not (
+        getattr(cls, "__pydantic_custom_init__", False)
+        and all(each.kind is not each.VAR_KEYWORD for each in read_signature(cls.__init__).parameters.values())  # type: ignore[misc]
+    )
+
+
+def pydantic_type_shape(cls: type) -> Shape | None:
+    if cls.__module__.partition(".")[0] != "pydantic":
+        return None
+    if held := _HOLDERS.get(cls.__name__):
+        return Record((Field("value", held, Parameter.POSITIONAL_ONLY),), factory=cls, is_transparent=False)
+    return _MARKERS.get(cls.__name__)
+
+
+def validators_of(cls: type) -> list[Any]:
+    decorators = getattr(cls, "__pydantic_decorators__", None)
+    kinds = ("field_validators", "model_validators", "validators", "root_validators")
+    return [each for kind in kinds for each in getattr(decorators, kind, {}).values()]
+
+
+def model_shape(cls: Any, scope: Scope) -> Record:
+    if hasattr(cls, "model_rebuild"):
+        cls.model_rebuild(raise_errors=False)  # resolves the names that were defined after it
+    declared = {name: each for name, each in cls.__pydantic_fields__.items() if each.init is not False}
+    record = Record(tuple(_field(cls, name, each, scope) for name, each in declared.items()), factory=cls)
+    for validator in validators_of(cls):
+        record = _narrowed_by(record, validator)
+    keywords = [_keyword(cls, name, each) for name, each in declared.items()]
+    is_plain = keywords == list(declared) and not _may_change_values(cls)
+    fields = tuple(evolve(each, name=keyword) for each, keyword in zip(record.fields, keywords, strict=True))
+    return evolve(record, fields=fields, is_transparent=is_plain)
+
+
+def _field(cls: type, name: str, info: Any, scope: Scope) -> Field:
+    if listed := listed_values(strategies_of(cls).get(name), scope.seed):
+        return Field(name, listed, Parameter.KEYWORD_ONLY)
+    try:
+        shape = constrained_shape(info.annotation, info.metadata, scope)
+    except Unsupported as refusal:
+        if info.is_required():
+            raise Unsupported(f"{describe(cls)}, whose field `{name}` needs {refusal}") from None
+        return Field(name, stand_in([OMITTED], refusal), Parameter.KEYWORD_ONLY)
+    return Field(name, shape if info.is_required() else optional(shape), Parameter.KEYWORD_ONLY)
+
+
+def _keyword(cls: Any, name: str, info: Any) -> str:
+    config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
+    if config.get("populate_by_name") or config.get("validate_by_name"):
+        return name
+    aliases = getattr(info.validation_alias, "choices", [info.validation_alias])
+    return next((each for each in (*aliases, info.alias) if isinstance(each, str)), name)
+
+
+def _narrowed_by(record: Record, validator: Any) -> Record:
+    if getattr(validator.info, "mode", "") != "after":
+        return record
+    value = next(iter(read_signature(validator.func).parameters), "")
+    for route in [(name,) for name in validator.info.fields] if hasattr(validator.info, "fields") else [()]:
+        record = narrowed_by_checks(record, getattr(validator.func, "__func__", validator.func), {value: route})
+    return record
+
+
+def _may_change_values(cls: Any) -> bool:
+    """Whether a field may read back otherwise than it was given."""
+    if not hasattr(cls, "model_config") or cls.__pydantic_custom_init__ or cls.__pydantic_post_init__:
+        return True
+    settings = (key for key, value in cls.model_config.items() if value)
+    if validators_of(cls) or any(key.startswith("str_") or key == "use_enum_values" for key in settings):
+        return True
+    written = repr([(each.annotation, each.metadata) for each in cls.__pydantic_fields__.values()])
+    return bool(re.search(r"Validator\(|(strip_whitespace|to_upper|to_lower)=True", written))

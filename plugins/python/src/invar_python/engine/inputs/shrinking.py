@@ -1,0 +1,146 @@
+"""Making a failing input as simple as it can be while it still fails."""
+
+import math
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from invar_python.engine.inputs.shapes import (
+    Choice,
+    Many,
+    OneOf,
+    Recipe,
+    Record,
+    Scalar,
+    Shape,
+    is_finite,
+    replaced,
+    simplest_of,
+    walk,
+)
+
+MAX_ATTEMPTS = 3000
+_MODULUS = 60
+
+
+def shrunk(
+    shape: Shape, recipe: Recipe, still_fails: Callable[[Recipe], bool], may_go_on: Callable[[], bool]
+) -> Recipe:
+    tried = {repr(recipe)}
+    while True:
+        for candidate in _candidates(shape, recipe):
+            if (key := repr(candidate)) in tried or not shape.fits(candidate):
+                continue
+            if len(tried) > MAX_ATTEMPTS or not may_go_on():
+                return recipe
+            tried.add(key)
+            if still_fails(candidate):
+                recipe = candidate
+                break
+        else:
+            return recipe
+
+
+def _candidates(shape: Shape, recipe: Recipe) -> Iterator[Recipe]:
+    parts = list(walk(shape, recipe))
+    for path, part_shape, part in parts:
+        twins = [other for other, each, value in parts if isinstance(each, Scalar) and repr(value) == repr(part)]
+        if isinstance(part_shape, OneOf):
+            # A tree gives way to one of its branches.
+            below = ((other, value) for other, each, value in parts if isinstance(each, OneOf) and other != path)
+            yield from (replaced(recipe, path, value) for other, value in below if other[: len(path)] == path)
+        for simpler in _simpler(part_shape, part):
+            yield replaced(recipe, path, simpler)
+            # Values that must stay equal can only shrink together.
+            if len(twins) > 1 and twins[0] == path:
+                together = recipe
+                for twin in twins:
+                    together = replaced(together, twin, simpler)
+                yield together
+
+
+def _simpler(shape: Shape, recipe: Recipe) -> Iterator[Recipe]:
+    if isinstance(shape, Choice):
+        yield from range(recipe)
+    elif isinstance(shape, OneOf):
+        yield from ((index, shape.members[index].simplest()) for index in range(recipe[0]))
+    elif isinstance(shape, Many):
+        yield from _shorter(recipe)
+        yield from _narrower(shape, recipe)
+    elif isinstance(shape, Record):
+        yield shape.simplest()
+        yield from (replaced(recipe, (index,), simplest_of(field)) for index, field in enumerate(shape.fields))
+    elif isinstance(recipe, str | bytes):
+        yield from _shorter(recipe)
+        yield from _plainer(recipe)
+    elif shape.kind is int:
+        yield from _towards(shape.simplest(), recipe)
+    else:
+        yield from _rounder(shape, recipe)
+
+
+def _shorter(items: Any) -> Iterator[Any]:
+    size = len(items)
+    while size:
+        yield from (items[:start] + items[start + size :] for start in reversed(range(0, len(items), size)))
+        size //= 2
+
+
+def _narrower(shape: Many, rows: Recipe) -> Iterator[Recipe]:
+    """Rows that must stay equally long can only lose a column together."""
+    has_rows = len(rows) > 1 and (isinstance(shape.element, Many) or isinstance(rows[0], str | bytes))
+    if has_rows and len(set(map(len, rows))) == 1:
+        for column in reversed(range(len(rows[0]))):
+            yield tuple(row[:column] + row[column + 1 :] for row in rows)
+
+
+def _plainer(text: Any) -> Iterator[Any]:
+    plain = ["a", "0", "1", "A", " "] if isinstance(text, str) else [b"a", b"0", b"\x00"]
+    yield plain[0] * len(text)
+    for index in range(len(text)):
+        current = text[index : index + 1]
+        for letter in plain[: plain.index(current)] if current in plain else plain:
+            yield text[:index] + letter + text[index + 1 :]
+
+
+def _towards(target: int, value: int) -> Iterator[int]:
+    """Small values first: where a call is slow, those cost the least to try."""
+    sign, distance = (1 if value > target else -1), abs(value - target)
+    if distance:
+        yield target
+    if value < 0:
+        yield -value
+    yield from (target + sign * 2**power for power in range(max(distance - 1, 0).bit_length()))
+    # A precondition may ask for an odd number, say, which no power of two is.
+    alike = (2**power // _MODULUS * _MODULUS + distance % _MODULUS for power in range(5, distance.bit_length()))
+    yield from (target + sign * each for each in alike if each < distance)
+    yield from (value - sign * (distance >> shift) for shift in range(2, distance.bit_length()))
+    if distance > 1:
+        yield value - sign
+
+
+def _rounder(shape: Scalar, value: Any) -> Iterator[Any]:
+    options = [shape.kind(each) for each in ("0", "1", "-1", "0.5", "-0.5", "0.1")]
+    if not is_finite(value):
+        yield from options
+        return
+    options.append(abs(value))
+    if abs(value) < 1e15:
+        options += [shape.kind(each) for each in _towards(0, math.trunc(value))]
+        options += [shape.kind(each) for each in (math.floor(value), math.ceil(value))]
+        options += [round(value, places) for places in range(1, 7)]
+    exponent = Decimal(str(value)).adjusted()
+    sign = "-" if value < 0 else ""
+    options += [shape.kind(f"{sign}1e{each}") for each in (*_towards(0, exponent), exponent, exponent + 1)]
+    options += [shape.kind(f"{value:.{digits}e}") for digits in range(4)]
+    yield from (each for each in options if is_finite(each) and _plainness(each) < _plainness(value))
+
+
+def _plainness(value: Any) -> tuple[int, float, bool]:
+    number = Decimal(str(value)).normalize()
+    is_whole = number == number.to_integral_value() and number.adjusted() < 15
+    return (
+        0 if is_whole else len(number.as_tuple().digits),
+        abs(number.adjusted()) * 10 + float(abs(number).scaleb(-number.adjusted())) if number else 0,
+        value < 0,
+    )

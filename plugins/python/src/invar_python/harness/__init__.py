@@ -1,1 +1,0 @@
-"""Running users' code inside a worker."""

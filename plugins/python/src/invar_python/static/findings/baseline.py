@@ -1,0 +1,141 @@
+"""Hiding the findings that a person has accepted, and recording them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from unicodedata import normalize
+
+from attrs import evolve
+
+from invar_core import Check, Issue, Metric, Outcome, Report, Table, locked
+from invar_python.static.findings.baseline_file import NAME, Entry, read_baseline, write_baseline
+from invar_python.static.rules.authoring import PATTERNS
+from invar_python.static.scanning.scan import Scan
+
+_TYPE_ERROR, _TYPES = "type_error", "types"
+_NUMBER = re.compile(r"\b\d+\b")
+_SIZE = re.compile(r"\b(\d+) (?:code )?(?:lines|branches)\b")
+_MILDER = {"file_size_warning": "file_size"}  # a file that shrinks to just under its limit is no new finding
+
+_composed = partial(normalize, "NFC")  # systems differ in how they spell an accent in a file's name
+
+_Key = tuple[str, str, str, str]
+
+
+class Baseline:
+    """The accepted findings, as they bear on one run. `is_whole` says that the run selected the whole project."""
+
+    def __init__(
+        self, entries: Sequence[Entry], scan: Scan, layers: dict[str, Report], *, category: str | None, is_whole: bool
+    ) -> None:
+        self._scan = scan
+        self._layers = layers
+        self._is_whole = is_whole and not scan.gaps
+        checks = [check for report in layers.values() for check in report.checks]
+        unchecked = {each.subject for each in checks if each.kind == "rules" and each.outcome == Outcome.UNCHECKED}
+        self._rules = {
+            name for name, rule in scan.rules.items() if rule.category != PATTERNS and category in (None, rule.category)
+        }
+        self._finished_rules = self._rules - unchecked
+        self._present = set(map(_composed, scan.project.files))
+        self._read = {"", *(_composed(file.path) for file in scan.project.selected if file.path not in unchecked)}
+        done = (Outcome.HELD, Outcome.VIOLATED, Outcome.SKIPPED)  # mypy may have read part of a skipped file
+        self._typed = {_composed(each.subject) for each in checks if each.kind == _TYPES and each.outcome in done}
+        self._entries = list(map(_canonical, entries))
+        self._found = [
+            (self._entry(issue), issue)
+            for report in layers.values()
+            for issue in report.issues
+            if issue.code in self._rules or issue.code == _TYPE_ERROR
+        ]
+
+    def update(self) -> str:
+        """Replace the entries that this run has checked, and say what was done."""
+        root = self._scan.project.context.root
+        with locked(root / NAME):
+            # Read again: another run may have recorded other files meanwhile.
+            kept = [entry for entry in map(_canonical, read_baseline(root) or ()) if not self._was_checked(entry)]
+            self._entries = kept + [entry for entry, _ in self._found if self._was_checked(entry)]
+            write_baseline(root, self._entries)
+        others = f", and kept {len(kept)} that this run did not check" if kept else ""
+        return f"Recorded {len(self._entries) - len(kept)} finding(s) in {NAME}{others}. Commit that file."
+
+    def applied(self, *, verbose: bool) -> tuple[dict[str, Report], Report]:
+        """The layers without the accepted findings, and a report on what was hidden."""
+        unmatched: dict[_Key, list[Entry]] = defaultdict(list)
+        for entry in sorted(self._entries, key=lambda each: each.size):
+            unmatched[entry[:4]].append(entry)
+        larger = {(each.file, each.rule) for each in self._entries if each.size}
+        hidden: dict[int, Issue] = {}
+        remarks: dict[int, str] = {}
+        for entry, issue in sorted(self._found, key=lambda each: -each[0].size):
+            alike = unmatched.get(entry[:4])
+            if alike and entry.size <= alike[-1].size:
+                alike.pop()
+                hidden[id(issue)] = issue
+            elif alike:
+                remarks[id(issue)] = f"It has grown: the baseline accepts {alike.pop().size}."
+            elif alike is not None:
+                remarks[id(issue)] = "The baseline accepts fewer like this one; the new one may be on another line."
+            elif (entry.file, _MILDER.get(entry.rule)) in larger:
+                hidden[id(issue)] = issue
+        stale = sum(self._was_checked(entry) for alike in unmatched.values() for entry in alike)
+        layers = {name: _without(report, hidden, remarks) for name, report in self._layers.items()}
+        return layers, _account(list(hidden.values()), stale, verbose=verbose)
+
+    def _was_checked(self, entry: Entry) -> bool:
+        if entry.file and entry.file not in self._present:
+            return self._is_whole
+        if entry.rule == _TYPE_ERROR:
+            return entry.file in self._typed
+        return entry.file in self._read and entry.rule in self._finished_rules
+
+    def _entry(self, issue: Issue) -> Entry:
+        """Numbers are left out, since lines move and lengths change."""
+        path, line = (issue.location.file, issue.location.line or 0) if issue.location else ("", 0)
+        symbol = issue.subject.removeprefix(path).partition("::")[2]
+        if not symbol and (file := self._scan.project.files.get(path)):
+            symbol = next(
+                (each.name for each in file.functions if not each.is_class and each.line <= line <= each.end_line), ""
+            )
+        size = issue.evidence.get("size")
+        if not isinstance(size, int):
+            size = int(stated[1]) if (stated := _SIZE.search(issue.message)) else 0
+        return _canonical(Entry(path, symbol.partition("@")[0], issue.code, _NUMBER.sub("N", issue.message), int(size)))
+
+
+def _canonical(entry: Entry) -> Entry:
+    file, symbol, rule, message, size = entry
+    return Entry(_composed(file), _composed(symbol), rule, _composed(" ".join(message.split())), size)
+
+
+def _without(report: Report, hidden: dict[int, Issue], remarks: dict[int, str]) -> Report:
+    issues = tuple(
+        evolve(each, message=f"{each.message}\n{remarks[id(each)]}") if id(each) in remarks else each
+        for each in report.issues
+        if id(each) not in hidden
+    )
+    accepted = {each.subject for each in report.issues if each.code == _TYPE_ERROR}
+    accepted -= {each.subject for each in issues if each.code == _TYPE_ERROR}
+    return evolve(report, issues=issues, checks=tuple(_excused(report.checks, accepted)))
+
+
+def _excused(checks: Sequence[Check], accepted: set[str]) -> Iterator[Check]:
+    """A file whose type errors are all accepted has not held, and does not fail."""
+    for check in checks:
+        is_accepted = check.kind == _TYPES and check.outcome == Outcome.VIOLATED and check.subject in accepted
+        detail = "every type error is in the baseline"
+        yield evolve(check, outcome=Outcome.SKIPPED, detail=detail) if is_accepted else check
+
+
+def _account(hidden: Sequence[Issue], stale: int, *, verbose: bool) -> Report:
+    advice = "`invar guard --update-baseline` drops them" if stale else ""
+    metrics = (
+        Metric("baseline_hidden", "Findings hidden by the baseline", len(hidden)),
+        Metric("baseline_stale", "Stale baseline entries", stale, detail=advice),
+    )
+    if not (verbose and hidden):
+        return Report(metrics=metrics)
+    rows = tuple(sorted((each.subject, each.code, each.message) for each in hidden))
+    return Report(metrics=metrics, tables=(Table("Hidden by the baseline", ("subject", "rule", "message"), rows),))

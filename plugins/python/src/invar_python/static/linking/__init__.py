@@ -1,0 +1,1 @@
+"""Following imports and names from one file to another."""

@@ -1,0 +1,1 @@
+"""What a rule is, which rules are on, and running the project-wide ones."""

@@ -1,0 +1,1 @@
+"""Analysing every file of a project, from the cache where possible."""

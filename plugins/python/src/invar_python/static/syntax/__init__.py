@@ -1,0 +1,1 @@
+"""What one file's syntax tree says."""

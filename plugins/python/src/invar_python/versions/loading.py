@@ -1,0 +1,108 @@
+"""Two versions of a project in one process: the working tree's, and a commit's."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import ModuleType
+from typing import Any
+
+from invar_core.git import blobs_at, read_blobs
+from invar_python.confinement.loading import ImportFailure, _attempt
+from invar_python.confinement.ownership import is_project_file
+from invar_python.confinement.sandbox import SANDBOX
+
+_MAX_DATA_FILES = 500
+_MAX_FILE_BYTES = 4 * 2**20
+
+
+class Versions:
+    """Both use the same module names, so `use` one before running its code, which may import."""
+
+    def __init__(self, root: Path, folder: Path) -> None:
+        # Spelt from the project root, so that its classes and constants count as the project's own.
+        self._folder = f"{root}{os.sep}{os.path.relpath(folder, root)}"
+        self._modules: dict[bool, dict[str, ModuleType]] = {True: {}, False: {}}
+        self._paths = {False: list(sys.path), True: list(sys.path)}
+        self._loaded: dict[str, ModuleType | ImportFailure] = {}
+        self._is_earlier: bool | None = False
+        self._count = 0
+
+    @classmethod
+    @contextmanager
+    def prepared(cls, commit: str, near: str) -> Iterator["Versions"]:
+        """Copy the commit's code, and the data files nearest to the file `near`, to a temporary folder."""
+        root = Path.cwd()
+        with SANDBOX.lifted():
+            committed = blobs_at(root, commit)
+        blobs = {path: blob for path, blob in committed.items() if blob.size <= _MAX_FILE_BYTES}
+        paths = [path for path in blobs if path.endswith(".py") and not blobs[path].is_link]
+        others = [path for path in blobs if not path.endswith(".py") and not blobs[path].is_link]
+        others.sort(key=lambda path: (-len(os.path.commonpath([path, near])), path.count("/")))
+        paths += others[:_MAX_DATA_FILES]
+        with SANDBOX.lifted():
+            contents = read_blobs(root, map(blobs.__getitem__, paths))
+        with TemporaryDirectory(prefix="invar-base-") as temporary:
+            # The root may itself be a package, which is imported by its name.
+            folder = Path(temporary, root.name).resolve()
+            for path, data in zip(paths, contents, strict=True):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).write_bytes(data)
+            yield cls(root, folder)
+        SANDBOX.forget_attempt()  # the copies that compare the versions report what they were stopped at
+
+    def load_earlier(self, address: dict[str, Any]) -> ModuleType:
+        """Call it after `load_module`, in a copy of the worker. Raises `ImportFailure`."""
+        if address["path"] not in self._loaded:
+            self._loaded[address["path"]] = self._import(address)
+        if isinstance(outcome := self._loaded[address["path"]], ImportFailure):
+            raise outcome
+        return outcome
+
+    def _import(self, address: dict[str, Any]) -> ModuleType | ImportFailure:
+        roots = [f"{self._folder}{os.sep}{root}".removesuffix(f"{os.sep}.") for root in address["roots"]]
+        # Today's folders come last, for modules that git does not hold, such as generated ones.
+        self._paths[True] = [*roots, *self._paths[False]]
+        self.use(earlier=False)
+        self.use(earlier=True)
+        importlib.invalidate_caches()
+        home = Path.cwd()
+        os.chdir(self._folder)  # for data files that are opened by a relative path
+        try:
+            outcome = _attempt(address)
+        finally:
+            os.chdir(home)
+            self.use(earlier=False)
+        if isinstance(outcome, ImportFailure):
+            return ImportFailure(str(outcome).replace(self._folder.removeprefix(f"{home}{os.sep}") + os.sep, ""))
+        return outcome
+
+    def use(self, *, earlier: bool) -> None:
+        if earlier is self._is_earlier:
+            return
+        if self._is_earlier is not None and len(sys.modules) != self._count:
+            self._modules[self._is_earlier] = _project_modules()
+        self._is_earlier = None  # a time limit may strike halfway
+        for name in self._modules[not earlier]:
+            sys.modules.pop(name, None)
+        sys.modules.update(self._modules[earlier])
+        sys.path[:] = self._paths[earlier]
+        self._count, self._is_earlier = len(sys.modules), earlier
+
+    def modules(self, *, earlier: bool) -> dict[str, ModuleType]:
+        self.use(earlier=earlier)
+        return _project_modules()
+
+
+def _project_modules() -> dict[str, ModuleType]:
+    found = {}
+    for name, module in list(sys.modules.items()):
+        with suppress(Exception):
+            names = object.__getattribute__(module, "__dict__")  # a lazy module would load
+            place = names.get("__file__") or next(iter(names.get("__path__", ())), "")
+            if is_project_file(place) and not name.startswith(("invar_", "__main__")):
+                found[name] = module
+    return found
