@@ -23,7 +23,8 @@ from invar_sql import DatabaseUrl
         ("postgres://ann@db:5432/shop", "postgres://ann@db:5432/shop"),
     ],
 )
-def test_shows_no_password(secret, shown):
+def test_shows_no_password(secret, shown, monkeypatch):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # it holds the URL, which would make more of it a known secret
     url = DatabaseUrl(secret)
     assert str(url) == url.redact(secret) == shown
     assert "s3" not in repr(url)

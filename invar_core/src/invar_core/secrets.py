@@ -13,7 +13,7 @@ SECRET_WORDS = (
 )
 # People paste passwords unescaped, so the last @ ends one. Taken for a path, a URL has lost a slash.
 # A port is none, and nor is a template's {name}.
-URL_PASSWORD = r"""(\w://?[^\s:/@'"]{0,256}:)(?!\d{1,5}[/?]|\$?\{\w+\}@)((?:(?!://)\S){1,500})(?=@)"""
+URL_PASSWORD = r"""(\w://?[^\s:/@'"]{0,256}:)(?!\d{1,5}[/?]|(?:\$?\{\w+\}|\*{3})@)((?:(?!://)\S){1,500})(?=@)"""
 
 _SECRET_NAME = rf"(?i)(?:{SECRET_WORDS})$"
 _SECRET_VARIABLE = rf"(?i)(?:{SECRET_WORDS}|(?:^|_)(?:pass|auth|pat|salt|webhook)|_pwd|_pw)s?(?:_|\d*$)"
