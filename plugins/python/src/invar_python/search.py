@@ -1,8 +1,9 @@
 """The public module for searchers and audits: the search, its subject, and the shapes of its inputs."""
 
+from invar_python.calling.completion import layers_of
 from invar_python.confinement.isolation import CopyFailed, run_in_copy
 from invar_python.confinement.ownership import is_project_file
-from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, layers_of, written_decorators
+from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, written_decorators
 from invar_python.contracts.examples import library_examples
 from invar_python.contracts.readers import Breach, ContractReader, breach_of, note_violation
 from invar_python.contracts.sequences.job import sequences_of

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Literal
 
 from invar_core import read_annotations
-from invar_python.contracts.clauses import layers_of
 
+_MAX_WRAPPERS = 200
 RUN = "__import__('asyncio').run"
 # Python leaves only a block that it has entered, so no check calls the one method without the other before it.
 ENTERED_BY = {"__exit__": "__enter__", "__aexit__": "__aenter__"}
@@ -19,6 +19,14 @@ _DECORATORS: dict[Block, Any] = {"with": contextmanager, "async with": asynccont
 # Whatever it decorates, each returns a function with the same code.
 _CODES = {block: decorator(print).__code__ for block, decorator in _DECORATORS.items()}
 _MANAGER_ANNOTATION = re.compile(r"(?:<class ')?[\w.]*\b(?:Abstract)?(Async)?ContextManager(?:\[.*\]|'>)?$")
+
+
+def layers_of(function: Any) -> list[Any]:
+    """The function as given, then what each decorator wraps."""
+    layers = [function]
+    while len(layers) < _MAX_WRAPPERS and (inner := getattr(layers[-1], "__wrapped__", None)) is not None:
+        layers.append(inner)
+    return layers
 
 
 def block_for(function: Any) -> Block:

@@ -11,7 +11,6 @@ from typing import Any
 from invar_core import read_signature
 from invar_runtime.inspection import Clause
 
-_MAX_WRAPPERS = 200
 # Not `functools.cache`, which a solver bypasses. A clause keeps its predicate, and so its id, alive.
 _written: dict[int, Clause] = {}
 
@@ -100,14 +99,6 @@ class AnyOf(LibraryClause):
 
 def _joined(operator: ast.boolop, parts: list[ast.expr]) -> ast.expr:
     return ast.BoolOp(operator, parts) if len(parts) > 1 else parts[0]
-
-
-def layers_of(function: Any) -> list[Any]:
-    """The function as given, then what each decorator wraps."""
-    layers = [function]
-    while len(layers) < _MAX_WRAPPERS and (inner := getattr(layers[-1], "__wrapped__", None)) is not None:
-        layers.append(inner)
-    return layers
 
 
 def as_call(

@@ -7,8 +7,9 @@ from typing import Any, Literal, Protocol
 from attrs import field, frozen
 
 from invar_core import resolve
-from invar_python.contracts.clauses import layers_of
+from invar_python.calling.completion import layers_of
 from invar_python.contracts.documented import documented_exceptions
+from invar_python.engine.inputs.predicates import PREDICATES
 from invar_runtime import InvariantViolation, PreconditionViolation, inspection
 from invar_runtime.inspection import Contracts
 
@@ -60,6 +61,9 @@ def readers_in_use(libraries: Mapping[str, str]) -> list[ContractReader]:
     """Only those whose library the project has imported, since importing one takes time. The rest here uses them."""
     _in_use[:] = [resolve(address) for name, address in libraries.items() if sys.modules.get(name)]
     _unread[:] = [name for name in _WITH_PLUGINS if sys.modules.get(name) and name not in libraries]
+    PREDICATES.on_arguments = lambda *place: getattr(contracts_of(*place), "preconditions", ())
+    PREDICATES.on_results = lambda *place: getattr(contracts_of(*place), "postconditions", ())
+    PREDICATES.on_instances = invariants_of
     for prepare in extras("prepare"):
         prepare()
     return list(_in_use)

@@ -15,7 +15,6 @@ from attrs import evolve
 
 from invar_core import read_annotations, read_signature
 from invar_python.confinement.ownership import is_project_file
-from invar_python.contracts.readers import contracts_of, invariants_of
 from invar_python.engine.inputs.annotations import (
     NO_ANNOTATION,
     Scope,
@@ -33,6 +32,7 @@ from invar_python.engine.inputs.containers import container_shape
 from invar_python.engine.inputs.families import is_mere_base, is_project_class, subclasses_of
 from invar_python.engine.inputs.models import is_model, model_shape, pydantic_type_shape
 from invar_python.engine.inputs.narrowing import definition_of, narrowed, narrowed_by_checks
+from invar_python.engine.inputs.predicates import PREDICATES
 from invar_python.engine.inputs.protocols import built_in_shape, implementers, stub_shape
 from invar_python.engine.inputs.recipes import recipe_or_none
 from invar_python.engine.inputs.shapes import OMITTED, Choice, Field, Many, Record, Shape
@@ -315,9 +315,9 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
     elif hook := getattr(cls, "__post_init__", None):
         record = narrowed_by_checks(record, hook, {"self": ()})
     if record.is_transparent:
-        record = narrowed(record, invariants_of(cls), whole="self")
-    contracts = contracts_of(constructor, cls)
-    return narrowed(record, contracts.preconditions) if contracts else record
+        record = narrowed(record, PREDICATES.on_instances(cls), whole="self")
+    clauses = PREDICATES.on_arguments(constructor, cls)
+    return narrowed(record, clauses) if clauses else record
 
 
 def is_wrapper(cls: type) -> bool:

@@ -13,10 +13,10 @@ from typing import Any, TypeGuard
 from attrs import define, field
 
 from invar_python.confinement.ownership import is_project_file
-from invar_python.contracts import readers
 from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.limits import as_pattern
 from invar_python.engine.inputs.models import validators_of
+from invar_python.engine.inputs.predicates import PREDICATES
 from invar_runtime.inspection import contracts_of
 
 _MAX_FUNCTIONS = 40
@@ -102,7 +102,7 @@ class _Collector:
                 self._follow(base, base.__module__, is_project_class(base))
             for validator in validators_of(value):
                 self.add(validator.func)
-            for clause in readers.invariants_of(value) if is_project_class(value) else ():
+            for clause in PREDICATES.on_instances(value) if is_project_class(value) else ():
                 self._add_clause(clause)
         elif callable(value) or isinstance(value, property | staticmethod | classmethod):
             self._add_callable(value)
@@ -123,9 +123,8 @@ class _Collector:
 
     def _add_callable(self, value: Any) -> None:
         contracts = contracts_of(value)
-        if stated := readers.contracts_of(value):
-            for clause in (*stated.preconditions, *stated.postconditions):
-                self._add_clause(clause)
+        for clause in (*PREDICATES.on_arguments(value, None), *PREDICATES.on_results(value, None)):
+            self._add_clause(clause)
         inner: Any = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
         function = contracts.function if contracts else inspect.unwrap(inner)
         # What a decorator of the project does around the call is not followed.

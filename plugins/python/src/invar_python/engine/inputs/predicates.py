@@ -1,0 +1,25 @@
+"""The predicates that code states about its values. They narrow shapes, and their constants are worth trying.
+
+The engine does not know how predicates are written down. A higher layer tells it, once for each worker.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attrs import define
+
+
+def _none(*_: Any) -> Sequence[Any]:
+    return ()
+
+
+@define
+class Predicates:
+    """Each gives clauses. The first two take a function and its class, if any; the last takes a class."""
+
+    on_arguments: Callable[[Any, type | None], Sequence[Any]] = _none
+    on_results: Callable[[Any, type | None], Sequence[Any]] = _none
+    on_instances: Callable[[type], Sequence[Any]] = _none
+
+
+PREDICATES = Predicates()
