@@ -1,4 +1,4 @@
-"""A throw-away copy of a database, made with the original as its template."""
+"""A throw-away copy of a database, made with the original as its template where nobody is connected to that."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +13,7 @@ from invar_sql import DatabaseUrl, QueryFailed
 from invar_sql.backend_kit import branch_name, is_abandoned
 from invar_sql_postgres.connections import Connection, connect, unreachable
 from invar_sql_postgres.detour import PostgresDetour, is_local
+from invar_sql_postgres.dumping import can_dump, copy_by_dump
 
 # A template's copy gets none of its ALTER DATABASE settings. The role's own come last, and win.
 _SETTINGS = """
@@ -33,7 +34,7 @@ _SESSIONS = "SELECT application_name FROM pg_stat_activity WHERE datname = %s AN
 _LEAVING_SECONDS = 0.5
 _COPY_ATTEMPTS = 12
 _ADVICE = {
-    "55006": "PostgreSQL copies only a database that nobody else is connected to. Close those sessions.",
+    "55006": "Close those sessions, or put pg_dump and pg_restore on the PATH, which copy a database that is in use.",
     "25006": "The server is read-only, as a standby is. Give the URL of one that can be written to.",
     "42501": "Connect as a role that owns the database and has CREATEDB.",
     "53100": "Make room on the server's disk.",
@@ -55,7 +56,7 @@ def template_copy(url: DatabaseUrl) -> Iterator[DatabaseUrl]:
                 _drop_abandoned(connection, original)
                 may_exist = True
                 try:
-                    _create(connection, name, original)
+                    _create(connection, url, name, original)
                 except psycopg.Error as error:
                     may_exist = error.sqlstate is None  # the server's answer was lost
                     raise
@@ -146,14 +147,17 @@ def _drop_abandoned(connection: Connection, original: str) -> None:
                 connection.execute(SQL("DROP DATABASE IF EXISTS {}").format(Identifier(name)))
 
 
-def _create(connection: Connection, name: str, original: str) -> None:
+def _create(connection: Connection, url: DatabaseUrl, name: str, original: str) -> None:
     """The server waits 5 s for other sessions to end. Parallel runs may read the original for longer."""
     for attempt in range(1, _COPY_ATTEMPTS + 1):
+        if can_dump() and not _is_vacated(connection, original):
+            copy_by_dump(connection, url, original, name)
+            return
         try:
             connection.execute(SQL("CREATE DATABASE {} TEMPLATE {}").format(Identifier(name), Identifier(original)))
             return
         except psycopg.errors.ObjectInUse:
-            if attempt == _COPY_ATTEMPTS or _others(connection, original):
+            if attempt == _COPY_ATTEMPTS or (_others(connection, original) and not can_dump()):
                 raise
 
 
