@@ -211,8 +211,9 @@ def test_only_variables_that_name_the_original_are_changed(shop, sandbox):
     assert all("invar_branch_" in value and name not in value for value in changed.values())
 
 
-def test_nothing_is_imported_if_there_can_be_no_copy(shop, sandbox):
+def test_nothing_is_imported_if_there_can_be_no_copy(shop, sandbox, monkeypatch):
     database = shop("postgres")
+    monkeypatch.setenv("PATH", "")  # no pg_dump
     sandbox.write({"test_x.py": WAYS})
     with database.server.connect(database.name):
         ran = run_pytest(sandbox)
@@ -248,3 +249,26 @@ def test_a_copy_that_cannot_be_made_is_named_as_the_cause(shop, sandbox, monkeyp
         load_backend(context, "sqlite:///a.db").branch(),
     ):
         pass
+
+
+def test_the_original_is_spared_with_only_its_address_known(shop, sandbox):
+    database = shop("sqlite")
+    (sandbox.root / "invariants.yaml").unlink()
+    sandbox.write({"test_x.py": HELD.replace("runs=2", "runs=1"), "invar.toml": "[agents]\n"})
+    ran = sandbox.invar("agent", "test", "--jobs", "1", DATABASE_URL=database.url)
+    assert (ran.exit_code, balance(database)) == (0, 10), ran.stdout
+    ran = sandbox.invar("agent", "test", DATABASE_URL="oracle://localhost/shop")
+    assert (ran.exit_code, "branch = false" in ran.stdout, balance(database)) == (3, True, 10), ran.stdout
+    sandbox.write({"invar.toml": "[agents-sql]\nbranch = false\n"})
+    ran = sandbox.invar("agent", "test", "--jobs", "1", DATABASE_URL=database.url)
+    assert (ran.exit_code, balance(database)) == (0, 4), ran.stdout
+
+
+def test_a_database_that_someone_is_connected_to_is_copied_too(shop, sandbox):
+    database, backend = shop("postgres"), backend_of(sandbox)
+    with database.server.connect(database.name) as other:
+        other.execute("CREATE SEQUENCE ids; SELECT setval('ids', 41); CREATE VIEW rich AS TABLE accounts")
+        with backend.branch() as url, database.server.connect(url.secret.rpartition("/")[2]) as copy:
+            copy.execute("UPDATE accounts SET balance = 0")
+            assert copy.execute("SELECT balance, nextval('ids') FROM rich").fetchall() == [(0, 42)]
+        assert other.execute("SELECT balance FROM accounts").fetchall() == [(10,)]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from invar_sql import Backend, DatabaseUrl, Invariant, IsolatedBranch
 
 _TABLE = "agents-sql"
+_TO_DO_WITHOUT = f"To let agents change the original, set branch = false in [tool.invar.{_TABLE}]."
 # The branch that has stood in for the original since before this process imported the tests.
 _standing: list[IsolatedBranch] = []
 
@@ -35,7 +36,7 @@ def prepare(context: Context) -> dict[str, Any] | None:
     settings = context.settings(_TABLE, Settings)
     data = {"root": str(context.root), "base": str(context.base), "branch": settings.branch}
     if not settings.enabled or not invar_sql.load_invariants(context):
-        if settings.enabled and context.has_settings(_TABLE):
+        if settings.enabled and settings.branch and context.has_settings(_TABLE):
             raise UsageError(f"[tool.invar.{_TABLE}] is set, but there are no invariants.", "Write invariants.yaml.")
         return data | {"checks": False} if settings.branch and _has_database_to_spare(context) else None
     try:
@@ -49,15 +50,16 @@ def prepare(context: Context) -> dict[str, Any] | None:
 
 
 def _has_database_to_spare(context: Context) -> bool:
-    """With no invariants to check, a database that the settings name is still branched, if it can be."""
-    if not (context.has_settings("invariants") or context.has_settings(_TABLE)):
-        return False
+    """With no invariants to check, a database that the agent could reach is still branched."""
     try:
-        backend = invar_sql.load_backend(context)
-        with backend.snapshot():
-            return type(backend).branch is not invar_sql.Backend.branch
-    except (UsageError, invar_sql.QueryFailed):
+        with invar_sql.load_backend(context).snapshot():
+            return True
+    except invar_sql.QueryFailed:
         return False
+    except UsageError as error:
+        if error.code != "plugin_missing":
+            return False
+        raise UsageError(error.message, f"{error.next_step} {_TO_DO_WITHOUT}", code=error.code) from None
 
 
 @contextmanager
@@ -119,8 +121,7 @@ def _branch_of(original: Backend, data: dict[str, Any], *, may_fork: bool = Fals
         message = f"Could not reach {original.url} to copy it: {error}."
         raise OperationError(message, "Check the URL, and that the database is up.", code="unreachable") from None
     except InvarError as error:
-        advice = f"{error.next_step} To let agents change the original, set branch = false in [tool.invar.{_TABLE}]."
-        raise OperationError(error.message, advice, code=error.code) from None
+        raise OperationError(error.message, f"{error.next_step} {_TO_DO_WITHOUT}", code=error.code) from None
     with closing(branch), branch.diverting([Path.cwd(), Path(data["root"]), Path(data["base"])], may_fork=may_fork):
         yield branch
 
