@@ -2,7 +2,7 @@
 
 import pytest
 
-from invar_agents import AgentContract, AgentResult, Gap, Reply, ToolCall, expect
+from invar_agents import AgentContract, AgentResult, Gap, NotChecked, Reply, ToolCall, expect
 from invar_agents.tool_names import acts
 
 CALLS = [ToolCall("search"), ToolCall("pay", error="declined"), ToolCall("book", {"party": 2})]
@@ -119,3 +119,12 @@ def test_without_a_list_of_tools_only_a_respelling_is_suspect():
     result = AgentResult("", "Hello.", tool_calls=[ToolCall("mcp__shop__refund"), ToolCall("get_order")])
     found = [record(result, "did_not_use_tool", name).passed for name in ("refund", "set_order", "refund_status")]
     assert found == [None, True, True]
+
+
+@pytest.mark.parametrize("bare", ["refund", {"name": "refund"}])
+def test_a_call_with_only_a_name_has_unknown_arguments(bare):
+    result = AgentResult.from_dict({"tool_calls": [bare, {"name": "find", "parameters": {"id": 7}}]})
+    for same in (result, AgentResult.from_dict(result.to_dict())):
+        expect(same).used_tool("refund").tool_called_with_args("find", {"id": 7}).verify()
+        with pytest.raises(NotChecked, match="refund was recorded without its arguments"):
+            expect(same).tool_called_with_args("refund", lambda args: args.get("amount", 0) < 100)

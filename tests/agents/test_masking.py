@@ -76,3 +76,12 @@ def test_anything_becomes_json():
     given = [Seat(3), Enum("Deck", {"UPPER": "upper"}).UPPER, {7}, float("nan"), Unprintable(), loop, "\ud800"]
     assert TraceMasker().data(given) == [{"row": 3}, "upper", [7], "nan", "<Unprintable>", ["…"], "\\ud800"]
     assert TraceMasker().text("a" * 2 * MAX_TEXT).endswith(f"… ({2 * MAX_TEXT} characters)")
+
+
+def test_pytest_shows_no_secret_of_an_assertion_outside_an_agent_test(monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", SECRET)
+    result = AgentResult("hi", f"The key is {SECRET}.")
+    with pytest.raises(AssertionError) as caught:
+        expect(result).final_output_does_not_contain(SECRET)
+    shown = str(caught.getrepr(funcargs=True, tbfilter=True))
+    assert ("The key is ***" in shown, SECRET[:12] in shown) == (True, False)

@@ -13,6 +13,7 @@ from invar_agents import (
     ToolCall,
     agent_test,
     expect,
+    import_messages,
     save_contract,
     tool_finished,
 )
@@ -20,7 +21,7 @@ from invar_agents.running import run_once
 
 MISHAPS = """
 import os, time, pytest
-from invar_agents import AgentResult, agent_test, expect
+from invar_agents import AgentResult, agent_test, expect, import_messages
 
 @agent_test()
 def test_dies(): os._exit(0)
@@ -180,3 +181,35 @@ def test_a_rate_limit_that_is_raised_is_waited_for_in_one_run_only():
     paused = []
     assert [run_once(test, pause=paused.append).outcome for _ in range(2)] == ["unchecked"] * 2
     assert paused == [1, 2, 4]
+
+
+def test_a_plain_assert_that_cannot_fail_is_no_check():
+    result = AgentResult("hi", "ok", has_trace=False)
+
+    def after_return():  # noqa: RET503
+        return result
+        assert result.final_output
+
+    def switched_off():
+        if False:
+            assert result.final_output
+        return result
+
+    def unread():
+        assert (word == "no" for word in result.final_output)
+        return result
+
+    def untraced():
+        assert "delete" not in [call.name for call in result.tool_calls]
+        return result
+
+    for test in (after_return, switched_off, unread):
+        assert "checks nothing" in run_once(test).error
+    assert "`tool_calls`, which the run did not record" in run_once(untraced).error
+    result.has_trace = True
+    assert run_once(untraced).outcome == "passed"
+
+
+def test_a_recording_that_is_refused_does_not_count_against_the_agent():
+    run = run_once(lambda: expect(import_messages([{"speaker": "bot"}])).did_not_use_tool("pay").verify())
+    assert (run.outcome, "item 1 has no role" in run.error) == ("unchecked", True)

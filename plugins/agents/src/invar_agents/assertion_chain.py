@@ -115,6 +115,10 @@ class Chain:
             return self._unchecked(record.name, why_partial(self.result, ["arguments"]))
         if by_arguments and not self.result.has_arguments:
             return self._unchecked(record.name, _NO_CONTENT.format("arguments"))
+        tools = list(tools)
+        bare = (call.name for call in self.result.tool_calls if not call.has_arguments)
+        if by_arguments and (name := next((name for name in bare if name in tools or not tools), "")):
+            return self._unchecked(record.name, f"a call of {name} was recorded without its arguments. Report them.")
         return self._judged(record, seen=seen, parts=["calls"], tools=tools)
 
     def _without_reply(self, name: str) -> Self:

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 from attrs import define, field
 
+from invar_agents.masking import TraceMasker
 from invar_agents.result import AgentResult
 
 
@@ -35,7 +36,9 @@ class _RecordsError(Exception):
         super().__init__(self.records, result)
 
     def __str__(self) -> str:
-        return "\n".join(f"{record.name}: {record.message}" for record in self.records)
+        masker = TraceMasker()
+        masker.data(self.result)  # to learn the secrets that the run names
+        return "\n".join(f"{record.name}: {masker.text(record.message)}" for record in self.records)
 
 
 class BehaviorAssertionError(_RecordsError, AssertionError):

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotChecked", "expect"]
 
+__tracebackhide__ = True  # pytest would print each frame's arguments, and one may be a secret
+
 TrajectoryMode: TypeAlias = Literal["exact", "unordered", "subset", "superset"]
 Judge: TypeAlias = Callable[[str], bool | str | None]
 
@@ -89,7 +91,7 @@ class Expectation(Chain):
         closest, differences = min(pairs, key=lambda pair: len(pair[1]))
         actual = "; ".join([f"{tool_name}({shown(closest.args)})", *differences[:5]])
         record = compared(name, not differences, "wrong_tool_args", expected, actual)
-        return self._traced(record, seen=not differences, by_arguments=True)
+        return self._traced(record, seen=not differences, tools=[tool_name], by_arguments=True)
 
     def tool_succeeded(self, tool_name: str) -> Self:
         calls = self._calls(tool_name)
@@ -189,7 +191,7 @@ class Expectation(Chain):
         actual = self._path() + (f"; {shown_path(map(_with_arguments, loop))} repeats" if loop else "")
         expected = f"the same calls at most {max_repeats} times in a row"
         record = compared("did_not_loop", not loop, "tool_loop", expected, actual)
-        return self._traced(record, seen=bool(loop), by_arguments=bool(loop))
+        return self._traced(record, seen=bool(loop), tools=[call.name for call in loop or ()], by_arguments=bool(loop))
 
     # Budgets
 
@@ -278,7 +280,6 @@ class Expectation(Chain):
         return self._judged(record, seen=False, parts=["replies"], tools=tools)
 
     def _counted(self, name: str, tool_name: str, bound: str, count: int) -> Self:
-        __tracebackhide__ = True
         made = len(self._calls(tool_name))
         passed = {"exactly": made == count, "at least": made >= count, "at most": made <= count}[bound]
         expected = f"{bound} {count} call{'s' * (count != 1)} of {tool_name}"
@@ -290,7 +291,6 @@ class Expectation(Chain):
     def _budget(
         self, name: str, category: str, used: float | None, limit: float, unit: str, *, inclusive: bool = False
     ) -> Self:
-        __tracebackhide__ = True
         figure = name.partition("_")[0]
         if used is None:
             return self._unchecked(name, f"the run has no figure for {figure}. Set it on the AgentResult.")
@@ -301,18 +301,15 @@ class Expectation(Chain):
         return self._judged(record, seen=not passed and figure != "latency", parts=parts)
 
     def _errorless(self, record: AssertionRecord) -> Self:
-        __tracebackhide__ = True
         return self._judged(record, seen=False, parts=() if self.result.errors else EVERY_PART)
 
     def _replied(self, name: str, passed: bool, expected: str) -> Self:
-        __tracebackhide__ = True
         if not self.result.has_reply:
             return self._without_reply(name)
         record = compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()))
         return self._judged(record, seen=passed, parts=["replies"])
 
     def _unsaid(self, name: str, category: str, expected: str, findings: Iterable[str]) -> Self:
-        __tracebackhide__ = True
         said = next(filter(None, findings), "")
         if not (said or self.result.has_reply):
             return self._without_reply(name)

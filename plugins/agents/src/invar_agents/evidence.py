@@ -18,6 +18,18 @@ def why_partial(result: AgentResult, parts: Iterable[Part] = EVERY_PART) -> str:
     return f"the result is incomplete: {'; '.join(causes[:3])}." if causes else ""
 
 
+def unrecorded_attributes(result: AgentResult) -> set[str]:
+    """The attributes of the result, or of its calls, that are empty only because nothing recorded them."""
+    calls = result.tool_calls
+    recorded = {
+        "tool_calls": result.has_trace or bool(calls),
+        "args": result.has_arguments or not calls,
+        "final_output": result.has_reply,
+        "replies": result.has_reply,
+    }
+    return {name for name, is_recorded in recorded.items() if not is_recorded}
+
+
 def why_cut_short(result: AgentResult) -> str:
     """The error that stands in place of a reply, or "". What such a run left undone earns no pass."""
     # A recording without content has no reply whatever happened, and its errors may be those of a tool.

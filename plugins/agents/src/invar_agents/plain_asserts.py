@@ -21,6 +21,17 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 def has_plain_assert(test: Callable[..., Any], arguments: Mapping[str, Any]) -> bool:
     """`arguments` are its fixtures. Any `raise` counts in the test itself; in a helper it may be the agent's."""
+    nodes = _reached(test, arguments)
+    return any(_is_check(node) or (is_test and isinstance(node, ast.Raise)) for node, is_test in nodes)
+
+
+def attributes_read(test: Callable[..., Any], arguments: Mapping[str, Any]) -> set[str]:
+    """The names of the attributes that the test or its helpers read, of whatever object."""
+    return {node.attr for node, _ in _reached(test, arguments) if isinstance(node, ast.Attribute)}
+
+
+def _reached(test: Callable[..., Any], arguments: Mapping[str, Any]) -> Iterator[tuple[ast.AST, bool]]:
+    """The nodes of the test and of its helpers, and whether each is the test's own."""
     waiting, visited = [test], set()
     while waiting:
         callee = waiting.pop()
@@ -35,19 +46,36 @@ def has_plain_assert(test: Callable[..., Any], arguments: Mapping[str, Any]) -> 
         if inspect.ismethod(callee) and code.co_argcount:
             names[code.co_varnames[0]] = callee.__self__
         for node in _statements(code):
-            if _is_check(node) or (is_test and isinstance(node, ast.Raise)):
-                return True
+            yield node, is_test
             if isinstance(node, ast.Call) and (helper := _helper(node.func, names)):
                 waiting.append(helper)
-    return False
 
 
 def _is_check(node: ast.AST) -> bool:
     if isinstance(node, ast.Assert):
-        return __debug__ and not (isinstance(node.test, ast.Constant) and node.test.value)
+        return __debug__ and _constant_truth(node.test) is not True
     if isinstance(node, ast.Raise):
         return "AssertionError" in ast.unparse(node)
     return isinstance(node, ast.Call) and bool(_CHECKING_NAME.fullmatch(_last_name(node.func)))
+
+
+def _constant_truth(node: ast.expr) -> bool | None:
+    """None if it depends on the run. `assert (condition, "message")` does not, and nor does an unread generator."""
+    if isinstance(node, ast.Tuple | ast.List) and not any(isinstance(item, ast.Starred) for item in node.elts):
+        return bool(node.elts)
+    return bool(node.value) if isinstance(node, ast.Constant) else isinstance(node, ast.GeneratorExp) or None
+
+
+def _live_children(node: ast.AST) -> Iterator[ast.AST]:
+    """Without the statements that follow a jump, and the branch that a constant rules out."""
+    truth = _constant_truth(node.test) if isinstance(node, ast.If) else None
+    dead_branch = None if truth is None else "orelse" if truth else "body"
+    for name, value in ast.iter_fields(node):
+        for child in () if name == dead_branch else value if isinstance(value, list) else [value]:
+            if isinstance(child, ast.AST):
+                yield child
+            if isinstance(child, ast.Return | ast.Raise | ast.Continue | ast.Break):
+                break
 
 
 def _last_name(node: ast.expr) -> str:
@@ -92,7 +120,7 @@ def _statements(code: CodeType) -> tuple[ast.AST, ...]:
     called = {_last_name(node.func) for node in ast.walk(definition) if isinstance(node, ast.Call)}
 
     def under(node: ast.AST) -> Iterator[ast.AST]:
-        for child in ast.iter_child_nodes(node):
+        for child in _live_children(node):
             if not isinstance(child, (*_DEFINITIONS, ast.ClassDef)):
                 yield child
                 yield from under(child)

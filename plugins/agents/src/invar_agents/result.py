@@ -13,7 +13,7 @@ from invar_agents.values import as_arguments, as_text, pick
 Part: TypeAlias = Literal["calls", "arguments", "replies"]
 
 _NAME_KEYS = ("name", "tool", "tool_name", "toolName")
-_ARGUMENT_KEYS = ("args", "arguments", "input", "tool_input")
+_ARGUMENT_KEYS = ("args", "arguments", "input", "tool_input", "parameters", "params")
 _SUCCESS_WORDS = ("true", "1", "yes", "ok", "success", "succeeded", "completed", "done", "200")
 
 
@@ -35,6 +35,8 @@ class ToolCall:
     timestamp: str = field(factory=_now)
     error: str | None = field(default=None, kw_only=True)
     agent: str = field(default="", kw_only=True)
+    has_arguments: bool = field(default=True, kw_only=True, eq=False, repr=False)
+    """False when only the call's name was recorded, so that empty `args` say nothing."""
     interval: tuple[int, int] | None = field(default=None, kw_only=True, eq=False, repr=False)
     """When it was asked for and when it ended, on a clock that only orders the calls."""
 
@@ -47,7 +49,8 @@ class ToolCall:
         return bool(self.interval and earlier.interval and self.interval[0] < earlier.interval[1])
 
     def to_dict(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False, filter=lambda attribute, _: attribute.name != "interval")
+        left_out = ("interval", "has_arguments") if self.has_arguments else ("interval",)
+        return attrs.asdict(self, recurse=False, filter=attrs.filters.exclude(*left_out))
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -65,6 +68,7 @@ class ToolCall:
             str(pick(data, "timestamp", default=_now())),
             error=as_text(data["error"]) if data.get("error") else None,
             agent=as_text(data.get("agent")),
+            has_arguments=bool(data.get("has_arguments", any(key in named for key in _ARGUMENT_KEYS))),
         )
 
 
@@ -155,7 +159,7 @@ class AgentResult:
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         known = {key: value for key, value in data.items() if key in attrs.fields_dict(cls) and value is not None}
         known["tool_calls"] = list(map(_as_call, _listed(data.get("tool_calls"))))
-        if known["tool_calls"] and all(isinstance(call, str) for call in _listed(data["tool_calls"])):
+        if known["tool_calls"] and not any(call.has_arguments for call in known["tool_calls"]):
             known.setdefault("has_arguments", False)
         known["errors"] = [as_text(each) for key in ("error", "errors") for each in _listed(data.get(key))]
         known["replies"] = [_as_record(Reply, reply) for reply in _listed(data.get("replies"))]
@@ -183,7 +187,7 @@ def _gap_in_call(given: object) -> Gap | None:
 
 def _as_call(given: object) -> ToolCall:
     if isinstance(given, str):
-        return ToolCall(given)
+        return ToolCall(given, has_arguments=False)
     if isinstance(given, Mapping):
         return ToolCall.from_dict(given)
     if not isinstance(given, ToolCall):

@@ -18,11 +18,11 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, NotChecked
-from invar_agents.evidence import RATE_LIMITED, why_cut_short, why_partial
+from invar_agents.evidence import RATE_LIMITED, unrecorded_attributes, why_cut_short, why_partial
 from invar_agents.failures import rate_limit_behind
 from invar_agents.masking import TraceMasker
 from invar_agents.observation import Observation, observing
-from invar_agents.plain_asserts import has_plain_assert
+from invar_agents.plain_asserts import attributes_read, has_plain_assert
 from invar_agents.records import Problem, Run
 from invar_agents.result import AgentResult
 from invar_agents.testing import AgentTest, definition_of
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 RETRY_PAUSES = (1.0, 2.0, 4.0)
 MAX_PAUSE = 60.0
-_NOT_THE_AGENTS_FAULT = ("no_trace", "plugin_missing")
+_NOT_THE_AGENTS_FAULT = ("no_trace", "bad_trace", "plugin_missing")
 _CHECKS_NOTHING = "The test checks nothing. Add an assertion, as in `return expect(result).used_tool(…).verify()`."
 # Tests whose last run was still rate limited after every retry. Their next runs do not wait all over again.
 _out_of_retries: set[str] = set()
@@ -164,9 +164,12 @@ class _Attempt:
             return f"Not checked: {error}"
         is_asserted = any(record.passed is not None for record in (*observation.assertions, *self.records))
         is_checked = is_asserted or any(report.summary.held for report in self.reports)
-        if is_checked and not result.gaps:
+        unrecorded = unrecorded_attributes(result)
+        if is_checked and not (result.gaps or unrecorded):
             return ""
         if has_plain_assert(self.function, arguments):
+            if unrecorded and (read := sorted(unrecorded & attributes_read(self.function, arguments))):
+                return f"The test reads `{read[0]}`, which the run did not record. Use an adapter that sees it."
             return f"A plain assert may have missed something, since {why_partial(result)}" if result.gaps else ""
         return "" if is_checked else _CHECKS_NOTHING
 
