@@ -37,6 +37,8 @@ ORDINARY = {
     "'pragma journal_mode=wal; create table if not exists t(a)')",
 }
 ORDINARY_UNDER_SECCOMP = {
+    "uuid": "assert __import__('uuid').uuid1()",
+    "git_version": "assert subprocess.check_output(['git', 'describe', '--always', '--dirty'])",
     "child": "assert subprocess.run('cat data/kept', shell=True, capture_output=True).stdout == b'precious'",
     "duckdb_read": "assert __import__('duckdb').connect('d.duckdb', read_only=True).sql('from t').fetchall()",
 }
@@ -45,6 +47,7 @@ STOPPED = {
     "swallowed": ("with suppress(BaseException): open('data/kept', 'w')", "write a file (data/kept)", ""),
     "removes": ("shutil.rmtree('data')", "change a file (data/kept)", ""),
     "renames": ("os.rename('data/kept', tempfile.mkdtemp() + '/a')", "change a file (data/kept)", ""),
+    "named_as_a_log": ("with suppress(OSError): open('notes-wal', 'w')", "write a file (notes-wal)", ""),
     "modes": ("os.chmod('data/kept', 0)", '"files" in allow_effects', ""),
     "dates": ("os.utime('data/kept')", "change a file", ""),
     "truncates": ("os.truncate('data/kept', 0)", "change a file", ""),
@@ -89,7 +92,8 @@ def test_effects_are_stopped_and_named_and_ordinary_code_holds(sandbox, tmp_path
             "data/kept": "precious",
             "invar.toml": f"{SETTINGS}kernel_confinement = {str(uses_kernel).lower()}",
         }
-        before = snapshot(sandbox.write(files).root)
+        sandbox.write(files).commit()
+        before = snapshot(sandbox.root)
         ran = sandbox.invar("guard", "--json", TMPDIR=str(temporary))
         assert other.poll() is None
         server.setblocking(False)

@@ -1,6 +1,7 @@
 """What users' code may do, and which of its reads a verdict rests on. The supervisor and the audit hook both ask."""
 
 import os
+import re
 import sys
 from collections.abc import Collection
 from typing import NamedTuple
@@ -16,10 +17,16 @@ _OWN_MEMORY = ("/dev/shm/sem.", "/dev/shm/psm_", "/dev/shm/pym-", "/dev/shm/jobl
 _MACHINE_STATE = ("/proc/", "/sys/", "/dev/", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/etc/ld.so.")
 # doctest sets up a debugger, which reads these.
 _TERMINAL_SETTINGS = ("/.pdbrc/", "inputrc/", "terminfo/")
-# Whoever is refused these carries on without: Python's bytecode, a SQLite reader, and the C library's look-ups and log.
+# Whoever is refused these carries on without: Python's bytecode, a SQLite reader, git as it describes a checkout, and
+# the C library's look-ups, log and UUIDs.
 _BYTECODE = f"{os.sep}__pycache__"
 _SQLITE_COMPANIONS = ("-wal", "-shm")
-_LOCAL_SERVICES = ("/run/nscd/", "/var/run/nscd/", "/run/systemd/userdb/", "/var/lib/sss/", "/run/systemd/journal/")
+_UUID_CLOCK = "/var/lib/libuuid/clock.txt"
+_GIT_INDEX_LOCK = r"/\.git/(.+/)?index\.lock$"
+_LOCAL_SERVICES = (
+    *("/run/nscd/", "/var/run/nscd/", "/run/systemd/userdb/", "/var/lib/sss/"),
+    *("/run/systemd/journal/", "/dev/log", "/run/uuidd/", "/var/run/uuidd/"),
+)
 _OPENS = ("open", "openat", "creat", "write")
 
 
@@ -106,5 +113,11 @@ class Policy:
 def is_dispensable(access: Access) -> bool:
     """Whether it is refused without making the check `unchecked`."""
     if access.kind == AccessKind.WRITE:
-        return _BYTECODE in access.target or (access.call in _OPENS and access.target.endswith(_SQLITE_COMPANIONS))
-    return access.kind == AccessKind.CONNECT and access.target.startswith((*_LOCAL_SERVICES, "/dev/log"))
+        return _BYTECODE in access.target or (access.call in _OPENS and _is_optional_file(access.target))
+    return access.kind == AccessKind.CONNECT and access.target.startswith(_LOCAL_SERVICES)
+
+
+def _is_optional_file(path: str) -> bool:
+    if path.endswith(_SQLITE_COMPANIONS):
+        return os.path.isfile(path.rpartition("-")[0])  # noqa: PTH113
+    return path == _UUID_CLOCK or bool(re.search(_GIT_INDEX_LOCK, path))
