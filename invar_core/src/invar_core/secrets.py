@@ -16,8 +16,11 @@ SECRET_WORDS = (
 URL_PASSWORD = r"""(\w://?[^\s:/@'"]{0,256}:)(?!\d{1,5}[/?]|(?:\$?\{\w+\}|\*{3})@)((?:(?!://)\S){1,500})(?=@)"""
 
 _SECRET_NAME = rf"(?i)(?:{SECRET_WORDS})$"
-_SECRET_VARIABLE = rf"(?i)(?:{SECRET_WORDS}|(?:^|_)(?:pass|auth|pat|salt|webhook)|_pwd|_pw)s?(?:_|\d*$)"
+_SECRET_VARIABLE = rf"(?i)(?:{SECRET_WORDS}|(?:^|_|db)(?:pass|auth|pat|salt|webhook)|_pwd|_pw)s?(?:_|\d*$)"
 _ABOUT_A_SECRET = r"(?i)_(?:file|path|dir|name|user|username|type|mode|method|header|host|domain|limit|model|region)$"
+_QUANTITY = r"(?i)(?:^|_)(?:max|min|tokens|ttl|age|expir[a-z]+|lifetime|timeout|seconds|ms|budget|rounds)(?:_|$)"
+# A key in the place of a URL's user, as Sentry and git hosts take it.
+_URL_KEY = r"https?://(?=[\w-]{0,80}\d)([\w-]{16,200})@"
 _PASSWORD_OPTION = rf"(?i)(?:{SECRET_WORDS}|\bpwd|accountkey|\bsig)=([^\s&;]+)"
 _PLACEHOLDERS = {"changeme", "default", "disabled", "enabled", "example", "password", "postgres", "secret", "testing"}
 _SHORTEST = 6
@@ -42,6 +45,7 @@ def secrets_among(variables: Iterable[tuple[str, str]]) -> Iterator[str]:
     """
     for name, value in variables:
         found = [match[2] for match in re.finditer(URL_PASSWORD, value)] if "@" in value else []
+        found += re.findall(_URL_KEY, value) if "@" in value else []
         found += re.findall(_PASSWORD_OPTION, value) if "=" in value else []
         found += [unquote(password) for password in found if "%" in password]
         if not found and _holds_a_secret(name, value):
@@ -53,7 +57,8 @@ def _holds_a_secret(name: str, value: str) -> bool:
     if re.search(_SECRET_VARIABLE, name):
         is_address = re.fullmatch(r"https?://[a-z0-9.:/_-]*", value) and "WEBHOOK" not in name.upper()
         is_file = value.startswith("/") and os.path.exists(value)  # noqa: PTH110
-        return not (is_address or is_file or re.search(_ABOUT_A_SECRET, name))
+        is_quantity = value.isdigit() and re.search(_QUANTITY, name)
+        return not (is_address or is_file or is_quantity or re.search(_ABOUT_A_SECRET, name))
     # SORT_KEY names a column, and STRIPE_KEY does not.
     return name.upper().endswith("_KEY") and not re.fullmatch(r"[a-z_.]{0,24}", value)
 
