@@ -29,7 +29,7 @@ def unread_code(source: bytes, options: Options) -> str:
     by_reason = defaultdict(list)
     for name, reason in _Walk(tree, options).block(tree.body, "", is_reached=True):
         by_reason[reason].append(name)
-    return "; ".join(f"{_listed(names)}, {reason}" for reason, names in by_reason.items())
+    return "; ".join(f"{_listed(list(dict.fromkeys(names)))}, {reason}" for reason, names in by_reason.items())
 
 
 def _listed(names: list[str]) -> str:
@@ -65,6 +65,8 @@ class _Walk:
             truth = self._truth(node.test)
             yield from self.block(node.body, prefix, is_reached=is_reached and truth is not False)
             yield from self.block(node.orelse, prefix, is_reached=is_reached and truth is not True)
+        elif not is_reached and prefix and _computes(node):
+            yield f"part of {prefix.removesuffix('.')}", _UNREACHABLE
         else:
             for child in ast.iter_child_nodes(node):
                 if isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case):
@@ -101,7 +103,15 @@ class _Walk:
         return _TRUTH.get(infer_condition_value(self._converter.visit(test), self._options))
 
 
-def _is_filler(statement: ast.stmt) -> bool:
+def _computes(statement: ast.AST) -> bool:
+    """False for what only bows out, as a branch for another platform often does."""
+    match statement:
+        case ast.Return(value) | ast.Expr(ast.Yield(value)):
+            return not isinstance(value, ast.Constant | None)
+    return not (isinstance(statement, ast.Raise | ast.Import | ast.ImportFrom) or _is_filler(statement))
+
+
+def _is_filler(statement: ast.AST) -> bool:
     return isinstance(statement, ast.Pass) or (
         isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
     )
