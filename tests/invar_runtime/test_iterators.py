@@ -5,8 +5,9 @@ import contextlib
 import inspect
 import io
 import tempfile
-from collections import deque
+from collections import deque, namedtuple
 from collections.abc import Iterator
+from dataclasses import make_dataclass
 from functools import partial
 
 import pytest
@@ -169,3 +170,25 @@ def test_old_holds_an_object_without_its_generator():
     with pytest.raises(ContractDefinitionError, match="cannot hold a copy of a generator"):
         reader.wait()
     assert list(reader.items) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        make_dataclass("Page", ["rows", "total"]),
+        make_dataclass("Page", ["rows", "total"], slots=True, frozen=True),
+        namedtuple("Page", ["rows", "total"]),
+    ],
+)
+def test_an_iterator_in_an_attribute_is_spared(holder):
+    @pre(lambda page: sum(row for row in page.rows) == page.total)
+    def rows_of(page):
+        return list(page.rows)
+
+    assert rows_of(holder(iter(ITEMS), 6)) == rows_of(holder(ITEMS, 6)) == ITEMS
+    with pytest.raises(PreconditionViolation):
+        rows_of(holder(iter(ITEMS), 7))
+    page = holder(generator(ITEMS), 6)
+    with pytest.raises(ContractDefinitionError, match="use up a generator"):
+        rows_of(page)
+    assert list(page.rows) == ITEMS

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from invar_runtime._bytecode import attributes_read, function_behind, may_iterate, mentioned_names
 from invar_runtime._contract import Contract
+from invar_runtime._holders import sparing_attributes
 from invar_runtime._implicit import implicit_names, is_lambda, with_globals
 from invar_runtime._iterators import evaluate_sparing
 from invar_runtime._signatures import signature_of
@@ -69,6 +70,8 @@ def bind(form: Form, predicate: Predicate, function_name: str, function: Signatu
         binding = _bind_by_name(form, predicate, own, function)
 
     binding = binding._replace(may_iterate=may_iterate(predicate))
+    if binding.may_iterate and binding.call is predicate:
+        binding = binding._replace(call=sparing_attributes(predicate))
     behind = function_behind(predicate)
     if behind and function_name.rpartition(".")[2] in mentioned_names(behind.__code__):
         return binding._replace(call=_without_reentry(binding.call))
