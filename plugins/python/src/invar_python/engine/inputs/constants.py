@@ -88,6 +88,12 @@ class _Collector:
         if id(value) in self._seen or value is None or depth > 3:
             return
         self._seen[id(value)] = value
+        try:
+            self._look_into(value, depth)
+        except Exception:  # a proxy, such as Flask's `request`, raises at any question outside its context
+            self.found.is_self_contained = False
+
+    def _look_into(self, value: Any, depth: int) -> None:
         if pattern := as_pattern(value):
             self.found.patterns.append(pattern)
             self.found.is_self_contained = False
@@ -154,7 +160,7 @@ class _Collector:
             each.opname == "BINARY_OP" and "=" in each.argrepr for each in get_instructions(code)
         )
         may_set_shared = _has_step(code, "STORE_ATTR") and any(
-            isinstance(names.get(name), type | ModuleType | FunctionType) for name in code.co_names
+            issubclass(type(names.get(name)), type | ModuleType | FunctionType) for name in code.co_names
         )
         may_set_nonlocal = code.co_freevars and _has_step(code, "STORE_DEREF")
         if may_set_shared or may_set_nonlocal or _has_step(code, "STORE_GLOBAL", "IMPORT_NAME"):
@@ -166,8 +172,9 @@ def _is_projects(function: Any) -> TypeGuard[FunctionType]:
 
 
 def _can_change(value: Any) -> bool:
-    is_instance = is_project_class(type(value)) and not isinstance(value, Enum | tuple)
-    return is_instance or isinstance(value, list | set | dict | bytearray)
+    kind = type(value)
+    is_instance = is_project_class(kind) and not issubclass(kind, Enum | tuple)
+    return is_instance or issubclass(kind, list | set | dict | bytearray)
 
 
 def changes_objects(code: CodeType) -> bool:
