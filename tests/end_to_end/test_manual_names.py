@@ -7,10 +7,9 @@ import attrs
 import pytest
 
 import surface
-from invar_core import Kernel, resolve
+from invar_core import Kernel
 from invar_core.cli.invocation import Invocation
 from invar_core.cli.tree import Tree
-from invar_core.settings import HostSettings
 from manual import PAGES, anchors, blocks, columns, links, nodes, spans, tree
 from workspace import ROOT
 
@@ -42,8 +41,10 @@ def keys(kernel):
             yield each.name
             yield from (f"{each.name}.{inner}" for inner in keys_of(each.type))
 
-    models = {name: resolve(table.model) for name, table in kernel.registry.collect("invar_settings").items()}
-    return {name: set(keys_of(model)) for name, model in {"": HostSettings, **models}.items()}
+    found = defaultdict(set)
+    for table, model in surface.settings_models(kernel):
+        found[table].update(keys_of(model))
+    return dict(found)
 
 
 def code_in(page):

@@ -8,7 +8,15 @@ from invar_dev.scaffold import NewPluginRequest
 from workspace import ROOT, member_folders
 
 KINDS = get_args(get_type_hints(NewPluginRequest)["kind"])
-BASES = ["invar-core", "invar-contracts", "invar-python", "invar-sql", "invar-agents", "invar-dev"]
+BASES = [
+    "invar-core",
+    "invar-contracts",
+    "invar-python",
+    "invar-python-rules",
+    "invar-sql",
+    "invar-agents",
+    "invar-dev",
+]
 
 
 def test_every_kind_of_plugin(tmp_path):

@@ -24,6 +24,7 @@ FILE_NAMES = ["default"]
         (["agent", "b"], ["baseline", "bless"]),
         (["invariants", "sug"], ["suggest"]),
         (["guard", "--wa"], ["--watch"]),
+        (["guard", "--mu"], ["--mutation"]),
         (["check", "--format", "j"], ["json", "junit"]),
         (["check", "--skip", "d"], ["data"]),
         (["rules", "missing_con"], ["missing_contract"]),

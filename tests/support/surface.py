@@ -87,16 +87,20 @@ def plugged_in(kernel):
         yield "tools", tool["name"]
         yield from ((f"tool {tool['name']}", key) for key in keys_of(tool["input_schema"]))
     for name, operation in kernel.operations.items():
-        signature = signature_of(operation)
+        signature = signature_of(operation, kernel.registry)
         thing = "json report" if signature.output is Report else f"json {name}"
         yield from ((thing, key) for key in keys_of(output_schema(signature)))
-    tables = {name: resolve(table.model) for name, table in kernel.registry.collect("invar_settings").items()}
-    for name, model in {"": HostSettings, **tables}.items():
+    for name, model in settings_models(kernel):
         yield from ((f"settings {name}".strip(), key) for key in (attrs.fields_dict(model) if attrs.has(model) else ()))
     for hook in HOOKS:
         yield from ((hook, name) for name in kernel.registry.collect(f"invar_{hook}"))
     for file in (file for folder in member_folders().values() for file in folder.glob("src/*/hookspecs.py")):
         yield from (("hooks", name) for name in dir(import_module(f"{file.parent.name}.hookspecs")) if "invar_" in name)
+
+
+def settings_models(kernel):
+    yield "", HostSettings
+    yield from ((owner.table, resolve(owner.model)) for owner in kernel.registry.collect("invar_settings").values())
 
 
 def keys_of(schema, definitions=None, prefix="", followed=()):

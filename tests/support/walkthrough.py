@@ -87,9 +87,10 @@ def load_settings(text, files):
     with TemporaryProject({**files, "pyproject.toml": text, "core/__init__.py": ""}) as project:
         kernel = Kernel(project.root)
         assert kernel.settings.file, "it is not a block of settings"
-        models = kernel.registry.collect("invar_settings")
-        for name, table in kernel.settings.tables.items():
-            kernel.settings.structured(name, table, resolve(models[name].model))
+        owners = kernel.registry.collect("invar_settings")
+        for name in kernel.settings.tables:
+            for owner in (owners[name], *(guest for guest in owners.values() if guest.inside == name)):
+                kernel.settings.read(name, resolve(owner.model), kernel.registry)
         ran = project.invar("guard", "--static", "--executor", "local", "--json")
         assert (ran.exit_code, ran.report.issues, ran.stderr) == (0, (), ""), ran.stdout + ran.stderr
 

@@ -57,8 +57,7 @@ class Context:
 
     def settings(self, table: str, model: type[T]) -> T:
         """`[tool.invar.TABLE]` as an instance of `model`; its defaults where the table is absent."""
-        settings = self.kernel.settings
-        return settings.structured(table, settings.tables.get(table, {}), model)
+        return self.kernel.settings.read(table, model, self.kernel.registry)
 
     def has_settings(self, table: str) -> bool:
         return table in self.kernel.settings.tables

@@ -65,12 +65,16 @@ class Rule:
 
 @frozen(kw_only=True)
 class Verifier:
-    """A check that needs an engine or runs code. The family named by `domain` calls `plan` for its tasks."""
+    """A check that needs an engine or runs code. The family named by `domain` calls `plan` for its tasks.
+
+    Reports list verifiers by rising `order`.
+    """
 
     name: str
     domain: str
     summary: str
     plan: Lazy
+    order: int = 50
 
 
 @frozen(kw_only=True)
@@ -126,11 +130,20 @@ class SettingsTable:
 
     Under --base, a changed key waits for a person unless `stricter` has a rule for it, or for "*". A nested key is
     written with dots. Give "any" to a key that is no part of a check, or that a `Comparer` judges.
+
+    With `inside`, it claims no table, and adds its keys to the table of that name. A table's `reserved` keys are those
+    that other plugins add, and that may stay in the file when those plugins are not installed.
     """
 
     name: str
     model: Lazy
     stricter: Mapping[str, Stricter] = field(factory=dict, hash=False)
+    inside: str | None = None
+    reserved: tuple[str, ...] = ()
+
+    @property
+    def table(self) -> str:
+        return self.inside or self.name
 
 
 @frozen(kw_only=True)

@@ -14,7 +14,7 @@ from invar_core.descriptors import Effect, Operation
 from invar_core.discovery import Candidate, given_plugin, installed_plugins, local_plugins
 from invar_core.errors import InvarError, UsageError, nearest
 from invar_core.registry import Registry
-from invar_core.settings import Settings, load_settings, unread_file_warnings
+from invar_core.settings import Settings, claimed_tables, load_settings, unread_file_warnings
 from invar_core.signatures import is_text_list, signature_of
 
 
@@ -55,6 +55,12 @@ class Kernel:
         except UsageError:
             return []  # `--help` still works; running anything reports the settings
 
+    def for_copy(self, folder: str | PathLike[str]) -> "Kernel":
+        """A read-only kernel for another version of the project. It has this one's plugins, and none of the copy's."""
+        copy = Kernel(folder, read_only=True)
+        copy.registry = self.registry
+        return copy
+
     @property
     def operations(self) -> dict[str, Operation]:
         return self.registry.collect("invar_operations")
@@ -66,7 +72,7 @@ class Kernel:
         tools = []
         for name, operation in sorted(self._tools().items()):
             try:
-                signature = signature_of(operation)
+                signature = signature_of(operation, self.registry)
             except InvarError as error:
                 Context(kernel=self, base=self.root).warn(str(error))
                 continue
@@ -95,7 +101,7 @@ class Kernel:
         from invar_core.conversion import structure
 
         operation = self._tool(name)
-        signature = signature_of(operation)
+        signature = signature_of(operation, self.registry)
         if not isinstance(arguments, Mapping):
             raise UsageError(f"The arguments of {name} must be a JSON object.", "See `invar tools`.")
         offered = {field.name: field for field in signature.fields(for_people=False)}
@@ -117,7 +123,7 @@ class Kernel:
         if operation.name != "plugins":
             self._require_plugins()
         try:
-            output = signature_of(operation).run(request, context)
+            output = signature_of(operation, self.registry).run(request, context)
         except Exception as error:
             error.args = context.masker.data(error.args)
             if isinstance(error, InvarError):
@@ -167,7 +173,7 @@ class Kernel:
         host_keys = attrs.fields_dict(type(settings.host))
         warnings = list(settings.warnings)
         for table in settings.unread_tables(self.registry):
-            claimed = self.registry.collect("invar_settings")
+            claimed = claimed_tables(self.registry)
             where = f"[{settings.path_of(table)}]"
             if table in host_keys:
                 raise UsageError(f"{where} is a key, not a table.", f"Write {table} = ….", code="bad_settings")

@@ -18,6 +18,7 @@ class Parameter:
     from_file: bool = False
     picks_format: bool = False
     names_from: str | None = None
+    flags_from: str | None = None
 
 
 def parameter(
@@ -32,6 +33,7 @@ def parameter(
     from_file: bool = False,
     picks_format: bool = False,
     names_from: str | None = None,
+    flags_from: str | None = None,
     validator: Any = None,
 ) -> Any:
     """A field of an operation's request.
@@ -41,9 +43,21 @@ def parameter(
     There, too, a flag's `command_default` replaces `default`; a `from_file` flag names the file that holds the text,
     or - for standard input; and the command prints JSON when a `picks_format` field is "json". Tab offers the
     names of what plugins give to the hook `names_from`.
+
+    A `flags_from` field is no parameter itself. Each descriptor of that hook becomes a flag, with its `summary` for
+    help, unless its `has_flag` is false. The field receives the names of those that were given.
     """
     declared = Parameter(
-        help, flags, positional, people_only, locates_project, command_default, from_file, picks_format, names_from
+        help=help,
+        flags=flags,
+        positional=positional,
+        people_only=people_only,
+        locates_project=locates_project,
+        command_default=command_default,
+        from_file=from_file,
+        picks_format=picks_format,
+        names_from=names_from,
+        flags_from=flags_from,
     )
     return attrs.field(default=default, validator=validator, metadata={_KEY: declared})
 

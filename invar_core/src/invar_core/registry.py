@@ -64,7 +64,7 @@ class Registry:
             if (needed := getattr(plugin, "INVAR_API", 1)) > hookspecs.PLUGIN_API:
                 offered = hookspecs.PLUGIN_API
                 self.failures[candidate.name] = f"it needs plugin API {needed}, and this Invar offers {offered}"
-            else:
+            elif not self._manager.is_registered(plugin):  # a package's tests may give what is also installed
                 self._manager.register(plugin, candidate.name)
         except (Exception, SystemExit) as error:
             self._drop(candidate.name, describe_exception(error))

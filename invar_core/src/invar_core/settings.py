@@ -9,6 +9,7 @@ from attrs import field, frozen, validators
 
 from invar_core.errors import UsageError
 from invar_core.files import load_text
+from invar_core.lazy import resolve
 from invar_core.registry import Registry
 
 T = TypeVar("T")
@@ -40,7 +41,18 @@ class Settings:
         return table if self.file and self.file.name == "invar.toml" else f"tool.invar.{table}".rstrip(".")
 
     def unread_tables(self, registry: Registry) -> list[str]:
-        return [table for table in self.tables if table not in registry.collect("invar_settings")]
+        return [table for table in self.tables if table not in claimed_tables(registry)]
+
+    def read(self, table: str, model: type[T], registry: Registry) -> T:
+        """Where several plugins share a table, `model` is spared the keys of the others."""
+        data = self.tables.get(table, {})
+        if attrs.has(model) and (unknown := data.keys() - attrs.fields_dict(model)):
+            owners = [owner for owner in registry.collect("invar_settings").values() if owner.table == table]
+            models = filter(attrs.has, (resolve(owner.model) for owner in owners))
+            claimed = {key for other in models for key in attrs.fields_dict(other)}
+            foreign = unknown & claimed.union(*(owner.reserved for owner in owners))
+            data = {key: value for key, value in data.items() if key not in foreign}
+        return self.structured(table, data, model)
 
     def structured(self, table: str, data: dict[str, Any], model: type[T]) -> T:
         if not data:
@@ -53,6 +65,10 @@ class Settings:
         except UsageError as error:
             name = self.file.name if self.file else "pyproject.toml"
             raise UsageError(f"{name}: {error.message}", error.next_step, code="bad_settings") from None
+
+
+def claimed_tables(registry: Registry) -> list[str]:
+    return [table.name for table in registry.collect("invar_settings").values() if not table.inside]
 
 
 def load_settings(root: Path) -> Settings:

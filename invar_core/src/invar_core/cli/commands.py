@@ -38,7 +38,7 @@ def shared_options(taken: frozenset[str] = frozenset()) -> list[click.Parameter]
 
 
 def command_for(operation: Operation, invocation: Invocation, children: dict[str, str]) -> click.Command:
-    signature = signature_of(operation)
+    signature = signature_of(operation, invocation.kernel.registry)
     fields = signature.fields(for_people=True)
     own = [click_parameter(field, invocation.kernel) for field in fields]
     taken = frozenset(flag for parameter in own for flag in (*parameter.opts, *parameter.secondary_opts))

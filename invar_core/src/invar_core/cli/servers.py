@@ -26,7 +26,7 @@ class CommandKernel(Kernel):
 
     def run(self, operation: Operation, request: Any, context: Context) -> Any:
         if self._starts_server:  # whatever the settings say: it reports on them at each call
-            return signature_of(operation).run(request, context)
+            return signature_of(operation, self.registry).run(request, context)
         return super().run(operation, request, context)
 
     def _local_plugins(self) -> list[Candidate]:

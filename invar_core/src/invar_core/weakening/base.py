@@ -10,7 +10,6 @@ from typing import TypeVar
 from invar_core.context import Context
 from invar_core.errors import UsageError
 from invar_core.git import Commit
-from invar_core.kernel import Kernel
 
 T = TypeVar("T")
 
@@ -32,9 +31,8 @@ class Base:
         self.context, self.commit, self.caller = context, commit, caller
         self._folder = folder
         self._restored: set[str] = set()
-        # A read-only kernel loads no local plugin, and writes no cache.
         self._earlier = Context(
-            kernel=Kernel(folder, read_only=True), base=folder, confined=False, on_warning=lambda message: None
+            kernel=context.kernel.for_copy(folder), base=folder, confined=False, on_warning=lambda message: None
         )
 
     @classmethod

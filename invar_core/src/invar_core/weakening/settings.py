@@ -21,15 +21,16 @@ def compare(base: Base) -> Iterator[Weakening]:
     old, new = base.load(lambda earlier: earlier.kernel.settings), base.context.kernel.settings
     yield from compare_fields(old.host, new.host, _HOST)
     yield from _lost_plugins(base, old, new)
-    claimed: dict[str, SettingsTable] = base.context.collect("invar_settings")
+    claimed: list[SettingsTable] = list(base.context.collect("invar_settings").values())
     for name in sorted(old.tables.keys() | new.tables.keys()):
         before, after = old.tables.get(name), new.tables.get(name)
         if before == after:
             continue
-        if table := claimed.get(name):
-            if table.stricter != {"*": "any"}:
-                yield from compare_fields(*base.settings(name, resolve(table.model)), table.stricter, prefix=f"{name}.")
-        elif before:
+        owners = [owner for owner in claimed if owner.table == name]
+        for owner in owners:
+            if owner.stricter != {"*": "any"}:
+                yield from compare_fields(*base.settings(name, resolve(owner.model)), owner.stricter, prefix=f"{name}.")
+        if before and all(owner.inside for owner in owners):
             message = f"[{old.path_of(name)}] was {'changed' if after else 'removed'}, and no installed plugin reads it"
             yield Weakening(NOT_COMPARED, _SUBJECT, message, change_id(name, before, after))
 

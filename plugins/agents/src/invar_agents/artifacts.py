@@ -18,6 +18,7 @@ from invar_agents.options import Options
 from invar_agents.records import Run
 from invar_agents.statistics import Verdict, flakiness
 from invar_agents.summaries import Summary
+from invar_agents.uninstalled import PAGE_WRITER
 from invar_core import (
     Check,
     Context,
@@ -72,7 +73,7 @@ def store(
     if "html" in written:
         notes[0] += f". Page: {context.relative(pages['html'])}"
     if missing := [file.name for name, file in pages.items() if name not in written]:
-        notes.append(f"Not written: {' and '.join(missing)}. Install the invar-reports plugin for that.")
+        notes.append(f"Not written: {' and '.join(missing)}. Install the {PAGE_WRITER} plugin for that.")
     with exclusively(context):
         try:
             report = evolve(report, series=displays.trends(results.summaries, add_to_history(context, entry)))
@@ -118,7 +119,7 @@ def page_target(context: Context, given: str | None) -> Path | None:
     if given is None:
         return None
     if "html" not in context.collect("invar_reporters"):
-        raise UsageError("No plugin gives the html format.", "Install invar-reports.", code="plugin_missing")
+        raise UsageError("No plugin gives the html format.", f"Install {PAGE_WRITER}.", code="plugin_missing")
     if (file := file_target(context, given)).exists() and file.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The page would replace {given}.", "Name an .html file.", code="bad_path")
     withdraw_report(file, context.collect("invar_reporters")["html"], context.root)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import tomlkit
+from attrs import fields_dict
 from tomlkit.exceptions import TOMLKitError
 
 from invar_core import UsageError, resolve, structure
@@ -51,15 +52,19 @@ def note_leftovers(plan: Plan) -> None:
 def _keep_usable(plan: Plan, old: Any, table: str, current: dict[str, Any]) -> bool:
     """Drop the keys that are set already, or that would stop the command which reads them. True if any are left."""
     claimed = plan.context.collect("invar_settings")
-    if table not in claimed or not isinstance(old[table], dict):
+    if table not in claimed or claimed[table].inside or not isinstance(old[table], dict):
         plan.notes.append(f"`{table}` stays in the backup of {OLD_SETTINGS}: no installed plugin reads such a table.")
         return False
+    guests = [resolve(owner.model) for owner in claimed.values() if owner.inside == table]
+    added = {key: model for model in guests for key in fields_dict(model)}
     for key, value in old[table].unwrap().items():
         if key in table_at(current, table):
             reason = "" if current[table][key] == value else "the project sets it to another value."
+        elif key in claimed[table].reserved and key not in added:
+            continue
         else:
             try:
-                structure({key: value}, resolve(claimed[table].model), where=table)
+                structure({key: value}, added.get(key) or resolve(claimed[table].model), where=table)
                 continue
             except UsageError as error:
                 reason = error.message

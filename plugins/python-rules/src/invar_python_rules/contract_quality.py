@@ -11,7 +11,7 @@ from invar_python import Finding, rule
 from invar_python_rules.conditions import cannot_fail, repeats_annotations, type_names
 from invar_python_rules.invariants import is_under_invariant
 from invar_python_rules.lookup import lookup
-from invar_python_rules.predicates import KEEP_THE_SIGNATURE, PRECONDITIONS, Predicate, is_always_true, predicates
+from invar_python_rules.predicates import PRECONDITIONS, Predicate, is_always_true, keeps_the_signature, predicates
 from invar_python_rules.roles import only_declares
 
 if TYPE_CHECKING:
@@ -99,10 +99,10 @@ def partial_contract(module: Module) -> Iterator[Finding]:
 def _count_preconditions(function: Definition) -> int:
     """Also those whose code is elsewhere. A decorator that is not of a contract library may hold one."""
     count = 0
-    for name, node in zip(function.decorators, function.node.decorator_list, strict=True):
+    for name, role, node in zip(function.decorators, function.roles, function.node.decorator_list, strict=True):
         if name == "invar_runtime.pre" and isinstance(node, ast.Call):
             count += sum(not isinstance(each, ast.Constant | ast.JoinedStr) for each in node.args)
-        elif name in PRECONDITIONS or name.endswith("()") or not name.startswith(KEEP_THE_SIGNATURE):
+        elif name in PRECONDITIONS or name.endswith("()") or not keeps_the_signature(name, role):
             count += 1
     return count
 

@@ -77,7 +77,7 @@ def entry_point_too_thick(module: Module) -> Iterator[Finding]:
 def entry_kind(module: Module, function: Definition) -> str:
     """Its key in entry_point_thresholds, such as "mcp_tool", or "" for a function that is no entry point."""
     node = function.node
-    for decorator, resolved in zip(node.decorator_list, function.decorators, strict=True):
+    for decorator, resolved, role in zip(node.decorator_list, function.decorators, function.roles, strict=True):
         head = decorator.func if isinstance(decorator, ast.Call) else decorator
         names = [".".join(name.split(".")[-2:]) for name in (resolved, ast.unparse(head))]
         if isinstance(head, ast.Attribute) and isinstance(made := module.value_of(head.value), ast.Call):
@@ -85,6 +85,8 @@ def entry_kind(module: Module, function: Definition) -> str:
         for name in names:
             if name in _DECORATORS:
                 return name.replace(".", "_")
+        if role == "entry_point":
+            return names[1].replace(".", "_")
     line = min(each.lineno for each in (node, *node.decorator_list)) - 1
     while line and module.lines[line - 1].lstrip().startswith("#"):
         line -= 1

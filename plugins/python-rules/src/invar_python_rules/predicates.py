@@ -24,9 +24,13 @@ _FORMS = {
     "icontract.ensure": "post",
 }
 PRECONDITIONS = {name for name, form in _FORMS.items() if form == "pre"}
-KEEP_THE_SIGNATURE = ("invar_runtime.", "deal.", "icontract.", "builtins.", "functools.", "abc.", "typing.")
+_KEEP_THE_SIGNATURE = ("invar_runtime.", "deal.", "icontract.", "builtins.", "functools.", "abc.", "typing.")
 _KEYWORDS = ("relation", "validator", "condition")
 _RECEIVERS = ("self", "cls")
+
+
+def keeps_the_signature(decorator: str, role: str) -> bool:
+    return role == "wrapper" or decorator.startswith(_KEEP_THE_SIGNATURE)
 
 
 class Signature:
@@ -62,7 +66,7 @@ class Predicate:
         self._module = module
         self._is_ours = self.decorator.startswith("invar_runtime.")
         # The contract sees the signature of whatever decorator stands below it.
-        self.knows_signature = all(each.startswith(KEEP_THE_SIGNATURE) for each in function.decorators[position:])
+        self.knows_signature = all(map(keeps_the_signature, function.decorators[position:], function.roles[position:]))
         self._own = Signature(code.args)
         self._target = Signature(function.node.args)
         self.taken = self._own.names

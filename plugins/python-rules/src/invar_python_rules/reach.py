@@ -108,7 +108,8 @@ def _is_offered(codebase: Codebase, symbol: Symbol) -> bool:
 
 def _is_registered(codebase: Codebase, symbol: Symbol) -> bool:
     libraries = {name.partition(".")[0] for name in codebase.outside_bases(symbol)}
-    is_decorated = not all(name.startswith(_INERT) for name in codebase.decorators(symbol))
+    decorators = zip(codebase.decorators(symbol), codebase.roles(symbol), strict=True)
+    is_decorated = not all(role == "wrapper" or name.startswith(_INERT) for name, role in decorators)
     return is_decorated or not libraries <= sys.stdlib_module_names
 
 

@@ -64,7 +64,8 @@ class Roles:
         name = function.node.name
         if (is_special(function) and name != "__init__") or name.startswith(_CALLED_BY_NAME):
             return True
-        if not all(each.startswith(_PLAIN_DECORATORS) for each in function.decorators):
+        decorators = zip(function.decorators, function.roles, strict=True)
+        if not all(role == "wrapper" or decorator.startswith(_PLAIN_DECORATORS) for decorator, role in decorators):
             return True
         if (name != "__init__" and self._definitions[name] > 1) or _is_documented_for_extension(function.node):
             return True

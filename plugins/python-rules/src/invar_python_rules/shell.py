@@ -66,8 +66,8 @@ def _has_no_choice(function: Definition) -> bool:
     heads = (each.func if isinstance(each, ast.Call) else each for each in function.node.decorator_list)
     words = {
         ast.unparse(head).rpartition(".")[2]
-        for head, name in zip(heads, function.decorators, strict=True)
-        if not name.startswith(("invar_runtime.", "deal."))
+        for head, name, role in zip(heads, function.decorators, function.roles, strict=True)
+        if role != "wrapper" and not name.startswith(("invar_runtime.", "deal."))
     }
     is_special = function.node.name.startswith("__") and function.node.name.endswith("__")
     return function.is_nested or is_special or not words.isdisjoint(_CALLED_BY_A_FRAMEWORK)

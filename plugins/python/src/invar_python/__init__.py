@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from invar_core import lazy_exports
-from invar_python.hookspecs import Audit, ContractLibrary, Searcher
+from invar_python.hookspecs import Audit, ContractLibrary, Decorator, Searcher
 
 if TYPE_CHECKING:
     from invar_python.confinement.isolation import isolated
@@ -49,6 +49,7 @@ __all__ = [
     "AuditRun",
     "Codebase",
     "ContractLibrary",
+    "Decorator",
     "Definition",
     "DoctestChecker",
     "Edit",

@@ -1,9 +1,9 @@
 """The hooks that the python family adds."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Literal
 
-from attrs import frozen
+from attrs import field, frozen, validators
 
 from invar_core import hookspec
 
@@ -41,14 +41,40 @@ class ContractLibrary:
 
 @frozen(kw_only=True)
 class Audit:
-    """Judges the checks themselves, once they have run: `run(AuditRun) -> Report`.
+    """Runs after the verifiers, on request: `run(AuditRun) -> Report`.
 
-    The guard runs "weakening" for `--base`, "mutation" for `--mutation` and "coverage" for `--coverage`.
+    The guard gets a flag with its `name`, and `summary` is that flag's help. It also runs without the flag where
+    `is_enabled(context)` is true. One that `compares` has no flag: it runs for --base, and may yield weakenings.
     """
 
     name: str
     summary: str
     run: str | Callable[..., Any]
+    is_enabled: str | Callable[..., bool] | None = None
+    compares: bool = False
+
+    @property
+    def has_flag(self) -> bool:
+        return not self.compares
+
+
+@frozen(kw_only=True)
+class Decorator:
+    """Tells the rules what a decorator does. `name` is its dotted name, or that of a module whose decorators all do so.
+
+    A "wrapper" gives back a function with the same parameters, and registers it nowhere. An "entry_point" hands the
+    function to a framework, which calls it.
+    """
+
+    name: str
+    role: Literal["wrapper", "entry_point"] = field(validator=validators.in_(("wrapper", "entry_point")))
+    summary: str = ""
+
+
+@hookspec
+def invar_decorators() -> Iterable[Decorator]:
+    """Decorators that the rules should know. They take any other to change the signature and register the function."""
+    return ()
 
 
 @hookspec
@@ -59,7 +85,7 @@ def invar_contract_libraries() -> Iterable[ContractLibrary]:
 
 @hookspec
 def invar_audits() -> Iterable[Audit]:
-    """What answers the guard's `--base`, `--mutation` and `--coverage`."""
+    """Checks that build on the guard's verdicts, each with a flag of its own."""
     return ()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from invar_core import CheckPart, Comparer, Effect, Operation, ProtocolPart, SettingsTable, hookimpl
-from invar_python import hookspecs
+from invar_python import hookspecs, uninstalled
 
 
 @hookimpl
@@ -13,7 +13,8 @@ def invar_hookspecs() -> Iterator[object]:
 
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
-    yield SettingsTable(name="guard", model="invar_python.settings:GuardSettings", stricter={"*": "any"})
+    model = "invar_python.settings:GuardSettings"
+    yield SettingsTable(name="guard", model=model, stricter={"*": "any"}, reserved=uninstalled.GUARD_KEYS)
     yield SettingsTable(name="exempt", model="invar_python.settings:Exemptions", stricter={"*": "any"})
 
 

@@ -1,4 +1,4 @@
-"""`[tool.invar.guard]`. The python plugin owns the whole table, so it loads whichever verifiers are installed."""
+"""`[tool.invar.guard]`. Other plugins add keys of their own to it."""
 
 from typing import Any, Literal, Self
 
@@ -74,7 +74,6 @@ class GuardSettings:
     timeout_hypothesis: float = _seconds(300)
     timeout_crosshair: float = _seconds(300)
     timeout_crosshair_per_condition: float = _seconds(30)
-    timeout_mypy: float = _seconds(900)
 
     size_warning_threshold: float = _share(0.8)
     entry_max_lines: int = _count(15)
@@ -84,8 +83,6 @@ class GuardSettings:
     pattern_min_confidence: Literal["low", "medium", "high"] = "medium"
     pattern_priorities: tuple[Literal["P0", "P1"], ...] = ("P0",)
     pattern_exclude: tuple[str, ...] = ()
-    mutation_enabled: bool = False
-    mutation_timeout: float = _seconds(60)
     escape_suppressible_per_file: int = _count(3)
     escape_suppressible_per_project: int = _count(10)
     escape_expensive_per_file: int = _count(2)

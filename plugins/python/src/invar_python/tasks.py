@@ -112,7 +112,7 @@ class AuditRun:
     `paths` are those that the user named, and `base` is the git ref. `verdicts` is what the verifiers found, and
     `inputs` has, by subject, the encoded valid inputs of each contract that held. `execute` runs tasks through the
     guard's cache and workers. It gives their joined report, and the `data` of their findings by task name.
-    The weakening audit also gets the `commit` that `base` stands for.
+    An audit that compares also gets the `commit` that `base` stands for.
     """
 
     run: GuardRun

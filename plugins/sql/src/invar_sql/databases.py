@@ -6,16 +6,10 @@ import re
 from invar_core import Context, InvariantBackend, UsageError, nearest, resolve
 from invar_sql.backend import Backend
 from invar_sql.settings import InvariantSettings
+from invar_sql.uninstalled import PLUGINS_BY_SCHEME
 from invar_sql.urls import DatabaseUrl
 
 _FILE_SCHEMES = ("sqlite", "sqlite3", "duckdb")
-_PLUGINS = {
-    "postgres": "invar-sql-postgres",
-    "postgresql": "invar-sql-postgres",
-    "duckdb": "invar-sql-duckdb",
-    "mysql": "invar-sql-mysql",
-    "mariadb": "invar-sql-mysql",
-}
 _EXAMPLES = "such as sqlite:///app.db or postgresql://user@host/name"
 
 
@@ -52,8 +46,8 @@ def _descriptor(scheme: str, context: Context) -> InvariantBackend:
         return serving[0]
     schemes = sorted(each for backend in installed for each in backend.schemes)
     advice = f"{nearest(scheme, schemes)} Install a plugin for it, or use one of: {', '.join(schemes)}.".strip()
-    if scheme in _PLUGINS:
-        advice = f"Install the plugin {_PLUGINS[scheme]}. If it is installed, `invar plugins` says why it did not load."
+    if plugin := PLUGINS_BY_SCHEME.get(scheme):
+        advice = f"Install the plugin {plugin}. If it is installed, `invar plugins` says why it did not load."
     raise UsageError(f"No installed plugin gives a backend for {scheme}:// URLs.", advice, code="plugin_missing")
 
 

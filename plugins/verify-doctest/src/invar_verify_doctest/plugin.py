@@ -8,4 +8,5 @@ from invar_core import Verifier, hookimpl
 @hookimpl
 def invar_verifiers() -> Iterator[Verifier]:
     summary = "Runs the examples in docstrings."
-    yield Verifier(name="doctest", domain="python", summary=summary, plan="invar_verify_doctest.planning:plan")
+    plan = "invar_verify_doctest.planning:plan"
+    yield Verifier(name="doctest", domain="python", summary=summary, plan=plan, order=20)

@@ -6,12 +6,19 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from attrs import evolve
+from attrs import evolve, field, frozen, validators
 
 from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report, digest
 from invar_python import GuardRun, Task, Zone
 
 KIND = "types"
+
+
+@frozen(kw_only=True)
+class Limits:
+    """The key that this plugin adds to `[tool.invar.guard]`."""
+
+    timeout_mypy: float = field(default=900, validator=validators.gt(0))
 
 
 def plan(run: GuardRun) -> Iterator[Task | Report]:
@@ -36,9 +43,8 @@ def plan(run: GuardRun) -> Iterator[Task | Report]:
     # The job adds all else that mypy read or looked for, such as stubs.
     key = digest(config.read_bytes() if config else "", os.environ.get("MYPYPATH", ""), *(f.digest for f in files))
     # It stays beside its cache, and its settings may lie above the project.
-    job = Job(
-        run="invar_verify_mypy.checking:run", payload=payload, timeout=project.settings.timeout_mypy, stays_here=True
-    )
+    timeout = project.context.settings("guard", Limits).timeout_mypy
+    job = Job(run="invar_verify_mypy.checking:run", payload=payload, timeout=timeout, stays_here=True)
     name = "mypy" if len(project.selected) == len(project.files) else "mypy on a selection"
     yield Task(name=name, key=key, kind=KIND, subjects=tuple(file.path for file in files), job=job, recover=_retry)
 

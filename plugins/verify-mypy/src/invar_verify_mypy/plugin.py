@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 
-from invar_core import Verifier, hookimpl
+from invar_core import SettingsTable, Verifier, hookimpl
 
 
 @hookimpl
 def invar_verifiers() -> Iterator[Verifier]:
-    yield Verifier(name="mypy", domain="python", summary="Checks types.", plan="invar_verify_mypy.planning:plan")
+    plan = "invar_verify_mypy.planning:plan"
+    yield Verifier(name="mypy", domain="python", summary="Checks types.", plan=plan, order=10)
+
+
+@hookimpl
+def invar_settings() -> Iterator[SettingsTable]:
+    yield SettingsTable(name="mypy", inside="guard", model="invar_verify_mypy.planning:Limits", stricter={"*": "any"})

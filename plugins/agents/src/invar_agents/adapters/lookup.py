@@ -4,34 +4,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
+from invar_agents.uninstalled import ADAPTERS_BY_CLASS, PLUGINS_BY_ADAPTER
 from invar_core import Kernel, UsageError, nearest, resolve
-
-_NAMES = {
-    "CrewAIAdapter": "crewai",
-    "HttpAdapter": "http",
-    "LangGraphAdapter": "langgraph",
-    "OpenAIAgentsAdapter": "openai_agents",
-    "PydanticAIAdapter": "pydantic_ai",
-}
-_PLUGINS = {
-    "crewai": "agents-crewai",
-    "http": "agents-http",
-    "langgraph": "agents-langgraph",
-    "openai_agents": "agents-openai",
-    "pydantic_ai": "agents-pydantic-ai",
-}
 
 
 def adapter_class(name: str) -> Any:
-    """The class of the adapter that a plugin offers under this name, such as "langgraph"."""
+    """The class of the adapter that a plugin offers under this name."""
     registry = _kernel(Path.cwd()).registry
     offered = registry.collect("invar_agent_adapters")
     name = name.strip().lower()
     for spelling in (name, name.replace("-", "_")):
         if spelling in offered:
             return resolve(offered[spelling].load)
-    if (plugin := _PLUGINS.get(name.replace("-", "_"))) is None:
-        advice = f"{nearest(name, [*offered, *_PLUGINS])} Those installed are: {', '.join(sorted(offered))}."
+    if (plugin := PLUGINS_BY_ADAPTER.get(name.replace("-", "_"))) is None:
+        advice = f"{nearest(name, [*offered, *PLUGINS_BY_ADAPTER])} Those installed are: {', '.join(sorted(offered))}."
         raise UsageError(f"There is no adapter named {name!r}.", advice.strip(), code="unknown_adapter")
     cause = f"failed to load: {registry.failures[plugin]}" if plugin in registry.failures else "is not installed"
     raise UsageError(
@@ -43,10 +29,10 @@ def adapter_class(name: str) -> Any:
 
 def class_or_stand_in(class_name: str) -> Any:
     """A test file may import an adapter that it never uses, so a missing one fails only when it is used."""
-    if class_name not in _NAMES:
+    if class_name not in ADAPTERS_BY_CLASS:
         raise AttributeError(f"module 'invar_agents.adapters' has no attribute {class_name!r}")
     try:
-        return adapter_class(_NAMES[class_name])
+        return adapter_class(ADAPTERS_BY_CLASS[class_name])
     except UsageError as error:
         missing = error
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 from attrs import field, frozen
 
 from invar_core import resolve
+from invar_python import uninstalled
 from invar_python.calling.completion import layers_of
 from invar_python.contracts.documented import documented_exceptions
 from invar_python.engine.inputs.predicates import PREDICATES
@@ -49,8 +50,6 @@ class ContractReader(Protocol):
 
 Extra = Literal["prepare", "before_call", "switched_off", "failed_to_check", "forbids", "examples_of", "dispatcher_of"]
 
-_WITH_PLUGINS = ("deal", "icontract")
-
 # Inputs are built far from the payload, and a worker serves one project.
 _in_use: list[ContractReader] = []
 _unread: list[str] = []
@@ -60,7 +59,7 @@ NOTED_VIOLATIONS: list[BaseException] = []
 def readers_in_use(libraries: Mapping[str, str]) -> list[ContractReader]:
     """Only those whose library the project has imported, since importing one takes time. The rest here uses them."""
     _in_use[:] = [resolve(address) for name, address in libraries.items() if sys.modules.get(name)]
-    _unread[:] = [name for name in _WITH_PLUGINS if sys.modules.get(name) and name not in libraries]
+    _unread[:] = [name for name in uninstalled.CONTRACT_DECORATORS if sys.modules.get(name) and name not in libraries]
     PREDICATES.on_arguments = lambda *place: getattr(contracts_of(*place), "preconditions", ())
     PREDICATES.on_results = lambda *place: getattr(contracts_of(*place), "postconditions", ())
     PREDICATES.on_instances = invariants_of
@@ -82,7 +81,7 @@ def missing_plugin(definition: Any) -> str:
     for layer in (layer for part in parts for layer in layers_of(getattr(part, "__func__", part))):
         home = getattr(layer, "__globals__", {}).get("__name__", type(layer).__module__).partition(".")[0]
         if home in _unread:
-            return f"it has contracts written with {home}. Install the plugin invar-contracts-{home}"
+            return f"it has contracts written with {home}. {uninstalled.no_contract_reader(home)}"
     return ""
 
 

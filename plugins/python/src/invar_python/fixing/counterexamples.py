@@ -11,7 +11,6 @@ from invar_python.contracts.saved import Kept
 from invar_python.fixing.docstrings import Documented, examples_in, with_examples
 from invar_python.fixing.drafts import Fix, as_guarded
 from invar_python.fixing.source import Source, Unfixable
-from invar_python.guard.audits import COVERAGE, MUTATION
 from invar_python.guard.contracts import KIND
 from invar_python.guard.runner import TaskRunner
 from invar_python.project import Function, SourceFile
@@ -33,7 +32,8 @@ class Counterexamples:
         self._places: dict[str, tuple[str, Source, Documented]] = {}
         self._held = {each.subject for each in verdicts.checks if each.kind == KIND and each.outcome == Outcome.HELD}
         # Neither a rule's finding nor a low score says that the code is wrong, and a doctest may be what they ask for.
-        checks = [each for each in verdicts.checks if each.kind not in (MUTATION, COVERAGE)]
+        scores = {name for name, audit in run.project.context.collect("invar_audits").items() if not audit.compares}
+        checks = [check for check in verdicts.checks if check.kind not in scores]
         self._failing = {each.subject for each in checks if each.outcome == Outcome.VIOLATED}
         self._unchecked = {each.subject: each.kind for each in checks if each.outcome == Outcome.UNCHECKED}
         tasks = [task for file in run.project.selected for task in self._plan(file)]

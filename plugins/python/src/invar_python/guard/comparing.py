@@ -1,4 +1,4 @@
-"""The comparer of Python code. The audit named `weakening` does its work."""
+"""The comparer of Python code. The audits that compare do its work."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,9 +7,10 @@ from functools import partial
 from attrs import evolve
 
 from invar_core import Report, resolve
-from invar_core.weakening import Base, Weakening
-from invar_python.guard.audits import WEAKENING, missing_audit
-from invar_python.guard.layers import _execute
+from invar_core.weakening import KIND, Base, Weakening
+from invar_python import uninstalled
+from invar_python.guard.audits import missing_audit
+from invar_python.guard.layers import execute_here
 from invar_python.guard.runner import TaskRunner
 from invar_python.static import scan_project
 from invar_python.tasks import AuditRun, GuardRun
@@ -18,12 +19,16 @@ from invar_python.tasks import AuditRun, GuardRun
 def compare(base: Base) -> Iterator[Weakening | Report]:
     if not (isinstance(base.caller, AuditRun) or any(path.endswith(".py") for path in base.commit.blobs)):
         return
-    if not (installed := base.context.collect("invar_audits").get(WEAKENING)):
-        yield missing_audit(WEAKENING)
+    audits = [audit for audit in base.context.collect("invar_audits").values() if audit.compares]
+    # Another audit that compares need not cover the contracts.
+    if KIND not in (audit.name for audit in audits):
+        yield missing_audit(KIND, uninstalled.NO_COMPARING_AUDIT)
+    if not audits:
         return
-    with _audit_run(base) as audit:
-        found = resolve(installed.run)(evolve(audit, commit=base.commit))
-        yield from [found] if isinstance(found, Report) else found
+    with _audit_run(base) as run:
+        for audit in audits:
+            found = resolve(audit.run)(evolve(run, commit=base.commit))
+            yield from [found] if isinstance(found, Report) else found
 
 
 @contextmanager
@@ -34,7 +39,7 @@ def _audit_run(base: Base) -> Iterator[AuditRun]:
         return
     run = GuardRun(project=scan_project(base.context, []).project)
     with ExitStack() as cleanup:
-        execute = partial(_execute, TaskRunner(run, None, cleanup), WEAKENING)
+        execute = partial(execute_here, TaskRunner(run, None, cleanup), KIND)
         yield AuditRun(
             run=run, paths=(), base=base.commit.ref, runs_code=True, verdicts=Report(), inputs={}, execute=execute
         )

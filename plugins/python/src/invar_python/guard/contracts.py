@@ -10,6 +10,7 @@ from invar_python.contracts.saved import Kept
 from invar_python.notes import CALL_NOTE
 from invar_python.project import Function, SourceFile, Zone
 from invar_python.tasks import GuardRun, Task
+from invar_python.uninstalled import NO_SEARCHER
 
 KIND = "contract"
 _JOB = "invar_python.contracts.job:verify"
@@ -60,7 +61,7 @@ def _settled_unrun(
         advice = "Move it to the module's top level, or add @skip_property_test with a reason"
         return Outcome.UNCHECKED, f"it is defined inside a function, where nothing else can call it. {advice}"
     if not has_searchers:
-        return Outcome.UNCHECKED, "no verifier is installed. Install invar-verify-hypothesis or invar-verify-crosshair"
+        return Outcome.UNCHECKED, f"no verifier is installed. {NO_SEARCHER}"
     return None
 
 

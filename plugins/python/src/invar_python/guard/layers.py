@@ -9,7 +9,7 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import Check, Division, InvarError, Outcome, Report, Verifier, describe_exception, digest, resolve
-from invar_python.guard.audits import COVERAGE, MUTATION, WEAKENING, run_audit
+from invar_python.guard.audits import run_audit, wanted_audits
 from invar_python.guard.contracts import plan_contracts, skip_contracts
 from invar_python.guard.request import GuardRequest
 from invar_python.guard.runner import TaskRunner, unit_of
@@ -26,13 +26,8 @@ class Layers:
 
     def __init__(self, request: GuardRequest, scan: Scan, run: GuardRun) -> None:
         self._request, self._scan, self._run = request, scan, run
-        wanted = {
-            WEAKENING: request.base is not None,
-            MUTATION: request.mutation or scan.project.settings.mutation_enabled,
-            COVERAGE: request.coverage,
-        }
-        self._audits = [name for name in wanted if wanted[name]]
-        self._wants_inputs = wanted[MUTATION] or wanted[COVERAGE]
+        self._audits = wanted_audits(run.project.context, request.audits)
+        self._wants_inputs = bool(self._audits)
         self._plans = dict(self._planned())
         self.division = self._divided()
         self.has_rules = RULES in self.division.own
@@ -47,7 +42,7 @@ class Layers:
         contracts = plans.pop(CONTRACTS)
         with ExitStack() as cleanup:
             runner = TaskRunner(self._run, self._request.jobs, cleanup)
-            # Lone jobs, such as mypy, are the longest. Contracts come next, since their workers need the engines.
+            # Lone jobs are the longest. Contracts come next, since their workers need the engines.
             for layer, plan in plans.items():
                 runner.add(layer, (each for each in plan if _is_lone(each)))
             runner.add(CONTRACTS, contracts, wants_data=self._wants_inputs)
@@ -59,18 +54,29 @@ class Layers:
             runner.finish()
             self.seconds = runner.seconds | rule_seconds if runner.seconds and self._run.use_cache else {}
             layers = {RULES: rules, **{name: Report.combine(reports) for name, reports in runner.reports.items()}}
-            for name in self._audits if self.has_rules else ():
-                audit = AuditRun(
-                    run=self._run,
-                    paths=paths,
-                    base=self._request.base,
-                    runs_code=not self._request.skipped_by,
-                    verdicts=Report.combine(layers.values()),
-                    inputs={subject: each for subject, each in runner.data.get(CONTRACTS, {}).items() if each},
-                    execute=partial(_execute, runner, name),
-                )
-                layers[name] = run_audit(name, audit)
+            if self.has_rules and (self._audits or self._request.base is not None):
+                layers |= self._audited(runner, paths, Report.combine(layers.values()))
         return layers
+
+    def _audited(self, runner: TaskRunner, paths: tuple[str, ...], verdicts: Report) -> Iterator[tuple[str, Report]]:
+        context, ref = self._run.project.context, self._request.base
+        audit_run = partial(
+            AuditRun,
+            run=self._run,
+            paths=paths,
+            base=ref,
+            runs_code=not self._request.skipped_by,
+            verdicts=verdicts,
+            inputs={subject: inputs for subject, inputs in runner.data.get(CONTRACTS, {}).items() if inputs},
+        )
+        if ref is not None:  # the host compares every part, and comes back to `comparing` for the code
+            from invar_core.git import Commit
+            from invar_core.weakening import KIND, compare_with_base
+
+            caller, subject = audit_run(execute=partial(execute_here, runner, KIND)), ", ".join(paths) or "project"
+            yield KIND, compare_with_base(context, Commit(context.root, ref), caller=caller, subject=subject)
+        for name in self._audits:
+            yield name, run_audit(name, audit_run(execute=partial(runner.execute, name)))
 
     def _planned(self) -> Iterator[tuple[str, list[Task | Report]]]:
         if flag := self._request.skipped_by:
@@ -90,7 +96,7 @@ class Layers:
         if not project.context.shard:
             return Division(project.context, PART, tasks, [RULES])
         if self._wants_inputs:
-            project.context.warn("Mutation and coverage need every verdict, so the first shard does all the work.")
+            project.context.warn(f"--{self._audits[0]} needs every verdict, so the first shard does all the work.")
         pinned = [unit for unit, task in tasks.items() if self._wants_inputs or _is_lone(task)]
         options = evolve(self._request, path=(), shard=None, jobs=None, no_cache=False)
         files = (f"{path} {file.digest}" for path, file in sorted(project.files.items()))
@@ -102,12 +108,12 @@ class Layers:
         return unit_of(layer, planned) in self.division.own if isinstance(planned, Task) else self.has_rules
 
 
-def _execute(runner: TaskRunner, audit: str, planned: Iterable[Task | Report]) -> tuple[Report, dict[str, Any]]:
-    if audit == WEAKENING:  # its jobs read git's history, which a remote worker does not have
-        planned = (
-            evolve(each, job=evolve(each.job, stays_here=True)) if isinstance(each, Task) else each for each in planned
-        )
-    return runner.execute(audit, planned)
+def execute_here(runner: TaskRunner, layer: str, planned: Iterable[Task | Report]) -> tuple[Report, dict[str, Any]]:
+    """For jobs that read git's history, which a remote worker does not have."""
+    local = (
+        evolve(task, job=evolve(task.job, stays_here=True)) if isinstance(task, Task) else task for task in planned
+    )
+    return runner.execute(layer, local)
 
 
 def _plan(verifier: Verifier, run: GuardRun) -> Iterator[Task | Report]:

@@ -30,8 +30,7 @@ class GuardRequest:
     base: str | None = parameter(
         "Also fail if a check of any part is weaker than at this git ref, such as HEAD or main.", default=None
     )
-    mutation: bool = parameter("Also plant bugs in each function, and see whether its checks notice.", default=False)
-    coverage: bool = parameter("Also measure which branches the doctests and valid inputs reach.", default=False)
+    audits: tuple[str, ...] = parameter("The audits to run.", default=(), flags_from="invar_audits")
     fix: bool = parameter(
         "Edit the files: add repaired functions' counterexamples as doctests, and make the rules' safe fixes.",
         default=False,

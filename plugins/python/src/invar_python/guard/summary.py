@@ -1,19 +1,19 @@
 """One report from the layers' reports: a stable order, the headline figures and a line for each layer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from attrs import asdict, evolve, frozen
 
 from invar_core import Check, Issue, Metric, Outcome, Report, Severity, Table
+from invar_python import uninstalled
 from invar_python.guard.request import GuardRequest
 from invar_python.project import Zone
 from invar_python.tasks import GuardRun
 
 RULES = "rules"
 CONTRACTS = "contracts"
-_USUAL_LAYERS = (RULES, "mypy", "doctest", "hypothesis", "crosshair")
 
 
 @frozen(kw_only=True)
@@ -59,7 +59,8 @@ def join_shards(pieces: Sequence[dict[str, Any]]) -> Report:
         by_layer.setdefault(name, []).append(Report.from_dict(report))
     outline = Outline(**pieces[0]["outline"])
     layers = {name: Report.combine(reports) for name, reports in by_layer.items()}
-    joined = Results(outline, layers, Report.combine(Report.from_dict(each["extras"]) for each in pieces)).summarised()
+    extras = Report.combine(Report.from_dict(piece["extras"]) for piece in pieces)
+    joined = Results(outline, layers, extras).summarised()
     return warnings_as_errors(joined) if outline.is_strict else joined
 
 
@@ -67,22 +68,27 @@ def outline_of(run: GuardRun, request: GuardRequest) -> Outline:
     """Coverage counts the core's functions; all outside the shell, where there is no core."""
     selected, context = run.project.selected, run.project.context
     files = [file for file in selected if file.zone == Zone.CORE] or [f for f in selected if f.zone == Zone.OTHER]
-    functions = [each for file in files for each in file.functions if not (each.is_nested or each.is_class)]
+    functions = [unit for file in files for unit in file.functions if not (unit.is_nested or unit.is_class)]
+    verifiers = [verifier for verifier in context.collect("invar_verifiers").values() if verifier.domain == "python"]
     return Outline(
         files=[file.path for file in selected],
         functions=len(functions),
         contracted=sum(function.has_contract for function in functions),
-        verifiers=[name for name, each in context.collect("invar_verifiers").items() if each.domain == "python"],
-        searchers=list(context.collect("invar_searchers")),
+        verifiers=_names_in_order(verifiers),
+        searchers=_names_in_order(context.collect("invar_searchers").values()),
         has_rules=bool(context.rules("python")),
         skipped_by=request.skipped_by,
         is_strict=request.strict,
     )
 
 
+def _names_in_order(descriptors: Iterable[Any]) -> list[str]:
+    return [descriptor.name for descriptor in sorted(descriptors, key=lambda descriptor: descriptor.order)]
+
+
 def warnings_as_errors(report: Report) -> Report:
     issues = (
-        evolve(each, severity=Severity.BLOCK) if each.severity == Severity.WARN else each for each in report.issues
+        evolve(issue, severity=Severity.BLOCK) if issue.severity == Severity.WARN else issue for issue in report.issues
     )
     return evolve(report, issues=tuple(issues))
 
@@ -128,7 +134,8 @@ def _layer_table(outline: Outline, layers: dict[str, Report]) -> Table:
         found = layers[RULES].summary
         unchecked = f", {found.unchecked} unchecked" if found.unchecked else ""
         lines[RULES] = f"{found.errors} error(s), {found.warnings} warning(s){unchecked}"
-    rows = [(name, lines.get(name, "not installed")) for name in dict.fromkeys([*_USUAL_LAYERS, *lines])]
+    names = dict.fromkeys([RULES, *outline.verifiers, *outline.searchers, *lines, *uninstalled.LAYERS])
+    rows = [(name, lines.get(name, "not installed")) for name in names]
     return Table("Layers", ("layer", "result"), tuple(rows))
 
 

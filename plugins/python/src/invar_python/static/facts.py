@@ -5,22 +5,20 @@ Facts depend on the file's content alone, so they hold *written names*: "os.path
 only a star import can give. "()" follows a part that is called. The linker follows these across files.
 """
 
-from typing import Any, TypedDict
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict
+
+from invar_python import uninstalled
 
 MAX_FILE_BYTES = 4 * 2**20
 MAX_NESTING = 1000
 
 _OURS = ("pre", "post", "relates", "relates_multi")
-_DECORATORS = {
-    "invar_runtime": _OURS,
-    "invar": _OURS,
-    "deal": ("pre", "post", "ensure"),
-    "icontract": ("require", "ensure"),
-}
+_DECORATORS = {"invar_runtime": _OURS, "invar": _OURS, **uninstalled.CONTRACT_DECORATORS}
 CONTRACT_LIBRARIES = frozenset(_DECORATORS)
 CONTRACT_DECORATORS = frozenset(f"{library}.{name}" for library, names in _DECORATORS.items() for name in names)
 
-CLASS_DECORATORS = frozenset(("invar_runtime.invariant", "deal.inv", "icontract.invariant"))
+CLASS_DECORATORS = frozenset(("invar_runtime.invariant", *uninstalled.CLASS_DECORATORS))
 """These and the above are known with no plugin, so that such a contract is reported as unchecked and never missed."""
 DERIVED = "<made from a contract>"
 """The link of a decorator that the project evidently made from one of `CONTRACT_DECORATORS`."""
@@ -73,6 +71,7 @@ class Surroundings(TypedDict):
 
     module: str
     links: dict[str, str]  # written names that lead, through the project, to a contract library or to `returns`
+    roles: NotRequired[dict[str, str]]  # written names of decorators that a plugin has described
 
 
 Placed = tuple[str, str, int | None, int | None, str, str, dict[str, Any]]
@@ -138,6 +137,18 @@ def absolute(written: str, module: str, *, is_package: bool) -> str:
 def is_derived(name: str) -> bool:
     """Whether a resolved name is a decorator that was made from a contract decorator."""
     return name == DERIVED or (name.endswith("()") and name[:-2] in CONTRACT_DECORATORS)
+
+
+def role_of(decorator: str, roles: Mapping[str, str]) -> str:
+    """What plugins say of a decorator, or else of the nearest module above it.
+
+    >>> role_of("acme.tracing.traced", {"acme": "entry_point", "acme.tracing": "wrapper"})
+    'wrapper'
+    """
+    decorator = decorator.replace(CALLED, "")
+    while decorator and decorator not in roles:
+        decorator = decorator.rpartition(".")[0]
+    return roles.get(decorator, "")
 
 
 def is_result_type(name: str) -> bool:

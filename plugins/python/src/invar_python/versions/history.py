@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from invar_core import Context, Kernel, UsageError
+from invar_core import Context, UsageError
 from invar_core.git import Blob, Commit
 from invar_python.doctests.pytest_settings import doctest_flags
 from invar_python.project import Project, SourceFile, Zone
@@ -118,7 +118,7 @@ class History:
             for name in names:
                 if (data := self._read_then(name)) is not None:
                     Path(folder, name).write_bytes(data)
-            kernel = Kernel(folder, read_only=True)
+            kernel = self._project.context.kernel.for_copy(folder)
             try:
                 return _rulebook(Context(kernel=kernel, base=kernel.root))
             except UsageError as error:

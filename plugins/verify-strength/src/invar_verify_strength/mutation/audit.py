@@ -17,6 +17,7 @@ from invar_verify_strength.mutation.notes import (
     noticed_and_scored,
     score_of,
 )
+from invar_verify_strength.settings import mutation_settings
 from invar_verify_strength.verdicts import (
     Verdicts,
     bodies_in,
@@ -42,7 +43,7 @@ def run(audit: AuditRun) -> Report:
 
 
 def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task | Report]:
-    settings = audit.run.project.settings
+    settings = mutation_settings(audit.run.project.context)
     docstrings = [(each.owner, each.line) for each in file.docstrings if verdicts.has_held(file, each.owner, "doctest")]
     for function in bodies_in(file):
         subject = subject_name(file, function.name)

@@ -40,7 +40,7 @@ class Baseline:
         self._finished_rules = self._rules - unchecked
         self._present = set(map(_composed, scan.project.files))
         self._read = {"", *(_composed(file.path) for file in scan.project.selected if file.path not in unchecked)}
-        done = (Outcome.HELD, Outcome.VIOLATED, Outcome.SKIPPED)  # mypy may have read part of a skipped file
+        done = (Outcome.HELD, Outcome.VIOLATED, Outcome.SKIPPED)  # a verifier may have read part of a skipped file
         self._typed = {_composed(each.subject) for each in checks if each.kind == _TYPES and each.outcome in done}
         self._entries = list(map(_canonical, entries))
         self._found = [

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from invar_core import digest
 from invar_python.settings import GuardSettings
-from invar_python.static.facts import UNKNOWN, Analysis, Use, absolute, last_word
+from invar_python.static.facts import UNKNOWN, Analysis, Use, absolute, last_word, role_of
 from invar_python.static.files.parsing import undisturbed
 from invar_python.static.linking.graph import ImportGraph
 from invar_python.static.linking.resolver import Resolver, Target, is_property
@@ -81,7 +81,9 @@ class Codebase:
         graph: Callable[[], ImportGraph],
         widened: Callable[[], Codebase | None] = lambda: None,
         gaps: Mapping[str, str] | None = None,
+        roles: Mapping[str, str] | None = None,
     ) -> None:
+        self._roles = roles or {}
         self._gaps = {path: f"{path or '.'} was not read: {cause}" for path, cause in (gaps or {}).items()}
         self.root = root
         self.settings = settings
@@ -145,8 +147,19 @@ class Codebase:
 
     def decorators(self, symbol: Symbol) -> list[str]:
         """Their dotted names outside the project, or "" for any other."""
+        return list(map(_outside_name, self._decorators(symbol)))
+
+    def roles(self, symbol: Symbol) -> list[str]:
+        """For each of its decorators, the role that a plugin gives it, or ""."""
+        names = (
+            f"{self._graph().module_of(target.file)}.{target.name}" if target and target.file else _outside_name(target)
+            for target in self._decorators(symbol)
+        )
+        return [role_of(name, self._roles) for name in names]
+
+    def _decorators(self, symbol: Symbol) -> list[Target | None]:
         row = self._resolver.row(Target(symbol.path, symbol.name))
-        return [_outside_name(self._resolver.resolve(symbol.path, trail)) for trail in (row[7] if row else ())]
+        return [self._resolver.resolve(symbol.path, trail) for trail in (row[7] if row else ())]
 
     def outside_bases(self, symbol: Symbol) -> list[str]:
         """The dotted names of the classes outside the project that a class derives from, however indirectly."""

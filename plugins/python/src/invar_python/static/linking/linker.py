@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from invar_python import uninstalled
 from invar_python.hookspecs import ContractLibrary
 from invar_python.project import Function
 from invar_python.static.facts import (
@@ -15,6 +16,7 @@ from invar_python.static.facts import (
     absolute,
     is_derived,
     is_result_type,
+    role_of,
 )
 from invar_python.static.linking.graph import ImportGraph
 from invar_python.static.linking.installed import uses_any
@@ -42,7 +44,8 @@ class Linker:
         self._origins: dict[tuple[str, str], Origin | None] = {}
         libraries = {path: {name.partition(".")[0] for name in each["imports"]} for path, each in facts.items()}
         known = CONTRACT_LIBRARIES.union(each.name for each in plugged)
-        self._unplugged = tuple(f"{name}." for name in {"deal", "icontract"} - {each.name for each in plugged})
+        unplugged = uninstalled.CONTRACT_DECORATORS.keys() - {library.name for library in plugged}
+        self._unplugged = tuple(f"{name}." for name in unplugged)
         self._contract_users = [path for path, names in libraries.items() if names & known]
         used = set().union(*(libraries[path] for path in self._contract_users))
         inheriting = [each for each in plugged if each.are_inherited and each.name in used]
@@ -95,6 +98,21 @@ class Linker:
                 links[name] = DERIVED
         return links
 
+    def roles(self, path: str, described: Mapping[str, str]) -> dict[str, str]:
+        """See `Surroundings`."""
+        names = sorted({name for row in self._facts[path]["functions"] for name in row[3]}) if described else ()
+        return {name: role for name in names if (role := role_of(self._dotted(path, name), described))}
+
+    def _dotted(self, path: str, written: str) -> str:
+        """A method of an object is named by its class: `app.task`, after `app = Celery()`, is "celery.Celery.task"."""
+        if not (found := self.origin(path, written)):
+            return ""
+        variable, _, method = found.name.partition(".")
+        made_from = self._facts[found.file]["definitions"].get(variable) if found.file and method else None
+        if made_from and (cls := self.origin(found.file, made_from[-1])):
+            found = Origin(cls.file, f"{cls.name}.{method}")
+        return f"{self._graph.module_of(found.file)}.{found.name}" if found.file else found.name
+
     def _is_made_from_contract(self, definition: Origin) -> bool:
         pending, seen = [definition], {definition}
         while pending:
@@ -115,7 +133,9 @@ class Linker:
         if not self._contract_users:
             return False
         found = self.origin(path, written)
-        return found is not None and (found.name == "deal.chain" or found.file in self._reaching_contracts)
+        return bool(
+            found and (found.name in uninstalled.DECORATORS_OF_ANY_KIND or found.file in self._reaching_contracts)
+        )
 
     def functions(self, path: str, module: str, links: Mapping[str, str]) -> Iterator[Function]:
         facts = self._facts[path]
@@ -255,7 +275,7 @@ def _class_of(method: str) -> str:
 def _is_notable(name: str) -> bool:
     return (
         name in CONTRACT_DECORATORS
-        or name in ("invar_runtime.skip_property_test", "invar_runtime.raises", "deal.chain")
+        or name in ("invar_runtime.skip_property_test", "invar_runtime.raises", *uninstalled.DECORATORS_OF_ANY_KIND)
         or is_derived(name)
         or is_result_type(name)
     )

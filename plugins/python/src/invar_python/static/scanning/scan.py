@@ -65,6 +65,10 @@ def scan_project(
     libraries = context.collect("invar_contract_libraries").values()
     linker = Linker(graph, {path: analyses[path]["facts"] for path in files}, libraries)
     actual = {path: Surroundings(module=layout.module_of(path), links=linker.links(path)) for path in files}
+    roles = {name: decorator.role for name, decorator in context.collect("invar_decorators").items()}
+    for path in files:
+        if described := linker.roles(path, roles):
+            actual[path]["roles"] = described
     store.analyse({path: each for path, each in actual.items() if each != analyses[path]["surroundings"]})
     store.save()
 
@@ -88,6 +92,7 @@ def scan_project(
         selected,
         lambda: graph,
         lambda: widened(context, settings, found, analyses, use_cache=use_cache, workers=workers),
+        roles=roles,
     )
     joined = with_project_findings(analyses, codebase, rules.values())
     return Scan(project=project, rules=rules, analyses=joined, gaps=found.gaps, notes=tuple(found.notes))

@@ -21,6 +21,7 @@ class Definition(NamedTuple):
     """A function or method. `decorators` are resolved names, one for each of `node.decorator_list`.
 
     It `has_contract` through a contract decorator, or through something that is evidently made from one.
+    `roles` has, for each decorator, the role that a plugin gives it, or "".
     """
 
     name: str
@@ -29,6 +30,7 @@ class Definition(NamedTuple):
     has_contract: bool
     is_nested: bool
     owner: ast.ClassDef | None
+    roles: tuple[str, ...]
 
     @property
     def parameters(self) -> list[str]:
@@ -56,6 +58,7 @@ class Module:
         self.settings = settings
         self.lines = text.removesuffix("\n").split("\n") if text else []
         self._links = surroundings["links"]
+        self._roles = surroundings.get("roles", {})
         self._is_package = path.rpartition("/")[2] == "__init__.py"
         self._index = Index(tree)
 
@@ -119,9 +122,9 @@ class Module:
                 is_nested = self._index.opened_by[node].is_in_function
                 holder = self._index.scope_of[node].node
                 owner = holder if isinstance(holder, ast.ClassDef) else None
-                functions.append(
-                    Definition(name, node, tuple(map(self.resolve, heads)), has_contract, is_nested, owner)
-                )
+                decorators = tuple(map(self.resolve, heads))
+                roles = tuple(self._roles.get(self._index.written(head), "") if self._roles else "" for head in heads)
+                functions.append(Definition(name, node, decorators, has_contract, is_nested, owner, roles))
         return functions
 
     def return_types(self, function: Definition) -> list[str]:

@@ -22,7 +22,7 @@ _LOOSER_WHEN_HIGHER = (
     *("escape_exempt_limit", "escape_exempt_warning"),
 )
 _LOOSER_WHEN_LOWER = (
-    *("require_contracts", "require_doctests", "strict_pure", "verify_shell", "mutation_enabled", "max_examples"),
+    *("require_contracts", "require_doctests", "strict_pure", "verify_shell", "max_examples"),
     *("kernel_confinement", "max_paths", "timeout_hypothesis", "timeout_crosshair", "timeout_crosshair_per_condition"),
 )
 _LOOSER_WHEN_SHORTER = ("forbidden_imports", "purity_impure")
@@ -30,7 +30,7 @@ _LOOSER_WHEN_SHORTER = ("forbidden_imports", "purity_impure")
 _JUDGED_APART = (
     *("core_paths", "shell_paths", "core_patterns", "shell_patterns", "exclude_paths", "purity_pure"),
     *("rule_exclusions", "severity_overrides", "entry_point_thresholds", "escape_exempt_patterns"),
-    *("timeout_import", "timeout_doctest", "timeout_mypy", "mutation_timeout", "allow_effects"),
+    *("timeout_import", "timeout_doctest", "allow_effects"),
     *("pattern_min_confidence", "pattern_priorities", "pattern_exclude", "skip_verifiers"),
 )
 _LEFT_OUT_ANYWAY = {"tests", "test", "build", "dist", "scripts", "templates", "venv", ".venv", "__pycache__", ".git"}
