@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from invar_core.kernel import Kernel
     from invar_core.locking import locked
     from invar_core.masking import Masker
+    from invar_core.plain import from_plain, to_plain
     from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
     from invar_core.reporters.lines import printable
     from invar_core.secrets import names_a_secret
@@ -79,6 +80,7 @@ else:
             "kernel": ["Kernel"],
             "locking": ["locked"],
             "masking": ["Masker"],
+            "plain": ["from_plain", "to_plain"],
             "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
             "reporters.lines": ["printable"],
             "secrets": ["names_a_secret"],
@@ -148,6 +150,7 @@ __all__ = [
     "end_with_host",
     "environment_fingerprint",
     "fork_guardian",
+    "from_plain",
     "hookimpl",
     "hookspec",
     "lazy_exports",
@@ -171,6 +174,7 @@ __all__ = [
     "stay_to_clean_up",
     "structure",
     "supervise",
+    "to_plain",
     "unstructure",
     "unwrap",
     "withdraw_report",

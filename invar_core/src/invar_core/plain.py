@@ -8,11 +8,13 @@ from collections.abc import Callable
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 import attrs
 
-_SCALARS = (str, int, float, bool, NoneType)
+T = TypeVar("T")
+
+_SCALARS = frozenset((str, int, float, bool, NoneType))
 
 
 class NotPlain(Exception):
@@ -20,6 +22,7 @@ class NotPlain(Exception):
 
 
 def to_plain(value: Any) -> Any:
+    """The JSON data for an attrs instance, such as a job's payload or result."""
     kind = type(value)
     if kind in _SCALARS:
         return value
@@ -29,18 +32,28 @@ def to_plain(value: Any) -> Any:
         return {to_plain(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, Enum):
         return value.value
-    if attrs.has(kind):
-        return {field.name: to_plain(getattr(value, field.name)) for field in attrs.fields(kind)}
+    if (names := _field_names(kind)) is not None:
+        return {name: to_plain(getattr(value, name)) for name in names}
     from invar_core.conversion import unstructure
 
     return unstructure(value)
 
 
-def from_plain(data: Any, model: type) -> Any:
+def from_plain(data: Any, model: type[T], *, where: str = "") -> T:
+    """What `to_plain` was given. Unknown keys are ignored, and data that does not fit is a `UsageError`."""
+    kind: Any = model
     try:
-        return _reader(model)(data)
-    except (KeyError, TypeError, ValueError, OverflowError):
-        raise NotPlain from None
+        value: T = _reader(kind)(data)
+    except (NotPlain, KeyError, TypeError, ValueError, OverflowError):
+        from invar_core.conversion import structure
+
+        return structure(data, model, where=where, ignore_unknown=True)
+    return value
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...] | None:
+    return tuple(field.name for field in attrs.fields(kind)) if attrs.has(kind) else None
 
 
 @cache
@@ -56,6 +69,10 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         return lambda data: None if data is None else _reader(arguments[0])(data)
     if origin is tuple and arguments[-1] is ...:
         return lambda data: tuple(map(_reader(arguments[0]), _exactly(data, list)))
+    if origin is list:
+        return lambda data: list(map(_reader(arguments[0]), _exactly(data, list)))
+    if origin is dict and arguments[0] is str:
+        return lambda data: {key: _reader(arguments[1])(item) for key, item in _exactly(data, dict).items()}
     if attrs.has(kind):
         readers = [(field.name, _reader(field.type)) for field in attrs.fields(kind) if field.init]
         return lambda data: kind(**{name: read(data[name]) for name, read in readers})

@@ -7,7 +7,7 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from invar_core.errors import UsageError
-from invar_core.plain import NotPlain, from_plain, to_plain
+from invar_core.plain import from_plain, to_plain
 from invar_core.vocabulary import Basis, Outcome, Severity, Status
 
 SCHEMA = 1
@@ -202,10 +202,4 @@ class Report:
             raise UsageError("This is not an Invar report.", "Give the output of a checking command run with --json.")
         if document["schema"] != SCHEMA:
             raise UsageError(f"This report has schema {document['schema']!r}, not {SCHEMA}.", "Upgrade Invar.")
-        try:
-            report: Report = from_plain(document, cls)
-        except NotPlain:
-            from invar_core.conversion import structure
-
-            report = structure(document, cls, where="report", ignore_unknown=True)
-        return report
+        return from_plain(document, cls, where="report")

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from invar_python.confinement.watchdog import OutOfTime, time_limit
     from invar_python.doctests.comparison import DoctestChecker
     from invar_python.doctests.pytest_settings import doctest_flags
-    from invar_python.notes import CALL_NOTE
+    from invar_python.jobs import FunctionAddress, ModuleAddress, SearchRequest
+    from invar_python.notes import Note
     from invar_python.project import Function, Project, SourceFile, Zone
     from invar_python.static.findings.escapes import Ledger
     from invar_python.static.linking.codebase import Codebase, Reference
@@ -30,7 +31,8 @@ else:
             "confinement.isolation": ["isolated"],
             "confinement.loading": ["ImportFailure", "findings", "load_module"],
             "confinement.watchdog": ["OutOfTime", "time_limit"],
-            "notes": ["CALL_NOTE"],
+            "notes": ["Note"],
+            "jobs": ["FunctionAddress", "ModuleAddress", "SearchRequest"],
             "project": ["Function", "Project", "SourceFile", "Zone"],
             "static.rules.authoring": ["Edit", "Finding", "across_files", "project_rule", "rule"],
             "static.linking.codebase": ["Codebase", "Reference"],
@@ -44,7 +46,6 @@ else:
     )
 
 __all__ = [
-    "CALL_NOTE",
     "Audit",
     "AuditRun",
     "Codebase",
@@ -55,13 +56,17 @@ __all__ = [
     "Edit",
     "Finding",
     "Function",
+    "FunctionAddress",
     "GuardRun",
     "ImportFailure",
     "Ledger",
     "Module",
+    "ModuleAddress",
+    "Note",
     "OutOfTime",
     "Project",
     "Reference",
+    "SearchRequest",
     "Searcher",
     "SourceFile",
     "Symbol",

@@ -1,14 +1,19 @@
 """The public module for searchers and audits: the search, its subject, and the shapes of its inputs."""
 
+from invar_python.calling.behaviour import Behaviour
+from invar_python.calling.callee import NotCallable
 from invar_python.calling.completion import layers_of
+from invar_python.calling.wording import abridged, shown, without_addresses
 from invar_python.confinement.isolation import CopyFailed, run_in_copy
 from invar_python.confinement.ownership import is_project_file
 from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, written_decorators
+from invar_python.contracts.condition import Fault
 from invar_python.contracts.examples import library_examples
 from invar_python.contracts.readers import Breach, ContractReader, breach_of, note_violation
 from invar_python.contracts.sequences.job import sequences_of
-from invar_python.contracts.subject import Subject, load_searchers, subject_of
-from invar_python.contracts.target import NoContract, NotCallable, Skipped
+from invar_python.contracts.subject import ContractSubject, subject_of
+from invar_python.contracts.target import NoContract, Skipped
+from invar_python.engine.candidate import Candidate
 from invar_python.engine.confined import Confinement
 from invar_python.engine.inputs.recipes import decode, encode, recipe_or_none
 from invar_python.engine.inputs.shapes import (
@@ -25,18 +30,24 @@ from invar_python.engine.inputs.shapes import (
     walk,
 )
 from invar_python.engine.inputs.shrinking import shrunk
-from invar_python.engine.search import Budget, Effort, Search, SearchOver
+from invar_python.engine.search import Effort, Search, SearchOver
+from invar_python.engine.searchers import load_searchers
 from invar_python.engine.trials import Trial, Verdict
+from invar_python.jobs import Budget
 
 __all__ = [
     "AnyOf",
+    "Behaviour",
     "Breach",
     "Budget",
+    "Candidate",
     "Choice",
     "Confinement",
     "ContractReader",
+    "ContractSubject",
     "CopyFailed",
     "Effort",
+    "Fault",
     "Field",
     "LibraryClause",
     "Many",
@@ -51,9 +62,9 @@ __all__ = [
     "SearchOver",
     "Shape",
     "Skipped",
-    "Subject",
     "Trial",
     "Verdict",
+    "abridged",
     "as_call",
     "breach_of",
     "decode",
@@ -67,8 +78,10 @@ __all__ = [
     "replaced",
     "run_in_copy",
     "sequences_of",
+    "shown",
     "shrunk",
     "subject_of",
     "walk",
+    "without_addresses",
     "written_decorators",
 ]

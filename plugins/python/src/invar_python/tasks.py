@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
-from invar_core import Job, JobResult, Report, code_fingerprint, digest, reference_to
+from invar_core import Job, JobResult, Report, code_fingerprint, digest, reference_to, to_plain
+from invar_python.jobs import Budget, FunctionAddress, ModuleAddress, Searching, SearchRequest
 from invar_python.project import Function, Project, SourceFile
 
 if TYPE_CHECKING:
@@ -42,30 +44,44 @@ class GuardRun:
     use_cache: bool = True
 
     def module_address(self, file: SourceFile) -> dict[str, Any]:
-        """The data that `load_module` needs in a worker."""
-        roots = list(dict.fromkeys([file.import_root, *self.project.import_roots]))
-        settings = self.project.settings
-        return {
-            "path": file.path,
-            "module": file.module,
-            "roots": roots,
-            "seconds": settings.timeout_import,
-            "set": self._environment,
-            "writable": [self._kept_in] if self._kept_in else [],
-            "allowed": list(settings.allow_effects),
-            "uses_kernel": settings.kernel_confinement,
-        }
+        """`address_of` as JSON data, for a payload of your own."""
+        address: dict[str, Any] = to_plain(self.address_of(file))
+        return address
 
-    def search_job(self, run: str, file: SourceFile, function: Function, **extra: Any) -> Job:
-        """A job about one function. Its payload, which also holds `extra`, is what `subject_of` takes."""
+    def address_of(self, file: SourceFile) -> ModuleAddress:
+        """What `load_module` needs in a worker."""
         settings = self.project.settings
-        target = {"name": function.name, "line": function.line, "is_certain": function.has_contract}
+        return ModuleAddress(
+            path=file.path,
+            module=file.module,
+            roots=tuple(dict.fromkeys([file.import_root, *self.project.import_roots])),
+            seconds=settings.timeout_import,
+            environment=self._environment,
+            writable=(self._saved_in,) if self._saved_in else (),
+            allowed=tuple(settings.allow_effects),
+            uses_kernel=settings.kernel_confinement,
+        )
+
+    def search_request(self, file: SourceFile, function: Function) -> SearchRequest:
+        """What `subject_of` needs in a worker."""
+        return SearchRequest(
+            module=self.address_of(file),
+            function=FunctionAddress(function.name, function.line, function.has_contract),
+            searchers=self._searchers,
+            libraries=self._libraries,
+            saved_in=self._saved_in,
+            budget=self._budget,
+        )
+
+    def search_job(self, run: str, request: Searching) -> Job:
+        """A job whose payload is `request`. Its workers have the searchers loaded, and serve only that file."""
+        settings = self.project.settings
         return Job(
             run=run,
-            payload={"module": self.module_address(file), "function": target, **self._searching, **extra},
+            payload=to_plain(request),
             timeout=2 * (settings.timeout_hypothesis + settings.timeout_crosshair) + 60,
-            group=file.path,
-            preload=tuple(each.rpartition(":")[0] for each in (run, *self._searching["searchers"].values())),
+            group=request.search.module.path,
+            preload=tuple(address.rpartition(":")[0] for address in (run, *self._searchers.values())),
         )
 
     def search_key(self, file: SourceFile) -> str:
@@ -73,36 +89,39 @@ class GuardRun:
         return digest(self._engines, self.project.closure_digest(file))
 
     @cached_property
-    def _searching(self) -> dict[str, Any]:
-        context, settings = self.project.context, self.project.settings
-        searchers = sorted(context.collect("invar_searchers").values(), key=lambda each: each.order)
-        factor = _DEEP_FACTOR if self.deep else 1
-        return {
-            "searchers": {each.name: reference_to(each.search) for each in searchers},
-            "libraries": {name: each.reader for name, each in context.collect("invar_contract_libraries").items()},
-            "kept_in": self._kept_in,
-            "budget": {
-                "seed": self.seed,
-                "examples": settings.max_examples * factor,
-                "paths": settings.max_paths * factor,
-                "call_seconds": settings.timeout_call,
-                "sampling_seconds": settings.timeout_hypothesis,
-                "solving_seconds": min(settings.timeout_crosshair, settings.timeout_crosshair_per_condition * factor),
-            },
-        }
+    def _searchers(self) -> dict[str, str]:
+        searchers = sorted(self.project.context.collect("invar_searchers").values(), key=attrgetter("order"))
+        return {searcher.name: reference_to(searcher.search) for searcher in searchers}
 
-    @property
-    def _kept_in(self) -> str | None:
+    @cached_property
+    def _libraries(self) -> dict[str, str]:
+        libraries = self.project.context.collect("invar_contract_libraries")
+        return {name: library.reader for name, library in libraries.items()}
+
+    @cached_property
+    def _budget(self) -> Budget:
+        settings, factor = self.project.settings, _DEEP_FACTOR if self.deep else 1
+        return Budget(
+            seed=self.seed,
+            examples=settings.max_examples * factor,
+            paths=settings.max_paths * factor,
+            call_seconds=settings.timeout_call,
+            sampling_seconds=settings.timeout_hypothesis,
+            solving_seconds=min(settings.timeout_crosshair, settings.timeout_crosshair_per_condition * factor),
+        )
+
+    @cached_property
+    def _saved_in(self) -> str | None:
         return f"{self.project.context.kernel.settings.host.cache_dir}/counterexamples" if self.use_cache else None
 
     @cached_property
     def _environment(self) -> dict[str, str]:
         libraries = self.project.context.collect("invar_contract_libraries").values()
-        return {name: value for each in libraries for name, value in each.environment}
+        return {name: value for library in libraries for name, value in library.environment}
 
     @cached_property
     def _engines(self) -> str:
-        return code_fingerprint(*self._searching["searchers"].values(), *self._searching["libraries"].values())
+        return code_fingerprint(*self._searchers.values(), *self._libraries.values())
 
 
 @frozen(kw_only=True)

@@ -1,12 +1,19 @@
-"""All use of CrossHair. Its internals change between releases, so the package pins a narrow range."""
+"""All use of CrossHair. Its internals change between releases, so the package pins a narrow range.
+
+The search's own condition is run on a recipe whose scalars are symbolic. At each branch on such a value the solver
+picks a side that some input can take, so each run follows one path. A path is suspect if the condition was met on it,
+or the solver lost its way; the solver then names an input that takes it. If every path was followed and none was
+suspect, the exploration is complete, which is a proof where the model of the inputs is exact.
+"""
 
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from inspect import Signature
 from typing import Any
+
+from attrs import define
 
 from invar_python import OutOfTime, time_limit
 from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Search, Shape, Verdict
@@ -37,7 +44,7 @@ _WANTED_VALID = 30
 _DECIMALS = tuple(map(Decimal, ("1", "0", "19.99")))
 
 
-@dataclass
+@define
 class Explored:
     passed: int = 0
     is_complete: bool = False
@@ -91,7 +98,7 @@ class _Explorer:
 
         space.check_timeout = check_budget  # type: ignore[method-assign]
         self._recipe = _symbolic(self._search.shape, space)
-        # With no arguments of its own, CrossHair has nothing to replay. The harness does that.
+        # With no arguments of its own, CrossHair has nothing to replay. The search does that.
         return Signature().bind()
 
     def _follow_path(self, space: StateSpace, _: Any) -> Any:

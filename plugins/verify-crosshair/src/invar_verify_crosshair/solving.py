@@ -2,10 +2,9 @@
 
 import mmap
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
-from invar_core import Basis
+from invar_core import Basis, from_plain, to_plain
 from invar_python.search import (
     Choice,
     CopyFailed,
@@ -38,12 +37,13 @@ def solve(search: Search) -> Effort:
             proposals.write(line)
             return is_suspect and search.try_once(recipe).verdict in _ENDING
 
-        def work() -> dict[str, Any]:
+        def work() -> Any:
             with search.running():
-                return asdict(explore(search, propose))
+                return to_plain(explore(search, propose))
 
         try:
-            effort = _effort(search, Explored(**run_in_copy(work, search.budget.solving_seconds + _GRACE_SECONDS)))
+            explored = run_in_copy(work, search.budget.solving_seconds + _GRACE_SECONDS)
+            effort = _effort(search, from_plain(explored, Explored))
         except CopyFailed as failure:
             effort = Effort(None, f"the solver failed ({str(failure)[:200]})")
         lines = proposals[:].partition(b"\0")[0].split(b"\n")[:-1]

@@ -10,10 +10,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Check, Outcome, Report, leave_note, nearest
-from invar_python import DoctestChecker, ImportFailure, OutOfTime, findings, isolated, load_module, time_limit
+from invar_core import Basis, Check, Outcome, Report, from_plain, leave_note, nearest, to_plain
+from invar_python import DoctestChecker, ImportFailure, Note, OutOfTime, findings, isolated, load_module, time_limit
 from invar_verify_doctest.docstrings import Docstring, docstrings_by_line
-from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, Failure, shortened, violated
+from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, shortened, violated
 
 
 class _Unrunnable(Exception):
@@ -30,20 +30,20 @@ class _Runner(doctest.DocTestRunner):
     def __init__(self, flags: int, docstring: Docstring, kill_after: float) -> None:
         super().__init__(DoctestChecker(), verbose=False, optionflags=flags)
         self.started = 0
-        self.current = (0, "", "")
+        self.current = Example(0, "", "")
         self.failed: list[Failure] = []
         self._prompts = docstring.prompts
         self._kill_after = kill_after
 
     def report_start(self, out: Any, test: doctest.DocTest, example: doctest.Example) -> None:
         self.started += 1
-        self.current = (self._prompts[example.lineno], shortened(example.source), shortened(example.want))
-        leave_note(EXAMPLE_NOTE + json.dumps(self.current), seconds=self._kill_after)
+        self.current = Example(self._prompts[example.lineno], shortened(example.source), shortened(example.want))
+        leave_note(str(Note(EXAMPLE_NOTE, json.dumps(to_plain(self.current)))), seconds=self._kill_after)
 
     def report_failure(self, out: Any, test: doctest.DocTest, example: doctest.Example, got: str) -> None:
         if example.exc_msg is not None and "Traceback (most recent call last):" in got:
             got = re.sub(r"(?m)(^  .*\n)+", "  ...\n", got)  # its frames hold this machine's paths
-        self.failed.append(Failure(*self.current, got))
+        self.failed.append(Failure(self.current, got))
 
     def report_unexpected_exception(
         self, out: Any, test: doctest.DocTest, example: doctest.Example, exc_info: Any
@@ -54,24 +54,24 @@ class _Runner(doctest.DocTestRunner):
         if "pytest" in sys.modules and isinstance(error, sys.modules["pytest"].skip.Exception):
             raise _Skipped(str(error))
         what = "called sys.exit" if isinstance(error, SystemExit) else "raised an exception"
-        self.failed.append(Failure(*self.current, "".join(traceback.format_exception_only(error)), what))
+        self.failed.append(Failure(self.current, "".join(traceback.format_exception_only(error)), what))
 
 
 def run(payload: dict[str, Any]) -> Any:
-    address = payload["address"]
+    request = from_plain(payload, DoctestRequest)
     try:
-        docstring = docstrings_by_line(address["path"]).get(payload["line"])
+        docstring = docstrings_by_line(request.module.path).get(request.line)
         if docstring is None:
             raise _Unrunnable("the file changed during the run. Run the guard again")
-        examples, flags = _parsed(docstring, payload["line"]), _flags(payload["flags"])
+        examples, flags = _parsed(docstring, request.line), _flags(request.flags)
         root = Path.cwd()
         try:
-            module = load_module(address)
+            module = load_module(request.module)
         finally:
             os.chdir(root)
     except (_Unrunnable, ImportFailure) as error:
-        return findings([Check(payload["subject"], KIND, Outcome.UNCHECKED, detail=str(error))], repeatable=False)
-    return isolated(lambda: _run_examples(payload, module, examples, _Runner(flags, docstring, payload["kill_after"])))
+        return findings([Check(request.subject, KIND, Outcome.UNCHECKED, detail=str(error))], repeatable=False)
+    return isolated(lambda: _run_examples(request, module, examples, _Runner(flags, docstring, request.kill_after)))
 
 
 def _parsed(docstring: Docstring, first_line: int) -> list[doctest.Example]:
@@ -98,17 +98,17 @@ def _flags(names: list[str]) -> int:
     return sum({known[name] for name in names}) & ~doctest.REPORT_ONLY_FIRST_FAILURE
 
 
-def _run_examples(payload: dict[str, Any], module: ModuleType, examples: list[doctest.Example], runner: _Runner) -> Any:
-    subject, path, root = payload["subject"], payload["address"]["path"], Path.cwd()
+def _run_examples(request: DoctestRequest, module: ModuleType, examples: list[doctest.Example], runner: _Runner) -> Any:
+    subject, path, root = request.subject, request.module.path, Path.cwd()
     is_repeatable, why_skipped = True, ""
     try:
-        with time_limit(payload["seconds"]):
+        with time_limit(request.seconds):
             runner.run(doctest.DocTest(examples, vars(module), subject, path, 0, None), clear_globs=False)
     except OutOfTime:
         is_repeatable = False
-        runner.failed.append(Failure.out_of_time(*runner.current, payload["seconds"]))
+        runner.failed.append(Failure.out_of_time(runner.current, request.seconds))
     except KeyboardInterrupt:
-        runner.failed.append(Failure(*runner.current, "KeyboardInterrupt", "raised an exception"))
+        runner.failed.append(Failure(runner.current, "KeyboardInterrupt", "raised an exception"))
     except _Skipped as reason:
         why_skipped = f"an example skipped the rest: {reason}"
     leave_note("")

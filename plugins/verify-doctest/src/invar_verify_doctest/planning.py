@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from invar_core import Job, JobEnd, JobResult, Report
-from invar_python import GuardRun, Task, doctest_flags
-from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, Failure, violated
+from invar_core import Job, JobEnd, JobResult, Report, from_plain, to_plain
+from invar_python import GuardRun, Note, Task, doctest_flags
+from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, violated
 
 _RUNNER = "invar_verify_doctest.examples"
 _GRACE_SECONDS = 2
@@ -20,28 +20,30 @@ def plan(run: GuardRun) -> Iterator[Task]:
         key = project.closure_digest(file)
         for docstring in file.docstrings:
             subject = f"{file.path}::{docstring.owner}" if docstring.owner else file.path
-            payload = {
-                "address": run.module_address(file),
-                "subject": subject,
-                "line": docstring.line,
-                "flags": flags,
-                "seconds": settings.timeout_doctest,
-                "kill_after": settings.timeout_doctest + _GRACE_SECONDS,
-            }
+            request = DoctestRequest(
+                module=run.address_of(file),
+                subject=subject,
+                line=docstring.line,
+                flags=flags,
+                seconds=settings.timeout_doctest,
+                kill_after=settings.timeout_doctest + _GRACE_SECONDS,
+            )
             timeout = (settings.timeout_doctest + settings.timeout_import) * _IMPORT_ALLOWANCE
-            job = Job(run=f"{_RUNNER}:run", payload=payload, timeout=timeout, group=file.path, preload=(_RUNNER,))
+            job = Job(
+                run=f"{_RUNNER}:run", payload=to_plain(request), timeout=timeout, group=file.path, preload=(_RUNNER,)
+            )
             yield Task(name=subject, key=key, kind=KIND, subjects=(subject,), job=job, recover=_blame_example)
 
 
 def _blame_example(result: JobResult) -> Report | None:
     """The worker died or hung. If an example was running, that example has failed."""
-    if result.end == JobEnd.RAISED or not result.note.startswith(EXAMPLE_NOTE):
+    note = Note.read(result.note)
+    if result.end == JobEnd.RAISED or note.activity != EXAMPLE_NOTE:
         return None
-    line, example, expected = json.loads(result.note.removeprefix(EXAMPLE_NOTE))
-    payload = result.job.payload
+    example, request = from_plain(json.loads(note.detail), Example), from_plain(result.job.payload, DoctestRequest)
     if result.end == JobEnd.TIMED_OUT:
-        failure = Failure.out_of_time(line, example, expected, payload["seconds"])
+        failure = Failure.out_of_time(example, request.seconds)
     else:
         advice = "Remove the os._exit or the crash that this example reaches."
-        failure = Failure(line, example, expected, result.error, "ended its process", advice)
-    return violated(payload["subject"], payload["address"]["path"], [failure])
+        failure = Failure(example, result.error, "ended its process", advice)
+    return violated(request.subject, request.module.path, [failure])

@@ -1,29 +1,49 @@
-"""How a failed example is reported, by the worker or, if that died, by the host."""
+"""What the job is asked, and how a failed example is reported: by the worker or, if that died, by the host."""
 
 from collections.abc import Sequence
 from textwrap import indent
-from typing import NamedTuple
+
+from attrs import frozen
 
 from invar_core import Check, Issue, Location, Outcome, Remediation, Report, Severity
+from invar_python import ModuleAddress
 
 KIND = "doctest"
-EXAMPLE_NOTE = "example "
+EXAMPLE_NOTE = "example"
 _MAX_ISSUES = 10
 _MAX_TEXT = 2000
 
 
-class Failure(NamedTuple):
+@frozen(kw_only=True)
+class DoctestRequest:
+    """`line` is the docstring's. Its examples get `seconds`, and the host ends their worker after `kill_after`."""
+
+    module: ModuleAddress
+    subject: str
     line: int
-    example: str
+    flags: list[str]
+    seconds: float
+    kill_after: float
+
+
+@frozen
+class Example:
+    line: int
+    source: str
     expected: str
+
+
+@frozen
+class Failure:
+    example: Example
     actual: str
     what: str = "gave another result"
     advice: str = "Fix the code or, if the code is right, the example."
 
     @classmethod
-    def out_of_time(cls, line: int, example: str, expected: str, seconds: float) -> "Failure":
+    def out_of_time(cls, example: Example, seconds: float) -> "Failure":
         advice = "Look for a loop or a wait that never ends. If it is only slow, raise timeout_doctest."
-        return cls(line, example, expected, f"still running after {seconds:g} s", "did not finish", advice)
+        return cls(example, f"still running after {seconds:g} s", "did not finish", advice)
 
 
 def violated(subject: str, path: str, failures: Sequence[Failure]) -> Report:
@@ -37,7 +57,7 @@ def shortened(text: str) -> str:
 
 
 def _issue(subject: str, path: str, failure: Failure) -> Issue:
-    example, expected, actual = map(shortened, (failure.example, failure.expected, failure.actual))
+    example, expected, actual = map(shortened, (failure.example.source, failure.example.expected, failure.actual))
     # A difference in spaces alone shows only between quotes.
     shown = (repr(expected), repr(actual)) if expected.split() == actual.split() else (expected, actual)
     return Issue(
@@ -45,7 +65,7 @@ def _issue(subject: str, path: str, failure: Failure) -> Issue:
         Severity.BLOCK,
         subject,
         "\n".join([f"{example} {failure.what}", *map(_labelled, ("expected", "actual"), shown)]),
-        Location(path, failure.line),
+        Location(path, failure.example.line),
         {"example": example, "expected": expected, "actual": actual},
         (Remediation("FIX_IMPLEMENTATION", failure.advice),),
     )

@@ -1,10 +1,8 @@
 """What the guard's verifiers said of each function, which decides what an audit can say of it."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from invar_core import Check, Outcome, Report
-from invar_python import AuditRun, Function, SourceFile, doctest_flags
+from invar_python import AuditRun, Function, FunctionAddress, SourceFile, doctest_flags
+from invar_verify_strength.requests import HeldContract, HeldDoctest
 
 
 def bodies_in(file: SourceFile) -> list[Function]:
@@ -40,12 +38,19 @@ class Verdicts:
                 return f"{whose} {kind} check is {check.outcome}. Settle that first"
         return ""
 
-    def contracts(self, file: SourceFile, functions: list[Function]) -> Iterator[dict[str, Any]]:
-        """For a job: each contract that held, as `subject_of` takes it, with the guard's valid inputs."""
-        for function in functions:
-            if self.has_held(file, function.name, "contract"):
-                inputs = self._audit.inputs.get(subject_name(file, function.name), [])
-                yield {"function": self._audit.run.search_job("", file, function).payload["function"], "inputs": inputs}
+    def contracts(self, file: SourceFile, functions: list[Function]) -> list[HeldContract]:
+        return [
+            HeldContract(
+                FunctionAddress(function.name, function.line, function.has_contract),
+                self._audit.inputs.get(subject_name(file, function.name), []),
+            )
+            for function in functions
+            if self.has_held(file, function.name, "contract")
+        ]
+
+    def doctests(self, file: SourceFile) -> list[HeldDoctest]:
+        held = (docstring for docstring in file.docstrings if self.has_held(file, docstring.owner, "doctest"))
+        return [HeldDoctest(docstring.owner, docstring.line) for docstring in held]
 
 
 def classes_around(file: SourceFile, name: str) -> list[Function]:

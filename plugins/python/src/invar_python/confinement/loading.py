@@ -11,11 +11,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Check, Issue, Outcome, Report, describe_exception, leave_note
+from invar_core import Check, Issue, Outcome, Report, describe_exception, from_plain, leave_note, to_plain
 from invar_python.confinement.journal import Entry
 from invar_python.confinement.ownership import is_project_file, project_path, spellings
 from invar_python.confinement.sandbox import SANDBOX, Protection
 from invar_python.confinement.watchdog import OutOfTime, time_limit
+from invar_python.jobs import Findings, ModuleAddress
 from invar_python.notes import IMPORTING
 
 _IMPORT_BACKSTOP = 6
@@ -32,17 +33,19 @@ class ImportFailure(Exception):
         self.place = place
 
 
-def load_module(address: dict[str, Any]) -> ModuleType:
+def load_module(address: ModuleAddress | dict[str, Any]) -> ModuleType:
     """Import the module at `GuardRun.module_address`, once for each worker. Raises `ImportFailure`.
 
     The first call confines the worker for good.
     """
+    if isinstance(address, dict):
+        address = from_plain(address, ModuleAddress)
     if not _loaded:
-        os.environ.update(address.get("set", {}))
+        os.environ.update(address.environment)
         _prepare_process(address)
-    if address["path"] not in _loaded:
-        _loaded[address["path"]] = _attempt(address)
-    outcome = _loaded[address["path"]]
+    if address.path not in _loaded:
+        _loaded[address.path] = try_import(address)
+    outcome = _loaded[address.path]
     if isinstance(outcome, ImportFailure):
         raise outcome
     return outcome
@@ -70,27 +73,29 @@ def findings(
     notes = (f"Your code was confined by {SANDBOX.protection}, without seccomp.",) if is_weaker else ()
     opened, probed = SANDBOX.inputs(Entry.READ), SANDBOX.inputs(Entry.PROBED)
     are_named = not SANDBOX.inputs(Entry.UNNAMED) and len(opened) + len(probed) <= _MAX_INPUTS
-    return {
-        "report": Report(checks=tuple(checks), issues=tuple(issues), notes=notes).to_dict(),
-        "read": sorted({*read, *(name for path in opened for name in spellings(path))}),
-        "probed": sorted(name for path in probed - opened for name in spellings(path)),
-        "variables": sorted(SANDBOX.inputs(Entry.VARIABLE)),
-        "are_inputs_named": are_named,
-        "repeatable": repeatable and are_named,
-        "data": data,
-    }
+    result = Findings(
+        report=Report(checks=tuple(checks), issues=tuple(issues), notes=notes).to_dict(),
+        read=sorted({*read, *(name for path in opened for name in spellings(path))}),
+        probed=sorted(name for path in probed - opened for name in spellings(path)),
+        variables=sorted(SANDBOX.inputs(Entry.VARIABLE)),
+        are_inputs_named=are_named,
+        repeatable=repeatable and are_named,
+        data=data,
+    )
+    plain: dict[str, Any] = to_plain(result)
+    return plain
 
 
-def _prepare_process(address: dict[str, Any]) -> None:
+def _prepare_process(address: ModuleAddress) -> None:
     os.environ.pop("INVAR_CHECK", None)
     is_project_file("")  # fixes the root before users' code can leave it
     sys.argv = ["invar"]
-    sys.path[:0] = [str(Path(root).resolve()) for root in address["roots"]]
-    SANDBOX.install(address["writable"], address["allowed"], uses_kernel=address["uses_kernel"])
+    sys.path[:0] = [str(Path(root).resolve()) for root in address.roots]
+    SANDBOX.install(address.writable, address.allowed, uses_kernel=address.uses_kernel)
     importlib.invalidate_caches()
 
 
-def _attempt(address: dict[str, Any]) -> ModuleType | ImportFailure:
+def try_import(address: ModuleAddress) -> ModuleType | ImportFailure:
     SANDBOX.forget_attempt()
     outcome = _import_in_time(address)
     if (effect := SANDBOX.attempted) is None:
@@ -98,15 +103,15 @@ def _attempt(address: dict[str, Any]) -> ModuleType | ImportFailure:
     SANDBOX.forget_attempt()
     where = outcome.place if isinstance(outcome, ImportFailure) else ""
     advice = 'Put that under `if __name__ == "__main__":`, or in a function'
-    return ImportFailure(f"importing {address['path']} was stopped{where} as it tried to {effect}. {advice}")
+    return ImportFailure(f"importing {address.path} was stopped{where} as it tried to {effect}. {advice}")
 
 
-def _import_in_time(address: dict[str, Any]) -> ModuleType | ImportFailure:
-    seconds = address["seconds"]
+def _import_in_time(address: ModuleAddress) -> ModuleType | ImportFailure:
+    seconds = address.seconds
     leave_note(IMPORTING, seconds=seconds * _IMPORT_BACKSTOP)
     try:
         with time_limit(seconds):
-            return _import(address["module"], Path(address["path"]).resolve())
+            return _import(address.module, Path(address.path).resolve())
     except OutOfTime as error:
         cause, place = f"it was still running after {seconds:g} s", _where(error)
         advice = "Move that work out of the module's top level, or raise timeout_import"
@@ -121,7 +126,7 @@ def _import_in_time(address: dict[str, Any]) -> ModuleType | ImportFailure:
         advice = "Make the module importable"
     finally:
         leave_note("")
-    return ImportFailure(f"importing {address['path']} failed: {cause}{place}. {advice}", place)
+    return ImportFailure(f"importing {address.path} failed: {cause}{place}. {advice}", place)
 
 
 def _import(name: str, file: Path) -> ModuleType:

@@ -11,8 +11,9 @@ from zoneinfo import ZoneInfo
 from attrs import evolve
 
 from invar_core import nearest, read_signature
+from invar_python.calling.callee import NotCallable
 from invar_python.contracts.examples import Observed
-from invar_python.contracts.target import NotCallable, Target
+from invar_python.contracts.target import Target
 from invar_python.engine.inputs.annotations import Scope, Unsupported
 from invar_python.engine.inputs.classes import constructor_parameters, field_of, names_in, steered_field
 from invar_python.engine.inputs.constants import Constants, constants_of

@@ -4,7 +4,7 @@ import ast
 import copy
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -99,6 +99,11 @@ class AnyOf(LibraryClause):
 
 def _joined(operator: ast.boolop, parts: list[ast.expr]) -> ast.expr:
     return ast.BoolOp(operator, parts) if len(parts) > 1 else parts[0]
+
+
+def functions_of(clauses: Iterable[Any]) -> list[Any]:
+    """The users' functions that these clauses run."""
+    return [function for clause in clauses for function in (clause.predicate, *getattr(clause, "helpers", ()))]
 
 
 def as_call(

@@ -24,9 +24,8 @@ from invar_python.engine.inputs.function_source import DOCTEST_FILE
 from invar_python.engine.inputs.recipes import encode
 from invar_python.engine.search import Search
 from invar_python.engine.trials import PASSED, Trial, Verdict
-from invar_python.notes import CALL_NOTE
+from invar_python.notes import EXAMPLES_NOTE
 
-EXAMPLES_NOTE = f"{CALL_NOTE}examples"
 _EXAMPLE = re.compile(r"^[ \t]*>>>(.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE)
 _MAX_CALLS = 20
 _SECONDS = 1.0

@@ -6,42 +6,45 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from invar_core import Issue, Outcome, Remediation, Severity, describe_exception
-from invar_python.contracts.condition import ContractBreaks
-from invar_python.contracts.evidence import call_source, forbidden_effect, issue_for, pasted
-from invar_python.contracts.examples import EXAMPLES_NOTE, failed_example
+from invar_core import Issue, Outcome, Remediation, Severity, describe_exception, from_plain
+from invar_python.calling.callee import NotCallable
+from invar_python.contracts.condition import ContractBreaks, Fault, Violation, caller_of
+from invar_python.contracts.evidence import forbidden_effect, issue_for, pasted
+from invar_python.contracts.examples import failed_example
 from invar_python.contracts.readers import readers_in_use
+from invar_python.contracts.requests import ContractRequest, Incident
 from invar_python.contracts.subject import subject_of
-from invar_python.contracts.target import NotCallable, Target, find_target
+from invar_python.contracts.target import Target, find_target
 from invar_python.contracts.verdict import outcome_of
 from invar_python.contracts.verification import Verification
 from invar_python.engine.inputs.constants import constants_of
 from invar_python.engine.inputs.recipes import decode, encode
 from invar_python.engine.inputs.shapes import Recipe, Record
-from invar_python.engine.search import PATIENT, Example, Search, SearchOver
-from invar_python.engine.searchers import Hunt
+from invar_python.engine.search import Example, Search, SearchOver
+from invar_python.engine.searchers import Exploration
 from invar_python.engine.trials import Trial, Verdict
+from invar_python.notes import EXAMPLES_NOTE, PATIENT_CALL
 
 
 def verify(payload: dict[str, Any]) -> Any:
-    return _OfFunction(payload).run()
+    return _OfFunction(from_plain(payload, ContractRequest)).run()
 
 
 class _OfFunction(Verification):
     def _search(self, module: ModuleType) -> Any:
-        incidents = [each for each in self._payload["incidents"] if each["note"] != EXAMPLES_NOTE]
-        subject = subject_of(module, self._payload, runs_doctests=incidents == self._payload["incidents"])
-        target, condition, examples = subject.target, subject.breaks, subject.examples
-        search = subject.search(condition)
-        kept = self._kept.of(self._subject)
+        incidents = [incident for incident in self._incidents if incident.note.activity != EXAMPLES_NOTE]
+        subject = subject_of(module, self._request, runs_doctests=len(incidents) == len(self._incidents))
+        target, examples = subject.target, subject.examples
+        search = subject.search(subject.breaks)
+        saved = self._saved.of(self._subject)
         with search.running():
-            result = _resume(search, incidents) or subject.hunt(
-                search, {"a kept input": map(decode, kept), "a doctest's input": examples}
+            result = _resume(search, incidents) or subject.explore(
+                search, {"a kept input": map(decode, saved), "a doctest's input": examples}
             )
             found = search.found
             failed = None if found else failed_example(target, search)
         if found:
-            self._kept.add(self._subject, encode(found.recipe))
+            self._saved.add(self._subject, encode(found.recipe))
             return self.refuted(result.finder, issue_for(target, search, found, self._place), found)
         if failed:
             return self._example_outcome(*failed)
@@ -50,17 +53,17 @@ class _OfFunction(Verification):
         if effect := forbidden_effect(target, search, self._place):
             return self.settled(Outcome.VIOLATED, "refuted by a call with a side effect", effect)
         starts = sum(recipe in search.valid for recipe in dict.fromkeys(examples))
-        outcome, basis, detail = outcome_of(target, search, result, starts, has_yielded=condition.has_yielded)
+        has_yielded = subject.caller.consumer.has_yielded
+        outcome, basis, detail = outcome_of(target, search, result, starts, has_yielded=has_yielded)
         issues = [self._slow_warning(target, search, search.too_slow)] if search.too_slow is not None else []
-        is_timed = any(effort.ran_out_of_time for effort in result.efforts.values())
-        inputs = list(map(encode, search.valid)) if basis and self._payload["wants_inputs"] else None
-        return self.settled(outcome, detail, *issues, basis=basis, repeatable=not is_timed, data=inputs)
+        inputs = list(map(encode, search.valid)) if basis and self._wants_inputs else None
+        return self.settled(outcome, detail, *issues, basis=basis, repeatable=not result.ran_out_of_time, data=inputs)
 
     def _pasted(self, module: ModuleType, calls: list[str]) -> Callable[[], Trial]:
-        readers_in_use(self._payload["libraries"])
-        target = find_target(module, self._function["name"], self._function["line"])
-        condition = ContractBreaks(target, Record(()), constants_of([target.outer, target.owner]).names)
-        return partial(pasted, calls[0], condition, target)
+        readers_in_use(self._request.libraries)
+        target = find_target(module, self._function.name, self._function.line)
+        caller = caller_of(target, constants_of([target.outer, target.owner]).names)
+        return partial(pasted, calls[0], ContractBreaks(target, Record(()), caller), target)
 
     def _example_outcome(self, source: str, trial: Trial) -> Any:
         if trial.verdict != Verdict.FOUND:
@@ -73,26 +76,26 @@ class _OfFunction(Verification):
         return self.settled(Outcome.VIOLATED, "refuted by an example", issue)
 
     def _slow_warning(self, target: Target, search: Search, recipe: Recipe) -> Issue:
-        call = call_source(target, search.shape, recipe)
+        call = target.call_source(search.shape, recipe)
         message = f"{call} is slow, so numbers and lengths above {search.ceiling} were left out of the search"
         bound = Remediation("ADD_PRECONDITION", "Give the input an upper bound in @pre.")
         return Issue("unbounded_input", Severity.WARN, self._subject, message, self._place, {"input": call}, (bound,))
 
 
-def _resume(search: Search, incidents: list[dict[str, Any]]) -> Hunt | None:
+def _resume(search: Search, incidents: list[Incident]) -> Exploration | None:
     """Take up a search whose worker was lost in a call. None if the search is to go on."""
     if not incidents:
         return None
     incident = incidents[-1]
     try:
-        recipe = decode(incident["note"].split(" ", 2)[2])
+        recipe = decode(incident.note.detail)
     except ValueError:
-        raise NotCallable(f"a very large input stopped its worker: {incident['error']}. Bound it in @pre") from None
+        raise NotCallable(f"a very large input stopped its worker: {incident.error}. Bound it in @pre") from None
     with suppress(SearchOver):
-        if incident["is_death"]:
-            search.found = Example(recipe, Trial(Verdict.FOUND, ("death",), RuntimeError(incident["error"])))
-        elif incident["note"].startswith(PATIENT):
+        if incident.is_death:
+            search.found = Example(recipe, Violation(Fault.PROCESS_ENDED).found(RuntimeError(incident.error)))
+        elif incident.note.activity == PATIENT_CALL:
             search.found = Example(recipe, Trial(Verdict.EXHAUSTED))
         else:
             search.record(recipe, Trial(Verdict.EXHAUSTED))
-    return Hunt(finder="a generated input") if search.found else None
+    return Exploration(finder="a generated input") if search.found else None

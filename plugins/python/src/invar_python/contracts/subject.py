@@ -2,66 +2,45 @@
 
 import dis
 import inspect
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 from attrs import evolve, frozen
 
-from invar_core import read_annotations, resolve
+from invar_core import read_annotations
+from invar_python.calling.callee import NotCallable
+from invar_python.calling.subject import Subject
 from invar_python.contracts.arguments import arguments_shape
-from invar_python.contracts.condition import ContractBreaks
-from invar_python.contracts.evidence import call_source
+from invar_python.contracts.clauses import functions_of
+from invar_python.contracts.condition import ContractBreaks, caller_of
 from invar_python.contracts.examples import Observed, observe_doctests
 from invar_python.contracts.readers import invariants_of, readers_in_use
-from invar_python.contracts.target import NotCallable, Skipped, Target, find_target
+from invar_python.contracts.target import Skipped, Target, find_target
 from invar_python.engine.inputs.annotations import Scope, optional
 from invar_python.engine.inputs.classes import is_wrapper
-from invar_python.engine.inputs.constants import Constants, constants_of
+from invar_python.engine.inputs.constants import constants_of
 from invar_python.engine.inputs.families import subclasses_of
 from invar_python.engine.inputs.recipes import recipe_of_arguments
-from invar_python.engine.inputs.shapes import OMITTED, OneOf, Recipe, Record, shapes_in
-from invar_python.engine.search import Budget, Condition, Search
-from invar_python.engine.searchers import Hunt, hunt
+from invar_python.engine.inputs.shapes import OMITTED, OneOf, Record, shapes_in
+from invar_python.jobs import SearchRequest
 
 _MADE_WHEN_ABSTRACT = (str, bytes, int, float, tuple, frozenset)
 
 
 @frozen(kw_only=True)
-class Subject:
-    """`examples` are its doctests' inputs, and `breaks` is the condition that its contract check searches for."""
+class ContractSubject(Subject):
+    """`breaks` is the condition that its contract check searches for."""
 
     target: Target
-    shape: Record
-    constants: Constants
-    examples: tuple[Recipe, ...]
     breaks: ContractBreaks
-    budget: Budget
-    searchers: Mapping[str, str]
-
-    def search(self, condition: Condition) -> Search:
-        return Search(self.shape, condition, self.constants, self.budget)
-
-    def hunt(self, search: Search, starts: Mapping[str, Iterable[Recipe]]) -> Hunt:
-        """Try the named inputs, and then ask every searcher. Call it inside `search.running()`."""
-        return hunt(search, starts, self.searchers)
-
-    def call_source(self, recipe: Recipe) -> str:
-        return call_source(self.target, self.shape, recipe)
 
 
-def load_searchers(payload: Mapping[str, Any]) -> None:
-    """Call it first: before the project's folders can shadow the engines, and before the worker is copied."""
-    for address in payload["searchers"].values():
-        with suppress(Exception):
-            resolve(address)
-
-
-def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests: bool = True) -> Subject:
-    """`payload` is that of `GuardRun.search_job`. Raises `NotCallable`, of which `Skipped` is one kind."""
-    readers_in_use(payload["libraries"])
-    target = find_target(module, payload["function"]["name"], payload["function"]["line"])
+def subject_of(
+    module: ModuleType, request: SearchRequest, *, runs_doctests: bool = True, may_be_bare: bool = False
+) -> ContractSubject:
+    """One that `may_be_bare` needs no contract. Raises `NotCallable`, of which `Skipped` is one kind."""
+    readers_in_use(request.libraries)
+    target = find_target(module, request.function.name, request.function.line, may_be_bare=may_be_bare)
     if (reason := target.marker("__invar_skip_property_test__")) is not None:
         raise Skipped(f"@skip_property_test: {reason}".removesuffix(": "))
     if (
@@ -75,21 +54,23 @@ def subject_of(module: ModuleType, payload: Mapping[str, Any], *, runs_doctests:
     if target.contracts.problems:
         raise NotCallable("; ".join(target.contracts.problems))
     observed = observe_doctests(target) if runs_doctests else Observed()
-    budget = Budget(**payload["budget"])
+    budget = request.budget
     constants = constants_of([target.outer, target.owner, *_annotated_classes(target), *_predicates(target)])
     # An object that stands for a function may run code that nothing here leads to.
     constants.is_self_contained &= hasattr(target.contracts.function, "__code__")
     shape = _with_omissions(arguments_shape(target, observed, constants, budget.seed), target)
     # Generated arguments never share an object, but a caller's may.
     constants.is_self_contained &= not (constants.changes_objects and _may_share_an_object(shape))
-    return Subject(
+    caller = caller_of(target, constants.names)
+    return ContractSubject(
         target=target,
+        caller=caller,
         shape=shape,
         constants=constants,
         examples=tuple(recipe_of_arguments(shape, call, observed.constructions) for call in observed.calls),
-        breaks=ContractBreaks(target, shape, constants.names),
+        breaks=ContractBreaks(target, shape, caller),
         budget=budget,
-        searchers=payload["searchers"],
+        searchers=request.searchers,
     )
 
 
@@ -125,8 +106,7 @@ def _is_left_to_heirs(target: Target) -> bool:
 
 def _predicates(target: Target) -> list[Any]:
     invariants = invariants_of(target.owner) if target.owner else ()
-    clauses = (*target.contracts.preconditions, *target.contracts.postconditions, *invariants)
-    return [each for clause in clauses for each in (clause.predicate, *getattr(clause, "helpers", ()))]
+    return functions_of((*target.contracts.preconditions, *target.contracts.postconditions, *invariants))
 
 
 def _with_omissions(shape: Record, target: Target) -> Record:

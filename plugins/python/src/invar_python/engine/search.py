@@ -1,47 +1,37 @@
-"""One search for arguments that satisfy a condition: what every searcher is given, and what it reports back."""
+"""One search for inputs that meet a condition.
+
+A search joins a shape, which says what inputs there are, with a condition, which judges one. Searchers only offer
+recipes to `attempt`. The search runs each one confined, remembers the valid ones for searchers to vary, and shrinks the
+first that meets the condition. So a new question needs only a new condition, and gets every searcher.
+"""
 
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
 
 from attrs import frozen
 
-from invar_core import Basis, leave_note
-from invar_python.confinement.sandbox import SANDBOX, SideEffect
-from invar_python.confinement.watchdog import OutOfTime, Watchdog
+from invar_core import Basis
+from invar_python.confinement.sandbox import SANDBOX
+from invar_python.engine.candidate import Candidate, Condition, Unbuildable
+from invar_python.engine.confined import Confinement
 from invar_python.engine.inputs.constants import Constants
 from invar_python.engine.inputs.recipes import encode, is_ordinary, magnitude
 from invar_python.engine.inputs.shapes import Recipe, Record
 from invar_python.engine.inputs.shrinking import shrunk
-from invar_python.engine.trials import REFUSED, BrokenHistory, Trial, Verdict
-from invar_python.notes import CALL_NOTE
+from invar_python.engine.trials import REFUSED, Trial, Verdict
+from invar_python.jobs import Budget
+from invar_python.notes import PATIENT_CALL, QUICK_CALL, Note
 
-Condition: TypeAlias = Callable[[dict[str, Any]], Trial]
-
-QUICK, PATIENT = f"{CALL_NOTE}quick ", f"{CALL_NOTE}patient "
 _QUICK_SECONDS = 0.05
 _WALL_FACTOR = 2.5
-_UNRESPONSIVE_SECONDS = 2.0
 _SHRINK_SECONDS = 10.0
 _MAX_SLOW_SHRINKS = 10
 _MAX_SLOW_INPUTS = 4
 _SMALL = 16
 _LARGE = 500
 _MAX_CEILING = 100_000
-
-
-@frozen(kw_only=True)
-class Budget:
-    """Examples and paths decide the verdict. The times are only a backstop."""
-
-    seed: int
-    examples: int
-    paths: int
-    call_seconds: float
-    sampling_seconds: float
-    solving_seconds: float
 
 
 @frozen
@@ -64,7 +54,7 @@ class SearchOver(BaseException):
 
 
 class Search:
-    """`valid` holds the inputs known to be valid, starting with the doctests'.
+    """`valid` holds the inputs known to be valid, in order. `examples` has the first input with each verdict.
 
     Once an input was `too_slow`, numbers and lengths above `ceiling` are no longer tried.
     """
@@ -82,13 +72,13 @@ class Search:
         self._verdicts: dict[str, Verdict] = {}
         self.ceiling = _MAX_CEILING
         self._slow_inputs = 0
-        self._is_building = False
+        self._latest = Candidate(shape, ())
         self._quick_seconds = min(_QUICK_SECONDS, budget.call_seconds)
-        self._watchdog = Watchdog(lambda: leave_note(""))
+        self._confinement = Confinement(_WALL_FACTOR)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with SANDBOX.prepared(), self._watchdog.ticking():
+        with self._confinement.running():
             yield
         if self.found or Verdict.STOPPED in self.examples:  # these say more than a stop on one of the solver's paths
             SANDBOX.forget_attempt()
@@ -109,15 +99,12 @@ class Search:
 
     def evaluate(self, recipe: Recipe) -> Trial:
         """Try an input with no limit and no record kept. The recipe may hold symbolic values."""
+        self._latest = Candidate(self.shape, recipe)
         SANDBOX.is_closed = True
         try:
-            self._is_building = True
-            try:
-                arguments = self.shape.values(recipe)
-            except (Exception, SystemExit) as error:
-                return Trial(Verdict.REFUSED, error=error)
-            self._is_building = False
-            return self._condition(arguments)
+            return self._condition(self._latest)
+        except Unbuildable as refusal:
+            return Trial(Verdict.REFUSED, error=refusal.__cause__)
         finally:
             SANDBOX.is_closed = False
 
@@ -127,31 +114,7 @@ class Search:
 
     def watched(self, work: Callable[[], Trial], key: str, *, is_patient: bool = False) -> Trial:
         seconds = self.budget.call_seconds if is_patient else self._quick_seconds
-        SANDBOX.forget_attempt()
-        leave_note((PATIENT if is_patient else QUICK) + key, seconds=seconds * _WALL_FACTOR + _UNRESPONSIVE_SECONDS)
-        try:
-            try:
-                self._watchdog.arm(seconds, seconds * _WALL_FACTOR)
-                trial = work()
-            finally:
-                self._watchdog.disarm()
-        except (OutOfTime, SideEffect, MemoryError) as error:
-            self._watchdog.disarm()
-            trial = Trial(
-                Verdict.EXHAUSTED, error=error.with_traceback(None) if isinstance(error, MemoryError) else error
-            )
-        leave_note("")
-        if SANDBOX.attempted:
-            trial = Trial(Verdict.STOPPED, (SANDBOX.attempted, SANDBOX.culprits))
-            SANDBOX.forget_attempt()
-            return trial
-        if (
-            self._watchdog.has_fired
-            and trial.verdict != Verdict.EXHAUSTED
-            and not isinstance(trial.error, BrokenHistory)
-        ):
-            return Trial(Verdict.EXHAUSTED, error=OutOfTime())
-        return trial
+        return self._confinement.run(work, seconds, str(Note(PATIENT_CALL if is_patient else QUICK_CALL, key)))
 
     def record(self, recipe: Recipe, trial: Trial) -> Verdict:
         if trial.verdict == Verdict.EXHAUSTED:
@@ -184,7 +147,7 @@ class Search:
             nonlocal example, slow
             trial = self.try_once(candidate)
             slow += trial.verdict == Verdict.EXHAUSTED
-            if is_same := (trial.verdict, trial.kind) == (example.trial.verdict, example.trial.kind):
+            if is_same := (trial.verdict, trial.evidence) == (example.trial.verdict, example.trial.evidence):
                 example = Example(candidate, trial)
             return is_same
 
@@ -194,12 +157,23 @@ class Search:
         return example
 
     def _judge_slow(self, recipe: Recipe) -> tuple[Recipe, Trial]:
-        """Tell an endless call from one whose work grows with its input: the smallest slow input then does return."""
+        """Tell an endless call from one whose work only grows with its input, as that of `range(10**9)` does.
+
+        Inputs run under a quick limit, so that a slow one costs little. One that exceeds it is shrunk to the smallest
+        that is still slow, and that one gets the patient limit, `timeout_call`. Then:
+
+        - It still does not return. That is a counterexample, unless the time went into building a huge argument.
+        - It returns, and is large. The work grows with the input, so `ceiling` keeps the search well below its size.
+        - It returns, and is small. The function is slow on any input, so the quick limit is raised, and the input
+          that was cut short gets another try.
+
+        After `_MAX_SLOW_INPUTS` such rounds the search ends, and `was_too_slow`.
+        """
         smallest = self._shrunk(Example(recipe, Trial(Verdict.EXHAUSTED))).recipe
         started = time.monotonic()
         trial = self.try_once(smallest, is_patient=True)
         seconds = time.monotonic() - started
-        if trial.verdict == Verdict.EXHAUSTED and self._is_building and magnitude(smallest) > _LARGE:
+        if trial.verdict == Verdict.EXHAUSTED and self._latest.is_building and magnitude(smallest) > _LARGE:
             # A huge argument took all the time to build, so the function was never called.
             self._slow_inputs += 1
             self._leave_out(smallest)

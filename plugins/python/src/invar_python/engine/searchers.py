@@ -5,19 +5,35 @@ from contextlib import suppress
 
 from attrs import define, field
 
-from invar_core import describe_exception, resolve
+from invar_core import Basis, describe_exception, resolve
 from invar_python.engine.inputs.shapes import Recipe
 from invar_python.engine.search import Effort, Search, SearchOver
+from invar_python.jobs import SearchRequest
 
 _FEW_VALID = 30
 
 
+def load_searchers(request: SearchRequest) -> None:
+    """Call it first: before the project's folders can shadow the engines, and before the worker is copied."""
+    for address in request.searchers.values():
+        with suppress(Exception):  # `explore` reports it
+            resolve(address)
+
+
 @define
-class Hunt:
-    """`finder` names what was running when the search ended."""
+class Exploration:
+    """What each searcher did. `finder` names the searcher, or the known inputs, that gave the search its find."""
 
     finder: str = ""
     efforts: dict[str, Effort] = field(factory=dict)
+
+    @property
+    def claims(self) -> set[Basis]:
+        return {effort.basis for effort in self.efforts.values() if effort.basis}
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        return any(effort.ran_out_of_time for effort in self.efforts.values())
 
     def __str__(self) -> str:
         return "; ".join(
@@ -26,9 +42,12 @@ class Hunt:
         )
 
 
-def hunt(search: Search, starts: Mapping[str, Iterable[Recipe]], searchers: Mapping[str, str]) -> Hunt:
-    """Try the known inputs in `starts`, and then the searchers at the given addresses."""
-    result = Hunt()
+def explore(search: Search, starts: Mapping[str, Iterable[Recipe]], searchers: Mapping[str, str]) -> Exploration:
+    """Try the known inputs in `starts`, and then the searchers at the given addresses.
+
+    Call it inside `search.running()`. It ends at the first find.
+    """
+    result = Exploration()
 
     def credit(name: str, earlier: object) -> None:
         if search.found is not earlier:

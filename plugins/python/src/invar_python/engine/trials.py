@@ -1,8 +1,11 @@
 """How trying one input can end."""
 
 from enum import Enum
+from typing import Any
 
 from attrs import frozen
+
+from invar_python.confinement.policy import Effect
 
 
 class Verdict(Enum):
@@ -20,11 +23,16 @@ class BrokenHistory(Exception):
 
 @frozen
 class Trial:
-    """Trials with equal `kind` show the same fault, so an input may shrink from one to the other."""
+    """`evidence` is the condition's own record of what it found. Shrinking keeps it equal, and so keeps to one fault.
+
+    A call that was `STOPPED` has the `effect` that it attempted. `culprits` are the ids of the code on the stack then.
+    """
 
     verdict: Verdict
-    kind: tuple[object, ...] = ()
+    evidence: Any = None
     error: BaseException | None = None
+    effect: Effect | None = None
+    culprits: frozenset[int] = frozenset()
 
 
 REFUSED = Trial(Verdict.REFUSED)

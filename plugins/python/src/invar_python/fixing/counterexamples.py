@@ -1,4 +1,4 @@
-"""Finding the repaired functions and classes that have kept counterexamples, and making a fix for each."""
+"""Finding the repaired functions and classes that have saved counterexamples, and making a fix for each."""
 
 import ast
 from collections.abc import Iterator
@@ -6,10 +6,11 @@ from contextlib import ExitStack
 
 from attrs import evolve
 
-from invar_core import Outcome, Report
-from invar_python.contracts.saved import Kept
+from invar_core import Outcome, Report, from_plain
+from invar_python.contracts.saved import SavedCounterexamples
 from invar_python.fixing.docstrings import Documented, examples_in, with_examples
 from invar_python.fixing.drafts import Fix, as_guarded
+from invar_python.fixing.requests import Examples, ExamplesRequest
 from invar_python.fixing.source import Source, Unfixable
 from invar_python.guard.contracts import KIND
 from invar_python.guard.runner import TaskRunner
@@ -41,23 +42,23 @@ class Counterexamples:
             report, data = TaskRunner(evolve(run, use_cache=False), workers, cleanup).execute("fix", tasks)
         problems = {each.subject: each.detail for each in report.checks}
         for subject in self._places:
-            found = data.get(subject) or {"examples": [], "left_out": [problems[subject]]}
-            for reason in found["left_out"]:
+            found = from_plain(data[subject], Examples) if data.get(subject) else Examples(left_out=[problems[subject]])
+            for reason in found.left_out:
                 self._leave_out(subject, reason)
             try:
-                self._add(subject, dict(found["examples"]))
+                self._add(subject, {label: texts[0] for label, texts in found.forms.items()})
             except Unfixable as reason:
                 self._leave_out(subject, str(reason))
 
     def _plan(self, file: SourceFile) -> Iterator[Task]:
         context = self._run.project.context
-        store = Kept(context.cache("counterexamples"))
+        store = SavedCounterexamples(context.cache("counterexamples"))
         parsed = None
         for function in file.functions:
             subject = f"{file.path}::{function.name}"
             if not (function.has_contract or function.may_have_contract):
                 continue
-            if not (kept := store.of(subject)):
+            if not (saved := store.of(subject)):
                 continue
             try:
                 if subject in self._failing:
@@ -69,7 +70,7 @@ class Counterexamples:
                 source, nodes = parsed = parsed or self._parsed(file)
                 if function.name not in nodes:
                     raise Unfixable("it has no `def` of its own to hold a docstring")
-                yield self._task(file, function, nodes[function.name], kept)
+                yield self._task(file, function, nodes[function.name], saved)
                 self._places[subject] = (file.path, source, nodes[function.name])
             except Unfixable as reason:
                 self._leave_out(subject, str(reason))
@@ -82,21 +83,19 @@ class Counterexamples:
         nodes: dict[str, Documented] = {module.symbol_at(each): each for each in module.nodes(ast.ClassDef)}
         return source, nodes | {each.name: each.node for each in module.functions}
 
-    def _task(self, file: SourceFile, function: Function, node: Documented, kept: list[str]) -> Task:
+    def _task(self, file: SourceFile, function: Function, node: Documented, saved: list[str]) -> Task:
         project, subject = self._run.project, f"{file.path}::{function.name}"
         docstring = ast.get_docstring(node, clean=False) or ""
         examples_in(docstring)  # a malformed one is refused here, with its reason
-        job = self._run.search_job(
-            _JOB,
-            file,
-            function,
-            kept=kept,
+        request = ExamplesRequest(
+            search=self._run.search_request(file, function),
+            counterexamples=saved,
             is_class=function.is_class,
             docstring=docstring,
             doctest_seconds=project.settings.timeout_doctest,
             root=str(project.context.root),
         )
-        return Task(name=subject, key="", kind="fix", subjects=(subject,), job=job)
+        return Task(name=subject, key="", kind="fix", subjects=(subject,), job=self._run.search_job(_JOB, request))
 
     def _add(self, subject: str, examples: dict[str, str]) -> None:
         if not examples:

@@ -9,11 +9,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from invar_core import from_plain, to_plain
 from invar_python.confinement.isolation import isolated
 from invar_python.confinement.journal import Entry
 from invar_python.confinement.loading import load_module
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.confinement.watchdog import OutOfTime, time_limit
+from invar_python.fixing.requests import ExamplesRequest
 
 _HASH_SEEDS = range(1, 9)
 _MAY_VARY = re.compile(rb"[sS]et[(\[]|: set\b|\bhash\(|\.keys\(\)|\brandom\b|[\s(]\{[^:{}]*([,*]|\sfor\s)[^:{}]*\}")
@@ -34,40 +36,40 @@ class _Runner(doctest.DocTestRunner):
             raise exc_info[1]
 
 
-def failing(payload: dict[str, Any], examples: list[str]) -> list[int]:
+def failing(request: ExamplesRequest, examples: list[str]) -> list[int]:
     """The indexes of the examples that do not pass every time."""
-    failed: list[int] = isolated(lambda: _run(payload, examples))
+    failed: list[int] = isolated(lambda: _run(request, examples))
     # A copy of this process orders sets as this one does, so only new interpreters show what depends on that.
     sources = (Path(each) for each in [*SANDBOX.inputs(Entry.READ)] if each.endswith(".py"))
     if not failed and any(each.is_file() and _MAY_VARY.search(each.read_bytes()) for each in sources):
         with SANDBOX.lifted():
-            return next(filter(None, (_run_afresh(payload, examples, seed) for seed in _HASH_SEEDS)), [])
+            return next(filter(None, (_run_afresh(request, examples, seed) for seed in _HASH_SEEDS)), [])
     return failed
 
 
-def _run(payload: dict[str, Any], examples: list[str]) -> list[int]:
+def _run(request: ExamplesRequest, examples: list[str]) -> list[int]:
     parser, runner = doctest.DocTestParser(), _Runner()
     new = [parser.get_examples(each) for each in examples]
-    every = [*parser.get_examples(payload["docstring"]), *(example for each in new for example in each)]
+    every = [*parser.get_examples(request.docstring), *(example for each in new for example in each)]
     for example in every:
         example.options.pop(doctest.FAIL_FAST, None)
-    test = doctest.DocTest(every, vars(load_module(payload["module"])), "rehearsal", None, 0, None)
+    test = doctest.DocTest(every, vars(load_module(request.search.module)), "rehearsal", None, 0, None)
     try:
-        with time_limit(payload["doctest_seconds"]):
+        with time_limit(request.doctest_seconds):
             runner.run(test, out=lambda _: None, clear_globs=False)
     except OutOfTime:
         return list(range(len(new)))
     return [index for index, each in enumerate(new) if not (each and runner.passed.issuperset(map(id, each)))]
 
 
-def _run_afresh(payload: dict[str, Any], examples: list[str], seed: int) -> list[int]:
+def _run_afresh(request: ExamplesRequest, examples: list[str], seed: int) -> list[int]:
     done = subprocess.run(
         [sys.executable, "-P", "-m", __name__],
-        input=json.dumps([payload, examples]).encode(),
-        cwd=payload["root"],
+        input=json.dumps(to_plain([request, examples])).encode(),
+        cwd=request.root,
         env={**os.environ, "PYTHONHASHSEED": str(seed)},
         capture_output=True,
-        timeout=2 * (payload["doctest_seconds"] + payload["module"]["seconds"]),
+        timeout=2 * (request.doctest_seconds + request.search.module.seconds),
         check=True,
     )
     failed: list[int] = json.loads(done.stdout.splitlines()[-1])
@@ -75,5 +77,6 @@ def _run_afresh(payload: dict[str, Any], examples: list[str], seed: int) -> list
 
 
 if __name__ == "__main__":
-    print(f"\n{json.dumps(_run(*json.load(sys.stdin)))}", flush=True)
+    given, texts = json.load(sys.stdin)
+    print(f"\n{json.dumps(_run(from_plain(given, ExamplesRequest), texts))}", flush=True)
     os._exit(0)  # users' threads and exit handlers would add to the output, or hold it up

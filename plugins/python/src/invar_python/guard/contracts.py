@@ -1,13 +1,13 @@
 """Planning one `contract` check for each contracted function."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from attrs import evolve
 
-from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report
-from invar_python.contracts.saved import Kept
-from invar_python.notes import CALL_NOTE
+from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report, from_plain, to_plain
+from invar_python.contracts.requests import ContractRequest, Incident
+from invar_python.contracts.saved import SavedCounterexamples
+from invar_python.notes import Note
 from invar_python.project import Function, SourceFile, Zone
 from invar_python.tasks import GuardRun, Task
 from invar_python.uninstalled import NO_SEARCHER
@@ -37,15 +37,14 @@ def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Tas
                 if function.has_contract or settled[0] == Outcome.UNCHECKED:
                     yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
                 continue
-            job = run.search_job(
-                _CLASS_JOB if function.is_class else _JOB, file, function, incidents=[], wants_inputs=wants_inputs
-            )
+            request = ContractRequest(search=run.search_request(file, function), wants_inputs=wants_inputs)
+            job = run.search_job(_CLASS_JOB if function.is_class else _JOB, request)
             yield Task(
                 name=subject,
                 key=run.search_key(file),
                 kind=KIND,
                 subjects=(subject,) if function.has_contract else (),
-                job=evolve(job, carries=Kept.files_of(job.payload, subject)),
+                job=evolve(job, carries=SavedCounterexamples.files_of(request.search)),
                 recover=_recover,
             )
 
@@ -67,11 +66,11 @@ def _settled_unrun(
 
 def _recover(result: JobResult) -> Job | Report:
     """When a call hung or ended its worker, the note holds its input. A new worker takes the search up from there."""
-    payload: dict[str, Any] = result.job.payload
-    if result.end != JobEnd.RAISED and result.note.startswith(CALL_NOTE) and len(payload["incidents"]) < _MAX_INCIDENTS:
-        incident = {"note": result.note, "is_death": result.end == JobEnd.DIED, "error": result.error}
-        return evolve(result.job, payload={**payload, "incidents": [*payload["incidents"], incident]})
-    if payload["function"]["is_certain"]:
+    request, note = from_plain(result.job.payload, ContractRequest), Note.read(result.note)
+    if result.end != JobEnd.RAISED and note.is_from_search and len(request.incidents) < _MAX_INCIDENTS:
+        incident = Incident(note=note, is_death=result.end == JobEnd.DIED, error=result.error)
+        return evolve(result.job, payload=to_plain(evolve(request, incidents=(*request.incidents, incident))))
+    if request.search.function.is_certain:
         return Report()
-    subject = f"{payload['module']['path']}::{payload['function']['name']}"
+    subject = request.search.subject
     return Report(checks=(Check(subject, KIND, Outcome.UNCHECKED, detail=f"the check was cut short: {result.error}"),))

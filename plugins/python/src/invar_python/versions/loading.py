@@ -8,12 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import Any
 
 from invar_core.git import blobs_at, read_blobs
-from invar_python.confinement.loading import ImportFailure, _attempt
+from invar_python.confinement.loading import ImportFailure, try_import
 from invar_python.confinement.ownership import is_project_file
 from invar_python.confinement.sandbox import SANDBOX
+from invar_python.jobs import ModuleAddress
 
 _MAX_DATA_FILES = 500
 _MAX_FILE_BYTES = 4 * 2**20
@@ -54,16 +54,16 @@ class Versions:
             yield cls(root, folder)
         SANDBOX.forget_attempt()  # the copies that compare the versions report what they were stopped at
 
-    def load_earlier(self, address: dict[str, Any]) -> ModuleType:
+    def load_earlier(self, address: ModuleAddress) -> ModuleType:
         """Call it after `load_module`, in a copy of the worker. Raises `ImportFailure`."""
-        if address["path"] not in self._loaded:
-            self._loaded[address["path"]] = self._import(address)
-        if isinstance(outcome := self._loaded[address["path"]], ImportFailure):
+        if address.path not in self._loaded:
+            self._loaded[address.path] = self._import(address)
+        if isinstance(outcome := self._loaded[address.path], ImportFailure):
             raise outcome
         return outcome
 
-    def _import(self, address: dict[str, Any]) -> ModuleType | ImportFailure:
-        roots = [f"{self._folder}{os.sep}{root}".removesuffix(f"{os.sep}.") for root in address["roots"]]
+    def _import(self, address: ModuleAddress) -> ModuleType | ImportFailure:
+        roots = [f"{self._folder}{os.sep}{root}".removesuffix(f"{os.sep}.") for root in address.roots]
         # Today's folders come last, for modules that git does not hold, such as generated ones.
         self._paths[True] = [*roots, *self._paths[False]]
         self.use(earlier=False)
@@ -72,7 +72,7 @@ class Versions:
         home = Path.cwd()
         os.chdir(self._folder)  # for data files that are opened by a relative path
         try:
-            outcome = _attempt(address)
+            outcome = try_import(address)
         finally:
             os.chdir(home)
             self.use(earlier=False)

@@ -12,14 +12,15 @@ from itertools import islice
 from types import ModuleType, SimpleNamespace
 from typing import Any, get_args, get_type_hints
 
-from attrs import evolve, fields, frozen
+from attrs import asdict, evolve, frozen
 
 from invar_core import read_annotations
+from invar_python.calling.callee import NotCallable, find_class, mangled
 from invar_python.contracts import readers
 from invar_python.contracts.arguments import arguments_shape, parameters_of
-from invar_python.contracts.evidence import call_source
+from invar_python.contracts.clauses import functions_of
 from invar_python.contracts.examples import Observed, observe_doctests
-from invar_python.contracts.target import NoContract, NotCallable, Target, find_target
+from invar_python.contracts.target import NoContract, Target, find_target
 from invar_python.engine.inputs.annotations import Scope, Unsupported, names_of, shape_of
 from invar_python.engine.inputs.classes import constructor_names, constructor_parameters, field_of, names_in
 from invar_python.engine.inputs.constants import constants_of
@@ -29,9 +30,10 @@ from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.recipes import recipe_of_arguments
 from invar_python.engine.inputs.rendering import Renderer
 from invar_python.engine.inputs.shapes import Choice, Field, Many, Recipe, Record, Shape, replaced, walk
-from invar_python.engine.search import Budget, Example, Search
-from invar_python.engine.searchers import Hunt, hunt
+from invar_python.engine.search import Example, Search
+from invar_python.engine.searchers import Exploration, explore
 from invar_python.engine.trials import Trial, Verdict
+from invar_python.jobs import SearchRequest
 from invar_runtime import inspection
 
 _SKIP, _STRATEGIES = "__invar_skip_property_test__", "__invar_strategies__"
@@ -50,19 +52,19 @@ class _Steered(Target):
 
 
 class Terms:
-    """A function's contract. `payload` is that of `GuardRun.search_job`. Raises `NotCallable`.
+    """A function's contract. Raises `NotCallable`.
 
     One that `may_be_bare` has an empty contract if it has none, as a method does that only an invariant checks.
     """
 
     def __init__(
-        self, module: ModuleType, name: str, line: int, payload: Mapping[str, Any], *, may_be_bare: bool = False
+        self, module: ModuleType, name: str, line: int, request: SearchRequest, *, may_be_bare: bool = False
     ) -> None:
-        readers.readers_in_use(payload["libraries"])
+        readers.readers_in_use(request.libraries)
         self._target = target = find_target(module, name, line, may_be_bare=may_be_bare)
         if target.contracts.problems:
             raise NotCallable("; ".join(target.contracts.problems))
-        self._seed = payload["budget"]["seed"]
+        self._seed = request.budget.seed
         self._observed = Observed()
         self._names = names_in(self.function, target.owner)
         self.contracts, self.owner, self.is_constructor = target.contracts, target.owner, target.style == "constructor"
@@ -71,9 +73,9 @@ class Terms:
         self.strategies: Mapping[str, Any] = target.marker(_STRATEGIES) or {}
         is_abstract = target.marker("__isabstractmethod__") or getattr(target.owner, "_is_protocol", False)
         self.is_skipped = target.marker(_SKIP) is not None or bool(is_abstract)
-        self.yields = inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function)
+        self.yields = target.laziness.is_generator
         self.source = Renderer(vars(module)).source
-        self.call_source = partial(call_source, target)
+        self.call_source = target.call_source
 
     @property
     def function(self) -> Any:
@@ -83,7 +85,7 @@ class Terms:
     @property
     def code(self) -> list[Any]:
         """The functions that the clauses run."""
-        return _code_of((*self.contracts.preconditions, *self.contracts.postconditions))
+        return functions_of((*self.contracts.preconditions, *self.contracts.postconditions))
 
     def run_doctests(self) -> None:
         """Their calls then serve as `examples`, and stand in for missing annotations."""
@@ -104,9 +106,8 @@ class Terms:
 
         `**kwargs` also gets the words that the clauses mention, or the code in `rival`.
         """
-        own = {each.name: getattr(self._target, each.name) for each in fields(Target)}
         strategies = {**(self.strategies if is_steered else {}), **dict.fromkeys(blank, (None,))}
-        target = _Steered(**own, strategies=strategies)
+        target = _Steered(**asdict(self._target, recurse=False), strategies=strategies)
         shape = arguments_shape(target, self._observed, constants_of([*self.code, target.outer]), self._seed)
         if not (shape.fields and (last := shape.fields[-1]).kind is Parameter.VAR_KEYWORD):
             return shape
@@ -156,22 +157,17 @@ class ClassTerms:
     def __init__(self, cls: type) -> None:
         self.cls = cls
         self.invariants = list(dict.fromkeys([*inspection.invariants_of(cls), *readers.invariants_of(cls)]))
-        self.code = _code_of(self.invariants)
+        self.code = functions_of(self.invariants)
         self.is_skipped = vars(cls).get(_SKIP) is not None
         self._base: Any = next((each for each in _VALUE_TYPES if issubclass(cls, each)), None)
         self._scope = Scope(names=constructor_names(cls), owner=cls)
         self.source = Renderer(names_of(cls)).source
 
     @classmethod
-    def named(cls, module: ModuleType, name: str, payload: Mapping[str, Any]) -> "ClassTerms":
+    def named(cls, module: ModuleType, name: str, request: SearchRequest) -> "ClassTerms":
         """Raises `NotCallable`."""
-        readers.readers_in_use(payload["libraries"])
-        found: Any = module
-        for part in name.split("."):
-            found = inspect.getattr_static(found, part, None)
-        if not isinstance(found, type):
-            raise NotCallable("the imported module has no class of that name")
-        if not (terms := cls(found)).invariants:
+        readers.readers_in_use(request.libraries)
+        if not (terms := cls(find_class(module, name))).invariants:
             raise NoContract("no invariant can be reached on it")
         if problems := [each.problem for each in terms.invariants if getattr(each, "problem", "")]:
             raise NotCallable("; ".join(problems))
@@ -250,18 +246,10 @@ def _assigned_in(cls: type) -> Iterator[tuple[str, Any]]:
         for node in ast.walk(tree):
             match node:
                 case ast.AnnAssign(target=ast.Attribute(ast.Name("self"), name)):
-                    yield _mangled(name, cls), ast.unparse(node.annotation)
+                    yield mangled(name, cls), ast.unparse(node.annotation)
                 case ast.Assign(targets=[ast.Attribute(ast.Name("self"), name), *_]):
                     given = node.value.id if isinstance(node.value, ast.Name) else ""
-                    yield _mangled(name, cls), read_annotations(method).get(given, node.value)
-
-
-def _mangled(name: str, cls: type) -> str:
-    return f"_{cls.__name__.lstrip('_')}{name}" if name.startswith("__") and not name.endswith("__") else name
-
-
-def _code_of(clauses: Iterable[Any]) -> list[Any]:
-    return [each for clause in clauses for each in (clause.predicate, *getattr(clause, "helpers", ()))]
+                    yield mangled(name, cls), read_annotations(method).get(given, node.value)
 
 
 def constructor_defaults(cls: type) -> dict[str, Callable[[], Any] | None]:
@@ -274,11 +262,6 @@ def constructor_defaults(cls: type) -> dict[str, Callable[[], Any] | None]:
                 shape = field_of(each, Scope(names=constructor_names(cls), owner=cls)).shape
                 makers[each.name] = partial(shape.build, shape.simplest())
     return makers
-
-
-class _Unbuilt(Record):
-    def values(self, recipe: Recipe) -> dict[str, Any]:
-        return {"recipe": recipe}
 
 
 def _stretched(search: Search) -> Iterator[Recipe]:
@@ -299,17 +282,17 @@ def search_recipes(
     condition: Callable[[Recipe], Trial],
     code: Iterable[Any],
     starts: Iterable[Recipe],
-    payload: Mapping[str, Any],
-) -> tuple[Search, Hunt]:
+    request: SearchRequest,
+) -> tuple[Search, Exploration]:
     """A search whose condition builds its own values, with the constants in `code`. A find has been met twice."""
-    budget = Budget(**payload["budget"])
-    search = Search(_Unbuilt(tuple(parts)), lambda given: condition(given["recipe"]), constants_of(code), budget)
+    shape = Record(tuple(parts))
+    search = Search(shape, lambda candidate: condition(candidate.recipe), constants_of(code), request.budget)
     with search.running():
-        result = hunt(search, {"a known input": starts}, payload["searchers"])
+        result = explore(search, {"a known input": starts}, request.searchers)
         for recipe in () if search.found else _stretched(search):
             if search.shape.fits(recipe) and (trial := search.try_once(recipe)).verdict == Verdict.FOUND:
                 search.found = Example(recipe, trial)
                 break
-        if (found := search.found) and found.trial.kind:
+        if (found := search.found) and found.trial.evidence:
             search.found = evolve(found, trial=search.try_once(found.recipe, is_patient=True))
     return search, result

@@ -10,21 +10,21 @@ from typing import Any
 
 from coverage import Coverage
 
-from invar_core import Basis, Check, Outcome
+from invar_core import Basis, Check, Outcome, from_plain
 from invar_python import findings
+from invar_verify_strength.coverage.requests import KIND, AnalysisRequest, Reach
 from invar_verify_strength.sources import Source, source_of
 
-_LINES, _BRANCHES = ("executed_lines", "missing_lines"), ("executed_branches", "missing_branches")
 Arcs = Sequence[Sequence[int]]
 
 
 def run(payload: dict[str, Any]) -> Any:
-    path = payload["path"]
-    data = reach_of(Path(path), source_of(path), payload["arcs"], payload["functions"])
-    return findings([Check(path, "coverage", Outcome.HELD, Basis.OBSERVED)], read=[path], data=data)
+    request = from_plain(payload, AnalysisRequest)
+    data = reach_of(Path(request.path), source_of(request.path), request.arcs, request.functions)
+    return findings([Check(request.path, KIND, Outcome.HELD, Basis.OBSERVED)], read=[request.path], data=data)
 
 
-def reach_of(file: Path, source: Source, arcs: Arcs, lines: dict[str, int]) -> dict[str, dict[str, list[Any]]]:
+def reach_of(file: Path, source: Source, arcs: Arcs, lines: dict[str, int]) -> dict[str, Reach]:
     """The lines and branches of the body of each function at one of `lines`. What runs at import is left out."""
     measured = _measured(str(file.resolve()), arcs)
     return {name: _within(measured, source, line) for name, line in lines.items()}
@@ -38,10 +38,18 @@ def _measured(file: str, arcs: Arcs) -> Any:
     return next(iter(json.loads(output.getvalue())["files"].values()))
 
 
-def _within(measured: dict[str, list[Any]], source: Source, line: int) -> dict[str, list[Any]]:
+def _within(measured: dict[str, list[Any]], source: Source, line: int) -> Reach:
     node = source.definitions[line].node
     first = min(each.lineno for each in (node.body[0], *getattr(node.body[0], "decorator_list", ())))
     body = range(first, (node.end_lineno or first) + 1)
-    lines = {part: [each for each in measured[part] if each in body] for part in _LINES}
-    # A body on the line of its `def` would seem to branch there, to the module's next statement.
-    return lines | {part: [each for each in measured[part] if node.lineno != each[0] in body] for part in _BRANCHES}
+
+    def lines(part: str) -> list[int]:
+        return [number for number in measured[part] if number in body]
+
+    def branches(part: str) -> list[list[int]]:
+        # A body on the line of its `def` would seem to branch there, to the module's next statement.
+        return [[start, end] for start, end in measured[part] if start != node.lineno and start in body]
+
+    return Reach(
+        lines("executed_lines"), lines("missing_lines"), branches("executed_branches"), branches("missing_branches")
+    )

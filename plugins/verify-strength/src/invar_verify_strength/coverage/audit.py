@@ -3,27 +3,30 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from invar_core import Basis, Check, Issue, Job, Location, Metric, Outcome, Remediation, Report, Severity, Table
+from invar_core import (
+    Basis,
+    Check,
+    Issue,
+    Job,
+    Location,
+    Metric,
+    Outcome,
+    Remediation,
+    Report,
+    Severity,
+    Table,
+    from_plain,
+    to_plain,
+)
 from invar_python import AuditRun, Function, SourceFile, Task, Zone
+from invar_verify_strength.coverage.requests import KIND, AnalysisRequest, Reach, Trace, TraceRequest
 from invar_verify_strength.verdicts import Verdicts, bodies_in, subject_name, without_checks, without_code
 
-KIND = "coverage"
 _TRACE = "invar_verify_strength.coverage.tracing:run"
 _ANALYSE = "invar_verify_strength.coverage.analysis"
-
-
-@frozen
-class Reach:
-    """A branch is a line and where it went from there; a negative line is the way out of the function."""
-
-    executed_lines: list[int]
-    missing_lines: list[int]
-    executed_branches: list[list[int]]
-    missing_branches: list[list[int]]
 
 
 def run(audit: AuditRun) -> Report:
@@ -33,12 +36,13 @@ def run(audit: AuditRun) -> Report:
     tracing = [task for file in selected for task in _tracing(audit, verdicts, file)]
     if not tracing and not any(check.kind in ("contract", "doctest") for check in audit.verdicts.checks):
         return without_checks(audit, KIND)
-    traced, traces = audit.execute(tracing)
+    traced, data = audit.execute(tracing)
+    traces = {path: from_plain(trace, Trace) for path, trace in data.items() if trace}
     lost = [check for check in traced.checks if check.outcome == Outcome.UNCHECKED]
     arcs: dict[str, set[tuple[int, ...]]] = defaultdict(set)
-    for trace in filter(None, traces.values()):
-        for path, taken in trace["arcs"].items():
-            arcs[path].update(map(tuple, taken))
+    for trace in traces.values():
+        for path, taken in trace.arcs.items():
+            arcs[path].update(taken)
     unmeasured = {check.subject for check in lost}
     files = [file for file in selected if file.zone != Zone.TESTS and bodies_in(file) and file.path not in unmeasured]
     analysed, analyses = audit.execute(_analysis(file, sorted(arcs[file.path])) for file in files)
@@ -47,44 +51,42 @@ def run(audit: AuditRun) -> Report:
     reached: dict[str, list[Reach]] = {}
     for file in files:
         if analysis := analyses.get(f"{file.path} analysed"):
-            problems = (traces.get(file.path) or {}).get("problems", {})
-            report, reached[file.path] = _file_report(file, verdicts, analysis, problems)
+            problems = traces[file.path].problems if file.path in traces else {}
+            report, reached[file.path] = _file_report(file, verdicts, from_plain(analysis, dict[str, Reach]), problems)
             reports.append(evolve(report, checks=tuple(evolve(each, cached=is_cached) for each in report.checks)))
     return Report.combine([*reports, _figures({path: each for path, each in reached.items() if each})])
 
 
 def _tracing(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task]:
-    contracts = list(verdicts.contracts(file, bodies_in(file)))
-    invariants = list(verdicts.contracts(file, [each for each in file.functions if each.is_class]))
-    docstrings = [(each.owner, each.line) for each in file.docstrings if verdicts.has_held(file, each.owner, "doctest")]
-    if contracts or invariants or docstrings:
-        job = audit.run.search_job(
-            _TRACE,
-            file,
-            Function(name="", line=0, end_line=0),
+    contracts, doctests = verdicts.contracts(file, bodies_in(file)), verdicts.doctests(file)
+    invariants = verdicts.contracts(file, [definition for definition in file.functions if definition.is_class])
+    if contracts or invariants or doctests:
+        request = TraceRequest(
+            search=audit.run.search_request(file, Function(name="", line=0, end_line=0)),
             contracts=contracts,
             invariants=invariants,
-            docstrings=docstrings,
-            flags=verdicts.doctest_flags,
+            doctests=doctests,
+            doctest_flags=verdicts.doctest_flags,
             doctest_seconds=audit.run.project.settings.timeout_doctest,
         )
+        job = audit.run.search_job(_TRACE, request)
         yield Task(name=file.path, key=audit.run.search_key(file), kind=KIND, subjects=(file.path,), job=job)
 
 
 def _analysis(file: SourceFile, arcs: list[tuple[int, ...]]) -> Task:
-    payload = {"path": file.path, "arcs": arcs, "functions": {each.name: each.line for each in bodies_in(file)}}
-    job = Job(run=f"{_ANALYSE}:run", payload=payload, group=KIND, preload=(_ANALYSE,))
+    request = AnalysisRequest(file.path, arcs, {function.name: function.line for function in bodies_in(file)})
+    job = Job(run=f"{_ANALYSE}:run", payload=to_plain(request), group=KIND, preload=(_ANALYSE,))
     return Task(name=f"{file.path} analysed", key=file.digest, kind=KIND, subjects=(file.path,), job=job)
 
 
 def _file_report(
-    file: SourceFile, verdicts: Verdicts, analysis: dict[str, Any], problems: dict[str, str]
+    file: SourceFile, verdicts: Verdicts, analysis: dict[str, Reach], problems: dict[str, str]
 ) -> tuple[Report, list[Reach]]:
     obstacles = {each.owner: verdicts.obstacle(file, each.owner) for each in file.docstrings}
     obstacles |= {each.name: verdicts.obstacle(file, each.name) for each in file.functions if not each.is_nested}
     obstacles = {name: reason for name, reason in (obstacles | problems).items() if reason}
     checks = [Check(subject_name(file, name), KIND, Outcome.UNCHECKED, detail=why) for name, why in obstacles.items()]
-    measured = {each: Reach(**analysis[each.name]) for each in bodies_in(file) if each.name not in obstacles}
+    measured = {each: analysis[each.name] for each in bodies_in(file) if each.name not in obstacles}
     issues = [issue for function, reach in measured.items() if (issue := _unreached(file, function, reach))]
     if measured and "" not in obstacles:
         percent, lines, branches = _summary(list(measured.values()))

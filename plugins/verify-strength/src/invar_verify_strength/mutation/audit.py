@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from attrs import evolve
 
-from invar_core import Basis, Check, Job, JobEnd, JobResult, Metric, Outcome, Report, Table
-from invar_python import CALL_NOTE, AuditRun, Function, SourceFile, Task, Zone
-from invar_verify_strength.mutation.notes import (
+from invar_core import Basis, Check, Job, JobEnd, JobResult, Metric, Outcome, Report, Table, from_plain, to_plain
+from invar_python import AuditRun, Function, Note, SourceFile, Task, Zone
+from invar_verify_strength.mutation.fates import (
     KIND,
-    MUTANT_NOTE,
+    MUTANT,
     NO_CHECKS,
     PASS_MARK,
     Fate,
+    MutationRequest,
     noticed_and_scored,
     score_of,
 )
@@ -44,31 +44,27 @@ def run(audit: AuditRun) -> Report:
 
 def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task | Report]:
     settings = mutation_settings(audit.run.project.context)
-    docstrings = [(each.owner, each.line) for each in file.docstrings if verdicts.has_held(file, each.owner, "doctest")]
+    doctests = verdicts.doctests(file)
     for function in bodies_in(file):
         subject = subject_name(file, function.name)
-        own = next(verdicts.contracts(file, [function]), None)
-        invariants = list(verdicts.contracts(file, classes_around(file, function.name)))
-        if settled := _settled(audit, verdicts, file, function, has_checks=bool(own or invariants or docstrings)):
+        own = verdicts.contracts(file, [function])
+        invariants = verdicts.contracts(file, classes_around(file, function.name))
+        if settled := _settled(audit, verdicts, file, function, has_checks=bool(own or invariants or doctests)):
             if file.zone != Zone.TESTS or settled[1] != NO_CHECKS:
                 yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
             continue
-        job = audit.run.search_job(
-            _JOB,
-            file,
-            function,
-            inputs=own and own["inputs"],
-            invariants=invariants,
-            docstrings=docstrings,
-            flags=verdicts.doctest_flags,
-            seconds=settings.mutation_timeout,
-            lost={},
-            may_search=True,
-        )
-        budget = job.payload["budget"]
+        search = audit.run.search_request(file, function)
         if (contract := verdicts.of(file, function.name, "contract")) and contract.basis == Basis.SAMPLED:
-            budget = {**budget, "paths": 1}  # the solver got nowhere on the original
-        job = evolve(job, payload={**job.payload, "budget": budget}, timeout=settings.mutation_timeout + _GRACE_SECONDS)
+            search = evolve(search, budget=evolve(search.budget, paths=1))  # the solver got nowhere on the original
+        request = MutationRequest(
+            search=search,
+            inputs=own[0].inputs if own else None,
+            invariants=invariants,
+            doctests=doctests,
+            doctest_flags=verdicts.doctest_flags,
+            seconds=settings.mutation_timeout,
+        )
+        job = evolve(audit.run.search_job(_JOB, request), timeout=settings.mutation_timeout + _GRACE_SECONDS)
         yield Task(
             name=subject, key=audit.run.search_key(file), kind=KIND, subjects=(subject,), job=job, recover=_recover
         )
@@ -89,15 +85,14 @@ def _settled(
 
 def _recover(result: JobResult) -> Job | None:
     """A mutant that ended its worker is killed, and one that hung it has timed out. A new worker judges the rest."""
-    payload: dict[str, Any] = result.job.payload
     if result.end == JobEnd.RAISED:
         return None
-    if result.note.startswith(MUTANT_NOTE) and len(payload["lost"]) < _MAX_LOST:
+    request, note = from_plain(result.job.payload, MutationRequest), Note.read(result.note)
+    if note.activity == MUTANT and len(request.lost) < _MAX_LOST:
         fate = Fate.KILLED if result.end == JobEnd.DIED else Fate.TIMEOUT
-        lost = {**payload["lost"], result.note.removeprefix(MUTANT_NOTE): fate}
-        return evolve(result.job, payload={**payload, "lost": lost})
-    if result.note.startswith(CALL_NOTE) and payload["may_search"]:
-        return evolve(result.job, payload={**payload, "may_search": False})
+        return evolve(result.job, payload=to_plain(evolve(request, lost={**request.lost, note.detail: fate})))
+    if note.is_from_search and request.may_search:
+        return evolve(result.job, payload=to_plain(evolve(request, may_search=False)))
     return None
 
 

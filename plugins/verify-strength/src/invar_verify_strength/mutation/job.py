@@ -7,12 +7,14 @@ from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
 
-from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Severity
+from attrs import evolve
+
+from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Severity, from_plain
 from invar_python import ImportFailure, findings, isolated, load_module
 from invar_python.search import (
+    ContractSubject,
     NotCallable,
     Skipped,
-    Subject,
     Verdict,
     encode,
     library_examples,
@@ -21,13 +23,20 @@ from invar_python.search import (
     subject_of,
 )
 from invar_verify_strength.examples import Examples
+from invar_verify_strength.mutation.distinguishing import DistinguishingSearch
+from invar_verify_strength.mutation.fates import (
+    KIND,
+    NO_CHECKS,
+    PASS_MARK,
+    Fate,
+    MutationRequest,
+    noticed_and_scored,
+    score_of,
+)
 from invar_verify_strength.mutation.judging import Judge, Judgement
 from invar_verify_strength.mutation.mutants import Body, Mutant
-from invar_verify_strength.mutation.notes import KIND, NO_CHECKS, PASS_MARK, Fate, noticed_and_scored, score_of
-from invar_verify_strength.mutation.stand import Stand, TimeIsUp
+from invar_verify_strength.mutation.runner import MutantRunner, TimeIsUp
 from invar_verify_strength.mutation.survivors import survivor_issues
-from invar_verify_strength.mutation.telling import Telling
-from invar_verify_strength.mutation.uncontracted import uncontracted_subject
 from invar_verify_strength.sources import source_of
 from invar_verify_strength.state import ModuleState
 
@@ -39,21 +48,21 @@ class _Unjudged(Exception):
 
 
 def run(payload: dict[str, Any]) -> Any:
-    load_searchers(payload)
-    mutation = _Mutation(payload)
+    request = from_plain(payload, MutationRequest)
+    load_searchers(request.search)
+    mutation = _Mutation(request)
     try:
-        module = load_module(payload["module"])
+        module = load_module(request.search.module)
     except ImportFailure as failure:
         return mutation.unjudged(Outcome.UNCHECKED, str(failure))
     return isolated(lambda: mutation.run(module))
 
 
 class _Mutation:
-    def __init__(self, payload: dict[str, Any]) -> None:
-        self._payload = payload
-        self._path: str = payload["module"]["path"]
-        self._name: str = payload["function"]["name"]
-        self._subject = f"{self._path}::{self._name}"
+    def __init__(self, request: MutationRequest) -> None:
+        self._request = request
+        self._path, self._subject = request.search.module.path, request.search.subject
+        self._name, self._line = request.search.function.name, request.search.function.line
         self._source = source_of(self._path)
         self._judgements: dict[Mutant, Judgement] = {}
         self._no_inputs = NotCallable("no valid input was found. Give it a @pre")
@@ -69,43 +78,46 @@ class _Mutation:
         except _Unjudged as reason:
             return self.unjudged(reason.outcome, str(reason))
         except TimeIsUp:
-            passed = f"mutation_timeout ({self._payload['seconds']:g} s) passed after {len(self._judgements)} mutant(s)"
+            passed = f"mutation_timeout ({self._request.seconds:g} s) passed after {len(self._judgements)} mutant(s)"
             return self.unjudged(Outcome.UNCHECKED, f"{passed}. Raise it, or bound the inputs in @pre")
 
     def _mutate(self, module: ModuleType) -> Any:
-        if self._payload["inputs"] is None and not (self._payload["invariants"] or self._docstrings()):
+        if self._request.inputs is None and not (self._request.invariants or self._docstrings()):
             raise _Unjudged(Outcome.SKIPPED, NO_CHECKS)
-        payload, state = self._payload, ModuleState(module)
+        request, state = self._request, ModuleState(module)
         function, body = self._located(module)
         mutants = list(body.mutants())
         if not mutants:
             raise _Unjudged(Outcome.SKIPPED, "its body has nothing to mutate")
-        owners = [(sequences_of(module, {**payload, **each}), each["inputs"]) for each in payload["invariants"]]
+        owners = [
+            (sequences_of(module, evolve(request.search, function=held.function)), held.inputs)
+            for held in request.invariants
+        ]
         subject = self._subject_of(module, function)
         state.restore()
-        has_contract = subject is not None and payload["inputs"] is not None
-        inputs = payload["inputs"] or (list(map(encode, subject.examples)) if subject else [])
-        seed = payload["budget"]["seed"] if any("random" in line for line in self._source.lines) else None
-        stand = Stand(function, body, state, payload["seconds"], seed)
-        judge = Judge(stand, subject, inputs, has_contract=has_contract)
-        with stand.confinement.running():
-            self._add_doctests(judge, module, stand)
+        has_contract = subject is not None and request.inputs is not None
+        inputs = request.inputs or (list(map(encode, subject.examples)) if subject else [])
+        seed = request.search.budget.seed if any("random" in line for line in self._source.lines) else None
+        runner = MutantRunner(function, body, state, request.seconds, seed)
+        judge = Judge(runner, subject, inputs, has_contract=has_contract)
+        with runner.confinement.running():
+            self._add_doctests(judge, module, runner)
             for example in library_examples(subject.target) if subject else ():
                 judge.add_example(partial(example.holds, {}))
             judge.warm_up()
             for replay, sequences in owners:
-                judge.add_sequences(replay, sequences, payload["budget"]["call_seconds"])
+                judge.add_sequences(replay, sequences, request.search.budget.call_seconds)
             if not judge.has_checks:
                 raise _Unjudged(Outcome.SKIPPED, NO_CHECKS)
             for mutant in mutants:
-                lost = payload["lost"].get(str(mutant.number))
-                self._judgements[mutant] = Judgement(Fate(lost)) if lost else judge.judge(mutant)
-            self._tell_apart(judge, stand)
-            stand.mount(None)
+                lost = request.lost.get(str(mutant.number))
+                self._judgements[mutant] = Judgement(lost) if lost else judge.judge(mutant)
+            self._tell_apart(judge, runner)
+            runner.install(None)
             return self._findings(subject, body)
 
     def _located(self, module: ModuleType) -> tuple[FunctionType, Body]:
-        definition = self._source.definitions.get(self._payload["function"]["line"])
+        definition = self._source.definitions.get(self._line)
         if definition is None:
             raise _Unjudged(Outcome.UNCHECKED, "the file changed during the run. Run the guard again")
         node = definition.node
@@ -116,53 +128,57 @@ class _Mutation:
                 code = function.__code__
                 if (code.co_name, code.co_firstlineno) == place:
                     return function, Body(self._source, definition, code)
-        if self._payload["inputs"] is None:
+        if self._request.inputs is None:
             raise _Unjudged(Outcome.SKIPPED, "the imported module does not keep this definition")
         raise _Unjudged(Outcome.UNCHECKED, "a decorator has replaced its code, so there is nothing to mutate")
 
-    def _subject_of(self, module: ModuleType, function: FunctionType) -> Subject | None:
-        if self._payload["inputs"] is not None:
-            return subject_of(module, self._payload)
+    def _subject_of(self, module: ModuleType, function: FunctionType) -> ContractSubject | None:
+        if self._request.inputs is not None:
+            return subject_of(module, self._request.search)
         try:
-            return uncontracted_subject(module, self._payload, function)
+            subject = subject_of(module, self._request.search, may_be_bare=True)
+            if subject.target.body is not function:
+                raise NotCallable("a decorator hides its parameters. Have that one use functools.wraps")
         except NotCallable as error:
             self._no_inputs = error
             return None
+        return subject
 
     def _docstrings(self) -> list[tuple[str, bool]]:
         """Those that may call it, and whether each is its own. Its own come first."""
         short_name = self._name.removesuffix(".setter").removesuffix(".deleter").rpartition(".")[2]
         found = []
-        for owner, line in self._payload["docstrings"]:
-            text, is_own = self._source.docstrings.get(line, ""), f"{owner}.".startswith(f"{self._name}.")
+        for held in self._request.doctests:
+            owner, text = held.owner, self._source.docstrings.get(held.line, "")
+            is_own = f"{owner}.".startswith(f"{self._name}.")
             if is_own or not owner or self._name.startswith(f"{owner}.") or short_name in text:
                 found.append((text, is_own))
         return sorted(found, key=lambda each: not each[1])
 
-    def _add_doctests(self, judge: Judge, module: ModuleType, stand: Stand) -> None:
+    def _add_doctests(self, judge: Judge, module: ModuleType, runner: MutantRunner) -> None:
         for text, is_own in self._docstrings():
-            trial = judge.add_example(Examples(text, module, self._payload["flags"]).hold)
+            trial = judge.add_example(Examples(text, module, self._request.doctest_flags).hold)
             if is_own and trial.verdict == Verdict.STOPPED:
-                reason = f"its doctest was stopped as it tried to {trial.kind[0]}"
+                reason = f"its doctest was stopped as it tried to {trial.effect}"
                 raise _Unjudged(Outcome.UNCHECKED, f"{reason}. Move that effect to the shell")
-            if is_own and trial.verdict != Verdict.PASSED and stand.seconds_left:
+            if is_own and trial.verdict != Verdict.PASSED and runner.seconds_left:
                 raise _Unjudged(Outcome.UNCHECKED, "its doctest passed in the guard, but not when it was run again")
 
-    def _tell_apart(self, judge: Judge, stand: Stand) -> None:
+    def _tell_apart(self, judge: Judge, runner: MutantRunner) -> None:
         alike = [mutant for mutant, each in self._judgements.items() if each.fate == Fate.INDISTINGUISHABLE]
         has_inputs = judge.has_contract
-        if alike and judge.subject and self._payload["may_search"]:
-            search = Telling(stand, judge.subject, alike, has_contract=judge.has_contract)
+        if alike and judge.subject and self._request.may_search:
+            search = DistinguishingSearch(runner, judge.subject, alike, has_contract=judge.has_contract)
             search.run()
-            has_inputs = stand.seconds_left > 0 and (has_inputs or bool(search.valid))
-            for mutant, recipe in search.told.items():
+            has_inputs = runner.seconds_left > 0 and (has_inputs or bool(search.valid))
+            for mutant, recipe in search.witnesses.items():
                 self._judgements[mutant] = judge.judge_on(mutant, recipe)
         elif judge.subject:
             self._no_inputs = NotCallable("a generated input stopped its worker. Give it a @pre")
         if not has_inputs:
             self._judgements |= {mutant: Judgement(Fate.ERROR, doubt=str(self._no_inputs)) for mutant in alike}
 
-    def _findings(self, subject: Subject | None, body: Body) -> Any:
+    def _findings(self, subject: ContractSubject | None, body: Body) -> Any:
         fates: Counter[str] = Counter(each.fate for each in self._judgements.values())
         outcome, detail = self._outcome(fates, body)
         issues = []
@@ -172,8 +188,8 @@ class _Mutation:
             issues = survivor_issues(subject, body, self._path, survivors, severity)
         if outcome == Outcome.VIOLATED:
             issues.append(self._low_score(fates, detail))
-        basis = None if outcome != Outcome.HELD else Basis.SAMPLED if self._payload["inputs"] else Basis.EXAMPLES
-        return findings([Check(self._subject, KIND, outcome, basis, detail)], issues, data=fates)
+        basis = None if outcome != Outcome.HELD else Basis.SAMPLED if self._request.inputs else Basis.EXAMPLES
+        return findings([Check(self._subject, KIND, outcome, basis, detail)], issues, data=dict(fates))
 
     def _outcome(self, fates: Counter[str], body: Body) -> tuple[Outcome, str]:
         (noticed, scored), score = noticed_and_scored(fates), score_of(fates)
@@ -199,7 +215,7 @@ class _Mutation:
             Severity.BLOCK,
             self._subject,
             f"{self._name} is below the pass mark of {PASS_MARK}%, with {detail}",
-            Location(self._path, self._payload["function"]["line"]),
+            Location(self._path, self._line),
             {"score": score_of(fates), "pass_mark": PASS_MARK, **{fate.value: fates[fate] for fate in Fate}},
             (Remediation("STRENGTHEN_CONTRACT", advice),),
         )

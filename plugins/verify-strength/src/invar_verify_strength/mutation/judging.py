@@ -1,17 +1,22 @@
-"""Deciding each mutant's fate: by the doctests, then by the contract on the guard's inputs."""
+"""Deciding each mutant's fate.
+
+A mutant meets the doctests first, then the guard's valid inputs, simplest first, and then its class's sequences of
+calls. A check that fails kills it. On each input its behaviour is also compared with the original's: if they differ
+and no check objects, it has survived, and the shrunk input is the witness. One that never differs may be equivalent,
+so it is left out of the score.
+"""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from invar_python.search import Recipe, Subject, Trial, Verdict, decode, shrunk
-from invar_verify_strength.mutation.effects import Effect, are_alike, effect_of
+from attrs import frozen
+
+from invar_python.search import Behaviour, ContractSubject, Fault, Recipe, Trial, Verdict, decode, shrunk
+from invar_verify_strength.mutation.fates import Fate
 from invar_verify_strength.mutation.mutants import Mutant
-from invar_verify_strength.mutation.notes import Fate
-from invar_verify_strength.mutation.stand import Cost, Stand
-from invar_verify_strength.mutation.steps import TooManySteps
+from invar_verify_strength.mutation.runner import Cost, MutantRunner
 
 _PASSED, _FOUND, _REFUSED = Trial(Verdict.PASSED), Trial(Verdict.FOUND), Trial(Verdict.REFUSED)
 _FATES = {Verdict.FOUND: Fate.KILLED, Verdict.EXHAUSTED: Fate.TIMEOUT}
@@ -29,16 +34,16 @@ class Case(NamedTuple):
     """A valid input, with what the original did and what a mutant may spend."""
 
     recipe: Recipe
-    effect: Effect
+    behaviour: Behaviour
     limit: Cost
 
 
 class Witness(NamedTuple):
     case: Case
-    effect: Effect
+    behaviour: Behaviour
 
 
-@dataclass
+@frozen
 class Judgement:
     """`doubt` says why it has the fate `ERROR`."""
 
@@ -59,17 +64,19 @@ def simplest_first(inputs: Iterable[str]) -> list[str]:
 class Judge:
     """With no `subject`, only doctests judge. Without a contract, its inputs only tell mutants from the original."""
 
-    def __init__(self, stand: Stand, subject: Subject | None, inputs: list[str], *, has_contract: bool) -> None:
+    def __init__(
+        self, runner: MutantRunner, subject: ContractSubject | None, inputs: list[str], *, has_contract: bool
+    ) -> None:
         self.subject = subject
         self.has_contract = has_contract
-        self._stand = stand
+        self._runner = runner
         self._inputs = simplest_first(inputs)
         self._cases: list[Case] = []
         self._steps = 0
         self._new_cases = self._valid_cases()
         self._examples: list[tuple[Callable[[], Trial], Cost]] = []
         self._sequences: list[tuple[Callable[[], Trial], Cost]] = []
-        self._conditions: dict[Mutant | None, Callable[[Recipe], Trial]] = {}
+        self._check_contract: Any = subject and subject.search(subject.breaks).evaluate
         self._doubt = ""
 
     @property
@@ -85,8 +92,8 @@ class Judge:
             except (Exception, SystemExit, KeyboardInterrupt):
                 return _FOUND
 
-        trial, cost = self._stand.measure(work, Cost(sys.maxsize, self._stand.seconds_left))
-        self._stand.state.restore()
+        trial, cost = self._runner.measure(work, Cost(sys.maxsize, self._runner.seconds_left))
+        self._runner.state.restore()
         if trial.verdict == Verdict.PASSED and cost.steps:
             self._examples.append((work, cost.allowance()))
         return trial
@@ -95,15 +102,15 @@ class Judge:
         """Keeps the class's sequences of calls that reach the function."""
         for text in simplest_first(inputs):
             work = partial(replay, decode(text))
-            trial, cost = self._stand.measure(work, Cost(MAX_NEW_STEPS, seconds))
+            trial, cost = self._runner.measure(work, Cost(MAX_NEW_STEPS, seconds))
             if trial.verdict in (Verdict.PASSED, Verdict.EXCUSED) and cost.steps:
                 self._sequences.append((work, cost.allowance()))
 
     def warm_up(self) -> None:
-        """Shows the stand which state the function changes, before any result is kept."""
+        """Shows the runner which state the function changes, before any result is kept."""
         for text in self._inputs[:: len(self._inputs) // _WARM_UP_INPUTS + 1]:
             self.case_of(decode(text), MAX_NEW_STEPS)
-        self._stand.state.restore()
+        self._runner.state.restore()
 
     def judge(self, mutant: Mutant) -> Judgement:
         return self._judged(mutant, self._examples, self._all_cases(), self._sequences)
@@ -116,18 +123,18 @@ class Judge:
         """None if the input is not valid, or takes too long."""
         assert self.subject is not None
         limit = Cost(max_steps, self.subject.budget.call_seconds)
-        trial, cost = self._stand.measure(partial(self._observed, recipe), limit)
+        trial, cost = self._runner.measure(partial(self._observed, recipe), limit)
         if trial.verdict != Verdict.PASSED:
             return None
-        effect: Any = trial.kind[0]
-        if effect.error is not None and not (self.has_contract and self._is_excused(recipe, limit)):
+        behaviour: Behaviour = trial.evidence
+        if behaviour.error is not None and not (self.has_contract and self._is_excused(recipe, limit)):
             return None
-        return Case(recipe, effect, cost.allowance())
+        return Case(recipe, behaviour, cost.allowance())
 
     def _judged(
         self, mutant: Mutant, first: list[tuple[Any, Cost]], cases: Iterable[Case], last: list[tuple[Any, Cost]]
     ) -> Judgement:
-        self._doubt, self._conditions = "", {}
+        self._doubt = ""
         try:
             self._face(mutant, first)
             witness = self._first_difference(mutant, cases)
@@ -137,18 +144,18 @@ class Judge:
         except _Noticed as noticed:
             return Judgement(noticed.fate)
         finally:
-            self._stand.state.restore()
+            self._runner.state.restore()
         return Judgement(Fate.ERROR if self._doubt else Fate.INDISTINGUISHABLE, doubt=self._doubt)
 
     def _face(self, mutant: Mutant, checks: list[tuple[Callable[[], Trial], Cost]]) -> None:
         for work, limit in checks:
-            self._heed(self._stand.run(mutant, work, limit))
+            self._heed(self._runner.run(mutant, work, limit))
 
     def _heed(self, trial: Trial) -> None:
         if trial.verdict in _FATES:
             raise _Noticed(trial.verdict)
         if trial.verdict == Verdict.STOPPED:
-            self._doubt = f"it was stopped as it tried to {trial.kind[0]}"
+            self._doubt = f"it was stopped as it tried to {trial.effect}"
 
     def _first_difference(self, mutant: Mutant, cases: Iterable[Case]) -> Witness | None:
         """Until one differs, few inputs go to the contract, which there could only tell such as 2 from 2.0."""
@@ -165,43 +172,33 @@ class Judge:
         return witness
 
     def _difference(self, mutant: Mutant, case: Case) -> Witness | None:
-        trial = self._stand.run(mutant, partial(self._observed, case.recipe), case.limit)
+        trial = self._runner.run(mutant, partial(self._observed, case.recipe), case.limit)
         if trial.verdict == Verdict.EXHAUSTED and not self.has_contract:
-            return Witness(case, Effect(case.effect.arguments, error=TooManySteps()))
+            return Witness(case, Behaviour(case.behaviour.arguments, has_ended=False))
         if trial.verdict != Verdict.PASSED:
             self._heed(trial)
             return None
-        effect: Any = trial.kind[0]
-        self._stand.mount(None)  # the function may be the `__eq__` that compares them
-        if are_alike(case.effect, effect):
+        behaviour: Behaviour = trial.evidence
+        self._runner.install(None)  # the function may be the `__eq__` that compares them
+        if case.behaviour.is_like(behaviour):
             return None
         self._face_contract(mutant, case)
         for _ in range(_REPEATS):
             again = self.case_of(case.recipe, case.limit.steps)
-            if again is None or not are_alike(case.effect, again.effect):
+            if again is None or not case.behaviour.is_like(again.behaviour):
                 self._doubt = "the original gives other results for one input, so they cannot be compared"
                 return None
-        return Witness(case, effect)
+        return Witness(case, behaviour)
 
     def _face_contract(self, mutant: Mutant, case: Case) -> None:
         """A class's invariant alone forbids no exception."""
         if self.has_contract or self._sequences:
-            trial = self._stand.run(mutant, self._contract_check(mutant, case.recipe), case.limit)
-            if self.has_contract or trial.kind[:1] == ("invariant",):
+            trial = self._runner.run(mutant, partial(self._check_contract, case.recipe), case.limit)
+            if self.has_contract or getattr(trial.evidence, "fault", None) == Fault.INVARIANT:
                 self._heed(trial)
 
     def _is_excused(self, recipe: Recipe, limit: Cost) -> bool:
-        return self._stand.run(None, self._contract_check(None, recipe), limit).verdict == Verdict.EXCUSED
-
-    def _contract_check(self, mutant: Mutant | None, recipe: Recipe) -> Callable[[], Trial]:
-        subject = self.subject
-        assert subject is not None
-        if mutant not in self._conditions:
-            # The condition knows the function's body by its code, so each mutant needs its own.
-            self._stand.mount(mutant)
-            condition = type(subject.breaks)(subject.target, subject.shape, subject.constants.names)
-            self._conditions[mutant] = subject.search(condition).evaluate
-        return partial(self._conditions[mutant], recipe)
+        return self._runner.run(None, partial(self._check_contract, recipe), limit).verdict == Verdict.EXCUSED
 
     def _shrunk(self, mutant: Mutant, witness: Witness) -> Witness:
         assert self.subject is not None
@@ -220,7 +217,7 @@ class Judge:
     def _observed(self, recipe: Recipe) -> Trial:
         assert self.subject is not None
         try:
-            return Trial(Verdict.PASSED, (effect_of(self.subject, recipe),))
+            return Trial(Verdict.PASSED, self.subject.observe(self.subject.shape.values(recipe)))
         except MemoryError:
             raise
         except Exception:
@@ -236,5 +233,5 @@ class Judge:
     def _valid_cases(self) -> Iterator[Case]:
         for text in self._inputs:
             if case := self.case_of(decode(text), _AMPLE_STEPS if self._steps < _AMPLE_STEPS else _LIGHT_STEPS):
-                self._steps += self._stand.steps.taken
+                self._steps += self._runner.steps.taken
                 yield case

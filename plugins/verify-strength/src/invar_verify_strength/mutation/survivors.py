@@ -4,16 +4,7 @@ import re
 from typing import Any
 
 from invar_core import Issue, Location, Remediation, Severity
-from invar_python.search import Subject
-from invar_verify_strength.mutation.effects import (
-    Effect,
-    changed_argument,
-    cut,
-    described,
-    odd_probe,
-    returned_alike,
-    shown,
-)
+from invar_python.search import Behaviour, ContractSubject, abridged, shown
 from invar_verify_strength.mutation.judging import Witness
 from invar_verify_strength.mutation.mutants import Body, Mutant
 
@@ -22,7 +13,7 @@ _MAX_EXAMPLE = 400
 
 
 def survivor_issues(
-    subject: Subject, body: Body, path: str, survivors: list[tuple[Mutant, Witness]], severity: Severity
+    subject: ContractSubject, body: Body, path: str, survivors: list[tuple[Mutant, Witness]], severity: Severity
 ) -> list[Issue]:
     """Only the first few repeat the advice."""
     issues = []
@@ -32,9 +23,9 @@ def survivor_issues(
             "operator": mutant.edit.operator,
             **_contrast(subject, witness),
         }
-        difference = f"{cut(evidence['call'])} {evidence['original']}, but the mutant {evidence['mutant']}"
+        difference = f"{abridged(evidence['call'])} {evidence['original']}, but the mutant {evidence['mutant']}"
         changed = [line.rstrip("\r") for line in evidence["diff"].split("\n")[2:] if line.startswith(("-", "+"))]
-        message = "\n".join(["No check notices this change:", *map(cut, changed), difference])
+        message = "\n".join(["No check notices this change:", *map(abridged, changed), difference])
         advice = _advice(evidence.get("doctest")) if rank < _ADVISED else ()
         place = Location(path, body.line_of(mutant.edit))
         name = f"{path}::{subject.target.name}"
@@ -50,35 +41,37 @@ def _advice(doctest: str | None) -> tuple[Remediation, ...]:
     return (Remediation("STRENGTHEN_CONTRACT", description, {"doctest": doctest}),)
 
 
-def _contrast(subject: Subject, witness: Witness) -> dict[str, Any]:
-    original, mutant = witness.case.effect, witness.effect
+def _contrast(subject: ContractSubject, witness: Witness) -> dict[str, Any]:
+    original, mutant = witness.case.behaviour, witness.behaviour
     call = subject.call_source(witness.case.recipe)
     if original.was_drained:
         call = f"list({call})"
-    if probe := odd_probe(original, mutant):
+    if probe := original.differing_probe(mutant):
         arguments, original, mutant = probe
         call = f"{call}({arguments})"
-    if not returned_alike(original, mutant):
-        contrast = {"call": call, "original": described(original), "mutant": described(mutant)}
+    if not original.ends_like(mutant):
+        contrast = {"call": call, "original": str(original), "mutant": str(mutant)}
         return {**contrast, "doctest": doctest} if (doctest := _doctest(call, original)) else contrast
-    name = changed_argument(original, mutant)
-    states = [cut(f"leaves `{name}` as {shown(each.arguments[name])}") for each in (original, mutant)]
+    name = original.differing_argument(mutant)
+    states = [abridged(f"leaves `{name}` as {shown(each.arguments[name])}") for each in (original, mutant)]
     return {"call": call, "original": states[0], "mutant": states[1]}
 
 
-def _doctest(call: str, effect: Effect) -> str:
+def _doctest(call: str, behaviour: Behaviour) -> str:
     """Nothing where the output holds an address, or would not read back as it is."""
-    if (error := effect.error) is not None:
+    if (error := behaviour.error) is not None:
         kind = type(error)
         name = kind.__qualname__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
         output = f"Traceback (most recent call last):\n{name}: {error}".removesuffix(": ")
-    elif effect.result is None and not effect.printed:
+    elif behaviour.result is None and not behaviour.printed:
         call, output = f"{call} is None", "True"
     else:
-        result = "" if effect.result is None else shown(effect.result)
-        output = (effect.printed + result).removesuffix("\n")
-        if re.search(r"<[\w.]+ |<function", result) and " object" in result + repr(type(effect.result).__repr__):
+        result = "" if behaviour.result is None else shown(behaviour.result)
+        output = (behaviour.printed + result).removesuffix("\n")
+        if re.search(r"<[\w.]+ |<function", result) and " object" in result + repr(type(behaviour.result).__repr__):
             return ""
     # A docstring that is not raw would undo the escapes.
-    is_unfit = effect.probes is not None or "\\" in call + output or '"""' in call + output or "\n\n" in f"\n{output}\n"
+    is_unfit = (
+        behaviour.probes is not None or "\\" in call + output or '"""' in call + output or "\n\n" in f"\n{output}\n"
+    )
     return "" if is_unfit or len(call + output) > _MAX_EXAMPLE else f">>> {call}\n{output}"

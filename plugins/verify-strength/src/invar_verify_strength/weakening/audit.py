@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from attrs import evolve
 
-from invar_core import Basis, Check, Location, Outcome, Report
+from invar_core import Check, Location, Outcome, Report, from_plain
 from invar_core.weakening import KIND, NOT_COMPARED, Weakening, change_id
-from invar_python import AuditRun, Task, Zone
+from invar_python import AuditRun, FunctionAddress, Task, Zone
 from invar_python.versions import History, undisturbed
 from invar_verify_strength.weakening.codes import CONTRACT, SKIP
+from invar_verify_strength.weakening.requests import Answer, ComparisonRequest, ContractEdit
 from invar_verify_strength.weakening.texts.assertions import hidden_methods, weakened_assertions
 from invar_verify_strength.weakening.texts.comparison import Comparison
 from invar_verify_strength.weakening.texts.doctests import weakened_doctests
@@ -69,16 +70,18 @@ def run(audit: AuditRun) -> list[Weakening | Report]:
     changes, searched = _read(audit, history)
     held: list[Check] = []
     skipped = {each.subject for each in changes if each.code == SKIP}
-    for pair, answer in _answers(audit, history, searched):
-        found = [each for each in answer["found"] if each["code"] != SKIP or pair.subject not in skipped]
-        changes += [pair.change(**each) for each in found]
-        doubts = [] if found else answer["doubts"]
+    for pair, answer, is_cached in _answers(audit, history, searched):
+        found = [change for change in answer.found if change.code != SKIP or pair.subject not in skipped]
+        changes += [pair.change(change.code, change.message, change.evidence) for change in found]
+        doubts = [] if found else answer.doubts
         changes += [pair.change(NOT_COMPARED, doubt) for doubt in doubts if pair.terms_differ]
-        if reason := answer.get("left_out") or "; ".join(doubts):
+        if reason := answer.left_out or "; ".join(doubts):
             held.append(Check(pair.subject, KIND, Outcome.SKIPPED, detail=reason))
-        elif answer["basis"]:
-            check = Check(pair.subject, KIND, Outcome.HELD, Basis(answer["basis"]), answer["detail"])
-            held.append(evolve(check, cached=answer["cached"]))
+        elif answer.basis:
+            check = Check(
+                pair.subject, KIND, Outcome.HELD, answer.basis, f"no weaker on {' and '.join(answer.efforts)}"
+            )
+            held.append(evolve(check, cached=is_cached))
     changed = {change.subject for change in changes}
     return [*changes, Report(checks=tuple(check for check in held if check.subject not in changed))]
 
@@ -178,45 +181,47 @@ def _settled_unrun(pair: _Pair, audit: AuditRun) -> Weakening | None:
     return pair.change(NOT_COMPARED, reason)
 
 
-def _answers(audit: AuditRun, history: History, pairs: list[_Pair]) -> Iterator[tuple[_Pair, dict[str, Any]]]:
-    """One job for each file, since each job must lay out the base's files."""
+def _answers(audit: AuditRun, history: History, pairs: list[_Pair]) -> Iterator[tuple[_Pair, Answer, bool]]:
+    """One job for each file, since each job must lay out the base's files. Each answer says whether it was cached."""
     by_file: dict[str, list[_Pair]] = {}
     for pair in pairs:
         by_file.setdefault((pair.new or pair.old).file.path, []).append(pair)
     report, data = audit.execute([_task(audit, history, path, group) for path, group in by_file.items()])
     checks = {each.subject: each for each in report.checks}
     for path, group in by_file.items():
-        lost = {"found": [], "doubts": [checks[path].detail], "basis": None}
-        for pair, answer in zip(group, data.get(path) or [lost] * len(group), strict=True):
-            yield pair, {**answer, "cached": checks[path].cached}
+        lost = Answer(doubts=[checks[path].detail])
+        answers = from_plain(data[path], list[Answer]) if data.get(path) else [lost] * len(group)
+        for pair, answer in zip(group, answers, strict=True):
+            yield pair, answer, checks[path].cached
 
 
 def _task(audit: AuditRun, history: History, path: str, pairs: list[_Pair]) -> Task:
     run = audit.run
     unit = pairs[0].new or pairs[0].old
-    described = [_described(pair, audit, history) for pair in pairs]
-    job = run.search_job(_JOB, unit.file, unit.function, commit=history.commit, pairs=described)
+    edits = [_edit_of(pair, audit, history) for pair in pairs]
+    request = ComparisonRequest(search=run.search_request(unit.file, unit.function), commit=history.commit, edits=edits)
+    job = run.search_job(_JOB, request)
     key = run.search_key(run.project.files.get(path, unit.file))
     job = evolve(job, timeout=job.timeout * len(pairs))
     return Task(name=path, key=key, kind=KIND, subjects=(path,), job=job)
 
 
-def _described(pair: _Pair, audit: AuditRun, history: History) -> dict[str, Any]:
+def _edit_of(pair: _Pair, audit: AuditRun, history: History) -> ContractEdit:
     old, new, before, after, is_bare = pair
     is_verified = is_bare or old.function.has_contract or old.function.may_have_contract
-    roots = list(dict.fromkeys([old.file.import_root, *history.then.import_roots]))
+    roots = tuple(dict.fromkeys([old.file.import_root, *history.then.import_roots]))
     is_shell = any(each and each.file.zone == Zone.SHELL for each in (old, new))
-    return {
-        "address": audit.run.module_address(old.file) | {"roots": roots},
-        "old": {"name": old.name, "line": old.function.line, "is_certain": old.function.has_contract},
-        "is_verified": is_verified,
-        "is_bare": is_bare,
-        "new": new and {"name": new.name, "line": new.function.line},
-        "is_class": old.function.is_class,
-        "inputs_differ": not after or before.inputs != after.inputs,
-        "results_differ": not after or before.results != after.results,
-        "terms_differ": pair.terms_differ,
-        "body_differs": pair.may_refuse_more,
-        "imports_late": before.imports_late,
-        "runs_body": not is_shell or audit.run.project.settings.verify_shell,
-    }
+    return ContractEdit(
+        old_module=evolve(audit.run.address_of(old.file), roots=roots),
+        old=FunctionAddress(old.name, old.function.line, old.function.has_contract),
+        new=FunctionAddress(new.name, new.function.line, new.function.has_contract) if new else None,
+        is_verified=is_verified,
+        is_bare=is_bare,
+        is_class=old.function.is_class,
+        inputs_differ=not after or before.inputs != after.inputs,
+        results_differ=not after or before.results != after.results,
+        terms_differ=pair.terms_differ,
+        body_differs=pair.may_refuse_more,
+        imports_late=before.imports_late,
+        runs_body=not is_shell or audit.run.project.settings.verify_shell,
+    )

@@ -4,14 +4,14 @@ import inspect
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
-from invar_python.calling.completion import ENTERED_BY, RUN, block_for
+from invar_python.calling.completion import ENTERED_BY, RUN, Consumer
 from invar_python.confinement.ownership import is_project_file
-from invar_python.contracts.condition import MAX_ITEMS, drain
+from invar_python.contracts.condition import Fault, Violation
 from invar_python.contracts.readers import breach_of, extras
 from invar_python.contracts.sequences.steps import Call, Member
+from invar_python.engine.candidate import Candidate
 from invar_python.engine.inputs.classes import constructor_of
 from invar_python.engine.trials import PASSED, Trial, Verdict
 
@@ -30,10 +30,11 @@ class InvariantBreaks:
         self._cls, self._clauses, self._resets = cls, clauses, extras("before_call")
         self._names = {member.name for member in members}
         self.returned: set[str] = set()
-        if any(map(is_async, members)):
-            _ = self._loop  # made now, since it opens sockets
+        # Every member's laziness is read now, before a solver watches.
+        self._consumer = Consumer(set(), needs_loop=sum(member.laziness.is_async for member in members) > 0)
 
-    def __call__(self, arguments: dict[str, Any]) -> Trial:
+    def __call__(self, candidate: Candidate) -> Trial:
+        arguments = candidate.arguments()
         start = arguments["start"]
         raised: list[BaseException | None] = []
         for reset in self._resets:
@@ -61,12 +62,13 @@ class InvariantBreaks:
         except Broken as broken:
             if not broken.raised and not self._has_own_constructor:
                 return Trial(Verdict.REFUSED)
-            return Trial(Verdict.FOUND, ("invariant",), broken)
+            return Violation(Fault.INVARIANT).found(broken)
         return PASSED
 
     def pasted(self, calls: Sequence[str], module_names: Mapping[str, Any]) -> Callable[[], Trial]:
         """What runs a printed sequence: the construction, and then the calls on `it`."""
-        names = {**module_names, "__run__": any(RUN in call for call in calls) and self._loop.run_until_complete}
+        consumer = Consumer(set(), needs_loop=any(RUN in call for call in calls))
+        names = {**module_names, "__run__": consumer.run_async}
 
         def run() -> Trial:
             for reset in self._resets:
@@ -83,7 +85,7 @@ class InvariantBreaks:
                     names["it"] = names["__made__"]
                     self._check(names["it"], [])
             except Broken as broken:
-                return Trial(Verdict.FOUND, ("invariant",), broken)
+                return Violation(Fault.INVARIANT).found(broken)
             return PASSED
 
         return run
@@ -95,13 +97,7 @@ class InvariantBreaks:
                 type(instance).__setattr__(instance, member.name, *call.positional)  # a solver's setattr() fixes values
             else:
                 result = getattr(instance, member.name)(*call.positional, **call.keywords)
-                if is_async(member):
-                    self._loop.run_until_complete(drain(result))
-                elif hasattr(result, "__enter__") and block_for(member.function):
-                    with result:
-                        pass
-                elif is_generator(member):
-                    list(islice(result, MAX_ITEMS))
+                self._consumer.finish(result, member.laziness)
         except MemoryError:
             raise
         except (Exception, SystemExit) as error:
@@ -142,20 +138,3 @@ class InvariantBreaks:
         functions = [constructor_of(self._cls), *(getattr(self._cls, name, None) for name in hooks)]
         codes = [getattr(inspect.unwrap(each), "__code__", None) for each in functions if each]
         return functions[0] is None or any(code and is_project_file(code.co_filename) for code in codes)
-
-    @cached_property
-    def _loop(self) -> Any:
-        from invar_python.calling.event_loop import new_event_loop  # asyncio is slow to import
-
-        return new_event_loop(set())
-
-
-def is_async(member: Member) -> bool:
-    function = inspect.unwrap(member.function)
-    is_deferred = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-    return is_deferred or block_for(member.function) == "async with"
-
-
-def is_generator(member: Member) -> bool:
-    function = inspect.unwrap(member.function)
-    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from invar_core import Issue, Location, Remediation, Severity
-from invar_python.calling.completion import block_for, to_its_end
-from invar_python.contracts.sequences.condition import Broken, is_async, is_generator
+from invar_python.contracts.sequences.condition import Broken
 from invar_python.contracts.sequences.steps import Member, Usage
 from invar_python.engine.inputs.rendering import Renderer
 from invar_python.engine.inputs.shapes import Recipe
@@ -27,12 +26,10 @@ def expressions(module: ModuleType, cls: type, usage: Usage, recipe: Recipe) -> 
 def _call(member: Member, arguments: str) -> str:
     if member.style == "setter":
         return f"setattr(it, {member.name!r}, {arguments})"
-    call = f"it.{member.name}({arguments})"
-    block = block_for(member.function)
-    return to_its_end(call, is_async=is_async(member), is_generator=is_generator(member), block=block)
+    return member.laziness.source(f"it.{member.name}({arguments})")
 
 
-def told(sequence: Sequence[str]) -> str:
+def sequence_text(sequence: Sequence[str]) -> str:
     calls = sequence[1:]
     if len(calls) > _MAX_SHOWN:
         calls = [*calls[:3], f"{len(calls) - 5} more calls", *calls[-2:]]
@@ -43,7 +40,7 @@ def issue_for(subject: str, place: Location, sequence: list[str], found: Example
     broken = found.trial.error
     if not isinstance(broken, Broken):
         fix = Remediation("FIX_IMPLEMENTATION", "Make the calls end, or rule these arguments out in @pre.")
-        message = f"{told(sequence)} did not return within {seconds:g} s, or ran out of memory"
+        message = f"{sequence_text(sequence)} did not return within {seconds:g} s, or ran out of memory"
         return Issue("call_never_returns", Severity.BLOCK, subject, message, place, _evidence(sequence, []), (fix,))
     sequence = sequence[: len(broken.raised) + 1]
     last = broken.raised[-1] if broken.raised else None
@@ -55,7 +52,7 @@ def issue_for(subject: str, place: Location, sequence: list[str], found: Example
         "invariant_broken",
         Severity.BLOCK,
         subject,
-        f"{told(sequence)} {what} {broken.source}{reason}",
+        f"{sequence_text(sequence)} {what} {broken.source}{reason}",
         place,
         {**_evidence(sequence, broken.raised), "predicate": broken.source},
         (Remediation("FIX_IMPLEMENTATION", advice),),

@@ -3,17 +3,19 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any
 
 from attrs import evolve, frozen
 
-from invar_python.calling.completion import ENTERED_BY
+from invar_python.calling.callee import NotCallable, Style
+from invar_python.calling.completion import ENTERED_BY, Laziness
 from invar_python.confinement.ownership import is_project_file
 from invar_python.contracts.arguments import arguments_shape
 from invar_python.contracts.examples import observe_doctests
 from invar_python.contracts.readers import contracts_of
-from invar_python.contracts.target import NotCallable, Style, Target
+from invar_python.contracts.target import Target
 from invar_python.engine.inputs.classes import constructor_of
 from invar_python.engine.inputs.constants import Constants
 from invar_python.engine.inputs.families import is_project_class
@@ -43,6 +45,10 @@ class Member:
     style: Style
     function: Callable[..., Any]
     may_change: bool = True
+
+    @cached_property
+    def laziness(self) -> Laziness:
+        return Laziness.of(self.function, inspect.unwrap(self.function))
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Call:
         return Call(self, positional, keywords)

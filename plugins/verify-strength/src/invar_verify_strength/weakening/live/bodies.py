@@ -4,9 +4,9 @@ import inspect
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from invar_python.search import Recipe, Trial, as_call, breach_of
+from invar_python.search import Recipe, Trial, abridged, as_call, breach_of
 from invar_python.versions import ClassTerms, Terms
-from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Rejection, refusal, rejection, shown
+from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Rejection, refusal, rejection
 
 if TYPE_CHECKING:
     from invar_verify_strength.weakening.live.inputs import Arguments, Calls
@@ -28,7 +28,7 @@ def results_of(terms: Terms, arguments: "Arguments") -> list[Any]:
 
 def can_run(calls: "Calls") -> bool:
     """A body that is given a stand-in for an argument says nothing of real calls."""
-    return calls.bench.runs_body and not (calls.old.is_skipped or calls.new.is_skipped or calls.blank)
+    return calls.pair.runs_body and not (calls.old.is_skipped or calls.new.is_skipped or calls.blank)
 
 
 def has_failed(terms: Terms, arguments: "Arguments") -> bool:
@@ -56,7 +56,7 @@ def _keeps_promises(terms: Terms, arguments: "Arguments") -> bool:
 
 def compare_refusals(calls: "Calls") -> None:
     """Raising a declared exception passes the guard, so it turns an input away as well as a precondition does."""
-    bench, old, new = calls.bench, calls.old, calls.new
+    pair, old, new = calls.pair, calls.old, calls.new
 
     def judge(recipe: Recipe) -> Trial:
         if refusal(old, calls.earlier(recipe)) or refusal(new, today := calls.later(recipe)):
@@ -69,11 +69,11 @@ def compare_refusals(calls: "Calls") -> None:
         return PASSED
 
     code = [new.function, old.function, *new.code, *old.code, new.owner, old.owner]
-    found, _ = bench.search("calls", calls.shape.fields, judge, code, old.examples(calls.shape))
+    found, _ = pair.search("calls", calls.shape.fields, judge, code, old.examples(calls.shape))
     if found:
         call, name = calls.source(found[0]), found[1].by
-        message = f"{shown(call)} returned a result, and is now refused with the declared {name}"
-        bench.answer.report(message, change="refusal", call=call, input=call, exceptions=[name])
+        message = f"{abridged(call)} returned a result, and is now refused with the declared {name}"
+        pair.answer.report(message, change="refusal", call=call, input=call, exceptions=[name])
 
 
 def _worked(calls: "Calls", recipe: Recipe) -> bool:

@@ -9,21 +9,30 @@ from inspect import Parameter
 from typing import Any
 
 from invar_core import describe_exception, read_signature
-from invar_python.search import NotCallable, Recipe, Record, Shape, Trial, breach_of, recipe_or_none, walk
+from invar_python.search import (
+    NotCallable,
+    Recipe,
+    Record,
+    Shape,
+    Trial,
+    abridged,
+    breach_of,
+    recipe_or_none,
+    walk,
+    without_addresses,
+)
 from invar_python.versions import ClassTerms, Terms
 from invar_verify_strength.weakening.live.annotations import conforms, limits_in
 from invar_verify_strength.weakening.live.bodies import can_run, has_failed
-from invar_verify_strength.weakening.live.crossing import paired
 from invar_verify_strength.weakening.live.searching import (
     PASSED,
     REFUSED,
-    Bench,
     Incomparable,
     Rejection,
+    VersionPair,
     refusal,
-    shown,
-    stable,
 )
+from invar_verify_strength.weakening.live.translation import paired
 
 Arguments = dict[str, Any]
 _EMPTY = {Parameter.VAR_POSITIONAL: tuple, Parameter.VAR_KEYWORD: dict}
@@ -36,32 +45,32 @@ _Searched = tuple[tuple[Recipe, Rejection] | None, list[Recipe]]
 class Calls:
     """The calls that the base's signature allows, as arguments for each version. `names` gives today's for the old."""
 
-    def __init__(self, bench: Bench, old: Terms, new: Terms, *, is_steered: bool = True) -> None:
-        self.bench, self.old, self.new = bench, old, new
+    def __init__(self, pair: VersionPair, old: Terms, new: Terms, *, is_steered: bool = True) -> None:
+        self.pair, self.old, self.new = pair, old, new
         # A method that became a function, or the reverse, has no counterpart for its receiver.
         receivers = () if bool(old.owner) == bool(new.owner) else ("self", "cls")
         self.names = paired(*([p.name for p in each.parameters if p.name not in receivers] for each in (old, new)))
-        bench.enter(earlier=True)
+        pair.enter(earlier=True)
         # Such as a connection, or an abstract class. No clause looks at it, so any value will do.
         self.blank = {
             name for name in old.unmakeable() if not (_reads(old, name) or _reads(new, self.names.get(name, name)))
         }
         self.shape: Record = old.inputs(is_steered=is_steered, blank=self.blank, rival=new.code)
         self._old_receiver = _receiver(old)
-        bench.enter(earlier=False)
+        pair.enter(earlier=False)
         self._new_receiver = _receiver(new)
-        self._twin: Record = bench.forward.shape(self.shape)
+        self._twin: Record = pair.forward.shape(self.shape)
         self._old_defaults = _defaults(old)
-        kept = {self.names[name]: value for name, value in self._old_defaults.items() if name in self.names}
-        self._new_defaults = {name: bench.forward.value(value) for name, value in kept.items()} | _defaults(new)
+        carried = {self.names[name]: value for name, value in self._old_defaults.items() if name in self.names}
+        self._new_defaults = {name: pair.forward.value(value) for name, value in carried.items()} | _defaults(new)
         self._added = dict(self._stand_ins())
 
     def earlier(self, recipe: Recipe) -> Arguments:
-        self.bench.turn_to(earlier=True)
+        self.pair.turn_to(earlier=True)
         return self._old_receiver({**self._old_defaults, **self.shape.values(recipe)})
 
     def later(self, recipe: Recipe) -> Arguments:
-        self.bench.turn_to(earlier=False)
+        self.pair.turn_to(earlier=False)
         given = {self.names[name]: value for name, value in self._twin.values(recipe).items() if name in self.names}
         added = {name: shape.build(shape.simplest()) for name, shape in self._added.items()}
         return self._new_receiver({**self._new_defaults, **added, **given})
@@ -77,8 +86,8 @@ class Calls:
             except Exception as error:
                 # A stronger invariant is no weakening, and other exceptions come from a call that no longer fits.
                 is_refusal = breach.kind == "precondition" if (breach := breach_of(error)) else _is_refusal(error)
-                if is_refusal and isinstance(shape.factory, type) and twin not in self.bench.forward.guessed:
-                    name = self.bench.forward.counterpart(shape.factory).__name__
+                if is_refusal and isinstance(shape.factory, type) and twin not in self.pair.forward.guessed:
+                    name = self.pair.forward.counterpart(shape.factory).__name__
                     return Rejection("constructor", name, type(error).__name__)
                 break
         return None
@@ -87,7 +96,7 @@ class Calls:
         return self.new.inputs(blank=self.new.unmakeable())
 
     def source(self, recipe: Recipe) -> str:
-        self.bench.enter(earlier=True)
+        self.pair.enter(earlier=True)
         return self.old.call_source(self.shape, recipe)
 
     def _stand_ins(self) -> Iterator[tuple[str, Shape]]:
@@ -105,19 +114,19 @@ def _is_refusal(error: Exception) -> bool:
 
 def compare_inputs(calls: Calls) -> list[Recipe]:
     """Reports a rejected input, and gives those that both versions accept."""
-    bench, old, new = calls.bench, calls.old, calls.new
+    pair, old, new = calls.pair, calls.old, calls.new
     found, valid = _witness(calls, _narrower_strategies(calls))
     if not found and old.strategies:  # a strategy only steers the search, so callers may pass other values
         with suppress(NotCallable, Incomparable):
-            calls = Calls(bench, old, new, is_steered=False)
+            calls = Calls(pair, old, new, is_steered=False)
             found = _witness(calls, {})[0]
     if found:
         call, why = calls.source(found[0]), found[1]
         if why.kind == _DOUBT:
-            raise Incomparable(f"{shown(call)} was accepted, and a precondition now fails on it with {why.by}")
-        message = f"{shown(call)} was accepted, and {why} now rejects it"
+            raise Incomparable(f"{abridged(call)} was accepted, and a precondition now fails on it with {why.by}")
+        message = f"{abridged(call)} was accepted, and {why} now rejects it"
         was = [each.source for each in old.contracts.preconditions]
-        bench.answer.report(message, change=why.kind, call=call, input=call, predicate=why.by, was=was)
+        pair.answer.report(message, change=why.kind, call=call, input=call, predicate=why.by, was=was)
     return valid
 
 
@@ -133,13 +142,13 @@ def _witness(calls: Calls, strategies: dict[str, Shape]) -> _Searched:
     def fails(recipe: Recipe) -> bool:
         return has_failed(calls.old, calls.earlier(recipe))
 
-    calls.bench.enter(earlier=True)
-    if calls.bench.attempted([partial(fails, found[0])]) == [True]:
+    calls.pair.enter(earlier=True)
+    if calls.pair.attempted([partial(fails, found[0])]) == [True]:
         with suppress(Incomparable):
             other, accepted = _search(calls, strategies, fails)
-            calls.bench.enter(earlier=True)
+            calls.pair.enter(earlier=True)
             # A base that fails on everything may only lack something in its copy.
-            if other or False in calls.bench.attempted(partial(fails, recipe) for recipe in accepted[:_TRIED_CALLS]):
+            if other or False in calls.pair.attempted(partial(fails, recipe) for recipe in accepted[:_TRIED_CALLS]):
                 return other, accepted
     return found, valid
 
@@ -154,11 +163,11 @@ def _search(calls: Calls, strategies: dict[str, Shape], fails: Callable[[Recipe]
         elif name in calls.blank and name not in before:
             continue  # it had no annotation, and so no value that could now be left out
         elif (written := inspect.formatannotation(after[today])) != inspect.formatannotation(before.get(name)):
-            calls.bench.answer.doubts.append(f"`{today}` is now annotated {written}, which no input can be tried on")
+            calls.pair.answer.doubts.append(f"`{today}` is now annotated {written}, which no input can be tried on")
 
     def judge(recipe: Recipe) -> Trial:
         trial = judge_terms(recipe)
-        return REFUSED if fails and trial.kind and trial.kind[0] in _MAY_REPAIR and fails(recipe) else trial
+        return REFUSED if fails and trial.evidence and trial.evidence.kind in _MAY_REPAIR and fails(recipe) else trial
 
     def judge_terms(recipe: Recipe) -> Trial:
         if refusal(old, was := calls.earlier(recipe)):
@@ -179,17 +188,17 @@ def _search(calls: Calls, strategies: dict[str, Shape], fails: Callable[[Recipe]
                 return refused.trial()
         except (AttributeError, NameError, ImportError) as error:
             # The guard takes such an input for invalid, but the fault may lie in an object made for this comparison.
-            return Rejection(_DOUBT, shown(describe_exception(error))).trial()
+            return Rejection(_DOUBT, abridged(describe_exception(error))).trial()
         for name, shape in strategies.items():
             if (part := recipe_or_none(shape, arguments[name])) is None or not shape.fits(part):
-                return Rejection("strategy", shown(f"{name}={new.strategies[name]!r}")).trial()
+                return Rejection("strategy", abridged(f"{name}={new.strategies[name]!r}")).trial()
         return PASSED
 
     limits = [limit for each in after.values() for limit in limits_in(each, new.resolved)]
-    classes = [calls.bench.forward.counterpart(each) for each in before.values() if isinstance(each, type)]
+    classes = [calls.pair.forward.counterpart(each) for each in before.values() if isinstance(each, type)]
     code = [*limits, *new.strategies.values(), *new.code, *old.code, new.owner, old.owner, *classes]
     code += [old.function] if fails else []
-    return calls.bench.search("inputs", calls.shape.fields, judge, code, old.examples(calls.shape))
+    return calls.pair.search("inputs", calls.shape.fields, judge, code, old.examples(calls.shape))
 
 
 def _narrower_strategies(calls: Calls) -> dict[str, Shape]:
@@ -197,10 +206,10 @@ def _narrower_strategies(calls: Calls) -> dict[str, Shape]:
     changed = [
         today
         for name, today in calls.names.items()
-        if today in new and stable(repr(new[today])) != stable(repr(old.get(name)))
+        if today in new and without_addresses(repr(new[today])) != without_addresses(repr(old.get(name)))
     ]
     for name in [each for each in changed if type(new[each]).__module__.startswith("hypothesis")]:
-        calls.bench.answer.doubts.append(f"`{name}` has another Hypothesis strategy, whose values cannot be listed")
+        calls.pair.answer.doubts.append(f"`{name}` has another Hypothesis strategy, whose values cannot be listed")
         changed.remove(name)
     return {each.name: each.shape for each in calls.later_shape().fields if each.name in changed} if changed else {}
 

@@ -1,106 +1,96 @@
 """The job that compares one file's contracts with the base's."""
 
 import warnings
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Check, Outcome
+from invar_core import Basis, Check, Outcome, from_plain, to_plain
 from invar_core.weakening import KIND
-from invar_python import ImportFailure, findings, load_module
+from invar_python import FunctionAddress, ImportFailure, SearchRequest, findings, load_module
 from invar_python.search import CopyFailed, NoContract, NotCallable, load_searchers, run_in_copy
 from invar_python.versions import ClassTerms, SwitchedOff, Terms, Versions
 from invar_verify_strength.weakening.codes import SKIP
 from invar_verify_strength.weakening.live.bodies import can_run, compare_refusals
 from invar_verify_strength.weakening.live.inputs import Calls, compare_inputs
 from invar_verify_strength.weakening.live.results import compare_results
-from invar_verify_strength.weakening.live.searching import Answer, Bench, Incomparable
+from invar_verify_strength.weakening.live.searching import Incomparable, VersionPair
 from invar_verify_strength.weakening.live.signatures import compare_containers, compare_result_types
 from invar_verify_strength.weakening.live.states import compare_invariants
 from invar_verify_strength.weakening.live.wrappers import compare_wrappers
-
-_Data = Mapping[str, Any]
-_WEAKEST_FIRST = (Basis.SAMPLED, Basis.SEARCHED, Basis.OBSERVED)
+from invar_verify_strength.weakening.requests import Answer, ComparisonRequest, ContractEdit
 
 
-def compare(payload: _Data) -> Any:
-    """The findings' `data` has an answer for each of the payload's pairs."""
-    load_searchers(payload)
-    path = payload["module"]["path"]
-    with suppress(ImportFailure):  # each pair that needs the module says so
-        load_module(payload["module"])
-    with Versions.prepared(payload["commit"], path) as versions:
-        answers = run_in_copy(partial(_answers, versions, payload))
-    is_repeatable = all(each["is_repeatable"] for each in answers)
+def compare(payload: dict[str, Any]) -> Any:
+    """The findings' `data` has an `Answer` for each edit."""
+    request = from_plain(payload, ComparisonRequest)
+    load_searchers(request.search)
+    path = request.search.module.path
+    with suppress(ImportFailure):  # each edit that needs the module says so
+        load_module(request.search.module)
+    with Versions.prepared(request.commit, path) as versions:
+        answers = from_plain(run_in_copy(lambda: to_plain(_answers(versions, request))), list[Answer])
     done = Check(path, KIND, Outcome.HELD, Basis.OBSERVED)
-    return findings([done], repeatable=is_repeatable, data=answers)
+    return findings([done], repeatable=all(answer.is_repeatable for answer in answers), data=answers)
 
 
-def _answers(versions: Versions, payload: _Data) -> list[dict[str, Any]]:
+def _answers(versions: Versions, request: ComparisonRequest) -> list[Answer]:
     warnings.simplefilter("ignore")
     answers = []
-    for pair in payload["pairs"]:
+    for edit in request.edits:
         try:
-            old = _earlier_module(versions, pair)
-            new = load_module(payload["module"]) if pair["new"] else None
-            answers.append(run_in_copy(partial(_answer, versions, old, new, pair, payload)))
+            old = _earlier_module(versions, edit)
+            new = load_module(request.search.module) if edit.new else None
+            answers.append(from_plain(run_in_copy(partial(_answer, versions, old, new, edit, request.search)), Answer))
         except (ImportFailure, CopyFailed) as failure:
             reason = f"the comparison failed: {failure}" if isinstance(failure, CopyFailed) else str(failure)
-            answers.append(_as_data(Answer(doubts=[reason], is_repeatable=False)))
+            answers.append(Answer(doubts=[reason], is_repeatable=False))
     return answers
 
 
-def _earlier_module(versions: Versions, pair: _Data) -> ModuleType:
+def _earlier_module(versions: Versions, edit: ContractEdit) -> ModuleType:
     try:
-        return versions.load_earlier(pair["address"])
+        return versions.load_earlier(edit.old_module)
     except ImportFailure as failure:
         raise ImportFailure(f"at the base, {str(failure).rpartition('. ')[0]}") from None
 
 
-def _answer(versions: Versions, old: ModuleType, new: ModuleType | None, pair: _Data, payload: _Data) -> dict[str, Any]:
-    bench = Bench(versions, pair, payload)
+def _answer(
+    versions: Versions, old: ModuleType, new: ModuleType | None, edit: ContractEdit, request: SearchRequest
+) -> Any:
+    pair = VersionPair(versions, edit, request)
     try:
-        _compare(bench, old, new, pair, payload)
+        _compare(pair, old, new, edit, request)
     except (NotCallable, Incomparable) as reason:
-        bench.answer.doubts.append(str(reason))
-        bench.answer.is_repeatable &= not isinstance(reason, SwitchedOff)
-    return _as_data(bench.answer)
+        pair.answer.doubts.append(str(reason))
+        pair.answer.is_repeatable &= not isinstance(reason, SwitchedOff)
+    return to_plain(pair.answer)
 
 
-def _as_data(answer: Answer) -> dict[str, Any]:
-    return {
-        "found": answer.found,
-        "doubts": answer.doubts,
-        "left_out": answer.left_out,
-        "basis": next((each for each in _WEAKEST_FIRST if each in answer.efforts.values()), None),
-        "detail": f"no weaker on {' and '.join(answer.efforts)}",
-        "is_repeatable": answer.is_repeatable,
-    }
-
-
-def _terms(module: ModuleType | None, place: _Data, pair: _Data, payload: _Data) -> Any:
-    if module is None:
+def _terms(module: ModuleType | None, place: FunctionAddress | None, edit: ContractEdit, request: SearchRequest) -> Any:
+    if module is None or place is None:
         raise NoContract("it is gone from the checked files")
-    if pair["is_class"]:
-        return ClassTerms.named(module, place["name"], payload)
-    return Terms(module, place["name"], place["line"], payload, may_be_bare=pair["is_bare"])
+    if edit.is_class:
+        return ClassTerms.named(module, place.name, request)
+    return Terms(module, place.name, place.line, request, may_be_bare=edit.is_bare)
 
 
-def _compare(bench: Bench, earlier: ModuleType, later: ModuleType | None, pair: _Data, payload: _Data) -> None:
-    answer, name = bench.answer, pair["old"]["name"]
-    bench.enter(earlier=True)
+def _compare(
+    pair: VersionPair, earlier: ModuleType, later: ModuleType | None, edit: ContractEdit, request: SearchRequest
+) -> None:
+    answer, name = pair.answer, edit.old.name
+    pair.enter(earlier=True)
     try:
-        old = _terms(earlier, pair["old"], pair, payload)
+        old = _terms(earlier, edit.old, edit, request)
     except NotCallable as reason:
-        if isinstance(reason, NoContract) and not pair["old"]["is_certain"]:
+        if isinstance(reason, NoContract) and not edit.old.is_certain:
             return
         raise Incomparable(f"at the base, {reason}") from None
-    has_clauses = pair["is_class"] or old.code
-    bench.enter(earlier=False)
+    has_clauses = edit.is_class or old.code
+    pair.enter(earlier=False)
     try:
-        new = _terms(later, pair["new"], pair, payload)
+        new = _terms(later, edit.new, edit, request)
     except (NoContract, SwitchedOff) as reason:
         if has_clauses:
             answer.report(f"{name}: its contract was removed: {reason}", change="removed")
@@ -108,58 +98,58 @@ def _compare(bench: Bench, earlier: ModuleType, later: ModuleType | None, pair: 
         return
     if new.is_skipped and not old.is_skipped:
         answer.report(f"{name} is no longer given generated inputs", SKIP, change="skip")
-    if pair["is_class"]:
-        compare_invariants(bench, old, new)
+    if edit.is_class:
+        compare_invariants(pair, old, new)
         return
-    _compare_exceptions(bench, old, new, name)
+    _compare_exceptions(pair, old, new, name)
     if has_clauses and not new.code:
         answer.report(f"{name}: its contract was removed", change="removed")
-    elif has_clauses or pair["is_verified"]:
-        if pair["terms_differ"]:
-            _compare_clauses(bench, old, new, pair)
+    elif has_clauses or edit.is_verified:
+        if edit.terms_differ:
+            _compare_clauses(pair, old, new, edit)
             if not answer.found:
-                compare_result_types(bench, old, new, name)
-        if pair["body_differs"] and old.contracts.raises and new.contracts.raises and not answer.found:
-            _compare_bodies(bench, old, new)
+                compare_result_types(pair, old, new, name)
+        if edit.body_differs and old.contracts.raises and new.contracts.raises and not answer.found:
+            _compare_bodies(pair, old, new)
 
 
-def _compare_exceptions(bench: Bench, old: Terms, new: Terms, name: str) -> None:
-    allowed = tuple(map(bench.forward.counterpart, old.contracts.raises))
+def _compare_exceptions(pair: VersionPair, old: Terms, new: Terms, name: str) -> None:
+    allowed = tuple(map(pair.forward.counterpart, old.contracts.raises))
     if wider := [each.__name__ for each in new.contracts.raises if not issubclass(each, allowed)]:
         was = [each.__name__ for each in old.contracts.raises]
         message = f"{name} may now raise {', '.join(wider)}; it declared {', '.join(was) or 'no exception'}"
-        bench.answer.report(message, change="raises", exceptions=wider, was=was)
+        pair.answer.report(message, change="raises", exceptions=wider, was=was)
     elif old.contracts.raises:
-        bench.answer.efforts["its exceptions"] = Basis.OBSERVED
+        pair.answer.efforts["its exceptions"] = Basis.OBSERVED
 
 
-def _calls(bench: Bench, old: Terms, new: Terms) -> Calls:
-    if bench.runs_body and not old.is_skipped:
+def _calls(pair: VersionPair, old: Terms, new: Terms) -> Calls:
+    if pair.runs_body and not old.is_skipped:
         for terms in (old, new):
-            bench.enter(earlier=terms is old)
+            pair.enter(earlier=terms is old)
             terms.run_doctests()
-    return Calls(bench, old, new)
+    return Calls(pair, old, new)
 
 
-def _compare_bodies(bench: Bench, old: Terms, new: Terms) -> None:
+def _compare_bodies(pair: VersionPair, old: Terms, new: Terms) -> None:
     """Where a body cannot be called, no person is asked about each edit of it. The check is skipped."""
     try:
-        if not can_run(calls := _calls(bench, old, new)):
+        if not can_run(calls := _calls(pair, old, new)):
             raise Incomparable("it is not called with generated inputs")
         compare_refusals(calls)
     except (NotCallable, Incomparable) as reason:
-        bench.answer.left_out = f"whether it raises its declared exceptions more often is not known: {reason}"
+        pair.answer.left_out = f"whether it raises its declared exceptions more often is not known: {reason}"
 
 
-def _compare_clauses(bench: Bench, old: Terms, new: Terms, pair: _Data) -> None:
-    results_differ = pair["results_differ"] and old.contracts.postconditions
-    if not (pair["inputs_differ"] or results_differ):
+def _compare_clauses(pair: VersionPair, old: Terms, new: Terms, edit: ContractEdit) -> None:
+    results_differ = edit.results_differ and old.contracts.postconditions
+    if not (edit.inputs_differ or results_differ):
         return
-    calls = _calls(bench, old, new)
+    calls = _calls(pair, old, new)
     valid = compare_inputs(calls)
-    if not bench.answer.found:
-        compare_containers(bench, old, new, calls.names)
+    if not pair.answer.found:
+        compare_containers(pair, old, new, calls.names)
     if results_differ:
         compare_results(calls, valid)
-        if not bench.answer.found:
+        if not pair.answer.found:
             compare_wrappers(calls, valid)

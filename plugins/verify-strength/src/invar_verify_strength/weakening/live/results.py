@@ -17,6 +17,7 @@ from invar_python.search import (
     Scalar,
     Shape,
     Trial,
+    abridged,
     recipe_or_none,
     replaced,
     walk,
@@ -24,7 +25,7 @@ from invar_python.search import (
 from invar_python.versions import ClassTerms, Terms
 from invar_verify_strength.weakening.live.bodies import results_of
 from invar_verify_strength.weakening.live.inputs import Arguments, Calls, receiver_name
-from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Bench, refusal, rejection, shown
+from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, VersionPair, refusal, rejection
 from invar_verify_strength.weakening.live.states import States
 
 _REAL_CALLS = 150
@@ -43,22 +44,22 @@ class _Run(NamedTuple):
 class _Values:
     """A result, or a collection that the call may refill. It has the methods of `States`."""
 
-    def __init__(self, bench: Bench, terms: Terms, shape: Shape, twin: Shape) -> None:
-        self._bench, self._terms, self.shape, self._twin = bench, terms, shape, twin
+    def __init__(self, pair: VersionPair, terms: Terms, shape: Shape, twin: Shape) -> None:
+        self._pair, self._terms, self.shape, self._twin = pair, terms, shape, twin
 
     def recipe_of(self, value: Any) -> Recipe | None:
         return recipe_or_none(self.shape, value)
 
     def earlier(self, recipe: Recipe, instance: Any = None) -> Any:
-        self._bench.turn_to(earlier=True)
+        self._pair.turn_to(earlier=True)
         return _refilled(instance, self._twin.build(recipe))
 
     def later(self, recipe: Recipe, instance: Any = None) -> Any:
-        self._bench.turn_to(earlier=False)
+        self._pair.turn_to(earlier=False)
         return _refilled(instance, self.shape.build(recipe))
 
     def source(self, recipe: Recipe) -> str:
-        self._bench.enter(earlier=False)
+        self._pair.enter(earlier=False)
         return self._terms.source(self.shape, recipe)
 
 
@@ -70,7 +71,7 @@ def _refilled(instance: Any, value: Any) -> Any:
 
 
 def compare_results(calls: Calls, valid: Sequence[Recipe]) -> None:
-    bench, old, new = calls.bench, calls.old, calls.new
+    pair, old, new = calls.pair, calls.old, calls.new
     runs = _real_runs(calls, valid)
     result, changed = _result(calls, runs), dict(_changed_arguments(calls, runs))
     outcomes = [result, *changed.values()]
@@ -90,7 +91,7 @@ def compare_results(calls: Calls, valid: Sequence[Recipe]) -> None:
             return REFUSED
         if rejected(new, today, outcome, earlier=False):
             return REFUSED
-        bench.turn_to(earlier=True)
+        pair.turn_to(earlier=True)
         why = rejected(old, before, outcome, earlier=True)
         return why.trial() if why else PASSED
 
@@ -104,26 +105,26 @@ def compare_results(calls: Calls, valid: Sequence[Recipe]) -> None:
     ]
     starts = _starts([each for each in seen if None not in each[1]], Record(tuple(parts)))
     code = [*old.code, *new.code, old.owner, new.owner]
-    found, _ = bench.search("results", [*calls.shape.fields, *parts], judge, code, starts)
+    found, _ = pair.search("results", [*calls.shape.fields, *parts], judge, code, starts)
     if found:
         (recipe, why), call = found, calls.source(found[0][:size])
         value, *states = (each.source(part) for each, part in zip(outcomes, recipe[size:], strict=True))
         after = {names[1]: state for names, state in zip(changed, states, strict=True)}
-        leaving = "".join(f", and leave `{name}` as {shown(state)}" for name, state in after.items())
+        leaving = "".join(f", and leave `{name}` as {abridged(state)}" for name, state in after.items())
         verb = "yield" if new.yields else "return"
-        message = f"{shown(call)} may now {verb} {shown(value)}{leaving}; {why} rejected that"
+        message = f"{abridged(call)} may now {verb} {abridged(value)}{leaving}; {why} rejected that"
         evidence: dict[str, Any] = {
             "call": call,
             "result": value,
             "predicate": why.by,
             **({"after": after} if after else {}),
         }
-        bench.answer.report(message, change=why.kind, **evidence, now=[c.source for c in new.contracts.postconditions])
+        pair.answer.report(message, change=why.kind, **evidence, now=[c.source for c in new.contracts.postconditions])
 
 
 def _real_runs(calls: Calls, valid: Sequence[Recipe]) -> list[_Run]:
     """Today's body comes first: a postcondition is most often weakened to let its results through."""
-    bench = calls.bench
+    pair = calls.pair
 
     def today(recipe: Recipe) -> list[_Run]:
         arguments = calls.later(recipe)
@@ -131,44 +132,44 @@ def _real_runs(calls: Calls, valid: Sequence[Recipe]) -> list[_Run]:
 
     def before(recipe: Recipe) -> list[_Run]:
         results = results_of(calls.old, arguments := calls.earlier(recipe))
-        results, moved = bench.forward.value((results, {calls.names.get(k, k): v for k, v in arguments.items()}))
+        results, moved = pair.forward.value((results, {calls.names.get(k, k): v for k, v in arguments.items()}))
         return [_Run(recipe, each, {**calls.later(recipe), **moved}) for each in results]
 
-    if not bench.runs_body or calls.old.is_skipped or calls.new.is_skipped:
+    if not pair.runs_body or calls.old.is_skipped or calls.new.is_skipped:
         return []
     spread = [*valid[:_VARIED_CALLS], *valid[_VARIED_CALLS :: len(valid) // _REAL_CALLS + 1]]
-    bench.enter(earlier=False)
-    runs = bench.attempted(partial(today, each) for each in spread)
-    bench.enter(earlier=True)
-    runs += bench.attempted(partial(before, each) for each in spread[:_VARIED_CALLS])
-    bench.enter(earlier=False)
+    pair.enter(earlier=False)
+    runs = pair.attempted(partial(today, each) for each in spread)
+    pair.enter(earlier=True)
+    runs += pair.attempted(partial(before, each) for each in spread[:_VARIED_CALLS])
+    pair.enter(earlier=False)
     return [run for each in runs for run in each]
 
 
 def _result(calls: Calls, runs: list[_Run]) -> States | _Values:
-    bench, old, new = calls.bench, calls.old, calls.new
+    pair, old, new = calls.pair, calls.old, calls.new
     samples = [each.result for each in runs]
     if new.attribute == "__new__" and old.owner and new.owner:
-        return _states(bench, old.owner, new.owner, samples)
+        return _states(pair, old.owner, new.owner, samples)
     shape = new.results([None] if new.is_constructor else samples)
-    return _Values(bench, new, shape, bench.back.shape(shape))
+    return _Values(pair, new, shape, pair.back.shape(shape))
 
 
-def _states(bench: Bench, old: type, new: type, seen: list[Any]) -> States:
-    states = States(bench, ClassTerms(old), ClassTerms(new), seen[:_VARIED_CALLS])
-    bench.back.shape(states.shape)  # made before a solver watches
+def _states(pair: VersionPair, old: type, new: type, seen: list[Any]) -> States:
+    states = States(pair, ClassTerms(old), ClassTerms(new), seen[:_VARIED_CALLS])
+    pair.back.shape(states.shape)  # made before a solver watches
     return states
 
 
 def _changed_arguments(calls: Calls, runs: list[_Run]) -> Iterator[tuple[tuple[str, str], States | _Values]]:
     """The arguments whose state after the call is a part of its result, by their names in each version."""
-    bench, old, new = calls.bench, calls.old, calls.new
+    pair, old, new = calls.pair, calls.old, calls.new
     words = {word for each in old.contracts.postconditions for word in re.findall(r"\w+", each.source)}
     is_opaque = any(each.expression is None for each in old.contracts.postconditions)
     if old.is_constructor and old.owner and new.owner:
         if old.attribute != "__new__":
             names = receiver_name(old), receiver_name(new)
-            yield names, _states(bench, old.owner, new.owner, [each.arguments[names[1]] for each in runs])
+            yield names, _states(pair, old.owner, new.owner, [each.arguments[names[1]] for each in runs])
         return
     is_procedure = old.result_annotation is None or (runs and all(each.result is None for each in runs))
     for field in calls.shape.fields:
@@ -180,11 +181,11 @@ def _changed_arguments(calls: Calls, runs: list[_Run]) -> Iterator[tuple[tuple[s
             continue
         if isinstance(shape, Many) and shape.container in (list, set, dict):
             shape = evolve(shape, min_size=0, max_size=None)
-            yield (field.name, today), _Values(bench, new, bench.forward.shape(shape), shape)
+            yield (field.name, today), _Values(pair, new, pair.forward.shape(shape), shape)
         elif isinstance(cls := getattr(shape, "factory", None), type) and _can_change(cls):
-            counterpart = bench.forward.counterpart(cls)
+            counterpart = pair.forward.counterpart(cls)
             if counterpart is not cls:  # one of the project's own
-                yield (field.name, today), _states(bench, cls, counterpart, [each.arguments[today] for each in runs])
+                yield (field.name, today), _states(pair, cls, counterpart, [each.arguments[today] for each in runs])
 
 
 def _can_change(cls: type) -> bool:
@@ -197,7 +198,7 @@ def _was_changed(calls: Calls, name: str, runs: list[_Run]) -> bool:
         before, after = calls.later(run.inputs)[name], run.arguments[name]
         return repr(getattr(before, "__dict__", before)) != repr(getattr(after, "__dict__", after))
 
-    return any(calls.bench.attempted(partial(differs, each) for each in runs[:_VARIED_CALLS]))
+    return any(calls.pair.attempted(partial(differs, each) for each in runs[:_VARIED_CALLS]))
 
 
 def _starts(seen: list[tuple[Recipe, Recipe]], shape: Record) -> Iterator[Recipe]:

@@ -1,20 +1,17 @@
 """What the comparisons of inputs, results and states share: the two versions, a search, and its outcome."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from attrs import define, field
-
 from invar_core import Basis, describe_exception
-from invar_python.search import Confinement, Field, Recipe, Trial, Verdict
+from invar_python import SearchRequest
+from invar_python.search import Confinement, Field, Recipe, Trial, Verdict, abridged
 from invar_python.versions import Terms, Versions, search_recipes
 from invar_runtime import ContractDefinitionError
-from invar_verify_strength.weakening.codes import CONTRACT
-from invar_verify_strength.weakening.live.crossing import Crossing
+from invar_verify_strength.weakening.live.translation import Translation
+from invar_verify_strength.weakening.requests import Answer, ContractEdit
 
 REFUSED, PASSED = Trial(Verdict.REFUSED), Trial(Verdict.PASSED)
-_MAX_SHOWN = 300
 _CALL_SECONDS = 0.1
 _MAX_SLOW_CALLS = 3
 
@@ -27,7 +24,7 @@ class Rejection(NamedTuple):
     raised: str = ""
 
     def trial(self) -> Trial:
-        return Trial(Verdict.FOUND, tuple(self))
+        return Trial(Verdict.FOUND, self)
 
     def __str__(self) -> str:
         return f"the {self.kind} `{self.by}`" + (f", which raises {self.raised}," if self.raised else "")
@@ -56,38 +53,15 @@ def refusal(terms: Terms, arguments: dict[str, Any]) -> Rejection | None:
     return rejection("precondition", terms.contracts.preconditions, lambda clause: clause.holds(arguments))
 
 
-def stable(text: str) -> str:
-    return re.sub(r" at 0x[0-9a-f]+>", ">", text)
+class VersionPair:
+    """Both versions of one contract, in one process. `forward` takes the base's values to today, and `back` returns."""
 
-
-def shown(text: str) -> str:
-    text = stable(text)
-    return text if len(text) <= _MAX_SHOWN else f"{text[: _MAX_SHOWN - 1]}…"
-
-
-@define
-class Answer:
-    """`doubts` say what could not be compared, and `efforts` what was. `left_out` needs no person."""
-
-    found: list[dict[str, Any]] = field(factory=list)
-    doubts: list[str] = field(factory=list)
-    efforts: dict[str, Basis] = field(factory=dict)
-    is_repeatable: bool = True
-    left_out: str = ""
-
-    def report(self, message: str, code: str = CONTRACT, **evidence: Any) -> None:
-        self.found.append({"code": code, "message": message, "evidence": evidence})
-
-
-class Bench:
-    """Both versions of one contract, in one process."""
-
-    def __init__(self, versions: Versions, pair: Mapping[str, Any], payload: Mapping[str, Any]) -> None:
+    def __init__(self, versions: Versions, edit: ContractEdit, request: SearchRequest) -> None:
         old, new = versions.modules(earlier=True), versions.modules(earlier=False)
-        self.forward, self.back = Crossing(old, new), Crossing(new, old, lends_members=True)
-        self.answer, self.runs_body = Answer(), bool(pair["runs_body"])
+        self.forward, self.back = Translation(old, new), Translation(new, old, lends_members=True)
+        self.answer, self.runs_body = Answer(), edit.runs_body
         self.enter = versions.use
-        self._imports_late, self._payload = pair["imports_late"], payload
+        self._imports_late, self._request = edit.imports_late, request
 
     def turn_to(self, *, earlier: bool) -> None:
         """As `enter`, for a search: it slows a solver down, and only code that imports as it runs needs it."""
@@ -132,20 +106,19 @@ class Bench:
                 return Trial(Verdict.REFUSED, error=error)
 
         self.enter(earlier=False)
-        search, hunt = search_recipes(parts, condition, code, starts, self._payload)
+        search, exploration = search_recipes(parts, condition, code, starts, self._request)
         if (found := search.found) and found.trial.verdict == Verdict.FOUND:
-            return (found.recipe, Rejection(*found.trial.kind)), search.valid  # type: ignore[arg-type]
-        if found or search.was_too_slow or any(each.ran_out_of_time for each in hunt.efforts.values()):
+            return (found.recipe, found.trial.evidence), search.valid
+        if found or search.was_too_slow or exploration.ran_out_of_time:
             self.answer.is_repeatable = False
             is_flaky = found and found.trial.verdict != Verdict.EXHAUSTED
             raise Incomparable(f"a predicate {'changed its mind about' if is_flaky else 'was too slow on'} some {what}")
         if stopped := search.examples.get(Verdict.STOPPED):
-            raise Incomparable(f"a predicate or constructor was stopped as it tried to {stopped.trial.kind[0]}")
-        claims = {each.basis for each in hunt.efforts.values() if each.basis}
-        if not (search.valid and claims):
+            raise Incomparable(f"a predicate or constructor was stopped as it tried to {stopped.trial.effect}")
+        if not (search.valid and exploration.claims):
             refused = search.examples.get(Verdict.REFUSED)
             why = (
-                f" (one gave {shown(describe_exception(refused.trial.error))})"
+                f" (one gave {abridged(describe_exception(refused.trial.error))})"
                 if refused and refused.trial.error
                 else ""
             )
@@ -153,6 +126,6 @@ class Bench:
                 f"no {what} were found that both versions can judge{why}. Add a doctest with a valid call"
             )
         # Values cross between the versions outside the solver's sight, so nothing here counts as a proof.
-        basis = Basis.SEARCHED if claims & {Basis.PROVED, Basis.SEARCHED} else Basis.SAMPLED
+        basis = Basis.SEARCHED if exploration.claims & {Basis.PROVED, Basis.SEARCHED} else Basis.SAMPLED
         self.answer.efforts[f"{len(search.valid)} {what}"] = basis
         return None, search.valid

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from invar_python.versions import Terms
 from invar_verify_strength.weakening.live.annotations import conforms, unaliased
-from invar_verify_strength.weakening.live.searching import Bench
+from invar_verify_strength.weakening.live.searching import VersionPair
 
 # The guard gives an abstract container only one kind of value, such as a list for a Sequence.
 _CONTAINERS: dict[str, Any] = {
@@ -24,13 +24,13 @@ _CONTAINERS: dict[str, Any] = {
 _ANYTHING = (Any, object, inspect.Parameter.empty)
 
 
-def compare_containers(bench: Bench, old: Terms, new: Terms, names: dict[str, str]) -> None:
+def compare_containers(pair: VersionPair, old: Terms, new: Terms, names: dict[str, str]) -> None:
     before, after = ({one.name: one.annotation for one in terms.parameters} for terms in (old, new))
     for name, today in names.items():
         if lost := _lost_container(before[name], after[today], old, new):
             written = f"{today}: {inspect.formatannotation(new.resolved(after[today]))}"
             message = f"`{name}` could be or hold {lost}, and the annotation `{written}` now rejects that"
-            bench.answer.report(message, change="annotation", predicate=written)
+            pair.answer.report(message, change="annotation", predicate=written)
 
 
 def _lost_container(before: Any, after: Any, old: Terms, new: Terms, depth: int = 0) -> str | None:
@@ -47,7 +47,7 @@ def _lost_container(before: Any, after: Any, old: Terms, new: Terms, depth: int 
     return None
 
 
-def compare_result_types(bench: Bench, old: Terms, new: Terms, name: str) -> None:
+def compare_result_types(pair: VersionPair, old: Terms, new: Terms, name: str) -> None:
     """A type that gained a case lets mypy pass a result that it refused. Another type altogether is a new design."""
     before, after = old.result_annotation, new.result_annotation
     if old.yields != new.yields or old.is_constructor:
@@ -60,7 +60,7 @@ def compare_result_types(bench: Bench, old: Terms, new: Terms, name: str) -> Non
             if get_origin(first) is Literal:
                 return conforms(get_args(first)[0], second, outer_terms.resolved)
             kinds = [
-                bench.forward.counterpart(kind) if isinstance(kind := get_origin(one) or one, type) else None
+                pair.forward.counterpart(kind) if isinstance(kind := get_origin(one) or one, type) else None
                 for one in (first, second)
             ]
             if not (kinds[0] and kinds[1] and kinds[1] in kinds[0].__mro__) and not _is_subclass(*kinds):
@@ -73,7 +73,7 @@ def compare_result_types(bench: Bench, old: Terms, new: Terms, name: str) -> Non
 
     if is_within(before, after, old, new) and not is_within(after, before, new, old):
         was, now = (inspect.formatannotation(one) if one not in _ANYTHING else "anything" for one in (before, after))
-        bench.answer.report(f"{name} returned {was}, and may now return {now}", change="result_type", was=was, now=now)
+        pair.answer.report(f"{name} returned {was}, and may now return {now}", change="result_type", was=was, now=now)
 
 
 def _is_subclass(first: type | None, second: type | None) -> bool:

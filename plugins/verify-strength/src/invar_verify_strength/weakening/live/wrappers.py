@@ -6,19 +6,19 @@ from functools import partial
 from typing import Any
 
 from invar_core import read_signature
-from invar_python.search import Recipe, as_call, layers_of
+from invar_python.search import Recipe, abridged, as_call, layers_of
 from invar_python.versions import Terms
 from invar_verify_strength.weakening.live.annotations import conforms
 from invar_verify_strength.weakening.live.inputs import Arguments, Calls
-from invar_verify_strength.weakening.live.searching import Rejection, rejection, shown
+from invar_verify_strength.weakening.live.searching import Rejection, rejection
 
 _LIBRARIES = ("invar_runtime", "deal", "icontract")
 _MAX_CALLS = 300
 
 
 def compare_wrappers(calls: Calls, valid: Sequence[Recipe]) -> None:
-    bench, old, new = calls.bench, calls.old, calls.new
-    if not bench.runs_body or any(each.is_skipped or each.is_constructor or each.yields for each in (old, new)):
+    pair, old, new = calls.pair, calls.old, calls.new
+    if not pair.runs_body or any(each.is_skipped or each.is_constructor or each.yields for each in (old, new)):
         return
     home = getattr(new.outer, "__globals__", {}).get("__name__", "")
     if home.partition(".")[0] in _LIBRARIES or len(layers_of(new.outer)) == 1:
@@ -27,16 +27,18 @@ def compare_wrappers(calls: Calls, valid: Sequence[Recipe]) -> None:
     def today(recipe: Recipe) -> tuple[Recipe, Any]:
         return recipe, _unjudged(new, calls.later(recipe))
 
-    bench.enter(earlier=False)
-    found = [each for each in bench.attempted(partial(today, each) for each in valid[:_MAX_CALLS]) if each[1]]
+    pair.enter(earlier=False)
+    found = [each for each in pair.attempted(partial(today, each) for each in valid[:_MAX_CALLS]) if each[1]]
     if not found:
         return
     recipe, (result, why) = min(found, key=lambda each: len(repr(each[0])))
-    bench.enter(earlier=True)
-    if not any(bench.attempted([lambda: _unjudged(old, calls.earlier(recipe))])):
+    pair.enter(earlier=True)
+    if not any(pair.attempted([lambda: _unjudged(old, calls.earlier(recipe))])):
         call = calls.source(recipe)
-        message = f"{shown(call)} now returns {shown(result)} from a decorator above its contract; {why} rejects that"
-        bench.answer.report(message, change=why.kind, call=call, result=result, predicate=why.by)
+        message = (
+            f"{abridged(call)} now returns {abridged(result)} from a decorator above its contract; {why} rejects that"
+        )
+        pair.answer.report(message, change=why.kind, call=call, result=result, predicate=why.by)
 
 
 def _unjudged(terms: Terms, arguments: Arguments) -> tuple[str, Rejection] | None:

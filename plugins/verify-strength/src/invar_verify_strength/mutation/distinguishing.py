@@ -1,15 +1,12 @@
 """Asking the searchers for inputs that tell mutants from the original, where no known input did."""
 
-from typing import Any
-
 from attrs import evolve
 
 from invar_core import Basis
-from invar_python.search import Recipe, Search, SearchOver, Subject, Trial, Verdict
-from invar_verify_strength.mutation.effects import are_alike, effect_of
+from invar_python.search import Candidate, ContractSubject, Recipe, Search, SearchOver, Trial, Verdict
 from invar_verify_strength.mutation.judging import MAX_NEW_STEPS
 from invar_verify_strength.mutation.mutants import Mutant
-from invar_verify_strength.mutation.stand import Cost, Stand
+from invar_verify_strength.mutation.runner import Cost, MutantRunner
 from invar_verify_strength.mutation.steps import TooManySteps
 
 _REFUSED, _PASSED = Trial(Verdict.REFUSED), Trial(Verdict.PASSED)
@@ -20,11 +17,17 @@ _SINGLE_TRIES = 3
 _CEILINGS = (1000, 100, 20)
 
 
-class Telling(Search):
-    """One search for all the mutants, since a searcher's work on an input costs more than a call does."""
+class DistinguishingSearch(Search):
+    """One search for all the mutants, since a searcher's work on an input costs more than a call does.
 
-    def __init__(self, stand: Stand, subject: Subject, mutants: list[Mutant], *, has_contract: bool) -> None:
-        budget, seconds = subject.budget, stand.seconds_left
+    A find does not end it. The input becomes the witness of the mutants that it told apart, and the search goes on for
+    the others. Nor is a slow input a find: it lowers the ceiling, a few times at most.
+    """
+
+    def __init__(
+        self, runner: MutantRunner, subject: ContractSubject, mutants: list[Mutant], *, has_contract: bool
+    ) -> None:
+        budget, seconds = subject.budget, runner.seconds_left
         share = _SECOND_SEARCH_SHARE if has_contract and len(mutants) <= _FEW_MUTANTS else 1
         budget = evolve(
             budget,
@@ -33,35 +36,30 @@ class Telling(Search):
             solving_seconds=min(budget.solving_seconds, seconds),
         )
         super().__init__(subject.shape, self._differs, subject.constants, budget)
-        self.told: dict[Mutant, Recipe] = {}
-        self._stand = stand
+        self.witnesses: dict[Mutant, Recipe] = {}
+        self._runner = runner
         self._subject = subject
-        self._untold = list(mutants)
+        self._alike = list(mutants)
         self._focus: Mutant | None = None
-        self._recipe: Recipe = None
         self._ceilings = list(_CEILINGS)
 
     def run(self) -> None:
         with self.running():
             for name, address in self._subject.searchers.items():
                 asked = evolve(self._subject, searchers={name: address})
-                while self._untold and self._ceilings and self._tells_more(asked):
+                while self._alike and self._ceilings and self._finds_more(asked):
                     pass
 
-    def _tells_more(self, asked: Subject) -> bool:
+    def _finds_more(self, asked: ContractSubject) -> bool:
         """One mutant that is too hard for a solver spoils its search for all, so it then gets a few one by one."""
-        told, untold = len(self.told), self._untold
-        singles = untold[:: len(untold) // _SINGLE_TRIES + 1] if len(untold) > _FEW_MUTANTS else []
+        known, alike = len(self.witnesses), self._alike
+        singles = alike[:: len(alike) // _SINGLE_TRIES + 1] if len(alike) > _FEW_MUTANTS else []
         for focus in (None, *singles):
             self._focus, self.budget = focus, evolve(self.budget, seed=self.budget.seed + 1)
-            efforts = asked.hunt(self, {"a doctest's input": asked.examples}).efforts.values()
-            if len(self.told) > told or any(each.basis in (Basis.SAMPLED, Basis.PROVED) for each in efforts):
+            claims = asked.explore(self, {"a doctest's input": asked.examples}).claims
+            if len(self.witnesses) > known or claims & {Basis.SAMPLED, Basis.PROVED}:
                 break
-        return len(self.told) > told
-
-    def evaluate(self, recipe: Recipe) -> Trial:
-        self._recipe = recipe
-        return super().evaluate(recipe)
+        return len(self.witnesses) > known
 
     def record(self, recipe: Recipe, trial: Trial) -> Verdict:
         if trial.verdict == Verdict.FOUND and self._focus:
@@ -71,32 +69,34 @@ class Telling(Search):
             self.too_slow, self.ceiling = recipe, self._ceilings.pop(0)
             trial = _REFUSED
         elif trial.verdict == Verdict.FOUND:
-            self.told |= {mutant: recipe for mutant in self._untold if mutant.number in trial.kind}
-            self._untold = [mutant for mutant in self._untold if mutant not in self.told]
+            self.witnesses |= dict.fromkeys(trial.evidence, recipe)
+            self._alike = [mutant for mutant in self._alike if mutant not in self.witnesses]
             trial = _PASSED
         verdict = super().record(recipe, trial)
-        if not (self._untold and self._ceilings):
+        if not (self._alike and self._ceilings):
             raise SearchOver
         return verdict
 
-    def _differs(self, arguments: dict[str, Any]) -> Trial:
-        stand, subject = self._stand, self._subject
-        stand.mount(None, MAX_NEW_STEPS)
+    def _differs(self, candidate: Candidate) -> Trial:
+        """Its evidence is the mutants that behave otherwise than the original."""
+        runner, subject = self._runner, self._subject
+        arguments = candidate.arguments()
+        runner.install(None, MAX_NEW_STEPS)
         try:
-            original = effect_of(subject, self._recipe, arguments)
+            original = subject.observe(arguments)
         except TooManySteps:
             return _REFUSED
         if original.error is not None and not isinstance(original.error, subject.target.contracts.raises):
             return _REFUSED
-        steps = Cost(stand.steps.taken, 0).allowance().steps
-        numbers = []
-        for mutant in [self._focus] if self._focus else self._untold:
-            stand.mount(mutant, steps)
+        steps = Cost(runner.steps.taken, 0).allowance().steps
+        differing = []
+        for mutant in [self._focus] if self._focus else self._alike:
+            runner.install(mutant, steps)
             try:
-                effect = effect_of(subject, self._recipe)
+                behaviour = subject.observe(candidate.arguments())
             except TooManySteps:
-                effect = None
-            stand.mount(None)
-            if effect is None or not are_alike(original, effect):
-                numbers.append(mutant.number)
-        return Trial(Verdict.FOUND, tuple(numbers)) if numbers else _PASSED
+                behaviour = None
+            runner.install(None)
+            if behaviour is None or not original.is_like(behaviour):
+                differing.append(mutant)
+        return Trial(Verdict.FOUND, differing) if differing else _PASSED

@@ -25,7 +25,7 @@ def paired(first: Sequence[str], second: Sequence[str]) -> dict[str, str]:
     return {each: renamed.get(each, each) for each in first if each in second or each in renamed}
 
 
-class Crossing:
+class Translation:
     """`guessed` has the shapes that make up a value for a constructor's new parameter."""
 
     def __init__(self, source: _Modules, target: _Modules, *, lends_members: bool = False) -> None:
@@ -95,8 +95,8 @@ class Crossing:
         added = {name: make for name, make in makers.items() if make and name not in names.values()}
 
         def construct(**given: Any) -> Any:
-            kept = {names[name]: value for name, value in given.items() if name in names}
-            return cls(**kept, **{name: make() for name, make in added.items()})
+            carried = {names[name]: value for name, value in given.items() if name in names}
+            return cls(**carried, **{name: make() for name, make in added.items()})
 
         adapted = evolve(twin, fields=by_keyword, factory=construct, demands=())
         self.guessed.update([adapted] if added else [])

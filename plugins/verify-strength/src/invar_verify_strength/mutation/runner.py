@@ -1,4 +1,4 @@
-"""The test stand: it runs work with the original or a mutant in the function's place, from the same state."""
+"""Running work with the original or a mutant in the function's place, from the same state."""
 
 import random
 import sys
@@ -7,9 +7,10 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import NamedTuple
 
+from invar_python import Note
 from invar_python.search import Confinement, Trial, Verdict
+from invar_verify_strength.mutation.fates import MUTANT
 from invar_verify_strength.mutation.mutants import Body, Mutant
-from invar_verify_strength.mutation.notes import MUTANT_NOTE
 from invar_verify_strength.mutation.steps import Steps, TooManySteps
 from invar_verify_strength.state import ModuleState
 
@@ -32,7 +33,7 @@ class Cost(NamedTuple):
         return Cost(self.steps * _FACTOR + _SPARE_STEPS, self.seconds * _FACTOR + _SPARE_SECONDS)
 
 
-class Stand:
+class MutantRunner:
     def __init__(
         self, function: FunctionType, body: Body, state: ModuleState, seconds: float, seed: int | None
     ) -> None:
@@ -51,7 +52,7 @@ class Stand:
             raise TimeIsUp
         return left
 
-    def mount(self, mutant: Mutant | None, steps: int = sys.maxsize) -> None:
+    def install(self, mutant: Mutant | None, steps: int = sys.maxsize) -> None:
         code = mutant.code if mutant else self._original
         if self._function.__code__ is not code:
             self._function.__code__ = code
@@ -69,9 +70,10 @@ class Stand:
     def _run_once(self, mutant: Mutant | None, work: Callable[[], Trial], limit: Cost) -> Trial:
         if _wall_clock() > self._deadline:
             raise TimeIsUp
-        self.mount(mutant, limit.steps)
+        self.install(mutant, limit.steps)
+        note = Note(MUTANT, str(mutant.number)) if mutant else Note("original")
         try:
-            trial = self.confinement.run(work, limit.seconds, f"{MUTANT_NOTE}{mutant.number}" if mutant else "original")
+            trial = self.confinement.run(work, limit.seconds, str(note))
         except TooManySteps:
             return Trial(Verdict.EXHAUSTED)
         return Trial(Verdict.EXHAUSTED) if self.steps.ran_out else trial

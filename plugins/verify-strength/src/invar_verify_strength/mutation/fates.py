@@ -3,8 +3,13 @@
 from collections import Counter
 from enum import StrEnum
 
+from attrs import field, frozen
+
+from invar_python import SearchRequest
+from invar_verify_strength.requests import HeldContract, HeldDoctest
+
 KIND = "mutation"
-MUTANT_NOTE = "mutant "
+MUTANT = "mutant"
 NO_CHECKS = "no contract is checked on it, and no doctest in its file names it"
 PASS_MARK = 80
 
@@ -15,6 +20,24 @@ class Fate(StrEnum):
     SURVIVED = "survived"
     ERROR = "error"
     INDISTINGUISHABLE = "indistinguishable"
+
+
+@frozen(kw_only=True)
+class MutationRequest:
+    """`inputs` are the valid ones of the function's own contract, or None without one. `invariants` are its class's.
+
+    The rest is for a job that follows a lost worker. `lost` has the fates, by number, of mutants that ended or hung
+    one. It `may_search` unless a generated input did so.
+    """
+
+    search: SearchRequest
+    inputs: list[str] | None
+    invariants: list[HeldContract]
+    doctests: list[HeldDoctest]
+    doctest_flags: list[str]
+    seconds: float
+    lost: dict[str, Fate] = field(factory=dict)
+    may_search: bool = True
 
 
 def noticed_and_scored(fates: Counter[str]) -> tuple[int, int]:

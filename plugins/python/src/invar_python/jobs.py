@@ -1,0 +1,85 @@
+"""What the guard sends to a worker, and gets back. `to_plain` and `from_plain` take each across as JSON data."""
+
+from typing import Any, Protocol
+
+from attrs import frozen
+
+
+@frozen(kw_only=True)
+class ModuleAddress:
+    """How to import one file of the project, and within what limits.
+
+    `environment` is set before the import. `writable` are folders, and `allowed` the words of `allow_effects`.
+    """
+
+    path: str
+    module: str
+    roots: tuple[str, ...]
+    seconds: float
+    environment: dict[str, str]
+    writable: tuple[str, ...]
+    allowed: tuple[str, ...]
+    uses_kernel: bool
+
+
+@frozen
+class FunctionAddress:
+    """A function or a class in a module. It `is_certain` to have a contract when its source alone shows that."""
+
+    name: str
+    line: int
+    is_certain: bool
+
+
+@frozen(kw_only=True)
+class Budget:
+    """Examples and paths decide the verdict. The times are only a backstop."""
+
+    seed: int
+    examples: int
+    paths: int
+    call_seconds: float
+    sampling_seconds: float
+    solving_seconds: float
+
+
+@frozen(kw_only=True)
+class SearchRequest:
+    """All that a worker needs to search one function's inputs.
+
+    `searchers` and `libraries` hold addresses by name. `saved_in` is the folder of earlier runs' counterexamples.
+    """
+
+    module: ModuleAddress
+    function: FunctionAddress
+    searchers: dict[str, str]
+    libraries: dict[str, str]
+    saved_in: str | None
+    budget: Budget
+
+    @property
+    def subject(self) -> str:
+        return f"{self.module.path}::{self.function.name}"
+
+
+class Searching(Protocol):
+    """The request of a job that searches: an attrs instance, with whatever else that job needs."""
+
+    @property
+    def search(self) -> SearchRequest: ...
+
+
+@frozen(kw_only=True)
+class Findings:
+    """A task's result. `report` is as `Report.to_dict` gives it, and `data` is for whoever planned the task.
+
+    The result rests on the files that were `read`, the paths that were only `probed` for, and the `variables`.
+    """
+
+    report: dict[str, Any]
+    read: list[str]
+    probed: list[str]
+    variables: list[str]
+    are_inputs_named: bool
+    repeatable: bool
+    data: Any
