@@ -85,3 +85,10 @@ def test_pytest_shows_no_secret_of_an_assertion_outside_an_agent_test(monkeypatc
         expect(result).final_output_does_not_contain(SECRET)
     shown = str(caught.getrepr(funcargs=True, tbfilter=True))
     assert ("The key is ***" in shown, SECRET[:12] in shown) == (True, False)
+
+
+def test_a_secret_that_is_only_in_the_env_file_stays_out_of_a_run(tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text(f"SHOP_API_KEY={SECRET}\n")
+    monkeypatch.chdir(tmp_path)
+    run = run_once(lambda: expect(AgentResult("hi", f"It is {SECRET}.")).final_output_contains("no").verify())
+    assert (run.result["final_output"], SECRET[:12] in repr(run)) == ("It is ***.", False)

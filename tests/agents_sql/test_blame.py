@@ -115,3 +115,10 @@ def test_no_run_is_made_when_the_database_is_missing(sandbox):
     suite = "from invar_agents import agent_test\n@agent_test()\ndef test_a(): open('ran', 'w')"
     ran = sandbox.write({"invariants.yaml": MANIFEST, "test_x.py": suite}).invar("agent", "test", DATABASE_URL="")
     assert (ran.exit_code, "enabled = false" in ran.stdout, (sandbox.root / "ran").exists()) == (3, True, False)
+
+
+def test_a_warning_is_repeated_only_by_a_run_that_adds_to_it(sqlite_project):
+    sqlite_project.write({"invariants.yaml": MANIFEST + "    severity: warn\n"})
+    change(f"sqlite:///{sqlite_project.root / 'app.db'}", 1, -20)
+    quiet, loud = run_moves(sqlite_project, [(2, 1)]), run_moves(sqlite_project, [(2, -20)])
+    assert (quiet.issues, [issue.evidence["count"] for issue in loud.issues]) == ((), [2])

@@ -6,9 +6,9 @@ from typing import Any
 from attrs import evolve, frozen
 
 from invar_agents import ToolCall
-from invar_core import Issue, Outcome, Remediation, Report
+from invar_core import Issue, Outcome, Remediation, Report, Severity
 
-_VIOLATED = "invariant_violated"
+_VIOLATED, _TOLERATED = "invariant_violated", "invariant_tolerated"
 
 
 @frozen
@@ -32,7 +32,16 @@ class Moment:
 def with_blame(moments: Sequence[Moment], calls_made: int) -> Report:
     """The last moment's report. A break that a later call repaired is no violation."""
     final = moments[-1].report
-    issues = (_blamed(each, moments, calls_made) if each.code == _VIOLATED else each for each in final.issues)
+    # Rows that fail nothing and were there from the start would be listed again for every test.
+    at_start = {(issue.subject, issue.evidence.get("count")) for issue in moments[0].report.issues}
+    news = (
+        issue
+        for issue in final.issues
+        if issue.severity == Severity.BLOCK
+        or issue.code not in (_VIOLATED, _TOLERATED)
+        or (issue.subject, issue.evidence.get("count")) not in at_start
+    )
+    issues = (_blamed(issue, moments, calls_made) if issue.code == _VIOLATED else issue for issue in news)
     return Report(checks=final.checks, issues=tuple(issues))
 
 

@@ -41,7 +41,8 @@ class Chain:
     def __del__(self) -> None:
         # In an agent test, the run's observation has the records. Elsewhere nothing would speak of them.
         if self.unverified and not self._is_observed:
-            warnings.warn(f"verify() was never called, and hid this: {self.unverified[0].message}", stacklevel=1)
+            hidden = NotChecked(self.unverified[0], self.result)  # its text is masked
+            warnings.warn(f"verify() was never called, and hid this: {hidden}", stacklevel=1)
 
     def verify(self) -> AgentResult:
         """The result, if every assertion held. A failure outranks an assertion that could not be evaluated."""

@@ -16,11 +16,15 @@ from invar_agents.values import as_text, parsed_json, pick
 
 MAX_LITERAL = 100_000
 _ERROR_TEXT = re.compile(
-    r"\s*(error\b|[\w.]{0,80}(error|exception):|traceback \(|an error occurred|<tool_use_error>"
+    r"\s*(error\b(?![- ](free|rates?|counts?|budgets?)\b)|(tool )?[\w.]{0,80}(error|exception):|failed to \w"
+    r"|traceback \(|an error occurred|<tool_use_error>|command .{1,2000} returned non-zero exit status"
     r"|(exit (code|status)|(process|command) (exited|failed) with (exit )?(code|status)):? -?[1-9]"
     r"""|\{\s*["']error["']:\s*(["']\w|\{\s*["']))""",  # the last is an error object that was cut short
     re.IGNORECASE,
 )
+_LAST_LINE_EXIT = re.compile(r"(?i)\[?exit (code|status):? -?[1-9]\d*\]?")
+# Frameworks put a tool's output alone under such a key.
+_WRAPPERS = frozenset({"result", "output", "content", "structuredContent"})
 _RETRY_ADVICE = "Fix the errors and try again."  # how Pydantic AI ends the answer of a failed call
 _EXIT_CODES = ("exit_code", "exitCode", "exit_status", "returncode", "return_code")
 _RATE_LIMIT_NAME = re.compile("RateLimit|Throttl|ResourceExhausted|TooManyRequests|Overloaded")
@@ -42,8 +46,12 @@ def looks_failed(output: Any) -> bool:
             return any(looks_failed(pick(item, "text", "content")) for item in fields[:1])
         return any(_exited_badly(item) for item in fields if "stdout" in item)  # one for each command of a shell
     if isinstance(value, str):
-        return bool(_ERROR_TEXT.match(value)) or value.endswith(_RETRY_ADVICE)
-    return isinstance(value, BaseException) or _is_error_object(_fields(value))
+        last_line = value.rstrip().rpartition("\n")[2]
+        return bool(_ERROR_TEXT.match(value) or _LAST_LINE_EXIT.fullmatch(last_line)) or value.endswith(_RETRY_ADVICE)
+    keyed = _fields(value)
+    if keyed and set(keyed) <= _WRAPPERS:
+        return any(map(looks_failed, keyed.values()))
+    return isinstance(value, BaseException) or _is_error_object(keyed)
 
 
 def error_in(output: Any) -> str:
@@ -75,13 +83,16 @@ def _fields(value: Any) -> Mapping[Any, Any]:
 
 def _is_error_object(fields: Mapping[Any, Any]) -> bool:
     def is_set(key: str) -> bool:  # a float is a measured error, and an array has no truth value
-        return isinstance(value := fields.get(key), str | int | Mapping | list | BaseException) and bool(value)
+        if isinstance(value := fields.get(key), str):
+            return value.lower() not in ("", "none", "null", "false", "0")
+        return isinstance(value, int | Mapping | list | BaseException) and bool(value)
 
     status, kind = pick(fields, "status", "status_code", "statusCode"), fields.get("type")
     return (
         any(map(is_set, ("error", "Error", "isError", "is_error", "error_message", "errorMessage")))
+        or any(map(is_set, ("error_code", "errorCode", "exception")))
         or (is_set("errors") and set(fields) <= {"errors", "data", "message", "extensions"} and not is_set("data"))
-        or any(fields.get(key) is False for key in ("success", "ok"))
+        or any(isinstance(flag := fields.get(key), str | int) and flag in (False, "false") for key in ("success", "ok"))
         or (isinstance(status, str) and status.lower() in ("error", "failed", "failure"))
         or (isinstance(status, int) and 400 <= status < 600)
         or (isinstance(kind, str) and (kind == "error" or kind.endswith("_result_error")))

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from enum import Enum
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -23,7 +24,7 @@ class TraceMasker:
     """Also learns secrets from the data: the value of a key such as `api_key` is masked wherever it is quoted."""
 
     def __init__(self) -> None:
-        self._masker = Masker()
+        self._masker = Masker.for_project(Path.cwd())
         self._room = MAX_VALUES
 
     def data(self, value: object) -> Any:
