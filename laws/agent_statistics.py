@@ -25,7 +25,7 @@ def _are_runs(before: Tally, now: Tally) -> bool:
 @post(lambda result, tally: isclose(1 - result[0], statistics.interval(Tally(tally.failed, tally.passed))[1]))
 def interval(tally: Tally) -> tuple[float, float]:
     """
-    >>> [round(each, 3) for each in interval(Tally(0, 10))]
+    >>> [round(bound, 3) for bound in interval(Tally(0, 10))]
     [0.0, 0.278]
     """
     return statistics.interval(tally)

@@ -12,8 +12,10 @@ def _none_would_end_sooner_elsewhere(result: list[set[str]], times: dict[str, fl
 
 
 @pre(lambda count: 1 <= count <= shards.MAX_SHARDS)
-@pre(lambda times, head_start: 0 <= head_start <= 1e6 and all(0 <= each <= 1e6 for each in times.values()))
-@post(lambda result, times, count: len(result) == count and sorted(u for each in result for u in each) == sorted(times))
+@pre(lambda times, head_start: 0 <= head_start <= 1e6 and all(0 <= time <= 1e6 for time in times.values()))
+@post(
+    lambda result, times, count: len(result) == count and sorted(u for shard in result for u in shard) == sorted(times)
+)
 @post(
     lambda result, times, count, head_start: result == shards.balanced(dict(reversed(times.items())), count, head_start)
 )

@@ -85,7 +85,7 @@ class Outcome:
     def findings(self) -> str:
         """The errors and the verdict, without the lists and tables around them."""
         *paragraphs, verdict = self.text.split("\n\n")
-        return "\n\n".join([*(each for each in paragraphs if ": error " in each.partition("\n")[0]), verdict])
+        return "\n\n".join([*(text for text in paragraphs if ": error " in text.partition("\n")[0]), verdict])
 
 
 def git(shop: Path, *arguments: str | Path) -> str:

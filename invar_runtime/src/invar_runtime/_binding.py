@@ -97,7 +97,7 @@ def _tests_one_value(form: Form, predicate: Predicate, own: Signature, function:
         return True
     if form == "post" and own.parameters and not _named(own):
         return True
-    required = [each for each in _named(own) if each.default is each.empty]
+    required = [parameter for parameter in _named(own) if parameter.default is parameter.empty]
     first = next(iter(own.parameters.values()), None)
     if first and first.kind == first.POSITIONAL_ONLY and len(required) <= 1 and not isinstance(predicate, FunctionType):
         return True
@@ -111,7 +111,7 @@ def _tests_one_value(form: Form, predicate: Predicate, own: Signature, function:
 
 
 def _named(signature: Signature) -> list[Parameter]:
-    return [each for each in signature.parameters.values() if each.kind not in _VARIADIC]
+    return [parameter for parameter in signature.parameters.values() if parameter.kind not in _VARIADIC]
 
 
 def _bind_subject(form: Form, predicate: Predicate, function: Signature) -> Binding:
@@ -127,12 +127,12 @@ def _bind_subject(form: Form, predicate: Predicate, function: Signature) -> Bind
 
 def _first(arguments: list[Parameter], values: dict[str, Any]) -> object:
     """The first argument of a call, looking inside `*args` and `**kwargs`."""
-    for each in arguments:
-        value = values[each.name]
-        if each.kind not in _VARIADIC:
+    for argument in arguments:
+        value = values[argument.name]
+        if argument.kind not in _VARIADIC:
             return value
         if value:
-            return value[0] if each.kind == each.VAR_POSITIONAL else next(iter(value.values()))
+            return value[0] if argument.kind == argument.VAR_POSITIONAL else next(iter(value.values()))
     raise TypeError("the contract tests the first argument, but the call passed none")
 
 
@@ -149,9 +149,9 @@ def _bind_relation(form: Form, relation: Predicate, own: Signature | None, funct
             lambda values: relation(_first(arguments, values), values[RESULT]),
         )
 
-    fixed = [each for each in arguments if each.kind in _POSITIONAL]
+    fixed = [argument for argument in arguments if argument.kind in _POSITIONAL]
     if rest := _variadic(function, Parameter.VAR_POSITIONAL):
-        names = [each.name for each in fixed]
+        names = [parameter.name for parameter in fixed]
         return _adapted(
             [*names, rest, RESULT],
             lambda values: relation(*[values[n] for n in names], *values[rest], values[RESULT]),
@@ -160,7 +160,7 @@ def _bind_relation(form: Form, relation: Predicate, own: Signature | None, funct
         if not fixed or fixed[-1].default is Parameter.empty:
             raise BindingError("has to take each positional argument and then the result")
         fixed.pop()
-    return Binding(relation, (*(each.name for each in fixed), RESULT))
+    return Binding(relation, (*(parameter.name for parameter in fixed), RESULT))
 
 
 def _takes(signature: Signature | None, count: int) -> bool:
@@ -171,7 +171,7 @@ def _takes(signature: Signature | None, count: int) -> bool:
 
 
 def _variadic(signature: Signature, kind: object) -> str | None:
-    return next((name for name, each in signature.parameters.items() if each.kind == kind), None)
+    return next((name for name, parameter in signature.parameters.items() if parameter.kind == kind), None)
 
 
 def _bind_by_name(form: Form, predicate: Predicate, own: Signature, function: Signature) -> Binding:
@@ -194,16 +194,16 @@ def _bind_by_name(form: Form, predicate: Predicate, own: Signature, function: Si
         spare = dict(values[extra]) if extra in values else {}
         args: list[object] = []
         kwargs: dict[str, object] = {}
-        for name, each in own.parameters.items():
-            if each.kind == each.VAR_POSITIONAL:
+        for name, parameter in own.parameters.items():
+            if parameter.kind == parameter.VAR_POSITIONAL:
                 for p in leftovers[name]:
                     args += values[p.name] if p.kind == p.VAR_POSITIONAL else [values[p.name]]
-            elif each.kind == each.VAR_KEYWORD:
+            elif parameter.kind == parameter.VAR_KEYWORD:
                 kwargs.update({key: spare[key] for key in spare if key not in sources})
                 kwargs.update({p.name: values[p.name] for p in leftovers[name]})
             else:
-                value = values[sources[name]] if name in sources else spare.pop(name, each.default)
-                if each.kind == each.KEYWORD_ONLY:
+                value = values[sources[name]] if name in sources else spare.pop(name, parameter.default)
+                if parameter.kind == parameter.KEYWORD_ONLY:
                     kwargs[name] = value
                 else:
                     args.append(value)
@@ -220,14 +220,18 @@ def _bind_by_name(form: Form, predicate: Predicate, own: Signature, function: Si
 def _sources(form: Form, own: Signature, function: Signature) -> dict[str, str]:
     """The input for each named parameter of the predicate that does not keep its default."""
     named = _named(own)
-    sources = {each.name: each.name for each in named if each.name in function.parameters}
+    sources = {parameter.name: parameter.name for parameter in named if parameter.name in function.parameters}
     if form == "post":
-        unmatched = [each for each in named if each.name not in sources]
-        if any(each.name == "old" for each in unmatched):
+        unmatched = [parameter for parameter in named if parameter.name not in sources]
+        if any(parameter.name == "old" for parameter in unmatched):
             sources["old"] = OLD
-        required = [each.name for each in unmatched if each.name != "old" and each.default is each.empty]
+        required = [
+            parameter.name
+            for parameter in unmatched
+            if parameter.name != "old" and parameter.default is parameter.empty
+        ]
         # Where the function has a `result` of its own, another name frees it for the argument.
-        if any(each.name == "result" for each in named) and not ("result" in sources and required):
+        if any(parameter.name == "result" for parameter in named) and not ("result" in sources and required):
             sources["result"] = RESULT
         elif required:
             sources[required[0]] = RESULT

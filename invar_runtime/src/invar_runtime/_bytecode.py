@@ -35,15 +35,15 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
 
 def mentioned_names(code: CodeType) -> set[str]:
     """Global, attribute and closure names alike: cheap, and a superset of the globals."""
-    return {name for each in nested_code(code) for name in each.co_names + each.co_freevars}
+    return {name for nested in nested_code(code) for name in nested.co_names + nested.co_freevars}
 
 
 def global_names(code: CodeType) -> set[str]:
     """The names that are looked up in the module or the builtins."""
     return {
         instruction.argval
-        for each in nested_code(code)
-        for instruction in dis.get_instructions(each)
+        for nested in nested_code(code)
+        for instruction in dis.get_instructions(nested)
         if instruction.opname == "LOAD_GLOBAL"
     }
 
@@ -74,12 +74,12 @@ def only_compares(predicate: Callable[..., Any]) -> bool:
 def attributes_read(code: CodeType, variable: str) -> set[str] | None:
     """The attributes read from `variable`; None if it is also used whole."""
     attributes = set()
-    for each in nested_code(code):
-        if each is not code and variable not in each.co_freevars:
+    for nested in nested_code(code):
+        if nested is not code and variable not in nested.co_freevars:
             continue
-        in_cell = variable in each.co_cellvars + each.co_freevars
+        in_cell = variable in nested.co_cellvars + nested.co_freevars
         load = "LOAD_DEREF" if in_cell else "LOAD_FAST"
-        steps = (step for step in dis.get_instructions(each) if step.opname != "EXTENDED_ARG")
+        steps = (step for step in dis.get_instructions(nested) if step.opname != "EXTENDED_ARG")
         for step, following in pairwise(steps):
             # From Python 3.13, one instruction may load two variables.
             loaded = step.argval if isinstance(step.argval, tuple) else (step.argval,)

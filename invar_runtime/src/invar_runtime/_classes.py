@@ -18,7 +18,7 @@ from invar_runtime._visits import OWN_CLAUSES, Visit, check_now, invariants_of
 
 _IN_PLACE = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 _OPERATIONS = ("call", "setitem", "delitem", "enter", "exit", "aenter", "aexit", "next", "anext")
-_PUBLIC_SPECIAL = {f"__{name}__" for name in (*_OPERATIONS, *(f"i{each}" for each in _IN_PLACE.split()))}
+_PUBLIC_SPECIAL = {f"__{name}__" for name in (*_OPERATIONS, *(f"i{operator}" for operator in _IN_PLACE.split()))}
 _SELF = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)])
 
 _wrappers: WeakSet[Any] = WeakSet()
@@ -45,7 +45,7 @@ def add_invariant(cls: Any, predicate: Callable[..., object], message: str) -> A
 def _guard_own(cls: type) -> None:
     for name, member in list(vars(cls).items()):
         if isinstance(member, property) and is_public(name):
-            fset, fdel = (each and _guarded(each) for each in (member.fset, member.fdel))
+            fset, fdel = (accessor and _guarded(accessor) for accessor in (member.fset, member.fdel))
             setattr(cls, name, member.setter(fset).deleter(fdel))  # type: ignore[arg-type]
         elif isinstance(member, FunctionType) and (is_public(name) or name == "__init__"):
             setattr(cls, name, _guarded(member, is_constructor=name == "__init__"))

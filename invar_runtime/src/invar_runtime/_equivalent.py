@@ -26,7 +26,7 @@ class Equivalent:
 
     def _rewrite(self, predicate: Callable[..., object]) -> ast.expr | None:
         if isinstance(predicate, Combined):
-            operands = [self._rewrite(each) or self._call(each) for each in predicate.operands]
+            operands = [self._rewrite(operand) or self._call(operand) for operand in predicate.operands]
             if predicate.operator == "not":
                 return ast.UnaryOp(ast.Not(), operands[0])
             return ast.BoolOp(ast.And() if predicate.operator == "and" else ast.Or(), operands)
@@ -41,12 +41,12 @@ class Equivalent:
 
     def _substitute(self, function: FunctionType, body: ast.expr) -> ast.expr | None:
         first, *others = signature_of(function).parameters.values()
-        if any(each.default is each.empty for each in others):
+        if any(other.default is other.empty for other in others):
             return None
         variables = variables_of(function)
         read = {*global_names(function.__code__), *function.__code__.co_freevars}
         free = {name: variables[name] for name in read if name in variables}
-        free.update({each.name: each.default for each in others})
+        free.update({other.name: other.default for other in others})
         bound = set()
         for node in ast.walk(body):
             if isinstance(node, ast.arg):

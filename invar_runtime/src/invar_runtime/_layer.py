@@ -53,10 +53,12 @@ def add_clauses(
         )
     name = name_of(function)
     layer = layer_of(function) or Layer(function, signature_of(function))
-    clauses = tuple(Clause(form, each, message, name, layer.signature) for each in predicates)
-    valid = tuple(each for each in exceptions if _is_exception_class(each))
+    clauses = tuple(Clause(form, predicate, message, name, layer.signature) for predicate in predicates)
+    valid = tuple(exception for exception in exceptions if _is_exception_class(exception))
     problems = [clause.problem for clause in clauses if clause.problem] + [
-        f"@raises of {name} takes exception classes, not {each!r}" for each in exceptions if each not in valid
+        f"@raises of {name} takes exception classes, not {exception!r}"
+        for exception in exceptions
+        if exception not in valid
     ]
     if message and not isinstance(message, str):
         problems.append(f"the message of a contract of {name} has to be a string, not {message!r}")

@@ -151,7 +151,7 @@ def _build(layer: Layer, function: Callable[..., Any], form: str) -> FunctionTyp
         code = code.replace(co_name=name.rpartition(".")[2], co_qualname=name)
         return FunctionType(code, scope, closure=(BUSY,) if code.co_freevars else None)
 
-    bare = str(Signature([Parameter(each.name, each.kind) for each in parameters.values()]))
+    bare = str(Signature([Parameter(parameter.name, parameter.kind) for parameter in parameters.values()]))
     if not hasattr(layer.wrapped, "__wrapped__"):
         return _with_defaults(define(_source(layer, form, bare, _forwarded(layer.signature))), layer.signature)
 
@@ -163,9 +163,13 @@ def _build(layer: Layer, function: Callable[..., Any], form: str) -> FunctionTyp
 
 
 def _with_defaults(function: FunctionType, signature: Signature) -> FunctionType:
-    optional = [each for each in signature.parameters.values() if each.default is not each.empty]
-    function.__defaults__ = tuple(each.default for each in optional if each.kind != each.KEYWORD_ONLY) or None
-    function.__kwdefaults__ = {each.name: each.default for each in optional if each.kind == each.KEYWORD_ONLY} or None
+    optional = [parameter for parameter in signature.parameters.values() if parameter.default is not parameter.empty]
+    function.__defaults__ = (
+        tuple(parameter.default for parameter in optional if parameter.kind != parameter.KEYWORD_ONLY) or None
+    )
+    function.__kwdefaults__ = {
+        parameter.name: parameter.default for parameter in optional if parameter.kind == parameter.KEYWORD_ONLY
+    } or None
     return function
 
 
@@ -179,7 +183,7 @@ def _compile(source: str) -> CodeType:
 def _own_names(layer: Layer, function: Callable[..., Any]) -> dict[str, object]:
     # A parameter may shadow any builtin, so those go under the prefix as well.
     classes = (Exception, BaseException, GeneratorExit, StopIteration, StopAsyncIteration, RecursionError, type)
-    names: dict[str, object] = {each.__name__: each for each in classes}
+    names: dict[str, object] = {cls.__name__: cls for cls in classes}
     names.update(
         function=function,
         evaluate=evaluate,
@@ -204,7 +208,7 @@ def _source(layer: Layer, form: str, header: str, forwarded: str, binding: str =
     before = binding + "".join(checks[: len(layer.preconditions)])
     after = "".join(checks[len(layer.preconditions) :])
 
-    copied = [name for name in names if any(name in each.binding.copies for each in clauses)]
+    copied = [name for name in names if any(name in clause.binding.copies for clause in clauses)]
     if any(OLD in clause.binding.inputs for clause in clauses):
         before += f"$old = $snapshot({_dict_of(copied)})\n"
     if layer.problems:
@@ -245,8 +249,8 @@ def _dict_of(names: list[str]) -> str:
 
 def _forwarded(signature: Signature) -> str:
     return ", ".join(
-        f"{name}={name}" if each.kind == each.KEYWORD_ONLY else _STARS.get(each.kind, "") + name
-        for name, each in signature.parameters.items()
+        f"{name}={name}" if parameter.kind == parameter.KEYWORD_ONLY else _STARS.get(parameter.kind, "") + name
+        for name, parameter in signature.parameters.items()
     )
 
 

@@ -44,7 +44,7 @@ def contracts_of(obj: object) -> Contracts | None:
         tuple(clause for layer in layers for clause in layer.preconditions),
         # A result passes through the innermost wrapper first.
         tuple(clause for layer in reversed(layers) for clause in layer.postconditions),
-        tuple(dict.fromkeys(each for layer in layers for each in layer.raises)),
+        tuple(dict.fromkeys(declared for layer in layers for declared in layer.raises)),
         tuple(problem for layer in layers for problem in layer.problems),
     )
 

@@ -76,7 +76,9 @@ def _recorded(prompt: str, start: Callable[[], Any], failed: Callable[[Any], boo
 def _read_output(recording: Recording, raw: Any) -> None:
     result, tasks = recording.result, pick(raw, "tasks_output", default=())
     for task in tasks or [raw]:
-        failures = tuple(filter(None, (pick(each, "message") for each in pick(task, "tool_failures", default=()))))
+        failures = tuple(
+            filter(None, (pick(failure, "message") for failure in pick(task, "tool_failures", default=())))
+        )
         read_messages(recording, pick(task, "messages", default=()), failed=partial(_failed, failures))
     recording.answered(pick(raw, "raw", default=raw))
     if (structured := pick(raw, "pydantic", "json_dict")) is not None:

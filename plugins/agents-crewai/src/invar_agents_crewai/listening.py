@@ -99,10 +99,10 @@ class Listener:
         self._running.set((*running, event))
 
     def _end(self, event: Any, output: Any, error: BaseException | str | None) -> None:
-        if not any(each.tool_name == event.tool_name for each in self._running.get()):
+        if not any(started.tool_name == event.tool_name for started in self._running.get()):
             self._start(event)
         running = self._running.get()
-        index = max(index for index, each in enumerate(running) if each.tool_name == event.tool_name)
+        index = max(index for index, started in enumerate(running) if started.tool_name == event.tool_name)
         self._running.set(running[:index])
         error = self._unreported.pop(running[index].event_id, None) if error is None else error
         self._just_failed.set(error is not None)

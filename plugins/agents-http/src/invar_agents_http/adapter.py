@@ -113,7 +113,7 @@ class HttpAdapter(BaseAdapter):
             raise BadReply(f"{self.response_tools_key!r} must be a list, not {type(entries).__name__}.")
         told = AgentResult.from_dict({"tool_calls": list(map(_call, entries or ()))})
         calls, output, tools = told.tool_calls, body.get(self.response_output_key), body.get("available_tools")
-        errors = [as_text(each) for key in ("error", "errors") for each in _listed(body.get(key))]
+        errors = [as_text(error) for key in ("error", "errors") for error in _listed(body.get(key))]
         if self.response_output_key not in body and not errors:
             keys = ", ".join(list(body)[:20]) or "none"
             errors = [f"Bad reply: it has no {self.response_output_key!r}. Set response_output_key. Its keys: {keys}."]

@@ -25,8 +25,8 @@ class LangGraphAdapter(BaseAdapter):
             asynchronous = _needs_async(agent) if asynchronous is None else asynchronous
             invoke = agent.ainvoke if asynchronous else agent.invoke
             if any(
-                each.name == "config" or each.kind == each.VAR_KEYWORD
-                for each in read_signature(invoke).parameters.values()
+                parameter.name == "config" or parameter.kind == parameter.VAR_KEYWORD
+                for parameter in read_signature(invoke).parameters.values()
             ):
                 options["config"] = _configured(agent, options.get("config") or {}, listener)
             state = invoke({"messages": [{"role": "user", "content": prompt}]}, **options)
@@ -63,8 +63,8 @@ def _needs_async(graph: Any) -> bool:
     nodes = pick(graph, "nodes")
     for node in nodes.values() if isinstance(nodes, Mapping) else ():
         bound = pick(node, "bound")
-        for each in (bound, *pick(bound, "tools_by_name", default={}).values()):
-            if (pick(each, "afunc", "coroutine") and not pick(each, "func")) or _needs_async(each):
+        for runnable in (bound, *pick(bound, "tools_by_name", default={}).values()):
+            if (pick(runnable, "afunc", "coroutine") and not pick(runnable, "func")) or _needs_async(runnable):
                 return True
     return False
 

@@ -19,10 +19,10 @@ class Moment:
     report: Report
 
     def violation(self, name: str) -> Issue | None:
-        return next((each for each in self.report.issues if (each.code, each.subject) == (_VIOLATED, name)), None)
+        return next((issue for issue in self.report.issues if (issue.code, issue.subject) == (_VIOLATED, name)), None)
 
     def is_known(self, name: str) -> bool:
-        return any(each.subject == name and each.outcome != Outcome.UNCHECKED for each in self.report.checks)
+        return any(check.subject == name and check.outcome != Outcome.UNCHECKED for check in self.report.checks)
 
     def added_rows(self, name: str) -> bool:
         found = self.violation(name)

@@ -60,7 +60,10 @@ def _record(report: Report, label: str, sql: str) -> AssertionRecord:
         return AssertionRecord(_NAME, True, f"the SQL of {label} passes the gate.")
     reasons = [
         " ".join(
-            [f"{issue.code}: {issue.message.rstrip('.')}.", *(each.description for each in issue.remediations[:1])]
+            [
+                f"{issue.code}: {issue.message.rstrip('.')}.",
+                *(remediation.description for remediation in issue.remediations[:1]),
+            ]
         )
         for issue in report.issues
         if issue.severity in (Severity.BLOCK, Severity.ACK)

@@ -65,7 +65,7 @@ def store(
 ) -> Report:
     """Give the report with its trends, and with notes on the files."""
     entry = _entry(context, options, results, interrupted)
-    runs = {each.test_name: results.runs[each.key] for each in results.summaries}
+    runs = {summary.test_name: results.runs[summary.key] for summary in results.summaries}
     pages = {name: options.report_dir / file for name, file in _PAGES.items()}
     written = {name: file for name, file in pages.items() if name in context.collect("invar_reporters")}
     trace_file = options.trace_dir / ("traces.json" if options.trace_dir == options.report_dir else "latest.json")
@@ -80,18 +80,20 @@ def store(
         except UsageError as error:  # the runs are paid for, and the verdict does not rest on the history
             notes.append(f"This run is not in the history. {error}")
         report = evolve(report, notes=(*report.notes, *notes))
-        traces = {name: [_trace(name, entry, *pair) for pair in enumerate(each, 1)] for name, each in runs.items()}
+        traces = {
+            name: [_trace(name, entry, *pair) for pair in enumerate(test_runs, 1)] for name, test_runs in runs.items()
+        }
         write_document(trace_file, {"run_id": entry.run_id, "tests": traces}, indent=None)
         document = {
             "run_id": entry.run_id,
             "created_at": entry.created_at,
             "suite_id": entry.suite_id,
             "interrupted": interrupted,
-            "reports": [each.to_dict() for each in results.summaries],
+            "reports": [summary.to_dict() for summary in results.summaries],
             "baseline_comparison": baseline_comparison,
             "trace_file": context.relative(trace_file),
             "markdown_report_file": context.relative(pages["markdown"]) if "markdown" in written else None,
-            "gaps": [attrs.asdict(each) for each in gaps],
+            "gaps": [attrs.asdict(gap) for gap in gaps],
             "report": report.to_dict(),
         }
         write_document(options.report_dir / "latest.json", document)
@@ -177,21 +179,21 @@ def _entry(context: Context, options: Options, results: Results, interrupted: bo
         created_at=datetime.now(UTC).isoformat(),
         suite_id=context.relative(options.path),
         total_tests=len(summaries),
-        passed_tests=sum(each.passed_runs == each.total_runs for each in summaries),
-        failed_tests=sum(each.failed_runs > 0 for each in summaries),
-        has_regression=any(each.verdict == Verdict.REGRESSED for each in results.comparisons.values()),
+        passed_tests=sum(summary.passed_runs == summary.total_runs for summary in summaries),
+        failed_tests=sum(summary.failed_runs > 0 for summary in summaries),
+        has_regression=any(comparison.verdict == Verdict.REGRESSED for comparison in results.comparisons.values()),
         filter_pattern=options.filter,
         interrupted=interrupted,
         tests=tuple(
             PastTest(
-                name=each.test_name,
-                test_id=each.test_id,
-                success_rate=each.success_rate,
-                failed_runs=each.failed_runs,
-                average_steps=each.average_steps,
-                flakiness_score=flakiness(each.tally),
+                name=summary.test_name,
+                test_id=summary.test_id,
+                success_rate=summary.success_rate,
+                failed_runs=summary.failed_runs,
+                average_steps=summary.average_steps,
+                flakiness_score=flakiness(summary.tally),
             )
-            for each in summaries
-            if each.tally.runs
+            for summary in summaries
+            if summary.tally.runs
         ),
     )

@@ -23,12 +23,12 @@ class Baseline:
 
     def matched(self, test_ids: Sequence[str], root: Path) -> dict[str, Summary]:
         """Each test's entry. One that has no file, or whose file is gone, goes to the only test of that name."""
-        usable = [each for each in self.reports if each.tally.runs]
-        by_id = {each.test_id: each for each in usable}
+        usable = [report for report in self.reports if report.tally.runs]
+        by_id = {report.test_id: report for report in usable}
         matches = {test_id: by_id[test_id] for test_id in test_ids if test_id in by_id}
-        strays = [each for each in usable if not (each.test_id and (root / file_of(each.test_id)).exists())]
-        by_name = {_name_of(each.key): each for each in strays}
-        stray_names, test_names = Counter(_name_of(each.key) for each in strays), Counter(map(_name_of, test_ids))
+        strays = [report for report in usable if not (report.test_id and (root / file_of(report.test_id)).exists())]
+        by_name = {_name_of(stray.key): stray for stray in strays}
+        stray_names, test_names = Counter(_name_of(stray.key) for stray in strays), Counter(map(_name_of, test_ids))
         for test_id in test_ids:
             if stray_names[name := _name_of(test_id)] == test_names[name] == 1:
                 matches.setdefault(test_id, by_name[name])
@@ -48,7 +48,7 @@ def own_file(context: Context) -> Path:
 
 
 def stored_files(context: Context) -> list[Path]:
-    folders = (context.root / each / "baselines" for each in (OUR_FOLDER, INVARIUM_FOLDER))
+    folders = (context.root / folder / "baselines" for folder in (OUR_FOLDER, INVARIUM_FOLDER))
     return [file for folder in folders for file in sorted(folder.glob("*.json"))]
 
 
@@ -63,7 +63,7 @@ def find_baseline(context: Context, tests: Path) -> Path | None:
         pairs = enumerate(zip(reversed(theirs), reversed(parts), strict=False))
         return next((index for index, (one, other) in pairs if one != other), len(theirs)), file.stem == "latest"
 
-    folders = (each / INVARIUM_FOLDER / "baselines" for each in (context.base, context.root))
+    folders = (folder / INVARIUM_FOLDER / "baselines" for folder in (context.base, context.root))
     return max((file for folder in folders for file in sorted(folder.glob("*.json"))), key=fit, default=None)
 
 
@@ -80,6 +80,6 @@ def save_baseline(file: Path, reports: Iterable[Summary], root: Path) -> None:
         inside = reason.replace(f"{root}/", "") if root != root.parent else reason
         return _FOLDERS_OF_AN_ABSOLUTE_PATH.sub("…/", inside)
 
-    entries = (evolve(each, failure_reasons=tuple(map(portable, each.failure_reasons))) for each in reports)
-    ordered = sorted(entries, key=lambda each: each.key)
-    write_document(file, {"suite_id": ".", "reports": [each.to_dict() for each in ordered]})
+    entries = (evolve(report, failure_reasons=tuple(map(portable, report.failure_reasons))) for report in reports)
+    ordered = sorted(entries, key=lambda report: report.key)
+    write_document(file, {"suite_id": ".", "reports": [report.to_dict() for report in ordered]})

@@ -38,8 +38,8 @@ def bless(request: BlessRequest, context: Context) -> Report:
     trial.carry_out()
     results = trial.results()
     plain = results.report()
-    judged = [_judged(each, results, plain, request) for each in results.summaries]
-    accepted = [each for each, part in zip(results.summaries, judged, strict=True) if part.summary.held]
+    judged = [_judged(summary, results, plain, request) for summary in results.summaries]
+    accepted = [summary for summary, part in zip(results.summaries, judged, strict=True) if part.summary.held]
     if accepted:
         _save(trial, accepted, target)
     note = f"Recorded {len(accepted)} test(s) in {context.relative(target)}." if accepted else "Nothing was recorded."
@@ -51,8 +51,8 @@ def _judged(summary: Summary, results: Results, plain: Report, request: BlessReq
     comparison = results.comparisons.get(summary.key) if request.fail_on_regression else None
     if summary.unchecked_runs or (comparison and comparison.verdict != Verdict.NO_REGRESSION):
         return Report(
-            checks=tuple(each for each in plain.checks if each.subject == summary.key),
-            issues=tuple(each for each in plain.issues if each.subject == summary.key),
+            checks=tuple(check for check in plain.checks if check.subject == summary.key),
+            issues=tuple(issue for issue in plain.issues if issue.subject == summary.key),
         )
     is_refused = bool(summary.forbidden_calls or not summary.passed_runs) and not request.allow_failing
     outcome, basis = (Outcome.VIOLATED, None) if is_refused else (Outcome.HELD, Basis.SAMPLED)
@@ -78,13 +78,13 @@ def _judged(summary: Summary, results: Results, plain: Report, request: BlessReq
 def _save(trial: Trial, accepted: list[Summary], target: Path) -> None:
     """Replace these tests' entries and keep the rest. Without -k, drop those of deleted tests."""
     context, options = trial.suite.context, trial.suite.options
-    replaced = {each.key for each in accepted} | {
-        trial.before[each.key].key for each in accepted if each.key in trial.before
+    replaced = {summary.key for summary in accepted} | {
+        trial.before[summary.key].key for summary in accepted if summary.key in trial.before
     }
     if not (options.filter or options.only):
-        replaced |= {each.test_id for each in trial.gone() if each.test_id}
+        replaced |= {report.test_id for report in trial.gone() if report.test_id}
     with exclusively(context):
         # Read again: another command may have recorded other tests while these ran.
         source = target if target.exists() else trial.baseline_file
-        kept = [each for each in load_baseline(source).reports if each.key not in replaced] if source else []
+        kept = [report for report in load_baseline(source).reports if report.key not in replaced] if source else []
         save_baseline(target, [*kept, *accepted], context.root)

@@ -82,12 +82,12 @@ def compare(request: CompareRequest, context: Context) -> Report:
     file = context.path(request.baseline) if request.baseline else find_baseline(context, context.root / last.suite_id)
     if file is None:
         raise InvarError("There is no baseline.", "A person records one with `invar agent bless`.", code="no_baseline")
-    before = load_baseline(file).matched([each.key for each in last.reports], context.root)
+    before = load_baseline(file).matched([report.key for report in last.reports], context.root)
     runs = load_runs(context, last)
     results = Results(
         summaries=last.reports,
         comparisons=compare_all(last.reports, before, judge_for(settings, len(before)), settings),
-        runs={each.key: runs.get(each.test_name, []) for each in last.reports},
+        runs={report.key: runs.get(report.test_name, []) for report in last.reports},
         is_gated=True,
         margin=settings.margin,
     )

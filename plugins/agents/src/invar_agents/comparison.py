@@ -135,7 +135,7 @@ def _drift(before: Summary, now: Summary, limits: DriftLimits) -> Iterator[str]:
     for name in FIGURES:
         old, new, limit = average(before, name), average(now, name), getattr(limits, f"{name}_percent")
         if old is not None and new is not None and limit is not None and new > old * (1 + limit / 100) * (1 + 1e-9):
-            rise = " to ".join(shown_figure(name, each, digits=4) for each in (old, new))
+            rise = " to ".join(shown_figure(name, value, digits=4) for value in (old, new))
             yield f"Average {name} rose from {rise}, past the limit of {limit:g}%."
     points = limits.tool_coverage_points
     for tool, was, rate in coverage_drops(before, now):
@@ -146,4 +146,4 @@ def _drift(before: Summary, now: Summary, limits: DriftLimits) -> Iterator[str]:
 
 
 def _leading_paths(summary: Summary) -> set[tuple[str, ...]]:
-    return {each.path for each in summary.leading_paths}
+    return {path.path for path in summary.leading_paths}

@@ -97,9 +97,11 @@ def validate(request: ValidateRequest, context: Context) -> Report:
     else:
         problems, warnings = validate_contract(contract), _unenforced(contract)
     fix = (Remediation("FIX_CONTRACT", advice),)
-    messages = (f"{each.field}: {each.message}" if each.field else each.message for each in problems)
-    issues = [Issue("invalid_agent_contract", Severity.BLOCK, file, each, Location(file), {}, fix) for each in messages]
-    issues += [Issue("agent_contract_unenforced", Severity.WARN, file, each, Location(file)) for each in warnings]
+    messages = (f"{problem.field}: {problem.message}" if problem.field else problem.message for problem in problems)
+    issues = [
+        Issue("invalid_agent_contract", Severity.BLOCK, file, message, Location(file), {}, fix) for message in messages
+    ]
+    issues += [Issue("agent_contract_unenforced", Severity.WARN, file, warning, Location(file)) for warning in warnings]
     outcome, basis = (Outcome.VIOLATED, None) if problems else (Outcome.HELD, Basis.OBSERVED)
     check = Check(file, "agent_contract", outcome, basis, "the file's form; no agent was run")
     return Report(checks=(check,), issues=tuple(issues), files_checked=1)
@@ -146,9 +148,10 @@ def _check_agent(request: GenerateRequest, context: Context) -> None:
 
 
 def _unenforced(contract: AgentContract) -> list[str]:
-    free = [each for each in contract.success_conditions if rule_for_condition(each) is None]
+    free = [condition for condition in contract.success_conditions if rule_for_condition(condition) is None]
     notes = [
-        f"The success condition {each!r} is free text, which only a predicate of yours can check." for each in free
+        f"The success condition {condition!r} is free text, which only a predicate of yours can check."
+        for condition in free
     ]
     return notes if free or any(rules_of(contract)) else ["The contract requires nothing of a run."]
 

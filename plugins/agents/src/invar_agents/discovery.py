@@ -54,7 +54,7 @@ def _is_test_file(file: Path) -> bool:
 def python_files(top: Path) -> list[Path]:
     found = []
     for folder, children, names in os.walk(top, onerror=_refuse):
-        children[:] = [each for each in children if not _is_foreign(Path(folder, each))]
+        children[:] = [child for child in children if not _is_foreign(Path(folder, child))]
         found += [Path(folder, name) for name in names if name.endswith(".py") and not name.startswith(".")]
     return sorted(found)
 
@@ -70,7 +70,7 @@ def uses_agent_test(file: Path) -> bool:
         return True  # collecting it gives the reason
     imported = (node.name for node in ast.walk(tree) if isinstance(node, ast.alias))
     callees = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
-    called = (getattr(each, "attr", None) or getattr(each, "id", None) for each in callees)
+    called = (getattr(callee, "attr", None) or getattr(callee, "id", None) for callee in callees)
     return "agent_test" in imported or "agent_test" in called
 
 

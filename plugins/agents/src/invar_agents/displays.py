@@ -39,7 +39,9 @@ def tables(summaries: Sequence[Summary], comparisons: Mapping[str, Comparison]) 
     columns = ("test", "passed", "success", "95% interval", "flakiness", "tool paths", *FIGURES)
     drift = ("test", "verdict", "success", *FIGURES, "tools called less")
     pairs = list(comparisons.values())
-    paths = ((each.now.test_name, _path_text(each.before), _path_text(each.now)) for each in pairs)
+    paths = (
+        (comparison.now.test_name, _path_text(comparison.before), _path_text(comparison.now)) for comparison in pairs
+    )
     moved = tuple((name, before, now) for name, before, now in paths if before != now)
     found = (
         Table("Agent tests", columns, tuple(map(_summary_row, summaries))),
@@ -65,7 +67,7 @@ def _summary_row(summary: Summary) -> tuple[str, ...]:
 
 def _drift_row(comparison: Comparison) -> tuple[str, ...]:
     before, now = comparison.before, comparison.now
-    changes = ([shown_figure(name, average(each, name)) for each in (before, now)] for name in FIGURES)
+    changes = ([shown_figure(name, average(summary, name)) for summary in (before, now)] for name in FIGURES)
     return (
         now.test_name,
         comparison.verdict.replace("_", " "),
@@ -84,16 +86,16 @@ def _path_text(summary: Summary) -> str:
 
 
 def trends(summaries: Sequence[Summary], history: Sequence[Entry]) -> tuple[Series, ...]:
-    points: dict[str, list[tuple[str, float]]] = {each.key: [] for each in summaries}
-    key_by_name = {each.test_name: each.key for each in summaries}
+    points: dict[str, list[tuple[str, float]]] = {summary.key: [] for summary in summaries}
+    key_by_name = {summary.test_name: summary.key for summary in summaries}
     for entry in history:
         for test in entry.tests:
             if (key := test.test_id or key_by_name.get(test.name, "")) in points:
                 points[key].append((shown_time(entry), test.success_rate))
     return tuple(
-        Series(f"Success rate of {each.test_name}", tuple(points[each.key][-_TREND_POINTS:]), "%")
-        for each in summaries
-        if points[each.key]
+        Series(f"Success rate of {summary.test_name}", tuple(points[summary.key][-_TREND_POINTS:]), "%")
+        for summary in summaries
+        if points[summary.key]
     )
 
 

@@ -53,7 +53,7 @@ def list_baselines(request: NoRequest, context: Context) -> StoredBaselines:
 
 
 def show_baselines(found: StoredBaselines) -> str:
-    rows = [(each.file, len(each.reports), "yes" if each.in_use else "no") for each in found.baselines]
+    rows = [(baseline.file, len(baseline.reports), "yes" if baseline.in_use else "no") for baseline in found.baselines]
     return _grid(("file", "tests", "in use"), rows) if rows else "There is no baseline. Run `invar agent bless`."
 
 
@@ -68,8 +68,8 @@ def inspect_baseline(request: InspectRequest, context: Context) -> StoredBaselin
 
 def show_baseline(baseline: StoredBaseline) -> str:
     rows = (
-        (each.key, f"{each.passed_runs}/{each.total_runs}", f"{each.success_rate:g}%", shown_main_path(each))
-        for each in baseline.reports
+        (report.key, f"{report.passed_runs}/{report.total_runs}", f"{report.success_rate:g}%", shown_main_path(report))
+        for report in baseline.reports
     )
     return f"{baseline.file}\n{_grid(('test', 'passed', 'success', 'main path'), rows)}"
 
@@ -159,8 +159,8 @@ def list_history(request: HistoryRequest, context: Context) -> History:
 
 def show_history(history: History) -> str:
     rows = [
-        (each.run_id, shown_time(each), f"{each.passed_tests}/{each.total_tests}", _remarks(each))
-        for each in history.entries
+        (entry.run_id, shown_time(entry), f"{entry.passed_tests}/{entry.total_tests}", _remarks(entry))
+        for entry in history.entries
     ]
     return _grid(("id", "time (UTC)", "tests passed", ""), rows) if rows else "No run yet. Run `invar agent test`."
 
@@ -171,7 +171,7 @@ class EntryRequest:
 
 
 def find_entry(request: EntryRequest, context: Context) -> Entry:
-    found = [each for each in load_history(context) if each.run_id.startswith(request.run_id.strip().lower())]
+    found = [entry for entry in load_history(context) if entry.run_id.startswith(request.run_id.strip().lower())]
     if len(found) != 1:
         message = f"{len(found) or 'No'} runs have an id that starts with {request.run_id!r}."
         raise OperationError(message, "`invar agent history list` shows the ids.", code="unknown_run")
@@ -180,8 +180,8 @@ def find_entry(request: EntryRequest, context: Context) -> Entry:
 
 def show_entry(entry: Entry) -> str:
     rows = (
-        (each.name, f"{each.success_rate:g}%", each.failed_runs, each.average_steps or "-", each.flakiness_score)
-        for each in entry.tests
+        (test.name, f"{test.success_rate:g}%", test.failed_runs, test.average_steps or "-", test.flakiness_score)
+        for test in entry.tests
     )
     head = f"{entry.run_id}  {shown_time(entry)} UTC  {_remarks(entry)}".strip()
     return f"{head}\n{_grid(('test', 'success', 'failed runs', 'steps', 'flakiness'), rows)}"

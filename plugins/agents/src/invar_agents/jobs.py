@@ -87,8 +87,8 @@ def _import(file: Path, import_paths: tuple[str, ...]) -> ModuleType:
     top, parts = file.parent, [file.stem]
     while (top / "__init__.py").is_file() and top != top.parent:
         top, parts = top.parent, [top.name, *parts]
-    sys.path[:0] = [each for each in dict.fromkeys([str(top), *import_paths]) if each not in sys.path]
-    sys.path += [each for each in [str(file.parent)] if each not in sys.path]
+    sys.path[:0] = [folder for folder in dict.fromkeys([str(top), *import_paths]) if folder not in sys.path]
+    sys.path += [folder for folder in [str(file.parent)] if folder not in sys.path]
     name, package = ".".join(parts), ".".join(parts[:-1])
     spec = find_spec(parts[0]) if parts[0].isidentifier() else None
     if not (spec and spec.origin and Path(spec.origin) in (file, top / parts[0] / "__init__.py")):
@@ -131,15 +131,15 @@ def _methods_in(owner: type, path: str, file: str, outer: list[object]) -> Itera
 
 
 def _described(file: str, name: str, function: Callable[..., Any], test: AgentTest, owners: list[object]) -> FoundTest:
-    declared = (getattr(each, "pytestmark", []) for each in (*owners, function))
-    marks = [mark for each in declared for mark in (each if isinstance(each, list) else [each])]
-    skips = [each for each in marks if each.name == "skip" or (each.name == "skipif" and _holds(each))]
+    declared = (getattr(owner, "pytestmark", []) for owner in (*owners, function))
+    marks = [mark for marked in declared for mark in (marked if isinstance(marked, list) else [marked])]
+    skips = [mark for mark in marks if mark.name == "skip" or (mark.name == "skipif" and _holds(mark))]
     unfilled = [
-        each.name
-        for each in read_signature(function).parameters.values()
-        if each.default is each.empty
-        and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-        and each.name != test.agent_parameter(function)
+        parameter.name
+        for parameter in read_signature(function).parameters.values()
+        if parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        and parameter.name != test.agent_parameter(function)
     ][len(getattr(function, "patchings", ())) :]  # mock.patch fills its own
     unfilled += [fixture for mark in marks if mark.name == "usefixtures" for fixture in mark.args]
     obstacle = ""
@@ -163,4 +163,6 @@ def _described(file: str, name: str, function: Callable[..., Any], test: AgentTe
 
 def _holds(skipif: Any) -> bool:
     """A condition written as text is left to pytest, so that test runs."""
-    return any(each and not isinstance(each, str) for each in (*skipif.args, skipif.kwargs.get("condition")))
+    return any(
+        condition and not isinstance(condition, str) for condition in (*skipif.args, skipif.kwargs.get("condition"))
+    )

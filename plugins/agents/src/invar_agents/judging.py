@@ -91,7 +91,7 @@ class Results:
         distinct: dict[tuple[str, str], Issue] = {}
         for issue in (issue for run in self.runs.get(summary.key, ()) for issue in run.issues):
             distinct.setdefault((issue.code, issue.message), issue)
-        for issue in sorted(distinct.values(), key=lambda each: -each.severity.rank)[:_MAX_WATCHER_ISSUES]:
+        for issue in sorted(distinct.values(), key=lambda issue: -issue.severity.rank)[:_MAX_WATCHER_ISSUES]:
             severity = Severity.WARN if issue.severity == Severity.BLOCK and not may_block else issue.severity
             evidence = issue.evidence | {"test": summary.key}
             yield evolve(issue, severity=severity, evidence=evidence, location=issue.location or self.location(summary))

@@ -92,7 +92,7 @@ def _differences(expected: Any, actual: Any, match: ArgsMatch, path: str) -> lis
         ]
     if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         pairs = enumerate(zip(expected, actual, strict=True))
-        return [each for at, pair in pairs for each in _differences(*pair, match, f"{path}[{at}]")]
+        return [difference for at, pair in pairs for difference in _differences(*pair, match, f"{path}[{at}]")]
     try:
         if actual is not _ABSENT and _accepts(expected, actual):
             return []
@@ -129,7 +129,7 @@ class Step:
 def steps_from(expected: Iterable[ExpectedStep]) -> list[Step]:
     if isinstance(expected, str):
         raise TypeError(f"Give a list of tools, as in [{expected!r}], not one string.")
-    return [_step_from(each) for each in expected]
+    return [_step_from(step) for step in expected]
 
 
 def _step_from(given: ExpectedStep) -> Step:

@@ -87,7 +87,7 @@ class AgentItems:
     def _project(self, item: pytest.Item) -> "_Project":
         if (folder := item.path.parent) not in self._projects:
             root = settings_root(folder) or item.config.rootpath
-            known = next((each for each in self._projects.values() if each.root == root), None)
+            known = next((project for project in self._projects.values() if project.root == root), None)
             self._projects[folder] = known or _Project(root)
         return self._projects[folder]
 

@@ -42,7 +42,7 @@ class Run:
     @property
     def calls(self) -> list[dict[str, Any]]:
         calls = (self.result or {}).get("tool_calls")
-        return [each if isinstance(each, dict) else {"name": each} for each in calls] if isinstance(calls, list) else []
+        return [call if isinstance(call, dict) else {"name": call} for call in calls] if isinstance(calls, list) else []
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -84,7 +84,7 @@ class Run:
             outcome=data["outcome"],
             result=data["result"],
             assertions=tuple(data["assertions"]),
-            problems=tuple(Problem(**each) for each in data["problems"]),
+            problems=tuple(Problem(**problem) for problem in data["problems"]),
             gaps=tuple(data["gaps"]),
             issues=Report.from_dict(Report().to_dict() | {"issues": data["issues"]}).issues if data["issues"] else (),
             line=data["line"],

@@ -161,7 +161,7 @@ class AgentResult:
         known["tool_calls"] = list(map(_as_call, _listed(data.get("tool_calls"))))
         if known["tool_calls"] and not any(call.has_arguments for call in known["tool_calls"]):
             known.setdefault("has_arguments", False)
-        known["errors"] = [as_text(each) for key in ("error", "errors") for each in _listed(data.get(key))]
+        known["errors"] = [as_text(error) for key in ("error", "errors") for error in _listed(data.get(key))]
         known["replies"] = [_as_record(Reply, reply) for reply in _listed(data.get("replies"))]
         known["gaps"] = [_as_record(Gap, gap) for gap in _listed(data.get("gaps"))]
         known["gaps"] += filter(None, map(_gap_in_call, _listed(data.get("tool_calls"))))

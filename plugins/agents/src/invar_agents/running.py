@@ -229,19 +229,23 @@ class _Attempt:
     def take_verdict(self, name: str, report: Report) -> None:
         self.reports.append(report)
         if report.status == Status.FAILED:
-            blocking = [Problem(each.message, each.code) for each in report.issues if each.severity == Severity.BLOCK]
-            violated = (each for each in report.checks if each.outcome == Outcome.VIOLATED)
-            self.problems += blocking or [Problem(f"{each.subject}: {each.detail}", name) for each in violated]
+            blocking = [
+                Problem(issue.message, issue.code) for issue in report.issues if issue.severity == Severity.BLOCK
+            ]
+            violated = (check for check in report.checks if check.outcome == Outcome.VIOLATED)
+            self.problems += blocking or [Problem(f"{check.subject}: {check.detail}", name) for check in violated]
         elif report.status == Status.INCOMPLETE:
-            reasons = [f"{each.subject}: {each.detail}" for each in report.checks if each.outcome == Outcome.UNCHECKED]
+            reasons = [
+                f"{check.subject}: {check.detail}" for check in report.checks if check.outcome == Outcome.UNCHECKED
+            ]
             self.gaps += reasons or [f"The run watcher {name} did not finish its checks."]
 
     def record(self, observation: Observation) -> Run:
         result = self.result
         if result is None and observation.calls:
             result = AgentResult("", "", tool_calls=observation.calls, metadata={"partial": True})
-        seen = {id(each) for each in observation.assertions}
-        records = [*observation.assertions, *(each for each in self.records if id(each) not in seen)]
+        seen = {id(assertion) for assertion in observation.assertions}
+        records = [*observation.assertions, *(record for record in self.records if id(record) not in seen)]
         warnings = dict.fromkeys(record.warning for record in records if record.warning)
         issues = [Issue("agent_unknown_tool", Severity.WARN, "tool", warning) for warning in warnings]
         issues += [issue for report in self.reports for issue in report.issues]
@@ -251,7 +255,9 @@ class _Attempt:
             outcome="failed" if self.problems else "unchecked" if self.gaps else "passed",
             result=trace,
             assertions=tuple(masker.data(records)),
-            problems=tuple(Problem(masker.text(str(each.message)), str(each.category)) for each in self.problems),
+            problems=tuple(
+                Problem(masker.text(str(problem.message)), str(problem.category)) for problem in self.problems
+            ),
             gaps=tuple(map(masker.text, self.gaps)),
             issues=tuple(_masked(issue, masker) for issue in issues),
             line=self.line,

@@ -62,7 +62,7 @@ class Judge:
         if self.verdict(before, now) == Verdict.INCONCLUSIVE:
             for more in range(1, self.max_runs - now.runs + 1):
                 extremes = Tally(now.passed + more, now.failed), Tally(now.passed, now.failed + more)
-                if any(self.verdict(before, each) != Verdict.INCONCLUSIVE for each in extremes):
+                if any(self.verdict(before, extreme) != Verdict.INCONCLUSIVE for extreme in extremes):
                     return more
         return 0
 
@@ -149,7 +149,7 @@ def _log_chance(tally: Tally, rate: float) -> float:
 
 def _log_sum(logs: Sequence[float]) -> float:
     largest = max(logs)
-    return largest + log(sum(exp(each - largest) for each in logs))
+    return largest + log(sum(exp(logarithm - largest) for logarithm in logs))
 
 
 @lru_cache(maxsize=256)
@@ -184,7 +184,7 @@ def false_alarm_chance(baseline_runs: int, looks: int, level: float) -> float:
 def interval(tally: Tally) -> tuple[float, float]:
     """Wilson's 95% interval for the success rate.
 
-    >>> [round(each, 3) for each in interval(Tally(27, 3))]
+    >>> [round(bound, 3) for bound in interval(Tally(27, 3))]
     [0.744, 0.965]
     """
     if not tally.runs:
@@ -200,7 +200,7 @@ def pass_hat_k(tallies: Sequence[Tally], k: int) -> float:
     >>> pass_hat_k([Tally(3, 1), Tally(4, 0)], 2)
     0.75
     """
-    return sum(comb(each.passed, k) / comb(each.runs, k) for each in tallies) / len(tallies)
+    return sum(comb(tally.passed, k) / comb(tally.runs, k) for tally in tallies) / len(tallies)
 
 
 def flakiness(tally: Tally) -> float:

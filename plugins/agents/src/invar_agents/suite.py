@@ -46,7 +46,7 @@ class Suite:
             executor.submit(self._job("collect", IMPORT_SECONDS, file=self.context.relative(file)))
         for result in sorted(executor.results(), key=lambda result: result.job.payload["file"]):
             file, value = result.job.payload["file"], result.value or {"error": TraceMasker().text(result.error)}
-            self.found += [FoundTest(**each | {"marks": tuple(each["marks"])}) for each in value.get("tests", ())]
+            self.found += [FoundTest(**test | {"marks": tuple(test["marks"])}) for test in value.get("tests", ())]
             if "skip" in value:
                 self.not_run.append(Check(file, KIND, Outcome.SKIPPED, detail=value["skip"]))
             elif error := value.get("error"):
@@ -75,7 +75,7 @@ class Suite:
         """
         tests = {test.id: test for test in self.tests}
         watchers = list(watchers)
-        grace = _WATCHER_SECONDS if any(each["name"] != "unverified" for each in watchers) else _GRACE_SECONDS
+        grace = _WATCHER_SECONDS if any(watcher["name"] != "unverified" for watcher in watchers) else _GRACE_SECONDS
         ordered: Counter[str] = Counter()
 
         def order(test: FoundTest, count: int) -> None:
@@ -124,7 +124,7 @@ class Suite:
 
     def _job(self, function: str, seconds: float, **payload: Any) -> Job:
         root = self.context.root
-        paths = [str(each) for each in (self.context.base, root, root / "src")]
+        paths = [str(folder) for folder in (self.context.base, root, root / "src")]
         payload |= {"root": str(root), "import_paths": paths, "protections": self.protections}
         run = f"invar_agents.jobs:{function}"
         return Job(run=run, payload=payload, timeout=seconds, group=KIND, preload=_PRELOAD, leaves_data=True)

@@ -88,7 +88,7 @@ class Summary:
         """The most common, with any that tie. `common_tool_paths` leaves out the path with no call."""
         rate = round(100 * self.runs_without_tools / (self.total_runs or 1), 2)
         paths = [*self.common_tool_paths, ToolPath((), self.runs_without_tools, rate)]
-        return [each for each in paths if each.count == max(other.count for other in paths)]
+        return [path for path in paths if path.count == max(other.count for other in paths)]
 
     @property
     def main_path(self) -> ToolPath:
@@ -106,7 +106,7 @@ class Summary:
 
 def summarise(name: str, test_id: str, runs: Sequence[Run]) -> Summary:
     outcomes = Counter(run.outcome for run in runs)
-    reasons = Counter(each for run in runs for each in dict.fromkeys(problem.message for problem in run.problems))
+    reasons = Counter(message for run in runs for message in dict.fromkeys(problem.message for problem in run.problems))
     paths = Counter(run.path for run in runs if run.has_trace)
     tools = Counter(tool for path in paths.elements() for tool in set(path))
     common = [(path, count) for path, count in paths.most_common() if path][:3]

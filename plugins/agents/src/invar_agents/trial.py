@@ -30,7 +30,9 @@ def compare_all(
     summaries: Sequence[Summary], before: Mapping[str, Summary], judge: Judge, settings: AgentSettings
 ) -> dict[str, Comparison]:
     return {
-        each.key: compare(before[each.key], each, judge, settings.drift) for each in summaries if each.key in before
+        summary.key: compare(before[summary.key], summary, judge, settings.drift)
+        for summary in summaries
+        if summary.key in before
     }
 
 
@@ -117,7 +119,7 @@ class Trial:
             interrupted=interrupted,
         )
         if html:
-            runs = {each.test_name: results.runs[each.key] for each in results.summaries}
+            runs = {summary.test_name: results.runs[summary.key] for summary in results.summaries}
             artifacts.write_page(suite.context, "html", html, report, runs)
         return report
 
@@ -130,28 +132,32 @@ class Trial:
             return Report(notes=(advice,) if self.is_gated or drift else ())
         file = self.suite.context.relative(self.baseline_file)
         notes = [f"Baseline: {file}"]
-        if new := [each.test_name for each in results.summaries if each.key not in self.before]:
+        if new := [summary.test_name for summary in results.summaries if summary.key not in self.before]:
             notes.append(f"Not in the baseline, so any failed run fails: {', '.join(new)}")
         if any(summary.corrected_pass_hat for summary in results.summaries):
             notes.append("Success rates are corrected for the runs that were added after a failure.")
         if gone := self.gone():
-            notes.append(f"In the baseline, but not found: {', '.join(each.test_name for each in gone)}")
-        thin = [each for each in results.comparisons.values() if each.now.total_runs < RUNS_TO_COMPARE]
-        if self.is_gated and (names := [each.now.test_name for each in thin if not each.now.failed_runs]):
+            notes.append(f"In the baseline, but not found: {', '.join(report.test_name for report in gone)}")
+        thin = [
+            comparison for comparison in results.comparisons.values() if comparison.now.total_runs < RUNS_TO_COMPARE
+        ]
+        if self.is_gated and (
+            names := [comparison.now.test_name for comparison in thin if not comparison.now.failed_runs]
+        ):
             notes.append(f"Under {RUNS_TO_COMPARE} runs can all pass after a fall. Raise `runs` of: {', '.join(names)}")
         return Report(checks=(mismatch(file),) if self.is_gated and not results.comparisons else (), notes=tuple(notes))
 
     def gone(self) -> list[Summary]:
         """The baseline's tests that should be under the path, and are not."""
-        suite, used = self.suite, {each.key for each in self.before.values()}
+        suite, used = self.suite, {report.key for report in self.before.values()}
         unread = {check.subject for check in suite.not_run}
 
         def is_expected(test_id: str) -> bool:
             file = file_of(test_id)
             return file not in unread and (suite.context.root / file).resolve().is_relative_to(suite.options.path)
 
-        unused = (each for each in (self._baseline.reports if self._baseline else ()) if each.key not in used)
-        return [each for each in unused if each.test_id is None or is_expected(each.test_id)]
+        unused = (report for report in (self._baseline.reports if self._baseline else ()) if report.key not in used)
+        return [report for report in unused if report.test_id is None or is_expected(report.test_id)]
 
     def _summary(self, test: FoundTest, label: str) -> Summary:
         summary, first = summarise(label, test.id, self.suite.runs[test.id]), self._first_runs(test)
@@ -186,7 +192,9 @@ class Trial:
         costs = [self.before[test.id].average_cost if test.id in self.before else None for test in tests]
         if None in costs:
             return text
-        low, high = (sum(runs * (cost or 0) for runs, cost in zip(each, costs, strict=True)) for each in (least, most))
+        low, high = (
+            sum(runs * (cost or 0) for runs, cost in zip(counts, costs, strict=True)) for counts in (least, most)
+        )
         return f"{text} At the baseline's cost, that is {low:.4g}" + (f" to {high:.4g}." if high > low else ".")
 
     def _place(self) -> str:
@@ -200,22 +208,24 @@ class Trial:
         return f"no agent test that matches {choice!r} could run" if choice else "no agent test could run"
 
     def _comparison_document(self, results: Results) -> dict[str, Any]:
-        entries = [each.to_dict() for each in results.comparisons.values()]
-        verdicts = Counter(each["verdict"].replace("_", " ") for each in entries)
+        entries = [comparison.to_dict() for comparison in results.comparisons.values()]
+        verdicts = Counter(entry["verdict"].replace("_", " ") for entry in entries)
         return {
             "available": self._baseline is not None,
             "suite_mismatch": self._baseline is not None and not entries,
-            "regressions": [each for each in entries if each["verdict"] == Verdict.REGRESSED],
+            "regressions": [entry for entry in entries if entry["verdict"] == Verdict.REGRESSED],
             "tests": entries,
-            "matched_tests": [each["test_name"] for each in entries],
-            "current_only_tests": [each.test_name for each in results.summaries if each.key not in self.before],
-            "baseline_only_tests": [each.test_name for each in self.gone()],
+            "matched_tests": [entry["test_name"] for entry in entries],
+            "current_only_tests": [
+                summary.test_name for summary in results.summaries if summary.key not in self.before
+            ],
+            "baseline_only_tests": [report.test_name for report in self.gone()],
             "summary": ", ".join(f"{name}: {count}" for name, count in verdicts.items()) or "nothing was compared",
         }
 
 
 def _spent(results: Results) -> tuple[str, ...]:
-    runs = [run for each in results.runs.values() for run in each]
+    runs = [run for test_runs in results.runs.values() for run in test_runs]
     costs = [cost for run in runs if (cost := run.figure("cost")) is not None]
     priced = f", at a reported cost of {sum(costs):.4g}" if costs else ""
     return (f"Spent {len(runs)} run{'s' * (len(runs) != 1)}{priced}.",) if runs else ()

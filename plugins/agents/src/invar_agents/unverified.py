@@ -16,12 +16,16 @@ def watch(_data: object, observation: Observation) -> Iterator[Callable[[], Repo
     def verdict() -> Report:
         records = [record for expectation in observation.expectations for record in expectation.unverified]
         issues = (
-            Issue(each.category or "assertion_failed", Severity.BLOCK, each.name, f"{each.message} (never verified)")
-            for each in records
-            if each.passed is False
+            Issue(
+                record.category or "assertion_failed", Severity.BLOCK, record.name, f"{record.message} (never verified)"
+            )
+            for record in records
+            if record.passed is False
         )
         gaps = (
-            Check(each.name, "agent", Outcome.UNCHECKED, detail=each.message) for each in records if each.passed is None
+            Check(record.name, "agent", Outcome.UNCHECKED, detail=record.message)
+            for record in records
+            if record.passed is None
         )
         return Report(checks=tuple(gaps), issues=tuple(issues), files_checked=1)
 

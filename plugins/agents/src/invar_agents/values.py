@@ -27,7 +27,7 @@ def as_text(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     if isinstance(content, list) and _are_blocks(content):
-        return "".join(each if isinstance(each, str) else pick(each, "text", "refusal", default="") for each in content)
+        return "".join(part if isinstance(part, str) else pick(part, "text", "refusal", default="") for part in content)
     if hasattr(content, "model_dump_json"):
         return str(content.model_dump_json())
     if isinstance(content, dict | list):
@@ -36,11 +36,11 @@ def as_text(content: Any) -> str:
 
 
 def _are_blocks(items: list[Any]) -> bool:
-    blocks = [each for each in items if not isinstance(each, str)]
-    if not all(pick(each, "type", "text") and isinstance(pick(each, "text", default=""), str) for each in blocks):
+    blocks = [item for item in items if not isinstance(item, str)]
+    if not all(pick(block, "type", "text") and isinstance(pick(block, "text", default=""), str) for block in blocks):
         return False
     return not items or any(
-        pick(each, "text", "refusal") is not None or pick(each, "type") in _SILENT for each in blocks
+        pick(block, "text", "refusal") is not None or pick(block, "type") in _SILENT for block in blocks
     )
 
 

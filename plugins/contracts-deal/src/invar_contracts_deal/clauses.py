@@ -65,11 +65,12 @@ class DealClause(LibraryClause):
         """The predicate gets the arguments as passed, so for one that is left out its own default wins."""
         if self._form == "post" or self._is_short:
             return []
-        defaults = {self._renames.get(name): each.default for name, each in self._own.parameters.items()}
+        defaults = {self._renames.get(name): parameter.default for name, parameter in self._own.parameters.items()}
         return [
-            each.name
-            for each in self._parameters
-            if each.default is not each.empty and not _is_same(defaults.get(each.name, each.empty), each.default)
+            parameter.name
+            for parameter in self._parameters
+            if parameter.default is not parameter.empty
+            and not _is_same(defaults.get(parameter.name, parameter.empty), parameter.default)
         ]
 
     @cached_property
@@ -125,11 +126,11 @@ class DealClause(LibraryClause):
         """The function's name for each of the predicate's parameters."""
         if self._is_short:
             return {}
-        own = [name for name, each in self._own.parameters.items() if each.kind in _BY_POSITION]
+        own = [name for name, parameter in self._own.parameters.items() if parameter.kind in _BY_POSITION]
         if self._form in ("post", "inv"):
             return dict(zip(own, ["result" if self._form == "post" else "self"], strict=False))
-        by_position = [each.name for each in self._parameters if each.kind in _BY_POSITION]
-        by_name = [each.name for each in self._parameters if each.kind is each.KEYWORD_ONLY]
+        by_position = [parameter.name for parameter in self._parameters if parameter.kind in _BY_POSITION]
+        by_name = [parameter.name for parameter in self._parameters if parameter.kind is parameter.KEYWORD_ONLY]
         by_name += ["result"] if self._form == "ensure" else []
         same = {name: name for name in by_name if name in self._own.parameters}
         return {**dict(zip(own, by_position, strict=False)), **same}
@@ -137,11 +138,13 @@ class DealClause(LibraryClause):
     @cached_property
     def _fixed(self) -> dict[str, Any]:
         """Defaults that no argument ever replaces."""
-        if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in self._parameters):
+        if any(parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) for parameter in self._parameters):
             return {}
         own = self._own.parameters.items()
         return {
-            name: each.default for name, each in own if name not in self._renames and each.default is not each.empty
+            name: parameter.default
+            for name, parameter in own
+            if name not in self._renames and parameter.default is not parameter.empty
         }
 
 

@@ -64,9 +64,9 @@ class DealReader:
     def forbids(function: Any, effect: str) -> str:
         """deal's linter objects to these effects, though its wrapper lets them pass."""
         patchers = [holder.patcher for holder in _holders(layers_of(function)) if holder.patcher]
-        for each in patchers:
+        for patcher in patchers:
             is_socket = effect.startswith("open a socket")
-            if not each.has_io or (is_socket and not each.has_network):
+            if not patcher.has_io or (is_socket and not patcher.has_network):
                 return "@deal.has"
         return ""
 
@@ -75,7 +75,7 @@ class DealReader:
         if isinstance(function, _inherit.Inherit):
             function = getattr(inherited := function._patch(), "__func__", inherited)
         layers = layers_of(function)
-        if dispatcher := next((each for each in layers if isinstance(each, _dispatch.Dispatch)), None):
+        if dispatcher := next((layer for layer in layers if isinstance(layer, _dispatch.Dispatch)), None):
             return _of_dispatcher(dispatcher, owner)
         holders = list(_holders(layers))
         if not holders:
@@ -83,26 +83,26 @@ class DealReader:
         before: Any = [clause for holder in holders for clause in _clauses(holder, "pres")]
         after: Any = [clause for holder in reversed(holders) for clause in _clauses(holder, "posts", "ensures")]
         reasons = [clause for holder in holders for clause in _clauses(holder, "reasons")]
-        raises = [kind for holder in holders for each in holder.raises for kind in each.exceptions]
-        raises += [each.event for holder in holders for each in holder.reasons]
+        raises = [kind for holder in holders for declared in holder.raises for kind in declared.exceptions]
+        raises += [reason.event for holder in holders for reason in holder.reasons]
         problems = tuple(clause.problem for clause in (*before, *after, *reasons) if clause.problem)
         return Contracts(layers[-1], tuple(before), tuple(after), tuple(dict.fromkeys(raises)), problems)
 
     @staticmethod
     def invariants_of(cls: type) -> list[DealClause]:
-        return [DealClause("inv", each, None) for each in getattr(cls, _invariant.ATTR, ())]
+        return [DealClause("inv", validator, None) for validator in getattr(cls, _invariant.ATTR, ())]
 
     @staticmethod
     def examples_of(function: Any) -> list[DealClause]:
         holders = _holders(layers_of(function))
-        return [DealClause("example", each, None) for holder in holders for each in holder.examples]
+        return [DealClause("example", example, None) for holder in holders for example in holder.examples]
 
     @staticmethod
     def dispatcher_of(module: ModuleType, line: int) -> str:
         for name, value in vars(module).items():
-            for each in value._functions if isinstance(value, _dispatch.Dispatch) else ():
-                lines, first = inspect.getsourcelines(each)
-                if inspect.getmodule(each) is module and first <= line < first + len(lines):
+            for implementation in value._functions if isinstance(value, _dispatch.Dispatch) else ():
+                lines, first = inspect.getsourcelines(implementation)
+                if inspect.getmodule(implementation) is module and first <= line < first + len(lines):
                     return name
         return ""
 
@@ -117,7 +117,7 @@ class DealReader:
             return Breach(kind="effect", source="@deal.has", message=effect)
         if isinstance(error, deal.NoMatchError) and error.exceptions:
             first = _breach(error.exceptions[0], getattr(error.exceptions[0], MARK), is_disguised=True)
-            source = " or ".join(f"({getattr(each, 'source', '')})" for each in error.exceptions)
+            source = " or ".join(f"({getattr(exception, 'source', '')})" for exception in error.exceptions)
             name = frames[-1].f_locals["self"].__qualname__
             return Breach(kind="precondition", source=source, function=name, values=first.values, is_disguised=True)
         return None
@@ -141,7 +141,7 @@ def _clauses(holder: Any, *lists: str) -> Iterator[DealClause]:
 
 def _of_dispatcher(dispatcher: Any, owner: type | None) -> Contracts:
     """Its own body never runs. It accepts what any implementation accepts, and their contracts are a callee's."""
-    parts = [DealReader.contracts_of(each, owner) for each in dispatcher._functions]
+    parts = [DealReader.contracts_of(function, owner) for function in dispatcher._functions]
     groups: Any = [part.preconditions if part else () for part in parts]
     accepted: Any = (AnyImplementation(dispatcher, groups),) if groups and all(groups) else ()
     raises = tuple(kind for part in parts if part for kind in part.raises)

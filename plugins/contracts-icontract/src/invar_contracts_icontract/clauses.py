@@ -22,7 +22,7 @@ class IcontractClause(LibraryClause):
         self._contract = contract
         self._function = function
         self._snapshots = snapshots if "OLD" in contract.condition_arg_set else ()
-        self.helpers = [each.capture for each in snapshots]
+        self.helpers = [snapshot.capture for snapshot in snapshots]
         # A lambda may return a coroutine too. `_ARGS` and `_KWARGS` depend on how the arguments were passed.
         self._sees_the_call = not contract.condition_arg_set.isdisjoint(("_ARGS", "_KWARGS"))
         self.needs_the_call = self._sees_the_call or inspect.iscoroutinefunction(function) or self._is_variadic
@@ -33,17 +33,18 @@ class IcontractClause(LibraryClause):
     def expects(self, arguments: Mapping[str, Any]) -> Callable[[object], bool]:
         given = self._resolved(arguments)
         old = {
-            each.name: _awaited(each.capture(**{name: given[name] for name in each.args})) for each in self._snapshots
+            snapshot.name: _awaited(snapshot.capture(**{name: given[name] for name in snapshot.args}))
+            for snapshot in self._snapshots
         }
         given = {**given, "OLD": _checkers.Old(old)}
         return lambda result: self._accepts({**given, "result": result})
 
     def missing(self, *extra: str) -> list[str]:
         """The names that the condition wants, and that no call can give it."""
-        if any(each.kind is each.VAR_KEYWORD for each in self._parameters):
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in self._parameters):
             return []
-        known = {"_ARGS", "_KWARGS", *extra, *(each.name for each in self._parameters)}
-        wanted = [*self._contract.mandatory_args, *(name for each in self._snapshots for name in each.args)]
+        known = {"_ARGS", "_KWARGS", *extra, *(parameter.name for parameter in self._parameters)}
+        wanted = [*self._contract.mandatory_args, *(name for snapshot in self._snapshots for name in snapshot.args)]
         return [name for name in wanted if name not in known]
 
     @cached_property
@@ -52,15 +53,19 @@ class IcontractClause(LibraryClause):
 
     @property
     def namespace(self) -> Mapping[str, Any]:
-        given = {"result", "OLD", "self", *(each.name for each in self._parameters)}
+        given = {"result", "OLD", "self", *(parameter.name for parameter in self._parameters)}
         own = read_signature(self.predicate).parameters.items()
-        fixed = {name: each.default for name, each in own if name not in given and each.default is not each.empty}
+        fixed = {
+            name: parameter.default
+            for name, parameter in own
+            if name not in given and parameter.default is not parameter.empty
+        }
         return {**self.written.namespace, **fixed}
 
     def _resolved(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
         if not (self._sees_the_call or self._is_variadic):
             return arguments
-        names = [each.name for each in self._parameters]
+        names = [parameter.name for parameter in self._parameters]
         return _checkers.kwargs_from_call(names, {}, *as_call(self._parameters, arguments))
 
     def _accepts(self, given: Mapping[str, Any]) -> bool:
@@ -74,7 +79,9 @@ class IcontractClause(LibraryClause):
     @cached_property
     def _is_variadic(self) -> bool:
         """Then icontract binds the name of `*args` to its first item, and spreads `**kwargs` out."""
-        return any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in self._parameters)
+        return any(
+            parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) for parameter in self._parameters
+        )
 
 
 def _awaited(value: Any) -> Any:

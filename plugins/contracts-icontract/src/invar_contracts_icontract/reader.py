@@ -46,8 +46,8 @@ class IcontractReader:
             owner.__mro__[1:] if isinstance(owner, icontract.DBCMeta) and name not in ("__init__", "__new__") else ()
         )
         overridden = [vars(base)[name] for base in heirs if name in vars(base)]
-        for each in (innermost, *(layers_of(getattr(each, "fget", each))[-1] for each in overridden)):
-            for decorator, keyword in written_decorators(each):
+        for definition in (innermost, *(layers_of(getattr(member, "fget", member))[-1] for member in overridden)):
+            for decorator, keyword in written_decorators(definition):
                 for known, kind in _KINDS:
                     if decorator is known and not keyword("enabled", True):
                         advice = "Make `enabled` true for the guard, as icontract.SLOW is, or remove the contract"
@@ -57,19 +57,21 @@ class IcontractReader:
     def failed_to_check(error: BaseException) -> bool:
         codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
         return any(
-            each.co_filename == _checkers.__file__ and each.co_name.startswith(_PROMISE_CHECKS) for each in codes
+            code.co_filename == _checkers.__file__ and code.co_name.startswith(_PROMISE_CHECKS) for code in codes
         )
 
     @staticmethod
     def contracts_of(function: Any, _owner: type | None) -> Contracts | None:
         layers = layers_of(function)
         # `functools.wraps` copies the attributes outwards, so the innermost holder is the checker.
-        checker = next((each for each in layers[::-1] if isinstance(getattr(each, "__preconditions__", 0), list)), None)
+        checker = next(
+            (layer for layer in layers[::-1] if isinstance(getattr(layer, "__preconditions__", 0), list)), None
+        )
         if checker is None:
             return None
         inner, snapshots = checker.__wrapped__, checker.__postcondition_snapshots__
-        groups = [[IcontractClause(each, inner) for each in group] for group in checker.__preconditions__]
-        after = [IcontractClause(each, inner, snapshots) for each in checker.__postconditions__]
+        groups = [[IcontractClause(contract, inner) for contract in group] for group in checker.__preconditions__]
+        after = [IcontractClause(postcondition, inner, snapshots) for postcondition in checker.__postconditions__]
         missing = [name for group in groups for clause in group for name in clause.missing()]
         missing += [name for clause in after for name in clause.missing("result", *(["OLD"] if snapshots else []))]
         problems = [
@@ -80,7 +82,7 @@ class IcontractReader:
 
     @staticmethod
     def invariants_of(cls: type) -> list[IcontractClause]:
-        return [IcontractClause(each) for each in dict.fromkeys(getattr(cls, "__invariants__", ()))]
+        return [IcontractClause(invariant) for invariant in dict.fromkeys(getattr(cls, "__invariants__", ()))]
 
     @staticmethod
     def breach_of(error: BaseException) -> Breach | None:

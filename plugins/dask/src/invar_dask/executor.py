@@ -127,7 +127,7 @@ class DaskExecutor:
         """Take in new workers. Gives the reason if jobs have waited too long for one that can run them."""
         for address in self._cluster.threads.keys() - self._members.keys():
             self._members[address] = Member(address, self._cluster, self._terms)
-        for member in (each for each in self._members.values() if each.is_setting_up):
+        for member in (member for member in self._members.values() if member.is_setting_up):
             member.set_up()
             if member.obstacle:
                 self._context.warn(f"A Dask worker gets no jobs, because {member.obstacle}.")
@@ -156,7 +156,7 @@ class DaskExecutor:
             if not slot.running
         ]
         # Warm slots first, and then one on each worker in turn.
-        free.sort(key=lambda each: (each[1].group not in self._waiting, not each[1].group, each[1].number))
+        free.sort(key=lambda entry: (entry[1].group not in self._waiting, not entry[1].group, entry[1].number))
         served = {slot.group for member in members for slot in member.slots}
         taken: set[Member] = set()
         for member, slot in free:

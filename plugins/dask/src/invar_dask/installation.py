@@ -25,14 +25,20 @@ class Installation:
 
     @classmethod
     def here(cls) -> "Installation":
-        ours = {"invar_core", "invar_runtime", *(each.module.partition(".")[0] for each in entry_points(group="invar"))}
+        ours = {
+            "invar_core",
+            "invar_runtime",
+            *(entry_point.module.partition(".")[0] for entry_point in entry_points(group="invar")),
+        }
         # Reversed, since the first on the path is the one that gets imported.
-        found = reversed([each.metadata for each in distributions()])
+        found = reversed([distribution.metadata for distribution in distributions()])
         return cls(
             python=f"{platform.python_implementation()} {platform.python_version()}",
             system=f"{sys.platform} {platform.machine()}",
             packages={
-                re.sub(r"[-_.]+", "-", each["Name"]).lower(): each["Version"] for each in found if "Name" in each
+                re.sub(r"[-_.]+", "-", metadata["Name"]).lower(): metadata["Version"]
+                for metadata in found
+                if "Name" in metadata
             },
             invar={name: code_fingerprint(name) for name in ours if find_spec(name)},
         )

@@ -35,7 +35,7 @@ def pack(context: Context, settings: Settings) -> Parcel:
     buffer, files = io.BytesIO(), {}
     try:
         entries = dict(_within_limits(context, settings))
-        for number, plugin in enumerate(context.root / each for each in host.local_plugins):
+        for number, plugin in enumerate(context.root / plugin_path for plugin_path in host.local_plugins):
             if plugin.is_file():
                 name = context.relative(plugin)
                 places[str(plugin)] = f".invar/plugins/{number}/{plugin.name}" if name.startswith("../") else name

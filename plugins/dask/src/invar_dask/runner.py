@@ -61,7 +61,7 @@ def main() -> None:
         return
     setup = json.loads(sys.stdin.readline())
     runner = Runner(Path.cwd(), setup["places"])
-    ours, theirs = (json.dumps(each)[1:-1] for each in (str(Path.cwd()), setup["root"]))
+    ours, theirs = (json.dumps(folder)[1:-1] for folder in (str(Path.cwd()), setup["root"]))
     # Both errors mean that the Dask worker has died.
     with closing(runner), suppress(InvarError, BrokenPipeError):
         for line in sys.stdin:

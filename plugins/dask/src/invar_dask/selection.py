@@ -23,8 +23,8 @@ class Selection:
         self._root = context.root
         self._cache = Path(os.path.normpath(context.root / context.kernel.settings.host.cache_dir))
         self._settings_file = context.kernel.settings.file
-        self._include = [_tidy(each) for each in settings.include]
-        self._exclude = [_tidy(each) for each in settings.exclude]
+        self._include = [_tidy(pattern) for pattern in settings.include]
+        self._exclude = [_tidy(pattern) for pattern in settings.exclude]
         self._ignored: set[Path] = set()
         if any((folder / ".git").exists() for folder in self._root.parents):
             self._ignored |= _ignored_by_git(self._root)
@@ -54,22 +54,22 @@ class Selection:
                     real.is_relative_to(self._root) or path.suffix == ".py" or _matches(name, self._include)
                 ):
                     yield path
-            elif path.is_dir() and not any(each.is_relative_to(real) for each in parents):
+            elif path.is_dir() and not any(parent.is_relative_to(real) for parent in parents):
                 if any((path / mark).exists() for mark in _MARKS_OF_NO_SOURCE):
                     continue
                 if is_sent:
                     yield path
-                if is_sent or any(_may_match_below(name, each) for each in self._include):
+                if is_sent or any(_may_match_below(name, pattern) for pattern in self._include):
                     yield from self._walk(path, (*parents, real), is_held_back=not is_sent)
 
     def _is_private(self, path: Path, real: Path) -> bool:
         if path.name.endswith("-wal"):  # an SQLite database is not whole without it
-            path, real = (Path(str(each).removesuffix("-wal")) for each in (path, real))
+            path, real = (Path(str(spelling).removesuffix("-wal")) for spelling in (path, real))
         if path in self._ignored or (real != path and not self._ignored.isdisjoint((real, *real.parents))):
             return True
         names = {path.name.lower(), real.name.lower()}
         is_code = real.suffix in (".py", ".pyi")
-        return not is_code and any(fnmatchcase(name, each) for name in names for each in _SECRETS)
+        return not is_code and any(fnmatchcase(name, pattern) for name in names for pattern in _SECRETS)
 
 
 def _tidy(pattern: str) -> str:
@@ -77,7 +77,7 @@ def _tidy(pattern: str) -> str:
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, each) or fnmatchcase(name, f"{each}/*") for each in patterns)
+    return any(fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*") for pattern in patterns)
 
 
 def _may_match_below(folder: str, pattern: str) -> bool:

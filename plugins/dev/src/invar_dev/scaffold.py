@@ -65,7 +65,7 @@ def render(plugin: NewPlugin) -> str:
     folder = shlex.quote(plugin.folder if plugin.folder.startswith("/") else f"./{plugin.folder}")
     steps = [f"pip install pytest -e {folder}", f"pytest {folder}", "invar plugins"]
     written = [f"  {plugin.folder}/{file}" for file in plugin.files]
-    return "\n".join(["Wrote:", *written, "Next, in the environment that has Invar:", *(f"  {each}" for each in steps)])
+    return "\n".join(["Wrote:", *written, "Next, in the environment that has Invar:", *(f"  {step}" for step in steps)])
 
 
 def _checked_name(given: str, context: Context) -> str:
@@ -82,7 +82,9 @@ def _checked_name(given: str, context: Context) -> str:
 
 def _contents(name: str, kind: str) -> dict[str, str]:
     templates = files("invar_dev") / "templates"
-    sources = {each.name.removesuffix(_SUFFIX): each.read_text("utf-8") for each in (templates / kind).iterdir()}
+    sources = {
+        template.name.removesuffix(_SUFFIX): template.read_text("utf-8") for template in (templates / kind).iterdir()
+    }
     identifier, release = name.replace("-", "_"), version("invar-core")
     needs = ["invar-core", *sources.pop("requires.txt").split()]
     values = {
@@ -91,7 +93,7 @@ def _contents(name: str, kind: str) -> dict[str, str]:
         "identifier": identifier,
         "package": f"invar_{identifier}",
         "release": release,
-        "dependencies": ", ".join(f'"{each}=={release}"' for each in needs),
+        "dependencies": ", ".join(f'"{need}=={release}"' for need in needs),
     }
     placed = {
         "pyproject.toml": (templates / f"pyproject.toml{_SUFFIX}").read_text("utf-8"),

@@ -47,7 +47,7 @@ class Addresses:
         else:
             found = named(address) if address else []
             if not found and (heading := _HEADING.fullmatch(address)):
-                found = [each for each in named(heading[2]) if each.heading.level == len(heading[1])]
+                found = [section for section in named(heading[2]) if section.heading.level == len(heading[1])]
         if not found:
             message = f"{self._document.name} has no section {given!r}."
             raise OperationError(message, self._advice(address), code="section_not_found")
@@ -101,7 +101,7 @@ class Addresses:
             return f"The nearest headings are {_listed(closest)}."
         if near := address and self._named(address):
             return f"Did you mean {_listed(near)}? An edit takes a whole title, or a path as `invar doc toc` prints it."
-        names = [each.path if "/" in address else each.slug for each in sections[:_MAX_COMPARED]]
+        names = [section.path if "/" in address else section.slug for section in sections[:_MAX_COMPARED]]
         suggestion = nearest(folded(address)[:200], names, count=3) or f"It has {_listed(sections)}."
         return f"{suggestion} `invar doc toc` lists them all."
 

@@ -61,7 +61,7 @@ def parse(text: str, name: str) -> Document:
 
 
 def _named(siblings: list[Section], prefix: str, unnumbered_prefix: str) -> Iterator[Section]:
-    for section, name in zip(siblings, distinct([each.slug for each in siblings]), strict=True):
+    for section, name in zip(siblings, distinct([sibling.slug for sibling in siblings]), strict=True):
         section.path, section.unnumbered_path = prefix + name, unnumbered_prefix + section.slug
         yield section
         if section.children:

@@ -61,14 +61,17 @@ class Tocs:
 
 def toc(request: TocRequest, context: Context) -> Toc:
     documents = (load(name, context).document for name in (request.file, *request.more_files))
-    tocs = tuple(Toc(each.name, _entries(each, each.top, request.depth), _front_matter(each)) for each in documents)
+    tocs = tuple(
+        Toc(document.name, _entries(document, document.top, request.depth), _front_matter(document))
+        for document in documents
+    )
     # The annotation is the tool's schema, and only the command takes several files.
     return cast(Toc, Tocs(tocs)) if request.more_files else tocs[0]
 
 
 def render_toc(output: Toc | Tocs) -> str:
     tocs = output.files if isinstance(output, Tocs) else (output,)
-    return "\n\n".join("\n".join([each.file, *_outline(each.sections, "  ")]) for each in tocs)
+    return "\n\n".join("\n".join([toc.file, *_outline(toc.sections, "  ")]) for toc in tocs)
 
 
 def _outline(entries: tuple[Entry, ...], indent: str) -> Iterator[str]:
@@ -79,9 +82,9 @@ def _outline(entries: tuple[Entry, ...], indent: str) -> Iterator[str]:
 
 def _entries(document: Document, sections: list[Section], depth: int) -> tuple[Entry, ...]:
     return tuple(
-        Entry(slug=each.slug, children=_entries(document, each.children, depth), **_facts(document, each))
-        for each in sections
-        if each.heading.level <= depth
+        Entry(slug=section.slug, children=_entries(document, section.children, depth), **_facts(document, section))
+        for section in sections
+        if section.heading.level <= depth
     )
 
 
@@ -151,7 +154,9 @@ def render_excerpt(output: Excerpt) -> str:
 
 
 def render_excerpts(output: Excerpts) -> str:
-    return "".join(each.content + ("" if each.content.endswith(("\r", "\n")) else "\n") for each in output.sections)
+    return "".join(
+        section.content + ("" if section.content.endswith(("\r", "\n")) else "\n") for section in output.sections
+    )
 
 
 @frozen

@@ -77,6 +77,6 @@ def _similar_files(name: str, path: Path) -> str:
     try:
         if path.exists():
             return ""
-        return nearest(name, (str(Path(name).parent / each.name) for each in path.parent.iterdir()), count=3)
+        return nearest(name, (str(Path(name).parent / sibling.name) for sibling in path.parent.iterdir()), count=3)
     except OSError:
         return ""

@@ -37,7 +37,7 @@ class Page:
         self._lines = _lines_of(self._text)
         self._regions = _regions(name, self._text)
         self.has_legacy = any(region.kind != _BLOCK for region in self._regions)
-        self.block = next(("".join(self._inside(each)) for each in self._regions if each.kind == _BLOCK), None)
+        self.block = next(("".join(self._inside(region)) for region in self._regions if region.kind == _BLOCK), None)
 
     def set_block(self, body: str) -> None:
         """The block takes the place of the old one, or of the first generated legacy region, or else goes last."""

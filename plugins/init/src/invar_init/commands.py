@@ -61,7 +61,7 @@ def init(request: InitRequest, context: Context) -> Setup:
     if plan.migrations:
         note_leftovers(plan)
     changes = plan.changes(with_diffs=request.preview)
-    if any(each.action != "unchanged" and each.path.endswith((CONFIG, "mcp.json")) for each in changes):
+    if any(change.action != "unchanged" and change.path.endswith((CONFIG, "mcp.json")) for change in changes):
         plan.notes.append(_where_invar_must_be(environment))
     if not request.preview:
         if plan.migrations and not request.yes:
@@ -123,7 +123,14 @@ def _ask(migrations: list[str], context: Context) -> None:
     # A tool's standard input is the protocol stream, not a person.
     if context.confined or not (sys.stdin and sys.stdin.isatty()):
         raise _needs_migration(migrations, "See it with --preview, and accept it with --yes.")
-    print("This will:", *(f"  {each}" for each in migrations), "Go on? [y/N] ", sep="\n", end="", file=sys.stderr)
+    print(
+        "This will:",
+        *(f"  {migration}" for migration in migrations),
+        "Go on? [y/N] ",
+        sep="\n",
+        end="",
+        file=sys.stderr,
+    )
     sys.stderr.flush()
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise OperationError("The migration was declined.", "Nothing was written.", code="declined")

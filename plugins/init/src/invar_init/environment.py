@@ -45,7 +45,7 @@ def manager_of(plan: Plan) -> str | None:
     if found := locked or [name for name in _PROJECT_FLAGS if name in tools]:
         return found[0]
     # A member of a uv workspace has no lock of its own.
-    is_member = plan.exists("pyproject.toml") and any((each / "uv.lock").is_file() for each in checkout_above(plan))
+    is_member = plan.exists("pyproject.toml") and any((folder / "uv.lock").is_file() for folder in checkout_above(plan))
     return "uv" if is_member else None
 
 

@@ -34,7 +34,7 @@ def migrate_settings(plan: Plan) -> None:
         text = plan.read(name)
         with suppress(TypeError, AttributeError):  # a key is no table, and then no edit below is right
             _merge(expected, prefix, {table: values.unwrap() for table, values in tables.items()})
-        edited = next((each for each in _edits(text, prefix, tables) if _means(each, expected)), None)
+        edited = next((edit for edit in _edits(text, prefix, tables) if _means(edit, expected)), None)
         if edited is None or edited == text:
             raise refusal(f"The settings of {OLD_SETTINGS} do not fit into {name}", "Move them by hand")
         if plan.exists(name):

@@ -30,7 +30,7 @@ def is_as_written(block: str) -> bool:
 @post(lambda result, block: not (result and is_as_written(block)))
 def is_newer(block: str) -> bool:
     """
-    >>> [is_newer(stamped("Run the guard.").replace("v1", each)) for each in ("v1", "v2", "v10")]
+    >>> [is_newer(stamped("Run the guard.").replace("v1", version)) for version in ("v1", "v2", "v10")]
     [False, True, True]
     """
     return bool(re.match(r"\s*<!-- Generated \(v(?!1 )[1-9]", block))

@@ -67,11 +67,11 @@ class Entry:
 
 def chosen(entries: Iterable[Entry], patterns: Iterable[str]) -> dict[str, Entry]:
     wanted = _globs(patterns) or ["*"]
-    return {each.name: each for each in entries if any(fnmatchcase(each.name, glob) for glob in wanted)}
+    return {entry.name: entry for entry in entries if any(fnmatchcase(entry.name, glob) for glob in wanted)}
 
 
 def refuse_unmatched(entries: Iterable[Entry], patterns: Iterable[str]) -> None:
-    names = [*(each.name for each in entries), STATUS, WAIT]
+    names = [*(entry.name for entry in entries), STATUS, WAIT]
     for glob in _globs(patterns):
         if not any(fnmatchcase(name, glob) for name in names):
             advice = f"{nearest(glob, names)} `invar tools` lists them; --read-only leaves only those marked [read]."
@@ -79,14 +79,16 @@ def refuse_unmatched(entries: Iterable[Entry], patterns: Iterable[str]) -> None:
 
 
 def listed(entries: dict[str, Entry]) -> list[Tool]:
-    tools = [each.as_tool() for each in entries.values()]
-    if deferrable := next((each for each in entries.values() if each.can_be_deferred), None):
+    tools = [entry.as_tool() for entry in entries.values()]
+    if deferrable := next((entry for entry in entries.values() if entry.can_be_deferred), None):
         tools += _run_tools(deferrable.output_schema)
     return sorted(tools, key=lambda tool: tool.name)
 
 
 def _globs(patterns: Iterable[str]) -> list[str]:
-    words = (word.strip().lower().replace(" ", "_").replace("-", "_") for each in patterns for word in each.split(","))
+    words = (
+        word.strip().lower().replace(" ", "_").replace("-", "_") for pattern in patterns for word in pattern.split(",")
+    )
     return [f"invar_{word.removeprefix('invar_')}" for word in words if word]
 
 

@@ -39,13 +39,13 @@ def cut(data: dict[str, Value], max_items: int, max_text: int | None) -> tuple[d
     def shortened(value: Any, pointer: str, *, is_row: bool = False) -> Any:
         if isinstance(value, dict):
             return {
-                key: shortened(each, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}", is_row=key == "columns")
-                for key, each in value.items()
+                key: shortened(child, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}", is_row=key == "columns")
+                for key, child in value.items()
             }
         if isinstance(value, list):
             kept = value if is_row else start(value, max_items, pointer)
             is_table = pointer.endswith("/rows")
-            return [shortened(each, f"{pointer}/{index}", is_row=is_table) for index, each in enumerate(kept)]
+            return [shortened(child, f"{pointer}/{index}", is_row=is_table) for index, child in enumerate(kept)]
         if isinstance(value, str) and max_text and len(value) > max_text:
             return start(value, max_text, pointer) + "…"
         return value

@@ -44,7 +44,9 @@ def run(request: MapRequest, context: Context) -> Map:
     if (rows := cache.get("rows", key)) is None:
         cache.put("rows", key, rows := _ranked(codebase))
     entries = tuple(
-        RankedEntry(name, kind, line, signature, docstring, tuple(Contract(*each) for each in contracts), file, count)
+        RankedEntry(
+            name, kind, line, signature, docstring, tuple(Contract(*contract) for contract in contracts), file, count
+        )
         for count, file, line, name, kind, signature, docstring, contracts in rows[: request.top or None]
     )
     return Map(str(context.root), len(codebase.selected), len(rows), entries, tuple(codebase.problems.values()))
@@ -54,14 +56,27 @@ def _ranked(codebase: Codebase) -> list[tuple[Any, ...]]:
     counts = codebase.reference_counts()
     rows = []
     for path in codebase.selected:
-        for each in codebase.definitions(path):
-            if "<locals>" not in each.name:
-                text = (each.signature, each.docstring and cleandoc(each.docstring), each.contracts)
-                rows.append((counts.get((path, each.name), 0), path, each.line, each.name, each.kind, *text))
+        for definition in codebase.definitions(path):
+            if "<locals>" not in definition.name:
+                text = (
+                    definition.signature,
+                    definition.docstring and cleandoc(definition.docstring),
+                    definition.contracts,
+                )
+                rows.append(
+                    (
+                        counts.get((path, definition.name), 0),
+                        path,
+                        definition.line,
+                        definition.name,
+                        definition.kind,
+                        *text,
+                    )
+                )
     return sorted(rows, key=lambda row: (-row[0], row[1], row[2]))
 
 
 def render(output: Map) -> str:
     head = f"{len(output.symbols)} of {output.total_symbols} symbols in {output.total_files} files, by references"
-    lines = [f"{each.ref_count} {each.file}:{each.line} {each.name}" for each in output.symbols]
-    return "\n".join([head, *lines, *(f"unchecked: {each}" for each in output.unchecked)])
+    lines = [f"{symbol.ref_count} {symbol.file}:{symbol.line} {symbol.name}" for symbol in output.symbols]
+    return "\n".join([head, *lines, *(f"unchecked: {reason}" for reason in output.unchecked)])

@@ -48,19 +48,21 @@ def run(request: RefsRequest, context: Context) -> References:
     if path in codebase.problems:
         raise OperationError(f"{codebase.problems[path]}.", code="unreadable_file")
     if (symbol := codebase.find(path, name)) is None:
-        raise unknown_symbol(path, name, [each.name for each in codebase.symbols(path)])
-    found = {(each.path, each.line, each.column): False for each in codebase.references(symbol)}
+        raise unknown_symbol(path, name, [symbol.name for symbol in codebase.symbols(path)])
+    found = {(reference.path, reference.line, reference.column): False for reference in codebase.references(symbol)}
     found |= {
-        (each.path, each.line, each.column): True for each in codebase.symbols(symbol.path) if each.name == symbol.name
+        (namesake.path, namesake.line, namesake.column): True
+        for namesake in codebase.symbols(symbol.path)
+        if namesake.name == symbol.name
     }
     places = []
-    for holder, group in groupby(sorted(found), key=lambda each: each[0]):
+    for holder, group in groupby(sorted(found), key=lambda item: item[0]):
         lines = _lines(context.root / holder)
         for key in group:
             text = "".join(lines[key[1] - 1 : key[1]]).strip()[:_MAX_CONTEXT]
             places.append(Place(str(context.root / holder), key[1], key[2], text, found[key]))
     namesakes = codebase.named(symbol.name.rpartition(".")[2]) if "." in symbol.name else []
-    unresolved = sum(each.is_unknown and not each.is_text for each in namesakes)
+    unresolved = sum(namesake.is_unknown and not namesake.is_text for namesake in namesakes)
     unchecked = tuple(codebase.problems.values())
     return References(request.target, str(context.root), len(places), tuple(places), unresolved, unchecked)
 
@@ -70,14 +72,14 @@ def _lines(file: Path) -> list[str]:
     try:
         return decode_source(data).split("\n")
     except (SyntaxError, UnicodeDecodeError):  # the parser lets a comment hold any bytes
-        return [each.decode(errors="replace") for each in data.splitlines()]
+        return [line.decode(errors="replace") for line in data.splitlines()]
 
 
 def render(output: References) -> str:
     lines = []
-    for file, places in groupby(output.references, key=lambda each: each.file):
+    for file, places in groupby(output.references, key=lambda place: place.file):
         lines.append(file.removeprefix(output.project_root).lstrip("/\\"))
-        lines += dict.fromkeys(f"  {each.line}{'*' * each.is_definition} {each.context}" for each in places)
+        lines += dict.fromkeys(f"  {place.line}{'*' * place.is_definition} {place.context}" for place in places)
     if output.unresolved:
         lines.append(f"Not listed: {output.unresolved} uses of the same name on values of unknown type.")
-    return "\n".join([*lines, *(f"unchecked: {each}" for each in output.unchecked)])
+    return "\n".join([*lines, *(f"unchecked: {reason}" for reason in output.unchecked)])

@@ -39,24 +39,24 @@ class Signatures:
 def run(request: SigRequest, context: Context) -> Signatures:
     file, name = split_target(request.target, context)
     path = context.relative(file)
-    symbols = [each for each in read_symbols(file, path) if "<locals>" not in each.name]
-    wanted = [each for each in symbols if not name or f"{each.name}.".startswith(f"{name}.")]
+    symbols = [symbol for symbol in read_symbols(file, path) if "<locals>" not in symbol.name]
+    wanted = [symbol for symbol in symbols if not name or f"{symbol.name}.".startswith(f"{name}.")]
     if name and not wanted:
-        raise unknown_symbol(path, name, [each.name for each in symbols])
+        raise unknown_symbol(path, name, [symbol.name for symbol in symbols])
     return Signatures(path, tuple(map(_entry, wanted)))
 
 
 def _entry(symbol: Symbol) -> Entry:
-    contracts = tuple(Contract(*each) for each in symbol.contracts)
+    contracts = tuple(Contract(*contract) for contract in symbol.contracts)
     docstring = symbol.docstring and cleandoc(symbol.docstring)
     return Entry(symbol.name, symbol.kind, symbol.line, symbol.signature, docstring, contracts)
 
 
 def render(output: Signatures) -> str:
     lines = []
-    for each in output.symbols:
-        summary = (each.docstring or "").partition("\n")[0]
-        head = f"{each.line} {'class ' if each.kind == 'class' else ''}{each.name}{each.signature}"
+    for symbol in output.symbols:
+        summary = (symbol.docstring or "").partition("\n")[0]
+        head = f"{symbol.line} {'class ' if symbol.kind == 'class' else ''}{symbol.name}{symbol.signature}"
         lines.append(f"{head}  # {summary}" if summary else head)
-        lines += [f"  {contract.kind}: {contract.expression}" for contract in each.contracts]
+        lines += [f"  {contract.kind}: {contract.expression}" for contract in symbol.contracts]
     return "\n".join(lines) or f"{output.file} has no functions or classes."

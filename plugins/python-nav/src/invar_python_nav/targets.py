@@ -17,7 +17,9 @@ def split_target(target: str, context: Context) -> tuple[Path, str]:
 
 
 def unknown_symbol(path: str, name: str, known: Sequence[str]) -> OperationError:
-    members = " or ".join([*dict.fromkeys(repr(each) for each in known if each.endswith(f".{name}"))][:3])
+    members = " or ".join(
+        [*dict.fromkeys(repr(candidate) for candidate in known if candidate.endswith(f".{name}"))][:3]
+    )
     advice = f"Did you mean {members}?" if members else nearest(name, known, count=3)
     advice = advice or f"`invar sig {path}` lists its symbols."
     return OperationError(f"{path} has no symbol {name!r}.", advice, code="symbol_not_found")

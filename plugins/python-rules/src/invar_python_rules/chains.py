@@ -22,23 +22,23 @@ def shortest_chains(
 ) -> dict[N, list[str]]:
     """A chain for each node that leads to an end. `look` gives the end that a node has, or else the next nodes."""
     pending = list(dict.fromkeys(starts))
-    before: dict[N, list[N]] = defaultdict(list, {each: [] for each in pending})
+    before: dict[N, list[N]] = defaultdict(list, {start: [] for start in pending})
     chains: dict[N, list[str]] = {}
     for node in pending:
         if isinstance(found := look(node), str):
             chains[node] = [label(node), found]
             continue
-        for each in found:
-            if each not in before:
-                pending.append(each)
-            before[each].append(node)
+        for successor in found:
+            if successor not in before:
+                pending.append(successor)
+            before[successor].append(node)
     reached = list(chains)
     for node in reached:
         rest = chains[node] if len(chains[node]) < _SHOWN else [*chains[node][: _SHOWN - 3], "...", chains[node][-1]]
-        for each in before[node]:
-            if each not in chains:
-                chains[each] = [label(each), *rest]
-                reached.append(each)
+        for predecessor in before[node]:
+            if predecessor not in chains:
+                chains[predecessor] = [label(predecessor), *rest]
+                reached.append(predecessor)
     return chains
 
 
@@ -50,8 +50,8 @@ def impure_chains(codebase: Codebase) -> Iterator[Finding]:
         return not (use.is_dormant or use.is_import or is_listed(name, settings.purity_pure))
 
     def look(function: Symbol) -> str | list[Symbol]:
-        uses = [each for each in codebase.uses(function.path, function.name) if counts(each)]
-        uses = [each for each in uses if not codebase.is_excused(each, "impure_call")]
+        uses = [use for use in codebase.uses(function.path, function.name) if counts(use)]
+        uses = [use for use in uses if not codebase.is_excused(use, "impure_call")]
         for use in uses:
             name = codebase.dotted(use.symbol) if use.symbol else use.name
             is_effect = is_impure(use.name, has_arguments=use.has_arguments) or is_io(use.name)
@@ -77,17 +77,19 @@ def impure_chains(codebase: Codebase) -> Iterator[Finding]:
 
 def import_chains(codebase: Codebase) -> Iterator[Finding]:
     def forbidden(use: Reference) -> str:
-        return next((each for each in codebase.settings.forbidden_imports if f"{use.name}.".startswith(f"{each}.")), "")
+        return next(
+            (module for module in codebase.settings.forbidden_imports if f"{use.name}.".startswith(f"{module}.")), ""
+        )
 
     def imports(path: str) -> list[Reference]:
-        return [each for each in codebase.imports(path) if not each.is_dormant]
+        return [imported for imported in codebase.imports(path) if not imported.is_dormant]
 
     def source(use: Reference) -> str:
         return use.symbol.path if use.symbol else use.module
 
     def look(path: str) -> str | list[str]:
-        uses = [each for each in imports(path) if not each.holder]
-        further = [each for each in map(source, uses) if each and codebase.zone(each) != "core"]
+        uses = [imported for imported in imports(path) if not imported.holder]
+        further = [origin for origin in map(source, uses) if origin and codebase.zone(origin) != "core"]
         return next(filter(None, map(forbidden, uses)), further)
 
     uses = [use for path in codebase.selected if codebase.zone(path) == "core" for use in imports(path)]

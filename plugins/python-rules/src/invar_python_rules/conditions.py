@@ -21,11 +21,11 @@ def type_names(module: Module, annotation: ast.expr | None) -> set[str]:
         case None:
             return set()
         case ast.Constant(value):
-            return {each.partition("[")[0].strip() for each in str(value).split("|")}
+            return {member.partition("[")[0].strip() for member in str(value).split("|")}
         case ast.BinOp(left, _, right):
             return type_names(module, left) | type_names(module, right)
         case ast.Tuple(members):
-            return {name for each in members for name in type_names(module, each)}
+            return {name for member in members for name in type_names(module, member)}
     name = module.resolve(annotation).rpartition(".")[2]
     if isinstance(annotation, ast.Subscript) and name in ("Optional", "Union"):
         return type_names(module, annotation.slice) | ({"None"} if name == "Optional" else set())

@@ -80,17 +80,20 @@ def partial_contract(module: Module) -> Iterator[Finding]:
         by_function.setdefault(predicate.function.name, []).append(predicate)
     for known in by_function.values():
         function = known[0].function
-        preconditions = [each for each in known if each.form == "pre"]
+        preconditions = [predicate for predicate in known if predicate.form == "pre"]
         if not preconditions or len(preconditions) < _count_preconditions(function):
             continue
-        if any(not each.knows_signature or each.mismatch() or is_always_true(each.code) for each in preconditions):
+        if any(
+            not precondition.knows_signature or precondition.mismatch() or is_always_true(precondition.code)
+            for precondition in preconditions
+        ):
             continue
-        mentioned = {name for each in known for name in each.mentioned()}
+        mentioned = {name for predicate in known for name in predicate.mentioned()}
         arguments = function.node.args
         left = [
-            repr(each.arg)
-            for each in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)
-            if each.arg not in mentioned and _needs_a_bound(module, each)
+            repr(parameter.arg)
+            for parameter in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)
+            if parameter.arg not in mentioned and _needs_a_bound(module, parameter)
         ]
         if left:
             yield Finding(preconditions[0].node, f"no contract of {function.name} mentions {', '.join(left)}")
@@ -101,7 +104,7 @@ def _count_preconditions(function: Definition) -> int:
     count = 0
     for name, role, node in zip(function.decorators, function.roles, function.node.decorator_list, strict=True):
         if name == "invar_runtime.pre" and isinstance(node, ast.Call):
-            count += sum(not isinstance(each, ast.Constant | ast.JoinedStr) for each in node.args)
+            count += sum(not isinstance(argument, ast.Constant | ast.JoinedStr) for argument in node.args)
         elif name in PRECONDITIONS or name.endswith("()") or not keeps_the_signature(name, role):
             count += 1
     return count
@@ -130,15 +133,17 @@ def postcondition_ignores_result(module: Module) -> Iterator[Finding]:
             continue
         if not (predicate.knows_signature and taken and set(taken) <= set(function.parameters)):
             continue
-        if _returns_a_value(module, function) and not any(_may_change(module, predicate, each) for each in taken):
+        if _returns_a_value(module, function) and not any(
+            _may_change(module, predicate, parameter) for parameter in taken
+        ):
             names = ", ".join(map(repr, taken))
             yield Finding(predicate.node, f"this postcondition of {function.name} tests {names}, not the result")
 
 
 def _returns_a_value(module: Module, function: Definition) -> bool:
-    values = [each.value for each in lookup(module).own(function, ast.Return)]
-    values += [each.value for each in lookup(module).own(function, ast.Yield)]
-    return any(each and not (isinstance(each, ast.Constant) and each.value is None) for each in values)
+    values = [statement.value for statement in lookup(module).own(function, ast.Return)]
+    values += [expression.value for expression in lookup(module).own(function, ast.Yield)]
+    return any(value and not (isinstance(value, ast.Constant) and value.value is None) for value in values)
 
 
 def _may_change(module: Module, predicate: Predicate, name: str) -> bool:
@@ -146,13 +151,15 @@ def _may_change(module: Module, predicate: Predicate, name: str) -> bool:
     if types and types <= {*_SCALARS, "bool", "None", "tuple", "frozenset"}:
         return False
     found, node = lookup(module), predicate.function.node
-    touched = [each.value for each in found.inside(node, ast.Attribute)]
-    touched += [each.value for each in found.inside(node, ast.Subscript) if not isinstance(each.ctx, ast.Load)]
-    touched += [each.target for each in found.inside(node, ast.AugAssign)]
+    touched = [attribute.value for attribute in found.inside(node, ast.Attribute)]
+    touched += [
+        subscript.value for subscript in found.inside(node, ast.Subscript) if not isinstance(subscript.ctx, ast.Load)
+    ]
+    touched += [assignment.target for assignment in found.inside(node, ast.AugAssign)]
     for call in found.inside(node, ast.Call):
         if not module.resolve(call.func).startswith("builtins."):
-            touched += [*call.args, *(each.value for each in call.keywords)]
-    return any(found.mentions(each, name) for each in touched)
+            touched += [*call.args, *(keyword.value for keyword in call.keywords)]
+    return any(found.mentions(expression, name) for expression in touched)
 
 
 @rule(
@@ -181,8 +188,8 @@ def skip_without_reason(module: Module) -> Iterator[Finding]:
         for name, node in zip(function.decorators, function.node.decorator_list, strict=True):
             if name != "invar_runtime.skip_property_test":
                 continue
-            given = [*node.args, *(each.value for each in node.keywords)] if isinstance(node, ast.Call) else []
-            if all(isinstance(each, ast.Constant) and not str(each.value or "").strip() for each in given):
+            given = [*node.args, *(keyword.value for keyword in node.keywords)] if isinstance(node, ast.Call) else []
+            if all(isinstance(argument, ast.Constant) and not str(argument.value or "").strip() for argument in given):
                 yield Finding(node, f"{function.name} skips property tests without a reason")
 
 
@@ -199,10 +206,15 @@ def skip_without_reason(module: Module) -> Iterator[Finding]:
 def contract_quality_ratio(module: Module) -> Iterator[Finding]:
     """Under 80% of a core file's public functions and methods have a contract."""
     public = [
-        each
-        for each in module.functions
-        if not (each.is_nested or each.name.startswith("_") or "._" in each.name or only_declares(module, each))
+        function
+        for function in module.functions
+        if not (
+            function.is_nested
+            or function.name.startswith("_")
+            or "._" in function.name
+            or only_declares(module, function)
+        )
     ]
-    count = sum(each.has_contract or is_under_invariant(module, each) for each in public)
+    count = sum(function.has_contract or is_under_invariant(module, function) for function in public)
     if count * 100 < len(public) * _WANTED_PERCENT:
         yield Finding(None, f"{count} of {len(public)} public functions have a contract, under {_WANTED_PERCENT}%")

@@ -58,5 +58,7 @@ def is_surely_pure(name: str) -> bool:
 def is_listed(name: str, listed: Iterable[str]) -> bool:
     """An entry is a dotted name or its last parts, a module, or a glob."""
     return any(
-        fnmatchcase(f".{name}", f"*.{each}") or name.startswith(f"{each}.") for each in listed if "()" not in name
+        fnmatchcase(f".{name}", f"*.{pattern}") or name.startswith(f"{pattern}.")
+        for pattern in listed
+        if "()" not in name
     )

@@ -87,7 +87,7 @@ def entry_kind(module: Module, function: Definition) -> str:
                 return name.replace(".", "_")
         if role == "entry_point":
             return names[1].replace(".", "_")
-    line = min(each.lineno for each in (node, *node.decorator_list)) - 1
+    line = min(part.lineno for part in (node, *node.decorator_list)) - 1
     while line and module.lines[line - 1].lstrip().startswith("#"):
         line -= 1
-    return "shell_entry" if any(re.match(_MARKER, each) for each in module.lines[line : node.lineno]) else ""
+    return "shell_entry" if any(re.match(_MARKER, text) for text in module.lines[line : node.lineno]) else ""

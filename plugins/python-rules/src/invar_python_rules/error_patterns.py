@@ -49,10 +49,10 @@ _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__", 
 def pattern_validation(module: Module) -> Iterator[Suggestion]:
     """checks in a row stop at the first error. Confidence grows with their number, and a name like `validate`."""
     for function in module.functions:
-        runs = groupby(function.node.body, lambda each: _only_rejects(module, each))
+        runs = groupby(function.node.body, lambda branch: _only_rejects(module, branch))
         checks = max((list(run) for is_check, run in runs if is_check), key=len, default=[])
         # A second check of the same value usually depends on the first.
-        count = len({_subject(module, each.test) for each in checks if isinstance(each, ast.If)})
+        count = len({_subject(module, check.test) for check in checks if isinstance(check, ast.If)})
         if count > 1:
             score = count - 2 + any(word in function.node.name for word in _VALIDATING)
             message = f"{function.name} stops at the first of {len(checks)} checks that fails"
@@ -62,7 +62,7 @@ def pattern_validation(module: Module) -> Iterator[Suggestion]:
 def _only_rejects(module: Module, statement: ast.stmt) -> bool:
     if not (isinstance(statement, ast.If) and rejects(module, statement)):
         return False
-    return all(_only_rejects(module, each) for each in statement.orelse)
+    return all(_only_rejects(module, branch) for branch in statement.orelse)
 
 
 def _subject(module: Module, test: ast.expr) -> str:
@@ -115,8 +115,10 @@ def _subject(module: Module, test: ast.expr) -> str:
 )
 def pattern_smart_constructor(module: Module) -> Iterator[Suggestion]:
     """callers in the class's file validate fields that its constructor does not. Two give high confidence."""
-    classes = {each.name: each for each in module.nodes(ast.ClassDef) if not each.name.startswith("_")}
-    unchecked = {name: _unchecked_fields(module, each) for name, each in classes.items()}
+    classes = {
+        definition.name: definition for definition in module.nodes(ast.ClassDef) if not definition.name.startswith("_")
+    }
+    unchecked = {name: _unchecked_fields(module, definition) for name, definition in classes.items()}
     validated: dict[str, dict[str, set[str]]] = {}
     for function in module.functions if any(unchecked.values()) else ():
         for name, field in _validated_fields(module, function, unchecked):
@@ -131,28 +133,30 @@ def pattern_smart_constructor(module: Module) -> Iterator[Suggestion]:
 def _unchecked_fields(module: Module, owner: ast.ClassDef) -> dict[str, int]:
     """Each with its position among the constructor's arguments."""
     found = lookup(module)
-    declared = [each for each in owner.body if isinstance(each, ast.AnnAssign)]
-    fields = [ast.unparse(each.target) for each in declared]
+    declared = [statement for statement in owner.body if isinstance(statement, ast.AnnAssign)]
+    fields = [ast.unparse(field.target) for field in declared]
     guards: list[ast.AST] = [*owner.decorator_list]
     checked = {ast.unparse(e.target) for e in declared if isinstance(e.value, ast.Call) and _constrains(e.value)}
     for method in owner.body:
         if not isinstance(method, ast.FunctionDef):
             continue
         if method.name == "__init__":
-            fields = [each.arg for each in (*method.args.posonlyargs, *method.args.args, *method.args.kwonlyargs)][1:]
+            fields = [
+                parameter.arg for parameter in (*method.args.posonlyargs, *method.args.args, *method.args.kwonlyargs)
+            ][1:]
         if method.name in _CONSTRUCTORS:
             guards += [*method.decorator_list, *found.inside(method, ast.Assert), *found.inside(method, ast.Call)]
-            guards += [each.test for each in found.inside(method, ast.If) if rejects(module, each)]
-        elif any("validator" in ast.unparse(each) for each in method.decorator_list):
+            guards += [branch.test for branch in found.inside(method, ast.If) if rejects(module, branch)]
+        elif any("validator" in ast.unparse(decorator) for decorator in method.decorator_list):
             return {}
     for guard in guards:
-        checked.update(each.id for each in found.inside(guard, ast.Name))
-        checked.update(each.attr for each in found.inside(guard, ast.Attribute))
+        checked.update(variable.id for variable in found.inside(guard, ast.Name))
+        checked.update(attribute.attr for attribute in found.inside(guard, ast.Attribute))
     return {name: position for position, name in enumerate(fields) if name not in checked}
 
 
 def _constrains(field: ast.Call) -> bool:
-    return any(each.arg not in ("default", "default_factory", "factory") for each in field.keywords)
+    return any(keyword.arg not in ("default", "default_factory", "factory") for keyword in field.keywords)
 
 
 def _validated_fields(
@@ -162,18 +166,18 @@ def _validated_fields(
     found, tests = lookup(module), requirements(module, function)
     if not tests:
         return
-    instances = {name: type_names(module, each) for name, each in annotations_of(function).items()}
+    instances = {name: type_names(module, annotation) for name, annotation in annotations_of(function).items()}
     for statement in found.own(function, ast.Assign):
         match statement:
             case ast.Assign([ast.Name(variable)], ast.Call(ast.Name(name))):
                 instances[variable] = {name}
-    for read in (each for test in tests for each in found.inside(test, ast.Attribute)):
+    for read in (attribute for test in tests for attribute in found.inside(test, ast.Attribute)):
         for name in instances.get(getattr(read.value, "id", ""), ()):
             if read.attr in unchecked.get(name, ()):
                 yield name, read.attr
     for call in found.own(function, ast.Call):
         name = getattr(call.func, "id", "")
-        keywords = {each.arg: each.value for each in call.keywords}
+        keywords = {keyword.arg: keyword.value for keyword in call.keywords}
         for field, position in unchecked.get(name, {}).items():
             given = call.args[position] if position < len(call.args) else keywords.get(field)
             is_typed = isinstance(given, ast.Name) and instances.get(given.id)
@@ -209,9 +213,11 @@ def pattern_structured_error(module: Module) -> Iterator[Suggestion]:
     """failures are returned as formatted strings. Two in a function give high confidence."""
     found = lookup(module)
     for function in module.functions:
-        calls = [each for each in found.own(function, ast.Call) if each.args and _template(module, each.args[0])]
-        failures: list[ast.AST] = [each for each in calls if is_failure(module, each)]
-        failures += [each for each in found.own(function, ast.Return) if _is_error_text(module, each.value)]
+        calls = [call for call in found.own(function, ast.Call) if call.args and _template(module, call.args[0])]
+        failures: list[ast.AST] = [call for call in calls if is_failure(module, call)]
+        failures += [
+            statement for statement in found.own(function, ast.Return) if _is_error_text(module, statement.value)
+        ]
         if failures:
             message = f"{function.name} returns its failures as formatted strings"
             yield failures[0], HIGH if len(failures) > 1 else MEDIUM, message
@@ -220,7 +226,7 @@ def pattern_structured_error(module: Module) -> Iterator[Suggestion]:
 def _template(module: Module, node: ast.expr) -> str:
     """The first fixed text of a formatted string, or "" for anything else."""
     match module.value_of(node):
-        case ast.JoinedStr(parts) if any(isinstance(each, ast.FormattedValue) for each in parts):
+        case ast.JoinedStr(parts) if any(isinstance(part, ast.FormattedValue) for part in parts):
             return str(getattr(parts[0], "value", "")) if isinstance(parts[0], ast.Constant) else "{}"
         case ast.BinOp(ast.Constant(str(text)), ast.Mod() | ast.Add()):
             return text

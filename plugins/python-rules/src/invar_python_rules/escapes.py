@@ -74,10 +74,10 @@ def _audit(
 )
 def unused_escape(ledger: Ledger) -> Findings:
     """An escape covers no finding."""
-    for each in ledger.escapes:
-        if each.holds and not each.is_used:
-            fix = partial(without_escape, each.line, each.reason)
-            yield each.path, Finding(each.line, f"the escape for {each.rule} covers no finding", fix=fix)
+    for escape in ledger.escapes:
+        if escape.holds and not escape.is_used:
+            fix = partial(without_escape, escape.line, escape.reason)
+            yield escape.path, Finding(escape.line, f"the escape for {escape.rule} covers no finding", fix=fix)
 
 
 @_audit(
@@ -89,9 +89,9 @@ def unused_escape(ledger: Ledger) -> Findings:
 )
 def escape_without_reason(ledger: Ledger) -> Findings:
     """An escape gives no reason, and so has no effect."""
-    for each in ledger.escapes:
-        if each.kind == "unexplained":
-            yield each.path, Finding(each.line, f"the escape for {each.rule} has no reason, so it has no effect")
+    for escape in ledger.escapes:
+        if escape.kind == "unexplained":
+            yield escape.path, Finding(escape.line, f"the escape for {escape.rule} has no reason, so it has no effect")
 
 
 @_audit(
@@ -103,10 +103,10 @@ def escape_without_reason(ledger: Ledger) -> Findings:
 )
 def escape_unknown_rule(ledger: Ledger) -> Findings:
     """An escape names no known rule."""
-    for each in ledger.escapes:
-        if each.kind == "unknown":
-            message = f"there is no rule named {each.rule!r}. {nearest(each.rule, sorted(ledger.known_rules))}"
-            yield each.path, Finding(each.line, message.strip() if each.rule else "the escape names no rule")
+    for escape in ledger.escapes:
+        if escape.kind == "unknown":
+            message = f"there is no rule named {escape.rule!r}. {nearest(escape.rule, sorted(ledger.known_rules))}"
+            yield escape.path, Finding(escape.line, message.strip() if escape.rule else "the escape names no rule")
 
 
 @_audit(
@@ -128,9 +128,9 @@ def escape_unknown_rule(ledger: Ledger) -> Findings:
 )
 def escape_hatch_non_suppressible(ledger: Ledger) -> Findings:
     """An escape names a rule that allows none."""
-    for each in ledger.escapes:
-        if each.kind == "refused":
-            yield each.path, Finding(each.line, f"{each.rule} cannot be escaped with a comment")
+    for escape in ledger.escapes:
+        if escape.kind == "refused":
+            yield escape.path, Finding(escape.line, f"{escape.rule} cannot be escaped with a comment")
 
 
 @_audit(
@@ -144,7 +144,7 @@ def escape_hatch_file_limit(ledger: Ledger) -> Findings:
     """A file's escapes near their limit (a warning) or pass it."""
     settings = ledger.settings
     limits = {"suppressible": settings.escape_suppressible_per_file, "expensive": settings.escape_expensive_per_file}
-    for (path, kind), count in Counter((each.path, each.kind) for each in ledger.escapes if each.cost).items():
+    for (path, kind), count in Counter((escape.path, escape.kind) for escape in ledger.escapes if escape.cost).items():
         yield from _limited(ledger, path, f"the file has {count} {kind} escape(s)", count, limits[kind])
 
 
@@ -159,7 +159,7 @@ def escape_hatch_project_limit(ledger: Ledger) -> Findings:
     """The project's escapes near their limit (a warning) or pass it."""
     given = ledger.settings
     limits = {"suppressible": given.escape_suppressible_per_project, "expensive": given.escape_expensive_per_project}
-    for kind, count in Counter(each.kind for each in ledger.escapes if each.cost).items():
+    for kind, count in Counter(escape.kind for escape in ledger.escapes if escape.cost).items():
         yield from _limited(ledger, "", f"the project has {count} {kind} escape(s)", count, limits[kind])
 
 
@@ -173,9 +173,9 @@ def escape_hatch_project_limit(ledger: Ledger) -> Findings:
 def escape_hatch_budget(ledger: Ledger) -> Findings:
     """The cost of the project's escapes, or the number of exempt ones, nears its limit (a warning) or passes it."""
     settings = ledger.settings
-    cost = sum(each.cost for each in ledger.escapes)
+    cost = sum(escape.cost for escape in ledger.escapes)
     yield from _limited(ledger, "", f"the project's escapes cost {cost}", cost, settings.escape_budget_limit)
-    exempt, limit = sum(each.kind == "exempt" for each in ledger.escapes), settings.escape_exempt_limit
+    exempt, limit = sum(escape.kind == "exempt" for escape in ledger.escapes), settings.escape_exempt_limit
     if exempt and exempt >= min(settings.escape_exempt_warning, limit + 1):
         yield "", _measured(f"the project has {exempt} exempt escape(s)", exempt, limit)
 
@@ -198,9 +198,9 @@ def escape_hatch_budget(ledger: Ledger) -> Findings:
 def escape_hatch_combination(ledger: Ledger) -> Findings:
     """One definition has three or more escapes."""
     lines = defaultdict(list)
-    for each in ledger.escapes:
-        if each.cost and each.symbol:
-            lines[each.path, each.symbol].append(each.line)
+    for escape in ledger.escapes:
+        if escape.cost and escape.symbol:
+            lines[escape.path, escape.symbol].append(escape.line)
     for (path, symbol), found in lines.items():
         if len(found) >= _MANY:
             yield path, _measured(f"{symbol} has {len(found)} escapes", len(found), _MANY - 1, found[0])
@@ -216,9 +216,9 @@ def escape_hatch_combination(ledger: Ledger) -> Findings:
 def duplicate_escape_reason(ledger: Ledger) -> Findings:
     """The same reason is given in three or more files."""
     places: dict[str, dict[str, int]] = defaultdict(dict)
-    for each in ledger.escapes:
-        if each.cost:
-            places[" ".join(each.reason.casefold().split()).rstrip(".")].setdefault(each.path, each.line)
+    for escape in ledger.escapes:
+        if escape.cost:
+            places[" ".join(escape.reason.casefold().split()).rstrip(".")].setdefault(escape.path, escape.line)
     for reason, lines in places.items():
         for path, line in lines.items() if len(lines) >= _MANY else ():
             yield path, Finding(line, f"the reason {reason!r} is given in {len(lines)} files")
@@ -240,18 +240,18 @@ def review_suggested(ledger: Ledger) -> Findings:
     """A core file has a path that suggests security, three or more escapes, or contracts on under half its
     public functions.
     """
-    escapes = Counter(each.path for each in ledger.escapes if each.cost and each.rule != "review_suggested")
+    escapes = Counter(escape.path for escape in ledger.escapes if escape.cost and escape.rule != "review_suggested")
     # The rule knows which functions need no contract, and whether the settings ask for any.
     lacking = Counter(ledger.findings.get("missing_contract", ()))
     for file in ledger.files:
         if file.zone != "core" or file.problem:
             continue
-        if file.functions and (word := _sensitive_word(file.path, [each.name for each in file.functions])):
+        if file.functions and (word := _sensitive_word(file.path, [function.name for function in file.functions])):
             yield file.path, Finding(None, f"the path suggests code that guards something ({word!r})")
         if escapes[file.path] >= _MANY:
             yield file.path, Finding(None, f"the file has {escapes[file.path]} escapes")
         public = [f for f in file.functions if not f.is_nested and not f.name.rpartition(".")[2].startswith("_")]
-        covered = sum(each.has_contract for each in public)
+        covered = sum(function.has_contract for function in public)
         if min(len(public) - covered, lacking[file.path]) > covered:
             yield file.path, Finding(None, f"only {covered} of {len(public)} public functions have a contract")
 

@@ -19,7 +19,7 @@ _OTHER_COMMENT = re.compile(r"(?<=\s)#(?!\d)")
 
 def without_escape(line: int, reason: str, lines: Sequence[str]) -> Iterator[Edit]:
     text = lines[line - 1]
-    starts = [each.start() for each in _ESCAPE.finditer(text)]
+    starts = [match.start() for match in _ESCAPE.finditer(text)]
     spans = zip(starts, [*starts[1:], len(text)], strict=True)
     matching = [(start, end) for start, end in spans if text[start:end].rstrip().endswith(reason)]
     if len(matching) != 1:
@@ -45,7 +45,7 @@ def without_assignment(
     first, last = statement.lineno, statement.end_lineno or statement.lineno
     own = module.lines[first - 1 : last]
     beside = own[0].encode()[: statement.col_offset] + own[-1].encode()[statement.end_col_offset :]
-    if beside.strip() or any("#" in each for each in own):
+    if beside.strip() or any("#" in text for text in own):
         return
     # Another binding decides an object's lifetime, and text may read a local, as in `frame.query("n > @limit")`.
     text = "\n".join(module.lines[function.node.lineno - 1 : function.node.end_lineno])
@@ -65,6 +65,6 @@ def _is_literal(node: ast.expr) -> bool:
 def _leaves_a_block(function: Definition, statement: ast.stmt) -> bool:
     """Whether other code stays in its block, and no string moves up to become a docstring."""
     blocks = (getattr(node, part, None) for node in ast.walk(function.node) for part in ("body", "orelse", "finalbody"))
-    block = next(each for each in blocks if isinstance(each, list) and statement in each)
-    is_code = [not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)) for each in block]
+    block = next(statements for statements in blocks if isinstance(statements, list) and statement in statements)
+    is_code = [not (isinstance(sibling, ast.Expr) and isinstance(sibling.value, ast.Constant)) for sibling in block]
     return sum(is_code) > 1 and (block[0] is not statement or is_code[1])

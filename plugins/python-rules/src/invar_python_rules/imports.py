@@ -48,7 +48,7 @@ _TEST_SUPPORT = r"(^|/)(testing|test_?utils?|test_?helpers?|pytest_\w+)(/|\.py$)
 )
 def internal_import(module: Module) -> Iterator[Finding]:
     """A core function holds an import."""
-    functions = {each.name for each in module.functions}
+    functions = {function.name for function in module.functions}
     for node in dict.fromkeys(node for _, node in module.imports):
         if (name := module.symbol_at(node)) in functions:
             yield Finding(node, f"{name} has an import inside it: {ast.unparse(node)}")
@@ -81,8 +81,8 @@ def mock_leak(module: Module) -> Iterator[Finding]:
     """A mocking or fake-data library is imported outside the tests."""
     found = {node: library for name, node in module.imports if (library := _fake_library(module, name))}
     for node, library in found.items():
-        conditions = (each for each in module.nodes(ast.If) if node in each.body)
-        is_for_types = any(module.resolve(each.test).endswith(".TYPE_CHECKING") for each in conditions)
+        conditions = (branch for branch in module.nodes(ast.If) if node in branch.body)
+        is_for_types = any(module.resolve(condition.test).endswith(".TYPE_CHECKING") for condition in conditions)
         if not (is_for_types or re.search(_TEST_SUPPORT, module.path)):
             yield Finding(node, f"{library} is imported outside the tests")
 

@@ -18,7 +18,7 @@ def is_under_invariant(module: Module, function: Definition) -> bool:
     name = function.node.name
     if not function.owner or (name.startswith("_") and name != "__init__"):
         return False
-    has_instance = not any(each in _WITHOUT_AN_INSTANCE for each in function.decorators)
+    has_instance = not any(decorator in _WITHOUT_AN_INSTANCE for decorator in function.decorators)
     return has_instance and bool(_invariants(module, function.owner))
 
 
@@ -27,12 +27,12 @@ def invariant_predicates(module: Module) -> Iterator[tuple[ast.ClassDef, ast.exp
     for owner in module.nodes(ast.ClassDef):
         for call in _invariants(module, owner):
             given = call.args if module.resolve(call.func) == _DECORATORS[0] else call.args[:1]
-            for node in (*given, *(each.value for each in call.keywords if each.arg in _KEYWORDS)):
+            for node in (*given, *(keyword.value for keyword in call.keywords if keyword.arg in _KEYWORDS)):
                 code = module.value_of(node)
                 if isinstance(code, ast.Lambda) or (isinstance(code, ast.FunctionDef) and not code.decorator_list):
                     yield owner, node, code
 
 
 def _invariants(module: Module, owner: ast.ClassDef) -> list[ast.Call]:
-    calls = (each for each in owner.decorator_list if isinstance(each, ast.Call))
-    return [each for each in calls if module.resolve(each.func) in _DECORATORS]
+    calls = (decorator for decorator in owner.decorator_list if isinstance(decorator, ast.Call))
+    return [call for call in calls if module.resolve(call.func) in _DECORATORS]

@@ -44,7 +44,7 @@ class Lookup:
 
     def own(self, function: Definition, kind: type[N]) -> list[N]:
         """The same for a function, without what its nested functions and classes hold."""
-        return [each for each in self.inside(function.node, kind) if self._module.symbol_at(each) == function.name]
+        return [node for node in self.inside(function.node, kind) if self._module.symbol_at(node) == function.name]
 
     def reads(self, name: str, first: Position = (0, 0), last: Position = (2**31, 0)) -> list[ast.Name]:
         """Where a name is read or deleted. A namesake in an inner scope counts, which can only hide a finding."""

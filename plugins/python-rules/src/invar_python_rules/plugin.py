@@ -38,4 +38,4 @@ def invar_rules() -> Iterator[Rule]:
         size,
         reach,
     ):
-        yield from (each for each in vars(module).values() if isinstance(each, Rule))
+        yield from (member for member in vars(module).values() if isinstance(member, Rule))

@@ -35,13 +35,15 @@ def keeps_the_signature(decorator: str, role: str) -> bool:
 
 class Signature:
     def __init__(self, node: ast.arguments) -> None:
-        self.positional = [each.arg for each in (*node.posonlyargs, *node.args)]
-        self.named = [*self.positional, *(each.arg for each in node.kwonlyargs)]
+        self.positional = [parameter.arg for parameter in (*node.posonlyargs, *node.args)]
+        self.named = [*self.positional, *(parameter.arg for parameter in node.kwonlyargs)]
         self.required_positional = self.positional[: len(self.positional) - len(node.defaults)]
-        keywords = [each.arg for each, default in zip(node.kwonlyargs, node.kw_defaults, strict=True) if not default]
+        keywords = [
+            parameter.arg for parameter, default in zip(node.kwonlyargs, node.kw_defaults, strict=True) if not default
+        ]
         self.required = [*self.required_positional, *keywords]
         self.has_rest = node.vararg is not None
-        rest, extra = ([each.arg] if each else [] for each in (node.vararg, node.kwarg))
+        rest, extra = ([parameter.arg] if parameter else [] for parameter in (node.vararg, node.kwarg))
         self.names = [*self.positional, *rest, *self.named[len(self.positional) :], *extra]
 
     def takes(self, count: int) -> bool:
@@ -87,7 +89,7 @@ class Predicate:
         parameter = self._parameter_for(name)
         if parameter in self._target.names:
             named = (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)
-            return next((each.annotation for each in named if each.arg == parameter), None)
+            return next((argument.annotation for argument in named if argument.arg == parameter), None)
         return node.returns if self.form == "post" and name in self.taken and name not in ("old", "OLD", "_") else None
 
     def mentioned(self) -> set[str]:
@@ -95,11 +97,11 @@ class Predicate:
         if self.form not in ("pre", "post"):
             return set(self._target.after_receiver()[: 1 if self.form == "relates" else None])
         nodes = list(ast.walk(self.code))
-        read = {self._parameter_for(each.id) for each in nodes if isinstance(each, ast.Name)}
+        read = {self._parameter_for(node.id) for node in nodes if isinstance(node, ast.Name)}
         if read & ({*self.taken} - {*self._own.named}):
             return set(self._target.names)  # it reads *args or **kwargs
-        attributes = (each for each in nodes if isinstance(each, ast.Attribute))
-        return read | {each.attr for each in attributes if getattr(each.value, "id", "") in ("_", "old")}
+        attributes = (node for node in nodes if isinstance(node, ast.Attribute))
+        return read | {attribute.attr for attribute in attributes if getattr(attribute.value, "id", "") in ("_", "old")}
 
     def _parameter_for(self, name: str) -> str:
         """The function's name for one of the predicate's, or "" for a result."""
@@ -121,9 +123,9 @@ class Predicate:
         if is_implicit and not self.knows_signature:
             return []
         implicit = self._target.names if is_implicit else []
-        names = [each for each in ast.walk(self.code.body) if isinstance(each, ast.Name) and each.id not in implicit]
-        names.sort(key=lambda each: (each.lineno, each.col_offset), reverse=True)
-        return list({each.id: each for each in names if not self._module.is_bound(each)}.values())
+        names = [node for node in ast.walk(self.code.body) if isinstance(node, ast.Name) and node.id not in implicit]
+        names.sort(key=lambda node: (node.lineno, node.col_offset), reverse=True)
+        return list({variable.id: variable for variable in names if not self._module.is_bound(variable)}.values())
 
     def mismatch(self) -> str:
         """Why the predicate cannot be called for its function, or ""."""
@@ -132,25 +134,25 @@ class Predicate:
         if self.decorator.startswith("icontract."):
             given = ("_ARGS", "_KWARGS", *(("result", "OLD") if self.form == "post" else ()))
             takes_any = self.function.node.args.kwarg is not None
-            return "" if takes_any else self._lacking([each for each in self._own.required if each not in given])
+            return "" if takes_any else self._lacking([name for name in self._own.required if name not in given])
         if not self._is_ours:
             return self._deal_mismatch() if self.form == "pre" else ""
         if self.form in ("relates", "relates_multi"):
             return self._relation_mismatch()
         if self._tests_one_value() or (self.form == "pre" and self._own.names == ["_"]):
             return ""
-        missing = [each for each in self._own.required if each not in self._target.names]
+        missing = [name for name in self._own.required if name not in self._target.names]
         if self.form == "pre":
             return self._lacking(missing)
-        missing = [each for each in missing if each != "old"]
+        missing = [name for name in missing if name != "old"]
         if "result" in self._own.named and "result" not in self._target.names:
-            missing = [each for each in missing if each != "result"]
+            missing = [name for name in missing if name != "result"]
         else:
             missing = missing[1:]  # the first unknown name receives the result
         return self._lacking(missing) or self._old_mismatch()
 
     def _lacking(self, names: list[str]) -> str:
-        lacking = ", ".join(repr(each) for each in names if each not in self._target.names)
+        lacking = ", ".join(repr(name) for name in names if name not in self._target.names)
         has = ", ".join(self._target.names) or "none"
         return f"names {lacking}, which the function lacks; its parameters are: {has}" if lacking else ""
 
@@ -168,9 +170,9 @@ class Predicate:
         if "old" not in self._own.named or "old" in self._target.names:
             return ""
         nodes = list(ast.walk(self.code))
-        uses = [each for each in nodes if isinstance(each, ast.Name) and each.id == "old"]
-        read = [each.attr for each in nodes if isinstance(each, ast.Attribute) and each.value in uses]
-        is_rebound = sum(isinstance(each, ast.arg) and each.arg == "old" for each in nodes) > 1
+        uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == "old"]
+        read = [node.attr for node in nodes if isinstance(node, ast.Attribute) and node.value in uses]
+        is_rebound = sum(isinstance(node, ast.arg) and node.arg == "old" for node in nodes) > 1
         unknown = sorted(set(read).difference(self._target.names))
         if not unknown or len(read) < len(uses) or "__dict__" in read or is_rebound:
             return ""
@@ -182,7 +184,9 @@ class Predicate:
         arguments = target.names if own.names and own.names[0] in _RECEIVERS else target.after_receiver()
         if self.form == "relates":
             return "" if arguments and own.takes(2) else "needs a first argument, and a relation of it and the result"
-        fewest, most = (len({*arguments} & {*each}) for each in (target.required_positional, target.positional))
+        fewest, most = (
+            len({*arguments} & {*parameters}) for parameters in (target.required_positional, target.positional)
+        )
         fits = target.has_rest or any(own.takes(count + 1) for count in range(fewest, most + 1))
         return "" if fits else "has to take each positional argument and then the result"
 
@@ -202,7 +206,7 @@ def predicates(module: Module) -> Iterator[Predicate]:
             if name not in _FORMS or not isinstance(call, ast.Call):
                 continue
             given = call.args if name in ("invar_runtime.pre", "invar_runtime.post") else call.args[:1]
-            for node in (*given, *(each.value for each in call.keywords if each.arg in _KEYWORDS)):
+            for node in (*given, *(keyword.value for keyword in call.keywords if keyword.arg in _KEYWORDS)):
                 code = module.value_of(node)
                 if isinstance(code, ast.Lambda) or (isinstance(code, ast.FunctionDef) and not code.decorator_list):
                     yield Predicate(module, function, position, node, code)
@@ -221,7 +225,7 @@ def _truth(node: ast.expr | None) -> bool | None:
         case ast.Constant(value) if not isinstance(value, str):
             return bool(value)
         case ast.Tuple(items) | ast.List(items) | ast.Set(items):
-            return any(not isinstance(each, ast.Starred) for each in items) or None
+            return any(not isinstance(item, ast.Starred) for item in items) or None
         case ast.GeneratorExp() | ast.Lambda():
             return True
         case ast.UnaryOp(ast.Not(), operand) if (truth := _truth(operand)) is not None:

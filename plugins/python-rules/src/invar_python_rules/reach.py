@@ -68,7 +68,9 @@ def test_only_export(codebase: Codebase) -> Iterator[Finding]:
 def _unused(codebase: Codebase) -> list[tuple[Symbol, bool]]:
     """The exports that the program does not use, and whether tests do."""
     manifests = (codebase.root / name for name in ("pyproject.toml", "setup.cfg"))
-    scripts = {word for each in manifests if each.is_file() for word in re.findall(rb"\w:(\w+)", each.read_bytes())}
+    scripts = {
+        word for manifest in manifests if manifest.is_file() for word in re.findall(rb"\w:(\w+)", manifest.read_bytes())
+    }
     unused = []
     for symbol in _top_level(codebase):
         if symbol.name[0] == "_" or symbol.name == "main" or symbol.name.encode() in scripts:
@@ -85,23 +87,26 @@ def _unused(codebase: Codebase) -> list[tuple[Symbol, bool]]:
 def _top_level(codebase: Codebase) -> Iterator[Symbol]:
     for path in codebase.selected:
         symbols = codebase.symbols(path) if codebase.zone(path) == "shell" else ()
-        yield from {each.name: each for each in symbols if "." not in each.name and each.kind != "variable"}.values()
+        yield from {
+            symbol.name: symbol for symbol in symbols if "." not in symbol.name and symbol.kind != "variable"
+        }.values()
 
 
 def _referring_zones(codebase: Codebase, symbol: Symbol) -> Iterator[str]:
-    for each in codebase.references(symbol):
-        if each.path != symbol.path or each.holder.partition(".")[0] != symbol.name:
-            yield "tests" if each.holder.startswith("test_") else codebase.zone(each.path)
+    for reference in codebase.references(symbol):
+        if reference.path != symbol.path or reference.holder.partition(".")[0] != symbol.name:
+            yield "tests" if reference.holder.startswith("test_") else codebase.zone(reference.path)
     # A dotted string, or an attribute of some value, may mean it.
-    yield from (
-        codebase.zone(each.path) for each in codebase.named(symbol.name) if each.is_unknown or "()" in each.name
-    )
+    yield from (codebase.zone(use.path) for use in codebase.named(symbol.name) if use.is_unknown or "()" in use.name)
 
 
 def _is_offered(codebase: Codebase, symbol: Symbol) -> bool:
     """Whether a package exports its whole module, or it implements a project's base class, as a backend does."""
     importers = codebase.named(symbol.path.removesuffix(".py").rpartition("/")[2])
-    if any(each.is_import and each.module == symbol.path and each.path.endswith("__init__.py") for each in importers):
+    if any(
+        importer.is_import and importer.module == symbol.path and importer.path.endswith("__init__.py")
+        for importer in importers
+    ):
         return True
     return symbol.kind == "class" and bool(symbol.signature) and not codebase.outside_bases(symbol)
 
@@ -124,11 +129,11 @@ def _is_registered(codebase: Codebase, symbol: Symbol) -> bool:
 )
 def must_use_ignored(codebase: Codebase) -> Iterator[Finding]:
     """The result of a @must_use function is thrown away."""
-    for path in dict.fromkeys(each.path for each in codebase.named("must_use")):
-        for symbol in {each.name: each for each in codebase.symbols(path)}.values():
+    for path in dict.fromkeys(use.path for use in codebase.named("must_use")):
+        for symbol in {defined.name: defined for defined in codebase.symbols(path)}.values():
             if "invar_runtime.must_use" in codebase.decorators(symbol):
-                dropped = (each for each in codebase.references(symbol) if each.is_discarded)
-                yield from (Finding(each, f"the result of {symbol.name} must be used") for each in dropped)
+                dropped = (reference for reference in codebase.references(symbol) if reference.is_discarded)
+                yield from (Finding(reference, f"the result of {symbol.name} must be used") for reference in dropped)
 
 
 @project_rule(
@@ -164,9 +169,11 @@ def shell_pure_logic(codebase: Codebase) -> Iterator[Finding]:
                 return use.word
         return further
 
-    functions = [each for each in _top_level(codebase) if each.kind == "function"]
-    functions = [each for each in functions if not (each.is_stub or each.is_async or _is_registered(codebase, each))]
-    with_effects = shortest_chains(functions, look, lambda each: each.name)
+    functions = [symbol for symbol in _top_level(codebase) if symbol.kind == "function"]
+    functions = [
+        symbol for symbol in functions if not (symbol.is_stub or symbol.is_async or _is_registered(codebase, symbol))
+    ]
+    with_effects = shortest_chains(functions, look, lambda symbol: symbol.name)
     for function in functions:
         if function not in with_effects:
             yield Finding(function, f"{function.name} is in the shell, but does no I/O")

@@ -46,13 +46,15 @@ def does_nothing(statement: ast.stmt) -> bool:
 
 def is_abstract(module: Module, function: Definition) -> bool:
     bases = map(module.resolve, function.owner.bases if function.owner else ())
-    return "abc.abstractmethod" in function.decorators or any(each in _PROTOCOLS for each in bases)
+    return "abc.abstractmethod" in function.decorators or any(base in _PROTOCOLS for base in bases)
 
 
 def only_declares(module: Module, function: Definition) -> bool:
     """An abstract or protocol method without a body, so that there is nothing to verify."""
     body = function.node.body
-    return is_abstract(module, function) and all(does_nothing(each) or isinstance(each, ast.Raise) for each in body)
+    return is_abstract(module, function) and all(
+        does_nothing(statement) or isinstance(statement, ast.Raise) for statement in body
+    )
 
 
 class Roles:
@@ -77,26 +79,26 @@ class Roles:
         if function.owner:
             # Untyped code declares no protocols, so outside the core any public method may be part of one.
             is_duck_typed = function.node.returns is None and not name.startswith("_") and self._module.zone != "core"
-            is_duck_typed = is_duck_typed and not any(each.annotation for each in function.node.args.args)
+            is_duck_typed = is_duck_typed and not any(parameter.annotation for parameter in function.node.args.args)
             return is_duck_typed or name in self._attributes_as_values or self._is_in_hierarchy(function.owner)
-        return any(each not in self._called for each in lookup(self._module).reads(name))
+        return any(read not in self._called for read in lookup(self._module).reads(name))
 
     def _is_read(self, name: str, owner: ast.ClassDef) -> bool:
         reads = lookup(self._module).reads(name, start(owner), end(owner))
-        return any(owner.name == self._module.symbol_at(each).rpartition(".")[2] for each in reads)
+        return any(owner.name == self._module.symbol_at(read).rpartition(".")[2] for read in reads)
 
     def _is_fallback(self, function: Definition) -> bool:
         """Whether it stands in for what the other branch imports, as on an older Python."""
-        branches = [each.orelse for each in self._module.nodes(ast.If)]
-        branches += [each.body for each in self._module.nodes(ast.ExceptHandler)]
-        return not function.is_nested and any(function.node in each for each in branches)
+        branches = [branch.orelse for branch in self._module.nodes(ast.If)]
+        branches += [handler.body for handler in self._module.nodes(ast.ExceptHandler)]
+        return not function.is_nested and any(function.node in branch for branch in branches)
 
     def shares_signature(self, function: Definition) -> bool:
         """Whether it is one of three or more that take the same parameters, as the cases of a dispatch do."""
         return (family := _family(function)) is not None and self._families[family] >= 3
 
     def _is_in_hierarchy(self, owner: ast.ClassDef) -> bool:
-        inherits = owner.keywords or any(self._module.resolve(each) not in _PLAIN_BASES for each in owner.bases)
+        inherits = owner.keywords or any(self._module.resolve(base) not in _PLAIN_BASES for base in owner.bases)
         is_extended = owner.name in self._bases or re.search(_NAMED_FOR_EXTENSION, owner.name)
         return bool(inherits or is_extended or _is_documented_for_extension(owner))
 
@@ -106,7 +108,7 @@ class Roles:
 
     @cached_property
     def _definitions(self) -> Counter[str]:
-        return Counter(each.node.name for each in self._module.functions)
+        return Counter(function.node.name for function in self._module.functions)
 
     @cached_property
     def _called(self) -> set[ast.expr]:
@@ -114,11 +116,11 @@ class Roles:
 
     @cached_property
     def _attributes_as_values(self) -> set[str]:
-        return {each.attr for each in self._module.nodes(ast.Attribute) if each not in self._called}
+        return {attribute.attr for attribute in self._module.nodes(ast.Attribute) if attribute not in self._called}
 
     @cached_property
     def _bases(self) -> set[str]:
-        bases = (base for each in self._module.nodes(ast.ClassDef) for base in each.bases)
+        bases = (base for definition in self._module.nodes(ast.ClassDef) for base in definition.bases)
         return {self._module.resolve(base).rpartition(".")[2] for base in bases}
 
 

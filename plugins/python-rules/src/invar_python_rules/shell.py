@@ -63,7 +63,9 @@ def shell_result(module: Module) -> Iterator[Finding]:
 
 def _has_no_choice(function: Definition) -> bool:
     """Whether Python, a framework or an enclosing function dictates what it returns."""
-    heads = (each.func if isinstance(each, ast.Call) else each for each in function.node.decorator_list)
+    heads = (
+        decorator.func if isinstance(decorator, ast.Call) else decorator for decorator in function.node.decorator_list
+    )
     words = {
         ast.unparse(head).rpartition(".")[2]
         for head, name, role in zip(heads, function.decorators, function.roles, strict=True)
@@ -100,7 +102,7 @@ def shell_too_complex(module: Module) -> Iterator[Finding]:
     found, limit = lookup(module), module.settings.shell_max_branches
     for function in module.functions:
         count = sum(len(found.own(function, kind)) for kind in _BRANCHES)
-        count += sum(len(each.cases) for each in found.own(function, ast.Match))
+        count += sum(len(match.cases) for match in found.own(function, ast.Match))
         if count > limit:
             message = f"{function.name} has {count} branches, and the limit is {limit}"
             yield Finding(function.node, message, evidence={"size": count})

@@ -29,7 +29,9 @@ def pattern(
         @wraps(suggest)
         def check(module: Module) -> Iterator[Finding]:
             settings = module.settings
-            is_excluded = any(_key(each) in (_key(title), _key(suggest.__name__)) for each in settings.pattern_exclude)
+            is_excluded = any(
+                _key(excluded) in (_key(title), _key(suggest.__name__)) for excluded in settings.pattern_exclude
+            )
             if is_excluded or priority not in settings.pattern_priorities:
                 return
             wanted = _CONFIDENCES[_CONFIDENCES.index(settings.pattern_min_confidence) :]
@@ -69,10 +71,13 @@ def rejects(module: Module, branch: ast.If) -> bool:
 def requirements(module: Module, function: Definition) -> list[ast.expr]:
     """The conditions by which a function turns values away."""
     found = lookup(module)
-    tests = [each.test for each in found.own(function, ast.If) if rejects(module, each)]
-    return tests + [each.test for each in found.own(function, ast.Assert)]
+    tests = [branch.test for branch in found.own(function, ast.If) if rejects(module, branch)]
+    return tests + [assertion.test for assertion in found.own(function, ast.Assert)]
 
 
 def annotations_of(function: Definition) -> dict[str, ast.expr | None]:
     arguments = function.node.args
-    return {each.arg: each.annotation for each in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)}
+    return {
+        parameter.arg: parameter.annotation
+        for parameter in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)
+    }

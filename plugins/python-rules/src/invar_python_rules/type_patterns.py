@@ -40,9 +40,9 @@ def pattern_newtype(module: Module) -> Iterator[Suggestion]:
     """positional parameters share a primitive type. Two give low confidence, three medium, and more high."""
     for function in module.functions:
         by_type: dict[str, list[str]] = {}
-        for each in (*function.node.args.posonlyargs, *function.node.args.args):
-            if each.annotation and (name := module.resolve(each.annotation)) in _PRIMITIVES:
-                by_type.setdefault(name.removeprefix("builtins."), []).append(each.arg)
+        for parameter in (*function.node.args.posonlyargs, *function.node.args.args):
+            if parameter.annotation and (name := module.resolve(parameter.annotation)) in _PRIMITIVES:
+                by_type.setdefault(name.removeprefix("builtins."), []).append(parameter.arg)
         for name, shared in by_type.items():
             if len(shared) > 1:
                 message = f"{function.name} takes {', '.join(shared)} as {name}, so they are easy to swap"
@@ -74,10 +74,10 @@ def pattern_nonempty(module: Module) -> Iterator[Suggestion]:
             name = _tested_for_emptiness(branch.test)
             if name not in annotations or not isinstance(branch.body[-1], ast.Raise | ast.Return):
                 continue
-            types = {each.lower() for each in type_names(module, annotations[name])}
+            types = {type_name.lower() for type_name in type_names(module, annotations[name])}
             is_indexed = any(
-                getattr(each.value, "id", "") == name and ast.unparse(each.slice) in ("0", "-1")
-                for each in found.inside(function.node, ast.Subscript)
+                getattr(subscript.value, "id", "") == name and ast.unparse(subscript.slice) in ("0", "-1")
+                for subscript in found.inside(function.node, ast.Subscript)
             )
             if types and types <= _COLLECTIONS:
                 confidence = HIGH if rejects(module, branch) else MEDIUM if is_indexed else LOW
@@ -134,7 +134,9 @@ def pattern_literal(module: Module) -> Iterator[Suggestion]:
                 continue
             is_excluding = isinstance(sign, ast.NotIn)
             branches = found.inside(function.node, ast.If)
-            is_refused = is_excluding and any(each.test is comparison and rejects(module, each) for each in branches)
+            is_refused = is_excluding and any(
+                branch.test is comparison and rejects(module, branch) for branch in branches
+            )
             confidence = (LOW, MEDIUM, HIGH)[is_refused + (is_excluding and bool(types))]
             yield comparison, confidence, f"{name!r} of {function.name} could be Literal[{', '.join(values)}]"
 
@@ -191,21 +193,23 @@ def pattern_exhaustive(module: Module) -> Iterator[Suggestion]:
     for node in module.nodes(ast.Match):
         patterns = [e for case in node.cases for e in getattr(case.pattern, "patterns", None) or [case.pattern]]
         members = [e.value for e in patterns if isinstance(e, ast.MatchValue) and isinstance(e.value, ast.Attribute)]
-        owners = {ast.unparse(each.value) for each in members}
-        is_checked = any(module.resolve(each.func).endswith("assert_never") for each in found.inside(node, ast.Call))
+        owners = {ast.unparse(member.value) for member in members}
+        is_checked = any(module.resolve(call.func).endswith("assert_never") for call in found.inside(node, ast.Call))
         if len(owners) != 1 or is_checked:
             continue
         owner, definition = owners.pop(), module.value_of(members[0].value)
         missing = []
         if isinstance(definition, ast.ClassDef):
-            if not any(module.resolve(each).endswith(("Enum", "Choices")) for each in definition.bases):
+            if not any(module.resolve(base).endswith(("Enum", "Choices")) for base in definition.bases):
                 continue
-            names = [ast.unparse(each.targets[0]) for each in definition.body if isinstance(each, ast.Assign)]
-            handled = {each.attr for each in members}
-            missing = [each for each in names if each not in handled and not each.startswith("_")]
+            names = [
+                ast.unparse(statement.targets[0]) for statement in definition.body if isinstance(statement, ast.Assign)
+            ]
+            handled = {member.attr for member in members}
+            missing = [name for name in names if name not in handled and not name.startswith("_")]
         elif not owner.rpartition(".")[2][:1].isupper():
             continue
-        has_default = any(isinstance(each, ast.MatchAs) and not each.pattern for each in patterns)
+        has_default = any(isinstance(alternative, ast.MatchAs) and not alternative.pattern for alternative in patterns)
         detail = f", and no case for {', '.join(missing)}" if missing else ""
         confidence = HIGH if missing and not has_default else MEDIUM
         yield node, confidence, f"this match over {owner} has no exhaustiveness check{detail}"

@@ -68,22 +68,22 @@ def _assignments(module: Module, function: Definition) -> Iterator[tuple[ast.Ass
 def _may_be_read(module: Module, function: Definition, statement: ast.Assign | ast.AnnAssign, name: ast.Name) -> bool:
     """Although no read stands below the assignment."""
     found, node = lookup(module), function.node
-    shared = [each.names for each in found.inside(node, ast.Global)]
-    shared += [each.names for each in found.inside(node, ast.Nonlocal)]
+    shared = [statement.names for statement in found.inside(node, ast.Global)]
+    shared += [statement.names for statement in found.inside(node, ast.Nonlocal)]
     if any(name.id in names for names in shared) or _reads_every_local(module, function):
         return True
     is_cleared = isinstance(statement.value, ast.Constant) and statement.value.value is None
     if is_cleared and found.mentions(node, name.id):
         return True  # it releases the object
-    loops = [each for kind in (ast.For, ast.AsyncFor, ast.While) for each in found.inside(node, kind)]
+    loops = [inner for kind in (ast.For, ast.AsyncFor, ast.While) for inner in found.inside(node, kind)]
     deferred = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)
-    runs_later: list[ast.AST] = [each for each in loops if start(each) < start(statement) < end(each)]
-    runs_later += [each for kind in deferred for each in found.inside(node, kind) if each is not node]
-    return any(found.mentions(each, name.id) for each in runs_later)
+    runs_later: list[ast.AST] = [loop for loop in loops if start(loop) < start(statement) < end(loop)]
+    runs_later += [inner for kind in deferred for inner in found.inside(node, kind) if inner is not node]
+    return any(found.mentions(later, name.id) for later in runs_later)
 
 
 def _reads_every_local(module: Module, function: Definition) -> bool:
-    return any(lookup(module).mentions(function.node, each) for each in _READ_EVERY_LOCAL)
+    return any(lookup(module).mentions(function.node, reader) for reader in _READ_EVERY_LOCAL)
 
 
 @rule(
@@ -116,14 +116,18 @@ def dead_param(module: Module) -> Iterator[Finding]:
         parameters = [*node.args.posonlyargs, *node.args.args]
         has_receiver = function.owner and "builtins.staticmethod" not in function.decorators
         unused = [
-            each
-            for each in (*parameters[bool(has_receiver) :], *node.args.kwonlyargs)
-            if not (each.arg.startswith("_") or each.arg in _GIVEN_BY_A_FRAMEWORK or found.reads(each.arg, first, last))
+            parameter
+            for parameter in (*parameters[bool(has_receiver) :], *node.args.kwonlyargs)
+            if not (
+                parameter.arg.startswith("_")
+                or parameter.arg in _GIVEN_BY_A_FRAMEWORK
+                or found.reads(parameter.arg, first, last)
+            )
         ]
         if unused and not _ignores_on_purpose(module, function):
-            for each in unused:
-                if not (roles(module).shares_signature(function) or _is_explained(module, function, each.arg)):
-                    yield Finding(each, f"{function.name} never uses its parameter {each.arg!r}")
+            for unread in unused:
+                if not (roles(module).shares_signature(function) or _is_explained(module, function, unread.arg)):
+                    yield Finding(unread, f"{function.name} never uses its parameter {unread.arg!r}")
 
 
 def _ignores_on_purpose(module: Module, function: Definition) -> bool:
@@ -159,7 +163,9 @@ def stub_body(module: Module) -> Iterator[Finding]:
     """A function's body is only `pass`, `...`, a docstring or `raise NotImplementedError`."""
     for function in module.functions:
         body = statements(function)
-        if len(body) > 1 or not all(does_nothing(each) or _is_not_implemented(module, each) for each in body):
+        if len(body) > 1 or not all(
+            does_nothing(statement) or _is_not_implemented(module, statement) for statement in body
+        ):
             continue
         text = "\n".join(module.lines[function.node.lineno - 1 : function.node.end_lineno])
         is_promised = re.search(_PROMISE, text)
@@ -184,8 +190,8 @@ def _is_empty_on_purpose(module: Module, function: Definition, text: str) -> boo
 
 def _is_for_types(module: Module, function: Definition) -> bool:
     line = function.node.lineno
-    conditions = (each for each in module.nodes(ast.If) if each.lineno < line <= (each.end_lineno or 0))
-    return any(module.resolve(each.test).endswith(".TYPE_CHECKING") for each in conditions)
+    conditions = (branch for branch in module.nodes(ast.If) if branch.lineno < line <= (branch.end_lineno or 0))
+    return any(module.resolve(condition.test).endswith(".TYPE_CHECKING") for condition in conditions)
 
 
 @rule(
@@ -215,12 +221,14 @@ def _is_for_types(module: Module, function: Definition) -> bool:
 )
 def wiring_gap(module: Module) -> Iterator[Finding]:
     """A call leaves out an optional parameter, while the caller has a variable of that name."""
-    with_defaults = [each for each in module.functions if each.node.args.defaults or any(each.node.args.kw_defaults)]
+    with_defaults = [
+        function for function in module.functions if function.node.args.defaults or any(function.node.args.kw_defaults)
+    ]
     if not with_defaults:
         return
-    callees = {(each.owner, each.node.name): each for each in with_defaults}
+    callees = {(callee.owner, callee.node.name): callee for callee in with_defaults}
     names = {name for _, name in callees}
-    callers = {each.name: each for each in module.functions}
+    callers = {function.name: function for function in module.functions}
     calls: dict[tuple[str, str], list[tuple[ast.Call, list[str]]]] = {}
     for call in module.nodes(ast.Call):
         name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
@@ -240,12 +248,14 @@ def wiring_gap(module: Module) -> Iterator[Finding]:
 
 
 def _left_out(call: ast.Call, callee: Definition) -> list[str]:
-    if any(isinstance(each, ast.Starred) for each in call.args) or any(each.arg is None for each in call.keywords):
+    if any(isinstance(argument, ast.Starred) for argument in call.args) or any(
+        keyword.arg is None for keyword in call.keywords
+    ):
         return []
     signature = Signature(callee.node.args)
     count = len(call.args) + bool(callee.owner and "builtins.staticmethod" not in callee.decorators)
-    given = {*signature.required, *signature.positional[:count], *(each.arg for each in call.keywords)}
-    return [each for each in signature.named if each not in given]
+    given = {*signature.required, *signature.positional[:count], *(keyword.arg for keyword in call.keywords)}
+    return [parameter for parameter in signature.named if parameter not in given]
 
 
 def _is_at_hand(module: Module, caller: Definition, call: ast.Call, name: str) -> bool:
@@ -256,26 +266,28 @@ def _is_at_hand(module: Module, caller: Definition, call: ast.Call, name: str) -
         return False
     if _has_own_use(module, caller, name):
         return False
-    others = (each for each in found.inside(caller.node, ast.Call) if not found.inside(each, ast.Call).count(call))
-    given = (value for each in others for value in (*each.args, *(keyword.value for keyword in each.keywords)))
-    if any(isinstance(each, ast.Name) and each.id == name for each in given):
+    others = (inner for inner in found.inside(caller.node, ast.Call) if not found.inside(inner, ast.Call).count(call))
+    given = (value for other in others for value in (*other.args, *(keyword.value for keyword in other.keywords)))
+    if any(isinstance(argument, ast.Name) and argument.id == name for argument in given):
         return False
     branches: list[ast.If | ast.IfExp] = [*found.inside(caller.node, ast.If), *found.inside(caller.node, ast.IfExp)]
     return not any(
-        start(each) <= start(call) < end(each) or _acts_on(each, name)
-        for each in branches
-        if found.mentions(each.test, name)
+        start(branch) <= start(call) < end(branch) or _acts_on(branch, name)
+        for branch in branches
+        if found.mentions(branch.test, name)
     )
 
 
 def _has_own_use(module: Module, caller: Definition, name: str) -> bool:
     """Whether it is a local object that the caller works with, or a value that lives on under another name."""
     found = lookup(module)
-    owners = (getattr(each.value, "id", "") for each in found.inside(caller.node, ast.Attribute))
+    owners = (getattr(attribute.value, "id", "") for attribute in found.inside(caller.node, ast.Attribute))
     if name not in caller.parameters and name in owners:
         return True
-    sources = (each.value for each, target in _assignments(module, caller) if target.id != name)
-    return any(getattr(each.values[0] if isinstance(each, ast.BoolOp) else each, "id", "") == name for each in sources)
+    sources = (assignment.value for assignment, target in _assignments(module, caller) if target.id != name)
+    return any(
+        getattr(source.values[0] if isinstance(source, ast.BoolOp) else source, "id", "") == name for source in sources
+    )
 
 
 def _acts_on(branch: ast.If | ast.IfExp, name: str) -> bool:

@@ -26,9 +26,9 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 def render(report: Report, _root: Path) -> str:
     findings = findings_of(report)
-    blocking = [each for each in findings if each.level in (Level.ERROR, Level.WAITING)]
-    unchecked = [each for each in findings if each.level == Level.UNCHECKED]
-    advice = [each for each in findings if each.level in (Level.WARNING, Level.INFO)]
+    blocking = [finding for finding in findings if finding.level in (Level.ERROR, Level.WAITING)]
+    unchecked = [finding for finding in findings if finding.level == Level.UNCHECKED]
+    advice = [finding for finding in findings if finding.level in (Level.WARNING, Level.INFO)]
     checks = sorted(report.checks, key=lambda check: check.outcome == Outcome.HELD)
     # Each part has its own room in bytes, so none crowds out another. A comment holds 65,536 characters in all.
     blocks = [
@@ -70,7 +70,7 @@ def _detailed(finding: Finding) -> str:
         blocks.append(fenced("\n".join(f"{name}: {text}" for name, text in facts.items()), _MAX_TEXT))
     evidence = (f"{inline(table.title, _MAX_NAME)}\n\n{_table(table, 2000)}".strip() for table in tables)
     blocks.append(_blocks(evidence, len(tables), 4500))
-    steps = (f"**Next:**{_after_label(each.description)}" for each in finding.remediations)
+    steps = (f"**Next:**{_after_label(remediation.description)}" for remediation in finding.remediations)
     blocks.append(_blocks(steps, len(finding.remediations), 3500))
     return "\n\n".join(filter(None, blocks))
 
@@ -85,13 +85,18 @@ def _after_label(text: str) -> str:
 
 def _listed(findings: list[Finding], room: int) -> str:
     rows = (
-        [each.level.value, code(each.code, 60), code(each.place, _MAX_NAME), inline(each.message, 2 * _MAX_CELL)]
-        for each in findings[:_MAX_LISTED]
+        [
+            finding.level.value,
+            code(finding.code, 60),
+            code(finding.place, _MAX_NAME),
+            inline(finding.message, 2 * _MAX_CELL),
+        ]
+        for finding in findings[:_MAX_LISTED]
     )
     listed = _grid(["Level", "Code", "Where", "Message"], rows, len(findings), room)
     if len(findings) <= _MAX_ROWS:
         return listed
-    common = Counter(each.code for each in findings).most_common(_MAX_PARTS)
+    common = Counter(finding.code for finding in findings).most_common(_MAX_PARTS)
     return "Most often: " + ", ".join(f"{code(name, 40)} ({count:,})" for name, count in common) + "\n\n" + listed
 
 
@@ -121,7 +126,7 @@ def _folded_table(table: Table) -> str:
 
 def _table(table: Table, room: int) -> str:
     names = headings(table)
-    rows = ([_cell(value) for value in each[:_MAX_COLUMNS]] for each in table.rows[:_MAX_ROWS])
+    rows = ([_cell(value) for value in row[:_MAX_COLUMNS]] for row in table.rows[:_MAX_ROWS])
     grid = _grid([inline(name, 40) for name in names[:_MAX_COLUMNS]], rows, len(table.rows), room) or "_No rows._"
     hidden = len(names) - _MAX_COLUMNS
     return f"{grid}\n\n_… and {counted(hidden, 'more column')}._" if hidden > 0 else grid

@@ -78,7 +78,8 @@ def _rule(worst: Finding, rule: Rule | None) -> dict[str, Any]:
 
 def _result(finding: Finding, rule_index: int, fingerprint: str, sources: Sources) -> dict[str, Any]:
     remediations = [
-        {"action": each.action, "description": each.description, "params": each.params} for each in finding.remediations
+        {"action": remediation.action, "description": remediation.description, "params": remediation.params}
+        for remediation in finding.remediations
     ]
     return {
         "ruleId": finding.code,

@@ -53,7 +53,12 @@ def with_acknowledgements(report: Report, query: str | QueryRequest, root: Path)
     if not waiting_codes(report):
         return report
     content = content_of(query)
-    records = {code: each for each in read_acknowledgements(root) if each.query == content for code in each.codes}
+    records = {
+        code: acknowledgement
+        for acknowledgement in read_acknowledgements(root)
+        if acknowledgement.query == content
+        for code in acknowledgement.codes
+    }
 
     def settled(issue: Issue) -> Issue:
         if record := records.get(issue.code):
@@ -65,7 +70,7 @@ def with_acknowledgements(report: Report, query: str | QueryRequest, root: Path)
         )
 
     return evolve(
-        report, issues=tuple(settled(each) if each.severity == Severity.ACK else each for each in report.issues)
+        report, issues=tuple(settled(issue) if issue.severity == Severity.ACK else issue for issue in report.issues)
     )
 
 
@@ -78,7 +83,10 @@ def acknowledge(query: str | QueryRequest, codes: set[str], by: str, reason: str
     record = Acknowledgement(query=content_of(query), codes=tuple(sorted(codes)), by=by, at=now, reason=reason)
     with locked(root / FILE):
         # In the order of the queries, so that two branches seldom add to the same place.
-        stored = _Stored(VERSION, tuple(sorted((*read_acknowledgements(root), record), key=lambda each: each.query)))
+        stored = _Stored(
+            VERSION,
+            tuple(sorted((*read_acknowledgements(root), record), key=lambda acknowledgement: acknowledgement.query)),
+        )
         unwrap(write_atomically(root / FILE, json.dumps(unstructure(stored), indent=2, ensure_ascii=False) + "\n"))
     return record
 

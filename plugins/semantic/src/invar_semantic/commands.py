@@ -172,7 +172,7 @@ def kernel_for(
 
 
 def one_query(file: str | None, sql: str | None, request: QueryRequest | None, context: Context) -> str | QueryRequest:
-    if sum(each is not None for each in (file, sql, request)) != 1:
+    if sum(given is not None for given in (file, sql, request)) != 1:
         raise _one_source()
     if file is not None:
         return unwrap(read_text(context.path(file)))

@@ -53,7 +53,7 @@ class Gate:
     def _issue(self, rule: Rule, finding: Finding, subject: str) -> Issue:
         severity = Severity(finding.severity or rule.severity)
         if self._policy.pack == "regulated" and (raised := rule.traits.get("regulated_severity")):
-            severity = max(severity, Severity(raised), key=lambda each: each.rank)
+            severity = max(severity, Severity(raised), key=lambda severity: severity.rank)
         severity = Severity(self._severities.get(rule.name.upper(), severity))
         if self._policy.strict and severity == Severity.WARN:
             severity = Severity.BLOCK

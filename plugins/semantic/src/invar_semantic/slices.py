@@ -33,7 +33,7 @@ PARTS: dict[str, Callable[[DataProduct, Catalog], Any]] = {
     "description": lambda product, _: product.description,
     "table": lambda product, _: product.table,
     "grain": lambda product, _: product.grain,
-    "variable_roles": lambda product, _: {name: each.role.name for name, each in product.variables.items()},
+    "variable_roles": lambda product, _: {name: variable.role.name for name, variable in product.variables.items()},
     "variables": lambda product, _: _variables(product, *Role),
     "indicators": lambda product, _: _variables(product, Role.INDICATOR),
     "universe": _universe,
@@ -74,9 +74,9 @@ def _data(value: Any) -> Any:
     """JSON data, without the keys that are at their defaults."""
     if attrs.has(type(value)):
         given = ((field, getattr(value, field.name)) for field in attrs.fields(type(value)))
-        return {field.name: _data(each) for field, each in given if each != field.default}
+        return {field.name: _data(item) for field, item in given if item != field.default}
     if isinstance(value, dict):
-        return {key: _data(each) for key, each in value.items()}
+        return {key: _data(item) for key, item in value.items()}
     if isinstance(value, tuple):
-        return [_data(each) for each in value]
+        return [_data(item) for item in value]
     return str(value) if isinstance(value, str) else value

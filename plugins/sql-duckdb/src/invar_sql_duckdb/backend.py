@@ -157,7 +157,7 @@ class _DuckDBSnapshot(Snapshot):
         statements = self._connection.extract_statements(sql)
         if not statements:
             raise no_answer()
-        if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
+        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             pivot = " (a PIVOT is one only if it lists its values with IN)" if "pivot" in sql.lower() else ""
             raise QueryFailed(Refusal.NOT_READ_ONLY, f"only a single SELECT may run{pivot}")
         return statements[0]

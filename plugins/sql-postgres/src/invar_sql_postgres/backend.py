@@ -100,7 +100,7 @@ class _PostgresSnapshot(Snapshot):
         # Binary results need the extended protocol, in which the server refuses a second statement.
         explain = f"EXPLAIN (FORMAT JSON) DECLARE planned CURSOR FOR {sql}"
         try:
-            [(plans,)] = self._run(_PLANNING_SECONDS, lambda each, _: each.execute(explain, binary=True).fetchall())
+            [(plans,)] = self._run(_PLANNING_SECONDS, lambda cursor, _: cursor.execute(explain, binary=True).fetchall())
         except QueryFailed:
             return False
         return always_yields(plans[0]["Plan"])

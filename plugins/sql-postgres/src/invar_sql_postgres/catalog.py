@@ -80,9 +80,13 @@ def always_yields(plan: dict[str, Any]) -> bool:
     """Whether a node of EXPLAIN's JSON gives a row on any data."""
     if "Filter" in plan or "One-Time Filter" in plan:
         return False
-    inputs = [each for each in plan.get("Plans", ()) if each["Parent Relationship"] in ("Outer", "Member", "Subquery")]
+    inputs = [
+        child for child in plan.get("Plans", ()) if child["Parent Relationship"] in ("Outer", "Member", "Subquery")
+    ]
     if plan["Node Type"] == "Aggregate":
-        has_grand_total = any([] in each.get("Group Keys", ()) for each in plan.get("Grouping Sets", ()))
+        has_grand_total = any(
+            [] in grouping_set.get("Group Keys", ()) for grouping_set in plan.get("Grouping Sets", ())
+        )
         return plan["Strategy"] == "Plain" or has_grand_total
     if plan["Node Type"] == "Result" and not inputs:
         return True

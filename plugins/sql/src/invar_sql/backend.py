@@ -145,4 +145,4 @@ class Backend(ABC):
         """A value that differs once another program has written. This one serves files; a server overrides it."""
         files = [Path(f"{self.url.file.resolve()}{suffix}") for suffix in ("", "-wal", ".wal") if self.is_file]
         found = [file.stat() for file in files if file.is_file()]
-        return [(each.st_size, each.st_mtime_ns) for each in found if each.st_size]
+        return [(stat.st_size, stat.st_mtime_ns) for stat in found if stat.st_size]

@@ -90,7 +90,7 @@ def is_bare_aggregate(sql: str, dialect: str, aggregates: Collection[str]) -> bo
     nodes = [
         node
         for projection in select.expressions
-        for node in projection.walk(prune=lambda each: isinstance(each, exp.Window | exp.Query))
+        for node in projection.walk(prune=lambda node: isinstance(node, exp.Window | exp.Query))
     ]
     if any(isinstance(node, exp.Explode | exp.Unnest) for node in nodes):
         return False

@@ -31,5 +31,8 @@ class InvariantWatch:
     def check(self) -> Report:
         seen = observe(self._invariants, self._backend, self._context, at_least_rows=MAX_COMPARED_ROWS)
         report = report_of(seen, self._earlier)
-        self._earlier = [each.result if isinstance(each.result, Problem) else Earlier.of(each.result) for each in seen]
+        self._earlier = [
+            observation.result if isinstance(observation.result, Problem) else Earlier.of(observation.result)
+            for observation in seen
+        ]
         return report

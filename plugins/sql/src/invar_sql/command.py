@@ -39,7 +39,7 @@ def invariants(request: InvariantsRequest, context: Context) -> Report:
     loaded = load_invariants(context, request.file, timeout=request.timeout)
     if not loaded:
         return Report.combine([report_of([]), Report(notes=("The command was not run.",) if request.after else ())])
-    chosen = [each for each in loaded if not request.select or is_selected(each, request.select)]
+    chosen = [invariant for invariant in loaded if not request.select or is_selected(invariant, request.select)]
     if not chosen:
         raise UsageError(f"No invariant matches {request.select!r}.", "Give part of a name or of a tag.")
     backend = load_backend(context, request.database)
@@ -49,9 +49,11 @@ def invariants(request: InvariantsRequest, context: Context) -> Report:
         report = check_around(request.after, chosen, backend, context, on_branch=request.branch)
     else:
         report = check_invariants(chosen, backend, context)
-    names = {each.name for each in chosen}
+    names = {invariant.name for invariant in chosen}
     left_out = [
-        Check(each.name, KIND, Outcome.SKIPPED, detail="left out by -k") for each in loaded if each.name not in names
+        Check(invariant.name, KIND, Outcome.SKIPPED, detail="left out by -k")
+        for invariant in loaded
+        if invariant.name not in names
     ]
     return Report.combine([report, Report(checks=tuple(left_out))])
 

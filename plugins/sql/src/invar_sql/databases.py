@@ -44,7 +44,7 @@ def _descriptor(scheme: str, context: Context) -> InvariantBackend:
         raise UsageError(f"The backends {names} both claim {scheme}:// URLs.", "Remove one.", code="name_clash")
     if serving:
         return serving[0]
-    schemes = sorted(each for backend in installed for each in backend.schemes)
+    schemes = sorted(known_scheme for backend in installed for known_scheme in backend.schemes)
     advice = f"{nearest(scheme, schemes)} Install a plugin for it, or use one of: {', '.join(schemes)}.".strip()
     if plugin := PLUGINS_BY_SCHEME.get(scheme):
         advice = f"Install the plugin {plugin}. If it is installed, `invar plugins` says why it did not load."

@@ -73,7 +73,7 @@ def _loses_track(query: exp.Expr, names: set[str]) -> bool:
 
     if any(union.right.is_star and not union.left.is_star for union in query.find_all(exp.Union)):
         return True
-    if query.find(exp.Pivot) or any(not each.find_ancestor(exp.Where) for each in query.find_all(exp.Columns)):
+    if query.find(exp.Pivot) or any(not star.find_ancestor(exp.Where) for star in query.find_all(exp.Columns)):
         return True
     if any(_reveals(source, names) for source in _computed_sources(query)):
         return True

@@ -42,7 +42,7 @@ def load_invariants(context: Context, file: str | None = None, *, timeout: float
     else:
         sources = [context.root / settings.file] if settings.file else default_sources(context.root)
     by_name: dict[str, Invariant] = {}
-    for invariant in (each for source in sources for each in _read(source, context, settings)):
+    for invariant in (invariant for source in sources for invariant in _read(source, context, settings)):
         first = by_name.setdefault(unicodedata.normalize("NFC", invariant.name).casefold(), invariant)
         if first is not invariant and first.location and invariant.location:
             from invar_sql.documents import malformed

@@ -30,10 +30,10 @@ def report_of(observations: Sequence[Observation], earlier: Sequence[Earlier | P
         advice = "there are none; write invariants.yaml, or start from `invar invariants suggest`"
         return Report(checks=(Check("invariants", KIND, Outcome.UNCHECKED, detail=advice),))
     parts = [
-        _unchecked(each, each.result)
-        if isinstance(each.result, Problem)
-        else _checked(each, each.result, earlier[index] if earlier else None)
-        for index, each in enumerate(observations)
+        _unchecked(observation, observation.result)
+        if isinstance(observation.result, Problem)
+        else _checked(observation, observation.result, earlier[index] if earlier else None)
+        for index, observation in enumerate(observations)
     ]
     whole = Report.combine(parts)
     # A database that is away is one finding, however many invariants it stops.

@@ -29,7 +29,7 @@ def _value(node: ast.expr) -> bool:
         case ast.UnaryOp(operand=operand):
             return not _value(operand)
         case ast.BoolOp(op=operator, values=values):
-            return (all if isinstance(operator, ast.And) else any)([_value(each) for each in values])
+            return (all if isinstance(operator, ast.And) else any)([_value(item) for item in values])
     raise SyntaxError
 
 

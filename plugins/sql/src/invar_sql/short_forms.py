@@ -65,7 +65,7 @@ def _columns(names: Iterable[str], table: TableSchema) -> list[str]:
 
 
 def _known(name: str, known: list[str], absence: str) -> str:
-    matches = [name] if name in known else [each for each in known if _folded(each) == _folded(name)]
+    matches = [name] if name in known else [candidate for candidate in known if _folded(candidate) == _folded(name)]
     if len(matches) != 1:
         raise QueryFailed(Refusal.SQL_ERROR, f"{absence} {name!r}. {nearest(name, known)}".strip())
     return matches[0]

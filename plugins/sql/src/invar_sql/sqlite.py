@@ -145,7 +145,7 @@ class _SQLiteSnapshot(Snapshot):
                 raise QueryFailed(refusal, _ONLY_QUERIES if is_denied else str(error)) from None
 
     def _run(self, sql: str, values: dict[str, Any], max_rows: int) -> Rows:
-        lexemes = [each for each in _LEXEME.finditer(sql) if not each[0].startswith(_SKIPPED)]
+        lexemes = [lexeme for lexeme in _LEXEME.finditer(sql) if not lexeme[0].startswith(_SKIPPED)]
         is_select = bool(lexemes) and lexemes[0][0].lower() in {"select", "with", "values"}
         with closing(self._connection.cursor()) as cursor:
             if is_select and '"' in sql:

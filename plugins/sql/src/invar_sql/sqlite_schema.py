@@ -38,7 +38,9 @@ def _table(connection: sqlite3.Connection, name: str, is_view: bool) -> TableSch
         foreign_keys.append(ForeignKey(own, parent, referenced, is_enforced=False))
     return TableSchema(
         name=name,
-        columns=tuple(Column(each, kind, not (required or each in row_id)) for each, kind, required, _ in columns),
+        columns=tuple(
+            Column(column, kind, not (required or column in row_id)) for column, kind, required, _ in columns
+        ),
         primary_key=primary_key,
         unique_keys=tuple(key for key in indexes if None not in key),
         foreign_keys=tuple(foreign_keys),

@@ -21,10 +21,10 @@ def cached_invariants(cache: Cache, path: Path, key: str, read: Callable[[], lis
     """What `read` gives for the file. `key` stands for all else that it depends on."""
     content = _content_key(path)
     if content and (stored := cache.get(str(path), key + content)) is not None:
-        return [_restored(each) for each in stored]
+        return [_restored(item) for item in stored]
     invariants = read()
     if content and content == _content_key(path):
-        cache.put(str(path), key + content, [asdict(each) for each in invariants])
+        cache.put(str(path), key + content, [asdict(invariant) for invariant in invariants])
     return invariants
 
 

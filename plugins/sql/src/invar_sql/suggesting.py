@@ -41,7 +41,7 @@ class Suggestions:
 
     @property
     def exit_code(self) -> int:
-        is_incomplete = any(each.outcome == Outcome.UNCHECKED for each in self.suggestions)
+        is_incomplete = any(suggestion.outcome == Outcome.UNCHECKED for suggestion in self.suggestions)
         return (Status.INCOMPLETE if is_incomplete else Status.PASSED).exit_code
 
 
@@ -54,10 +54,14 @@ def suggest(request: SuggestRequest, context: Context) -> Suggestions:
     except QueryFailed as error:
         advice = "Check the database's URL, and that the database is there."
         raise InvarError(backend.url.redact(str(error)), advice, code="database_unreachable") from None
-    proposals = list({each.name.casefold(): (each, why) for each, why in propose(tables, backend.dialect)}.values())
+    proposals = list(
+        {invariant.name.casefold(): (invariant, why) for invariant, why in propose(tables, backend.dialect)}.values()
+    )
     if not proposals:
         return Suggestions(())
-    invariants = [evolve(each, timeout=settings.timeout, max_rows=0, mask=settings.mask) for each, _ in proposals]
+    invariants = [
+        evolve(invariant, timeout=settings.timeout, max_rows=0, mask=settings.mask) for invariant, _ in proposals
+    ]
     checks = check_invariants(invariants, backend, context).checks
     return Suggestions(
         tuple(
@@ -73,12 +77,13 @@ def render(output: Suggestions) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style, yaml.width, yaml.representer.sort_base_mapping_type_on_output = None, sys.maxsize, False
     lines = ["# Guesses from the schema. Keep those that are meant to be true, in invariants.yaml.", "invariants:"]
-    for each in output.suggestions:
+    for suggestion in output.suggestions:
         # Quoted, so that a name in an engine's message cannot end the comment.
-        detail = each.detail if each.detail.isprintable() else json.dumps(each.detail)
-        lines += ["", f"  # {_TODAY[each.outcome]}{f' ({detail})' if detail else ''}. Suggested because {each.reason}."]
+        detail = suggestion.detail if suggestion.detail.isprintable() else json.dumps(suggestion.detail)
+        today = _TODAY[suggestion.outcome] + (f" ({detail})" if detail else "")
+        lines += ["", f"  # {today}. Suggested because {suggestion.reason}."]
         # A mapping that holds no list would be put on one line.
-        yaml.dump([each.invariant | {"tags": ["suggested"]}], text := io.StringIO())
+        yaml.dump([suggestion.invariant | {"tags": ["suggested"]}], text := io.StringIO())
         lines += [f"  {line}" for line in text.getvalue().splitlines()]
     return "\n".join(lines)
 

@@ -48,7 +48,7 @@ class DatabaseUrl:
         """Another database on the same server."""
         scheme, credentials, address = self._split()
         location, _, query = address.rstrip().partition("?")
-        options = "&".join(each for each in query.split("&") if unquote(each.partition("=")[0]) != "dbname")
+        options = "&".join(option for option in query.split("&") if unquote(option.partition("=")[0]) != "dbname")
         moved = f"{location.partition('/')[0]}/{quote(name, safe='')}{'?' if options else ''}{options}"
         return evolve(self, secret=f"{scheme}{credentials}{moved}")
 

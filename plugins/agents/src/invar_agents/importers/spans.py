@@ -25,8 +25,8 @@ class Span:
 
 def read_spans(document: Any) -> Iterator[Span]:
     if isinstance(document, list):
-        for each in document:
-            yield from read_spans(each)
+        for part in document:
+            yield from read_spans(part)
     elif inner := pick(document, "trace", "data", "result"):
         yield from read_spans(inner)
     elif resources := pick(document, "resourceSpans", "resource_spans", "batches"):
@@ -54,21 +54,23 @@ def _from_otlp(span: dict[str, Any]) -> Span:
 
 
 def _pairs(pairs: Any) -> dict[str, Any]:
-    return {each["key"]: _value(each.get("value") or {}) for each in pairs or ()}
+    return {pair["key"]: _value(pair.get("value") or {}) for pair in pairs or ()}
 
 
 def _value(typed: dict[str, Any]) -> Any:
     kind, value = next(iter(typed.items()), ("", None))
     if isinstance(value, dict):
         items = value.get("values")
-        return _pairs(items) if kind.startswith("kvlist") else [_value(each) for each in items or ()]
+        return _pairs(items) if kind.startswith("kvlist") else [_value(item) for item in items or ()]
     return int(value) if kind.startswith("int") and value is not None else value
 
 
 def _from_jaeger(span: dict[str, Any]) -> Span:
-    tags = {each["key"]: each.get("value") for each in span.get("tags") or ()}
+    tags = {tag["key"]: tag.get("value") for tag in span.get("tags") or ()}
     failed = tags.get("error") in (True, "true") or tags.get("otel.status_code") == "ERROR"
-    parents = [each["spanID"] for each in span.get("references") or () if each.get("refType") == "CHILD_OF"]
+    parents = [
+        reference["spanID"] for reference in span.get("references") or () if reference.get("refType") == "CHILD_OF"
+    ]
     start = int(span["startTime"]) * 1000
     return Span(
         str(span.get("traceID") or ""),

@@ -52,7 +52,7 @@ class Schema:
     def column(self, table: str, name: str, alias: str = "t") -> str:
         """With its alias, since SQLite takes a lone unknown name in quotes for text."""
         known = [column.name for column in self._table(table)[0].columns]
-        matches = [name] if name in known else [each for each in known if folded(each) == folded(name)]
+        matches = [name] if name in known else [candidate for candidate in known if folded(candidate) == folded(name)]
         if len(matches) != 1:
             raise Absent(f"{table} has no column {name!r}. {nearest(name, known)}".strip())
         return f"{alias}.{self._quoted(matches[0])}"
@@ -199,7 +199,9 @@ def _outside(schema: Schema, table: str, name: str, domain: Domain, *, is_requir
 
 def _parts(schema: Schema, product: DataProduct, name: str, variable: Variable) -> str:
     table = product.table
-    columns = [schema.column(table, str(each)) for each in (name, variable.numerator, variable.denominator)]
+    columns = [
+        schema.column(table, str(column_name)) for column_name in (name, variable.numerator, variable.denominator)
+    ]
     stored, numerator, denominator = map(schema.real, columns)
     recomputed = f"{schema.literal(variable.scale)} * {numerator} / NULLIF({denominator}, 0)"
     rounding = _rounding(schema, table, name) if variable.decimals is None else _half_unit(variable.decimals)

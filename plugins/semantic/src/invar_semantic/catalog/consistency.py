@@ -251,7 +251,7 @@ def _dialect(name: str | None) -> Iterator[Mistake]:
     try:
         Dialect.get_or_raise(name)
     except ValueError:
-        known = sorted(each.lower() for each in DIALECTS)
+        known = sorted(dialect.lower() for dialect in DIALECTS)
         advice = nearest(str(name), known) or f"Use one of: {', '.join(known)}."
         yield _invalid(("dialect",), f"{name!r} is not a dialect", advice)
 

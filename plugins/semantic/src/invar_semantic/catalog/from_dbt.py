@@ -64,8 +64,12 @@ class DbtProject:
                     variable["description"] = description
 
     def _add_constraints(self, owner: str, node: Node) -> None:
-        constraints: list[tuple[Constraint, Sequence[str]]] = [(each, each.columns) for each in node.constraints]
-        constraints += [(each, [column.name]) for column in node.columns.values() for each in column.constraints]
+        constraints: list[tuple[Constraint, Sequence[str]]] = [
+            (constraint, constraint.columns) for constraint in node.constraints
+        ]
+        constraints += [
+            (constraint, [column.name]) for column in node.columns.values() for constraint in column.constraints
+        ]
         for constraint, columns in constraints:
             if constraint.type in ("primary_key", "unique"):
                 self._add_key(owner, columns, _BY_CONSTRAINT if constraint.type == "primary_key" else _BY_TEST)
@@ -116,7 +120,7 @@ class DbtProject:
     def _add_semantic_models(self) -> None:
         owners = {}
         for model in self._manifest.semantic_models.values():
-            if owner := next((each for each in model.depends_on.nodes if each in self._drafts), None):
+            if owner := next((dependency for dependency in model.depends_on.nodes if dependency in self._drafts), None):
                 owners[model.name] = owner
         models = [(owners[it.name], it) for it in self._manifest.semantic_models.values() if it.name in owners]
         entities = [(owner, entity) for owner, model in models for entity in model.entities]
@@ -206,16 +210,16 @@ class DbtProject:
 
     def _named(self, text: str, among: Iterable[str]) -> str | None:
         """The node behind ref(...), source(...) or a relation's name."""
-        candidates = [each for each in among if each in self._drafts]
+        candidates = [node_id for node_id in among if node_id in self._drafts]
         if call := re.search(r"\b(ref|source)\s*\(([^()]*)\)", text):
             names = tuple(re.findall(r"""(?:^|,)\s*['"]([^'"]+)['"]""", call[2]))
             if call[1] == "source":
                 return self._called.get(names)
             # Only the dependencies tell the versions of a model apart.
-            meant = [each for each in candidates if names and each.split(".")[2:3] == [names[-1]]]
+            meant = [candidate for candidate in candidates if names and candidate.split(".")[2:3] == [names[-1]]]
             return meant[0] if len(meant) == 1 else self._called.get(names[-1:])
         table = folded(".".join(map(_unquoted, text.split(".")[-2:])))
-        return next((each for each, draft in self._drafts.items() if folded(draft.table) == table), None)
+        return next((node_id for node_id, draft in self._drafts.items() if folded(draft.table) == table), None)
 
 
 def _column(element: Element) -> str:

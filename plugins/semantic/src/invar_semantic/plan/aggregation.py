@@ -46,7 +46,7 @@ def is_inside_call(node: exp.Expr) -> bool:
 
 def groups_rows(node: exp.Expr) -> bool:
     """Whether an expression holds an aggregate of its own SELECT, outside any window."""
-    for child in node.walk(prune=lambda each: isinstance(each, exp.Query)):
+    for child in node.walk(prune=lambda node: isinstance(node, exp.Query)):
         if is_call(child) and not isinstance(child, _WRAPPERS):
             while isinstance(child.parent, _WRAPPERS) and child.arg_key == "this":
                 child = child.parent
@@ -203,7 +203,7 @@ def _result(term: Term, operand: Operand, function: str, row: int, index: int) -
 
 def _with_atoms(terms: Sequence[Term], grouping: Grouping) -> tuple[Term, ...]:
     """A count of rows is made of the joined rows themselves."""
-    return tuple(dict.fromkeys(each if each.atoms else evolve(each, atoms=frozenset(grouping.rows)) for each in terms))
+    return tuple(dict.fromkeys(term if term.atoms else evolve(term, atoms=frozenset(grouping.rows)) for term in terms))
 
 
 def _number(trace: Trace, call: exp.Expr, function: str, value: Traced) -> Literal["integer", "bigint"] | None:

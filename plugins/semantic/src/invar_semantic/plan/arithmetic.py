@@ -194,7 +194,7 @@ def _weighted(trace: Trace, a: Term, left: Traced, b: Term, right: Traced) -> Te
 
 def _is_applied_to(trace: Trace, ratio: Term, figure: Term) -> bool:
     """An order's discount times a line's price is that line's part of it."""
-    if figure.derived or not figure.columns or any(each.variable.role != Role.MEASURE for each in figure.columns):
+    if figure.derived or not figure.columns or any(column.variable.role != Role.MEASURE for column in figure.columns):
         return False
     guards = ratio.guards | figure.guards
     is_finer = trace.facts.closure(figure.rows, guards).covers(ratio.rows)

@@ -66,7 +66,7 @@ def _share_the_level(trace: Trace, first: Source, second: Source, equal: set[str
     product = first.definition
     entity = set(product.grain) - {product.time}
     if product.levels and entity and entity <= equal:
-        trace.facts.equate(*([trace.attributes[Column(each, product.levels.column)]] for each in (first, second)))
+        trace.facts.equate(*([trace.attributes[Column(source, product.levels.column)]] for source in (first, second)))
 
 
 def _key_the_level(trace: Trace, value: Traced, level: Value) -> None:
@@ -172,7 +172,7 @@ class _Learner:
 
     def _limit(self, value: Traced, operator: str, options: list[exp.Expr]) -> None:
         values = [self._value(option) for option in options]
-        if operator == "in" and len({each.attribute for each in values}) == 1:
+        if operator == "in" and len({value.attribute for value in values}) == 1:
             self._pairs.append((value, values[0]))
         self._limits.append((value, operator, _literals(values)))
 
@@ -190,7 +190,9 @@ class _Learner:
     def _learn_alternatives(self, node: exp.Expr) -> bool:
         """`a = 1 OR a = 2` is `a IN (1, 2)`."""
         options = _parts(node, exp.Or)
-        if len(options) < 2 or not all(isinstance(each, exp.EQ) and each.this == options[0].this for each in options):
+        if len(options) < 2 or not all(
+            isinstance(option, exp.EQ) and option.this == options[0].this for option in options
+        ):
             return False
         self._limit(self._value(options[0].this), "in", [option.expression for option in options])
         return True
@@ -222,7 +224,9 @@ class _Learner:
         levels = column.source.definition.levels
         if operator == "not in" and not (levels and levels.column == column.name):
             return False
-        limits = [(each.operator, each.values) for each in self._trace.filters if each.column == column]
+        limits = [
+            (condition.operator, condition.values) for condition in self._trace.filters if condition.column == column
+        ]
         limits += self._limits_on(value)
         if operator != "not in":
             high = literals[0]
@@ -230,7 +234,7 @@ class _Learner:
                 return bool(value.number) and isinstance(high, int) and (">=", (high - 1,)) in limits
             return (">=", literals) in limits
         assert levels
-        excluded = {each for sign, values in limits if sign == "not in" for each in values}
+        excluded = {value for sign, values in limits if sign == "not in" for value in values}
         return len(set(levels.order) - excluded) <= 1
 
 

@@ -75,8 +75,8 @@ class Evaluator:
             return self._alias(name)
         scope: Scope | None = self.scope
         while scope:
-            tables = [each for each in scope.tables if not table or each.alias == table]
-            found = [value for each in tables for value in each.named(name)]
+            tables = [relation for relation in scope.tables if not table or relation.alias == table]
+            found = [value for relation in tables for value in relation.named(name)]
             if not table and name in scope.merged:
                 found = [scope.merged[name]]
             if len(found) > 1:
@@ -88,7 +88,7 @@ class Evaluator:
             if is_alias:
                 return self._alias(name)
             scope = None if table and tables else scope.outer
-        known = tuple(each for relation in self.scope.tables for each, _ in relation.outputs)
+        known = tuple(output for relation in self.scope.tables for output, _ in relation.outputs)
         self.trace.unknowns.append(Unknown("column", ".".join(part.name for part in node.parts), known))
         if len(self.trace.unknowns) >= _MAX_UNKNOWNS:
             raise Unfollowed("further columns may be unknown too")

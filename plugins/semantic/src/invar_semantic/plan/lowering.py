@@ -45,7 +45,9 @@ class Planner:
         except Exception as error:
             trace.doubts.append(f"it could not be followed ({describe_exception(error)})")
         unknowns = tuple(dict.fromkeys(trace.unknowns))
-        missing = [f"the column {each.name} is not in the catalog" for each in unknowns if each.kind == "column"]
+        missing = [
+            f"the column {unknown.name} is not in the catalog" for unknown in unknowns if unknown.kind == "column"
+        ]
         doubts = tuple(dict.fromkeys([*missing, *trace.doubts]))
         plan = Plan(catalog=self._catalog, sql=sql, dialect=name, request=request, unknowns=unknowns, doubts=doubts)
         # An unknown column may be the key or the filter that makes the query right, so nothing else is judged.
@@ -73,7 +75,7 @@ def _parse(sql: str, dialect: Dialect) -> exp.Expr:
         raise Unfollowed(f"it cannot be parsed{place}: check its syntax and its dialect") from None
     except SqlglotError:
         raise Unfollowed("it cannot be parsed: check that its quotes and comments are closed") from None
-    statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+    statements = [statement for statement in parsed if statement and not isinstance(statement, exp.Semicolon)]
     if len(statements) != 1:
         raise Unfollowed(f"it holds {len(statements)} statements: give one query")
     if not isinstance(statements[0], exp.Query) or statements[0].find(*_WRITES):
@@ -93,7 +95,11 @@ def _filled(plan: Plan, trace: Trace, result: Relation) -> Plan:
     pinned: dict[Column, Value | None] = {
         use.column: None for use in trace.uses if trace.attributes[use.column] in constant
     }
-    pinned |= {each.column: each.values[0] for each in trace.filters if each.operator == "in" and len(each.values) == 1}
+    pinned |= {
+        condition.column: condition.values[0]
+        for condition in trace.filters
+        if condition.operator == "in" and len(condition.values) == 1
+    }
     return evolve(
         plan,
         sources=tuple(trace.sources),

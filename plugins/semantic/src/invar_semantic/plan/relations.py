@@ -59,13 +59,17 @@ class Follower:
             self._add(first.this, scope)
         for join in node.args.get("joins") or ():
             self._join(join, scope)
-        scope.aliases = {each.alias.casefold(): each.this for each in node.expressions if isinstance(each, exp.Alias)}
+        scope.aliases = {
+            expression.alias.casefold(): expression.this
+            for expression in node.expressions
+            if isinstance(expression, exp.Alias)
+        }
         scope.windows = {window.name.casefold(): window for window in node.args.get("windows") or ()}
         self._filter(node, "where", "where", evaluate)
         self._group(node, evaluate)
         self._filter(node, "having", "having", evaluate)
         scope.clause = "select"
-        outputs = [output for each in node.expressions for output in self._outputs(each, evaluate)]
+        outputs = [output for expression in node.expressions for output in self._outputs(expression, evaluate)]
         self._filter(node, "qualify", "having", evaluate)
         scope.clause = "order"
         for key in node.args.get("order") or ():
@@ -95,12 +99,12 @@ class Follower:
     def _group(self, node: exp.Select, evaluate: Evaluator) -> None:
         scope, facts, group = evaluate.scope, self.trace.facts, node.args.get("group")
         others = [node.args[key] for key in ("having", "order") if node.args.get(key)]
-        if not group and not any(groups_rows(each) for each in (*node.expressions, *others)):
+        if not group and not any(groups_rows(expression) for expression in (*node.expressions, *others)):
             return
         scope.clause = "group"
         written = list(group.iter_expressions()) if group else []
         if group and group.args.get("all") and not written:
-            written = [each for each in node.expressions if not groups_rows(each)]
+            written = [expression for expression in node.expressions if not groups_rows(expression)]
         everywhere, anywhere = _grouping_sets(written)
         keys = {id(key): self._key(key, node, evaluate) for key in anywhere}
         # With subtotals, the aggregates are judged at the coarsest grouping.
@@ -124,7 +128,7 @@ class Follower:
         facts, row = self.trace.facts, scope.group.row
         settled = facts.closure([row])
         # SQLite takes bare columns from the row that a lone MIN or MAX picks.
-        own = [each.function for each in self.trace.aggregates if each.node.tables is scope.tables]
+        own = [aggregate.function for aggregate in self.trace.aggregates if aggregate.node.tables is scope.tables]
         picks_a_row = self.trace.speaks("sqlite") and own in (["MIN"], ["MAX"])
         for name, value in [output for output in outputs if output[1].attribute not in settled]:
             if not picks_a_row and any(column.variable.role != Role.DIMENSION for column in value.columns):
@@ -160,7 +164,7 @@ class Follower:
         merged = {} if alias else scope.merged
         left_out = {column.name.casefold() for column in star.args.get("except_") or ()}
         outputs = list(merged.items())
-        outputs += [each for table in tables for each in table.outputs if each[0].casefold() not in merged]
+        outputs += [output for table in tables for output in table.outputs if output[0].casefold() not in merged]
         return [(name, evaluate.use(value)) for name, value in outputs if name.casefold() not in left_out]
 
     def _add(self, node: exp.Expr, scope: Scope) -> None:
@@ -230,20 +234,24 @@ class Follower:
         """The columns of USING, or of a natural join."""
         if not (join.args.get("using") or join.method):
             return {}
-        ours, theirs = ({name.casefold(): v for each in side for name, v in each.outputs} for side in (left, right))
+        ours, theirs = (
+            {name.casefold(): v for relation in side for name, v in relation.outputs} for side in (left, right)
+        )
         ours |= merged
-        names = [each.name.casefold() for each in join.args.get("using") or ()]
+        names = [identifier.name.casefold() for identifier in join.args.get("using") or ()]
         if join.method == "NATURAL":
             names = [name for name in ours if name in theirs]
         for name in names:
             if name not in ours or name not in theirs:
-                self.trace.unknowns.append(Unknown("column", name, tuple(each for each in ours if each in theirs)))
+                self.trace.unknowns.append(
+                    Unknown("column", name, tuple(relation for relation in ours if relation in theirs))
+                )
                 raise Unfollowed(f"the column {name} of USING is not in the catalog for both tables")
         return {name: (evaluate.use(ours[name]), evaluate.use(theirs[name])) for name in names}
 
     def _values(self, node: exp.Values, scope: Scope) -> Relation:
         facts, evaluate = self.trace.facts, Evaluator(self.trace, scope)
-        table = [[evaluate(cell) for cell in each.expressions] for each in node.expressions]
+        table = [[evaluate(cell) for cell in expression.expressions] for expression in node.expressions]
         if not all(cell.is_constant for cells in table for cell in cells):
             raise Unfollowed("VALUES holds more than constants")
         row, outputs = facts.new(), []
@@ -286,7 +294,7 @@ class Follower:
             if len({value.literal for value in values} - {None}) == len(values):
                 facts.add([attribute], selector)
             united = arithmetic.either(self.trace, "union", node, attribute, values)
-            outputs.append((name, evolve(united, origins=unique(each for v in values for each in v.origins))))
+            outputs.append((name, evolve(united, origins=unique(origin for v in values for origin in v.origins))))
         return Relation(*self._distinct(outputs)) if is_distinct else Relation(row, outputs)
 
 
@@ -322,8 +330,11 @@ def _grouping_sets(written: list[exp.Expr]) -> tuple[list[exp.Expr], list[exp.Ex
         if isinstance(node, exp.Rollup | exp.Cube) and not node.expressions:
             return [], anywhere  # MySQL's WITH ROLLUP
         if isinstance(node, exp.GroupingSets):
-            sets = [[] if isinstance(each, exp.Rollup | exp.Cube) else members(each) for each in node.expressions]
-            everywhere += [key for key in sets[0] if all(key in each for each in sets)]
+            sets = [
+                [] if isinstance(expression, exp.Rollup | exp.Cube) else members(expression)
+                for expression in node.expressions
+            ]
+            everywhere += [key for key in sets[0] if all(key in grouping_set for grouping_set in sets)]
         elif not isinstance(node, exp.Rollup | exp.Cube):
             everywhere += members(node)
     return everywhere, anywhere

@@ -17,7 +17,7 @@ _KEEP_DECIMAL_PLACES = ("presto", "trino", "athena")
 
 def with_exact_division(plan: Plan) -> str | None:
     draft = _Draft(plan, plan.integer_divisions[0].node)
-    for division in {id(each.node): draft.twin(each.node) for each in plan.integer_divisions}.values():
+    for division in {id(division.node): draft.twin(division.node) for division in plan.integer_divisions}.values():
         if division is None or isinstance(division.this, exp.Distinct):
             return None
         division.set("this", draft.times(1, division.this))
@@ -80,7 +80,7 @@ def with_each_row_once(plan: Plan, aggregates: Sequence[Aggregate]) -> str | Non
     for aggregate in _once(aggregates):
         by_select.setdefault(id(aggregate.node.whole.parent_select), []).append(aggregate)
     # Every key is passed outwards before any SELECT changes its shape.
-    keys = {id(each): _row_keys(draft, each) for group in by_select.values() for each in group}
+    keys = {id(aggregate): _row_keys(draft, aggregate) for group in by_select.values() for aggregate in group}
     if not all(keys.values()):
         return None
     is_done = all(_keep_first_copies(draft, group, keys) for group in by_select.values())
@@ -94,7 +94,7 @@ class _Draft:
         self._dialect = dialect_named(plan.dialect)
         self._root = node.root().copy()
         self._twins = {id(a): b for a, b in zip(node.root().walk(), self._root.walk(), strict=True)}
-        self._taken = {each.name.casefold() for each in self._root.find_all(exp.Identifier)}
+        self._taken = {identifier.name.casefold() for identifier in self._root.find_all(exp.Identifier)}
         self._taken |= {name.casefold() for product in plan.products.values() for name in product.variables}
         self._counts = Counter[str]()
 
@@ -121,7 +121,7 @@ class _Draft:
 
     def reach(self, tables: Sequence[Relation], source: Source, name: str, *, like: exp.Expr) -> exp.Expr | None:
         """A variable as a SELECT over `tables` writes it. Subqueries on the way are made to pass it on."""
-        is_quoted = any(each.quoted for each in like.find_all(exp.Identifier)) or None
+        is_quoted = any(identifier.quoted for identifier in like.find_all(exp.Identifier)) or None
         for table in tables:
             qualifier = table.name.copy() if table.name else None
             if table.source is source:
@@ -159,7 +159,7 @@ class _Draft:
 
 def _once(aggregates: Sequence[Aggregate]) -> list[Aggregate]:
     """A CTE that is read twice is written once."""
-    return list({id(each.node.whole): each for each in aggregates}.values())
+    return list({id(aggregate.node.whole): aggregate for aggregate in aggregates}.values())
 
 
 def _row_keys(draft: _Draft, aggregate: Aggregate) -> list[exp.Expr]:
@@ -187,14 +187,18 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
     select = draft.twin(aggregates[0].node.whole.parent_select)
     if not isinstance(select, exp.Select) or select.is_star:
         return False
-    clauses = [each for each in select.iter_expressions() if each.arg_key in _AFTER_WHERE]
+    clauses = [expression for expression in select.iter_expressions() if expression.arg_key in _AFTER_WHERE]
     group = select.args.get("group")
-    if any(each.find(exp.Query, exp.Rollup, exp.Cube, exp.GroupingSets) for each in clauses):
+    if any(clause.find(exp.Query, exp.Rollup, exp.Cube, exp.GroupingSets) for clause in clauses):
         return False
     if group and group.args.get("all"):
         return False
     stored = {name.casefold() for table in aggregates[0].node.tables for name, _ in table.outputs}
-    aliases = {each.alias.casefold(): each.this for each in select.expressions if isinstance(each, exp.Alias)}
+    aliases = {
+        expression.alias.casefold(): expression.this
+        for expression in select.expressions
+        if isinstance(expression, exp.Alias)
+    }
 
     def is_alias(node: exp.Expr) -> bool:
         name = node.name.casefold()
@@ -217,7 +221,7 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
         first = row[0].copy() if aggregate.node.is_plain_variable else _emptiness(argument, aggregate.function)
         window = exp.Window(
             this=exp.RowNumber(),
-            partition_by=[each.copy() for each in (*partition, *row)],
+            partition_by=[key.copy() for key in (*partition, *row)],
             order=exp.Order(expressions=[first]),
         )
         if window not in copies:
@@ -226,7 +230,7 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
 
     passed: list[exp.Expr] = [exp.alias_(window, name) for window, name in copies.items()]
     names: dict[exp.Expr, str] = {}
-    for column in [column for each in clauses for column in each.find_all(exp.Column) if not is_alias(column)]:
+    for column in [column for clause in clauses for column in clause.find_all(exp.Column) if not is_alias(column)]:
         if column not in names:
             names[column] = draft.fresh(column.name)
             passed.append(exp.alias_(column.copy(), names[column]))

@@ -58,8 +58,8 @@ def compare_arms(trace: Trace, keys: Sequence[Traced], terms: Sequence[Term], op
 def _by_figure(trace: Trace, keys: Sequence[Traced], terms: Sequence[Term]) -> list[list[_Arm]]:
     """The arms that add the same variables, or count the rows of the same product."""
     tests = defaultdict[Source, set[_Test]](set)
-    for each in trace.filters:
-        tests[each.column.source].add(_Test(each.column.name, each.operator, each.values))
+    for condition in trace.filters:
+        tests[condition.column.source].add(_Test(condition.column.name, condition.operator, condition.values))
     figures = defaultdict[object, list[_Arm]](list)
     for position, term in enumerate(terms):
         counted = [trace.tables[row] for row in term.atoms if row in trace.tables]

@@ -39,7 +39,9 @@ def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report
     while left and selections and len(made) < _MAX_EDITS:
         # The gate decides whether an edit helps, so this knows no rule and serves those of third parties too.
         tried = ((edit, *judged(edit.request)) for edit in _edits(corrected, selections))
-        step = next((each for each in tried if each[2] and _is_better(_faults(each[1]), left, each[0])), None)
+        step = next(
+            (attempt for attempt in tried if attempt[2] and _is_better(_faults(attempt[1]), left, attempt[0])), None
+        )
         if step is None:
             break
         edit, after, selections = step
@@ -52,15 +54,15 @@ def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report
     remaining = {code for code, _ in left}
 
     def remedied(issue: Issue) -> Issue:
-        with_sql = [each for each in issue.remediations if "sql" in each.params]
-        others = tuple(each for each in issue.remediations if "sql" not in each.params)
+        with_sql = [remediation for remediation in issue.remediations if "sql" in remediation.params]
+        others = tuple(remediation for remediation in issue.remediations if "sql" not in remediation.params)
         if issue.code in action_for and issue.code not in remaining:
             action = with_sql[0].action if with_sql else action_for[issue.code]
             return evolve(issue, remediations=(Remediation(action, description, {"request": corrected.to_dict()}),))
         return evolve(issue, remediations=others or issue.remediations)
 
     # The wrong aggregation comes first, since the other faults of that figure follow from it.
-    issues = sorted(report.issues, key=lambda each: (-each.severity.rank, each.code != "INDICATOR_AGG_NOT_ALLOWED"))
+    issues = sorted(report.issues, key=lambda issue: (-issue.severity.rank, issue.code != "INDICATOR_AGG_NOT_ALLOWED"))
     return evolve(report, issues=tuple(map(remedied, issues)))
 
 
@@ -88,24 +90,31 @@ def _edits(request: QueryRequest, selections: Sequence[Selection]) -> Iterator[_
         both: QueryRequest = evolve(change(request, selections[0], name), compare=second)
         return both
 
-    for name in dict.fromkeys(name for each in selections for name in each.measures if _can_recompute(each, name)):
+    for name in dict.fromkeys(
+        name for selection in selections for name in selection.measures if _can_recompute(selection, name)
+    ):
         yield _Edit(edited(_recomputing, name), "RECOMPUTE", f"recompute {name} from its parts")
-    hierarchies = [(each, each.product.levels) for each in selections if each.product.levels]
-    chosen = [str(one.value) for each, levels in hierarchies for one in each.filters if one.variable == levels.column]
+    hierarchies = [(selection, selection.product.levels) for selection in selections if selection.product.levels]
+    chosen = [
+        str(one.value)
+        for selection, levels in hierarchies
+        for one in selection.filters
+        if one.variable == levels.column
+    ]
     # The top level has the published total, but only the finest is sure to have every other dimension.
     step = -1 if all(map(_is_of_the_whole, selections)) else 1
     for level in dict.fromkeys([*chosen, *(level for _, levels in hierarchies for level in levels.order[::step])]):
         if (filtered := edited(_at_level, level)) != request:
             yield _Edit(filtered, "FILTER_LEVEL", f"keep to the level {level}")
     axes = [("GROUP_BY_LEVEL", levels.column) for _, levels in hierarchies]
-    axes += [("GROUP_BY_TIME", each.product.time) for each in selections if each.product.time]
+    axes += [("GROUP_BY_TIME", selection.product.time) for selection in selections if selection.product.time]
     for action, name in axes:
         if name not in selections[0].dimensions:
             yield _Edit(evolve(request, dimensions=(*request.dimensions, VariableId(name))), action, f"group by {name}")
 
 
 def _is_of_the_whole(selection: Selection) -> bool:
-    return {*selection.dimensions, *(each.variable for each in selection.filters)} <= {selection.product.time}
+    return {*selection.dimensions, *(condition.variable for condition in selection.filters)} <= {selection.product.time}
 
 
 def _can_recompute(selection: Selection, name: str) -> bool:
@@ -122,6 +131,10 @@ def _recomputing(side: Any, selection: Selection, name: str) -> Any:
 
 def _at_level(side: Any, selection: Selection, level: str) -> Any:
     levels = selection.product.levels
-    if not levels or level not in levels.order or any(each.variable == levels.column for each in selection.filters):
+    if (
+        not levels
+        or level not in levels.order
+        or any(condition.variable == levels.column for condition in selection.filters)
+    ):
         return side
     return evolve(side, filters=(*side.filters, Filter(VariableId(levels.column), "=", level)))

@@ -46,7 +46,7 @@ class Axis:
 
 def sql_for_gate(selections: Sequence[Selection]) -> str:
     """The whole request as one statement, with its values in sight so that rules can read them. It is never run."""
-    sides = [_side_for_gate(each) for each in selections]
+    sides = [_side_for_gate(selection) for selection in selections]
     if len(sides) == 1:
         return sides[0].sql(GATE_DIALECT)
     first, second = selections
@@ -169,7 +169,9 @@ def _select(selection: Selection, dialect: str | None, bind: Binder) -> exp.Sele
         if aggregation == Aggregation.NONE:
             groups.append(value_of(name))
     if selection.filters:
-        select.where(*(_condition(value_of(each.variable), each, bind) for each in selection.filters), copy=False)
+        select.where(
+            *(_condition(value_of(condition.variable), condition, bind) for condition in selection.filters), copy=False
+        )
     return select.group_by(*groups, copy=False) if groups and selection.is_aggregated else select
 
 

@@ -79,18 +79,18 @@ def read_request(given: QueryRequest | Mapping[str, Any]) -> QueryRequest:
     """The request with every type checked, since Python checks none when one is made. Raises `UsageError`."""
     request = structure(given.to_dict() if isinstance(given, QueryRequest) else given, QueryRequest, where="request")
     filters = (*request.filters, *(request.compare.filters if request.compare else ()))
-    values = [value for each in filters for value in values_of(each)]
+    values = [value for condition in filters for value in values_of(condition)]
     if len(values) > MAX_FILTER_VALUES:
         raise UsageError(f"The filters hold more than the limit of {MAX_FILTER_VALUES:,} values.", "Use a range.")
     if any(isinstance(value, float) and not math.isfinite(value) for value in values):
         raise UsageError("A filter's value is not a finite number.", "Give a number, or null for NULL.")
-    for each in filters:
-        if each.operator in ("in", "not in") and not values_of(each):
-            raise UsageError(f"The filter on {each.variable} lists no value.", "Give at least one.")
-        if each.operator not in ("in", "not in") and isinstance(each.value, tuple):
-            raise UsageError(f"The filter on {each.variable} gives {each.operator} a list.", "Use `in` or `not in`.")
-        if each.operator[0] in "<>" and each.value is None:
-            raise UsageError(f"The filter on {each.variable} gives {each.operator} a null.", "Use = or != with null.")
+    for test in filters:
+        if test.operator in ("in", "not in") and not values_of(test):
+            raise UsageError(f"The filter on {test.variable} lists no value.", "Give at least one.")
+        if test.operator not in ("in", "not in") and isinstance(test.value, tuple):
+            raise UsageError(f"The filter on {test.variable} gives {test.operator} a list.", "Use `in` or `not in`.")
+        if test.operator[0] in "<>" and test.value is None:
+            raise UsageError(f"The filter on {test.variable} gives {test.operator} a null.", "Use = or != with null.")
     if not request.measures or (request.compare and not request.compare.measures):
         advice = "Give `measures`. To count rows, give a key with the aggregation COUNT."
         raise UsageError("The request names no measure.", advice)

@@ -27,7 +27,7 @@ class Selection:
 
     @property
     def is_aggregated(self) -> bool:
-        return any(each != Aggregation.NONE for each in self.measures.values())
+        return any(measure != Aggregation.NONE for measure in self.measures.values())
 
     def label(self, measure: str) -> str:
         """The name of a measure's column."""
@@ -67,7 +67,7 @@ def spelled(name: str, known: Collection[str]) -> str | None:
     """The known name, which may differ in letter case if only one does."""
     if name in known:
         return name
-    alike = [each for each in known if each.casefold() == name.strip().casefold()]
+    alike = [candidate for candidate in known if candidate.casefold() == name.strip().casefold()]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -88,7 +88,7 @@ def _selection(
         return found or given
 
     groupable = [key for key, variable in variables.items() if variable.role == Role.DIMENSION]
-    dimensions = [find(each, groupable, "UNKNOWN_DIMENSION", "dimension") for each in request.dimensions]
+    dimensions = [find(dimension, groupable, "UNKNOWN_DIMENSION", "dimension") for dimension in request.dimensions]
     if grain and product.time:
         dimensions.append(product.time)
     if grain and grain in get_args(TimeGrain):
@@ -112,8 +112,11 @@ def _selection(
         if measures[found] == Aggregation.RECOMPUTE and not variable.is_recomputable:
             issues.append(_not_recomputable(name, found, variable))
     filters = tuple(
-        evolve(each, variable=VariableId(find(each.variable, variables, "UNKNOWN_ATTRIBUTE", "variable to filter on")))
-        for each in side.filters
+        evolve(
+            condition,
+            variable=VariableId(find(condition.variable, variables, "UNKNOWN_ATTRIBUTE", "variable to filter on")),
+        )
+        for condition in side.filters
     )
     return Selection(
         name=name,
@@ -145,7 +148,7 @@ def _without_dates(name: str, product: DataProduct, grain: str) -> Iterator[Issu
 
 
 def _converted(selections: list[Selection], version: str, catalog: Catalog, issues: list[Issue]) -> Iterator[Selection]:
-    if not any(each.product.reference_system for each in selections):
+    if not any(selection.product.reference_system for selection in selections):
         message = f"{selections[0].name} has no reference system"
         issues.append(_refusal("INVALID_CONVERSION", message, "Leave out reference_version.", version=version))
     for selection in selections:
@@ -171,15 +174,15 @@ def _converted(selections: list[Selection], version: str, catalog: Catalog, issu
 
 def _require_one_row_for_each_group(selections: list[Selection]) -> None:
     """A stored value can stand beside an aggregate, or beside another product, only if its group is one row."""
-    for each in selections:
-        stored = [name for name, aggregation in each.measures.items() if aggregation == Aggregation.NONE]
-        if not stored or not (each.is_aggregated or each.time_grain or len(selections) > 1):
+    for selection in selections:
+        stored = [name for name, aggregation in selection.measures.items() if aggregation == Aggregation.NONE]
+        if not stored or not (selection.is_aggregated or selection.time_grain or len(selections) > 1):
             continue
-        fixed = {name for name in each.dimensions if not (each.time_grain and name == each.product.time)}
-        fixed |= {condition.variable for condition in each.filters if condition.operator == "="}
-        if loose := [key for key in each.product.grain or ("a declared grain",) if key not in fixed]:
+        fixed = {name for name in selection.dimensions if not (selection.time_grain and name == selection.product.time)}
+        fixed |= {condition.variable for condition in selection.filters if condition.operator == "="}
+        if loose := [key for key in selection.product.grain or ("a declared grain",) if key not in fixed]:
             raise UsageError(
-                f"{stored[0]} is not aggregated, but a group of {each.name} can hold several rows.",
+                f"{stored[0]} is not aggregated, but a group of {selection.name} can hold several rows.",
                 f"Give it an aggregation, or group or filter by {' and '.join(loose)}.",
             )
 

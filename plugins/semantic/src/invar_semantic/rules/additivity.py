@@ -100,10 +100,13 @@ def forbidden_rollup(plan: "Plan") -> Iterator[Finding]:
     cannot_detect=("A value that is multiplied or divided is taken to be converted, whatever the factor.",),
 )
 def mixed_units(plan: "Plan") -> Iterator[Finding]:
-    for each in plan.combinations:
-        left, right = each.units
-        if left and right and left != right and each.operator not in ("*", "/"):
-            evidence = {"units": [left, right], "variables": [str(column) for column in (*each.left, *each.right)]}
+    for combination in plan.combinations:
+        left, right = combination.units
+        if left and right and left != right and combination.operator not in ("*", "/"):
+            evidence = {
+                "units": [left, right],
+                "variables": [str(column) for column in (*combination.left, *combination.right)],
+            }
             # A long table may well list figures of several kinds, each with its label.
-            severity = Severity.WARN if each.operator == "union" else None
-            yield Finding(f"{each.sql} mixes {left} with {right}.", evidence, severity=severity)
+            severity = Severity.WARN if combination.operator == "union" else None
+            yield Finding(f"{combination.sql} mixes {left} with {right}.", evidence, severity=severity)

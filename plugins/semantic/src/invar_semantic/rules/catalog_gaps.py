@@ -42,15 +42,20 @@ def unconfirmed_guess(plan: "Plan") -> Iterator[Finding]:
 )
 def value_outside_domain(plan: "Plan") -> Iterator[Finding]:
     # An arm of a union may lack a value that another arm has.
-    united = {column for each in plan.combinations if each.operator == "union" for column in (*each.left, *each.right)}
-    for each in plan.filters:
-        listed = _listed(plan.catalog, each.column) if each.operator in ("in", "not in") else ()
+    united = {
+        column
+        for combination in plan.combinations
+        if combination.operator == "union"
+        for column in (*combination.left, *combination.right)
+    }
+    for condition in plan.filters:
+        listed = _listed(plan.catalog, condition.column) if condition.operator in ("in", "not in") else ()
         known = {spelling: None for value in listed for spelling in (value, str(value))}
-        strange = [value for value in each.values if value not in known and str(value) not in known]
-        for value in strange[:_MAX_NAMED] if listed and each.column not in united else ():
+        strange = [value for value in condition.values if value not in known and str(value) not in known]
+        for value in strange[:_MAX_NAMED] if listed and condition.column not in united else ():
             hint = nearest(str(value), [str(other) for other in listed])
-            evidence = {"variable": each.column.name, "data_product": each.column.product, "value": value}
-            yield Finding(f"{each.column} is never {value!r}. {hint}".strip(), evidence)
+            evidence = {"variable": condition.column.name, "data_product": condition.column.product, "value": value}
+            yield Finding(f"{condition.column} is never {value!r}. {hint}".strip(), evidence)
 
 
 def _listed(catalog: "Catalog", column: "Column") -> "tuple[Value, ...]":

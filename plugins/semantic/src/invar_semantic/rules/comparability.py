@@ -120,10 +120,10 @@ def universe_mismatch(plan: Plan) -> Iterator[Finding]:
 def _meetings(plan: Plan) -> Iterator[_Meeting]:
     """Each pair of figures once for each way in which they are combined, and then those that only stand together."""
     combined = set()
-    for each in plan.combinations:
-        for first, second in product(_figures(each.left), _figures(each.right)):
+    for combination in plan.combinations:
+        for first, second in product(_figures(combination.left), _figures(combination.right)):
             combined |= {(_kind(first), _kind(second)), (_kind(second), _kind(first))}
-            yield _Meeting(first, second, each.operator)
+            yield _Meeting(first, second, combination.operator)
     shown = _figures(tuple(column for output in plan.outputs for column in output.columns))
     for first, second in combinations(shown, 2):
         if (_kind(first), _kind(second)) not in combined:

@@ -18,8 +18,8 @@ def _count_once(plan: "Plan") -> "Remediation":
         aggregate
         for aggregate in plan.aggregates
         if any(
-            each.repetition in ("join", "chasm") or (each.drops_equal_values and aggregate.is_distinct)
-            for each in aggregate.operands
+            operand.repetition in ("join", "chasm") or (operand.drops_equal_values and aggregate.is_distinct)
+            for operand in aggregate.operands
         )
     ]
     advice = "Take each row once: aggregate each table before the join, or use EXISTS where the join only filters."
@@ -36,7 +36,10 @@ def _evidence(aggregate: "Aggregate", operand: "Operand") -> dict[str, object]:
 
 def _repeated(plan: "Plan", repetition: str) -> "list[tuple[Aggregate, Operand]]":
     return [
-        (each, operand) for each in plan.aggregates for operand in each.operands if operand.repetition == repetition
+        (aggregate, operand)
+        for aggregate in plan.aggregates
+        for operand in aggregate.operands
+        if operand.repetition == repetition
     ]
 
 
@@ -117,7 +120,12 @@ def _is_side_of_ratio(aggregate: "Aggregate") -> bool:
     next_step="Remove repeats by the table's key, not by the value.",
 )
 def distinct_values(plan: "Plan") -> Iterator[Finding]:
-    found = [(each, operand) for each in plan.aggregates for operand in each.operands if operand.drops_equal_values]
+    found = [
+        (aggregate, operand)
+        for aggregate in plan.aggregates
+        for operand in aggregate.operands
+        if operand.drops_equal_values
+    ]
     fixes = (_count_once(plan),) if found else ()
     for aggregate, operand in found:
         message = f"{aggregate.sql} takes different rows as one where their values are equal."

@@ -105,11 +105,11 @@ def _is_area(key: Column) -> bool:
 def _levels_read(plan: Plan, source: Source, levels: Levels) -> list[str]:
     """All that the filters' literals do not rule out."""
     read = list(levels.order)
-    for each in plan.filters:
-        is_on_level = each.column.source is source and each.column.name == levels.column
-        if is_on_level and each.values and each.operator in ("in", "not in"):
-            named = {str(value) for value in each.values}
-            read = [level for level in read if (level in named) == (each.operator == "in")]
+    for condition in plan.filters:
+        is_on_level = condition.column.source is source and condition.column.name == levels.column
+        if is_on_level and condition.values and condition.operator in ("in", "not in"):
+            named = {str(value) for value in condition.values}
+            read = [level for level in read if (level in named) == (condition.operator == "in")]
     return read
 
 

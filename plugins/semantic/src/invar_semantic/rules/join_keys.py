@@ -34,9 +34,9 @@ def wrong_key(plan: Plan) -> Iterator[Finding]:
 
 
 def _finding(catalog: Catalog, ours: Column, theirs: Column) -> Finding | None:
-    keys = [each for each in (ours, theirs) if _is_key(catalog, _target(catalog, str(each)))]
+    keys = [column for column in (ours, theirs) if _is_key(catalog, _target(catalog, str(column)))]
     declared = _references(ours, theirs) | _references(theirs, ours)
-    both_refer = all(each.name in each.source.definition.references for each in (ours, theirs))
+    both_refer = all(column.name in column.source.definition.references for column in (ours, theirs))
     if not ((declared and keys) or (both_refer and len(keys) == 2)):
         return None
     first, second = sorted(map(str, (ours, theirs)))

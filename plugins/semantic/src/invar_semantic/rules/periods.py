@@ -130,7 +130,7 @@ def _grain(plan: Plan, source: Source) -> str | None:
         return None
     cuts = [cut.grain for cut in plan.truncations if cut.column == time and cut.grain in _FINEST_FIRST]
     stored = min(product.time_grains, key=_FINEST_FIRST.index, default=None)
-    if len(cuts) == 1 and any(each.column == time and each.operator == "other" for each in plan.filters):
+    if len(cuts) == 1 and any(condition.column == time and condition.operator == "other" for condition in plan.filters):
         # The one cut may be the filter's, as in WHERE YEAR(period) = 2020 GROUP BY period.
         return None if stored is None or _FINEST_FIRST.index(cuts[0]) >= _FINEST_FIRST.index(stored) else cuts[0]
     return min(cuts, key=_FINEST_FIRST.index, default=stored)
@@ -138,7 +138,7 @@ def _grain(plan: Plan, source: Source) -> str | None:
 
 def _limited(plan: Plan) -> set[Column]:
     """The filtered columns, and those joined to a filtered table, such as a calendar."""
-    filtered = {*plan.pinned, *(each.column for each in plan.filters if each.operator != "not in")}
+    filtered = {*plan.pinned, *(condition.column for condition in plan.filters if condition.operator != "not in")}
     sources = {column.source for column in filtered}
     pairs = [pair for join in plan.joins for a, b in join.pairs for pair in ((a, b), (b, a))]
     return filtered | {

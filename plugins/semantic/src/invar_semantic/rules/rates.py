@@ -83,7 +83,7 @@ def ratios_aggregated(plan: "Plan") -> Iterator[Finding]:
     advice = "Sum the numerator and the denominator, then divide."
     fix = remedy("RECOMPUTE_RATIO", advice, sql=with_ratio_of_totals(plan, found))
     for aggregate in found:
-        evidence = {"aggregation": aggregate.function, "variables": [str(each) for each in aggregate.columns]}
+        evidence = {"aggregation": aggregate.function, "variables": [str(column) for column in aggregate.columns]}
         yield Finding(f"{aggregate.sql} gives every ratio the same weight, whatever its base.", evidence, (fix,))
 
 
@@ -100,7 +100,7 @@ def averages_aggregated(plan: "Plan") -> Iterator[Finding]:
         # The mean stocks of several places do add up to the mean stock of them all.
         is_stock = any(not column.variable.additive_over_time for column in operand.columns)
         if operand.derived == "average" and not (is_stock and aggregate.function == "SUM"):
-            evidence = {"aggregation": aggregate.function, "variables": [str(each) for each in operand.columns]}
+            evidence = {"aggregation": aggregate.function, "variables": [str(column) for column in operand.columns]}
             yield Finding(f"{aggregate.sql} gives every average the same weight, whatever its count.", evidence)
 
 

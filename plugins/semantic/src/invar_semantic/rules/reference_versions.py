@@ -88,7 +88,7 @@ def crosswalk_required(plan: Plan) -> Iterator[Finding]:
 
 def _asks_only_for_sums(request: QueryRequest) -> bool:
     sides = (request, request.compare) if request.compare else (request,)
-    return all(each in ("SUM", "RECOMPUTE") for side in sides for each in side.aggregations.values())
+    return all(aggregation in ("SUM", "RECOMPUTE") for side in sides for aggregation in side.aggregations.values())
 
 
 def _clashes(plan: Plan) -> Iterator[_Clash]:
@@ -96,9 +96,9 @@ def _clashes(plan: Plan) -> Iterator[_Clash]:
     if getattr(plan.request, "reference_version", None) is not None:
         return
     pairs = [pair for join in plan.joins for pair in join.pairs]
-    for each in plan.combinations:
-        if each.operator in ("union", "compare"):
-            pairs += product(filter(_holds_codes, each.left), filter(_holds_codes, each.right))
+    for combination in plan.combinations:
+        if combination.operator in ("union", "compare"):
+            pairs += product(filter(_holds_codes, combination.left), filter(_holds_codes, combination.right))
     for pair in pairs:
         first, second = sorted(pair, key=str)
         ours, theirs = first.source.definition.reference_system, second.source.definition.reference_system

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 
 def _unknown(plan: "Plan", kind: str) -> Iterator[Finding]:
-    for each in plan.unknowns:
-        if each.kind == kind:
-            hint = nearest(each.name.rpartition(".")[2], each.known)
-            yield Finding(f"The catalog has no {kind} {each.name}. {hint}".strip(), {kind: each.name})
+    for unknown in plan.unknowns:
+        if unknown.kind == kind:
+            hint = nearest(unknown.name.rpartition(".")[2], unknown.known)
+            yield Finding(f"The catalog has no {kind} {unknown.name}. {hint}".strip(), {kind: unknown.name})
 
 
 @query_rule(

@@ -48,8 +48,8 @@ def answer_request(selections: Sequence[Selection], database: Database, limit: i
         sides.append(_masked(selection, found.rows, database, disclosures))
     rows = sides[0] if len(sides) == 1 else _side_by_side(selections, sides)
     shown = rows[:limit]
-    hidden = tuple((number, at) for number, row in enumerate(shown) for at, each in enumerate(row) if each is _HIDDEN)
-    values = tuple(tuple(None if each is _HIDDEN else each for each in row) for row in shown)
+    hidden = tuple((number, at) for number, row in enumerate(shown) for at, cell in enumerate(row) if cell is _HIDDEN)
+    values = tuple(tuple(None if cell is _HIDDEN else cell for cell in row) for row in shown)
     return Answer(Rows(_columns(selections), values, len(rows) if needs_all else found.count), hidden, (*disclosures,))
 
 
@@ -58,7 +58,11 @@ def _columns(selections: Sequence[Selection]) -> tuple[str, ...]:
     if len(selections) == 1:
         return (*first.dimensions, *(first.label(name) for name in first.measures))
     prefixes = (first.name, "compared" if selections[1].name == first.name else selections[1].name)
-    measures = (f"{prefix}.{name}" for prefix, each in zip(prefixes, selections, strict=True) for name in each.measures)
+    measures = (
+        f"{prefix}.{name}"
+        for prefix, selection in zip(prefixes, selections, strict=True)
+        for name in selection.measures
+    )
     return (*first.dimensions, *measures)
 
 
@@ -108,7 +112,7 @@ def _side_by_side(selections: Sequence[Selection], sides: list[list[tuple[Any, .
     width = len(selections[0].dimensions)
     by_key = [{key_of(row[:width]): row[width:] for row in rows} for rows in sides]
     keys = {key_of(row[:width]): row[:width] for rows in sides for row in rows}
-    blanks = [(None,) * len(each.measures) for each in selections]
+    blanks = [(None,) * len(selection.measures) for selection in selections]
     return [
         (*keys[key], *by_key[0].get(key, blanks[0]), *by_key[1].get(key, blanks[1]))
         for key in sorted(keys, key=lambda key: tuple(map(rank_of, key)))

@@ -125,11 +125,15 @@ def render(result: RunResult) -> str:
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
     shown = "" if len(cells) == result.row_count else f"{len(cells):,} of "
     count = f"{shown}{result.row_count:,} row{'' if result.row_count == 1 else 's'}"
-    return "\n".join([*lines, "", count, *(f"{each.type}: {each.text}" for each in result.disclosures)])
+    return "\n".join(
+        [*lines, "", count, *(f"{disclosure.type}: {disclosure.text}" for disclosure in result.disclosures)]
+    )
 
 
 def _reasons(report: Report) -> Iterator[str]:
     for issue in report.issues:
         yield f"{issue.severity} {issue.code}: {issue.message}"
-        yield from ("  next: " + each.description.replace("\n", "\n        ") for each in issue.remediations)
+        yield from (
+            "  next: " + remediation.description.replace("\n", "\n        ") for remediation in issue.remediations
+        )
     yield from (f"unchecked: {check.detail}" for check in report.checks if check.outcome == "unchecked")

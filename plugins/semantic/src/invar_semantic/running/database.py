@@ -33,7 +33,9 @@ class Database:
     @cached_property
     def _names(self) -> set[str]:
         tables = self.snapshot.tables()
-        return {name for each in tables for name in (each.schema, each.name, *(column.name for column in each.columns))}
+        return {
+            name for table in tables for name in (table.schema, table.name, *(column.name for column in table.columns))
+        }
 
 
 def trusted(rows: Rows) -> Rows:
