@@ -125,6 +125,7 @@ def test_advice_says_when_a_person_is_needed_and_an_exact_repair_needs_none(sand
     sandbox.commit()
     [issue] = sandbox.invar("guard", "--json").issues("undeclared_exception")
     assert [step["description"].count("a person must accept") for step in issue["remediations"]] == [1, 1]
+    assert issue["remediations"][1]["params"]["needs_acceptance"] == "a newly declared exception"
     for condition, found in (("sent <= date(9999, 12, 1)", []), ("sent < date(9999, 12, 1)", ["contract_weakened"])):
         sandbox.write({"due.py": DUE.replace("@post(", f"@pre(lambda sent: {condition})\n    @post(")})
         ran = sandbox.invar("guard", "--base", "HEAD", "--json")

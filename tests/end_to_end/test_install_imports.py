@@ -20,6 +20,7 @@ USERS_OWN = {
     "invar-contracts-icontract": {"icontract"},
     "invar-python": {"hypothesis"},
 }
+STANDARD_LIBRARY = {*sys.stdlib_module_names, "annotationlib"}  # new in 3.14
 ADDRESS = re.compile(r"(invar_[\w.]+):(\w+)[\w.]*")
 
 
@@ -35,7 +36,7 @@ def imports_of(package):
                 found += [(file.name, node.module, alias.name) for alias in node.names]
             elif isinstance(node, ast.Constant) and (address := ADDRESS.fullmatch(str(node.value))):
                 found.append((file.name, *address.groups()))
-    return [each for each in found if top(each[1]) not in (*sys.stdlib_module_names, SOURCES[package].name)]
+    return [each for each in found if top(each[1]) not in (*STANDARD_LIBRARY, SOURCES[package].name)]
 
 
 def top(module):

@@ -8,14 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from invar_core import AccessKind, can_supervise, supervise
+from invar_core.confinement import AccessKind, supervise
+from invar_core.confinement.seccomp import can_supervise
 from invar_core.confinement.syscalls import SYSCALLS
 
 pytestmark = pytest.mark.skipif(not can_supervise(), reason="it needs seccomp's notifications")
 
 PROGRAM = """
 import ctypes, json, os, socket, subprocess, sys
-from invar_core import UNWATCHED, drop_privileges, seal_descriptors, supervise
+from invar_core.confinement import UNWATCHED, drop_privileges, supervise
+from invar_core.confinement.inheritance import seal_descriptors
 
 def policy(access):
     if access.kind in ("look", "read") and "secret" not in access.target:

@@ -34,12 +34,6 @@ from invar_core.vocabulary import Basis, Outcome, Severity, Status
 if TYPE_CHECKING:
     from invar_core.annotations import read_annotations, read_signature
     from invar_core.cache import Cache, digest
-    from invar_core.confinement.access import UNWATCHED, Access, AccessKind
-    from invar_core.confinement.decoding import resolved_path
-    from invar_core.confinement.inheritance import drop_privileges, seal_descriptors
-    from invar_core.confinement.landlock import restrict_with_landlock
-    from invar_core.confinement.seccomp import can_supervise
-    from invar_core.confinement.supervisor import supervise
     from invar_core.context import Context
     from invar_core.conversion import structure, unstructure
     from invar_core.files import read_text, write_atomically
@@ -55,23 +49,14 @@ if TYPE_CHECKING:
     from invar_core.shards import Division, Shard
     from invar_core.withdrawal import withdraw_report
     from invar_core.workers.backlog import Backlog
-    from invar_core.workers.guardian import fork_guardian, stay_to_clean_up
     from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
     from invar_core.workers.lifeline import end_with_host
-    from invar_core.workers.pool import LocalPool
-    from invar_core.workers.worker import confine_worker, leave_note, private_folder, retire_worker
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
             "annotations": ["read_annotations", "read_signature"],
             "cache": ["Cache", "digest"],
-            "confinement.access": ["UNWATCHED", "Access", "AccessKind"],
-            "confinement.inheritance": ["drop_privileges", "seal_descriptors"],
-            "confinement.decoding": ["resolved_path"],
-            "confinement.landlock": ["restrict_with_landlock"],
-            "confinement.seccomp": ["can_supervise"],
-            "confinement.supervisor": ["supervise"],
             "context": ["Context"],
             "conversion": ["structure", "unstructure"],
             "files": ["read_text", "write_atomically"],
@@ -87,19 +72,13 @@ else:
             "shards": ["Division", "Shard"],
             "withdrawal": ["withdraw_report"],
             "workers.backlog": ["Backlog"],
-            "workers.guardian": ["fork_guardian", "stay_to_clean_up"],
             "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],
             "workers.lifeline": ["end_with_host"],
-            "workers.pool": ["LocalPool"],
-            "workers.worker": ["confine_worker", "leave_note", "private_folder", "retire_worker"],
         },
     )
 
 __all__ = [
     "PLUGIN_API",
-    "UNWATCHED",
-    "Access",
-    "AccessKind",
     "AgentAdapter",
     "Backlog",
     "Basis",
@@ -120,7 +99,6 @@ __all__ = [
     "JobResult",
     "Kernel",
     "LoadedCode",
-    "LocalPool",
     "Location",
     "Masker",
     "Metric",
@@ -141,39 +119,27 @@ __all__ = [
     "UsageError",
     "Verifier",
     "as_invar_error",
-    "can_supervise",
     "code_fingerprint",
-    "confine_worker",
     "describe_exception",
     "digest",
-    "drop_privileges",
     "end_with_host",
     "environment_fingerprint",
-    "fork_guardian",
     "from_plain",
     "hookimpl",
     "hookspec",
     "lazy_exports",
-    "leave_note",
     "locked",
     "log_traceback",
     "names_a_secret",
     "nearest",
     "parameter",
     "printable",
-    "private_folder",
     "read_annotations",
     "read_signature",
     "read_text",
     "reference_to",
     "resolve",
-    "resolved_path",
-    "restrict_with_landlock",
-    "retire_worker",
-    "seal_descriptors",
-    "stay_to_clean_up",
     "structure",
-    "supervise",
     "to_plain",
     "unstructure",
     "unwrap",

@@ -47,7 +47,10 @@ class Operation:
 
 @frozen(kw_only=True)
 class Rule:
-    """A static check with its documentation. The family named by `domain` calls `check` and reads `traits`."""
+    """A static check with its documentation. The family named by `domain` calls `check` and reads `traits`.
+
+    `needs_acceptance` names the change in `next_step` that --base would report, if any.
+    """
 
     name: str
     domain: str
@@ -60,6 +63,7 @@ class Rule:
     bad: str = ""
     good: str = ""
     next_step: str = ""
+    needs_acceptance: str = ""
     traits: Mapping[str, Any] = field(factory=dict, hash=False)
 
 
@@ -176,14 +180,11 @@ class Comparer:
 
     `compare(base)` takes an `invar_core.weakening.Base`. It yields a `Weakening` for each check that asks for less or
     that it cannot judge, and may yield a `Report` on what it compared. Name it after its `CheckPart`, if it has one.
-    `caveats` maps a regular expression for advice to the step in it that would be reported, such as "a new skip".
-    Any advice that matches then says that a person must accept that step.
     """
 
     name: str
     summary: str
     compare: Lazy
-    caveats: Mapping[str, str] = field(factory=dict, hash=False)
 
 
 @frozen(kw_only=True)

@@ -116,7 +116,6 @@ class Kernel:
 
     def run(self, operation: Operation, request: Any, context: Context) -> Any:
         """Run an operation on a typed request. A report also says what is wrong with the plugins and the settings."""
-        from invar_core.caveats import with_caveats
         from invar_core.report import Report
 
         warnings = self._settings_warnings()
@@ -134,7 +133,6 @@ class Kernel:
             raise InvarError(message, "Tell the plugin's authors.", code="plugin_failed") from error
         warnings += unread_file_warnings(self.root)  # only now, since the operation may have moved the file
         if isinstance(output, Report):
-            output = with_caveats(output, self.registry.collect("invar_comparers").values())
             return context.masker.data(output.with_host_problems(self.registry.failures, warnings))
         for message in warnings:
             context.warn(message)

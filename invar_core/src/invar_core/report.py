@@ -28,6 +28,13 @@ class Remediation:
     description: str
     params: dict[str, Any] = field(factory=dict)
 
+    def needing_acceptance(self, change: str) -> "Remediation":
+        """Say that --base reports a `change` that this advice offers, such as "a new skip". "" says nothing."""
+        if not change:
+            return self
+        description = f"{self.description.rstrip('.')}. Under --base, a person must accept {change}."
+        return Remediation(self.action, description, {**self.params, "needs_acceptance": change})
+
 
 @frozen
 class Issue:

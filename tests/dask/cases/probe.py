@@ -10,7 +10,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from invar_core import Effect, Job, Operation, Report, hookimpl, leave_note, parameter, reference_to
+from invar_core import Effect, Job, Operation, Report, hookimpl, parameter, reference_to
+from invar_core.workers import leave_note
 
 
 def look(payload):

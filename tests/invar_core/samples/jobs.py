@@ -8,7 +8,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from invar_core import Context, Effect, Job, Operation, Report, hookimpl, leave_note
+from invar_core import Context, Effect, Job, Operation, Report, hookimpl
+from invar_core.workers import leave_note
 
 
 def echo(payload):

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from invar_core import can_supervise
+from invar_core.confinement.seccomp import can_supervise
 
 needs_seccomp = pytest.mark.skipif(not can_supervise(), reason="it needs seccomp's notifications")
 SETTINGS = '[guard]\nskip_verifiers = ["mypy"]\nmax_examples = 5\nmax_paths = 2\n'
@@ -158,7 +158,7 @@ def test_the_audits_and_the_base_are_confined_and_leave_nothing(sandbox):
 
 @pytest.mark.skipif(not os.path.exists("/proc/self"), reason="it needs Linux")  # noqa: PTH110
 def test_landlock_stops_c_code_where_there_can_be_no_supervisor(sandbox):
-    from invar_core import restrict_with_landlock, supervise
+    from invar_core.confinement import restrict_with_landlock, supervise
     from projects import INVAR
 
     if subprocess.run(["true"], preexec_fn=lambda: restrict_with_landlock(["/"]) or os._exit(1)).returncode:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from invar_core import can_supervise
+from invar_core.confinement.seccomp import can_supervise
 from projects import Sandbox
 
 SETTINGS = '[guard]\nskip_verifiers = ["mypy"]\n'

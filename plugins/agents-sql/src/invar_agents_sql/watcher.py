@@ -14,7 +14,8 @@ from attrs import frozen
 import invar_sql  # its engines load on first use, so a project with no invariants never pays for them
 from invar_agents import Observation, ToolCall
 from invar_agents_sql.blame import Moment, with_blame
-from invar_core import Check, Context, InvarError, Kernel, OperationError, Outcome, Report, UsageError, retire_worker
+from invar_core import Check, Context, InvarError, Kernel, OperationError, Outcome, Report, UsageError
+from invar_core.workers import retire_worker
 
 if TYPE_CHECKING:
     from invar_sql import Backend, DatabaseUrl, Invariant, IsolatedBranch

@@ -20,7 +20,8 @@ from invar_agents.records import Run
 from invar_agents.running import run_once
 from invar_agents.testing import AgentTest, definition_of
 from invar_agents.uncollected import MISNAMED_CLASS, origin_of, shadowed_tests
-from invar_core import describe_exception, digest, leave_note, read_signature, retire_worker
+from invar_core import describe_exception, digest, read_signature
+from invar_core.workers import leave_note, retire_worker
 
 RUNNING = "running"
 IMPORT_SECONDS = 300.0

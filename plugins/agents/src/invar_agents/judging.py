@@ -83,7 +83,8 @@ class Results:
             evidence = evidence | {"failed_path": list(failed.path), "reply": failed.result.get("final_output")}
         severity = Severity.BLOCK if is_blocking else Severity.WARN
         message = f"{summary.test_name}: " + "\n".join(lines)
-        remediations = (Remediation("FIX_AGENT", advice),)
+        change = "the lower baseline too" if code == "agent_regressed" else ""
+        remediations = (Remediation("FIX_AGENT", advice).needing_acceptance(change),)
         return Issue(code, severity, summary.key, message, self.location(summary), evidence, remediations)
 
     def _watchers_issues(self, summary: Summary, may_block: bool) -> Iterator[Issue]:

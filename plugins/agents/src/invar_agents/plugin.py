@@ -108,7 +108,6 @@ def invar_comparers() -> Iterator[Comparer]:
         name="agents",
         summary="Agent tests, with their contracts, baseline and settings. None is run.",
         compare="invar_agents.weakening.comparer:compare",
-        caveats={r"is meant, a person runs `invar agent bless`": "the lower baseline too"},
     )
 
 

@@ -9,7 +9,8 @@ from contextlib import ExitStack
 
 from dask.system import CPU_COUNT
 
-from invar_core import Backlog, Context, InvarError, Job, JobEnd, JobResult, LocalPool
+from invar_core import Backlog, Context, InvarError, Job, JobEnd, JobResult
+from invar_core.workers import LocalPool
 from invar_dask.cluster import Cluster
 from invar_dask.installation import Installation
 from invar_dask.member import Member, Slot, Terms

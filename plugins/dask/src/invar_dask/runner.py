@@ -13,7 +13,8 @@ from typing import Any
 
 from attrs import asdict
 
-from invar_core import Context, InvarError, Job, Kernel, LocalPool
+from invar_core import Context, InvarError, Job, Kernel
+from invar_core.workers import LocalPool
 from invar_dask.installation import Installation
 
 

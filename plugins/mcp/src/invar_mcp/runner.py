@@ -14,7 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from invar_core import Effect, InvarError, Kernel, LoadedCode, as_invar_error, fork_guardian, log_traceback, resolve
+from invar_core import Effect, InvarError, Kernel, LoadedCode, as_invar_error, log_traceback, resolve
+from invar_core.workers import fork_guardian
 
 _PROGRESS_SECONDS = 0.05
 

@@ -68,6 +68,7 @@ def redundant_type_contract(module: Module) -> Iterator[Finding]:
     bad=_SHARE.format("@pre(lambda cents: cents >= 0)"),
     good=_BOUNDED,
     next_step="Bound the parameter in a @pre. If every value is allowed, say what becomes of it in a @post.",
+    needs_acceptance="a @pre that also rejects inputs that worked",
     cannot_detect=[
         "A bound that is missing on a collection or an object",
         "Anything, where a precondition comes from another file",

@@ -235,6 +235,7 @@ def duplicate_escape_reason(ledger: Ledger) -> Findings:
     """,
     good=escape_hatch_non_suppressible.good,
     next_step="Have the file reviewed. Then remove the cause, or add `# @invar:allow review_suggested: reason`.",
+    needs_acceptance="a new escape",
 )
 def review_suggested(ledger: Ledger) -> Findings:
     """A core file has a path that suggests security, three or more escapes, or contracts on under half its

@@ -69,6 +69,7 @@ def forbidden_import(module: Module) -> Iterator[Finding]:
             return due < today
     """,
     next_step="Make the call in the shell and pass its value in, or list the name in purity_pure.",
+    needs_acceptance="that setting",
     cannot_detect=["A helper that is passed as a value", "A method of an argument without an annotation"],
 )
 def impure_call(module: Module) -> Iterator[Finding]:

@@ -37,16 +37,8 @@ def invar_check_parts() -> Iterator[CheckPart]:
 
 @hookimpl
 def invar_comparers() -> Iterator[Comparer]:
-    caveats = {
-        r"(?:[Rr]ule .* out|[Bb]ound|say so) .*@pre\b": "a @pre that also rejects inputs that worked",
-        r"add @raises|raising it is intended": "a newly declared exception",
-        r"(?:\ba|\bor|values in) @strategy": "a @strategy that leaves out valid inputs",
-        r"(?:\badd|\bor|method) @skip_property_test": "a new skip",
-        r"\b(?:[Aa]dd|with) `# (?:@invar:allow|type: ignore)": "a new escape",
-        r"(?:to|in) (?:exclude_paths|purity_pure)|[Rr]aise timeout_call": "that setting",
-    }
     summary = "Contracts, doctests, escapes, and the guard's settings and baseline."
-    yield Comparer(name="code", summary=summary, compare="invar_python.guard.comparing:compare", caveats=caveats)
+    yield Comparer(name="code", summary=summary, compare="invar_python.guard.comparing:compare")
 
 
 @hookimpl

@@ -65,9 +65,8 @@ def with_acknowledgements(report: Report, query: str | QueryRequest, root: Path)
             evidence = {**issue.evidence, "acknowledged": {"by": record.by, "at": record.at, "reason": record.reason}}
             return evolve(issue, severity=Severity.WARN, evidence=evidence)
         advice = f"A person can accept this, with `invar query ack --code {issue.code}` and the same query."
-        return evolve(
-            issue, remediations=(*issue.remediations, Remediation("ACKNOWLEDGE", advice, {"code": issue.code}))
-        )
+        step = Remediation("ACKNOWLEDGE", advice, {"code": issue.code}).needing_acceptance("the new entry too")
+        return evolve(issue, remediations=(*issue.remediations, step))
 
     return evolve(
         report, issues=tuple(settled(issue) if issue.severity == Severity.ACK else issue for issue in report.issues)

@@ -59,5 +59,5 @@ class Gate:
             severity = Severity.BLOCK
         remediations = tuple(finding.remediations)
         if not remediations and rule.next_step:
-            remediations = (Remediation("REWRITE_QUERY", rule.next_step),)
+            remediations = (Remediation("REWRITE_QUERY", rule.next_step).needing_acceptance(rule.needs_acceptance),)
         return Issue(rule.name, severity, subject, finding.message, None, finding.evidence, remediations)

@@ -90,7 +90,6 @@ def invar_comparers() -> Iterator[Comparer]:
         name="queries",
         summary="The query rules, the catalog, the checked files and the acknowledgements.",
         compare="invar_semantic.weakening:compare",
-        caveats={r"remove `is_guess`": "that change to the catalog", r"invar query ack --code": "the new entry too"},
     )
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from invar_core import Access, AccessKind
+from invar_core.confinement import Access, AccessKind
 from invar_sql import DatabaseUrl
 from invar_sql.backend_kit import Detour, wrapped
 from invar_sql_postgres.relay import relayed

@@ -15,7 +15,7 @@ from socket import socket
 from typing import Any, ClassVar
 from urllib.parse import quote, unquote
 
-from invar_core import Access, AccessKind
+from invar_core.confinement import Access, AccessKind
 from invar_sql.urls import DatabaseUrl
 
 _FILE_ADDRESS = re.compile(r"(?is)((?:sqlite3?|duckdb)[\w+]*:///|file:(?://)?|jdbc:\w+:|)([^?]+)(\?.*)?")
@@ -43,7 +43,7 @@ class Detour:
         """Have this process's drivers connect to the copy, until the stack is closed."""
 
     def redirect(self, access: Access) -> str | socket | None:
-        """See `invar_core.supervise`."""
+        """See `invar_core.confinement.supervise`."""
         return None
 
 

@@ -11,7 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from invar_core import OperationError, Report, reference_to, supervise
+from invar_core import OperationError, Report, reference_to
+from invar_core.confinement import supervise
 from invar_sql.backend import Backend
 from invar_sql.databases import child_environment
 from invar_sql.detours import Detour

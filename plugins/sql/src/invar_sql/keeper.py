@@ -11,7 +11,8 @@ import sys
 from contextlib import ExitStack, suppress
 from typing import BinaryIO
 
-from invar_core import InvarError, OperationError, Report, UsageError, describe_exception, resolve, stay_to_clean_up
+from invar_core import InvarError, OperationError, Report, UsageError, describe_exception, resolve
+from invar_core.workers import stay_to_clean_up
 from invar_sql.backend import Backend, QueryFailed
 from invar_sql.detours import Detour
 from invar_sql.invariant import Invariant

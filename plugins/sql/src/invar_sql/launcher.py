@@ -6,7 +6,7 @@ import subprocess
 import sys
 from multiprocessing.connection import Connection
 
-from invar_core import fork_guardian
+from invar_core.workers import fork_guardian
 
 
 def main() -> None:

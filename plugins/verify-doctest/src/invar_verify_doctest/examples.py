@@ -10,7 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Check, Outcome, Report, from_plain, leave_note, nearest, to_plain
+from invar_core import Basis, Check, Outcome, Report, from_plain, nearest, to_plain
+from invar_core.workers import leave_note
 from invar_python import DoctestChecker, ImportFailure, Note, OutOfTime, findings, isolated, load_module, time_limit
 from invar_verify_doctest.docstrings import Docstring, docstrings_by_line
 from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, shortened, violated

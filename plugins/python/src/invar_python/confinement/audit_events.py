@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from invar_core import Access, AccessKind, resolved_path
+from invar_core.confinement import Access, AccessKind, resolved_path
 from invar_python.confinement.ownership import callers
 
 # For each file that an event changes: the positions of its path and of its `dir_fd`, and whether a link is followed.

@@ -8,7 +8,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
 
-from invar_core import UNWATCHED, Access, AccessKind
+from invar_core.confinement import UNWATCHED, Access, AccessKind
 from invar_python.confinement.ownership import is_installed, is_project_file
 
 

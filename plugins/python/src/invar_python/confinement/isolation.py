@@ -12,7 +12,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from invar_core import describe_exception, log_traceback, retire_worker
+from invar_core import describe_exception, log_traceback
+from invar_core.workers import retire_worker
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.notes import is_findings
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Check, Issue, Outcome, Report, describe_exception, from_plain, leave_note, to_plain
+from invar_core import Check, Issue, Outcome, Report, describe_exception, from_plain, to_plain
+from invar_core.workers import leave_note
 from invar_python.confinement.journal import Entry
 from invar_python.confinement.ownership import is_project_file, project_path, spellings
 from invar_python.confinement.sandbox import SANDBOX, Protection

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection
 from typing import NamedTuple
 
-from invar_core import Access, AccessKind
+from invar_core.confinement import Access, AccessKind
 from invar_python.confinement.journal import Entry, Journal
 from invar_python.confinement.ownership import is_installed, is_project_file, project_path
 from invar_python.notes import EVERY_VARIABLE

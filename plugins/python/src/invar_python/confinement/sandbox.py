@@ -19,7 +19,8 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
-from invar_core import Access, AccessKind, confine_worker, drop_privileges, private_folder, restrict_with_landlock
+from invar_core.confinement import Access, AccessKind, drop_privileges, restrict_with_landlock
+from invar_core.workers import confine_worker, private_folder
 from invar_python.confinement import audit_events, libraries
 from invar_python.confinement.imports import hide_import_searches, watch_imports
 from invar_python.confinement.journal import Entry, Journal

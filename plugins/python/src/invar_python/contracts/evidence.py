@@ -19,9 +19,9 @@ from invar_python.engine.search import Example, Search
 from invar_python.engine.trials import Trial, Verdict
 from invar_runtime import InvariantViolation, inspection
 
-_FIX = Remediation(
-    "FIX_IMPLEMENTATION", "Fix the function. If callers must never pass this input, rule it out in @pre instead."
-)
+NARROWER_PRE = "a @pre that also rejects inputs that worked"
+_FIX_OR_RULE_OUT = "Fix the function. If callers must never pass this input, rule it out in @pre instead."
+_FIX = Remediation("FIX_IMPLEMENTATION", _FIX_OR_RULE_OUT).needing_acceptance(NARROWER_PRE)
 _DECLARE_EFFECT = Remediation("FIX_IMPLEMENTATION", "Move the effect out of the function, or declare it.")
 
 
@@ -57,7 +57,8 @@ def issue_for(target: Target, search: Search, found: Example, place: Location) -
             else f"every number in `{name}` to be finite (math.isfinite)"
         )
         advice = f"If NaN and the infinities cannot occur, say so in @pre: require {test}."
-        remediations = (Remediation("ADD_PRECONDITION", advice, {"parameter": name}), *remediations)
+        bound = Remediation("ADD_PRECONDITION", advice, {"parameter": name}).needing_acceptance(NARROWER_PRE)
+        remediations = (bound, *remediations)
     evidence = {"call": call, **diagnosis.evidence}
     subject = f"{place.file}::{target.name}"
     return Issue(
@@ -94,7 +95,7 @@ def _diagnosis(target: Target, trial: Trial, seconds: float) -> Diagnosis:
         if isinstance(error, Exception):
             return Diagnosis("out_of_memory", "ran out of memory", {})
         advice = "Make it end for this input, or rule the input out in @pre. If it is only slow, raise timeout_call."
-        fix = Remediation("FIX_IMPLEMENTATION", advice)
+        fix = Remediation("FIX_IMPLEMENTATION", advice).needing_acceptance(f"{NARROWER_PRE}, or that setting")
         return Diagnosis("call_never_returns", f"did not return within {seconds:g} s", {"seconds": seconds}, (fix,))
     breach = breach_of(error)
     if breach and fault == Fault.POSTCONDITION:
@@ -103,7 +104,8 @@ def _diagnosis(target: Target, trial: Trial, seconds: float) -> Diagnosis:
         # Some libraries judge the generator itself.
         is_item = is_lazy and not isinstance(breach.values.get("result"), GeneratorType | AsyncGeneratorType)
         verb = "yielded" if is_item else "returned"
-        fix = Remediation("FIX_IMPLEMENTATION", f"{_FIX.description} Do not weaken the postcondition to get a pass.")
+        advice = f"{_FIX_OR_RULE_OUT} Do not weaken the postcondition to get a pass."
+        fix = Remediation("FIX_IMPLEMENTATION", advice).needing_acceptance(NARROWER_PRE)
         evidence = {"result": result, "predicate": breach.source}
         return Diagnosis("postcondition_violated", f"{verb} {result}, which breaks {_stated(breach)}", evidence, (fix,))
     exception = shown_exception(error)
@@ -124,7 +126,8 @@ def _diagnosis(target: Target, trial: Trial, seconds: float) -> Diagnosis:
     how = f"declare it: in its `raises` if it has one, or else as `:raise {name}:` in the docstring"
     advice = f"If raising it is intended, {how if is_foreign else f'add @raises({name})'}."
     declare = Remediation("DECLARE_EXCEPTION", advice, {"exception": name})
-    return Diagnosis("undeclared_exception", f"raised {exception}", {"exception": exception}, (_FIX, declare))
+    steps = (_FIX, declare.needing_acceptance("a newly declared exception"))
+    return Diagnosis("undeclared_exception", f"raised {exception}", {"exception": exception}, steps)
 
 
 def _diagnosis_of_breach(breach: Breach, error: BaseException) -> Diagnosis:

@@ -13,7 +13,8 @@ from typing import Any
 
 from attrs import define, field
 
-from invar_core import digest, leave_note
+from invar_core import digest
+from invar_core.workers import leave_note
 from invar_python.confinement.ownership import is_project_file
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.confinement.watchdog import OutOfTime, time_limit

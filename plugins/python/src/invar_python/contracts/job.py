@@ -9,7 +9,7 @@ from typing import Any
 from invar_core import Issue, Outcome, Remediation, Severity, describe_exception, from_plain
 from invar_python.calling.callee import NotCallable
 from invar_python.contracts.condition import ContractBreaks, Fault, Violation, caller_of
-from invar_python.contracts.evidence import forbidden_effect, issue_for, pasted
+from invar_python.contracts.evidence import NARROWER_PRE, forbidden_effect, issue_for, pasted
 from invar_python.contracts.examples import failed_example
 from invar_python.contracts.readers import readers_in_use
 from invar_python.contracts.requests import ContractRequest, Incident
@@ -78,7 +78,9 @@ class _OfFunction(Verification):
     def _slow_warning(self, target: Target, search: Search, recipe: Recipe) -> Issue:
         call = target.call_source(search.shape, recipe)
         message = f"{call} is slow, so numbers and lengths above {search.ceiling} were left out of the search"
-        bound = Remediation("ADD_PRECONDITION", "Give the input an upper bound in @pre.")
+        bound = Remediation("ADD_PRECONDITION", "Give the input an upper bound in @pre.").needing_acceptance(
+            NARROWER_PRE
+        )
         return Issue("unbounded_input", Severity.WARN, self._subject, message, self._place, {"input": call}, (bound,))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from invar_core import leave_note
+from invar_core.workers import leave_note
 from invar_python.confinement.sandbox import SANDBOX, SideEffect
 from invar_python.confinement.watchdog import OutOfTime, Watchdog
 from invar_python.engine.trials import BrokenHistory, Trial, Verdict

@@ -14,6 +14,9 @@ from invar_python.tasks import GuardRun
 
 RULES = "rules"
 CONTRACTS = "contracts"
+_UNCHECKED_UNDER_BASE = (
+    "Under --base, a person must accept a new skip, a looser setting, or a narrower @pre or @strategy."
+)
 
 
 @frozen(kw_only=True)
@@ -38,11 +41,13 @@ class Results:
 
     def summarised(self) -> Report:
         joined = Report.combine([*self.layers.values(), self.extras])
+        # These layers' advice on what is unchecked offers such steps.
+        is_advised = any(self.layers[name].summary.unchecked for name in (RULES, CONTRACTS))
         return Report(
             checks=tuple(sorted(joined.checks, key=lambda check: (check.subject, check.kind))),
             issues=tuple(sorted(joined.issues, key=_place)),
             files_checked=len(self.outline.files),
-            notes=joined.notes,
+            notes=(*joined.notes, _UNCHECKED_UNDER_BASE) if is_advised else joined.notes,
             metrics=(*_coverage(self.outline), _health(self.outline, joined), *joined.metrics),
             tables=(*joined.tables, _layer_table(self.outline, self.layers)),
             series=joined.series,

@@ -66,7 +66,8 @@ def check(request: CheckRequest, context: Context) -> Report:
 
 
 def _issue(mistake: Mistake, location: Location) -> Issue:
-    steps = (Remediation("UPDATE_CATALOG", mistake.next_step),)
+    change = "that change to the catalog" if mistake.code == "UNCONFIRMED_GUESS" else ""
+    steps = (Remediation("UPDATE_CATALOG", mistake.next_step).needing_acceptance(change),)
     return Issue(mistake.code, mistake.severity, mistake.subject, mistake.text, location, remediations=steps)
 
 

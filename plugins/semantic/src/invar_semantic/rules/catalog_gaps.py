@@ -20,6 +20,7 @@ _MAX_NAMED = 5
     bad="-- score: {role: measure, is_guess: true}\nSELECT SUM(score) FROM reviews",
     good="-- score: {role: measure}\nSELECT SUM(score) FROM reviews",
     next_step="Confirm or correct the entry in the catalog, and remove `is_guess`.",
+    needs_acceptance="that change to the catalog",
     severity=Severity.WARN,
     regulated_severity=Severity.ACK,
 )

@@ -38,6 +38,7 @@ def query_rule(
     regulated_severity: Severity | str | None = None,
     category: str = "query",
     cannot_detect: tuple[str, ...] = (),
+    needs_acceptance: str = "",
 ) -> "Callable[[Callable[[Plan], Iterable[Finding]]], Rule]":
     """Make a rule of a function from a plan to findings. It runs in `pack` and in the packs above it."""
 
@@ -54,6 +55,7 @@ def query_rule(
             bad=bad,
             good=good,
             next_step=next_step,
+            needs_acceptance=needs_acceptance,
             traits={"pack": pack, "regulated_severity": regulated_severity},
         )
 

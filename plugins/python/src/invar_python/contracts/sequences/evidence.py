@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from invar_core import Issue, Location, Remediation, Severity
+from invar_python.contracts.evidence import NARROWER_PRE
 from invar_python.contracts.sequences.condition import Broken
 from invar_python.contracts.sequences.steps import Member, Usage
 from invar_python.engine.inputs.rendering import Renderer
@@ -39,7 +40,8 @@ def sequence_text(sequence: Sequence[str]) -> str:
 def issue_for(subject: str, place: Location, sequence: list[str], found: Example, seconds: float) -> Issue:
     broken = found.trial.error
     if not isinstance(broken, Broken):
-        fix = Remediation("FIX_IMPLEMENTATION", "Make the calls end, or rule these arguments out in @pre.")
+        advice = "Make the calls end, or rule these arguments out in @pre."
+        fix = Remediation("FIX_IMPLEMENTATION", advice).needing_acceptance(NARROWER_PRE)
         message = f"{sequence_text(sequence)} did not return within {seconds:g} s, or ran out of memory"
         return Issue("call_never_returns", Severity.BLOCK, subject, message, place, _evidence(sequence, []), (fix,))
     sequence = sequence[: len(broken.raised) + 1]
@@ -55,7 +57,7 @@ def issue_for(subject: str, place: Location, sequence: list[str], found: Example
         f"{sequence_text(sequence)} {what} {broken.source}{reason}",
         place,
         {**_evidence(sequence, broken.raised), "predicate": broken.source},
-        (Remediation("FIX_IMPLEMENTATION", advice),),
+        (Remediation("FIX_IMPLEMENTATION", advice).needing_acceptance(NARROWER_PRE),),
     )
 
 

@@ -132,7 +132,7 @@ def _issue(path: str, rule: Rule, finding: Placed) -> Issue:
     name, symbol, line, column, message, next_step, evidence = finding
     offer = rule.traits.get(FIX, "")
     advice = next_step or rule.next_step.removesuffix(fixable_line(offer))
-    remediations = [Remediation("FIX_RULE_FINDING", advice)] if advice else []
+    remediations = [Remediation("FIX_RULE_FINDING", advice).needing_acceptance(rule.needs_acceptance)] if advice else []
     if EDITS in evidence:
         evidence = dict(evidence)
         edits = {"edits": evidence.pop(EDITS)}

@@ -68,6 +68,7 @@ def rule(
     zones: Iterable[str] = (),
     cannot_detect: Iterable[str] = (),
     fix: str = "",
+    needs_acceptance: str = "",
 ) -> Callable[[Callable[[Module], Iterable[Finding]]], Rule]:
     """Turn a function into a `Rule` with its name, and its docstring as the summary. No `zones` means every zone.
 
@@ -88,6 +89,7 @@ def rule(
             bad=dedent(bad).strip() + "\n",
             good=dedent(good).strip() + "\n",
             next_step=f"{next_step}{fixable_line(offer)}",
+            needs_acceptance=needs_acceptance,
             traits={"zones": tuple(zones), FIX: offer},
         )
 
