@@ -6,7 +6,7 @@ import re
 import pytest
 
 from every_format import DBT_MANIFEST, FORMATS, TESTS, project_with_every_format, read_as
-from invar_core import read_text
+from invar_core import UsageError, read_text
 
 VERSION = re.compile(r'((?:version|schema|invar_baseline)"?: "?)1\b')
 VERSIONED = [name for name, (text, _) in FORMATS.items() if VERSION.search(text)]
@@ -100,7 +100,9 @@ def test_a_number_too_large_for_a_float_is_named(project):
 
 @pytest.mark.parametrize("name", ["a\0b", "\ud800"], ids=ascii)
 def test_a_name_that_no_file_can_have(tmp_path, name):
-    assert read_text(tmp_path / name).failure().code == "unreadable"
+    with pytest.raises(UsageError) as raised:
+        read_text(tmp_path / name)
+    assert raised.value.code == "unreadable"
 
 
 def test_a_section_survives_a_pipe_under_a_windows_code_page(sandbox):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from invar_core import Cache, code_fingerprint, digest, environment_fingerprint, unwrap, write_atomically
+from invar_core import Cache, InvarError, code_fingerprint, digest, environment_fingerprint, write_atomically
 
 FORMAT_1 = b"invar-cache-1 cc27063f3f1c14ddc74121aacd9fb52d 44366dd8f033d54c939e10254efb4abe\n[1,2]"
 
@@ -67,10 +67,11 @@ def test_a_write_that_runs_out_of_room_loses_nothing(tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
-        result = write_atomically(file, "new" * 10_000)
+        with pytest.raises(InvarError) as raised:
+            write_atomically(file, "new" * 10_000)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert os.strerror(errno.EFBIG) in result.failure().message
+    assert os.strerror(errno.EFBIG) in raised.value.message
     assert (file.read_text(), list(tmp_path.iterdir())) == ("old", [file])
 
 
@@ -78,7 +79,7 @@ def test_a_write_keeps_links_and_permissions(tmp_path):
     file, link = tmp_path / "file", tmp_path / "link"
     file.touch(0o600)
     link.symlink_to(file)
-    unwrap(write_atomically(link, "new"))
+    write_atomically(link, "new")
     assert (link.is_symlink(), file.read_text(), file.stat().st_mode & 0o777) == (True, "new", 0o600)
 
 

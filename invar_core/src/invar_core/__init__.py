@@ -24,7 +24,6 @@ from invar_core.errors import (
     describe_exception,
     log_traceback,
     nearest,
-    unwrap,
 )
 from invar_core.hookspecs import PLUGIN_API, hookimpl, hookspec
 from invar_core.lazy import lazy_exports, reference_to, resolve
@@ -142,7 +141,6 @@ __all__ = [
     "structure",
     "to_plain",
     "unstructure",
-    "unwrap",
     "withdraw_report",
     "write_atomically",
 ]

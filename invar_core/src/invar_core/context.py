@@ -69,7 +69,7 @@ class Context:
     def rules(self, domain: str) -> dict[str, Any]:
         """The rules of one domain, by name. Plugins need not import their others."""
         offers = self.kernel.registry.offers("invar_rules", domain)
-        return {each.descriptor.name: each.descriptor for each in offers if each.descriptor.domain == domain}
+        return {offer.descriptor.name: offer.descriptor for offer in offers if offer.descriptor.domain == domain}
 
     def path(self, given: str) -> Path:
         """The absolute path for one that the caller gave, with symlinks resolved."""

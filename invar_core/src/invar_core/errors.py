@@ -6,12 +6,7 @@ import errno
 import os
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
-
-if TYPE_CHECKING:
-    from returns.result import Result
-
-T = TypeVar("T")
+from typing import Any
 
 _SYSTEM_REFUSALS = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Free some space, and run the command again."),
@@ -63,15 +58,6 @@ class Interrupted(InvarError):
 
     def __init__(self) -> None:
         super().__init__("Interrupted before the run finished.", "Run the command again.")
-
-
-def unwrap(result: Result[T, InvarError]) -> T:
-    """Return a success's value, or raise a failure's error."""
-    from returns.pipeline import is_successful
-
-    if not is_successful(result):
-        raise result.failure()
-    return result.unwrap()
 
 
 def nearest(word: str, known: Iterable[str], *, count: int = 1) -> str:

@@ -1,49 +1,16 @@
-"""Reading and replacing users' files. Expected failures come back as `Result` values."""
-
-from __future__ import annotations
+"""Reading and replacing users' files."""
 
 import os
 import stat
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from invar_core.errors import InvarError, UsageError
-
-if TYPE_CHECKING:
-    from returns.result import Result
 
 MAX_TEXT_BYTES = 64 * 2**20
 
 
-def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> Result[str, InvarError]:
-    """A UTF-8 file's text, without a BOM and with its line endings as they are."""
-    from returns.result import Failure, Success
-
-    try:
-        return Success(load_text(path, max_bytes))
-    except UsageError as error:
-        return Failure(error)
-
-
-def write_atomically(path: Path, content: str | bytes, *, mode_of: Path | None = None) -> Result[Path, InvarError]:
-    """Replace a file in one step, so that a crash or a full disk leaves the old content whole.
-
-    The file keeps its permissions, or takes those of `mode_of`.
-    """
-    from returns.result import Failure, Success
-
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    try:
-        replace_file(path, data, mode_of=mode_of)
-    except OSError as error:
-        advice = "That file is as it was. Check the folder's permissions and free space."
-        return Failure(InvarError(f"Could not write {path}: {error.strerror}.", advice, code="write_failed"))
-    return Success(path)
-
-
-# @invar:allow shell_result: importing `returns` would slow every command's start
-def load_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """`read_text` for the start-up path. It raises `UsageError`."""
+def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """A UTF-8 file's text, without a BOM and with its line endings as they are. Raises `UsageError`."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -56,6 +23,20 @@ def load_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     except (OSError, ValueError) as error:  # a name that holds a NUL is a ValueError
         cause = getattr(error, "strerror", error)
         raise UsageError(f"Could not read {path}: {cause}.", "Check the path.", code="unreadable") from None
+
+
+def write_atomically(path: Path, content: str | bytes, *, mode_of: Path | None = None) -> Path:
+    """Replace a file in one step, so that a crash or a full disk leaves the old content whole. Raises `InvarError`.
+
+    The file keeps its permissions, or takes those of `mode_of`.
+    """
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        replace_file(path, data, mode_of=mode_of)
+    except OSError as error:
+        advice = "That file is as it was. Check the folder's permissions and free space."
+        raise InvarError(f"Could not write {path}: {error.strerror}.", advice, code="write_failed") from None
+    return path
 
 
 def replace_file(path: Path, data: bytes, *, durable: bool = True, mode_of: Path | None = None) -> None:

@@ -128,7 +128,7 @@ def blobs_at(root: Path, commit: str) -> dict[str, Blob]:
 
 
 def read_blobs(root: Path, blobs: Iterable[Blob]) -> list[bytes]:
-    asked = "".join(f"{each.name}\n" for each in blobs).encode()
+    asked = "".join(f"{blob.name}\n" for blob in blobs).encode()
     output = git_output(root, "cat-file", "--batch", given=asked) if asked else b""
     contents, start = [], 0
     while start < len(output):

@@ -139,11 +139,15 @@ class Kernel:
         return output
 
     def _tools(self) -> dict[str, Operation]:
-        offered = (each for each in self.operations.values() if not each.people_only)
-        return {each.tool_name: each for each in offered if each.effect == Effect.READ or not self.read_only}
+        offered = (operation for operation in self.operations.values() if not operation.people_only)
+        return {
+            operation.tool_name: operation
+            for operation in offered
+            if operation.effect == Effect.READ or not self.read_only
+        }
 
     def _tool(self, name: str) -> Operation:
-        by_name = self.operations | {each.tool_name: each for each in self.operations.values()}
+        by_name = self.operations | {operation.tool_name: operation for operation in self.operations.values()}
         if name not in by_name:
             advice = f"{nearest(name, self._tools())} `invar tools` lists those of the installed plugins.".strip()
             raise UsageError(f"There is no tool named {name!r}.", advice, code="unknown_tool")
@@ -156,7 +160,7 @@ class Kernel:
 
     def _require_plugins(self) -> None:
         left_out = {Path(file).stem for file in self.settings.host.local_plugins if self.read_only}
-        for required in (each for each in self.settings.host.required_plugins if each not in left_out):
+        for required in (name for name in self.settings.host.required_plugins if name not in left_out):
             name = required if required in self.registry.candidates else required.lower().removeprefix("invar-")
             if name not in self.registry.candidates or name in self.registry.failures:
                 cause = f"failed to load: {self.registry.failures[name]}" if name in self.registry.failures else None

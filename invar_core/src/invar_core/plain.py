@@ -23,7 +23,7 @@ class NotPlain(Exception):
 
 def to_plain(value: Any) -> Any:
     """The JSON data for an attrs instance, such as a job's payload or result."""
-    kind = type(value)
+    kind: type = type(value)
     if kind in _SCALARS:
         return value
     if kind is tuple or kind is list:

@@ -8,7 +8,7 @@ import attrs
 from attrs import field, frozen, validators
 
 from invar_core.errors import UsageError
-from invar_core.files import load_text
+from invar_core.files import read_text
 from invar_core.lazy import resolve
 from invar_core.registry import Registry
 
@@ -118,7 +118,7 @@ def _invar_table(file: Path) -> dict[str, Any] | None:
     import tomllib
 
     try:
-        document = tomllib.loads(load_text(file, MAX_SETTINGS_BYTES))
+        document = tomllib.loads(read_text(file, max_bytes=MAX_SETTINGS_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise UsageError(f"{file} is not valid TOML: {cause}.", "Correct it.", code="bad_settings") from None

@@ -40,7 +40,7 @@ class Shard:
         """`own`, with what `invar merge` needs."""
         detail = "the other shards check the rest; `invar merge` on all their JSON reports gives the verdict"
         others = Check(f"shard {self.index}/{self.count}", KIND, Outcome.SKIPPED, detail=detail)
-        checks = (*(each for each in own.checks if each.kind != KIND), others)
+        checks = (*(check for check in own.checks if check.kind != KIND), others)
         return evolve(own, checks=checks, shard=ShardRecord(self.index, self.count, tuple(pieces)))
 
 

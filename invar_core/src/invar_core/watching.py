@@ -39,19 +39,21 @@ class Watch:
             report = self._reports[part.name] = run(part, context)
         else:
             earlier = self._reports[part.name]
-            report = earlier and evolve(earlier, checks=tuple(evolve(each, cached=True) for each in earlier.checks))
+            report = earlier and evolve(earlier, checks=tuple(evolve(check, cached=True) for check in earlier.checks))
         self.has_costly |= part.is_costly and report is not None
         return report
 
     def _affects(self, part: CheckPart) -> bool:
         patterns = (*part.watches, "*/")
-        return self.saved is None or any(fnmatch(path.lower(), each) for path in self.saved for each in patterns)
+        return self.saved is None or any(fnmatch(path.lower(), pattern) for path in self.saved for pattern in patterns)
 
 
 def _outdated(report: Report) -> Report:
     """What failed still fails, but what held says nothing about the files as they are now."""
     checks = (
-        Check(each.subject, each.kind, Outcome.SKIPPED, detail=_NOT_RERUN) if each.basis else evolve(each, cached=True)
-        for each in report.checks
+        Check(check.subject, check.kind, Outcome.SKIPPED, detail=_NOT_RERUN)
+        if check.basis
+        else evolve(check, cached=True)
+        for check in report.checks
     )
     return Report(checks=tuple(checks), issues=report.issues)

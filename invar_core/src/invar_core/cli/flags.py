@@ -11,7 +11,7 @@ import click
 from invar_core.cli import completion
 from invar_core.context import Context
 from invar_core.errors import OperationError, UsageError
-from invar_core.files import MAX_TEXT_BYTES, load_text
+from invar_core.files import MAX_TEXT_BYTES, read_text
 from invar_core.kernel import Kernel
 from invar_core.parameters import parameter_of
 from invar_core.signatures import Signature, without_none
@@ -51,7 +51,7 @@ def build_request(signature: Signature, values: dict[str, Any]) -> Any:
         given = values.get(field.name)
         if (value := parameter_of(field).command_default if given is None else given) not in (None, ()):
             kind, is_many = _element(field.type)
-            converted = tuple(_converted(each, kind, field.name) for each in (value if is_many else (value,)))
+            converted = tuple(_converted(item, kind, field.name) for item in (value if is_many else (value,)))
             arguments[str(field.alias)] = converted if is_many else converted[0]
     try:
         return signature.request(**arguments)
@@ -74,7 +74,7 @@ def _text_of(name: str, context: Context) -> str:
         if not context.path(name).exists():
             advice = "Name a file that holds the text, or give - and pipe the text in."
             raise OperationError(f"There is no file {name!r}.", advice, code="file_not_found")
-        return load_text(context.path(name))
+        return read_text(context.path(name))
     data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
     if len(data) > MAX_TEXT_BYTES:
         raise UsageError(f"Standard input is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB.", "Split it.")

@@ -18,7 +18,9 @@ class Invocation:
     def __init__(self, arguments: list[str], plugins: tuple[object, ...]) -> None:
         # Read ahead of the parser: the project's plugins define the commands, and a parse error may have to be JSON.
         options = takewhile(lambda argument: argument != "--", arguments)
-        self.words = [word for each in options for word in (each.split("=", 1) if each.startswith("--") else [each])]
+        self.words = [
+            word for option in options for word in (option.split("=", 1) if option.startswith("--") else [option])
+        ]
         self.wants_json = self.asks_for_json({"--json", "--agent"})
         self.owes_reports = False
         self._plugins = plugins

@@ -13,7 +13,7 @@ from invar_core.cli.invocation import Invocation
 from invar_core.cli.streams import write_to_stdout
 from invar_core.context import Context
 from invar_core.descriptors import Operation, Reporter
-from invar_core.errors import InvarError, UsageError, describe_exception, nearest, unwrap
+from invar_core.errors import InvarError, UsageError, describe_exception, nearest
 from invar_core.files import write_atomically
 from invar_core.kernel import Kernel
 from invar_core.lazy import resolve
@@ -41,13 +41,13 @@ def plan_destinations(
         Destination(_reporter(name, file, reporters, asked_for_json), None if file in (None, "-") else Path(str(file)))
         for name, file in _paired(invocation.words, formats, outputs, reporters)
     ]
-    printed = [each.reporter.name for each in destinations if each.file is None]
+    printed = [destination.reporter.name for destination in destinations if destination.file is None]
     if asked_for_json and "json" not in printed:
         printed.append("json")
     if len(printed) > 1:
         raise UsageError(f"{' and '.join(printed)} cannot share stdout.", "Follow all but one with --output FILE.")
-    to_files = [each for each in destinations if each.file]
-    if len({each.file for each in to_files}) < len(to_files):
+    to_files = [destination for destination in destinations if destination.file]
+    if len({destination.file for destination in to_files}) < len(to_files):
         raise UsageError("Two formats are to be written to one file.", "Give each its own --output.")
     return [Destination(reporters[printed[0] if printed else "text"], None), *to_files]
 
@@ -92,7 +92,7 @@ def _paired(
 
 
 def _by_suffix(file: str, reporters: dict[str, Reporter]) -> Reporter | None:
-    return next((each for each in reporters.values() if file.lower().endswith(each.suffixes)), None)
+    return next((reporter for reporter in reporters.values() if file.lower().endswith(reporter.suffixes)), None)
 
 
 def _reporter(name: str | None, file: str | None, reporters: dict[str, Reporter], prefer_json: bool) -> Reporter:
@@ -112,7 +112,7 @@ def deliver_report(report: Report, destinations: list[Destination], context: Con
     failures = []
     for destination in to_files:
         try:
-            unwrap(write_atomically(Path(str(destination.file)), _rendered(destination.reporter, report, context)))
+            write_atomically(Path(str(destination.file)), _rendered(destination.reporter, report, context))
         except InvarError as error:
             failures.append(error)
     _append_to_named_files(report, context)

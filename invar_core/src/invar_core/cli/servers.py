@@ -34,7 +34,7 @@ class CommandKernel(Kernel):
 
     @cached_property
     def _starts_server(self) -> bool:
-        named = (each for each in self._installed if each.name == self._command)
+        named = (operation for operation in self._installed if operation.name == self._command)
         with suppress(Exception, SystemExit):  # the registry reports a plugin that fails to load
-            return any(getattr(each.load(), "INVAR_SERVER", False) for each in named)
+            return any(getattr(operation.load(), "INVAR_SERVER", False) for operation in named)
         return False

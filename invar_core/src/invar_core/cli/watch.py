@@ -31,7 +31,7 @@ class Watcher:
         self._run, self._context, self._invocation, self._destinations = run, context, invocation, outputs
         self._root = context.root
         own = (self._root / ".invar", self._root / context.kernel.settings.host.cache_dir)
-        self._ignored = [path.resolve() for path in (*own, *(each.file for each in outputs if each.file))]
+        self._ignored = [path.resolve() for path in (*own, *(output.file for output in outputs if output.file))]
         self._filter = watchfiles.DefaultFilter(ignore_entity_patterns=_unwatched_names())
         self._code = LoadedCode()
         self._watch = Watch(runs_costly=not os.environ.pop(_RESTARTED, ""))
@@ -74,7 +74,7 @@ class Watcher:
         return path.relative_to(self._root).as_posix() + "/" * may_be_folder
 
     def _matters(self, change: Any, path: Path) -> bool:
-        if not path.is_relative_to(self._root) or any(path.is_relative_to(each) for each in self._ignored):
+        if not path.is_relative_to(self._root) or any(path.is_relative_to(ignored) for ignored in self._ignored):
             return False
         with suppress(OSError):
             if any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2)):
@@ -126,4 +126,4 @@ def _unwatched_names() -> list[str]:
 def _gist(result: Report | InvarError | None) -> object:
     if not isinstance(result, Report):
         return str(result)
-    return evolve(result, checks=tuple(evolve(each, cached=False) for each in result.checks))
+    return evolve(result, checks=tuple(evolve(check, cached=False) for check in result.checks))

@@ -36,10 +36,12 @@ def accept(request: AcceptRequest, context: Context) -> Accepted:
         raise UsageError("The reason is empty.", "Say in --reason why the change is right.")
     if request.all == bool(request.change):
         raise UsageError("Name the changes to accept, or give --all.", "A check with --base gives their ids.")
-    recorded = {each.id: each for each in read_acceptances(context.root)}
+    recorded = {acceptance.id: acceptance for acceptance in read_acceptances(context.root)}
     found = _changes(context, request.base)
-    wanted = [each.lower() for each in request.change] or [each for each in found if each not in recorded]
-    for unknown in (each for each in wanted if each not in found):
+    wanted = [change_id.lower() for change_id in request.change] or [
+        change_id for change_id in found if change_id not in recorded
+    ]
+    for unknown in (change_id for change_id in wanted if change_id not in found):
         advice = f"{nearest(unknown, found)} An id changes with its change: check again with --base {request.base}."
         raise UsageError(f"No change since {request.base} has the id {unknown!r}.", advice.strip(), code="bad_change")
     by, today = _git_user(context.root), datetime.now(UTC).date().isoformat()
@@ -52,7 +54,9 @@ def accept(request: AcceptRequest, context: Context) -> Accepted:
             # Read again: another command may have accepted other changes during the comparison.
             stored = {acceptance.id: acceptance for acceptance in read_acceptances(context.root)}
             write_acceptances(context.root, (stored | {key: recorded[key] for key in wanted}).values())
-    return Accepted(NAME, tuple(f"{each} {recorded[each].subject}: {recorded[each].change}" for each in wanted))
+    return Accepted(
+        NAME, tuple(f"{change_id} {recorded[change_id].subject}: {recorded[change_id].change}" for change_id in wanted)
+    )
 
 
 def render(accepted: Accepted) -> str:
@@ -66,7 +70,7 @@ def _changes(context: Context, base: str) -> dict[str, list[Issue]]:
     report = compare_with_base(context, Commit(context.root, base))
     subjects = {check.subject for check in report.checks if check.kind == KIND}
     found: dict[str, list[Issue]] = {}
-    for issue in sorted(report.issues, key=lambda each: each.code == ACCEPTED):
+    for issue in sorted(report.issues, key=lambda issue: issue.code == ACCEPTED):
         if issue.subject in subjects and "id" in issue.evidence:
             found.setdefault(issue.evidence["id"], []).append(issue)
     return found

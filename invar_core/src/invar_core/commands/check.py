@@ -81,7 +81,7 @@ def run(request: CheckRequest, context: Context) -> Report:
 
 def with_overview(report: Report, parts: dict[str, Report]) -> Report:
     """Where there are several parts, a line for each."""
-    rows = tuple((name, each.status.value, outcome_counts(each)) for name, each in parts.items())
+    rows = tuple((name, part.status.value, outcome_counts(part)) for name, part in parts.items())
     overview = Table("Parts", ("part", "result", "checks"), rows)
     return evolve(report, tables=(*report.tables, overview)) if len(rows) > 1 else report
 
@@ -128,7 +128,7 @@ def _pieces(name: str, report: Report, seconds: dict[str, float]) -> tuple[Piece
 
 
 def _named(given: tuple[str, ...], parts: Collection[str]) -> set[str]:
-    names = {name.strip().lower() for each in given for name in each.split(",")}
+    names = {name.strip().lower() for listed in given for name in listed.split(",")}
     for name in sorted(names - set(parts)):
         advice = nearest(name, parts) or f"The installed parts are: {', '.join(parts) or 'none'}."
         raise UsageError(f"There is no part named {name!r}.", advice)

@@ -26,7 +26,7 @@ def joined(shards: Sequence[tuple[str, Report]], context: Context) -> Report:
     ]
     whole = Report.combine([*parts.values(), *gaps, _host_problems([report for _, report in shards])])
     # With a gap, no part can be said to have passed.
-    return whole if gaps else with_overview(whole, {name: each for name, each in parts.items() if name != WHOLE_PARTS})
+    return whole if gaps else with_overview(whole, {name: part for name, part in parts.items() if name != WHOLE_PARTS})
 
 
 def _one_run(records: list[tuple[str, ShardRecord]]) -> list[ShardRecord]:
@@ -56,7 +56,12 @@ def _part_joined(name: str, pieces: list[Piece], context: Context) -> Report:
         for piece in pieces:
             if not piece.plan and (report := Report.from_dict(piece.data)) not in reports:
                 reports.append(report)
-        times = {unit: float(each) for piece in pieces for unit, each in piece.seconds.items() if each is not None}
+        times = {
+            unit: float(duration)
+            for piece in pieces
+            for unit, duration in piece.seconds.items()
+            if duration is not None
+        }
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
         message = f"A shard's record of the part {name!r} is damaged: {describe_exception(error)}."
         raise UsageError(message, "Run the shards again.") from error
@@ -88,6 +93,6 @@ def _gap(code: str, subject: str, message: str, advice: str) -> Report:
 
 def _host_problems(reports: list[Report]) -> Report:
     """The host adds these to a finished report, so no piece holds them."""
-    checks = {each.subject: each for report in reports for each in report.checks if each.kind == "plugin"}
-    issues = {each.message: each for report in reports for each in report.issues if each.code == "settings_ignored"}
+    checks = {check.subject: check for report in reports for check in report.checks if check.kind == "plugin"}
+    issues = {issue.message: issue for report in reports for issue in report.issues if issue.code == "settings_ignored"}
     return Report(checks=tuple(checks.values()), issues=tuple(issues.values()))

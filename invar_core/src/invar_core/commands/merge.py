@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 
 from invar_core.commands.joining import joined
 from invar_core.context import Context
-from invar_core.errors import UsageError, unwrap
+from invar_core.errors import UsageError
 from invar_core.files import read_text
 from invar_core.parameters import parameter
 from invar_core.report import Check, Report
@@ -28,7 +28,7 @@ def run(request: MergeRequest, context: Context) -> Report:
 
 
 def _load(file: str, context: Context) -> Report:
-    text = unwrap(read_text(context.path(file), max_bytes=MAX_REPORT_BYTES))
+    text = read_text(context.path(file), max_bytes=MAX_REPORT_BYTES)
     try:
         report = Report.from_dict(json.loads(text))
     except (ValueError, RecursionError) as error:

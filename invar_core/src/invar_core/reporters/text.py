@@ -142,6 +142,6 @@ def _verdict(report: Report) -> Line:
     if report.summary.errors and not report.summary.violated:
         counts = f"{report.summary.errors} error(s); {counts}".removesuffix("; ")
     why = {Status.INCOMPLETE: " Nothing failed, but not everything was checked."}.get(report.status, "")
-    if why and not report.summary.unchecked and any(each.severity == Severity.ACK for each in report.issues):
+    if why and not report.summary.unchecked and any(issue.severity == Severity.ACK for issue in report.issues):
         why = " Nothing failed, but a person has to accept the findings above."
     return [(report.status.upper(), _VERDICT_STYLES[report.status]), (f": {counts}." if counts else ".", ""), (why, "")]

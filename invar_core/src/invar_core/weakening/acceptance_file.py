@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from invar_core.errors import UsageError, unwrap
+from invar_core.errors import UsageError
 from invar_core.files import read_text, write_atomically
 
 NAME = "invar-accepted.jsonl"
@@ -26,7 +26,7 @@ class Acceptance(NamedTuple):
 
 
 def read_acceptances(root: Path) -> list[Acceptance]:
-    return parse_acceptances(unwrap(read_text(root / NAME))) if (root / NAME).exists() else []
+    return parse_acceptances(read_text(root / NAME)) if (root / NAME).exists() else []
 
 
 def parse_acceptances(text: str) -> list[Acceptance]:
@@ -35,8 +35,8 @@ def parse_acceptances(text: str) -> list[Acceptance]:
 
 def write_acceptances(root: Path, acceptances: Iterable[Acceptance]) -> None:
     """Sorted by id, which scatters new lines, so that two branches seldom add theirs at one place."""
-    rows = ({_VERSION_KEY: _VERSION, **each._asdict()} for each in sorted(acceptances))
-    unwrap(write_atomically(root / NAME, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)))
+    rows = ({_VERSION_KEY: _VERSION, **acceptance._asdict()} for acceptance in sorted(acceptances))
+    write_atomically(root / NAME, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
 
 
 def _parsed(line: str, number: int) -> Acceptance:
@@ -52,6 +52,6 @@ def _parsed(line: str, number: int) -> Acceptance:
         acceptance = Acceptance(**data)
         if not all(map(str.strip, (acceptance.id, acceptance.reason))):
             raise error("gives no id or no reason")
-        return Acceptance(*(" ".join(each.split()) for each in acceptance))._replace(id=acceptance.id.strip().lower())
+        return Acceptance(*(" ".join(field.split()) for field in acceptance))._replace(id=acceptance.id.strip().lower())
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise error("is damaged: it is not an accepted change") from None

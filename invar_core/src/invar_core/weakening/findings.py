@@ -46,9 +46,15 @@ def reported(
     used, known = {change.id for change in every}, set(known_at_base)
     # Anything that can write files can write an acceptance, so each new one is shown, whether it applies or not.
     rows = tuple(
-        (each.id, each.subject, each.reason, each.by, _standing(each.id in used, each in known))
-        for each in accepted.values()
-        if each.id in used or each not in known
+        (
+            acceptance.id,
+            acceptance.subject,
+            acceptance.reason,
+            acceptance.by,
+            _standing(acceptance.id in used, acceptance in known),
+        )
+        for acceptance in accepted.values()
+        if acceptance.id in used or acceptance not in known
     )
     return Report(
         checks=tuple(_check(subject, group, accepted) for subject, group in by_subject.items()),
@@ -62,32 +68,36 @@ def _standing(is_used: bool, is_known: bool) -> str:
 
 
 def _check(subject: str, changes: list[Weakening], accepted: Mapping[str, Acceptance]) -> Check:
-    open_changes = [each for each in changes if each.id not in accepted]
-    if codes := [each.code for each in open_changes if each.code != NOT_COMPARED]:
+    open_changes = [change for change in changes if change.id not in accepted]
+    if codes := [change.code for change in open_changes if change.code != NOT_COMPARED]:
         return Check(subject, KIND, Outcome.VIOLATED, detail=", ".join(dict.fromkeys(codes)))
     if open_changes:
-        return Check(subject, KIND, Outcome.UNCHECKED, detail="; ".join(each.message for each in open_changes))
-    reasons = dict.fromkeys(accepted[each.id].reason for each in changes)
+        return Check(subject, KIND, Outcome.UNCHECKED, detail="; ".join(change.message for change in open_changes))
+    reasons = dict.fromkeys(accepted[change.id].reason for change in changes)
     return Check(subject, KIND, Outcome.SKIPPED, detail=f"accepted: {'; '.join(reasons)}")
 
 
 def _issues(
     changes: list[Weakening], base: str, accepted: Mapping[str, Acceptance], known: set[Acceptance]
 ) -> Iterator[Issue]:
-    for each in changes:
-        evidence = {**each.evidence, "id": each.id}
-        if acceptance := accepted.get(each.id):
+    for change in changes:
+        evidence = {**change.evidence, "id": change.id}
+        if acceptance := accepted.get(change.id):
             is_new = acceptance not in known
-            message = f"{each.message}\nAccepted{f' by {acceptance.by}' if acceptance.by else ''}: {acceptance.reason}"
+            message = (
+                f"{change.message}\nAccepted{f' by {acceptance.by}' if acceptance.by else ''}: {acceptance.reason}"
+            )
             message += f"\nThat entry of {NAME} is new since the base: check that a person made it." * is_new
-            evidence |= {"code": each.code, "reason": acceptance.reason, "by": acceptance.by, "is_new": is_new}
-            yield Issue(ACCEPTED, Severity.INFO, each.subject, message, each.location, evidence)
+            evidence |= {"code": change.code, "reason": acceptance.reason, "by": acceptance.by, "is_new": is_new}
+            yield Issue(ACCEPTED, Severity.INFO, change.subject, message, change.location, evidence)
             continue
-        command = f'invar accept {each.id} --base {base} --reason "..."'
-        ask = Remediation("ASK_A_PERSON", f"If it is deliberate, ask a person to run: {command}", {"id": each.id})
-        if each.code == NOT_COMPARED:
+        command = f'invar accept {change.id} --base {base} --reason "..."'
+        ask = Remediation("ASK_A_PERSON", f"If it is deliberate, ask a person to run: {command}", {"id": change.id})
+        if change.code == NOT_COMPARED:
             message = "this change could not be compared with the base, so it waits for a person"
-            yield Issue(each.code, Severity.ACK, each.subject, message, each.location, evidence, (ask,))
+            yield Issue(change.code, Severity.ACK, change.subject, message, change.location, evidence, (ask,))
         else:
             restore = Remediation("RESTORE_CHECK", "Restore the check, and change the code so that it passes.")
-            yield Issue(each.code, Severity.BLOCK, each.subject, each.message, each.location, evidence, (restore, ask))
+            yield Issue(
+                change.code, Severity.BLOCK, change.subject, change.message, change.location, evidence, (restore, ask)
+            )

@@ -30,7 +30,7 @@ class Backlog:
 
     def take_for_new_worker(self, served: Container[str]) -> Job:
         """A second worker joins a group only when no other group waits, since it must repeat that group's set-up."""
-        return self.take(next((each for each in self._groups if each not in served), next(iter(self._groups))))
+        return self.take(next((group for group in self._groups if group not in served), next(iter(self._groups))))
 
     def drain(self) -> Iterator[Job]:
         while self._groups:

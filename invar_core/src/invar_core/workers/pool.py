@@ -125,7 +125,7 @@ class LocalPool:
 
     def _finished(self, seconds: float) -> Iterator[JobResult]:
         busy = [(worker, worker.job) for worker in self._workers if worker.job]
-        wait([each for worker, _ in busy for each in (worker.connection, worker.process.sentinel)], seconds)
+        wait([handle for worker, _ in busy for handle in (worker.connection, worker.process.sentinel)], seconds)
         for worker, job in busy:
             if finished := worker.poll(job):
                 result, is_reusable = finished

@@ -141,7 +141,7 @@ def _detach(root: str, environment: dict[str, str]) -> None:
     for descriptor in (0, 1) if os.environ.get("INVAR_DEBUG") else (0, 1, 2):
         os.dup2(nowhere, descriptor)
     sys.stdout, sys.stderr = (
-        os.fdopen(each, "w", encoding="utf-8", errors="replace", closefd=False) for each in (1, 2)
+        os.fdopen(descriptor, "w", encoding="utf-8", errors="replace", closefd=False) for descriptor in (1, 2)
     )
 
 

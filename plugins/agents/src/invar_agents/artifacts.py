@@ -26,7 +26,6 @@ from invar_core import (
     Report,
     UsageError,
     resolve,
-    unwrap,
     withdraw_report,
     write_atomically,
 )
@@ -104,7 +103,7 @@ def store(
                 file.unlink(missing_ok=True)  # it would show an earlier run
         for folder in (options.report_dir, options.trace_dir):
             if folder.parent == context.root / OUR_FOLDER and not (folder / ".gitignore").exists():
-                unwrap(write_atomically(folder / ".gitignore", "*\n"))
+                write_atomically(folder / ".gitignore", "*\n")
     return report
 
 
@@ -143,7 +142,7 @@ def file_target(context: Context, given: str) -> Path:
 
 def write_page(context: Context, name: str, file: Path, report: Report, runs: Mapping[str, Sequence[Run]]) -> None:
     full = evolve(report, tables=(*report.tables, *displays.traces(runs))) if name == "html" else report
-    unwrap(write_atomically(file, resolve(context.collect("invar_reporters")[name].render)(full, context.root)))
+    write_atomically(file, resolve(context.collect("invar_reporters")[name].render)(full, context.root))
 
 
 def load_last(context: Context, options: Options) -> LastReport:

@@ -34,7 +34,6 @@ from invar_core import (
     nearest,
     parameter,
     read_text,
-    unwrap,
     write_atomically,
 )
 
@@ -167,11 +166,18 @@ def _as_json(data: object) -> str:
     return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
+def _holds(path: Path, text: str) -> bool:
+    try:
+        return read_text(path) == text
+    except UsageError:
+        return False
+
+
 def _write(contents: Mapping[Path, str], force: bool, context: Context) -> tuple[str, ...]:
     """Write every file, or none if that would replace something else."""
     with locked(*contents):
         for path, text in contents.items():
-            if path.exists() and not force and read_text(path).value_or(None) != text:
+            if path.exists() and not force and not _holds(path, text):
                 advice = "Choose another file, or replace it with --force. Nothing was written."
                 raise UsageError(f"{context.relative(path)} exists.", advice, code="file_exists")
-        return tuple(context.relative(unwrap(write_atomically(path, text))) for path, text in contents.items())
+        return tuple(context.relative(write_atomically(path, text)) for path, text in contents.items())

@@ -16,7 +16,7 @@ from invar_agents.assertions import Expectation
 from invar_agents.matching import holds
 from invar_agents.observation import observing
 from invar_agents.result import AgentResult, ToolCall
-from invar_core import UsageError, nearest, read_text, structure, unwrap, write_atomically
+from invar_core import UsageError, nearest, read_text, structure, write_atomically
 
 SCHEMA_VERSION = "1"
 MAX_CONTRACT_BYTES = 2**20
@@ -84,7 +84,7 @@ class Rule:
 
 def load_contract(path: str | PathLike[str]) -> AgentContract:
     """Raises `UsageError` for a file that is not a contract. `validate_contract` judges its content."""
-    text = unwrap(read_text(Path(path), max_bytes=MAX_CONTRACT_BYTES))
+    text = read_text(Path(path), max_bytes=MAX_CONTRACT_BYTES)
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -102,7 +102,7 @@ def load_contract(path: str | PathLike[str]) -> AgentContract:
 
 
 def save_contract(contract: AgentContract, path: str | PathLike[str]) -> None:
-    unwrap(write_atomically(Path(path), json.dumps(contract.to_dict(), indent=2, ensure_ascii=False) + "\n"))
+    write_atomically(Path(path), json.dumps(contract.to_dict(), indent=2, ensure_ascii=False) + "\n")
 
 
 def validate_contract(contract: AgentContract) -> list[ContractProblem]:

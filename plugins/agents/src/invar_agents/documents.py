@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from invar_core import Context, UsageError, locked, read_text, structure, unwrap, write_atomically
+from invar_core import Context, UsageError, locked, read_text, structure, write_atomically
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ _MAX_BYTES = 2**30
 
 
 def read_json(file: Path) -> Any:
-    text = unwrap(read_text(file, max_bytes=_MAX_BYTES))
+    text = read_text(file, max_bytes=_MAX_BYTES)
     try:
         return json.loads(text, parse_constant=lambda _: None)
     except (ValueError, RecursionError) as error:
@@ -42,7 +42,7 @@ def converted(data: object, model: type[T], source: str) -> T:
 
 
 def write_document(file: Path, content: Mapping[str, Any], *, indent: int | None = 2) -> None:
-    unwrap(write_atomically(file, json.dumps({"version": VERSION, **content}, indent=indent) + "\n"))
+    write_atomically(file, json.dumps({"version": VERSION, **content}, indent=indent) + "\n")
 
 
 def exclusively(context: Context) -> AbstractContextManager[None]:

@@ -4,7 +4,7 @@ import attrs
 from attrs import frozen
 
 from invar_agents.documents import INVARIUM_FOLDER, OUR_FOLDER, converted, read_document, read_json, write_document
-from invar_core import Context, unwrap, write_atomically
+from invar_core import Context, write_atomically
 
 MAX_ENTRIES = 200
 _FILE = "history.json"
@@ -55,5 +55,5 @@ def add_to_history(context: Context, entry: Entry) -> tuple[Entry, ...]:
     history = History((*load_history(context), entry)[-MAX_ENTRIES:])
     write_document(context.root / OUR_FOLDER / _FILE, attrs.asdict(history), indent=None)
     if not (ignored := context.root / OUR_FOLDER / ".gitignore").exists():
-        unwrap(write_atomically(ignored, f"/.gitignore\n/{_FILE}\n"))
+        write_atomically(ignored, f"/.gitignore\n/{_FILE}\n")
     return history.entries

@@ -16,7 +16,7 @@ from invar_agents.documents import exclusively
 from invar_agents.history import Entry, History, load_history
 from invar_agents.options import resolve_options
 from invar_agents.summaries import Summary
-from invar_core import Context, OperationError, UsageError, parameter, unwrap, write_atomically
+from invar_core import Context, OperationError, UsageError, parameter, write_atomically
 
 _WHICH = "A baseline file, or its name in `baseline list`."
 
@@ -121,7 +121,7 @@ def import_baseline(request: ImportRequest, context: Context) -> Written:
     message = f"{name} now holds the {len(reports)} test(s) of {request.path}."
     with exclusively(context):
         if target.exists():
-            backup = unwrap(write_atomically(target.with_name("previous.json"), target.read_bytes()))
+            backup = write_atomically(target.with_name("previous.json"), target.read_bytes())
             message += f" What it held is in {context.relative(backup)}."
         save_baseline(target, reports, context.root)
     return Written(name, message)
@@ -203,7 +203,7 @@ def init_config(request: ConfigRequest, context: Context) -> Written:
     name = context.relative(file)
     if file.exists():
         raise OperationError(f"{name} exists, and was left as it is.", "Edit it, or give --output.", code="exists")
-    unwrap(write_atomically(file, json.dumps(InvariumConfig(adapter=AdapterConfig()).to_dict(), indent=2) + "\n"))
+    write_atomically(file, json.dumps(InvariumConfig(adapter=AdapterConfig()).to_dict(), indent=2) + "\n")
     return Written(name, f"Wrote {name}.")
 
 

@@ -5,6 +5,7 @@ import json
 import warnings
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -119,8 +120,9 @@ class _Project:
 def settings_root(start: Path) -> Path | None:
     """pytest's own root ignores invar.toml, and the watchers that it sets up must not be missed."""
     for folder in (start, *start.parents):
-        if (folder / "invar.toml").is_file() or "tool.invar" in read_text(folder / "pyproject.toml").value_or(""):
-            return folder
+        with suppress(InvarError):
+            if (folder / "invar.toml").is_file() or "tool.invar" in read_text(folder / "pyproject.toml"):
+                return folder
         if (folder / ".git").exists():
             break
     return None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from invar_core import Context, Job, JobEnd, JobResult, write_atomically
+from invar_core import Context, InvarError, Job, JobEnd, JobResult, write_atomically
 
 _SENT = ("run", "payload", "timeout", "group", "preload", "leaves_data")
 _DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
@@ -23,9 +23,10 @@ def result_of(job: Job, reply: dict[str, Any], context: Context, **origin: Any) 
     """It also stores the files that the job carried back, and no others."""
     for name in job.carries:
         if name in reply["carried"]:
-            write_atomically(context.root / name, b64decode(reply["carried"][name])).alt(
-                lambda error: context.warn(error.message)
-            )
+            try:
+                write_atomically(context.root / name, b64decode(reply["carried"][name]))
+            except InvarError as error:
+                context.warn(error.message)
     fields = reply["result"] | {"end": JobEnd(reply["result"]["end"])}
     # A journal holds changes that its database does not have yet.
     changed = {name.removesuffix("-wal").removesuffix(".wal") for name in reply["changed"] if name[-4:] != "-shm"}

@@ -14,7 +14,7 @@ from typing import Any
 
 from distributed import Worker, get_worker
 
-from invar_core import digest, unwrap, write_atomically
+from invar_core import digest, write_atomically
 from invar_dask.messages import decode, encode
 from invar_dask.parcel import unpack
 
@@ -74,7 +74,7 @@ class Station:
         with self._lock:
             self._require_open()
             self._parcel.parent.mkdir(mode=0o700, exist_ok=True)
-            unwrap(write_atomically(self._parcel, archive))
+            write_atomically(self._parcel, archive)
             unpack(archive, self._root)
         with suppress(FileNotFoundError):  # another client's station is doing the same
             for old in sorted(self._parcel.parent.glob("[!.]*"), key=os.path.getmtime)[:-_KEPT_PARCELS]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from invar_core import Context, OperationError, UsageError, nearest, read_text, unwrap, write_atomically
+from invar_core import Context, OperationError, UsageError, nearest, read_text, write_atomically
 from invar_docs.blocks import MAX_BYTES
 from invar_docs.document import Document, parse
 
@@ -38,7 +38,7 @@ class MarkdownFile:
         if self.path.read_bytes() != original:
             message = f"Something else changed {name} during the edit."
             raise OperationError(message, "Nothing was written. Read it again, then retry.", code="file_changed")
-        unwrap(write_atomically(self.path, data))
+        write_atomically(self.path, data)
 
 
 def load(name: str, context: Context) -> MarkdownFile:
@@ -46,7 +46,7 @@ def load(name: str, context: Context) -> MarkdownFile:
     if problem := _why_not_a_file(path):
         advice = _similar_files(name, path) or "Check the path."
         raise OperationError(f"Could not read {name}: {problem}.", advice, code="file_not_found")
-    text = unwrap(read_text(path, max_bytes=MAX_BYTES))
+    text = read_text(path, max_bytes=MAX_BYTES)
     if "\0" in text:
         raise UsageError(f"{name} holds NUL bytes, as UTF-16 does.", "Save it as UTF-8.", code="unreadable")
     with path.open("rb") as file:

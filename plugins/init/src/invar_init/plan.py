@@ -9,7 +9,7 @@ from typing import Literal
 
 from attrs import define, field, frozen
 
-from invar_core import Context, InvarError, OperationError, UsageError, locked, read_text, unwrap, write_atomically
+from invar_core import Context, InvarError, OperationError, UsageError, locked, read_text, write_atomically
 
 MAX_BYTES = 4 * 2**20
 BACKUPS = ".invar/backup"
@@ -95,12 +95,12 @@ class Plan:
             for file in changed:
                 if file.backup:
                     if not (ignore := file.backup.with_name(".gitignore")).exists():
-                        written.append((unwrap(write_atomically(ignore, b"*\n")), None))
-                    backup = unwrap(write_atomically(file.backup, file.original or b"", mode_of=file.path))
+                        written.append((write_atomically(ignore, b"*\n"), None))
+                    backup = write_atomically(file.backup, file.original or b"", mode_of=file.path)
                     written.append((backup, None))
             for file in changed:
                 if not file.is_moved:
-                    written.append((unwrap(write_atomically(file.path, file.content)), file.original))
+                    written.append((write_atomically(file.path, file.content), file.original))
             for file in changed:
                 if file.is_moved:
                     (self.folder / file.name).unlink()
@@ -116,7 +116,7 @@ class Plan:
         if path not in self._files:
             if path.exists() and not path.is_file():
                 raise refusal(f"{name} is not a file")
-            text = unwrap(read_text(path, max_bytes=MAX_BYTES)) if path.exists() else ""
+            text = read_text(path, max_bytes=MAX_BYTES) if path.exists() else ""
             if "\0" in text:
                 raise refusal(f"{name} is not UTF-8 text", "Save it as UTF-8")
             self._files[path] = _File(name, path, _bytes_of(path), text)
@@ -138,7 +138,7 @@ def _undo(written: list[tuple[Path, bytes | None]]) -> None:
             if original is None:
                 path.unlink()
             else:
-                unwrap(write_atomically(path, original))
+                write_atomically(path, original)
 
 
 def _change(file: _File, with_diff: bool) -> Change:

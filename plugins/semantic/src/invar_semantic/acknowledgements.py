@@ -16,7 +16,6 @@ from invar_core import (
     read_text,
     structure,
     unstructure,
-    unwrap,
     write_atomically,
 )
 from invar_semantic.requests.model import QueryRequest
@@ -86,7 +85,7 @@ def acknowledge(query: str | QueryRequest, codes: set[str], by: str, reason: str
             VERSION,
             tuple(sorted((*read_acknowledgements(root), record), key=lambda acknowledgement: acknowledgement.query)),
         )
-        unwrap(write_atomically(root / FILE, json.dumps(unstructure(stored), indent=2, ensure_ascii=False) + "\n"))
+        write_atomically(root / FILE, json.dumps(unstructure(stored), indent=2, ensure_ascii=False) + "\n")
     return record
 
 
@@ -94,7 +93,7 @@ def read_acknowledgements(root: Path) -> tuple[Acknowledgement, ...]:
     if not (root / FILE).exists():
         return ()
     try:
-        data = json.loads(unwrap(read_text(root / FILE)))
+        data = json.loads(read_text(root / FILE))
     except (ValueError, RecursionError) as error:
         raise UsageError(
             f"{FILE} is not valid JSON: {error}.", "Repair it, or restore it.", code="unreadable"

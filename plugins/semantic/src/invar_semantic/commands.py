@@ -18,7 +18,6 @@ from invar_core import (
     UsageError,
     parameter,
     read_text,
-    unwrap,
 )
 from invar_semantic.acknowledgements import FILE, Acknowledgement, acknowledge, waiting_codes
 from invar_semantic.catalog.loading import project_catalog
@@ -103,7 +102,7 @@ def _sql_files(name: str, paths: list[Path], context: Context) -> list[Path] | l
 def _validate_file(file: Path, kernel: SemanticKernel, dialect: str | None, context: Context) -> Report:
     name = context.relative(file)
     try:
-        sql = unwrap(read_text(file))
+        sql = read_text(file)
     except InvarError as error:
         return Report(checks=(Check(name, "query", Outcome.UNCHECKED, detail=str(error)),))
     report = kernel.validate_sql(sql, dialect, subject=name)
@@ -175,7 +174,7 @@ def one_query(file: str | None, sql: str | None, request: QueryRequest | None, c
     if sum(given is not None for given in (file, sql, request)) != 1:
         raise _one_source()
     if file is not None:
-        return unwrap(read_text(context.path(file)))
+        return read_text(context.path(file))
     return str(sql) if request is None else read_request(request)
 
 

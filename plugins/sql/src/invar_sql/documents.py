@@ -11,7 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from invar_core import UsageError, read_text, structure, unwrap
+from invar_core import UsageError, read_text, structure
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class YamlDocument:
     @classmethod
     def read(cls, path: Path, name: str) -> "YamlDocument":
         """`name` is what messages call the file. Raises `UsageError`."""
-        text = unwrap(read_text(path, max_bytes=MAX_BYTES))
+        text = read_text(path, max_bytes=MAX_BYTES)
         yaml = YAML(typ="safe", pure=True)
         yaml.Constructor, yaml.max_depth = _Constructor, MAX_DEPTH
         try:

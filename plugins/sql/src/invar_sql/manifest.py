@@ -8,7 +8,7 @@ from typing import Any, Literal
 import attrs
 from attrs import field, frozen, validators
 
-from invar_core import Location, Severity, UsageError, read_text, structure, unwrap
+from invar_core import Location, Severity, UsageError, read_text, structure
 from invar_sql.documents import MAX_BYTES, YamlDocument, malformed
 from invar_sql.invariant import Invariant, ShortForm
 from invar_sql.settings import InvariantSettings, valid_timeout
@@ -157,7 +157,7 @@ def _names(listed: str) -> list[str]:
 
 def read_sql_file(path: Path, name: str, default_name: str, settings: InvariantSettings) -> Invariant:
     """The comments at the top describe the invariant, or set a key, as in `-- severity: warn`."""
-    sql = unwrap(read_text(path, max_bytes=MAX_BYTES))
+    sql = read_text(path, max_bytes=MAX_BYTES)
     sql = sql.replace("\r\n", "\n").replace("\r", "\n")
     header = (found[0] if (found := _HEADER.match(sql)) else "").split("\n")
     if not sql.strip():

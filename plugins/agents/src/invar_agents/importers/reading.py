@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from invar_agents.values import pick
-from invar_core import UsageError, read_text, unwrap
+from invar_core import UsageError, read_text
 
 _SPACE = re.compile(r"\s*")
 
@@ -18,7 +18,7 @@ def documents(source: Any) -> list[Any]:
     """The JSON values in a file, which are several in JSON Lines. Data that is not a path is one value."""
     if not isinstance(source, str | PathLike):
         return [source]
-    text, decoder = unwrap(read_text(Path(source))), json.JSONDecoder()
+    text, decoder = read_text(Path(source)), json.JSONDecoder()
     found: list[Any] = []
     position = len(text) - len(text.lstrip())
     if position == len(text):

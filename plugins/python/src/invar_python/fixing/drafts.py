@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from invar_core import Context, InvarError, digest, locked, unwrap, write_atomically
+from invar_core import Context, InvarError, digest, locked, write_atomically
 from invar_python.fixing.protection import Protection
 from invar_python.fixing.source import Replacement, Source, Unfixable
 from invar_python.project import SourceFile
@@ -71,4 +71,4 @@ def save(context: Context, file: SourceFile, source: Source) -> None:
     """Raises `Unfixable`, or `InvarError` if the write fails."""
     with locked(context.root / file.path):
         as_guarded(context, file)
-        unwrap(write_atomically(context.root / file.path, source.data))
+        write_atomically(context.root / file.path, source.data)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from attrs import field, frozen
 
-from invar_core import UsageError, read_text, structure, unwrap
+from invar_core import UsageError, read_text, structure
 
 T = TypeVar("T")
 
@@ -182,7 +182,7 @@ def read_built(path: Path) -> Built:
 
 
 def _read(path: Path, model: type[T], advice: str) -> T:
-    text = unwrap(read_text(path, max_bytes=MAX_BYTES))
+    text = read_text(path, max_bytes=MAX_BYTES)
     try:
         return structure(json.loads(text), model, ignore_unknown=True)
     except (ValueError, RecursionError, UsageError) as error:

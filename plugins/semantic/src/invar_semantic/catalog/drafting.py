@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import frozen
 from sqlglot import Dialect
 
-from invar_core import Context, OperationError, UsageError, locked, parameter, unwrap, write_atomically
+from invar_core import Context, OperationError, UsageError, locked, parameter, write_atomically
 from invar_semantic.catalog.dbt_manifest import Built, read_built, read_manifest
 from invar_semantic.catalog.drafts import TableDraft, complete, render
 from invar_semantic.catalog.from_dbt import DbtProject
@@ -92,6 +92,6 @@ def _write(
     with locked(path):
         if os.path.lexists(path):  # it appeared while the source was being read
             raise _exists(name)
-        unwrap(write_atomically(path, render(drafts, dialect)))
+        write_atomically(path, render(drafts, dialect))
     guesses = sum(bool(draft.doubts) + sum("is_guess" in it for it in draft.columns.values()) for draft in drafts)
     return Drafted(name, len(drafts), guesses, tuple(notes))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from invar_core import Context, Severity, UsageError, digest, read_text, unwrap
+from invar_core import Context, Severity, UsageError, digest, read_text
 from invar_semantic.catalog.consistency import inconsistencies
 from invar_semantic.catalog.mistakes import Mistake
 from invar_semantic.catalog.model import Catalog
@@ -25,14 +25,14 @@ def project_catalog(context: Context, given: str | None) -> Catalog:
 
 def cached_catalog(path: Path, name: str, context: Context) -> Catalog:
     """Parsing the YAML takes nearly all the time that a large catalog takes to load."""
-    text, cache = unwrap(read_text(path)), context.cache("catalog")
+    text, cache = read_text(path), context.cache("catalog")
     if (data := cache.get(name, digest(text))) is not None:
         catalog, mistakes = review(data)
         if catalog and not _blocking(mistakes):
             return catalog
     document = YamlDocument.read(path, name)
     catalog = _catalog_of(document)
-    if unwrap(read_text(path)) == text:
+    if read_text(path) == text:
         cache.put(name, digest(text), document.data)
     return catalog
 

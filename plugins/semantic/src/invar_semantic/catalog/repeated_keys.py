@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from invar_core import UsageError, read_text, unwrap
+from invar_core import UsageError, read_text
 from invar_sql import YamlDocument
 
 
@@ -19,7 +19,7 @@ def read_past_repeats(path: Path, name: str) -> tuple[YamlDocument, list[tuple[s
             raise
         # It got as far as building values, so it is within the limits of size and nesting.
         yaml = YAML(typ="safe", pure=True)
-        root = yaml.compose(unwrap(read_text(path)))
+        root = yaml.compose(read_text(path))
         repeats = _drop_repeats(root)
         try:
             return YamlDocument(name, yaml.constructor.construct_document(root), root), repeats

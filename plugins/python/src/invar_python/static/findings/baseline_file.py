@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from invar_core import UsageError, unwrap, write_atomically
+from invar_core import UsageError, write_atomically
 
 NAME = "invar-baseline.jsonl"
 _VERSION_KEY, _VERSION = "invar_baseline", 1
@@ -60,7 +60,7 @@ def read_baseline(root: Path) -> list[Entry] | None:
 def write_baseline(root: Path, entries: Iterable[Entry]) -> None:
     rows = [{key: value for key, value in each._asdict().items() if value != 0} for each in sorted(entries)]
     lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in [{_VERSION_KEY: _VERSION}, *rows])
-    unwrap(write_atomically(root / NAME, "".join(lines)))
+    write_atomically(root / NAME, "".join(lines))
 
 
 def _require_version(version: int) -> None:
