@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from invar_core import Context, Kernel, Outcome, UsageError
-from invar_python.guard.command import GuardRequest, guard
+from invar_python.command import GuardRequest, guard
 from invar_python.static.findings.baseline_file import NAME, Entry, read_baseline, write_baseline
 
 SAMPLE = (Path(__file__).parent / "samples/baseline-1.jsonl").read_text(encoding="utf-8")

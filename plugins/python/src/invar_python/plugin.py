@@ -23,7 +23,7 @@ def invar_operations() -> Iterator[Operation]:
     yield Operation(
         name="guard",
         summary="Check Python code: rules, types, doctests and contracts. Run it after every edit.",
-        run="invar_python.guard.command:guard",
+        run="invar_python.command:guard",
         effect=Effect.EXECUTE,
         can_watch=True,
     )
@@ -31,7 +31,7 @@ def invar_operations() -> Iterator[Operation]:
 
 @hookimpl
 def invar_check_parts() -> Iterator[CheckPart]:
-    run, join = "invar_python.guard.command:as_check_part", "invar_python.guard.summary:join_shards"
+    run, join = "invar_python.command:as_check_part", "invar_python.guard.summary:join_shards"
     yield CheckPart(name="code", summary="invar guard", run=run, order=10, join=join, needs="a Python file")
 
 

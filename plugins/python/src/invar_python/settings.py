@@ -95,7 +95,7 @@ class GuardSettings:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        """The inverse of `attrs.asdict`, for a worker. The values were checked on loading, so it spares cattrs."""
+        """The inverse of `to_plain`, for a worker. The values were checked on loading, so it spares cattrs."""
         values: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in data.items()
         }

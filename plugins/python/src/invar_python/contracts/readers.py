@@ -63,6 +63,7 @@ def readers_in_use(libraries: Mapping[str, str]) -> list[ContractReader]:
     PREDICATES.on_arguments = lambda *place: getattr(contracts_of(*place), "preconditions", ())
     PREDICATES.on_results = lambda *place: getattr(contracts_of(*place), "postconditions", ())
     PREDICATES.on_instances = invariants_of
+    PREDICATES.body_of = lambda function: getattr(inspection.contracts_of(function), "function", None)
     for prepare in extras("prepare"):
         prepare()
     return list(_in_use)

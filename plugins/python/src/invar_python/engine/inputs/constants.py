@@ -17,7 +17,6 @@ from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.limits import as_pattern
 from invar_python.engine.inputs.models import validators_of
 from invar_python.engine.inputs.predicates import PREDICATES
-from invar_runtime.inspection import contracts_of
 
 _MAX_FUNCTIONS = 40
 _MAX_ITEMS = 100
@@ -128,11 +127,10 @@ class _Collector:
             self.add(function)
 
     def _add_callable(self, value: Any) -> None:
-        contracts = contracts_of(value)
         for clause in (*PREDICATES.on_arguments(value, None), *PREDICATES.on_results(value, None)):
             self._add_clause(clause)
         inner: Any = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
-        function = contracts.function if contracts else inspect.unwrap(inner)
+        function = inspect.unwrap(inner) if (body := PREDICATES.body_of(value)) is None else body
         # What a decorator of the project does around the call is not followed.
         wrapper = inspect.unwrap(inner, stop=_is_projects)
         self.found.is_self_contained &= wrapper is function or not _is_projects(wrapper)

@@ -37,7 +37,6 @@ from invar_python.engine.inputs.limits import (
     sized,
 )
 from invar_python.engine.inputs.shapes import Record, Scalar
-from invar_runtime.inspection import Clause
 
 Found = Iterator[tuple[Route, Limit]]
 
@@ -67,7 +66,7 @@ _UNKNOWN: Any = object()
 _NOWHERE: Route = ("?",)
 
 
-def narrowed(arguments: Record, clauses: Iterable[Clause], *, whole: str = "_") -> Record:
+def narrowed(arguments: Record, clauses: Iterable[Any], *, whole: str = "_") -> Record:
     """`whole` is the name under which the clauses reach the fields as attributes."""
     routes: dict[str, Route] = {whole: (), **{field.name: (field.name,) for field in arguments.fields}}
     for clause in clauses:

@@ -15,11 +15,15 @@ def _none(*_: Any) -> Sequence[Any]:
 
 @define
 class Predicates:
-    """Each gives clauses. The first two take a function and its class, if any; the last takes a class."""
+    """`on_arguments` and `on_results` give the clauses of a function and its class, if any; `on_instances` a class's.
+
+    `body_of` gives the function inside the wrapper that checks them, or None if there is no such wrapper.
+    """
 
     on_arguments: Callable[[Any, type | None], Sequence[Any]] = _none
     on_results: Callable[[Any, type | None], Sequence[Any]] = _none
     on_instances: Callable[[type], Sequence[Any]] = _none
+    body_of: Callable[[Any], Any] = lambda _: None
 
 
 PREDICATES = Predicates()

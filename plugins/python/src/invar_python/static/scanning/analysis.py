@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from invar_core import Rule, describe_exception, digest, resolve
+from attrs import frozen
+
+from invar_core import Rule, describe_exception, digest, from_plain, resolve
 from invar_python.settings import GuardSettings
 from invar_python.static.facts import MAX_FILE_BYTES, MAX_NESTING, Analysis, Surroundings, unanalysed
 from invar_python.static.files.discovery import read_source
@@ -27,10 +29,21 @@ None is for navigation, which needs none of the facts but the imports.
 _SPLIT = "Split it, or add it to exclude_paths"
 
 
+@frozen(kw_only=True)
+class AnalysisRequest:
+    """`files` has each path's `Surroundings`, and `checks` is `Checks`. They stay JSON data, as in the cache."""
+
+    root: str
+    files: dict[str, Any]
+    settings: dict[str, Any]
+    checks: Any
+
+
 def analyse_batch(payload: dict[str, Any]) -> dict[str, Analysis]:
     """A worker's job."""
-    settings = GuardSettings.from_data(payload["settings"])
-    return dict(analyse_files(Path(payload["root"]), payload["files"], settings, payload["checks"]))
+    request = from_plain(payload, AnalysisRequest)
+    settings = GuardSettings.from_data(request.settings)
+    return dict(analyse_files(Path(request.root), request.files, settings, request.checks))
 
 
 def analyse_files(

@@ -4,15 +4,15 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from zlib import crc32
 
-from attrs import asdict, evolve
-
 from invar_core import (
     Context,
     Rule,
     code_fingerprint,
     digest,
     environment_fingerprint,
+    from_plain,
     reference_to,
+    to_plain,
 )
 from invar_python.settings import GuardSettings
 from invar_python.static.facts import Analysis, Surroundings, unanalysed
@@ -92,21 +92,26 @@ class Store:
 
     def _in_workers(self, files: Mapping[str, Surroundings]) -> Iterator[tuple[str, Analysis]]:
         from invar_core import Job, JobEnd
+        from invar_python.static.scanning.analysis import AnalysisRequest
 
         checks = self._addresses if self._is_for_guard else None
-        shared = {"root": str(self._context.root), "settings": asdict(self._settings), "checks": checks}
-        job = Job(run=_JOB, group="static", preload=(_JOB.partition(":")[0],))
+        root, settings = str(self._context.root), to_plain(self._settings)
+
+        def job_for(batch: dict[str, Surroundings]) -> Job:
+            request = AnalysisRequest(root=root, files=batch, settings=settings, checks=checks)
+            return Job(run=_JOB, payload=to_plain(request), group="static", preload=(_JOB.partition(":")[0],))
+
         with self._context.executor(self._workers, name="local") as executor:
             for batch in self._batches(files):
-                executor.submit(evolve(job, payload={**shared, "files": batch}))
+                executor.submit(job_for(batch))
             for result in executor.results():
-                batch = result.job.payload["files"]
+                batch = from_plain(result.job.payload, AnalysisRequest).files
                 if result.end == JobEnd.DONE:
                     yield from result.value.items()
                     continue
                 for path, surroundings in batch.items():
                     if len(batch) > 1:  # alone, a file can spoil only itself
-                        executor.submit(evolve(job, payload={**shared, "files": {path: surroundings}}))
+                        executor.submit(job_for({path: surroundings}))
                     else:
                         problem = f"reading {path} was cut short: {result.error}. Add it to exclude_paths if this lasts"
                         yield path, unanalysed("", surroundings, problem)

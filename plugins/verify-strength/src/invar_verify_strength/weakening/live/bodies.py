@@ -2,19 +2,17 @@
 
 import inspect
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from invar_python.search import Recipe, Trial, abridged, as_call, breach_of
 from invar_python.versions import ClassTerms, Terms
+from invar_verify_strength.weakening.live.calls import Arguments, Calls
 from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Rejection, refusal, rejection
-
-if TYPE_CHECKING:
-    from invar_verify_strength.weakening.live.inputs import Arguments, Calls
 
 _YIELDS = 3
 
 
-def results_of(terms: Terms, arguments: "Arguments") -> list[Any]:
+def results_of(terms: Terms, arguments: Arguments) -> list[Any]:
     positional, keywords = as_call(list(inspect.signature(terms.function).parameters.values()), arguments)
     result = terms.function(*positional, **keywords)
     if inspect.iscoroutine(result):
@@ -26,12 +24,12 @@ def results_of(terms: Terms, arguments: "Arguments") -> list[Any]:
     return list(islice(result, _YIELDS)) if terms.yields else [result]
 
 
-def can_run(calls: "Calls") -> bool:
+def can_run(calls: Calls) -> bool:
     """A body that is given a stand-in for an argument says nothing of real calls."""
     return calls.pair.runs_body and not (calls.old.is_skipped or calls.new.is_skipped or calls.blank)
 
 
-def has_failed(terms: Terms, arguments: "Arguments") -> bool:
+def has_failed(terms: Terms, arguments: Arguments) -> bool:
     """Whether the call breaks its contract, as the guard would report. A declared exception does not."""
     try:
         return not _keeps_promises(terms, arguments)
@@ -41,7 +39,7 @@ def has_failed(terms: Terms, arguments: "Arguments") -> bool:
         return bool(breach_of(error)) or not isinstance(error, tuple(terms.contracts.raises))
 
 
-def _keeps_promises(terms: Terms, arguments: "Arguments") -> bool:
+def _keeps_promises(terms: Terms, arguments: Arguments) -> bool:
     expectations = {clause: clause.expects(arguments) for clause in terms.contracts.postconditions}
     for result in results_of(terms, arguments):
         if rejection("postcondition", expectations, lambda clause: expectations[clause](result)):  # noqa: B023
@@ -54,7 +52,7 @@ def _keeps_promises(terms: Terms, arguments: "Arguments") -> bool:
     )
 
 
-def compare_refusals(calls: "Calls") -> None:
+def compare_refusals(calls: Calls) -> None:
     """Raising a declared exception passes the guard, so it turns an input away as well as a precondition does."""
     pair, old, new = calls.pair, calls.old, calls.new
 
@@ -76,7 +74,7 @@ def compare_refusals(calls: "Calls") -> None:
         pair.answer.report(message, change="refusal", call=call, input=call, exceptions=[name])
 
 
-def _worked(calls: "Calls", recipe: Recipe) -> bool:
+def _worked(calls: Calls, recipe: Recipe) -> bool:
     try:
         return _keeps_promises(calls.old, calls.earlier(recipe))
     except Exception:

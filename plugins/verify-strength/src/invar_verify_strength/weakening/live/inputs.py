@@ -1,115 +1,37 @@
 """Inputs that a function accepted and now rejects: by a precondition, an annotation, a constructor or a strategy."""
 
-import ast
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from inspect import Parameter
 from typing import Any
 
-from invar_core import describe_exception, read_signature
+from invar_core import describe_exception
 from invar_python.search import (
     NotCallable,
     Recipe,
-    Record,
     Shape,
     Trial,
     abridged,
-    breach_of,
     recipe_or_none,
-    walk,
     without_addresses,
 )
-from invar_python.versions import ClassTerms, Terms
+from invar_python.versions import Terms
 from invar_verify_strength.weakening.live.annotations import conforms, limits_in
 from invar_verify_strength.weakening.live.bodies import can_run, has_failed
+from invar_verify_strength.weakening.live.calls import Calls
 from invar_verify_strength.weakening.live.searching import (
     PASSED,
     REFUSED,
     Incomparable,
     Rejection,
-    VersionPair,
     refusal,
 )
-from invar_verify_strength.weakening.live.translation import paired
 
-Arguments = dict[str, Any]
-_EMPTY = {Parameter.VAR_POSITIONAL: tuple, Parameter.VAR_KEYWORD: dict}
 _DOUBT = "doubt"
 _MAY_REPAIR = ("precondition", "annotation")
 _TRIED_CALLS = 50
 _Searched = tuple[tuple[Recipe, Rejection] | None, list[Recipe]]
-
-
-class Calls:
-    """The calls that the base's signature allows, as arguments for each version. `names` gives today's for the old."""
-
-    def __init__(self, pair: VersionPair, old: Terms, new: Terms, *, is_steered: bool = True) -> None:
-        self.pair, self.old, self.new = pair, old, new
-        # A method that became a function, or the reverse, has no counterpart for its receiver.
-        receivers = () if bool(old.owner) == bool(new.owner) else ("self", "cls")
-        self.names = paired(*([p.name for p in each.parameters if p.name not in receivers] for each in (old, new)))
-        pair.enter(earlier=True)
-        # Such as a connection, or an abstract class. No clause looks at it, so any value will do.
-        self.blank = {
-            name for name in old.unmakeable() if not (_reads(old, name) or _reads(new, self.names.get(name, name)))
-        }
-        self.shape: Record = old.inputs(is_steered=is_steered, blank=self.blank, rival=new.code)
-        self._old_receiver = _receiver(old)
-        pair.enter(earlier=False)
-        self._new_receiver = _receiver(new)
-        self._twin: Record = pair.forward.shape(self.shape)
-        self._old_defaults = _defaults(old)
-        carried = {self.names[name]: value for name, value in self._old_defaults.items() if name in self.names}
-        self._new_defaults = {name: pair.forward.value(value) for name, value in carried.items()} | _defaults(new)
-        self._added = dict(self._stand_ins())
-
-    def earlier(self, recipe: Recipe) -> Arguments:
-        self.pair.turn_to(earlier=True)
-        return self._old_receiver({**self._old_defaults, **self.shape.values(recipe)})
-
-    def later(self, recipe: Recipe) -> Arguments:
-        self.pair.turn_to(earlier=False)
-        given = {self.names[name]: value for name, value in self._twin.values(recipe).items() if name in self.names}
-        added = {name: shape.build(shape.simplest()) for name, shape in self._added.items()}
-        return self._new_receiver({**self._new_defaults, **added, **given})
-
-    def constructor_refusal(self, recipe: Recipe) -> Rejection | None:
-        """For a recipe on which `later` failed: the class that no longer takes its part, if that is the cause."""
-        parts = zip(walk(self.shape, recipe), walk(self._twin, recipe), strict=True)
-        for (_, shape, part), (_, twin, _) in reversed(list(parts)):  # the innermost first
-            if not (isinstance(shape, Record) and shape.style in ("call", "history")):
-                continue
-            try:
-                twin.build(part)
-            except Exception as error:
-                # A stronger invariant is no weakening, and other exceptions come from a call that no longer fits.
-                is_refusal = breach.kind == "precondition" if (breach := breach_of(error)) else _is_refusal(error)
-                if is_refusal and isinstance(shape.factory, type) and twin not in self.pair.forward.guessed:
-                    name = self.pair.forward.counterpart(shape.factory).__name__
-                    return Rejection("constructor", name, type(error).__name__)
-                break
-        return None
-
-    def later_shape(self) -> Record:
-        return self.new.inputs(blank=self.new.unmakeable())
-
-    def source(self, recipe: Recipe) -> str:
-        self.pair.enter(earlier=True)
-        return self.old.call_source(self.shape, recipe)
-
-    def _stand_ins(self) -> Iterator[tuple[str, Shape]]:
-        for name in (each.name for each in self.new.parameters):
-            if name in self.names.values() or name in self._new_defaults:
-                continue
-            if _reads(self.new, name):
-                raise Incomparable(f"its contract uses the new parameter `{name}`, which no earlier call gives")
-            yield name, next(each.shape for each in self.later_shape().fields if each.name == name)
-
-
-def _is_refusal(error: Exception) -> bool:
-    return not isinstance(error, TypeError | AttributeError | NameError | ImportError | RecursionError | MemoryError)
 
 
 def compare_inputs(calls: Calls) -> list[Recipe]:
@@ -224,30 +146,3 @@ def _annotations(terms: Terms) -> dict[str, Any]:
     if terms.owner and terms.parameters and terms.parameters[0].annotation is terms.owner:
         del found[terms.parameters[0].name]  # the receiver, which may be the class
     return found
-
-
-def _defaults(terms: Terms) -> Arguments:
-    variadic = {each.name: _EMPTY[each.kind]() for each in terms.parameters if each.kind in _EMPTY}
-    return variadic | {each.name: each.default for each in terms.parameters if each.default is not each.empty}
-
-
-def receiver_name(terms: Terms) -> str:
-    return next(iter(read_signature(terms.function).parameters), "self")
-
-
-def _receiver(terms: Terms) -> Callable[[Arguments], Arguments]:
-    """A constructor's clauses also see the object that is being made."""
-    if not (terms.is_constructor and terms.owner):
-        return lambda arguments: arguments
-    blank, name = ClassTerms(terms.owner).in_state, receiver_name(terms)
-    if terms.attribute == "__new__":
-        return lambda arguments: {name: terms.owner, **arguments}
-    return lambda arguments: {name: blank({} if terms.attribute == "__init__" else arguments), **arguments}
-
-
-def _reads(terms: Terms, name: str) -> bool:
-    """Whether a clause may, also through a snapshot."""
-    trees = [each.expression for each in (*terms.contracts.preconditions, *terms.contracts.postconditions)]
-    return None in trees or any(
-        getattr(node, "id", "") in (name, "_", "old", "OLD") for tree in trees if tree for node in ast.walk(tree)
-    )

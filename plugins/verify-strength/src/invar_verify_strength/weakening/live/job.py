@@ -13,7 +13,8 @@ from invar_python.search import CopyFailed, NoContract, NotCallable, load_search
 from invar_python.versions import ClassTerms, SwitchedOff, Terms, Versions
 from invar_verify_strength.weakening.codes import SKIP
 from invar_verify_strength.weakening.live.bodies import can_run, compare_refusals
-from invar_verify_strength.weakening.live.inputs import Calls, compare_inputs
+from invar_verify_strength.weakening.live.calls import Calls
+from invar_verify_strength.weakening.live.inputs import compare_inputs
 from invar_verify_strength.weakening.live.results import compare_results
 from invar_verify_strength.weakening.live.searching import Incomparable, VersionPair
 from invar_verify_strength.weakening.live.signatures import compare_containers, compare_result_types

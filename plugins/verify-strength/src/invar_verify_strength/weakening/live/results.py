@@ -24,7 +24,7 @@ from invar_python.search import (
 )
 from invar_python.versions import ClassTerms, Terms
 from invar_verify_strength.weakening.live.bodies import results_of
-from invar_verify_strength.weakening.live.inputs import Arguments, Calls, receiver_name
+from invar_verify_strength.weakening.live.calls import Arguments, Calls, receiver_name
 from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, VersionPair, refusal, rejection
 from invar_verify_strength.weakening.live.states import States
 

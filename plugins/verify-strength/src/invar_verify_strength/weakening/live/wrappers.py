@@ -9,7 +9,7 @@ from invar_core import read_signature
 from invar_python.search import Recipe, abridged, as_call, layers_of
 from invar_python.versions import Terms
 from invar_verify_strength.weakening.live.annotations import conforms
-from invar_verify_strength.weakening.live.inputs import Arguments, Calls
+from invar_verify_strength.weakening.live.calls import Arguments, Calls
 from invar_verify_strength.weakening.live.searching import Rejection, rejection
 
 _LIBRARIES = ("invar_runtime", "deal", "icontract")
