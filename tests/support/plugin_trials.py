@@ -139,6 +139,12 @@ def _bug(library="invar_runtime", decorator="post"):
     return {"core/sums.py": _BUG.format(library=library, decorator=decorator)}
 
 
+def _taking(module, annotation):
+    """A counterexample that only an input type writes with no pickle."""
+    contract = "from invar_runtime import post\n\n@post(lambda result: result)"
+    return {"core/never.py": f"import {module}\n{contract}\ndef never(value: {module}.{annotation}): ...\n"}
+
+
 def _agent(run):
     return {"tests/test_agent.py": _AGENT_TEST.format(run=run)}
 
@@ -170,6 +176,8 @@ TRIALS = {
     "dev": Trial("invar dev new-plugin house-style", 0, "pyproject.toml"),
     "docs": Trial("invar doc read guide.md Tips", 0, "Keep it dry.", _GUIDE),
     "init": Trial("invar init", 0, "CLAUDE.md", beside=("invar-docs",)),
+    "inputs-pydantic": _refutation(_taking("pydantic", "SecretStr"), "pydantic", "invar-verify-hypothesis"),
+    "inputs-returns": _refutation(_taking("returns.maybe", "Maybe[int]"), "invar-verify-hypothesis"),
     "mcp": Trial("python client.py", 0, "'origin': 'invar-mcp", {"client.py": _MCP_CLIENT}),
     "python": Trial("invar guard --json", 3, '::less", "kind": "contract", "outcome": "unchecked"', _bug()),
     "python-nav": Trial("invar sig core/sums.py", 0, "post: lambda result: result >= 0", _bug()),

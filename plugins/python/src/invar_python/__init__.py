@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from invar_core import lazy_exports
-from invar_python.hookspecs import Audit, ContractLibrary, Decorator, Searcher
+from invar_python.hookspecs import Audit, ContractLibrary, Decorator, InputType, Searcher
 
 if TYPE_CHECKING:
     from invar_python.confinement.isolation import isolated
@@ -59,6 +59,7 @@ __all__ = [
     "FunctionAddress",
     "GuardRun",
     "ImportFailure",
+    "InputType",
     "Ledger",
     "Module",
     "ModuleAddress",

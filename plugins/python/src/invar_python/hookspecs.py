@@ -40,6 +40,27 @@ class ContractLibrary:
 
 
 @frozen(kw_only=True)
+class InputType:
+    """Says which values an annotation stands for. Its functions run in a worker, and use `invar_python.inputs`.
+
+    Three of them take `(annotation, scope)`, and give a shape or None. `shape` is asked before Invar's own rules.
+    `instances` is asked for each class that is about to be built through its constructor, and `fallback` for a class
+    that Invar cannot build. `limits(condition, reader)` yields what one term of a precondition says about an argument.
+
+    Input types are asked by rising `order`, and only once the project has imported one of their `modules`, if any.
+    """
+
+    name: str
+    summary: str
+    shape: str | Callable[..., Any] | None = None
+    instances: str | Callable[..., Any] | None = None
+    fallback: str | Callable[..., Any] | None = None
+    limits: str | Callable[..., Any] | None = None
+    modules: tuple[str, ...] = ()
+    order: int = 50
+
+
+@frozen(kw_only=True)
 class Audit:
     """Runs after the verifiers, on request: `run(AuditRun) -> Report`.
 
@@ -86,6 +107,12 @@ def invar_contract_libraries() -> Iterable[ContractLibrary]:
 @hookspec
 def invar_audits() -> Iterable[Audit]:
     """Checks that build on the guard's verdicts, each with a flag of its own."""
+    return ()
+
+
+@hookspec
+def invar_input_types() -> Iterable[InputType]:
+    """Types that the guard can generate, besides the standard library's and the project's own."""
     return ()
 
 

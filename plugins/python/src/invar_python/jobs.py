@@ -44,6 +44,15 @@ class Budget:
 
 
 @frozen(kw_only=True)
+class InputTypeAddress:
+    """An `InputType`. `functions` holds addresses by role."""
+
+    name: str
+    modules: tuple[str, ...]
+    functions: dict[str, str]
+
+
+@frozen(kw_only=True)
 class SearchRequest:
     """All that a worker needs to search one function's inputs.
 
@@ -54,6 +63,7 @@ class SearchRequest:
     function: FunctionAddress
     searchers: dict[str, str]
     libraries: dict[str, str]
+    input_types: tuple[InputTypeAddress, ...]
     saved_in: str | None
     budget: Budget
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from attrs import frozen
 
 from invar_core import Job, JobResult, Report, code_fingerprint, digest, reference_to, to_plain
-from invar_python.jobs import Budget, FunctionAddress, ModuleAddress, Searching, SearchRequest
+from invar_python.jobs import Budget, FunctionAddress, InputTypeAddress, ModuleAddress, Searching, SearchRequest
 from invar_python.project import Function, Project, SourceFile
 
 if TYPE_CHECKING:
     from invar_core.git import Commit
 
 _DEEP_FACTOR = 10
+_INPUT_ROLES = ("shape", "instances", "fallback", "limits")
 
 
 @frozen(kw_only=True)
@@ -69,6 +70,7 @@ class GuardRun:
             function=FunctionAddress(function.name, function.line, function.has_contract),
             searchers=self._searchers,
             libraries=self._libraries,
+            input_types=self._input_types,
             saved_in=self._saved_in,
             budget=self._budget,
         )
@@ -76,12 +78,13 @@ class GuardRun:
     def search_job(self, run: str, request: Searching) -> Job:
         """A job whose payload is `request`. Its workers have the searchers loaded, and serve only that file."""
         settings = self.project.settings
+        eager = (code for kind in self._input_types if not kind.modules for code in kind.functions.values())
         return Job(
             run=run,
             payload=to_plain(request),
             timeout=2 * (settings.timeout_hypothesis + settings.timeout_crosshair) + 60,
             group=request.search.module.path,
-            preload=tuple(address.rpartition(":")[0] for address in (run, *self._searchers.values())),
+            preload=tuple(address.rpartition(":")[0] for address in (run, *self._searchers.values(), *eager)),
         )
 
     def search_key(self, file: SourceFile) -> str:
@@ -97,6 +100,17 @@ class GuardRun:
     def _libraries(self) -> dict[str, str]:
         libraries = self.project.context.collect("invar_contract_libraries")
         return {name: library.reader for name, library in libraries.items()}
+
+    @cached_property
+    def _input_types(self) -> tuple[InputTypeAddress, ...]:
+        return tuple(
+            InputTypeAddress(
+                name=kind.name,
+                modules=kind.modules,
+                functions={role: reference_to(code) for role in _INPUT_ROLES if (code := getattr(kind, role))},
+            )
+            for kind in sorted(self.project.context.collect("invar_input_types").values(), key=attrgetter("order", "name"))
+        )
 
     @cached_property
     def _budget(self) -> Budget:
@@ -121,7 +135,8 @@ class GuardRun:
 
     @cached_property
     def _engines(self) -> str:
-        return code_fingerprint(*self._searchers.values(), *self._libraries.values())
+        inputs = (code for kind in self._input_types for code in kind.functions.values())
+        return code_fingerprint(*self._searchers.values(), *self._libraries.values(), *inputs)
 
 
 @frozen(kw_only=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from invar_core import Basis, from_plain, to_plain
+from invar_python.inputs import has_builder
 from invar_python.search import (
     Choice,
     CopyFailed,
@@ -27,6 +28,8 @@ _GRACE_SECONDS = 5
 
 
 def solve(search: Search) -> Effort:
+    if has_builder(search.shape):
+        return Effort(None, "it cannot see inside a library's values")
     # Shared with the copy, so that its proposals outlive a crash of the solver.
     with mmap.mmap(-1, _PROPOSAL_BYTES) as proposals:
 

@@ -14,7 +14,7 @@ from invar_core import nearest, read_signature
 from invar_python.calling.callee import NotCallable
 from invar_python.contracts.examples import Observed
 from invar_python.contracts.target import Target
-from invar_python.engine.inputs.annotations import Scope, Unsupported
+from invar_python.engine.inputs.annotations import BadStrategy, Scope, Unsupported
 from invar_python.engine.inputs.classes import constructor_parameters, field_of, names_in, steered_field
 from invar_python.engine.inputs.constants import Constants, constants_of
 from invar_python.engine.inputs.histories import with_history
@@ -22,7 +22,7 @@ from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.recipes import DOCTEST_TIE
 from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Record, Shape, shapes_in
 from invar_python.engine.inputs.standard_types import named_zones
-from invar_python.engine.inputs.steering import BadStrategy, strategies_of
+from invar_python.engine.inputs.steering import strategies_of
 
 _ZONE_WORDS = {"tzinfo", "utcoffset", "astimezone"}
 _MAX_ZONES = 4
@@ -48,7 +48,16 @@ def arguments_shape(target: Target, observed: Observed, constants: Constants, se
     values = [value for call in calls for value in call.values()]
     has_zones = bool(_ZONE_WORDS & constants.names) or any(getattr(each, "tzinfo", None) for each in values)
     zones = _zones_with_names([*values, *constants.values], constants.names)
-    scope = Scope(names=names, owner=target.owner, has_zones=has_zones, zones=zones, calls=observed.others, seed=seed)
+    scope = Scope(
+        names=names,
+        owner=target.owner,
+        has_zones=has_zones,
+        zones=zones,
+        calls=observed.others,
+        function=target.contracts.function,
+        constants=constants.values,
+        seed=seed,
+    )
     # A predicate that reads an iterator would use it up.
     clauses = (*target.contracts.preconditions, *target.contracts.postconditions)
     mentioned = {word for clause in clauses for word in re.findall(r"\w+", clause.source)}
@@ -87,7 +96,8 @@ def arguments_shape(target: Target, observed: Observed, constants: Constants, se
     ]
     record = Record(tuple(fields), is_transparent=not strategies)
     # Valid objects are made of the constants in their constructors, however deep in the arguments they are.
-    constants.extend(constants_of(each.factory for each in shapes_in(record) if _is_instance(each)))
+    instances = filter(_is_instance, shapes_in(record))
+    constants.extend(constants_of(code for instance in instances for code in (instance.factory, *instance.checks)))
     # A hook such as `__post_init__` names `self`, not the constructor's parameters.
     return record if target.attribute.endswith("post_init__") else narrowed(record, target.contracts.preconditions)
 

@@ -20,6 +20,7 @@ from invar_python.engine.inputs.annotations import Scope, optional
 from invar_python.engine.inputs.classes import is_wrapper
 from invar_python.engine.inputs.constants import constants_of
 from invar_python.engine.inputs.families import subclasses_of
+from invar_python.engine.inputs.input_types import use_input_types
 from invar_python.engine.inputs.recipes import recipe_of_arguments
 from invar_python.engine.inputs.shapes import OMITTED, OneOf, Record, shapes_in
 from invar_python.jobs import SearchRequest
@@ -40,6 +41,7 @@ def subject_of(
 ) -> ContractSubject:
     """One that `may_be_bare` needs no contract. Raises `NotCallable`, of which `Skipped` is one kind."""
     readers_in_use(request.libraries)
+    use_input_types(request.input_types)
     target = find_target(module, request.function.name, request.function.line, may_be_bare=may_be_bare)
     if (reason := target.marker("__invar_skip_property_test__")) is not None:
         raise Skipped(f"@skip_property_test: {reason}".removesuffix(": "))

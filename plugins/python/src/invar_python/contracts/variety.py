@@ -10,6 +10,7 @@ from attrs import frozen
 
 from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.recipes import encode
+from invar_python.engine.inputs.rendering import Renderer
 from invar_python.engine.inputs.shapes import (
     OMITTED,
     Choice,
@@ -19,6 +20,7 @@ from invar_python.engine.inputs.shapes import (
     Record,
     Scalar,
     Shape,
+    has_builder,
     shapes_in,
     walk,
 )
@@ -118,7 +120,8 @@ def _constant_places(
 def _key(shape: Shape, recipe: Recipe, has_gap: bool) -> object:
     """Where no values are generated, the ways of giving none are one: left out, `None` or an empty list."""
     if not has_gap:
-        return encode(recipe)
+        # Different parts may build the same value.
+        return Renderer({}).source(shape, recipe) if has_builder(shape) else encode(recipe)
     values = (part.values[index] for _, part, index in walk(shape, recipe) if isinstance(part, Choice) and part.gap)
     return [id(value) for value in values if value is not None and value is not OMITTED]
 

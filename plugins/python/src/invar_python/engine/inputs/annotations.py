@@ -1,5 +1,6 @@
 """From type annotations to shapes."""
 
+import ast
 import collections
 import collections.abc as abc
 import contextlib
@@ -12,13 +13,18 @@ import operator
 import sys
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from attrs import evolve, field, frozen
 
+from invar_core import describe_exception, resolve
+from invar_python.confinement.sandbox import SANDBOX, SideEffect
+from invar_python.confinement.watchdog import OutOfTime, time_limit
+from invar_python.engine.inputs.input_types import Role, implementations
+from invar_python.engine.inputs.narrowing import definition_of
 from invar_python.engine.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Record, Scalar, Shape
 from invar_python.engine.inputs.standard_types import STANDARD_SHAPES, aware_datetime, named_zones
 from invar_python.engine.inputs.streams import async_stream, stream
@@ -49,6 +55,7 @@ _OF_A_MAPPING: dict[Any, abc.Callable[[tuple[Any, ...]], tuple[Any, ...]]] = {
 _TRANSPARENT_WRAPPERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final")
 _USUAL_SIZES = (8, 4, 3, 2)
 _MAX_FLAGS = 8
+_FALLBACK_SECONDS = 20.0
 _PLAIN = OneOf((Scalar(int), Scalar(str), Choice((None, False, True)), Scalar(float)), is_complete=False)
 _ENTRY = Record((Field("0", Scalar(str)), Field("1", _PLAIN)), "tuple")
 ANYTHING = evolve(_PLAIN, members=(*_PLAIN.members, Many(list, _PLAIN, usual_size=2), Many(dict, _ENTRY, usual_size=2)))
@@ -56,6 +63,10 @@ ANYTHING = evolve(_PLAIN, members=(*_PLAIN.members, Many(list, _PLAIN, usual_siz
 
 class Unsupported(Exception):
     """No values can be made for an annotation. The text names it."""
+
+
+class BadStrategy(Exception):
+    """A `@strategy` cannot be followed. The text says why."""
 
 
 @frozen(kw_only=True)
@@ -78,10 +89,28 @@ class Scope:
     """The method whose `self` is being made."""
     calls: Mapping[types.CodeType, list[dict[str, Any]]] = field(factory=dict)
     """The arguments that the doctests gave to constructors and methods."""
+    function: Any = None
+    parameter: str = ""
+    """The function and the name of the parameter whose values are being made."""
+    examples: Sequence[Any] = ()
+    """What the doctests gave that parameter, its default, and the items of those that are collections."""
+    passed: Mapping[str, Sequence[str]] = field(factory=dict)
+    """By parameter, the annotations of what the function's callers pass."""
+    constants: Sequence[Any] = ()
+    """The values that the code under test mentions."""
     seed: int = 0
     known: dict[Any, Shape | Unsupported] = field(factory=dict)
 
-    def examples(self, function: Any, parameter: str) -> list[Any]:
+    def nodes(self) -> list[ast.AST]:
+        """The syntax of the function, with its decorators. Empty where there is no source."""
+        definition = definition_of(self.function) if inspect.isfunction(self.function) else None
+        return list(ast.walk(definition)) if definition else []
+
+    def calling(self, function: Any) -> "Scope":
+        """For the parameters of a constructor or method that helps to build an argument."""
+        return evolve(self, function=inspect.unwrap(function), passed={})
+
+    def doctest_values(self, function: Any, parameter: str) -> list[Any]:
         calls = self.calls.get(inspect.unwrap(function).__code__, ())
         return [call[parameter] for call in calls if parameter in call]
 
@@ -136,6 +165,8 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if type(origin).__hash__ is None or _is_unpacked(annotation):
         raise Unsupported(describe(annotation))
+    if origin not in STANDARD_SHAPES and (shape := plugin_shape("shape", annotation, scope)):
+        return shape
     if origin in STANDARD_SHAPES:
         is_aware = origin is datetime.datetime and scope.has_zones
         return aware_datetime(scope.zones) if is_aware else STANDARD_SHAPES[origin]
@@ -165,9 +196,7 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
     if origin is typing.Self and scope.owner:
         return shape_of(scope.owner, scope)
     if arguments and _special_name(origin) in _TRANSPARENT_WRAPPERS:
-        from invar_python.engine.inputs.metadata import annotated_shape
-
-        return annotated_shape(arguments[0], arguments[1:], scope)
+        return shape_of(arguments[0], scope)
     if isinstance(origin, typing.TypeVar):
         return _variable(origin, scope)
     if hasattr(origin, "__supertype__"):
@@ -196,8 +225,43 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
     if isinstance(origin, type):
         from invar_python.engine.inputs.classes import class_shape
 
-        return class_shape(origin, arguments, scope)
+        try:
+            return class_shape(origin, arguments, scope)
+        except Unsupported:
+            if shape := _fallback_shape(annotation, scope):
+                return shape
+            raise
     raise Unsupported(describe(annotation))
+
+
+def _fallback_shape(annotation: Any, scope: Scope) -> Shape | None:
+    """A fallback may try out a constructor that nobody chose, so it is confined like a call."""
+    SANDBOX.is_closed = True
+    try:
+        with time_limit(_FALLBACK_SECONDS):
+            shape = plugin_shape("fallback", annotation, scope)
+    except (SideEffect, OutOfTime):
+        shape = None
+    finally:
+        SANDBOX.is_closed = False
+    was_stopped = SANDBOX.attempted is not None
+    SANDBOX.forget_attempt()
+    return None if was_stopped else shape
+
+
+def plugin_shape(role: Role, annotation: Any, scope: Scope) -> Shape | None:
+    """The answer of the first input type that has one."""
+    for name, address in implementations(role):
+        try:
+            shape: Shape | None = resolve(address)(annotation, scope)
+        except (Unsupported, BadStrategy):
+            raise
+        except Exception as error:
+            failure = f"the input type {name!r} failed with {describe_exception(error)}"
+            raise Unsupported(f"{describe(annotation)}, on which {failure}") from None
+        if shape is not None:
+            return shape
+    return None
 
 
 def _special_name(form: Any) -> str:
@@ -248,7 +312,7 @@ def _resolved(reference: str | typing.ForwardRef, scope: Scope) -> Shape:
     text = reference if isinstance(reference, str) else reference.__forward_arg__
     try:
         # From Python 3.14, the parts of a reference that could be evaluated stand under made-up names.
-        annotation = eval(text, dict(getattr(reference, "__extra_names__", None) or {}), scope.names)
+        annotation = _evaluated(text, dict(getattr(reference, "__extra_names__", None) or {}), scope.names)
     except Exception as error:
         raise Unsupported(f"{text}, which cannot be resolved at run time ({error})") from None
     is_alias = text.isidentifier() and not isinstance(annotation, type | typing.TypeVar)
@@ -256,6 +320,25 @@ def _resolved(reference: str | typing.ForwardRef, scope: Scope) -> Shape:
     if is_alias or text in scope.resolving:
         return shape_of(annotation, scope.inside(text))
     return shape_of(annotation, evolve(scope, resolving=(*scope.resolving, text)))
+
+
+def _evaluated(text: str, extra_names: dict[str, Any], names: Mapping[str, Any]) -> Any:
+    """A class that is generic only in its stubs cannot be subscripted at run time, yet its arguments tell much."""
+    try:
+        return eval(text, extra_names, names)
+    except TypeError:
+        tree = ast.fix_missing_locations(_LenientSubscripts().visit(ast.parse(text, mode="eval")))
+        return eval(compile(tree, "<annotation>", "eval"), {**extra_names, "__subscript__": _subscript}, names)
+
+
+class _LenientSubscripts(ast.NodeTransformer):
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        return ast.Call(ast.Name("__subscript__", ast.Load()), [self.visit(node.value), self.visit(node.slice)], [])
+
+
+def _subscript(generic: Any, arguments: Any) -> Any:
+    is_plain_class = isinstance(generic, type) and not hasattr(generic, "__class_getitem__")
+    return types.GenericAlias(generic, arguments) if is_plain_class else generic[arguments]
 
 
 def _variable(variable: Any, scope: Scope) -> Shape:

@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 import pickle
 import typing
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from inspect import Parameter
 from itertools import chain
@@ -16,28 +16,26 @@ from attrs import evolve
 from invar_core import read_annotations, read_signature
 from invar_python.confinement.ownership import is_project_file
 from invar_python.engine.inputs.annotations import (
-    NO_ANNOTATION,
     Scope,
     Unsupported,
     describe,
     joined,
     names_of,
-    one_of,
     optional,
+    plugin_shape,
     shape_of,
     stand_in,
     union,
 )
-from invar_python.engine.inputs.containers import container_shape
 from invar_python.engine.inputs.families import is_mere_base, is_project_class, subclasses_of
-from invar_python.engine.inputs.models import is_model, model_shape, pydantic_type_shape
+from invar_python.engine.inputs.inference import annotation_of, unannotated_shape
 from invar_python.engine.inputs.narrowing import definition_of, narrowed, narrowed_by_checks
 from invar_python.engine.inputs.predicates import PREDICATES
 from invar_python.engine.inputs.protocols import built_in_shape, implementers, stub_shape
 from invar_python.engine.inputs.recipes import recipe_or_none
 from invar_python.engine.inputs.shapes import OMITTED, Choice, Field, Many, Record, Shape
 from invar_python.engine.inputs.standard_types import STANDARD_SHAPES
-from invar_python.engine.inputs.steering import listed_values, steered, strategies_of
+from invar_python.engine.inputs.steering import steered, strategies_of, strategy_shape
 
 _BUILT_IN_BASES = (str, int, float, bytes, list, tuple, set, frozenset, dict)
 _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
@@ -46,8 +44,6 @@ _EXTRA_KEYWORDS = ("extra", "other_extra")
 
 def class_shape(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
     """Its own instances, and those of the classes that can stand for it."""
-    if library_shape := container_shape(cls, arguments, scope) or pydantic_type_shape(cls):
-        return library_shape
     is_protocol = getattr(cls, "_is_protocol", False)
     if is_protocol and (built_in := built_in_shape(cls, arguments, scope)):
         return built_in
@@ -205,7 +201,7 @@ def steered_field(parameter: Parameter, scope: Scope, examples: Sequence[Any], s
     if parameter.name not in strategies:
         return field_of(parameter, scope, examples)
     options = strategies[parameter.name]
-    if listed := listed_values(options, scope.seed):
+    if listed := strategy_shape(options, evolve(scope, examples=examples)):
         return Field(parameter.name, listed, parameter.kind)
     if parameter.annotation is parameter.empty and isinstance(options, Mapping):
         examples = [*examples, *(options[key] for key in ("min_value", "max_value") if key in options)]
@@ -232,26 +228,29 @@ def _is_plain_value(value: Any) -> bool:
 
 def _parameter_shape(parameter: Parameter, scope: Scope, examples: Sequence[Any]) -> Shape:
     annotation = parameter.annotation
+    has_default = parameter.default is not parameter.empty and parameter.default is not None
+    values = [*examples, *[parameter.default] * has_default]
+    scope = evolve(scope, parameter=parameter.name, examples=list(_with_items(values)) or scope.examples)
     if parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD):
         is_keywords = parameter.kind is Parameter.VAR_KEYWORD
         if (unpacked := _unpacked(annotation, scope)) is not None:
             return unpacked
         if annotation is parameter.empty:
-            annotation = _inferred([item for each in examples for item in (each.values() if is_keywords else each)])
+            annotation = annotation_of([item for each in examples for item in (each.values() if is_keywords else each)])
         element = shape_of(annotation, scope)
         if is_keywords:
             keys = Choice(tuple(dict.fromkeys(chain(*examples))) or _EXTRA_KEYWORDS, is_complete=False)
             entry = Record((Field("0", keys), Field("1", element)), "tuple")
             return Many(dict, entry, max_size=max(2, len(keys.values)))
         return Many(tuple, element)
-    if annotation is not parameter.empty:
-        return shape_of(annotation, scope)
-    default = [] if parameter.default is parameter.empty or parameter.default is None else [parameter.default]
-    # A sentinel or `None` says only that a value may be missing, not what it would be.
-    given = [value for value in (*examples, *default) if type(value) is not object]
-    if all(value is None for value in given):
-        raise Unsupported(NO_ANNOTATION)
-    return one_of([_inferred(given)], scope, is_complete=False)
+    return unannotated_shape(values, scope) if annotation is parameter.empty else shape_of(annotation, scope)
+
+
+def _with_items(values: Iterable[Any], depth: int = 3) -> Iterator[Any]:
+    for value in values:
+        yield value
+        if depth and type(value) in (list, tuple, dict):
+            yield from _with_items(value.values() if type(value) is dict else value, depth - 1)
 
 
 def _unpacked(annotation: Any, scope: Scope) -> Shape | None:
@@ -267,43 +266,22 @@ def _unpacked(annotation: Any, scope: Scope) -> Shape | None:
     return shape_of(tuple[Any, ...] if isinstance(packed, typing.TypeVarTuple) else packed, scope)
 
 
-def _inferred(values: Iterable[Any]) -> Any:
-    """An annotation for the values."""
-    by_type: dict[Any, list[Any]] = {}
-    kind: Any
-    for value in values:
-        by_type.setdefault(type(value), []).append(value)
-    if not by_type or object in by_type:
-        raise Unsupported(NO_ANNOTATION)
-    members: list[Any] = []
-    for kind, group in by_type.items():
-        if kind in (list, set, frozenset, tuple, dict) and any(group):
-            items = _inferred(item for each in group for item in each)
-            if kind is dict:
-                members.append(kind[items, _inferred(item for each in group for item in each.values())])
-            elif kind is tuple and len(group[0]) <= 3 and len(set(map(len, group))) == 1:
-                members.append(kind[tuple(_inferred(column) for column in zip(*group, strict=True))])
-            else:
-                members.append(kind[items, ...] if kind is tuple else kind[items])
-        else:
-            members.append(kind)
-    return typing.Union[tuple(members)]  # noqa: UP007
-
-
 def _instance_shape(cls: type, scope: Scope) -> Shape:
     if hasattr(cls, "__required_keys__"):
         return _typed_dict(cls, scope)
-    if is_model(cls):
-        return model_shape(cls, scope)
+    if shape := plugin_shape("instances", cls, scope):
+        return shape
     constructor = _own_constructor(cls)
     if constructor is None:
         return _without_constructor(cls, scope)
-    if not (is_project_class(cls) or _is_data_class(cls) or hasattr(cls, "model_fields")):
+    if not (is_project_class(cls) or _is_data_class(cls)):
         raise Unsupported(f"{describe(cls)}, a library's class")
     try:
         strategies = strategies_of(cls, constructor)
         fields = tuple(
-            steered_field(parameter, scope, scope.examples(constructor, parameter.name), strategies)
+            steered_field(
+                parameter, scope.calling(constructor), scope.doctest_values(constructor, parameter.name), strategies
+            )
             for parameter in constructor_parameters(cls)
         )
     except (Unsupported, ValueError) as refusal:
@@ -354,7 +332,7 @@ def _typed_dict(cls: Any, scope: Scope) -> Record:
     for name, annotation in read_annotations(cls).items():
         # `__required_keys__` cannot see into a postponed annotation.
         text = getattr(annotation, "__forward_arg__", "").partition("[")[0].rpartition(".")[2]
-        if listed := listed_values(strategies_of(cls).get(name), scope.seed):
+        if listed := strategy_shape(strategies_of(cls).get(name), scope):
             fields.append(Field(name, listed if name in cls.__required_keys__ else optional(listed)))
         elif text == "Required" or (name in cls.__required_keys__ and text != "NotRequired"):
             fields.append(Field(name, shape_of(annotation, scope)))

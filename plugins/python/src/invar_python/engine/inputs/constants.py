@@ -15,7 +15,6 @@ from attrs import define, field
 from invar_python.confinement.ownership import is_project_file
 from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.limits import as_pattern
-from invar_python.engine.inputs.models import validators_of
 from invar_python.engine.inputs.predicates import PREDICATES
 
 _MAX_FUNCTIONS = 40
@@ -105,8 +104,6 @@ class _Collector:
         elif isinstance(value, type):
             for base in value.__mro__:
                 self._follow(base, base.__module__, is_project_class(base))
-            for validator in validators_of(value):
-                self.add(validator.func)
             for clause in PREDICATES.on_instances(value) if is_project_class(value) else ():
                 self._add_clause(clause)
         elif callable(value) or isinstance(value, property | staticmethod | classmethod):

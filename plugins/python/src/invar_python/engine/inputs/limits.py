@@ -38,6 +38,18 @@ class Advice:
         return self.apply(shape)
 
 
+def constrained(shape: Shape, **constraints: Any) -> Shape:
+    """Most of the new shape's values meet the constraints, and all pass the `test`. `_CONSTRAINTS` has their names.
+
+    One that is None, or does not apply to the shape, changes nothing.
+    """
+    for name, value in constraints.items():
+        if value is not None:
+            with suppress(re.error, TypeError):  # a library's patterns may not be Python's
+                shape = limited(shape, (), _CONSTRAINTS[name](value))
+    return shape
+
+
 def limited(shape: Shape, route: Route, limit: Limit) -> Shape:
     if isinstance(shape, OneOf):
         return evolve(shape, members=tuple(limited(member, route, limit) for member in shape.members))
@@ -157,7 +169,7 @@ def among(values: Iterable[Any]) -> Limit:
 
 
 def demanding(test: Callable[[Any], object]) -> Limit:
-    """`None` is spared, as it is by the constraints of an optional Pydantic field."""
+    """`None` is spared, since the constraints on an optional value are about the other values."""
 
     def limit(shape: Shape) -> Shape:
         if not isinstance(shape, Choice):
@@ -205,3 +217,20 @@ def resembling(pattern: re.Pattern[Any]) -> Limit:
 def made_of(values: Iterable[Any]) -> Limit:
     """For one letter or word, which is among the values."""
     return resembling(_any_of(sorted(each for each in values if isinstance(each, str))))
+
+
+_CONSTRAINTS: dict[str, Callable[[Any], Limit]] = {
+    "ge": at_least,
+    "le": at_most,
+    "gt": lambda bound: at_least(bound, strictly=True),
+    "lt": lambda bound: at_most(bound, strictly=True),
+    "min_length": sized,
+    "max_length": lambda size: sized(0, size),
+    "multiple_of": in_steps,
+    "decimal_places": lambda places: in_steps(Decimal(1).scaleb(-places)),
+    "allow_nan": lambda allowed: scalar_with(allows_nan=allowed),
+    "allow_inf_nan": lambda allowed: scalar_with(allows_nan=allowed, allows_infinity=allowed),
+    "pattern": lambda pattern: resembling(re.compile(pattern)),
+    "among": among,
+    "test": demanding,
+}

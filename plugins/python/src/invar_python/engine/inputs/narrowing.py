@@ -16,8 +16,9 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from invar_core import read_signature
+from invar_core import read_signature, resolve
 from invar_python.confinement.ownership import is_project_file
+from invar_python.engine.inputs.input_types import implementations
 from invar_python.engine.inputs.limits import (
     EACH,
     SOME,
@@ -71,7 +72,7 @@ def narrowed(arguments: Record, clauses: Iterable[Any], *, whole: str = "_") -> 
     routes: dict[str, Route] = {whole: (), **{field.name: (field.name,) for field in arguments.fields}}
     for clause in clauses:
         if clause.expression is not None:
-            found = _Reader(clause.namespace, routes).demands(clause.expression)
+            found = ConditionReader(clause.namespace, routes).demands(clause.expression)
         else:
             found = _advice(_read_function(clause.predicate, routes, {}, is_predicate=True))
         arguments = _applied(arguments, found)
@@ -80,7 +81,8 @@ def narrowed(arguments: Record, clauses: Iterable[Any], *, whole: str = "_") -> 
 
 def narrowed_by_checks(arguments: Record, function: Any, routes: Mapping[str, Route]) -> Record:
     """By the `if ...: raise` and `assert` lines that open it. `routes` lead from its parameters to the fields."""
-    return _applied(arguments, _read_function(function, routes, {}, is_predicate=False))
+    checked = evolve(arguments, checks=(*arguments.checks, function))
+    return _applied(checked, _read_function(function, routes, {}, is_predicate=False))
 
 
 @cache
@@ -115,7 +117,7 @@ def _read_function(
         parameters = read_signature(function).parameters
         own = dict.fromkeys({*code.co_varnames, *code.co_cellvars, *code.co_freevars} - set(values), _NOWHERE)
         own.update({name: route for name, route in routes.items() if name in parameters})
-        reader = _Reader({**function.__globals__, **values}, own, depth)
+        reader = ConditionReader({**function.__globals__, **values}, own, depth)
         yield from reader.statements(definition.body, is_predicate=is_predicate)
 
 
@@ -127,7 +129,9 @@ def _sparing_floats(limit: Limit) -> Limit:
 
 
 @frozen
-class _Reader:
+class ConditionReader:
+    """Reads conditions. `routes` lead from the names in them to parts of the arguments."""
+
     namespace: Mapping[str, Any]
     routes: Mapping[str, Route]
     depth: int = 0
@@ -159,10 +163,12 @@ class _Reader:
                 yield from loop[0].statements(body, is_predicate=is_predicate)
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
                 yield from self._calls(value)
-                reader = evolve(self, routes={**self.routes, name: self._route(value) or _NOWHERE})
+                reader = evolve(self, routes={**self.routes, name: self.route(value) or _NOWHERE})
         yield from reader.statements(rest, is_predicate=is_predicate)
 
     def demands(self, node: ast.expr) -> Found:
+        """What must hold for `node` to be true."""
+        yield from self._by_plugins(node)
         match node:
             case ast.BoolOp(op=ast.And(), values=parts):
                 for part in parts:
@@ -170,7 +176,7 @@ class _Reader:
             case ast.BoolOp(
                 op=ast.Or(),
                 values=[ast.Compare(left=left, ops=[ast.Is()], comparators=[ast.Constant(value=None)]), rest],
-            ) if (optional := self._route(left)) is not None:
+            ) if (optional := self.route(left)) is not None:
                 yield from ((route, limit) for route, limit in self.demands(rest) if route[: len(optional)] == optional)
             case ast.BoolOp(values=parts):
                 for part in parts:
@@ -185,10 +191,10 @@ class _Reader:
                 yield from _advice(self.demands(left))
             case ast.Compare(left=first, ops=operators, comparators=others):
                 yield from self._chain([first, *others], operators)
-            case ast.Call(func=function, args=[argument]) if self._value(function) is bool:
+            case ast.Call(func=function, args=[argument]) if self.value(function) is bool:
                 yield from self.demands(argument)
             case ast.Call(func=function, args=[ast.GeneratorExp() | ast.ListComp() as items]):
-                yield from self._every(items.generators, items.elt) if self._value(function) is all else ()
+                yield from self._every(items.generators, items.elt) if self.value(function) is all else ()
             case ast.Call(func=ast.Name("all"), args=[ast.Call(func=ast.Name("map"), args=[test, source])]):
                 loop = ast.comprehension(ast.Name("*", ast.Store()), source, [], 0)
                 yield from self._every([loop], ast.Call(test, [ast.Name("*", ast.Load())], []))
@@ -199,17 +205,23 @@ class _Reader:
 
     def denials(self, node: ast.expr) -> Found:
         """What must hold for `node` to be false."""
+        yield from self._by_plugins(ast.UnaryOp(ast.Not(), node))
         match node:
             case ast.BoolOp(op=ast.Or(), values=parts):
                 for part in parts:
                     yield from self.denials(part)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 yield from self.demands(operand)
-            case ast.Call(func=function, args=[ast.GeneratorExp() as items]) if self._value(function) is any:
+            case ast.Call(func=function, args=[ast.GeneratorExp() as items]) if self.value(function) is any:
                 yield from self._every(items.generators, ast.UnaryOp(ast.Not(), items.elt))
             case ast.Compare(left=left, ops=[operator], comparators=others) if type(operator) in _OPPOSITE:
                 opposite = ast.Compare(left, [_OPPOSITE[type(operator)]()], others)
                 yield from ((route, _sparing_floats(limit)) for route, limit in self.demands(opposite))
+
+    def _by_plugins(self, node: ast.expr) -> Found:
+        for _, address in implementations("limits"):
+            with suppress(Exception):  # a condition that goes unread only makes valid inputs rarer
+                yield from list(resolve(address)(node, self))
 
     def _chain(self, operands: list[ast.expr], operators: list[ast.cmpop]) -> Found:
         for (left, right), operator in zip(pairwise(operands), operators, strict=True):
@@ -223,32 +235,32 @@ class _Reader:
                 yield from self._comparison(middle, ast.LtE, operands[-1])
 
     def _comparison(self, subject: ast.expr, operator: Any, other: ast.expr) -> Found:
-        if operator is ast.In and isinstance(part := self._value(subject), str) and (route := self._route(other)):
+        if operator is ast.In and isinstance(part := self.value(subject), str) and (route := self.route(other)):
             yield route, resembling(re.compile(f"[a-z]*{re.escape(part)}.*"))
-        if (value := self._value(other)) is _UNKNOWN:
+        if (value := self.value(other)) is _UNKNOWN:
             return
-        if route := self._route(subject):
+        if route := self.route(subject):
             yield from ((route, limit) for limit in _value_limits(operator, value))
         elif isinstance(subject, ast.BinOp) and isinstance(subject.op, ast.Mod) and operator is ast.Eq:
-            step = self._value(subject.right)
-            if type(step) is type(value) is int and not value and (route := self._route(subject.left)):
+            step = self.value(subject.right)
+            if type(step) is type(value) is int and not value and (route := self.route(subject.left)):
                 yield route, in_steps(step)
         elif isinstance(subject, ast.Call) and subject.args and not subject.keywords:
-            function = self._value(subject.func)
+            function = self.value(subject.func)
             is_alphabet = function in (set, frozenset, sorted) and isinstance(value, set | frozenset | list | str)
-            if is_alphabet and operator in (ast.LtE, ast.Eq) and (route := self._route(subject.args[0])):
+            if is_alphabet and operator in (ast.LtE, ast.Eq) and (route := self.route(subject.args[0])):
                 yield (*route, EACH), made_of(value)
-            if function is len and type(value) is int and (route := self._route(subject.args[0])):
+            if function is len and type(value) is int and (route := self.route(subject.args[0])):
                 least = {ast.Gt: value + 1, ast.GtE: value, ast.Eq: value}.get(operator, 0)
                 yield route, sized(least, {ast.Lt: value - 1, ast.LtE: value, ast.Eq: value}.get(operator))
             is_bounded = function is abs and operator in (ast.Lt, ast.LtE) and isinstance(value, int | float)
-            if is_bounded and (route := self._route(subject.args[0])):
+            if is_bounded and (route := self.route(subject.args[0])):
                 yield from ((route, at_most(value)), (route, at_least(-value)))
 
     def _every(self, loops: Sequence[ast.comprehension], test: ast.expr) -> Found:
         match loops:
             case [ast.comprehension(target=ast.Name(id=name), iter=ast.Tuple(elts=each) | ast.List(elts=each), ifs=[])]:
-                for route in filter(None, map(self._route, each)):
+                for route in filter(None, map(self.route, each)):
                     yield from evolve(self, routes={**self.routes, name: route}).demands(test)
         if not (entered := self._loop(loops[0].target, loops[0].iter)):
             return
@@ -258,7 +270,7 @@ class _Reader:
         found = ((route, limit) for route, limit in found if route[: len(items)] == items)
         yield from _advice(found) if loops[0].ifs else found
 
-    def _loop(self, target: ast.expr, source: ast.expr) -> "tuple[_Reader, Route] | None":
+    def _loop(self, target: ast.expr, source: ast.expr) -> "tuple[ConditionReader, Route] | None":
         """The reader for a loop's body, and the route of its items."""
         names = {each.id: _NOWHERE for each in ast.walk(target) if isinstance(each, ast.Name)}
         step = EACH
@@ -267,7 +279,7 @@ class _Reader:
                 source, step = mapping, f"{view}()"
             case ast.Call(func=ast.Name("enumerate"), args=[inner, *_]), ast.Tuple(elts=[_, item]):
                 source, target = inner, item
-        if not (route := self._route(source)):
+        if not (route := self.route(source)):
             return None
         items = route if route[-1].startswith(SPLIT) else (*route, step)
         if isinstance(target, ast.Name):
@@ -281,21 +293,21 @@ class _Reader:
             return
         name = getattr(node.func, "attr", getattr(node.func, "id", ""))
         receiver = node.func.value if isinstance(node.func, ast.Attribute) else None
-        values = [self._value(argument) for argument in node.args]
-        routes = [route for argument in node.args if (route := self._route(argument))]
-        if receiver is not None and (route := self._route(receiver)) and route != _NOWHERE:
+        values = [self.value(argument) for argument in node.args]
+        routes = [route for argument in node.args if (route := self.route(argument))]
+        if receiver is not None and (route := self.route(receiver)) and route != _NOWHERE:
             if name in _TEXT_TESTS:
                 yield route, resembling(re.compile(_TEXT_TESTS[name]))
             elif name in ("startswith", "endswith") and values and isinstance(values[0], str | tuple):
                 options = "|".join(map(re.escape, map(str, values[0] if isinstance(values[0], tuple) else values[:1])))
                 yield route, resembling(re.compile(f"(?:{options}).*" if name == "startswith" else f".*(?:{options})"))
-        elif routes and self._value(node.func) is math.isfinite:
+        elif routes and self.value(node.func) is math.isfinite:
             yield routes[0], scalar_with(allows_nan=False, allows_infinity=False)
         elif routes and name in _MATCHERS:
-            owner = self._value(receiver) if receiver else None
+            owner = self.value(receiver) if receiver else None
             with suppress(re.error, TypeError):
                 yield routes[0], resembling(as_pattern(owner) or as_pattern(values[0]) or re.compile(values[0]))
-        if routes and self.depth < _MAX_HELPER_DEPTH and inspect.isfunction(helper := self._value(node.func)):
+        if routes and self.depth < _MAX_HELPER_DEPTH and inspect.isfunction(helper := self.value(node.func)):
             yield from self._helper(helper, node)
 
     def _helper(self, helper: Any, call: ast.Call) -> Found:
@@ -307,27 +319,28 @@ class _Reader:
         except (TypeError, ValueError):
             return
         given = {name: node for name, node in given.items() if isinstance(node, ast.expr)}
-        routes = {name: route for name, node in given.items() if (route := self._route(node)) is not None}
-        values = {name: value for name, node in given.items() if (value := self._value(node)) is not _UNKNOWN}
+        routes = {name: route for name, node in given.items() if (route := self.route(node)) is not None}
+        values = {name: value for name, node in given.items() if (value := self.value(node)) is not _UNKNOWN}
         yield from _read_function(helper, routes, values, is_predicate=True, depth=self.depth + 1)
 
-    def _route(self, node: ast.expr) -> Route | None:
+    def route(self, node: ast.expr) -> Route | None:
+        """The way to the part of the arguments that an expression names."""
         match node:
             case ast.Name(id=name):
                 return self.routes.get(name)
             case ast.Attribute(value=owner, attr=step) | ast.Subscript(value=owner, slice=ast.Constant(value=step)):
-                start = self._route(owner)
+                start = self.route(owner)
                 return None if start is None else (*start, str(step))
-            case ast.Subscript(value=owner, slice=ast.Slice()) if start := self._route(owner):
+            case ast.Subscript(value=owner, slice=ast.Slice()) if start := self.route(owner):
                 return (*start, SOME)
             case ast.Call(func=ast.Attribute(value=text, attr="split" | "splitlines" as how), args=[] | [_] as given):
-                separator = "\n" if how == "splitlines" else self._value(given[0]) if given else " "
-                start = self._route(text)
+                separator = "\n" if how == "splitlines" else self.value(given[0]) if given else " "
+                start = self.route(text)
                 return (*start, SPLIT + separator) if start and isinstance(separator, str) else None
         return None
 
-    def _value(self, node: ast.expr) -> Any:
-        """What an expression that uses no parameter comes to."""
+    def value(self, node: ast.expr) -> Any:
+        """What an expression that uses no parameter comes to. For any other, a value of no useful type."""
         if any(isinstance(each, ast.Name) and each.id in self.routes for each in ast.walk(node)):
             return _UNKNOWN
         try:

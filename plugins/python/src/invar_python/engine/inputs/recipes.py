@@ -8,17 +8,25 @@ from decimal import Decimal
 from enum import Enum
 from typing import Any
 
-from invar_python.engine.inputs.shapes import OMITTED, Choice, Many, OneOf, Recipe, Record, Scalar, Shape, is_finite
+from invar_python.engine.inputs.shapes import (
+    OMITTED,
+    Builder,
+    Choice,
+    Many,
+    Misfit,
+    OneOf,
+    Recipe,
+    Record,
+    Scalar,
+    Shape,
+    is_finite,
+)
 
 Constructions = Mapping[int, tuple[object, Mapping[str, Any]]]
 """Objects by id, with the arguments that their constructors were given."""
 
 DOCTEST_TIE = object()
 """Ties the parameters that take their types from the same doctest."""
-
-
-class Misfit(Exception):
-    """The value is not one of the shape's."""
 
 
 def recipe_of(shape: Shape, value: Any, made: Constructions | None = None) -> Recipe:
@@ -80,6 +88,8 @@ def recipe_of_arguments(shape: Record, arguments: Mapping[str, Any], made: Const
 
 
 def _items(shape: Many, value: Any, made: Constructions | None) -> Recipe:
+    if isinstance(shape.container, Builder):
+        [value] = shape.container.parts_of(value)
     is_mapping = isinstance(shape.container, type) and issubclass(shape.container, Mapping)
     if isinstance(value, str | bytes) or isinstance(value, Mapping) != is_mapping or not hasattr(value, "__len__"):
         raise Misfit
@@ -88,6 +98,9 @@ def _items(shape: Many, value: Any, made: Constructions | None) -> Recipe:
 
 
 def _fields(shape: Record, value: Any, made: Constructions | None) -> Recipe:
+    if isinstance(shape.factory, Builder):
+        parts = zip(shape.fields, shape.factory.parts_of(value), strict=True)
+        return tuple(recipe_of(field.shape, part, made) for field, part in parts)
     if shape.is_wrapper:
         return (recipe_of(shape.fields[0].shape, value, made),)
     if shape.style == "history":

@@ -20,7 +20,18 @@ from typing import Any
 from invar_core import read_signature
 from invar_python.engine.inputs.callables import FORMULA
 from invar_python.engine.inputs.function_source import DOCTEST_FILE, definition_in_source, outer_values
-from invar_python.engine.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Recipe, Record, Scalar, Shape
+from invar_python.engine.inputs.shapes import (
+    OMITTED,
+    Builder,
+    Choice,
+    Field,
+    Many,
+    OneOf,
+    Recipe,
+    Record,
+    Scalar,
+    Shape,
+)
 from invar_python.engine.inputs.streams import SOURCES
 
 _LONG_RUN = 12
@@ -28,9 +39,16 @@ _MADE_FROM_TEXT = ("fractions", "ipaddress", "pathlib", "uuid", "zoneinfo")
 
 
 class Renderer:
-    def __init__(self, namespace: Mapping[str, Any]) -> None:
+    """Writes source for the module whose names are `namespace`."""
+
+    def __init__(self, namespace: Mapping[str, Any], calls: Mapping[int, tuple[Any, ...]] | None = None) -> None:
         self._namespace = namespace
+        self._calls = calls or {}
         self._open: set[FunctionType] = set()  # being written, and perhaps named by one another
+
+    def knowing(self, calls: Mapping[int, tuple[Any, ...]]) -> "Renderer":
+        """One that writes objects as the calls that made them: by id, `(object, function, positional, keywords)`."""
+        return Renderer(self._namespace, calls)
 
     def source(self, shape: Shape, recipe: Recipe) -> str:
         """Empty for a value that is left out."""
@@ -80,11 +98,16 @@ class Renderer:
         if isinstance(value, ModuleType):
             return self._module(value.__name__)
         if type(value) is partial:
-            keywords = (f"{name}={self.literal(given)}" for name, given in value.keywords.items())
-            return f"{self.name(partial)}({', '.join([*map(self.literal, (value.func, *value.args)), *keywords])})"
+            return self.call(partial, value.func, *value.args, **value.keywords)
+        if isinstance(value, re.Pattern):
+            return self.call(re.compile, value.pattern, *filter(None, [value.flags & ~re.UNICODE.value]))
         if callable(value) and hasattr(value, "__qualname__"):
             return self._callable(value)
         return self._compound(value)
+
+    def call(self, function: Any, *positional: Any, **keywords: Any) -> str:
+        named = (f"{name}={self.literal(value)}" for name, value in keywords.items())
+        return f"{self.literal(function)}({', '.join([*map(self.literal, positional), *named])})"
 
     def _callable(self, value: Any) -> str:
         holder = getattr(value, "__self__", getattr(value, "__objclass__", None)) if isroutine(value) else None
@@ -130,13 +153,16 @@ class Renderer:
             return re.sub(r"datetime\.(\w+)", lambda match: self.name(getattr(datetime, match[1])), repr(value))
         if kind.__module__.partition(".")[0] in _MADE_FROM_TEXT:
             return f"{self.name(kind)}({str(value)!r})"
+        if id(value) in self._calls:
+            _, function, positional, keywords = self._calls[id(value)]
+            return self.call(function, *positional, **keywords)
         for name, each in getattr(sys.modules.get(kind.__module__), "__dict__", {}).items():
             if each is value:
                 return name if self._namespace.get(name) is value else f"{self._module(kind.__module__)}.{name}"
         with suppress(Exception):
             arguments = {name: getattr(value, name) for name in read_signature(kind).parameters}
             if hasattr(kind, "__match_args__") and kind(**arguments) == value:
-                return f"{self.name(kind)}({', '.join(f'{k}={self.literal(v)}' for k, v in arguments.items())})"
+                return self.call(kind, **arguments)
         with suppress(Exception):
             return f"{self._module('pickle')}.loads({pickle.dumps(value)!r})"
         return repr(value)
@@ -144,10 +170,12 @@ class Renderer:
     def name(self, thing: Any) -> str:
         """How the module can refer to a class or function."""
         own_name = thing.__name__
-        if (generic := getattr(thing, "__pydantic_generic_metadata__", {})).get("origin"):
-            is_plain = all(isinstance(each, type) for each in generic["args"])
-            arguments = f"[{', '.join(map(self.name, generic['args']))}]" if is_plain else ""
-            return self.name(generic["origin"]) + arguments
+        if isinstance(thing, type) and "[" in own_name:  # a subclass that subscripting its base made
+            base = self.name(thing.__mro__[1])
+            with suppress(Exception):
+                if eval(subscripted := base + own_name[own_name.index("[") :], dict(self._namespace)) is thing:
+                    return str(subscripted)
+            return base
         if self._namespace.get(own_name, getattr(builtins, own_name, None)) is thing:
             return str(own_name)
         for name, value in self._namespace.items():
@@ -169,6 +197,8 @@ class Renderer:
         return f"__import__({dotted!r})"
 
     def _collection(self, shape: Many, recipe: Recipe) -> str:
+        if isinstance(shape.container, Builder):
+            return shape.container.source(self, [shape.element.build(item) for item in recipe])
         if shape.container is dict and isinstance(shape.element, Record):
             key, value = (field.shape for field in shape.element.fields)
             return "{" + ", ".join(f"{self.source(key, k)}: {self.source(value, v)}" for k, v in recipe) + "}"
@@ -184,6 +214,8 @@ class Renderer:
         return listed if shape.container is list else f"{self.name(shape.container)}({listed})"
 
     def _record(self, shape: Record, recipe: Recipe) -> str:
+        if isinstance(shape.factory, Builder):
+            return shape.factory.source(self, *shape.values(recipe).values())
         if shape.style == "call":
             return f"{self.name(shape.factory)}({self.arguments(shape.fields, recipe)})"
         if shape.style == "step":

@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cached_property
@@ -28,6 +29,29 @@ OMITTED: Any = type("Omitted", (), {"__repr__": lambda _: "OMITTED"})()
 MAX_INTEGER = 10**100
 _MAX_STEPPED = 10**15
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Misfit(Exception):
+    """The value is not one of the shape's."""
+
+
+class Builder(ABC):
+    """Makes a library's value from plain parts, as the `container` of a `Many` or the `factory` of a `Record`.
+
+    Searchers vary and shrink the parts. Different parts may give the same value, and the solver never sees inside.
+    """
+
+    @abstractmethod
+    def __call__(self, *parts: Any) -> Any:
+        """A new value. If it raises, the input is discarded."""
+
+    @abstractmethod
+    def source(self, renderer: Any, *parts: Any) -> str:
+        """An expression for that value, in the names that `renderer.name` and `renderer.literal` give."""
+
+    def parts_of(self, value: Any) -> tuple[Any, ...]:
+        """The parts of a value from a doctest, so that the search can start there. It raises for any other value."""
+        raise Misfit
 
 
 @frozen(eq=False)
@@ -188,7 +212,8 @@ class Record:
     "function", which picks one by its arguments. A "history" is an object and the "step"s, or method calls, made on
     it since. A record `is_transparent` when it is nothing but its fields, each of which can be read back unchanged.
     It `is_wrapper` when what it builds behaves as its first field, like a subclass of `str`. `title` names a
-    typed dict, and `gap` says which of an object's states cannot be reached.
+    typed dict, and `gap` says which of an object's states cannot be reached. `checks` are the functions that judge it
+    as it is built.
     """
 
     fields: tuple[Field, ...]
@@ -200,6 +225,7 @@ class Record:
     is_wrapper: bool = False
     title: str = ""
     gap: str = ""
+    checks: tuple[Any, ...] = ()
 
     @cached_property
     def has_ties(self) -> bool:
@@ -263,6 +289,15 @@ class Record:
 
 
 Shape: TypeAlias = Scalar | Choice | OneOf | Many | Record
+
+
+def builder_of(shape: Shape) -> Builder | None:
+    maker = shape.container if isinstance(shape, Many) else shape.factory if isinstance(shape, Record) else None
+    return maker if isinstance(maker, Builder) else None
+
+
+def has_builder(shape: Shape) -> bool:
+    return any(map(builder_of, shapes_in(shape)))
 
 
 def simplest_of(field: Field) -> Recipe:

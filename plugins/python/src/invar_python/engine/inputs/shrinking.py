@@ -1,14 +1,27 @@
-"""Making a failing input as simple as it can be while it still fails."""
+"""Making a failing input as simple as it can be while it still fails.
+
+The search is greedy. It walks the recipe from the outside in, and proposes simpler versions of each part: an earlier
+member of a union, a shorter list, a rounder number. The first proposal that still fails becomes the recipe, and the
+walk starts again, until none fails. No recipe is tried twice, and the number of attempts is limited.
+
+A precondition often ties parts together, so that changing one alone makes the input invalid. Hence a change is also
+proposed for all parts that look alike at once: equal values, lists of equal length, and unions with the same tie.
+"""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import partial, reduce
+from itertools import product
+from operator import getitem
 from typing import Any
 
 from invar_python.engine.inputs.shapes import (
     Choice,
     Many,
     OneOf,
+    Path,
     Recipe,
     Record,
     Scalar,
@@ -43,20 +56,51 @@ def shrunk(
 
 def _candidates(shape: Shape, recipe: Recipe) -> Iterator[Recipe]:
     parts = list(walk(shape, recipe))
+    alike: dict[object, list[Path]] = defaultdict(list)
     for path, part_shape, part in parts:
-        twins = [other for other, each, value in parts if isinstance(each, Scalar) and repr(value) == repr(part)]
+        alike[_likeness(part_shape, part)].append(path)
+    for path, part_shape, part in parts:
+        likeness = _likeness(part_shape, part)
+        group = alike[likeness] if likeness is not None and alike[likeness][0] == path else []
         if isinstance(part_shape, OneOf):
             # A tree gives way to one of its branches.
-            below = ((other, value) for other, each, value in parts if isinstance(each, OneOf) and other != path)
+            below = ((other, value) for other, inner, value in parts if isinstance(inner, OneOf) and other != path)
             yield from (replaced(recipe, path, value) for other, value in below if other[: len(path)] == path)
+            if part[0]:
+                yield _all_changed(recipe, group or [path], _as_first_member)
         for simpler in _simpler(part_shape, part):
             yield replaced(recipe, path, simpler)
-            # Values that must stay equal can only shrink together.
-            if len(twins) > 1 and twins[0] == path:
-                together = recipe
-                for twin in twins:
-                    together = replaced(together, twin, simpler)
-                yield together
+            if len(group) > 1 and isinstance(part_shape, Scalar):
+                yield _all_changed(recipe, group, partial(_swapped_for, simpler))
+        if len(group) > 1 and isinstance(part_shape, Many):
+            peers = [other for other in group if len(other) == len(path) and other != path]
+            for paths, kept in product(([path, *peers], group), _shorter(tuple(range(len(part))))):
+                yield _all_changed(recipe, paths, partial(_items_at, kept))
+
+
+def _likeness(shape: Shape, recipe: Recipe) -> object:
+    """The same for parts that may have to change together, and None for any other."""
+    if isinstance(shape, OneOf):
+        return shape.tie
+    return repr(recipe) if isinstance(shape, Scalar) else len(recipe) if isinstance(shape, Many) else None
+
+
+def _all_changed(recipe: Recipe, paths: list[Path], change: Callable[[Recipe], Recipe]) -> Recipe:
+    for path in sorted(paths, reverse=True):  # inner parts first, while the paths to them still hold
+        recipe = replaced(recipe, path, change(reduce(getitem, path, recipe)))
+    return recipe
+
+
+def _as_first_member(recipe: Recipe) -> Recipe:
+    return (0, recipe[1])
+
+
+def _swapped_for(new: Recipe, _: Recipe) -> Recipe:
+    return new
+
+
+def _items_at(indexes: tuple[int, ...], items: Recipe) -> Recipe:
+    return tuple(items[index] for index in indexes)
 
 
 def _simpler(shape: Shape, recipe: Recipe) -> Iterator[Recipe]:

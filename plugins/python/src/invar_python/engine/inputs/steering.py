@@ -8,15 +8,11 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import nearest
+from invar_python.engine.inputs.annotations import BadStrategy, Scope, plugin_shape
 from invar_python.engine.inputs.limits import EACH, Limit, at_least, at_most, limited, resembling, scalar_with, sized
 from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Shape
 
-_DRAWS = 200
 _NO_LIMIT = (None, math.inf, -math.inf)
-
-
-class BadStrategy(Exception):
-    """A `@strategy` cannot be followed. The text says why."""
 
 
 def _matching(pattern: Any) -> Limit:
@@ -42,18 +38,16 @@ def strategies_of(*holders: Any) -> dict[str, Any]:
     return {name: value for holder in holders for name, value in getattr(holder, "__invar_strategies__", {}).items()}
 
 
-def listed_values(strategy: Any, seed: int) -> Choice | None:
-    """The values of a strategy that lists them, or of a Hypothesis strategy. Such a parameter needs no annotation."""
+def strategy_shape(strategy: Any, scope: Scope) -> Shape | None:
+    """For a `@strategy` value that needs no annotation: a list of values, or an object that an input type knows."""
     if isinstance(strategy, list | tuple | range) and strategy:
         return Choice(tuple(strategy[:10_000]), is_complete=False)
-    if type(strategy).__module__.startswith("hypothesis"):
-        return Choice(_drawn(strategy, seed), is_complete=False)
-    return None
+    return None if strategy is None or isinstance(strategy, Mapping) else plugin_shape("shape", strategy, scope)
 
 
 def steered(field: Field, options: Any) -> Field:
     if not isinstance(options, Mapping):
-        raise BadStrategy(f"`{field.name}` needs a dict of limits, a list of values or a Hypothesis strategy")
+        raise BadStrategy(f"`{field.name}` needs a dict of limits, a list of values, or a strategy that a plugin knows")
     return evolve(field, shape=_with_options(field.shape, options, field.name))
 
 
@@ -75,23 +69,3 @@ def _with_options(shape: Shape, options: Mapping[str, Any], name: str) -> Shape:
             except (TypeError, re.error) as error:
                 raise BadStrategy(f"`{name}` has an unusable {key}: {error}") from None
     return shape
-
-
-def _drawn(strategy: Any, seed: int) -> tuple[Any, ...]:
-    import hypothesis  # the user's module has imported it already
-
-    values: list[Any] = []
-
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
-        max_examples=_DRAWS, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
-    )
-    @hypothesis.given(strategy)
-    def keep(value: Any) -> None:
-        values.append(value)
-
-    try:
-        keep()
-    except Exception as error:
-        raise BadStrategy(f"its Hypothesis strategy failed: {error}") from None
-    return tuple(values)

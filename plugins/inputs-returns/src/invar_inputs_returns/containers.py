@@ -1,12 +1,11 @@
 """Shapes of the containers of `returns`. Its modules are taken from the annotation, so it is never imported here."""
 
 import sys
+from collections.abc import Callable
 from inspect import Parameter
-from typing import Any
+from typing import Any, cast, get_args, get_origin
 
-from invar_python.engine.inputs.annotations import Scope, Unsupported, shape_of
-from invar_python.engine.inputs.callables import callable_shape
-from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Record, Shape
+from invar_python.inputs import Choice, Field, OneOf, Record, Scope, Shape, Unsupported, shape_of
 
 # For each container: what makes one, and which of the type arguments it holds.
 _MAKERS: dict[str, dict[str, int]] = {
@@ -18,12 +17,13 @@ _MAKERS: dict[str, dict[str, int]] = {
 }
 
 
-def container_shape(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shape | None:
-    if cls.__module__.partition(".")[0] != "returns":
+def container_shape(annotation: Any, scope: Scope) -> Shape | None:
+    cls = get_origin(annotation) or annotation
+    if not isinstance(cls, type) or cls.__module__.partition(".")[0] != "returns":
         return None
-    module, held = sys.modules[cls.__module__], (*arguments, Any, Any)
+    module, held = sys.modules[cls.__module__], (*get_args(annotation), Any, Any)
     if cls.__name__ == "RequiresContext":
-        return _holding(cls, callable_shape([held[1]], held[0], scope))
+        return _holding(cls, shape_of(cast(Any, Callable)[[held[1]], held[0]], scope))
     if cls.__name__ not in _MAKERS:
         return None
     members: list[Shape] = [Choice((module.Nothing,))] if cls.__name__ == "Maybe" else []

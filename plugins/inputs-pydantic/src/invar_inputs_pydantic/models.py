@@ -8,26 +8,34 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import read_signature
-from invar_python.engine.inputs.annotations import Scope, Unsupported, describe, optional, stand_in
-from invar_python.engine.inputs.limits import at_least, at_most
-from invar_python.engine.inputs.metadata import constrained_shape
-from invar_python.engine.inputs.narrowing import narrowed_by_checks
-from invar_python.engine.inputs.shapes import OMITTED, Field, Record, Scalar, Shape
-from invar_python.engine.inputs.standard_types import AWARE_DATETIME, STANDARD_SHAPES
-from invar_python.engine.inputs.steering import listed_values, strategies_of
+from invar_inputs_pydantic.constraints import constrained_shape
+from invar_python.inputs import (
+    OMITTED,
+    Field,
+    Record,
+    Scalar,
+    Scope,
+    Shape,
+    Unsupported,
+    constrained,
+    narrowed_by_checks,
+    optional,
+    shape_of,
+    stand_in,
+    strategies_of,
+    strategy_shape,
+)
 
 _EMAIL = Scalar(str, must_match=(_ADDRESS := re.compile(r"[a-z][a-z0-9]*@[a-z]+\.(com|org)")), patterns=(_ADDRESS,))
 _URL = Scalar(str, patterns=(re.compile(r"https?://[a-z]+\.(com|org)(:80)?(/[a-z0-9]*)*(\?[a-z]=[a-z0-9]*)?"),))
-_DATE, _DATETIME = STANDARD_SHAPES[dt.date], STANDARD_SHAPES[dt.datetime]
-# These classes are only markers: a field that has one holds a standard type.
-_MARKERS: dict[str, Shape] = {
-    "EmailStr": _EMAIL,
-    "AwareDatetime": evolve(AWARE_DATETIME, demands=(lambda moment: moment.tzinfo,)),
-    "NaiveDatetime": _DATETIME,
-    "PastDate": at_most(dt.date(2024, 12, 31))(_DATE),
-    "FutureDate": at_least(dt.date(2100, 1, 1))(_DATE),
-    "PastDatetime": at_most(dt.datetime(2024, 12, 31))(_DATETIME),
-    "FutureDatetime": at_least(dt.datetime(2100, 1, 1))(_DATETIME),
+# These classes are only markers: a field that has one holds a standard type, within constraints.
+_MARKERS: dict[str, tuple[type, dict[str, Any]]] = {
+    "AwareDatetime": (dt.datetime, {"test": lambda moment: moment.tzinfo}),
+    "NaiveDatetime": (dt.datetime, {}),
+    "PastDate": (dt.date, {"le": dt.date(2024, 12, 31)}),
+    "FutureDate": (dt.date, {"ge": dt.date(2100, 1, 1)}),
+    "PastDatetime": (dt.datetime, {"le": dt.datetime(2024, 12, 31)}),
+    "FutureDatetime": (dt.datetime, {"ge": dt.datetime(2100, 1, 1)}),
 }
 _HOLDERS: dict[str, Shape] = {
     **dict.fromkeys(("AnyUrl", "AnyHttpUrl", "HttpUrl"), _URL),
@@ -44,12 +52,15 @@ def is_model(cls: type) -> bool:
     )
 
 
-def pydantic_type_shape(cls: type) -> Shape | None:
-    if cls.__module__.partition(".")[0] != "pydantic":
+def own_type_shape(cls: Any, scope: Scope) -> Shape | None:
+    if not isinstance(cls, type) or cls.__module__.partition(".")[0] != "pydantic":
         return None
     if held := _HOLDERS.get(cls.__name__):
         return Record((Field("value", held, Parameter.POSITIONAL_ONLY),), factory=cls, is_transparent=False)
-    return _MARKERS.get(cls.__name__)
+    if cls.__name__ in _MARKERS:
+        kind, constraints = _MARKERS[cls.__name__]
+        return constrained(shape_of(kind, evolve(scope, has_zones=cls.__name__ == "AwareDatetime")), **constraints)
+    return _EMAIL if cls.__name__ == "EmailStr" else None
 
 
 def validators_of(cls: type) -> list[Any]:
@@ -58,7 +69,9 @@ def validators_of(cls: type) -> list[Any]:
     return [each for kind in kinds for each in getattr(decorators, kind, {}).values()]
 
 
-def model_shape(cls: Any, scope: Scope) -> Record:
+def model_shape(cls: Any, scope: Scope) -> Record | None:
+    if not is_model(cls):
+        return None
     if hasattr(cls, "model_rebuild"):
         cls.model_rebuild(raise_errors=False)  # resolves the names that were defined after it
     declared = {name: each for name, each in cls.__pydantic_fields__.items() if each.init is not False}
@@ -72,13 +85,13 @@ def model_shape(cls: Any, scope: Scope) -> Record:
 
 
 def _field(cls: type, name: str, info: Any, scope: Scope) -> Field:
-    if listed := listed_values(strategies_of(cls).get(name), scope.seed):
+    if listed := strategy_shape(strategies_of(cls).get(name), scope):
         return Field(name, listed, Parameter.KEYWORD_ONLY)
     try:
         shape = constrained_shape(info.annotation, info.metadata, scope)
     except Unsupported as refusal:
         if info.is_required():
-            raise Unsupported(f"{describe(cls)}, whose field `{name}` needs {refusal}") from None
+            raise Unsupported(f"{cls.__qualname__}, whose field `{name}` needs {refusal}") from None
         return Field(name, stand_in([OMITTED], refusal), Parameter.KEYWORD_ONLY)
     return Field(name, shape if info.is_required() else optional(shape), Parameter.KEYWORD_ONLY)
 
@@ -93,7 +106,7 @@ def _keyword(cls: Any, name: str, info: Any) -> str:
 
 def _narrowed_by(record: Record, validator: Any) -> Record:
     if getattr(validator.info, "mode", "") != "after":
-        return record
+        return evolve(record, checks=(*record.checks, validator.func))
     value = next(iter(read_signature(validator.func).parameters), "")
     for route in [(name,) for name in validator.info.fields] if hasattr(validator.info, "fields") else [()]:
         record = narrowed_by_checks(record, getattr(validator.func, "__func__", validator.func), {value: route})

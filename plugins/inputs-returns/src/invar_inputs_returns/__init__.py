@@ -1,0 +1,1 @@
+"""Generates the containers of returns."""

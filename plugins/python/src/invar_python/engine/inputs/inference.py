@@ -1,0 +1,102 @@
+"""The type of a parameter that has no annotation."""
+
+import ast
+import typing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from invar_python.engine.inputs.annotations import NO_ANNOTATION, Scope, Unsupported, one_of, shape_of
+from invar_python.engine.inputs.shapes import Shape
+
+_TEXT_METHODS = {
+    *("casefold", "endswith", "isdigit", "ljust", "lower", "lstrip", "partition", "removeprefix", "removesuffix"),
+    *("rjust", "rstrip", "split", "splitlines", "startswith", "strip", "upper", "zfill"),
+}
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
+
+
+def unannotated_shape(values: Sequence[Any], scope: Scope) -> Shape:
+    """From the `values` of its doctests and default, and from what its callers pass.
+
+    If those show nothing but `None` or a sentinel, which only say that a value may be missing, the code's use of the
+    parameter decides. Raises `Unsupported`.
+    """
+    values = [value for value in values if type(value) is not object]
+    annotations = [annotation_of(values)] if any(value is not None for value in values) else []
+    for text in scope.passed.get(scope.parameter, ()):
+        with suppress(Exception):  # the caller's module may have names that this one lacks
+            shape_of(annotation := eval(text, {}, scope.names), scope)
+            annotations.append(annotation)
+    if all(annotation is None for annotation in annotations):
+        annotations.append(_type_by_use(scope.parameter, scope.nodes()))
+    return one_of([typing.Union[tuple(annotations)]], scope, is_complete=False)  # noqa: UP007
+
+
+def annotation_of(values: Iterable[Any]) -> Any:
+    """An annotation for the values."""
+    by_type: dict[Any, list[Any]] = {}
+    kind: Any
+    for value in values:
+        by_type.setdefault(type(value), []).append(value)
+    if not by_type or object in by_type:
+        raise Unsupported(NO_ANNOTATION)
+    members: list[Any] = []
+    for kind, group in by_type.items():
+        if kind in (list, set, frozenset, tuple, dict) and any(group):
+            items = annotation_of(item for value in group for item in value)
+            if kind is dict:
+                members.append(kind[items, annotation_of(item for value in group for item in value.values())])
+            elif kind is tuple and len(group[0]) <= 3 and len(set(map(len, group))) == 1:
+                members.append(kind[tuple(annotation_of(column) for column in zip(*group, strict=True))])
+            else:
+                members.append(kind[items, ...] if kind is tuple else kind[items])
+        else:
+            members.append(kind)
+    return typing.Union[tuple(members)]  # noqa: UP007
+
+
+def _type_by_use(name: str, nodes: Iterable[ast.AST]) -> type:
+    """A number or text, if every use that tells anything agrees. Raises `Unsupported`."""
+    kinds = {kind for node in nodes for subject, kind in _clues(node) if getattr(subject, "id", "") == name}
+    if slice in kinds:
+        kinds = kinds - {slice, float} | {int}
+    if kinds in ({int}, {float}, {int, float}):
+        return float if float in kinds else int
+    if kinds - {Sequence} == {str}:
+        return str
+    raise Unsupported(NO_ANNOTATION)
+
+
+def _clues(node: ast.AST) -> Iterator[tuple[ast.AST | None, Any]]:
+    """Operands, each with the type that the operation suggests. `slice` stands for a number that must be whole."""
+    match node:
+        case ast.Slice(lower, upper, step):
+            yield from ((getattr(bound, "left", bound), slice) for bound in (lower, upper, step))
+        case ast.Call(ast.Name("range"), arguments):
+            yield from ((getattr(bound, "left", bound), slice) for bound in arguments)
+        case ast.Call(ast.Name("len"), [subject]) | ast.Subscript(subject) | ast.For(iter=subject):
+            yield subject, Sequence
+        case ast.comprehension(iter=subject):
+            yield subject, Sequence
+        case ast.Call(subject):
+            yield subject, object
+        case ast.Attribute(ast.Compare(subject) | ast.BinOp(subject) | subject, attribute):
+            yield subject, str if attribute in _TEXT_METHODS else object
+        case ast.Compare(left, [ast.In() | ast.NotIn()], [ast.Tuple(options) | ast.List(options) | ast.Set(options)]):
+            yield from _beside_literals([left, *options])
+        case ast.Compare(left, operators, others) if not isinstance(operators[0], ast.In | ast.NotIn):
+            yield from _beside_literals([left, *others])
+        case ast.BinOp(ast.Constant(str()), ast.Mod()):
+            return
+        case ast.BinOp(left, operator, right) if isinstance(operator, _ARITHMETIC):
+            yield from _beside_literals([left, right])
+        case ast.Assign([target], value):
+            yield from _beside_literals([target, value])
+        case ast.BoolOp(ast.Or(), operands):
+            yield from _beside_literals(operands)
+
+
+def _beside_literals(operands: Sequence[ast.expr]) -> Iterator[tuple[ast.AST, type]]:
+    literals = [operand.value for operand in operands if isinstance(operand, ast.Constant)]
+    return ((operand, type(literal)) for literal in literals if literal is not None for operand in operands)
