@@ -26,7 +26,7 @@ def none_default_listed(rows: list[int], limit=None):  # -> postcondition_violat
 
 
 @post(lambda result: result >= 0)
-def only_none_given(limit):  # -> unchecked `limit` was never varied
+def only_none_given(limit):  # -> postcondition_violated only_none_given(-1)
     """
     >>> only_none_given(None)
     0
@@ -193,7 +193,7 @@ class Gauge:  # -> unchecked `step` of lower was never varied
         self.level = 0
 
     def lower(self, step=None):
-        self.level -= step or 0
+        self.level -= 0 if step is None else step
 
 
 class Options(TypedDict, total=False):
