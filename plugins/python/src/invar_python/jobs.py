@@ -71,6 +71,11 @@ class SearchRequest:
     def subject(self) -> str:
         return f"{self.module.path}::{self.function.name}"
 
+    @property
+    def eager_inputs(self) -> list[str]:
+        """The functions of the input types that wait for no library."""
+        return [address for kind in self.input_types if not kind.modules for address in kind.functions.values()]
+
 
 class Searching(Protocol):
     """The request of a job that searches: an attrs instance, with whatever else that job needs."""

@@ -78,13 +78,13 @@ class GuardRun:
     def search_job(self, run: str, request: Searching) -> Job:
         """A job whose payload is `request`. Its workers have the searchers loaded, and serve only that file."""
         settings = self.project.settings
-        eager = (code for kind in self._input_types if not kind.modules for code in kind.functions.values())
+        addresses = (run, *self._searchers.values(), *request.search.eager_inputs)
         return Job(
             run=run,
             payload=to_plain(request),
             timeout=2 * (settings.timeout_hypothesis + settings.timeout_crosshair) + 60,
             group=request.search.module.path,
-            preload=tuple(address.rpartition(":")[0] for address in (run, *self._searchers.values(), *eager)),
+            preload=tuple(address.rpartition(":")[0] for address in addresses),
         )
 
     def search_key(self, file: SourceFile) -> str:
@@ -109,7 +109,9 @@ class GuardRun:
                 modules=kind.modules,
                 functions={role: reference_to(code) for role in _INPUT_ROLES if (code := getattr(kind, role))},
             )
-            for kind in sorted(self.project.context.collect("invar_input_types").values(), key=attrgetter("order", "name"))
+            for kind in sorted(
+                self.project.context.collect("invar_input_types").values(), key=attrgetter("order", "name")
+            )
         )
 
     @cached_property

@@ -6,6 +6,7 @@ from contextlib import suppress
 from attrs import define, field
 
 from invar_core import Basis, describe_exception, resolve
+from invar_python.engine.inputs.input_types import use_input_types
 from invar_python.engine.inputs.shapes import Recipe
 from invar_python.engine.search import Effort, Search, SearchOver
 from invar_python.jobs import SearchRequest
@@ -15,8 +16,9 @@ _FEW_VALID = 30
 
 def load_searchers(request: SearchRequest) -> None:
     """Call it first: before the project's folders can shadow the engines, and before the worker is copied."""
-    for address in request.searchers.values():
-        with suppress(Exception):  # `explore` reports it
+    use_input_types(request.input_types)
+    for address in (*request.searchers.values(), *request.eager_inputs):
+        with suppress(Exception):  # reported where it is needed
             resolve(address)
 
 
