@@ -85,7 +85,7 @@ def _scanned(request: GuardRequest, context: Context, paths: list[Path]) -> Scan
     run = _run_of(request, scan)
     if not (more := also_affected(run, paths, lambda rest: Layers(request, scan, rest).tasks(), request.jobs)):
         return scan
-    files = [context.root / each for each in (*more, *(file.path for file in scan.project.selected))]
+    files = [context.root / path for path in (*more, *(file.path for file in scan.project.selected))]
     return evolve(scanned(files), gaps=scan.gaps, notes=scan.notes)
 
 

@@ -48,7 +48,7 @@ class Failure:
 
 def violated(subject: str, path: str, failures: Sequence[Failure]) -> Report:
     check = Check(subject, KIND, Outcome.VIOLATED, detail=f"{len(failures)} example(s) failed")
-    return Report(checks=(check,), issues=tuple(_issue(subject, path, each) for each in failures[:_MAX_ISSUES]))
+    return Report(checks=(check,), issues=tuple(_issue(subject, path, failure) for failure in failures[:_MAX_ISSUES]))
 
 
 def shortened(text: str) -> str:

@@ -36,10 +36,10 @@ class ModuleState:
 
     def restore(self) -> None:
         """Looks at everything, and learns which parts change."""
-        changed = [each for each in self._saved if not _is_as_saved(*each)]
+        changed = [saved for saved in self._saved if not _is_as_saved(*saved)]
         if changed:
             self._changing += changed
-            self._saved = [each for each in self._saved if _is_as_saved(*each)]
+            self._saved = [saved for saved in self._saved if _is_as_saved(*saved)]
         self.restore_quickly()
 
     def restore_quickly(self) -> None:
@@ -55,7 +55,7 @@ class ModuleState:
             if is_project_file(vars(value).get("__file__") or ""):
                 self._modules.add(value.__name__)
                 self._save(vars(value))
-                yield from (each for name, each in vars(value).items() if not name.startswith("__"))
+                yield from (attribute for name, attribute in vars(value).items() if not name.startswith("__"))
         elif issubclass(kind, dict | list | set | deque | CellType):
             yield from self._save(value)
         elif issubclass(kind, tuple):
@@ -98,7 +98,7 @@ def _contents(holder: Any) -> list[Any]:
     if isinstance(holder, CellType):
         return [holder.cell_contents]
     if isinstance(holder, type):
-        holder = {name: each for name, each in vars(holder).items() if name not in _CACHED_BY_PYTHON}
+        holder = {name: member for name, member in vars(holder).items() if name not in _CACHED_BY_PYTHON}
     return [*holder, *holder.values()] if isinstance(holder, dict) else list(holder)
 
 

@@ -30,7 +30,7 @@ class Verdicts:
 
     def obstacle(self, file: SourceFile, name: str) -> str:
         """Why its own checks give an audit nothing to stand on; "" if they do."""
-        owners = [(each.name, "contract") for each in classes_around(file, name)]
+        owners = [(cls.name, "contract") for cls in classes_around(file, name)]
         for checked, kind in [(name, "contract"), (name, "doctest"), *owners]:
             check = self.of(file, checked, kind)
             if check and check.outcome in (Outcome.VIOLATED, Outcome.UNCHECKED):
@@ -55,7 +55,7 @@ class Verdicts:
 
 def classes_around(file: SourceFile, name: str) -> list[Function]:
     """Its class, if that has an invariant."""
-    return [each for each in file.functions if each.is_class and name.startswith(f"{each.name}.")]
+    return [function for function in file.functions if function.is_class and name.startswith(f"{function.name}.")]
 
 
 def without_code(audit: AuditRun, kind: str) -> Report | None:

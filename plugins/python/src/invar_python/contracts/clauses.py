@@ -112,15 +112,15 @@ def as_call(
     """Arguments by name, as a call that passes by position whatever it can."""
     positional: list[Any] = []
     keywords: dict[str, Any] = {}
-    for each in parameters:
-        if each.kind is each.VAR_POSITIONAL:
-            positional.extend(arguments.get(each.name, ()))
-        elif each.kind is each.VAR_KEYWORD:
-            keywords.update(arguments.get(each.name, {}))
-        elif each.kind is each.KEYWORD_ONLY:
-            keywords[each.name] = arguments.get(each.name, each.default)
+    for parameter in parameters:
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            positional.extend(arguments.get(parameter.name, ()))
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            keywords.update(arguments.get(parameter.name, {}))
+        elif parameter.kind is parameter.KEYWORD_ONLY:
+            keywords[parameter.name] = arguments.get(parameter.name, parameter.default)
         else:
-            positional.append(arguments.get(each.name, each.default))
+            positional.append(arguments.get(parameter.name, parameter.default))
     return tuple(positional), keywords
 
 
@@ -142,9 +142,9 @@ def written_decorators(definition: Any) -> Iterator[tuple[Any, Callable[[str, An
         except Exception:
             return None
 
-    for each in decorators:
-        callee = each.func if isinstance(each, ast.Call) else each
-        keywords = {keyword.arg: keyword.value for keyword in getattr(each, "keywords", ())}
+    for decorator in decorators:
+        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+        keywords = {keyword.arg: keyword.value for keyword in getattr(decorator, "keywords", ())}
 
         def keyword(name: str, default: Any, given: Mapping[str, ast.expr] = keywords) -> Any:
             return value_of(given[name]) if name in given else default

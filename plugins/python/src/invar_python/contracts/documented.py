@@ -22,7 +22,7 @@ def documented_exceptions(function: Any, owner: type | None) -> tuple[type[BaseE
         {**vars(builtins), **getattr(function, "__globals__", {}), **(vars(owner) if owner else {})} if heads else {}
     )
     found = (_looked_up(name, names) for head in heads for name in re.findall(r"\w+(?:\.\w+)*", head))
-    return tuple(dict.fromkeys(each for each in found if isinstance(each, type) and issubclass(each, BaseException)))
+    return tuple(dict.fromkeys(kind for kind in found if isinstance(kind, type) and issubclass(kind, BaseException)))
 
 
 def _looked_up(dotted: str, names: dict[str, Any]) -> Any:

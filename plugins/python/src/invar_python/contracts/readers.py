@@ -78,7 +78,7 @@ def missing_plugin(definition: Any) -> str:
     if not _unread:
         return ""
     is_class = isinstance(definition, type)
-    parts = [each for base in definition.__mro__ for each in vars(base).values()] if is_class else [definition]
+    parts = [member for base in definition.__mro__ for member in vars(base).values()] if is_class else [definition]
     for layer in (layer for part in parts for layer in layers_of(getattr(part, "__func__", part))):
         home = getattr(layer, "__globals__", {}).get("__name__", type(layer).__module__).partition(".")[0]
         if home in _unread:
@@ -101,7 +101,7 @@ def contracts_of(function: Any, owner: type | None = None) -> Contracts | None:
     if not others:
         return own
     parts = [*others, own] if own else others
-    raises = tuple(dict.fromkeys(each for part in parts for each in part.raises))
+    raises = tuple(dict.fromkeys(kind for part in parts for kind in part.raises))
     return Contracts(
         parts[0].function,
         tuple(clause for part in parts for clause in part.preconditions),

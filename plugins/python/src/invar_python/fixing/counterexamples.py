@@ -31,16 +31,18 @@ class Counterexamples:
         self.notes: list[str] = []
         self._scan, self._run = scan, run
         self._places: dict[str, tuple[str, Source, Documented]] = {}
-        self._held = {each.subject for each in verdicts.checks if each.kind == KIND and each.outcome == Outcome.HELD}
+        self._held = {
+            check.subject for check in verdicts.checks if check.kind == KIND and check.outcome == Outcome.HELD
+        }
         # Neither a rule's finding nor a low score says that the code is wrong, and a doctest may be what they ask for.
         scores = {name for name, audit in run.project.context.collect("invar_audits").items() if not audit.compares}
         checks = [check for check in verdicts.checks if check.kind not in scores]
-        self._failing = {each.subject for each in checks if each.outcome == Outcome.VIOLATED}
-        self._unchecked = {each.subject: each.kind for each in checks if each.outcome == Outcome.UNCHECKED}
+        self._failing = {check.subject for check in checks if check.outcome == Outcome.VIOLATED}
+        self._unchecked = {check.subject: check.kind for check in checks if check.outcome == Outcome.UNCHECKED}
         tasks = [task for file in run.project.selected for task in self._plan(file)]
         with ExitStack() as cleanup:
             report, data = TaskRunner(evolve(run, use_cache=False), workers, cleanup).execute("fix", tasks)
-        problems = {each.subject: each.detail for each in report.checks}
+        problems = {check.subject: check.detail for check in report.checks}
         for subject in self._places:
             found = from_plain(data[subject], Examples) if data.get(subject) else Examples(left_out=[problems[subject]])
             for reason in found.left_out:
@@ -80,8 +82,8 @@ class Counterexamples:
         source = as_guarded(project.context, file)
         surroundings = self._scan.analyses[file.path]["surroundings"]
         module = Module(file.path, text_of(source.data), source.tree, project.settings, surroundings)
-        nodes: dict[str, Documented] = {module.symbol_at(each): each for each in module.nodes(ast.ClassDef)}
-        return source, nodes | {each.name: each.node for each in module.functions}
+        nodes: dict[str, Documented] = {module.symbol_at(cls): cls for cls in module.nodes(ast.ClassDef)}
+        return source, nodes | {function.name: function.node for function in module.functions}
 
     def _task(self, file: SourceFile, function: Function, node: Documented, saved: list[str]) -> Task:
         project, subject = self._run.project, f"{file.path}::{function.name}"
@@ -114,5 +116,5 @@ class Counterexamples:
 
 
 def _examples_at(source: Source, line: int) -> list[tuple[str, str]]:
-    node = next(each for each in ast.walk(source.tree) if isinstance(each, Documented) and each.lineno == line)
+    node = next(node for node in ast.walk(source.tree) if isinstance(node, Documented) and node.lineno == line)
     return examples_in(ast.get_docstring(node, clean=False) or "")

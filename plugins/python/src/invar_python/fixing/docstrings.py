@@ -21,7 +21,7 @@ _ESCAPE_COMMENT = re.compile(r"@(invar|shell_)", re.IGNORECASE)
 def examples_in(docstring: str) -> list[tuple[str, str]]:
     """Each example's source and expected output. Raises `Unfixable`."""
     try:
-        return [(each.source, each.want) for each in doctest.DocTestParser().get_examples(docstring)]
+        return [(example.source, example.want) for example in doctest.DocTestParser().get_examples(docstring)]
     except ValueError:
         raise Unfixable("its docstring has a malformed example") from None
 
@@ -51,7 +51,7 @@ def with_examples(source: Source, owner: Documented, examples: str) -> tuple[Rep
 def _appended(source: Source, statement: ast.stmt, examples: str, margin: str) -> tuple[Replacement, ...]:
     after = _token_index(source, span_of(source.lines, statement)[1])
     token = next(
-        source.tokens[each] for each in range(after - 1, -1, -1) if source.tokens[each].type == tokenize.STRING
+        source.tokens[index] for index in range(after - 1, -1, -1) if source.tokens[index].type == tokenize.STRING
     )
     parts = _LITERAL.fullmatch(token.string)
     assert parts is not None
@@ -80,13 +80,13 @@ def _header_colon(source: Source, owner: Documented) -> int:
     first = owner.body[0]
     start = [*getattr(first, "decorator_list", ()), first][0]
     after = _token_index(source, position_in(source.lines, start.lineno, start.col_offset))
-    return next(each for each in range(after - 1, -1, -1) if source.tokens[each].exact_type == tokenize.COLON)
+    return next(index for index in range(after - 1, -1, -1) if source.tokens[index].exact_type == tokenize.COLON)
 
 
 def _escape_comment(source: Source, colon: int) -> tuple[str, list[Replacement]]:
     """An escape on a one-line function covers the function, so it stays on the line of `def`."""
     tokens = source.tokens
-    end = next(each for each in range(colon, len(tokens)) if tokens[each].type == tokenize.NEWLINE)
+    end = next(index for index in range(colon, len(tokens)) if tokens[index].type == tokenize.NEWLINE)
     last = tokens[end - 1]
     if last.type != tokenize.COMMENT or not _ESCAPE_COMMENT.search(last.string):
         return "", []
@@ -94,7 +94,7 @@ def _escape_comment(source: Source, colon: int) -> tuple[str, list[Replacement]]
 
 
 def _token_index(source: Source, position: Position) -> int:
-    return bisect_left(source.tokens, position, key=lambda each: each.start)
+    return bisect_left(source.tokens, position, key=lambda token: token.start)
 
 
 def _after(start: Position, text: str) -> Position:

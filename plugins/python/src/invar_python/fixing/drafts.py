@@ -45,7 +45,7 @@ class Draft:
                 self._add(fixes[len(fixes) // 2 :])
 
     def _tried(self, fixes: Sequence[Fix]) -> Source:
-        ordered = sorted({each for fix in fixes for each in fix.replacements})
+        ordered = sorted({replacement for fix in fixes for replacement in fix.replacements})
         if any(map(Replacement.collides_with, ordered, ordered[1:])):
             raise Unfixable("it overlaps another edit. Run --fix again")
         result = self._source.edited(ordered)

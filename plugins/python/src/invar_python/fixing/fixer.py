@@ -17,8 +17,8 @@ def fix(
 ) -> tuple[Report, bool]:
     """The account, and whether a fix was tried, so that `verdicts` may be out of date."""
     fixes: dict[str, list[Fix]] = {}
-    for path, each in _rule_fixes(verdicts):
-        fixes.setdefault(path, []).append(each)
+    for path, rule_fix in _rule_fixes(verdicts):
+        fixes.setdefault(path, []).append(rule_fix)
     notes: list[str] = []
     if runs_code and run.use_cache:
         doctests = Counterexamples(scan, run, verdicts, workers)
@@ -44,8 +44,8 @@ def fix(
         except InvarError as error:
             unwritten.append(Check(path, "fix", Outcome.UNCHECKED, detail=str(error).rstrip(".")))
             continue
-        notes += [f"{'Would fix' if preview else 'Fixed'} {each.label}: {each.description}." for each in draft.made]
-        notes += [f"Not fixed: {each.label}: {reason}." for each, reason in draft.withheld]
+        notes += [f"{'Would fix' if preview else 'Fixed'} {made.label}: {made.description}." for made in draft.made]
+        notes += [f"Not fixed: {withheld.label}: {reason}." for withheld, reason in draft.withheld]
         if draft.made and preview:
             evidence = {"diff": patch(path, source, draft.result)}
             message = readable_diff(path, source, draft.result)

@@ -50,7 +50,7 @@ def _observe_all(module: ModuleType, request: ExamplesRequest) -> Examples:
     except NotCallable as error:
         return Examples(left_out=[str(error)])
     examples = doctest.DocTestParser().get_examples(request.docstring)
-    written = [_parts_of(each.source) for each in examples if not each.options.get(doctest.SKIP)]
+    written = [_parts_of(example.source) for example in examples if not example.options.get(doctest.SKIP)]
     forms = {}
     left_out = [_MISFIT] if len(counterexamples) < len(request.counterexamples) else []
     for calls in reversed(counterexamples):
@@ -65,15 +65,15 @@ def _observe_all(module: ModuleType, request: ExamplesRequest) -> Examples:
 def _as_calls(module: ModuleType, request: ExamplesRequest) -> tuple[list[list[str]], Judge]:
     if request.is_class:
         readers_in_use(request.search.libraries)
-        return [each.split("\n") for each in request.counterexamples], judge_step
+        return [encoded.split("\n") for encoded in request.counterexamples], judge_step
     subject = subject_of(module, request.search)
     recipes = filter(subject.shape.fits, map(decode, request.counterexamples))
-    return [[subject.call_source(each)] for each in recipes], subject.breaks.judge
+    return [[subject.call_source(recipe)] for recipe in recipes], subject.breaks.judge
 
 
 def _is_among(calls: list[str], written: list[list[str]]) -> bool:
     """Whether examples in a row make these calls."""
-    wanted = [part for each in calls for part in _parts_of(each)[:1]]
+    wanted = [part for call in calls for part in _parts_of(call)[:1]]
     starts = range(len(written) - len(wanted) + 1)
     return any(all(call in written[start + offset] for offset, call in enumerate(wanted)) for start in starts)
 
@@ -81,5 +81,5 @@ def _is_among(calls: list[str], written: list[list[str]]) -> bool:
 def _parts_of(source: str) -> list[str]:
     """The expressions in it, whatever their spelling, the outermost first."""
     with suppress(SyntaxError, ValueError):
-        return [ast.dump(each) for each in ast.walk(ast.parse(source)) if isinstance(each, ast.expr)]
+        return [ast.dump(node) for node in ast.walk(ast.parse(source)) if isinstance(node, ast.expr)]
     return []

@@ -73,7 +73,9 @@ class _File:
         self._module = Module(path, text_of(source.data), source.tree, scan.project.settings, surroundings)
         functions = scan.project.files[path].functions
         self._contracted = {
-            each.name.partition("@")[0] for each in functions if each.has_contract or each.may_have_contract
+            function.name.partition("@")[0]
+            for function in functions
+            if function.has_contract or function.may_have_contract
         }
 
     @cached_property
@@ -92,7 +94,7 @@ class _File:
             owner = self._owner(node)
             if owner in self._contracted:
                 head = node.bases if isinstance(node, ast.ClassDef) else filter(None, (node.args, node.returns))
-                found += [(owner, each) for each in (*node.decorator_list, *getattr(node, "type_params", ()), *head)]
+                found += [(owner, part) for part in (*node.decorator_list, *getattr(node, "type_params", ()), *head)]
         for call in sorted(self._module.nodes(ast.Call), key=_start):
             name = self._module.resolve(call.func)
             if name.partition(".")[0] in CONTRACT_LIBRARIES or is_derived(name):
@@ -100,7 +102,7 @@ class _File:
         return found
 
     def declarations(self) -> list[object]:
-        decorators = [(self._owner(node), each) for node in self._definitions for each in node.decorator_list]
+        decorators = [(self._owner(node), decorator) for node in self._definitions for decorator in node.decorator_list]
         return [(owner, _shape(node)) for owner, node in (*decorators, *self.contracts)]
 
     @cached_property
@@ -112,7 +114,7 @@ class _File:
         return found
 
     def meaning(self, name: str) -> list[object]:
-        return [_shape(each) for each in self.bindings.get(name, ())]
+        return [_shape(binding) for binding in self.bindings.get(name, ())]
 
     def reads(self, node: ast.AST, hidden: frozenset[str] = frozenset()) -> Iterator[_Name]:
         if isinstance(node, ast.Name) and node.id not in hidden:
@@ -120,11 +122,11 @@ class _File:
         elif isinstance(node, ast.Attribute):
             yield _ANYWHERE, node.attr
         elif isinstance(node, ast.ImportFrom):
-            yield from ((_ANYWHERE, each.name) for each in node.names)
+            yield from ((_ANYWHERE, alias.name) for alias in node.names)
         inner = hidden
         body: list[ast.AST] = []
         if isinstance(node, FunctionNode | ast.Lambda):
-            inner |= {each.arg for each in parameters_of(node.args)}
+            inner |= {parameter.arg for parameter in parameters_of(node.args)}
             body = [node.body] if isinstance(node, ast.Lambda) else [*node.body]
         for child in ast.iter_child_nodes(node):
             yield from self.reads(child, inner if child in body else hidden)
@@ -132,21 +134,23 @@ class _File:
     def _bound_in(self, holder: ast.Module | ast.ClassDef | FunctionNode) -> Iterator[tuple[str, ast.AST]]:
         for node in holder.body:
             if isinstance(node, ast.Import):
-                yield from ((_imported(each), ast.Import([each])) for each in node.names)
+                yield from ((_imported(alias), ast.Import([alias])) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
-                yield from ((_imported(each), ast.ImportFrom(node.module, [each], node.level)) for each in node.names)
+                yield from (
+                    (_imported(alias), ast.ImportFrom(node.module, [alias], node.level)) for alias in node.names
+                )
             elif isinstance(node, ast.ClassDef):
                 # Its ordinary methods count only where they are named.
-                implicit = [each for each in node.body if not _is_ordinary_method(each) and not _is_text(each)]
+                implicit = [member for member in node.body if not _is_ordinary_method(member) and not _is_text(member)]
                 yield from (
-                    (node.name, each) for each in (*node.decorator_list, *node.bases, *node.keywords, *implicit)
+                    (node.name, part) for part in (*node.decorator_list, *node.bases, *node.keywords, *implicit)
                 )
                 yield node.name, ast.Pass()
                 yield from self._bound_in(node)
             elif isinstance(node, FunctionNode):
-                shared = (name for each in ast.walk(node) if isinstance(each, ast.Global) for name in each.names)
+                shared = (name for inner in ast.walk(node) if isinstance(inner, ast.Global) for name in inner.names)
                 yield from ((name, node) for name in (node.name, *shared))
-                if any(each.startswith(f"{self._owner(node)}.") for each in self._contracted):
+                if any(function.startswith(f"{self._owner(node)}.") for function in self._contracted):
                     yield from self._bound_in(node)
             else:
                 yield from ((name, node) for name in dict.fromkeys(_changed_by(node)))
@@ -170,7 +174,7 @@ def _changed_by(statement: ast.stmt) -> Iterator[str]:
             case ast.alias():
                 yield _imported(node)
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Expr():
-                yield from (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+                yield from (inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name))
 
 
 def _imported(alias: ast.alias) -> str:
@@ -188,7 +192,7 @@ def _is_text(node: object) -> bool:
 def _shape(node: object) -> object:
     """A tree without its positions and docstrings."""
     if isinstance(node, list):
-        return [_shape(each) for each in node if not _is_text(each)]
+        return [_shape(child) for child in node if not _is_text(child)]
     if isinstance(node, ast.AST):
         return type(node), [_shape(value) for _, value in ast.iter_fields(node)]
     return type(node), node

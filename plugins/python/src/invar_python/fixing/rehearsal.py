@@ -40,8 +40,8 @@ def failing(request: ExamplesRequest, examples: list[str]) -> list[int]:
     """The indexes of the examples that do not pass every time."""
     failed: list[int] = isolated(lambda: _run(request, examples))
     # A copy of this process orders sets as this one does, so only new interpreters show what depends on that.
-    sources = (Path(each) for each in [*SANDBOX.inputs(Entry.READ)] if each.endswith(".py"))
-    if not failed and any(each.is_file() and _MAY_VARY.search(each.read_bytes()) for each in sources):
+    sources = (Path(path) for path in [*SANDBOX.inputs(Entry.READ)] if path.endswith(".py"))
+    if not failed and any(source.is_file() and _MAY_VARY.search(source.read_bytes()) for source in sources):
         with SANDBOX.lifted():
             return next(filter(None, (_run_afresh(request, examples, seed) for seed in _HASH_SEEDS)), [])
     return failed
@@ -49,8 +49,8 @@ def failing(request: ExamplesRequest, examples: list[str]) -> list[int]:
 
 def _run(request: ExamplesRequest, examples: list[str]) -> list[int]:
     parser, runner = doctest.DocTestParser(), _Runner()
-    new = [parser.get_examples(each) for each in examples]
-    every = [*parser.get_examples(request.docstring), *(example for each in new for example in each)]
+    new = [parser.get_examples(text) for text in examples]
+    every = [*parser.get_examples(request.docstring), *(example for parsed in new for example in parsed)]
     for example in every:
         example.options.pop(doctest.FAIL_FAST, None)
     test = doctest.DocTest(every, vars(load_module(request.search.module)), "rehearsal", None, 0, None)
@@ -59,7 +59,7 @@ def _run(request: ExamplesRequest, examples: list[str]) -> list[int]:
             runner.run(test, out=lambda _: None, clear_globs=False)
     except OutOfTime:
         return list(range(len(new)))
-    return [index for index, each in enumerate(new) if not (each and runner.passed.issuperset(map(id, each)))]
+    return [index for index, parsed in enumerate(new) if not (parsed and runner.passed.issuperset(map(id, parsed)))]
 
 
 def _run_afresh(request: ExamplesRequest, examples: list[str], seed: int) -> list[int]:

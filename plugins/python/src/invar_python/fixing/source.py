@@ -41,7 +41,7 @@ class Source:
         self._text = data.decode(self.encoding, "surrogateescape")
         self.lines = _ENDING.split(self._text)
         self._endings = _ENDING.findall(self._text)
-        self._starts = [0, *(each.end() for each in _ENDING.finditer(self._text)), len(self._text)]
+        self._starts = [0, *(ending.end() for ending in _ENDING.finditer(self._text)), len(self._text)]
 
     @cached_property
     def tree(self) -> ast.Module:
@@ -86,7 +86,7 @@ class Source:
 
 def patch(path: str, old: Source, new: Source) -> str:
     """A unified diff with the file's own line endings and BOM, as `git apply` needs it."""
-    texts = (each.data.decode(each.encoding.removesuffix("-sig"), "replace") for each in (old, new))
+    texts = (version.data.decode(version.encoding.removesuffix("-sig"), "replace") for version in (old, new))
     return _diff(path, *texts)
 
 
@@ -95,6 +95,6 @@ def readable_diff(path: str, old: Source, new: Source) -> str:
 
 
 def _diff(path: str, old: str, new: str) -> str:
-    before, after = (io.StringIO(each, newline="\n").readlines() for each in (old, new))
+    before, after = (io.StringIO(version, newline="\n").readlines() for version in (old, new))
     lines = difflib.unified_diff(before, after, f"a/{path}", f"b/{path}")
-    return "".join(each if each.endswith("\n") else f"{each}\n\\ No newline at end of file\n" for each in lines)
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)

@@ -53,22 +53,22 @@ def _is_lasting(output: str) -> bool:
     if len(output) > _MAX_OUTPUT or len(lines) > _MAX_LINES + 1 or _is_local(output):
         return False
     return all(
-        each.isprintable() and each == each.rstrip() and not each.lstrip().startswith((">>>", "...")) for each in lines
+        line.isprintable() and line == line.rstrip() and not line.lstrip().startswith((">>>", "...")) for line in lines
     )
 
 
 def _is_local(output: str) -> bool:
     """Whether it holds an address, a path of this machine, or an environment variable's value, which may be secret."""
-    values = (each for each in os.environ.values() if len(each) >= _MIN_LOCAL_TEXT)
+    values = (value for value in os.environ.values() if len(value) >= _MIN_LOCAL_TEXT)
     texts = (str(Path.cwd()), sys.prefix, sys.base_prefix, *values)
-    return bool(_ADDRESS.search(output)) or any(each in output or repr(each)[1:-1] in output for each in texts)
+    return bool(_ADDRESS.search(output)) or any(text in output or repr(text)[1:-1] in output for text in texts)
 
 
 def _has_set(shown: str) -> bool:
     """Whether it shows a set, whose order may differ in the next process."""
     try:
         return any(
-            isinstance(each, ast.Set) and len(each.elts) > 1 for each in ast.walk(ast.parse(shown[:_MAX_OUTPUT]))
+            isinstance(node, ast.Set) and len(node.elts) > 1 for node in ast.walk(ast.parse(shown[:_MAX_OUTPUT]))
         )
     except (SyntaxError, ValueError):
         return bool(re.search(r"\{[^:{}]*,", shown[:_MAX_OUTPUT]))

@@ -38,16 +38,18 @@ class Layers:
         return [(layer, task) for layer, plan in self._plans.items() for task in plan if isinstance(task, Task)]
 
     def run(self, paths: tuple[str, ...]) -> dict[str, Report]:
-        plans = {layer: [each for each in plan if self._is_own(layer, each)] for layer, plan in self._plans.items()}
+        plans = {
+            layer: [planned for planned in plan if self._is_own(layer, planned)] for layer, plan in self._plans.items()
+        }
         contracts = plans.pop(CONTRACTS)
         with ExitStack() as cleanup:
             runner = TaskRunner(self._run, self._request.jobs, cleanup)
             # Lone jobs are the longest. Contracts come next, since their workers need the engines.
             for layer, plan in plans.items():
-                runner.add(layer, (each for each in plan if _is_lone(each)))
+                runner.add(layer, (planned for planned in plan if _is_lone(planned)))
             runner.add(CONTRACTS, contracts, wants_data=self._wants_inputs)
             for layer, plan in plans.items():
-                runner.add(layer, (each for each in plan if not _is_lone(each)))
+                runner.add(layer, (planned for planned in plan if not _is_lone(planned)))
             started = time.monotonic()
             rules = check_rules(self._scan, category=self._request.category) if self.has_rules else Report()
             rule_seconds = {RULES: round(time.monotonic() - started, 3)} if self.has_rules else {}
@@ -84,7 +86,11 @@ class Layers:
             return
         yield CONTRACTS, list(plan_contracts(self._run, wants_inputs=self._wants_inputs))
         context = self._run.project.context
-        verifiers = {name: each for name, each in context.collect("invar_verifiers").items() if each.domain == "python"}
+        verifiers = {
+            name: verifier
+            for name, verifier in context.collect("invar_verifiers").items()
+            if verifier.domain == "python"
+        }
         for name in sorted(set(self._run.project.settings.skip_verifiers) - verifiers.keys()):
             context.warn(f"skip_verifiers names {name!r}, but the verifiers are: {', '.join(verifiers) or 'none'}.")
         for name, verifier in verifiers.items():

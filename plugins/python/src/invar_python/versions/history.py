@@ -139,7 +139,7 @@ class History:
         if path not in self._files:
             analysis, module = self._analysis(path), self._layout.module_of(path)
             functions = tuple(self._linker.functions(path, module, self._linker.links(path)))
-            is_core = any(each.has_contract and not each.is_nested for each in functions)
+            is_core = any(function.has_contract and not function.is_nested for function in functions)
             self._files[path] = SourceFile(
                 path=path,
                 module=module,

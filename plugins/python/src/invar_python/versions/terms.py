@@ -94,11 +94,13 @@ class Terms:
     def unmakeable(self) -> set[str]:
         """The parameters for which no value can be made."""
         names, scope = set(), Scope(names=self._names, owner=self.owner, calls=self._observed.others)
-        for each in (each for each in self.parameters if each.name not in self.strategies):
+        for parameter in (parameter for parameter in self.parameters if parameter.name not in self.strategies):
             try:
-                field_of(each, scope, [call[each.name] for call in self._observed.calls if each.name in call])
+                field_of(
+                    parameter, scope, [call[parameter.name] for call in self._observed.calls if parameter.name in call]
+                )
             except Unsupported:
-                names.add(each.name)
+                names.add(parameter.name)
         return names
 
     def inputs(self, *, is_steered: bool = True, blank: Iterable[str] = (), rival: Iterable[Any] = ()) -> Record:
@@ -111,8 +113,8 @@ class Terms:
         shape = arguments_shape(target, self._observed, constants_of([*self.code, target.outer]), self._seed)
         if not (shape.fields and (last := shape.fields[-1]).kind is Parameter.VAR_KEYWORD):
             return shape
-        texts = {each for each in constants_of([*self.code, *rival]).values if type(each) is str}
-        words = sorted(texts - {each.name for each in shape.fields})
+        texts = {value for value in constants_of([*self.code, *rival]).values if type(value) is str}
+        words = sorted(texts - {field.name for field in shape.fields})
         keyed = limited(last.shape, (EACH,), partial(_with_choices, words))
         return evolve(shape, fields=(*shape.fields[:-1], evolve(last, shape=keyed)))
 
@@ -159,7 +161,7 @@ class ClassTerms:
         self.invariants = list(dict.fromkeys([*inspection.invariants_of(cls), *readers.invariants_of(cls)]))
         self.code = functions_of(self.invariants)
         self.is_skipped = vars(cls).get(_SKIP) is not None
-        self._base: Any = next((each for each in _VALUE_TYPES if issubclass(cls, each)), None)
+        self._base: Any = next((kind for kind in _VALUE_TYPES if issubclass(cls, kind)), None)
         self._scope = Scope(names=constructor_names(cls), owner=cls)
         self.source = Renderer(names_of(cls)).source
 
@@ -169,7 +171,7 @@ class ClassTerms:
         readers.readers_in_use(request.libraries)
         if not (terms := cls(find_class(module, name))).invariants:
             raise NoContract("no invariant can be reached on it")
-        if problems := [each.problem for each in terms.invariants if getattr(each, "problem", "")]:
+        if problems := [clause.problem for clause in terms.invariants if getattr(clause, "problem", "")]:
             raise NotCallable("; ".join(problems))
         return terms
 
@@ -179,7 +181,9 @@ class ClassTerms:
         found: dict[str, Any] = {_VALUE: self._base} if self._base and not hasattr(self.cls, "_fields") else {}
         for base in filter(is_project_class, reversed(self.cls.__mro__)):
             declared = read_annotations(base).items()
-            found |= {name: each for name, each in declared if "ClassVar" not in str(each) and name[:2] != "__"}
+            found |= {
+                name: attribute for name, attribute in declared if "ClassVar" not in str(attribute) and name[:2] != "__"
+            }
             for name, annotation in _assigned_in(base):
                 found.setdefault(name, annotation)
         return found
@@ -193,10 +197,10 @@ class ClassTerms:
     def states(self, samples: Sequence[Mapping[str, Any]]) -> Record:
         """`samples` are states that the class was seen in. An attribute for which nothing can be made is left out."""
         made = []
-        for name in dict.fromkeys([*self.attributes, *(name for each in samples for name in each)]):
+        for name in dict.fromkeys([*self.attributes, *(name for sample in samples for name in sample)]):
             written = self.attributes.get(name, Parameter.empty)
             annotation = Parameter.empty if isinstance(written, ast.AST) else written
-            seen = [each[name] for each in samples if name in each]
+            seen = [sample[name] for sample in samples if name in sample]
             with suppress(ValueError):
                 seen += [ast.literal_eval(written)] if isinstance(written, ast.expr) else []
             with suppress(Unsupported):
@@ -223,7 +227,7 @@ class ClassTerms:
             value = state.pop(_VALUE, self._base())
             instance = self._base.__new__(self.cls, value) if instance is None else instance
         elif instance is None:
-            builtin: Any = next(each for each in self.cls.__mro__ if each.__module__ == "builtins")
+            builtin: Any = next(base for base in self.cls.__mro__ if base.__module__ == "builtins")
             instance = builtin.__new__(self.cls)
         for name, value in state.items():
             if not isinstance(inspect.getattr_static(self.cls, name, None), property):
@@ -237,8 +241,8 @@ def _with_choices(more: Sequence[Any], shape: Shape) -> Shape:
 
 def _assigned_in(cls: type) -> Iterator[tuple[str, Any]]:
     """What the methods assign to `self`, the constructor first: an annotation's text, or else the expression."""
-    methods = {name: inspect.unwrap(each) for name, each in vars(cls).items() if inspect.isfunction(each)}
-    for _, method in sorted(methods.items(), key=lambda each: not each[0].endswith("init__")):
+    methods = {name: inspect.unwrap(member) for name, member in vars(cls).items() if inspect.isfunction(member)}
+    for _, method in sorted(methods.items(), key=lambda pair: not pair[0].endswith("init__")):
         try:
             tree = ast.parse("if 1:\n" + textwrap.indent(inspect.getsource(method), " "))
         except (OSError, TypeError, SyntaxError):
@@ -255,19 +259,19 @@ def _assigned_in(cls: type) -> Iterator[tuple[str, Any]]:
 def constructor_defaults(cls: type) -> dict[str, Callable[[], Any] | None]:
     """The constructor's parameters. One that must be given comes with a maker of its simplest value, if any."""
     makers: dict[str, Callable[[], Any] | None] = {}
-    for each in constructor_parameters(cls):
-        makers[each.name] = None
-        if each.default is each.empty:
+    for parameter in constructor_parameters(cls):
+        makers[parameter.name] = None
+        if parameter.default is parameter.empty:
             with suppress(Unsupported):
-                shape = field_of(each, Scope(names=constructor_names(cls), owner=cls)).shape
-                makers[each.name] = partial(shape.build, shape.simplest())
+                shape = field_of(parameter, Scope(names=constructor_names(cls), owner=cls)).shape
+                makers[parameter.name] = partial(shape.build, shape.simplest())
     return makers
 
 
 def _stretched(search: Search) -> Iterator[Recipe]:
     """Valid inputs with one part as long as a number in the code. The searchers make nothing that long."""
-    numbers = {each for each in search.constants.values if type(each) is int and each in _LONG}
-    lengths = sorted({each + step for each in numbers for step in (-1, 0, 1)})
+    numbers = {value for value in search.constants.values if type(value) is int and value in _LONG}
+    lengths = sorted({number + step for number in numbers for step in (-1, 0, 1)})
     tried: Counter[object] = Counter()
     for recipe in search.valid[:_STRETCHED_INPUTS] if lengths and "len" in search.constants.names else ():
         for path, shape, part in islice(walk(search.shape, recipe), _STRETCHED_PARTS):

@@ -40,7 +40,7 @@ def _measured(file: str, arcs: Arcs) -> Any:
 
 def _within(measured: dict[str, list[Any]], source: Source, line: int) -> Reach:
     node = source.definitions[line].node
-    first = min(each.lineno for each in (node.body[0], *getattr(node.body[0], "decorator_list", ())))
+    first = min(part.lineno for part in (node.body[0], *getattr(node.body[0], "decorator_list", ())))
     body = range(first, (node.end_lineno or first) + 1)
 
     def lines(part: str) -> list[int]:

@@ -53,8 +53,8 @@ def run(audit: AuditRun) -> Report:
         if analysis := analyses.get(f"{file.path} analysed"):
             problems = traces[file.path].problems if file.path in traces else {}
             report, reached[file.path] = _file_report(file, verdicts, from_plain(analysis, dict[str, Reach]), problems)
-            reports.append(evolve(report, checks=tuple(evolve(each, cached=is_cached) for each in report.checks)))
-    return Report.combine([*reports, _figures({path: each for path, each in reached.items() if each})])
+            reports.append(evolve(report, checks=tuple(evolve(check, cached=is_cached) for check in report.checks)))
+    return Report.combine([*reports, _figures({path: reach for path, reach in reached.items() if reach})])
 
 
 def _tracing(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task]:
@@ -82,11 +82,13 @@ def _analysis(file: SourceFile, arcs: list[tuple[int, ...]]) -> Task:
 def _file_report(
     file: SourceFile, verdicts: Verdicts, analysis: dict[str, Reach], problems: dict[str, str]
 ) -> tuple[Report, list[Reach]]:
-    obstacles = {each.owner: verdicts.obstacle(file, each.owner) for each in file.docstrings}
-    obstacles |= {each.name: verdicts.obstacle(file, each.name) for each in file.functions if not each.is_nested}
+    obstacles = {docstring.owner: verdicts.obstacle(file, docstring.owner) for docstring in file.docstrings}
+    obstacles |= {
+        function.name: verdicts.obstacle(file, function.name) for function in file.functions if not function.is_nested
+    }
     obstacles = {name: reason for name, reason in (obstacles | problems).items() if reason}
     checks = [Check(subject_name(file, name), KIND, Outcome.UNCHECKED, detail=why) for name, why in obstacles.items()]
-    measured = {each: analysis[each.name] for each in bodies_in(file) if each.name not in obstacles}
+    measured = {body: analysis[body.name] for body in bodies_in(file) if body.name not in obstacles}
     issues = [issue for function, reach in measured.items() if (issue := _unreached(file, function, reach))]
     if measured and "" not in obstacles:
         percent, lines, branches = _summary(list(measured.values()))
@@ -97,7 +99,7 @@ def _file_report(
 
 def _unreached(file: SourceFile, function: Function, reach: Reach) -> Issue | None:
     # A branch into a missed line says nothing new.
-    partial = [each for each in reach.missing_branches if not set(each) & set(reach.missing_lines)]
+    partial = [branch for branch in reach.missing_branches if not set(branch) & set(reach.missing_lines)]
     if not (reach.missing_lines or partial):
         return None
     parts = [f"line{'s' * (len(reach.missing_lines) > 1)} {_ranges([reach])}"] if reach.missing_lines else []
@@ -127,10 +129,10 @@ def _ranges(reaches: list[Reach]) -> str:
 
 def _summary(reaches: list[Reach]) -> tuple[int, str, str]:
     """As in coverage.py's branch mode, the percentage counts lines and branches together."""
-    lines = sum(len(each.executed_lines) for each in reaches)
-    all_lines = lines + sum(len(each.missing_lines) for each in reaches)
-    branches = sum(len(each.executed_branches) for each in reaches)
-    all_branches = branches + sum(len(each.missing_branches) for each in reaches)
+    lines = sum(len(reach.executed_lines) for reach in reaches)
+    all_lines = lines + sum(len(reach.missing_lines) for reach in reaches)
+    branches = sum(len(reach.executed_branches) for reach in reaches)
+    all_branches = branches + sum(len(reach.missing_branches) for reach in reaches)
     percent = 100 * (lines + branches) // (all_lines + all_branches) if all_lines else 100
     return percent, f"{lines} of {all_lines}", f"{branches} of {all_branches}"
 
@@ -138,7 +140,7 @@ def _summary(reaches: list[Reach]) -> tuple[int, str, str]:
 def _figures(by_file: dict[str, list[Reach]]) -> Report:
     if not by_file:
         return Report()
-    percent, lines, branches = _summary([each for reaches in by_file.values() for each in reaches])
+    percent, lines, branches = _summary([reach for reaches in by_file.values() for reach in reaches])
     detail = f"{lines} lines, {branches} branches"
     rows = tuple((path, *_summary(reaches), _ranges(reaches)) for path, reaches in by_file.items())
     return Report(

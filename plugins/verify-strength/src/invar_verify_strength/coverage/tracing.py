@@ -101,7 +101,7 @@ class _Tracing:
 
     def _arcs(self) -> dict[str, list[tuple[int, ...]]]:
         data = self._meter.get_data()
-        files = sorted(each for each in map(Path, data.measured_files()) if each.is_relative_to(self._root))
+        files = sorted(path for path in map(Path, data.measured_files()) if path.is_relative_to(self._root))
         return {file.relative_to(self._root).as_posix(): sorted(data.arcs(str(file)) or ()) for file in files}
 
 

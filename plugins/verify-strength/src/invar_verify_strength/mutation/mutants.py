@@ -109,18 +109,22 @@ class Body:
 
 def _requalified(code: CodeType, old: str, new: str) -> CodeType:
     """The names of inner functions show in results."""
-    constants = tuple(_requalified(each, old, new) if isinstance(each, CodeType) else each for each in code.co_consts)
+    constants = tuple(
+        _requalified(constant, old, new) if isinstance(constant, CodeType) else constant for constant in code.co_consts
+    )
     return code.replace(co_consts=constants, co_qualname=code.co_qualname.replace(old, new, 1))
 
 
 def _code_named(name: str, code: CodeType) -> CodeType | None:
     if code.co_name == name:
         return code
-    inner = (_code_named(name, each) for each in code.co_consts if isinstance(each, CodeType))
+    inner = (_code_named(name, constant) for constant in code.co_consts if isinstance(constant, CodeType))
     return next(filter(None, inner), None)
 
 
 def _behaviour(code: CodeType) -> tuple[object, ...]:
     """The code without its positions."""
-    constants = (_behaviour(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts)
+    constants = (
+        _behaviour(constant) if isinstance(constant, CodeType) else repr(constant) for constant in code.co_consts
+    )
     return code.co_code, code.co_names, code.co_varnames, *constants

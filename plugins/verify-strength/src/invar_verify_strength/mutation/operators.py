@@ -76,7 +76,7 @@ class _Finder:
         self._source = source
         self._function = function
         self._line_starts = [0, *accumulate(len(line) + 1 for line in source.split(b"\n"))]
-        self._bound = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+        self._bound = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
 
     def edits(self) -> Iterator[Edit]:
         waiting: list[ast.AST] = list(reversed(self._function.body))
@@ -111,7 +111,7 @@ class _Finder:
                 yield self._edit(node, "pass", "removed statement")
             case ast.Assign() | ast.AnnAssign(value=ast.expr()):
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                names = {each.id for target in targets for each in ast.walk(target) if _is_stored_name(each)}  # type: ignore[attr-defined]
+                names = {node.id for target in targets for node in ast.walk(target) if _is_stored_name(node)}  # type: ignore[attr-defined]
                 # Without a name's first assignment the function only crashes, which tests no contract.
                 if names <= self._bound:
                     yield self._edit(node, "pass", "removed statement")
@@ -166,7 +166,7 @@ class _Finder:
 
     def _off_by_one(self, bound: ast.expr, operator: str) -> Iterator[Edit]:
         """A bound with a number in it is moved by that number's own mutants."""
-        if not any(isinstance(each, ast.Constant | ast.Starred) for each in ast.walk(bound)):
+        if not any(isinstance(node, ast.Constant | ast.Starred) for node in ast.walk(bound)):
             yield self._edit(bound, f"{self._text(bound)} + 1", operator)
             yield self._edit(bound, f"{self._text(bound)} - 1", operator)
 
@@ -201,7 +201,7 @@ def _executed_parts(node: ast.AST) -> Iterator[ast.AST]:
         for name, value in ast.iter_fields(node):
             if name not in _UNEXECUTED_FIELDS or isinstance(node, ast.Call):
                 yield from (
-                    each for each in (value if isinstance(value, list) else [value]) if isinstance(each, ast.AST)
+                    child for child in (value if isinstance(value, list) else [value]) if isinstance(child, ast.AST)
                 )
 
 

@@ -53,7 +53,7 @@ def _contrast(subject: ContractSubject, witness: Witness) -> dict[str, Any]:
         contrast = {"call": call, "original": str(original), "mutant": str(mutant)}
         return {**contrast, "doctest": doctest} if (doctest := _doctest(call, original)) else contrast
     name = original.differing_argument(mutant)
-    states = [abridged(f"leaves `{name}` as {shown(each.arguments[name])}") for each in (original, mutant)]
+    states = [abridged(f"leaves `{name}` as {shown(side.arguments[name])}") for side in (original, mutant)]
     return {"call": call, "original": states[0], "mutant": states[1]}
 
 

@@ -69,7 +69,7 @@ def run(audit: AuditRun) -> list[Weakening | Report]:
     history = History(audit.run.project, audit.commit or audit.base or "HEAD")
     changes, searched = _read(audit, history)
     held: list[Check] = []
-    skipped = {each.subject for each in changes if each.code == SKIP}
+    skipped = {change.subject for change in changes if change.code == SKIP}
     for pair, answer, is_cached in _answers(audit, history, searched):
         found = [change for change in answer.found if change.code != SKIP or pair.subject not in skipped]
         changes += [pair.change(change.code, change.message, change.evidence) for change in found]
@@ -117,7 +117,7 @@ def _read(audit: AuditRun, history: History) -> tuple[list[Weakening], list[_Pai
 def _unreadable(comparison: Comparison) -> Iterator[Weakening]:
     for path, problem in comparison.unreadable.items():
         if comparison.is_asked(path):
-            identity = change_id(path, *(each.version.text(path) for each in (comparison.then, comparison.now)))
+            identity = change_id(path, *(version.version.text(path) for version in (comparison.then, comparison.now)))
             yield Weakening(NOT_COMPARED, path, problem, identity, Location(path))
 
 
@@ -187,7 +187,7 @@ def _answers(audit: AuditRun, history: History, pairs: list[_Pair]) -> Iterator[
     for pair in pairs:
         by_file.setdefault((pair.new or pair.old).file.path, []).append(pair)
     report, data = audit.execute([_task(audit, history, path, group) for path, group in by_file.items()])
-    checks = {each.subject: each for each in report.checks}
+    checks = {check.subject: check for check in report.checks}
     for path, group in by_file.items():
         lost = Answer(doubts=[checks[path].detail])
         answers = from_plain(data[path], list[Answer]) if data.get(path) else [lost] * len(group)
@@ -210,7 +210,7 @@ def _edit_of(pair: _Pair, audit: AuditRun, history: History) -> ContractEdit:
     old, new, before, after, is_bare = pair
     is_verified = is_bare or old.function.has_contract or old.function.may_have_contract
     roots = tuple(dict.fromkeys([old.file.import_root, *history.then.import_roots]))
-    is_shell = any(each and each.file.zone == Zone.SHELL for each in (old, new))
+    is_shell = any(unit and unit.file.zone == Zone.SHELL for unit in (old, new))
     return ContractEdit(
         old_module=evolve(audit.run.address_of(old.file), roots=roots),
         old=FunctionAddress(old.name, old.function.line, old.function.has_contract),

@@ -136,5 +136,5 @@ class InvariantBreaks:
         """A generated one has no code to get wrong: there the invariant says which arguments are valid."""
         hooks = ("__post_init__", "__attrs_post_init__", "model_post_init")
         functions = [constructor_of(self._cls), *(getattr(self._cls, name, None) for name in hooks)]
-        codes = [getattr(inspect.unwrap(each), "__code__", None) for each in functions if each]
+        codes = [getattr(inspect.unwrap(function), "__code__", None) for function in functions if function]
         return functions[0] is None or any(code and is_project_file(code.co_filename) for code in codes)

@@ -70,7 +70,7 @@ def _require_checkable(cls: type, clauses: list[Any]) -> None:
         raise Skipped(f"@skip_property_test: {skipped}".removesuffix(": "))
     if inspect.isabstract(cls) or getattr(cls, "_is_protocol", False):
         raise Skipped("it is abstract, so its subclasses are checked in its place")
-    if problems := [each.problem for each in clauses if getattr(each, "problem", "")]:
+    if problems := [clause.problem for clause in clauses if getattr(clause, "problem", "")]:
         raise NotCallable("; ".join(problems))
 
 
@@ -90,7 +90,7 @@ class _SequenceSearch:
     def __init__(self, module: ModuleType, cls: type, clauses: list[Any], request: SearchRequest) -> None:
         self._module, self._cls, self._searchers = module, cls, request.searchers
         self._budget = request.budget
-        self._constants = constants_of([cls, *(each.predicate for each in clauses)])
+        self._constants = constants_of([cls, *(clause.predicate for clause in clauses)])
         self.usage = usage_of(module, cls, self._constants, self._budget.seed)
         self._members = [step.factory for step in self.usage.steps]
         self._condition = InvariantBreaks(cls, clauses, self._members)

@@ -113,7 +113,7 @@ def usage_of(module: ModuleType, cls: type, constants: Constants, seed: int) -> 
             elif member.may_change:
                 raise NotCallable(f"its method {member.name} cannot be called: {error}") from None
             continue
-        calls += [(len(steps), each) for each in dict.fromkeys(examples) if member.may_change]
+        calls += [(len(steps), example) for example in dict.fromkeys(examples) if member.may_change]
         steps.append(step)
     return Usage(start=start, steps=tuple(steps), constructions=tuple(dict.fromkeys(constructions)), calls=tuple(calls))
 
@@ -125,7 +125,7 @@ def _no_arguments(self: object) -> None:
 def _members(cls: type) -> Iterator[Member]:
     """The project's own, and those of any other package's base that Invar's `@invariant` surrounds."""
     bases = [base for base in cls.__mro__[::-1] if is_project_class(base) or invariants_of(base)]
-    members = {name: each for base in bases for name, each in vars(base).items()}
+    members = {name: member for base in bases for name, member in vars(base).items()}
     files = {getattr(sys.modules.get(base.__module__), "__file__", None) for base in bases}
     for name, member in members.items():
         style: Style = "setter" if isinstance(member, property) else "method"

@@ -38,7 +38,7 @@ class Discovery:
         self._context = context
         self._root = context.root
         self._settings = settings
-        self._zone_paths = [normalised(each) for each in (*settings.core_paths, *settings.shell_paths)]
+        self._zone_paths = [normalised(pattern) for pattern in (*settings.core_paths, *settings.shell_paths)]
         # A second look, with other settings, asks neither git nor the disk again.
         self._ignored: Container[str] = earlier._ignored if earlier else ignored_paths(context.root)
         self._listings: dict[str, dict[str, os.DirEntry[str]]] = earlier._listings if earlier else {}
@@ -74,7 +74,9 @@ class Discovery:
             self.notes.append(f"{path} is not a .py file, so it was left out.")
 
     def _walk(self, start: str) -> None:
-        excluded = [each for each in self._settings.exclude_paths or () if not (start and matches(start, each))]
+        excluded = [
+            pattern for pattern in self._settings.exclude_paths or () if not (start and matches(start, pattern))
+        ]
         # Links wait until the end, so that a file is known by its real path where it has one in the project.
         folders, links = [(start, False)], deque[str]()
         followed: set[Path] = set()
@@ -93,7 +95,7 @@ class Discovery:
                     continue
                 if (path := join(folder, name)) in self._ignored:
                     continue
-                if name.startswith(".") or (excluded and any(matches(path, each) for each in excluded)):
+                if name.startswith(".") or (excluded and any(matches(path, pattern) for pattern in excluded)):
                     if is_folder:
                         (self._hidden if name.startswith(".") else self._excluded).add(path)
                 elif is_folder and self._is_left_out(path, name, is_in_code=is_in_code):
@@ -128,7 +130,7 @@ class Discovery:
         target = (self._root / link).resolve()
         if normalised(self._context.relative(target)) in self._entered or self._root.is_relative_to(target):
             return False
-        if any(target.is_relative_to(each) or each.is_relative_to(target) for each in followed):
+        if any(target.is_relative_to(link) or link.is_relative_to(target) for link in followed):
             return False
         if self._is_out_of_reach(link):
             self.gaps[link] = "it links to a folder outside the project. Add it to exclude_paths"
@@ -143,7 +145,7 @@ class Discovery:
     def _is_left_out(self, path: str, name: str, *, is_in_code: bool) -> bool:
         if name != "tests" and name not in _VENDORED and name not in _BESIDE_THE_CODE:
             return False
-        if any(is_within(each, path) for each in self._zone_paths):
+        if any(is_within(pattern, path) for pattern in self._zone_paths):
             return False
         if name in _VENDORED:
             return True

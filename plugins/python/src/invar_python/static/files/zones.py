@@ -18,10 +18,10 @@ def zone_by_path(path: str, settings: GuardSettings) -> Zone | None:
         if any(matches(path, pattern) for pattern in patterns):
             return zone
     holders = [
-        (len(normalised(each)), zone)
+        (len(normalised(pattern)), zone)
         for zone, (_, paths) in configured.items()
-        for each in paths
-        if matches(path, each, anchored=True)
+        for pattern in paths
+        if matches(path, pattern, anchored=True)
     ]
     if holders:
         return max(holders)[1]

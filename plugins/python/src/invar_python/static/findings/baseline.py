@@ -33,7 +33,7 @@ class Baseline:
         self._layers = layers
         self._is_whole = is_whole and not scan.gaps
         checks = [check for report in layers.values() for check in report.checks]
-        unchecked = {each.subject for each in checks if each.kind == "rules" and each.outcome == Outcome.UNCHECKED}
+        unchecked = {check.subject for check in checks if check.kind == "rules" and check.outcome == Outcome.UNCHECKED}
         self._rules = {
             name for name, rule in scan.rules.items() if rule.category != PATTERNS and category in (None, rule.category)
         }
@@ -41,7 +41,7 @@ class Baseline:
         self._present = set(map(_composed, scan.project.files))
         self._read = {"", *(_composed(file.path) for file in scan.project.selected if file.path not in unchecked)}
         done = (Outcome.HELD, Outcome.VIOLATED, Outcome.SKIPPED)  # a verifier may have read part of a skipped file
-        self._typed = {_composed(each.subject) for each in checks if each.kind == _TYPES and each.outcome in done}
+        self._typed = {_composed(check.subject) for check in checks if check.kind == _TYPES and check.outcome in done}
         self._entries = list(map(_canonical, entries))
         self._found = [
             (self._entry(issue), issue)
@@ -64,12 +64,12 @@ class Baseline:
     def applied(self, *, verbose: bool) -> tuple[dict[str, Report], Report]:
         """The layers without the accepted findings, and a report on what was hidden."""
         unmatched: dict[_Key, list[Entry]] = defaultdict(list)
-        for entry in sorted(self._entries, key=lambda each: each.size):
+        for entry in sorted(self._entries, key=lambda entry: entry.size):
             unmatched[entry[:4]].append(entry)
-        larger = {(each.file, each.rule) for each in self._entries if each.size}
+        larger = {(entry.file, entry.rule) for entry in self._entries if entry.size}
         hidden: dict[int, Issue] = {}
         remarks: dict[int, str] = {}
-        for entry, issue in sorted(self._found, key=lambda each: -each[0].size):
+        for entry, issue in sorted(self._found, key=lambda pair: -pair[0].size):
             alike = unmatched.get(entry[:4])
             if alike and entry.size <= alike[-1].size:
                 alike.pop()
@@ -97,7 +97,12 @@ class Baseline:
         symbol = issue.subject.removeprefix(path).partition("::")[2]
         if not symbol and (file := self._scan.project.files.get(path)):
             symbol = next(
-                (each.name for each in file.functions if not each.is_class and each.line <= line <= each.end_line), ""
+                (
+                    function.name
+                    for function in file.functions
+                    if not function.is_class and function.line <= line <= function.end_line
+                ),
+                "",
             )
         size = issue.evidence.get("size")
         if not isinstance(size, int):
@@ -112,12 +117,12 @@ def _canonical(entry: Entry) -> Entry:
 
 def _without(report: Report, hidden: dict[int, Issue], remarks: dict[int, str]) -> Report:
     issues = tuple(
-        evolve(each, message=f"{each.message}\n{remarks[id(each)]}") if id(each) in remarks else each
-        for each in report.issues
-        if id(each) not in hidden
+        evolve(issue, message=f"{issue.message}\n{remarks[id(issue)]}") if id(issue) in remarks else issue
+        for issue in report.issues
+        if id(issue) not in hidden
     )
-    accepted = {each.subject for each in report.issues if each.code == _TYPE_ERROR}
-    accepted -= {each.subject for each in issues if each.code == _TYPE_ERROR}
+    accepted = {issue.subject for issue in report.issues if issue.code == _TYPE_ERROR}
+    accepted -= {issue.subject for issue in issues if issue.code == _TYPE_ERROR}
     return evolve(report, issues=issues, checks=tuple(_excused(report.checks, accepted)))
 
 
@@ -137,5 +142,5 @@ def _account(hidden: Sequence[Issue], stale: int, *, verbose: bool) -> Report:
     )
     if not (verbose and hidden):
         return Report(metrics=metrics)
-    rows = tuple(sorted((each.subject, each.code, each.message) for each in hidden))
+    rows = tuple(sorted((issue.subject, issue.code, issue.message) for issue in hidden))
     return Report(metrics=metrics, tables=(Table("Hidden by the baseline", ("subject", "rule", "message"), rows),))

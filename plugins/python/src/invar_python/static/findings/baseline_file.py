@@ -58,7 +58,7 @@ def read_baseline(root: Path) -> list[Entry] | None:
 
 
 def write_baseline(root: Path, entries: Iterable[Entry]) -> None:
-    rows = [{key: value for key, value in each._asdict().items() if value != 0} for each in sorted(entries)]
+    rows = [{key: value for key, value in entry._asdict().items() if value != 0} for entry in sorted(entries)]
     lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in [{_VERSION_KEY: _VERSION}, *rows])
     write_atomically(root / NAME, "".join(lines))
 

@@ -64,7 +64,7 @@ def escapes_of(scan: Scan, runs_on: Callable[[str, str], bool]) -> Iterator[Esca
     context = scan.project.context
     exemptions = _exemptions(context, scan.project.settings)
     known = known_rules(context)
-    active = {rule_name(name): each for name, each in scan.rules.items()}
+    active = {rule_name(name): rule for name, rule in scan.rules.items()}
     for path in scan.project.files:
         analysis = scan.analyses[path]
         for line, written, reason, symbol, spans in analysis["markers"]:
@@ -82,7 +82,7 @@ def escapes_of(scan: Scan, runs_on: Callable[[str, str], bool]) -> Iterator[Esca
                 kind = "free"
             else:
                 patterns = (*exemptions.get(name, ()), *exemptions.get("*", ()))
-                kind = _kind(rule, is_exempt=any(_names(each, path, symbol) for each in patterns))
+                kind = _kind(rule, is_exempt=any(_names(pattern, path, symbol) for pattern in patterns))
             yield Escape(path, line, rule.name if rule else name, reason, symbol, spans, kind)
 
 
@@ -106,12 +106,12 @@ def _kind(rule: Rule, *, is_exempt: bool) -> Kind:
 def _names(pattern: str, path: str, symbol: str) -> bool:
     files, _, symbols = pattern.partition("::")
     spellings = (symbol, symbol.rpartition(".")[2])
-    return matches(path, files) and any(fnmatchcase(each, symbols or "*") for each in spellings)
+    return matches(path, files) and any(fnmatchcase(spelling, symbols or "*") for spelling in spellings)
 
 
 def _exemptions(context: Context, settings: GuardSettings) -> dict[str, list[str]]:
     tables = context.settings("exempt", dict[str, Exemption])
-    given = [("exempt", name, each.patterns) for name, each in tables.items()]
+    given = [("exempt", name, table.patterns) for name, table in tables.items()]
     if inline := settings.escape_exempt_patterns:
         key = "guard.escape_exempt_patterns"
         if isinstance(inline, dict):

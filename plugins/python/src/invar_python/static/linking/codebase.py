@@ -6,6 +6,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,24 +107,26 @@ class Codebase:
     @property
     def problems(self) -> dict[str, str]:
         """The files and folders that could not be read, each with the cause."""
-        return self._gaps | {path: each["problem"] for path, each in self._analyses.items() if each["problem"]}
+        return self._gaps | {
+            path: analysis["problem"] for path, analysis in self._analyses.items() if analysis["problem"]
+        }
 
     @property
     def digest(self) -> str:
         """Changes with any file."""
-        return digest(*(f"{path} {each['digest']}" for path, each in sorted(self._analyses.items())))
+        return digest(*(f"{path} {analysis['digest']}" for path, analysis in sorted(self._analyses.items())))
 
     def zone(self, path: str) -> str:
         return self._analyses[path]["zone"]
 
     def is_excused(self, reference: Reference, rule: str) -> bool:
         """Whether an escape comment for the rule covers the reference."""
-        markers = [each for each in self._analyses[reference.path]["markers"] if each[1] == rule and each[2]]
-        return any(first <= reference.line <= last for each in markers for first, last in each[4])
+        markers = [marker for marker in self._analyses[reference.path]["markers"] if marker[1] == rule and marker[2]]
+        return any(first <= reference.line <= last for marker in markers for first, last in marker[4])
 
     def symbols(self, path: str) -> list[Symbol]:
         """Every definition and assignment of a file's names, in order. A name may come more than once."""
-        return sorted((symbol_from(path, row) for row in self._resolver.table(path).rows), key=lambda each: each.line)
+        return sorted((symbol_from(path, row) for row in self._resolver.table(path).rows), key=attrgetter("line"))
 
     def definitions(self, path: str) -> list[Symbol]:
         """A file's functions, classes and methods, each name once, as `defined` gives it."""
@@ -186,7 +189,7 @@ class Codebase:
                     held[holders[numbers[at + 2]]].append((trail, at))
         groups = self._held[path].values() if holder is None else [self._held[path].get(holder, [])]
         found = [self._reference(path, trail, at) for group in groups for trail, at in group]
-        return sorted(found, key=lambda each: (each.line, each.column))
+        return sorted(found, key=attrgetter("line", "column"))
 
     def imports(self, path: str) -> list[Reference]:
         """Those of a file's references that are imports, in order."""
@@ -197,12 +200,12 @@ class Codebase:
             for at in range(0, len(numbers), 4)
             if numbers[at + 3] & Use.IMPORT
         ]
-        return sorted(found, key=lambda each: (each.line, each.column))
+        return sorted(found, key=attrgetter("line", "column"))
 
     def named(self, word: str) -> list[Reference]:
         """Every reference whose last part is this word, wherever it leads."""
         if word not in self._named:
-            self._named[word] = [each for path in self._files_by_word.get(word, ()) for each in self._in(path, word)]
+            self._named[word] = [use for path in self._files_by_word.get(word, ()) for use in self._in(path, word)]
         return self._named[word]
 
     def references(self, symbol: Symbol) -> Iterator[Reference]:
@@ -210,15 +213,15 @@ class Codebase:
         words = [symbol.name.rpartition(".")[2]]
         key = (symbol.path, symbol.name)
         for word in words:
-            words += [each for each in self._renames.get(word, ()) if each not in words]
+            words += [renamed for renamed in self._renames.get(word, ()) if renamed not in words]
             own = self._in(symbol.path, word)
-            yield from (each for each in own if each.symbol and (each.symbol.path, each.symbol.name) == key)
+            yield from (symbol for symbol in own if symbol.symbol and (symbol.symbol.path, symbol.symbol.name) == key)
         for word in words:
             if word not in self._leading_to:
                 groups = self._leading_to[word] = defaultdict[tuple[str, str], list[Reference]](list)
-                for each in self.named(word):
-                    if each.symbol and each.symbol.path != each.path:
-                        groups[each.symbol.path, each.symbol.name].append(each)
+                for candidate in self.named(word):
+                    if candidate.symbol and candidate.symbol.path != candidate.path:
+                        groups[candidate.symbol.path, candidate.symbol.name].append(candidate)
             yield from self._leading_to[word].get(key, ())
 
     @undisturbed()

@@ -62,20 +62,20 @@ class Layout:
         bases = sorted(self._bases)
         for path, names in imports.items():
             folder = parent(path)
-            places = [each for each in ancestors(path) if each in self._bases or not self._is_package(each)]
+            places = [folder for folder in ancestors(path) if folder in self._bases or not self._is_package(folder)]
             for start in {tuple(name.split(".", 2)[:2]) for name in names if name[0] != "."}:
                 if start[0] in sys.stdlib_module_names:
                     continue
                 lenders = [*places, *bases, *([packages[start[0]]] if start[0] in packages else [])]
-                found = next((each for each in lenders if self._offers(each, start, path)), None)
+                found = next((lender for lender in lenders if self._offers(lender, start, path)), None)
                 if found is not None:
                     self._imported.add(join(found, start[0]))
                     wanted.add((folder, found, start[0]))
                 elif start[0] == self._root.name:
                     self._imported.add("")
             climb = max((len(name) - len(name.lstrip(".")) for name in names), default=0)
-            for each in list(ancestors(path))[:climb]:
-                self._depths[each] = max(self._depths[each], climb)
+            for above in list(ancestors(path))[:climb]:
+                self._depths[above] = max(self._depths[above], climb)
                 climb -= 1
         return wanted
 
@@ -88,11 +88,11 @@ class Layout:
 
     def _is_addressed(self, folder: str) -> bool:
         """Whether imports treat the folder as a package, or as part of one."""
-        return any(each in self._imported for each in (folder, *ancestors(folder)) if each)
+        return any(parent in self._imported for parent in (folder, *ancestors(folder)) if parent)
 
     def _choose_root(self, folder: str) -> str:
         chain = [*reversed(list(ancestors(folder))), folder]
-        base = max(index for index, each in enumerate(chain) if each in self._bases or each.endswith(".."))
+        base = max(index for index, folder in enumerate(chain) if folder in self._bases or folder.endswith(".."))
         if chain[base] in self._sources and (chain[base] in self._imported or self._depths[chain[base]]):
             base -= 1
         if base == 0 and self._is_root_a_package():

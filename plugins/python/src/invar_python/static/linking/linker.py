@@ -36,21 +36,23 @@ class Origin(NamedTuple):
 class Linker:
     def __init__(self, graph: ImportGraph, facts: Mapping[str, Facts], installed: Iterable[ContractLibrary]) -> None:
         plugged = list(installed)
-        self._plugged = {name for each in plugged for name in each.decorators} - CONTRACT_DECORATORS
-        self._invariants = CLASS_DECORATORS.union(*(each.class_decorators for each in plugged))
+        self._plugged = {name for library in plugged for name in library.decorators} - CONTRACT_DECORATORS
+        self._invariants = CLASS_DECORATORS.union(*(library.class_decorators for library in plugged))
         self._rows: dict[str, dict[str, tuple[list[str], list[str]]]] = {}
         self._graph = graph
         self._facts = facts
         self._origins: dict[tuple[str, str], Origin | None] = {}
-        libraries = {path: {name.partition(".")[0] for name in each["imports"]} for path, each in facts.items()}
-        known = CONTRACT_LIBRARIES.union(each.name for each in plugged)
+        libraries = {
+            path: {name.partition(".")[0] for name in file_facts["imports"]} for path, file_facts in facts.items()
+        }
+        known = CONTRACT_LIBRARIES.union(library.name for library in plugged)
         unplugged = uninstalled.CONTRACT_DECORATORS.keys() - {library.name for library in plugged}
         self._unplugged = tuple(f"{name}." for name in unplugged)
         self._contract_users = [path for path, names in libraries.items() if names & known]
         used = set().union(*(libraries[path] for path in self._contract_users))
-        inheriting = [each for each in plugged if each.are_inherited and each.name in used]
-        self._inherited = {name for each in inheriting for name in each.decorators}
-        self._inheritable = [each.name for each in plugged if each.are_inherited]
+        inheriting = [library for library in plugged if library.are_inherited and library.name in used]
+        self._inherited = {name for library in inheriting for name in library.decorators}
+        self._inheritable = [library.name for library in plugged if library.are_inherited]
         self._has_links = bool(self._contract_users) or any("returns" in names for names in libraries.values())
 
     def origin(self, path: str, written: str, hops: int = 0) -> Origin | None:
@@ -88,7 +90,7 @@ class Linker:
         if not self._has_links:
             return {}
         facts = self._facts[path]
-        names = {name for each in (*facts["functions"], *facts["wrappings"]) for name in each[3]}
+        names = {name for row in (*facts["functions"], *facts["wrappings"]) for name in row[3]}
         links = {}
         for name in sorted(names.union(facts["returned"])):
             found = self.origin(path, name) if name.partition(".")[0] not in _LIBRARIES else None
@@ -145,10 +147,12 @@ class Linker:
             return links.get(written) or absolute(written, module, is_package=is_package)
 
         wrapped: set[str] = set()
-        defined = {each[0] for each in facts["functions"]} if facts["wrappings"] else set()
+        defined = {row[0] for row in facts["functions"]} if facts["wrappings"] else set()
         for name, line, end_line, wrappers, function in facts["wrappings"]:
-            is_evident = any(each in CONTRACT_DECORATORS or is_derived(each) for each in map(resolved, wrappers))
-            if is_evident or (name == function and any(self._may_be_contract(path, each) for each in wrappers)):
+            is_evident = any(
+                wrapper in CONTRACT_DECORATORS or is_derived(wrapper) for wrapper in map(resolved, wrappers)
+            )
+            if is_evident or (name == function and any(self._may_be_contract(path, wrapper) for wrapper in wrappers)):
                 wrapped.update((name, function))
                 if name not in defined:
                     defined.add(name)
@@ -164,7 +168,8 @@ class Linker:
             decorators = tuple(map(resolved, written))
             has_contract = not CONTRACT_DECORATORS.isdisjoint(decorators)
             is_likely = any(
-                is_derived(each) or each in self._plugged or each.startswith(self._unplugged) for each in decorators
+                is_derived(decorator) or decorator in self._plugged or decorator.startswith(self._unplugged)
+                for decorator in decorators
             )
             is_possible = is_possible or is_likely
             has_contract |= is_nested and is_likely  # no import can reach it to find out
@@ -173,12 +178,12 @@ class Linker:
                 line=line,
                 end_line=end_line,
                 decorators=tuple(
-                    absolute(each, module, is_package=is_package) if link == DERIVED else link
-                    for each, link in zip(written, decorators, strict=True)
+                    absolute(decorator, module, is_package=is_package) if link == DERIVED else link
+                    for decorator, link in zip(written, decorators, strict=True)
                 ),
                 has_contract=has_contract,
                 may_have_contract=not has_contract
-                and (is_possible or any(self._may_be_contract(path, each) for each in written)),
+                and (is_possible or any(self._may_be_contract(path, spelling) for spelling in written)),
                 is_nested=is_nested,
             )
         yield from self._classes(path, heirs | self._heirs_of(path, self._direct_heirs_of_invariants))
@@ -189,10 +194,12 @@ class Linker:
         for name, line, end_line, written, _, is_nested in classes:
             lineage = [Origin(path, name), *self._ancestors(Origin(path, name))]
             used = {
-                each for file, cls in lineage for each in self._named(file, self._class_rows(file).get(cls, _BARE)[0])
+                decorator
+                for file, cls in lineage
+                for decorator in self._named(file, self._class_rows(file).get(cls, _BARE)[0])
             }
             has_contract = not self._invariants.isdisjoint(used)
-            if has_contract or name in heirs or any(self._may_be_contract(path, each) for each in written):
+            if has_contract or name in heirs or any(self._may_be_contract(path, base) for base in written):
                 yield Function(
                     name=name,
                     line=line,
@@ -244,17 +251,17 @@ class Linker:
 
     def _may_pass_on(self, path: str, written: list[str]) -> bool:
         is_evident = not self._inherited.isdisjoint(self._named(path, written))
-        return is_evident or any(self._may_be_contract(path, each) for each in written)
+        return is_evident or any(self._may_be_contract(path, base) for base in written)
 
     def _ancestors(self, cls: Origin) -> list[Origin]:
         found = [cls]
         for ancestor in found:
-            found += [each for each in self._bases(ancestor) if each.file and each not in found]
+            found += [base for base in self._bases(ancestor) if base.file and base not in found]
         return found[1:]
 
     def _bases(self, cls: Origin) -> Iterator[Origin]:
         written = self._class_rows(cls.file).get(cls.name, _BARE)[1]
-        return filter(None, (self.origin(cls.file, each.partition("[")[0]) for each in written))
+        return filter(None, (self.origin(cls.file, base.partition("[")[0]) for base in written))
 
     def _class_rows(self, path: str) -> dict[str, tuple[list[str], list[str]]]:
         """Each class's decorators and bases."""
@@ -265,7 +272,7 @@ class Linker:
         return self._rows[path]
 
     def _named(self, path: str, written: list[str]) -> list[str]:
-        return [found.name for each in written if (found := self.origin(path, each)) and not found.file]
+        return [found.name for base in written if (found := self.origin(path, base)) and not found.file]
 
 
 def _class_of(method: str) -> str:

@@ -31,7 +31,7 @@ class Table(NamedTuple):
 
 
 def is_property(row: SymbolRow) -> bool:
-    return any(last_word(each) in _PROPERTIES for each in row[7])
+    return any(last_word(trail) in _PROPERTIES for trail in row[7])
 
 
 class Resolver:
@@ -106,7 +106,7 @@ class Resolver:
     def _starred(self, path: str, name: str) -> Target | None:
         stars = reversed(self._analyses[path]["facts"]["stars"]) if name[0] != "_" else ()
         found = [self.step(self.module(path, star), name) for star in stars]
-        return next((each for each in found if each and each.file), None) or next(filter(None, found), None)
+        return next((target for target in found if target and target.file), None) or next(filter(None, found), None)
 
     def step(self, holder: Target, step: str) -> Target | None:
         holder = self._value(holder) or Target("", "")
@@ -160,8 +160,8 @@ class Resolver:
         lineage = self.lineage(Target(holder.file, holder.name))[holder.state.endswith(SUPER) :]
         found = [
             member
-            for each in lineage
-            if each.file and (member := self.resolve(each.file, f"#{each.name}.{name}")) is not None
+            for cls in lineage
+            if cls.file and (member := self.resolve(cls.file, f"#{cls.name}.{name}")) is not None
         ]
         return found[0] if found else None
 
@@ -172,8 +172,8 @@ class Resolver:
             row = self.row(cls)
             if row and row[1] == "class" and self._depth <= _MAX_DEPTH:
                 self._depth += 1
-                bases = [self.resolve(cls.file, each) for each in row[8]]
-                above = [each for base in bases if base for each in self.lineage(base)]
+                bases = [self.resolve(cls.file, trail) for trail in row[8]]
+                above = [ancestor for base in bases if base for ancestor in self.lineage(base)]
                 self._lineages[cls] = [cls, *reversed(dict.fromkeys(reversed(above)))]
                 self._depth -= 1
         return self._lineages[cls]

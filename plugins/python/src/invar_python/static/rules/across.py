@@ -15,10 +15,10 @@ def with_project_findings(
 ) -> dict[str, Analysis]:
     joined = dict(analyses)
     selected = set(codebase.selected)
-    for rule in (each for each in rules if ACROSS in each.traits and selected):
+    for rule in (rule for rule in rules if ACROSS in rule.traits and selected):
         zones = rule.traits.get("zones")
         try:
-            for path, placed in (_placed(rule.name, each) for each in resolve(rule.traits[ACROSS])(codebase)):
+            for path, placed in (_placed(rule.name, finding) for finding in resolve(rule.traits[ACROSS])(codebase)):
                 if path in selected and (not zones or joined[path]["zone"] in zones):
                     joined[path] = {**joined[path], "findings": [*joined[path]["findings"], placed]}
         except (Exception, SystemExit) as error:

@@ -22,7 +22,7 @@ def span_of(lines: Sequence[str], node: Any) -> tuple[Position, Position]:
 
 
 def fix_as_evidence(finding: Finding, lines: Sequence[str]) -> dict[str, Any]:
-    edits = [_as_data(each, lines) for each in (finding.fix(lines) if callable(finding.fix) else finding.fix)]
+    edits = [_as_data(edit, lines) for edit in (finding.fix(lines) if callable(finding.fix) else finding.fix)]
     return {EDITS: edits} if edits else {}
 
 

@@ -39,11 +39,13 @@ def require_known(context: Context, key: str, name: str) -> None:
 def active_rules(context: Context, settings: GuardSettings, *, suggest: bool = False) -> dict[str, Rule]:
     rules: dict[str, Rule] = context.rules(DOMAIN)
     named = [("severity_overrides", name) for name in settings.severity_overrides]
-    named += [("rule_exclusions", name) for each in settings.rule_exclusions for name in each.rules if name != "*"]
+    named += [
+        ("rule_exclusions", name) for exclusion in settings.rule_exclusions for name in exclusion.rules if name != "*"
+    ]
     for key, name in named:
         require_known(context, f"guard.{key}", name)
     overrides = {rule_name(name): level for name, level in settings.severity_overrides.items()}
-    levels = {name: overrides.get(rule_name(name), each.severity) for name, each in rules.items()}
+    levels = {name: overrides.get(rule_name(name), rule.severity) for name, rule in rules.items()}
     for name in [name for name, level in levels.items() if rules[name].category == PATTERNS and level != "off"]:
         levels[name] = Severity.INFO if suggest else "off"
     return {name: evolve(rules[name], severity=Severity(level)) for name, level in levels.items() if level != "off"}

@@ -51,7 +51,7 @@ def scan_project(
     found = Discovery(context, settings, paths)
     files = sorted(found.files)
     configuration = _configuration_files(context)
-    present = [*files, *(each for each in configuration if (context.root / each).exists())]
+    present = [*files, *(name for name in configuration if (context.root / name).exists())]
     edited = changed_paths(context.root, present) if changed else set()
 
     # Findings depend a little on other files. Guessing how, and correcting it after, parses nearly every file once.
@@ -69,7 +69,9 @@ def scan_project(
     for path in files:
         if described := linker.roles(path, roles):
             actual[path]["roles"] = described
-    store.analyse({path: each for path, each in actual.items() if each != analyses[path]["surroundings"]})
+    store.analyse(
+        {path: surroundings for path, surroundings in actual.items() if surroundings != analyses[path]["surroundings"]}
+    )
     store.save()
 
     sources = {path: _source_file(path, analyses[path], settings, layout, linker) for path in files}

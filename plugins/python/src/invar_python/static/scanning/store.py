@@ -43,15 +43,15 @@ class Store:
         self._context = context
         self._settings = settings
         self._workers = workers
-        rules = [each for each in rules if AUDITS not in each.traits]
-        self._checks = [(each.name, each.check, tuple(each.traits.get("zones", ()))) for each in rules]
+        rules = [rule for rule in rules if AUDITS not in rule.traits]
+        self._checks = [(rule.name, rule.check, tuple(rule.traits.get("zones", ()))) for rule in rules]
         self._addresses = [(name, _address(check), zones) for name, check, zones in self._checks]
         addresses = [address for _, address, _ in self._addresses]
         # A rule with no address, such as a closure, can be neither fingerprinted nor sent to a worker.
         self._is_portable = all(addresses)
         # Apart, so that a run with --suggest leaves the usual one warm.
         self._is_for_guard = not name
-        name = name or ("suggest" if any(each.category == PATTERNS for each in rules) else "static")
+        name = name or ("suggest" if any(rule.category == PATTERNS for rule in rules) else "static")
         self._cache = context.cache(name, enabled=use_cache and self._is_portable)
         self._key = self._outline_key = ""
         if self._cache.folder:
@@ -130,10 +130,10 @@ class Store:
 
     def save(self) -> None:
         for shard in self._stale_shards if self._cache.folder else ():
-            kept = {path: each for path, each in self.analyses.items() if _shard(path) == shard}
+            kept = {path: analysis for path, analysis in self.analyses.items() if _shard(path) == shard}
             self._cache.put(shard, self._key, kept)
             if self._is_for_guard:  # for navigation, which loads no rules and so cannot know their key
-                plain = {path: {**each, "findings": [], "crashes": {}} for path, each in kept.items()}
+                plain = {path: {**analysis, "findings": [], "crashes": {}} for path, analysis in kept.items()}
                 self._context.cache(OUTLINES).put(shard, self._outline_key, plain)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from operator import attrgetter
 
 from invar_python.static.facts import CONTRACT_DECORATORS, Facts
 from invar_python.static.syntax.module import Module, head_of
@@ -15,17 +16,23 @@ def facts_of(module: Module) -> Facts:
     aliases, definitions = _top_level(index)
 
     def heads(function: FunctionNode | ast.ClassDef) -> list[str]:
-        return [name for each in function.decorator_list if (name := index.written(head_of(each)))]
+        return [name for decorator in function.decorator_list if (name := index.written(head_of(decorator)))]
 
-    returned = {name for each in module.functions for name in module._written_return_types(each.node)}
+    returned = {name for function in module.functions for name in module._written_return_types(function.node)}
     return Facts(
         imports=_imports(index),
         stars=index.stars,
         aliases=aliases,
         definitions=definitions,
         functions=[
-            (each.name, each.node.lineno, each.node.end_lineno or 0, heads(each.node), each.is_nested)
-            for each in module.functions
+            (
+                function.name,
+                function.node.lineno,
+                function.node.end_lineno or 0,
+                heads(function.node),
+                function.is_nested,
+            )
+            for function in module.functions
         ],
         wrappings=[
             (name, node.lineno, node.end_lineno or 0, [*filter(None, map(index.written, wrappers))], function)
@@ -37,7 +44,7 @@ def facts_of(module: Module) -> Facts:
                 node.lineno,
                 node.end_lineno or 0,
                 heads(node),
-                [base for each in node.bases if (base := index.written(each))],
+                [base for written in node.bases if (base := index.written(written))],
                 index.opened_by[node].is_in_function,
             )
             for node, name in module._unique_names.items()
@@ -74,7 +81,7 @@ def _top_level(index: Index) -> tuple[dict[str, str], dict[str, list[str]]]:
     aliases: dict[str, str] = {}
     definitions: dict[str, list[str]] = {}
     for name, bindings in index.top.bindings.items():
-        value = max(bindings, key=lambda each: each.line).value
+        value = max(bindings, key=attrgetter("line")).value
         if isinstance(value, str):
             aliases[name] = value
         elif isinstance(value, ast.Name | ast.Attribute | ast.Subscript) and (target := index.written(value)):

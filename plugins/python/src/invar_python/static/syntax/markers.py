@@ -32,7 +32,7 @@ def markers_of(module: Module) -> list[Marker]:
         line, column = token.start
         target = statements.target_of(line, column, is_alone=not module.lines[line - 1][:column].strip())
         symbol, spans = (module.symbol_at(target), _spans(target)) if target else ("", [])
-        for match, end in zip(found, [*(each.start() for each in found[1:]), None], strict=True):
+        for match, end in zip(found, [*(group.start() for group in found[1:]), None], strict=True):
             rest = token.string[match.end() : end].strip()
             # Without the colon, `allow a, b: why` would have the reason ", b: why".
             reason = rest[1:].strip() if rest.startswith(":") and any(map(str.isalnum, rest)) else ""
@@ -71,7 +71,7 @@ class _Statements:
 
 
 def _start(node: ast.stmt) -> int:
-    return min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
+    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
 
 
 def _end(node: ast.stmt) -> int:
@@ -86,8 +86,8 @@ def _header_end(node: ast.stmt) -> int:
 def _spans(node: ast.stmt) -> list[tuple[int, int]]:
     """A function covers what is nested in it. A class or a block leaves out the definitions that it holds."""
     inner = [] if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) else sorted(_held(node), key=_start)
-    firsts = [_start(node), *(_end(each) + 1 for each in inner)]
-    return list(zip(firsts, [*(_start(each) - 1 for each in inner), _end(node)], strict=True))
+    firsts = [_start(node), *(_end(child) + 1 for child in inner)]
+    return list(zip(firsts, [*(_start(child) - 1 for child in inner), _end(node)], strict=True))
 
 
 def _held(node: ast.AST) -> Iterator[_Definition]:

@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from invar_python.project import Zone
@@ -34,7 +35,7 @@ class Definition(NamedTuple):
 
     @property
     def parameters(self) -> list[str]:
-        return [each.arg for each in parameters_of(self.node.args)]
+        return [parameter.arg for parameter in parameters_of(self.node.args)]
 
 
 class Wrapping(NamedTuple):
@@ -98,11 +99,11 @@ class Module:
     def zone(self) -> Zone:
         if zone := zone_by_path(self.path, self.settings):
             return zone
-        if any(each.has_contract and not each.is_nested for each in self.functions):
+        if any(function.has_contract and not function.is_nested for function in self.functions):
             return Zone.CORE
         if is_named_as_test(self.path):
             return Zone.TESTS
-        is_shell = any(is_result_type(name) for each in self.functions for name in self.return_types(each))
+        is_shell = any(is_result_type(name) for function in self.functions for name in self.return_types(function))
         return Zone.SHELL if is_shell else Zone.OTHER
 
     @cached_property
@@ -113,11 +114,13 @@ class Module:
     @cached_property
     def functions(self) -> list[Definition]:
         """In the file's order, nested ones included, without `@overload` stubs."""
-        wrapped = {each.function for each in self._wrappings if any(map(self._makes_contract, each.wrappers))}
+        wrapped = {
+            wrapping.function for wrapping in self._wrappings if any(map(self._makes_contract, wrapping.wrappers))
+        }
         functions = []
         for node, name in self._unique_names.items():
             if not isinstance(node, ast.ClassDef):
-                heads = [head_of(each) for each in node.decorator_list]
+                heads = [head_of(decorator) for decorator in node.decorator_list]
                 has_contract = name in wrapped or any(map(self._makes_contract, heads))
                 is_nested = self._index.opened_by[node].is_in_function
                 holder = self._index.scope_of[node].node
@@ -165,12 +168,12 @@ class Module:
         nodes: list[FunctionNode | ast.ClassDef] = [
             node for node in index.opened_by if isinstance(node, FunctionNode | ast.ClassDef)
         ]
-        for node in sorted(nodes, key=lambda each: each.lineno):
-            if not any(index.written(each) in _OVERLOAD for each in node.decorator_list):
+        for node in sorted(nodes, key=attrgetter("lineno")):
+            if not any(index.written(decorator) in _OVERLOAD for decorator in node.decorator_list):
                 roles = [
-                    f".{each.attr}"
-                    for each in node.decorator_list
-                    if isinstance(each, ast.Attribute) and each.attr in ("setter", "deleter")
+                    f".{decorator.attr}"
+                    for decorator in node.decorator_list
+                    if isinstance(decorator, ast.Attribute) and decorator.attr in ("setter", "deleter")
                 ]
                 names[node] = index.opened_by[node].name + "".join(roles[:1])
         left = Counter(names.values())
@@ -194,7 +197,7 @@ class Module:
                 wrappers.append(inner.func)
                 inner = inner.args[0]
             # `positive = pre(is_positive)` makes a decorator, and wraps nothing.
-            wrappers = [head_of(each) for each in wrappers if self.resolve(each) not in CONTRACT_DECORATORS]
+            wrappers = [head_of(wrapper) for wrapper in wrappers if self.resolve(wrapper) not in CONTRACT_DECORATORS]
             if wrappers and isinstance(inner, ast.Name | ast.Attribute | ast.Lambda):
                 function = scope.qualified(inner.id) if isinstance(inner, ast.Name) else ""
                 wrappings.append(Wrapping(scope.qualified(target.id), node, wrappers, function))

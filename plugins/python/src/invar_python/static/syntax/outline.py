@@ -5,6 +5,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from invar_python.static.facts import CONTRACT_DECORATORS, UNKNOWN, Outline, SymbolRow, Use, last_word
@@ -23,7 +24,7 @@ def outline_of(module: Module) -> Outline:
     trails = Trails(index)
     symbols = [*definitions_of(module, trails), *_variables(module, trails)]
     uses = _Uses(module, trails)
-    last = {name: max(bindings, key=lambda each: each.line).value for name, bindings in index.top.bindings.items()}
+    last = {name: max(bindings, key=attrgetter("line")).value for name, bindings in index.top.bindings.items()}
     imports = {name: value for name, value in last.items() if isinstance(value, str)}
     aliases = [*imports.items(), *((row[0], row[8][0]) for row in symbols if row[1] == "alias")]
     renames = {(last_word(old), last_word(new)) for new, old in aliases}
@@ -42,13 +43,13 @@ def _packed(data: object) -> str:
 def definitions_of(module: Module, trails: Trails) -> Iterator[SymbolRow]:
     index = module._index
     nodes = [node for node in index.opened_by if isinstance(node, FunctionNode | ast.ClassDef)]
-    for node in sorted(nodes, key=lambda each: each.lineno):
+    for node in sorted(nodes, key=attrgetter("lineno")):
         scope = index.scope_of[node]
         docstring = ast.get_docstring(node, clean=False)
         if isinstance(node, ast.ClassDef):
             kind, bases = "class", [*node.bases, *node.keywords]
             signature = f"({', '.join(map(_source, bases))})" if bases else ""
-            types = [trails.of(each.value if isinstance(each, ast.Subscript) else each) for each in node.bases]
+            types = [trails.of(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases]
         else:
             kind = "method" if isinstance(scope.node, ast.ClassDef) else "function"
             signature = _signature(node)
@@ -62,8 +63,8 @@ def definitions_of(module: Module, trails: Trails) -> Iterator[SymbolRow]:
             named.end() if named else 0,
             _type_parameters(node) + signature,
             docstring,
-            [each for decorator in node.decorator_list for each in _contracts(module, decorator)],
-            [trails.of(head_of(each)) for each in node.decorator_list],
+            [contract for decorator in node.decorator_list for contract in _contracts(module, decorator)],
+            [trails.of(head_of(decorator)) for decorator in node.decorator_list],
             types,
             isinstance(node, ast.AsyncFunctionDef),
             all(map(_is_placeholder, node.body)),
@@ -119,22 +120,22 @@ def _contracts(module: Module, decorator: ast.expr) -> Iterator[tuple[str, str]]
         return
     name = module.resolve(call.func)
     word = name.rpartition(".")[2]
-    predicates = call.args or [each.value for each in call.keywords[:1]]
+    predicates = call.args or [keyword.value for keyword in call.keywords[:1]]
     if name in CONTRACT_DECORATORS or (word in _CONTRACT_WORDS and any(type(e) is ast.Lambda for e in predicates)):
-        for each in predicates:
-            if not isinstance(each, ast.Constant):
-                yield _CONTRACT_KINDS.get(word, word), _source(each)
+        for predicate in predicates:
+            if not isinstance(predicate, ast.Constant):
+                yield _CONTRACT_KINDS.get(word, word), _source(predicate)
 
 
 def _variables(module: Module, trails: Trails) -> Iterator[SymbolRow]:
     """The names assigned in the module, in its classes, and on `self`."""
     index = module._index
     nodes: list[Any] = [*index.by_type[ast.Assign], *index.by_type[ast.AnnAssign]]
-    for node in sorted(nodes, key=lambda each: each.lineno):
+    for node in sorted(nodes, key=attrgetter("lineno")):
         scope = index.scope_of[node]
         is_shared = isinstance(scope.node, ast.Module | ast.ClassDef)
         targets = node.targets if type(node) is ast.Assign else [node.target]
-        for target in (each for outer in targets for each in getattr(outer, "elts", (outer,))):
+        for target in (element for outer in targets for element in getattr(outer, "elts", (outer,))):
             if type(target) is ast.Name and is_shared:
                 name = scope.qualified(target.id)
             elif type(target) is ast.Attribute and getattr(target.value, "id", "") == "self":
@@ -190,7 +191,7 @@ class _Uses:
     def _add_names(self) -> None:
         by_type, scope_of, trail_of = self._by_type, self._scope_of, self._trails.of
         calls = {
-            each.func: Use.CALL if each.args or each.keywords else Use.CALL | Use.BARE for each in by_type[ast.Call]
+            call.func: Use.CALL if call.args or call.keywords else Use.CALL | Use.BARE for call in by_type[ast.Call]
         }
         for statement in by_type[ast.Expr]:
             value = statement.value.value if type(statement.value) is ast.Await else statement.value
@@ -224,18 +225,18 @@ class _Uses:
 
     def _add_strings(self) -> None:
         by_type, scope_of = self._by_type, self._scope_of
-        annotations = [each.annotation for each in (*by_type[ast.arg], *by_type[ast.AnnAssign])]
-        annotations += [each.returns for each in (*by_type[ast.FunctionDef], *by_type[ast.AsyncFunctionDef])]
+        annotations = [node.annotation for node in (*by_type[ast.arg], *by_type[ast.AnnAssign])]
+        annotations += [function.returns for function in (*by_type[ast.FunctionDef], *by_type[ast.AsyncFunctionDef])]
         while annotations:
             match node := annotations.pop():
                 case ast.Constant(str(text)) if quoted := unquoted(text):
                     line, column = _position(self._module, node)
-                    for each in ast.walk(quoted):
-                        if isinstance(each, ast.Name | ast.Attribute):
-                            start = (each.end_col_offset or 0) - len(
-                                getattr(each, "attr", "") or getattr(each, "id", "")
+                    for part in ast.walk(quoted):
+                        if isinstance(part, ast.Name | ast.Attribute):
+                            start = (part.end_col_offset or 0) - len(
+                                getattr(part, "attr", "") or getattr(part, "id", "")
                             )
-                            trail = self._trails.of_dotted(each, scope_of[node])
+                            trail = self._trails.of_dotted(part, scope_of[node])
                             self._add(trail, (line, column + 1 + start), scope_of[node], 0)
                 case ast.Subscript(generic, inner) if last_word(self._trails.of(generic)) != "Literal":
                     annotations.append(inner)
@@ -254,11 +255,11 @@ class _Uses:
                         self._add(f"{UNKNOWN} {word}", (node.lineno, 0), scope_of[node], Use.TEXT)
         for node in (*by_type[ast.Assign], *by_type[ast.AnnAssign], *by_type[ast.AugAssign]):
             target = node.targets[0] if type(node) is ast.Assign else node.target
-            for each in ast.walk(node) if getattr(target, "id", "") == "__all__" else ():
-                if isinstance(each, ast.Constant) and isinstance(each.value, str) and each.value.isidentifier():
-                    line, column = _position(self._module, each)
+            for part in ast.walk(node) if getattr(target, "id", "") == "__all__" else ():
+                if isinstance(part, ast.Constant) and isinstance(part.value, str) and part.value.isidentifier():
+                    line, column = _position(self._module, part)
                     trail = self._trails.of_name(
-                        ast.Name(each.value, lineno=len(self._module.lines) + 1), scope_of[node]
+                        ast.Name(part.value, lineno=len(self._module.lines) + 1), scope_of[node]
                     )
                     self._add(trail, (line, column + 1), scope_of[node], Use.EXPORT)
 

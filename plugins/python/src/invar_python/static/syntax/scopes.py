@@ -6,6 +6,7 @@ import ast
 import builtins
 import sys
 from collections import defaultdict
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from invar_python.static.facts import CONTRACT_DECORATORS, MAX_NESTING
@@ -128,7 +129,7 @@ class Index:
         self._drop_fallbacks()
 
     def _bind_imports(self) -> None:
-        for node in sorted((*self.by_type[ast.Import], *self.by_type[ast.ImportFrom]), key=lambda each: each.lineno):
+        for node in sorted((*self.by_type[ast.Import], *self.by_type[ast.ImportFrom]), key=attrgetter("lineno")):
             scope = self.scope_of[node]
             for alias in node.names:
                 if type(node) is ast.Import:
@@ -147,12 +148,14 @@ class Index:
     def _drop_fallbacks(self) -> None:
         """After `try: import x` and `except ImportError: x = None`, the name means the import."""
         for node in self.by_type[ast.Try]:
-            imports = [each for each in node.body if isinstance(each, ast.Import | ast.ImportFrom)]
+            imports = [statement for statement in node.body if isinstance(statement, ast.Import | ast.ImportFrom)]
             bindings = self.scope_of[node].bindings
-            for name in [(alias.asname or alias.name) for each in imports for alias in each.names]:
+            for name in [(alias.asname or alias.name) for imported in imports for alias in imported.names]:
                 if node.handlers and name in bindings:
                     fallback = range(node.handlers[0].lineno, node.handlers[-1].end_lineno + 1)
-                    bindings[name] = [each for each in bindings[name] if each.line not in fallback] or bindings[name]
+                    bindings[name] = [
+                        binding for binding in bindings[name] if binding.line not in fallback
+                    ] or bindings[name]
 
     def lookup(self, node: ast.Name, start: Scope | None = None) -> tuple[Scope, Binding] | None:
         """The binding that a name has where it stands: the last one above it, or the last of an outer scope."""
@@ -163,9 +166,9 @@ class Index:
             if (bindings := scope.bindings.get(node.id)) and (is_first or not is_class):
                 if len(bindings) == 1 and (is_deferred or bindings[0].line < node.lineno):  # as nearly always
                     return scope, bindings[0]
-                earlier = bindings if is_deferred else [each for each in bindings if each.line < node.lineno]
+                earlier = bindings if is_deferred else [binding for binding in bindings if binding.line < node.lineno]
                 if earlier or not (is_class or (scope is self.top and node.id in _BUILTINS)):
-                    return scope, max(earlier or bindings, key=lambda each: each.line)
+                    return scope, max(earlier or bindings, key=lambda binding: binding.line)
             is_deferred = is_deferred or isinstance(scope.node, (*_FUNCTIONS, ast.Lambda))
             scope, is_first = scope.parent, False
         return None
@@ -219,7 +222,7 @@ class Index:
 
 def parameters_of(arguments: ast.arguments) -> list[ast.arg]:
     every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
-    return [each for each in every if each]
+    return [binding for binding in every if binding]
 
 
 def _split(node: Any, outside: list[Any]) -> list[Any]:

@@ -25,6 +25,6 @@ class Symbol(NamedTuple):
 
 def symbol_from(path: str, row: SymbolRow) -> Symbol:
     name, kind, line, column, signature, docstring, contracts, _, _, is_async, is_stub = row
-    pairs = tuple((each[0], each[1]) for each in contracts) if contracts else ()
+    pairs = tuple((contract[0], contract[1]) for contract in contracts) if contracts else ()
     kind = "variable" if kind == "alias" else kind
     return Symbol(path, name, kind, line, column, signature, docstring, pairs, is_async, is_stub)

@@ -30,22 +30,22 @@ class Trails:
         self._depth = 0
         by_type, scope_of = index.by_type, index.scope_of
         for node in (*by_type[ast.FunctionDef], *by_type[ast.AsyncFunctionDef]):
-            for each in parameters_of(node.args):
-                if each.annotation and each is not node.args.vararg and each is not node.args.kwarg:
-                    self._declared[index.opened_by[node], each.arg] = each.annotation, scope_of[node]
+            for parameter in parameters_of(node.args):
+                if parameter.annotation and parameter is not node.args.vararg and parameter is not node.args.kwarg:
+                    self._declared[index.opened_by[node], parameter.arg] = parameter.annotation, scope_of[node]
         for node in by_type[ast.AnnAssign]:
             if type(node.target) is ast.Name:
                 self._declared[scope_of[node], node.target.id] = node.annotation, scope_of[node]
         loops = (*by_type[ast.For], *by_type[ast.AsyncFor])
         loops += tuple(
-            each
+            generator
             for kind in (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
             for node in by_type[kind]
-            for each in node.generators
+            for generator in node.generators
         )
-        given = [(each.target, each.iter, f" {ITEM}") for each in loops]
-        given += [(each.optional_vars, each.context_expr, "") for each in by_type[ast.withitem]]
-        given += [(each.target, each.value, "") for each in by_type[ast.NamedExpr]]
+        given = [(loop.target, loop.iter, f" {ITEM}") for loop in loops]
+        given += [(item.optional_vars, item.context_expr, "") for item in by_type[ast.withitem]]
+        given += [(walrus.target, walrus.value, "") for walrus in by_type[ast.NamedExpr]]
         for target, value, step in given:
             if type(target) is ast.Name:
                 self._given.setdefault((scope_of[target], target.id), []).append((value, step))
@@ -83,7 +83,7 @@ class Trails:
         if kind is ast.BinOp and type(node.op) is ast.Div and (start := self.of(node.left)).startswith("pathlib."):
             return start
         if kind is ast.BoolOp and type(node.op) is ast.Or:
-            return next((each for each in map(self.of, node.values) if each[0] != UNKNOWN), UNKNOWN)
+            return next((trail for trail in map(self.of, node.values) if trail[0] != UNKNOWN), UNKNOWN)
         return f"builtins.{_LITERALS[kind]} {CALLED}" if kind in _LITERALS else UNKNOWN
 
     def of_name(self, node: ast.Name, start: Scope) -> str:
@@ -102,7 +102,7 @@ class Trails:
         elif line == 0:
             trail = _receiver(scope, name)
         else:
-            given = [each for each in self._given.get((scope, name), ()) if abs(each[0].lineno - line) <= 1]
+            given = [value for value in self._given.get((scope, name), ()) if abs(value[0].lineno - line) <= 1]
             trail = self.of(given[0][0]) + given[0][1] if given else UNKNOWN
         trail = UNKNOWN if trail[0] == UNKNOWN else trail
         # In a function, a name with one binding means the same on every line.
@@ -147,8 +147,8 @@ class Trails:
         return " ".join([start, *steps])
 
     def _of_union(self, members: list[ast.expr], scope: Scope) -> str:
-        real = [each for each in members if getattr(each, "value", "") not in (None, ...)]
-        trails = {self.of_annotation(each, scope) for each in real}
+        real = [member for member in members if getattr(member, "value", "") not in (None, ...)]
+        trails = {self.of_annotation(member, scope) for member in real}
         return trails.pop() if len(trails) == 1 else UNKNOWN
 
 
@@ -174,8 +174,8 @@ def _receiver(scope: Scope, name: str) -> str:
     function, holder = scope.node, scope.parent
     if not (isinstance(function, FunctionNode) and holder and isinstance(holder.node, ast.ClassDef)):
         return UNKNOWN
-    words = [getattr(each, "id", "") for each in function.decorator_list]
-    first = [each.arg for each in (*function.args.posonlyargs, *function.args.args)][:1]
+    words = [getattr(decorator, "id", "") for decorator in function.decorator_list]
+    first = [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)][:1]
     if first != [name] or "staticmethod" in words:
         return UNKNOWN
     return f"#{holder.name}" if "classmethod" in words or function.name == "__new__" else f"#{holder.name} {CALLED}"

@@ -35,11 +35,11 @@ def conforms(value: Any, annotation: Any, resolve: _Resolve) -> bool:
         is_within = (value is None or _BOUNDS[name](value, bound) for name, bound in _bounds(arguments[1:]))
         return conforms(value, arguments[0], resolve) and all(is_within)
     if origin in (typing.Union, types.UnionType):
-        return any(conforms(value, each, resolve) for each in arguments)
+        return any(conforms(value, argument, resolve) for argument in arguments)
     if origin is Literal:
-        return any(isinstance(value, type(each)) and value == each for each in arguments)
+        return any(isinstance(value, type(argument)) and value == argument for argument in arguments)
     if isinstance(origin, typing.TypeVar):
-        return any(conforms(value, each, resolve) for each in origin.__constraints__ or [origin.__bound__ or Any])
+        return any(conforms(value, bound, resolve) for bound in origin.__constraints__ or [origin.__bound__ or Any])
     if typing.is_typeddict(origin):
         return isinstance(value, dict) and _keys_conform(value, origin, resolve)
     if (
@@ -50,7 +50,7 @@ def conforms(value: Any, annotation: Any, resolve: _Resolve) -> bool:
         return True
     if not isinstance(value, _WIDER.get(origin, origin)):
         return False
-    fields = (conforms(getattr(value, name), each, resolve) for name, each in _fields(origin) if hasattr(value, name))
+    fields = (conforms(getattr(value, name), field, resolve) for name, field in _fields(origin) if hasattr(value, name))
     return _items_conform(value, origin, arguments, resolve) and all(fields)
 
 
@@ -63,8 +63,8 @@ def limits_in(annotation: Any, resolve: _Resolve, depth: int = 0) -> Iterator[An
     if origin is Literal:
         yield from arguments
     elif depth < 5:
-        for each in arguments[:1] if origin is Annotated else arguments:
-            yield from limits_in(each, resolve, depth + 1)
+        for argument in arguments[:1] if origin is Annotated else arguments:
+            yield from limits_in(argument, resolve, depth + 1)
 
 
 def unaliased(annotation: Any) -> Any:
@@ -75,7 +75,9 @@ def unaliased(annotation: Any) -> Any:
         return annotation
     given, value = dict(zip(alias.__type_params__, get_args(annotation), strict=False)), alias.__value__
     free = getattr(value, "__parameters__", ())
-    return unaliased(value[tuple(given.get(each, each) for each in free)] if free else given.get(value, value))
+    return unaliased(
+        value[tuple(given.get(variable, variable) for variable in free)] if free else given.get(value, value)
+    )
 
 
 def _bounds(metadata: Collection[Any]) -> Iterator[tuple[str, Any]]:
@@ -90,9 +92,9 @@ def _bounds(metadata: Collection[Any]) -> Iterator[tuple[str, Any]]:
 def _fields(cls: type) -> list[tuple[str, Any]]:
     """Those that a dataclass, an attrs class or a named tuple takes on trust."""
     if dataclasses.is_dataclass(cls):
-        return [(each.name, each.type) for each in dataclasses.fields(cls) if each.init]
+        return [(field.name, field.type) for field in dataclasses.fields(cls) if field.init]
     if attrs.has(cls):
-        return [(each.name, each.type or Any) for each in attrs.fields(cls) if each.init]
+        return [(field.name, field.type or Any) for field in attrs.fields(cls) if field.init]
     return list(read_annotations(cls).items()) if issubclass(cls, tuple) else []
 
 
@@ -117,9 +119,9 @@ def _items_conform(value: Any, origin: type, arguments: tuple[Any, ...], resolve
         return True
     if origin is tuple and arguments[-1] is not ...:
         pairs = zip(value, arguments, strict=False)
-        return len(value) == len(arguments) and all(conforms(item, each, resolve) for item, each in pairs)
+        return len(value) == len(arguments) and all(conforms(item, pair, resolve) for item, pair in pairs)
     if isinstance(value, Mapping) and not all(
-        conforms(v, each, resolve) for each in arguments[1:] for v in value.values()
+        conforms(v, argument, resolve) for argument in arguments[1:] for v in value.values()
     ):
         return False
     return all(conforms(item, arguments[0], resolve) for item in value)

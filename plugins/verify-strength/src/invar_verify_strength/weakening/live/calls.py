@@ -32,7 +32,7 @@ class Calls:
         self.pair, self.old, self.new = pair, old, new
         # A method that became a function, or the reverse, has no counterpart for its receiver.
         receivers = () if bool(old.owner) == bool(new.owner) else ("self", "cls")
-        self.names = paired(*([p.name for p in each.parameters if p.name not in receivers] for each in (old, new)))
+        self.names = paired(*([p.name for p in terms.parameters if p.name not in receivers] for terms in (old, new)))
         pair.enter(earlier=True)
         # Such as a connection, or an abstract class. No clause looks at it, so any value will do.
         self.blank = {
@@ -83,12 +83,12 @@ class Calls:
         return self.old.call_source(self.shape, recipe)
 
     def _stand_ins(self) -> Iterator[tuple[str, Shape]]:
-        for name in (each.name for each in self.new.parameters):
+        for name in (parameter.name for parameter in self.new.parameters):
             if name in self.names.values() or name in self._new_defaults:
                 continue
             if _reads(self.new, name):
                 raise Incomparable(f"its contract uses the new parameter `{name}`, which no earlier call gives")
-            yield name, next(each.shape for each in self.later_shape().fields if each.name == name)
+            yield name, next(field.shape for field in self.later_shape().fields if field.name == name)
 
 
 def _is_refusal(error: Exception) -> bool:
@@ -96,8 +96,9 @@ def _is_refusal(error: Exception) -> bool:
 
 
 def _defaults(terms: Terms) -> Arguments:
-    variadic = {each.name: _EMPTY[each.kind]() for each in terms.parameters if each.kind in _EMPTY}
-    return variadic | {each.name: each.default for each in terms.parameters if each.default is not each.empty}
+    variadic = {parameter.name: _EMPTY[parameter.kind]() for parameter in terms.parameters if parameter.kind in _EMPTY}
+    given = (parameter for parameter in terms.parameters if parameter.default is not parameter.empty)
+    return variadic | {parameter.name: parameter.default for parameter in given}
 
 
 def receiver_name(terms: Terms) -> str:
@@ -116,7 +117,7 @@ def _receiver(terms: Terms) -> Callable[[Arguments], Arguments]:
 
 def _reads(terms: Terms, name: str) -> bool:
     """Whether a clause may, also through a snapshot."""
-    trees = [each.expression for each in (*terms.contracts.preconditions, *terms.contracts.postconditions)]
+    trees = [clause.expression for clause in (*terms.contracts.preconditions, *terms.contracts.postconditions)]
     return None in trees or any(
         getattr(node, "id", "") in (name, "_", "old", "OLD") for tree in trees if tree for node in ast.walk(tree)
     )

@@ -47,7 +47,7 @@ def compare_inputs(calls: Calls) -> list[Recipe]:
         if why.kind == _DOUBT:
             raise Incomparable(f"{abridged(call)} was accepted, and a precondition now fails on it with {why.by}")
         message = f"{abridged(call)} was accepted, and {why} now rejects it"
-        was = [each.source for each in old.contracts.preconditions]
+        was = [clause.source for clause in old.contracts.preconditions]
         pair.answer.report(message, change=why.kind, call=call, input=call, predicate=why.by, was=was)
     return valid
 
@@ -79,7 +79,7 @@ def _search(calls: Calls, strategies: dict[str, Shape], fails: Callable[[Recipe]
     old, new = calls.old, calls.new
     before, after = _annotations(old), _annotations(new)
     annotated = []
-    for name, today in (each for each in calls.names.items() if each[1] in after):
+    for name, today in (pair for pair in calls.names.items() if pair[1] in after):
         if name not in calls.blank and not isinstance(after[today], str):
             annotated.append((name, today))
         elif name in calls.blank and name not in before:
@@ -116,8 +116,10 @@ def _search(calls: Calls, strategies: dict[str, Shape], fails: Callable[[Recipe]
                 return Rejection("strategy", abridged(f"{name}={new.strategies[name]!r}")).trial()
         return PASSED
 
-    limits = [limit for each in after.values() for limit in limits_in(each, new.resolved)]
-    classes = [calls.pair.forward.counterpart(each) for each in before.values() if isinstance(each, type)]
+    limits = [limit for annotation in after.values() for limit in limits_in(annotation, new.resolved)]
+    classes = [
+        calls.pair.forward.counterpart(annotation) for annotation in before.values() if isinstance(annotation, type)
+    ]
     code = [*limits, *new.strategies.values(), *new.code, *old.code, new.owner, old.owner, *classes]
     code += [old.function] if fails else []
     return calls.pair.search("inputs", calls.shape.fields, judge, code, old.examples(calls.shape))
@@ -130,19 +132,20 @@ def _narrower_strategies(calls: Calls) -> dict[str, Shape]:
         for name, today in calls.names.items()
         if today in new and without_addresses(repr(new[today])) != without_addresses(repr(old.get(name)))
     ]
-    for name in [each for each in changed if type(new[each]).__module__.startswith("hypothesis")]:
+    for name in [today for today in changed if type(new[today]).__module__.startswith("hypothesis")]:
         calls.pair.answer.doubts.append(f"`{name}` has another Hypothesis strategy, whose values cannot be listed")
         changed.remove(name)
-    return {each.name: each.shape for each in calls.later_shape().fields if each.name in changed} if changed else {}
+    fields = calls.later_shape().fields if changed else ()
+    return {field.name: field.shape for field in fields if field.name in changed}
 
 
 def _annotations(terms: Terms) -> dict[str, Any]:
     """Of the value that the function's body sees."""
     found = {}
-    for each in (each for each in terms.parameters if each.annotation is not each.empty):
-        item: Any = terms.resolved(each.annotation)
-        whole: dict[Any, Any] = {each.VAR_POSITIONAL: tuple[item, ...], each.VAR_KEYWORD: dict[str, item]}
-        found[each.name] = whole.get(each.kind, item)
+    for parameter in (parameter for parameter in terms.parameters if parameter.annotation is not parameter.empty):
+        item: Any = terms.resolved(parameter.annotation)
+        whole: dict[Any, Any] = {parameter.VAR_POSITIONAL: tuple[item, ...], parameter.VAR_KEYWORD: dict[str, item]}
+        found[parameter.name] = whole.get(parameter.kind, item)
     if terms.owner and terms.parameters and terms.parameters[0].annotation is terms.owner:
         del found[terms.parameters[0].name]  # the receiver, which may be the class
     return found

@@ -116,8 +116,8 @@ def _compare(
 
 def _compare_exceptions(pair: VersionPair, old: Terms, new: Terms, name: str) -> None:
     allowed = tuple(map(pair.forward.counterpart, old.contracts.raises))
-    if wider := [each.__name__ for each in new.contracts.raises if not issubclass(each, allowed)]:
-        was = [each.__name__ for each in old.contracts.raises]
+    if wider := [kind.__name__ for kind in new.contracts.raises if not issubclass(kind, allowed)]:
+        was = [kind.__name__ for kind in old.contracts.raises]
         message = f"{name} may now raise {', '.join(wider)}; it declared {', '.join(was) or 'no exception'}"
         pair.answer.report(message, change="raises", exceptions=wider, was=was)
     elif old.contracts.raises:

@@ -42,7 +42,7 @@ class States:
     def source(self, recipe: Recipe) -> str:
         self._pair.enter(earlier=False)
         parts = zip(self.shape.fields, recipe, strict=True)
-        attributes = ", ".join(f"{each.name}={self._new.source(each.shape, part)}" for each, part in parts)
+        attributes = ", ".join(f"{field.name}={self._new.source(field.shape, part)}" for field, part in parts)
         return f"{self._new.cls.__name__} with {attributes}"
 
 
@@ -66,10 +66,10 @@ def compare_invariants(pair: VersionPair, old: ClassTerms, new: ClassTerms) -> N
         rejected = rejection("invariant", old.invariants, lambda clause: clause.holds(before))
         return rejected.trial() if rejected else PASSED
 
-    starts = [each for each in [states.usual()] if each is not None]
+    starts = [state for state in [states.usual()] if state is not None]
     found, _ = pair.search("states", states.shape.fields, judge, [*old.code, *new.code, old.cls, new.cls], starts)
     if found:
         state, why = states.source(found[0]), found[1]
         message = f"{abridged(state)} is now accepted, and {why} rejected it"
-        now = [each.source for each in new.invariants]
+        now = [clause.source for clause in new.invariants]
         pair.answer.report(message, change=why.kind, state=state, predicate=why.by, now=now)

@@ -19,10 +19,10 @@ _Modules = Mapping[str, ModuleType]
 
 def paired(first: Sequence[str], second: Sequence[str]) -> dict[str, str]:
     """Names pair with themselves. Of the rest, those in the same place, or in the same order, count as renamed."""
-    lost, gained = [each for each in first if each not in second], [each for each in second if each not in first]
+    lost, gained = [name for name in first if name not in second], [name for name in second if name not in first]
     in_place = {old: new for old, new in zip(first, second, strict=False) if old in lost and new in gained}
     renamed = dict(zip(lost, gained, strict=True)) if len(lost) == len(gained) else in_place
-    return {each: renamed.get(each, each) for each in first if each in second or each in renamed}
+    return {name: renamed.get(name, name) for name in first if name in second or name in renamed}
 
 
 class Translation:
@@ -35,8 +35,8 @@ class Translation:
             if issubclass(old, Enum) and issubclass(new, Enum):
                 names = paired(list(old.__members__), list(new.__members__))
                 self._known |= {id(old[first]): new[second] for first, second in names.items()}
-                lacking = [each for each in old if lends_members and id(each) not in self._known]
-                self._known |= {id(each): _stranger(each, new) for each in lacking}
+                lacking = [member for member in old if lends_members and id(member) not in self._known]
+                self._known |= {id(member): _stranger(member, new) for member in lacking}
         self._shapes: dict[Shape, Shape] = {}
         self.guessed: set[Shape] = set()
 
@@ -57,14 +57,16 @@ class Translation:
     def _new_shape(self, shape: Shape) -> Shape:
         if isinstance(shape, Choice):
             # `OMITTED` is told by its identity, and must not be copied.
-            return evolve(shape, values=tuple(each if each is OMITTED else self.value(each) for each in shape.values))
+            return evolve(
+                shape, values=tuple(value if value is OMITTED else self.value(value) for value in shape.values)
+            )
         if isinstance(shape, OneOf):
             return evolve(shape, members=tuple(map(self.shape, shape.members)))
         if isinstance(shape, Many):
             return evolve(shape, container=self._maker(shape.container), element=self.shape(shape.element))
         if not isinstance(shape, Record):
             return shape
-        twin = evolve(shape, fields=tuple(evolve(each, shape=self.shape(each.shape)) for each in shape.fields))
+        twin = evolve(shape, fields=tuple(evolve(field, shape=self.shape(field.shape)) for field in shape.fields))
         if shape.style == "call" and isinstance(shape.factory, type) and shape.factory in self._classes:
             return self._constructed(twin, self._classes[shape.factory])
         return evolve(twin, factory=self._maker(shape.factory)) if shape.style == "call" and shape.factory else twin
@@ -81,14 +83,14 @@ class Translation:
 
     def _constructed(self, twin: Record, cls: type) -> Record:
         """The constructor may have gained, lost or renamed parameters."""
-        own = [each.name for each in twin.fields]
+        own = [field.name for field in twin.fields]
         makers: Mapping[str, Callable[[], Any] | None] = {}
-        if all(each.kind in (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY) for each in twin.fields):
+        if all(field.kind in (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY) for field in twin.fields):
             with suppress(ValueError, TypeError):
                 makers = constructor_defaults(cls)
         if not makers:
             return evolve(twin, factory=cls, demands=())
-        by_keyword = tuple(evolve(each, kind=Parameter.KEYWORD_ONLY) for each in twin.fields)
+        by_keyword = tuple(evolve(field, kind=Parameter.KEYWORD_ONLY) for field in twin.fields)
         if list(makers) == own:
             return evolve(twin, fields=by_keyword, factory=cls, demands=())
         names = paired(own, list(makers))
@@ -136,7 +138,7 @@ def _counterparts(source: list[type], target: list[type]) -> dict[type, type]:
     for key in keys:
         taken = set(pairs.values())
         free: dict[object, list[type]] = {}
-        for cls in (each for each in target if each not in taken):
+        for cls in (cls for cls in target if cls not in taken):
             free.setdefault(key(cls), []).append(cls)
         for cls in source:
             if cls not in pairs and (alike := free.get(key(cls))):
@@ -145,4 +147,4 @@ def _counterparts(source: list[type], target: list[type]) -> dict[type, type]:
 
 
 def _bases(cls: type) -> tuple[str, ...]:
-    return tuple(each.__name__ for each in cls.__mro__[1:] if each.__module__ in ("builtins", "enum"))
+    return tuple(base.__name__ for base in cls.__mro__[1:] if base.__module__ in ("builtins", "enum"))

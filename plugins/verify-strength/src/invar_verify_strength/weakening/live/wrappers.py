@@ -18,7 +18,7 @@ _MAX_CALLS = 300
 
 def compare_wrappers(calls: Calls, valid: Sequence[Recipe]) -> None:
     pair, old, new = calls.pair, calls.old, calls.new
-    if not pair.runs_body or any(each.is_skipped or each.is_constructor or each.yields for each in (old, new)):
+    if not pair.runs_body or any(terms.is_skipped or terms.is_constructor or terms.yields for terms in (old, new)):
         return
     home = getattr(new.outer, "__globals__", {}).get("__name__", "")
     if home.partition(".")[0] in _LIBRARIES or len(layers_of(new.outer)) == 1:
@@ -28,10 +28,12 @@ def compare_wrappers(calls: Calls, valid: Sequence[Recipe]) -> None:
         return recipe, _unjudged(new, calls.later(recipe))
 
     pair.enter(earlier=False)
-    found = [each for each in pair.attempted(partial(today, each) for each in valid[:_MAX_CALLS]) if each[1]]
+    found = [
+        outcome for outcome in pair.attempted(partial(today, recipe) for recipe in valid[:_MAX_CALLS]) if outcome[1]
+    ]
     if not found:
         return
-    recipe, (result, why) = min(found, key=lambda each: len(repr(each[0])))
+    recipe, (result, why) = min(found, key=lambda pair: len(repr(pair[0])))
     pair.enter(earlier=True)
     if not any(pair.attempted([lambda: _unjudged(old, calls.earlier(recipe))])):
         call = calls.source(recipe)

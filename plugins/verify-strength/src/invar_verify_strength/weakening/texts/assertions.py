@@ -31,14 +31,14 @@ class _Assertion(NamedTuple):
 
 def weakened_assertions(comparison: Comparison) -> Iterator[Weakening]:
     """One may move to any edited function. A condition on local variables cannot be searched."""
-    earlier = [each for path in comparison.earlier_paths for each in _assertions(comparison.then[path])]
-    later = [each for path in comparison.later_paths for each in _assertions(comparison.now[path])]
+    earlier = [assertion for path in comparison.earlier_paths for assertion in _assertions(comparison.then[path])]
+    later = [assertion for path in comparison.later_paths for assertion in _assertions(comparison.now[path])]
     lost, gained = _unmatched(earlier, later)
     for old in lost:
         new = comparison.pairs.get(old.unit)
         if not comparison.is_asked(old.unit.file.path, new):
             continue
-        instead = [each.source for each in gained if each.unit is new]
+        instead = [assertion.source for assertion in gained if assertion.unit is new]
         subject, identity = (new or old.unit).subject, change_id(CONTRACT, old.unit.subject, old.source, instead)
         place = Location(new.file.path, new.function.line, 1) if new else Location(old.unit.file.path)
         if instead:
@@ -69,7 +69,7 @@ def _unmatched(earlier: list[_Assertion], later: list[_Assertion]) -> tuple[list
     lost, gained = earlier.copy(), later.copy()
     for may_move in (False, True):
         for old in lost.copy():
-            candidates = (each for each in gained if may_move or each.unit.subject == old.unit.subject)
+            candidates = (assertion for assertion in gained if may_move or assertion.unit.subject == old.unit.subject)
             if new := next(filter(old.is_kept_by, candidates), None):
                 lost.remove(old)
                 gained.remove(new)
@@ -77,8 +77,12 @@ def _unmatched(earlier: list[_Assertion], later: list[_Assertion]) -> tuple[list
 
 
 def _assertions(source: Source) -> Iterator[_Assertion]:
-    imports = {name: each[-1] for name, each in source.bindings.items() if isinstance(each[-1], str)}
-    names = {name + _INVARIANT.removeprefix(each) for name, each in imports.items() if _INVARIANT.startswith(each)}
+    imports = {name: bound[-1] for name, bound in source.bindings.items() if isinstance(bound[-1], str)}
+    names = {
+        name + _INVARIANT.removeprefix(imported)
+        for name, imported in imports.items()
+        if _INVARIANT.startswith(imported)
+    }
     for unit in source.units if names else ():
         pending = list(_reachable(unit.node))
         for node in pending:
@@ -103,7 +107,7 @@ def _reachable(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _assertion(unit: Unit, source: str) -> _Assertion:
-    stored = (each.id for each in ast.walk(unit.node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store))
+    stored = (node.id for node in ast.walk(unit.node) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
     names, variables = frozenset([*parameters_of(unit), *stored]), []
     tree = ast.parse(source, mode="eval")
     for node in ast.walk(tree):

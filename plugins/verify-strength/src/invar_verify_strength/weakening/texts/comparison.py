@@ -48,23 +48,23 @@ class Comparison:
     def is_asked(self, path: str, later: Unit | None = None) -> bool:
         """Whether the user's paths hold it, where it was or where it is."""
         paths = (path, later.file.path) if later else (path,)
-        return not self._asked or any(f"{each}/".startswith(f"{asked}/") for each in paths for asked in self._asked)
+        return not self._asked or any(f"{path}/".startswith(f"{asked}/") for path in paths for asked in self._asked)
 
     def contracts(self) -> Iterator[tuple[Unit, Unit | None]]:
         """Each contract at the base that some edit may bear on, and what became of it."""
-        yield from ((each, self.pairs.get(each)) for each in self.earlier if each.may_have_terms)
+        yield from ((unit, self.pairs.get(unit)) for unit in self.earlier if unit.may_have_terms)
         then, now = self.history.then, self.history.now
         reached = files_reached(self.then, self.now, self.history.edited, self._users_of_outside_files())
         for path in sorted(reached.keys() & then.paths):
             # A decorator whose meaning has changed may have been a contract.
             decorators = re.findall(r"\w+", " ".join(_DECORATOR.findall(now.text(path))))
             if any(map(may_have_terms, now.file(path).functions)) or not reached[path].isdisjoint(decorators):
-                later = {each.name: each for each in self.now[path].units}
-                yield from ((each, later.get(each.name)) for each in self.then[path].units if each.may_have_terms)
+                later = {unit.name: unit for unit in self.now[path].units}
+                yield from ((unit, later.get(unit.name)) for unit in self.then[path].units if unit.may_have_terms)
 
     def methods_under_invariants(self) -> Iterator[tuple[Unit, Unit]]:
         """Those with no contract of their own, whose decorators or parameters differ: they may now refuse more."""
-        classes = {each.node for each in self.earlier if each.function.is_class and each.function.has_contract}
+        classes = {unit.node for unit in self.earlier if unit.function.is_class and unit.function.has_contract}
         for old, new in self.pairs.items():
             is_public = not old.word.startswith("_") or old.word.endswith("__")
             is_bare = not (old.function.has_contract or old.function.may_have_contract or old.function.is_class)

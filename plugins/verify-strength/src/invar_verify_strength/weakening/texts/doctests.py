@@ -37,10 +37,14 @@ class _Docstring(NamedTuple):
 
 
 def weakened_doctests(comparison: Comparison) -> Iterator[Weakening]:
-    earlier = [each for path in comparison.earlier_paths for each in _docstrings(comparison.then, path)]
-    later = {each.subject: each for path in comparison.later_paths for each in _docstrings(comparison.now, path)}
+    earlier = [docstring for path in comparison.earlier_paths for docstring in _docstrings(comparison.then, path)]
+    later = {
+        docstring.subject: docstring
+        for path in comparison.later_paths
+        for docstring in _docstrings(comparison.now, path)
+    }
     # An example may move to any docstring, but one that was there twice must be there twice.
-    present = Counter(each[1:] for docstring in later.values() for each in _examples(docstring.text, {}))
+    present = Counter(example[1:] for docstring in later.values() for example in _examples(docstring.text, {}))
     renames = {old.word: new.word for old, new in comparison.pairs.items() if old.word != new.word}
     # A function that moved into a class, or out of one, is called in another way.
     renames |= {old.name: new.name for old, new in comparison.pairs.items() if bool(old.holders) != bool(new.holders)}
@@ -48,14 +52,14 @@ def weakened_doctests(comparison: Comparison) -> Iterator[Weakening]:
     for old in earlier:
         partner = comparison.pairs.get(old.unit) if old.unit else None
         new = later.get(partner.subject if partner else old.subject)
-        own = Counter(each[1:] for each in _examples(new.text, {})) if new else Counter()
+        own = Counter(example[1:] for example in _examples(new.text, {})) if new else Counter()
         renamed = _examples(old.text, renames | _renamed_parameters(old.unit, partner))
         for example, alias in zip(_examples(old.text, {}), renamed, strict=True):
             if "SKIP" not in example.flags and not (_take(own, example, present) or _take(own, alias, present)):
                 missing.append((old, partner, new, example, alias))
     for old, partner, new, example, alias in missing:
         forms = chain([example, alias], _respelled(alias, old.unit, partner, new))
-        if not any(_take(present, each) for each in forms) and comparison.is_asked(old.path, partner):
+        if not any(_take(present, form) for form in forms) and comparison.is_asked(old.path, partner):
             yield _change(old, partner, new, example, alias)
 
 
@@ -63,16 +67,18 @@ def _respelled(example: _Example, old: Unit | None, new: Unit | None, today: _Do
     """The example as today's docstring has it, if that only passes the function's arguments in another way."""
     if old and new and today:
         renames = _renamed_parameters(old, new)
-        call = _by_keyword(example.meaning, new.word, [renames.get(each, each) for each in _positional(old)])
-        for each in _examples(today.text, {}):
-            if _by_keyword(each.meaning, new.word, _positional(new)) == call:
-                yield example._replace(meaning=each.meaning)
+        call = _by_keyword(
+            example.meaning, new.word, [renames.get(argument, argument) for argument in _positional(old)]
+        )
+        for current in _examples(today.text, {}):
+            if _by_keyword(current.meaning, new.word, _positional(new)) == call:
+                yield example._replace(meaning=current.meaning)
 
 
 def _positional(unit: Unit) -> list[str]:
     arguments = getattr(unit.node, "args", None)
-    names = [each.arg for each in (*arguments.posonlyargs, *arguments.args)] if arguments else []
-    return [each for each in names if each not in ("self", "cls")]
+    names = [parameter.arg for parameter in (*arguments.posonlyargs, *arguments.args)] if arguments else []
+    return [name for name in names if name not in ("self", "cls")]
 
 
 def _by_keyword(meaning: str, function: str, parameters: list[str]) -> str:
@@ -81,8 +87,8 @@ def _by_keyword(meaning: str, function: str, parameters: list[str]) -> str:
         for node in ast.walk(tree):
             match node:
                 case ast.Call(ast.Name(name) | ast.Attribute(attr=name), given) if name == function:
-                    named = [ast.keyword(*each) for each in zip(parameters, given, strict=False)]
-                    node.keywords = sorted([*named, *node.keywords], key=lambda each: each.arg or "")
+                    named = [ast.keyword(*value) for value in zip(parameters, given, strict=False)]
+                    node.keywords = sorted([*named, *node.keywords], key=lambda keyword: keyword.arg or "")
                     node.args = given[len(named) :]
         return ast.unparse(tree)
     return meaning
@@ -101,8 +107,8 @@ def _change(
     old: _Docstring, partner: Unit | None, new: _Docstring | None, example: _Example, alias: _Example
 ) -> Weakening:
     others = _examples(new.text, {}) if new else []
-    alike = [each for each in others if each.meaning in (example.meaning, alias.meaning)]
-    today = next((each for each in alike if each.flags - example.flags), alike[-1] if alike else None)
+    alike = [other for other in others if other.meaning in (example.meaning, alias.meaning)]
+    today = next((other for other in alike if other.flags - example.flags), alike[-1] if alike else None)
     evidence = {"change": "removed", "example": example.source, "expected": example.expected}
     if today and (flags := today.flags - example.flags):
         evidence["change"], what = "skipped", f"gained +{min(flags)}"
@@ -146,14 +152,14 @@ def _examples(text: str, renames: Mapping[str, str]) -> list[_Example]:
         return []  # it runs no example
     examples = []
     variables: dict[str, str] = {}
-    for each in parsed:
-        meaning = _meaning(renamed(each.source), variables)
-        expected = "\n".join(line.rstrip() for line in renamed(each.exc_msg or each.want).splitlines())
-        if each.exc_msg:  # its module's name may have changed with a move
+    for example in parsed:
+        meaning = _meaning(renamed(example.source), variables)
+        expected = "\n".join(line.rstrip() for line in renamed(example.exc_msg or example.want).splitlines())
+        if example.exc_msg:  # its module's name may have changed with a move
             expected = re.sub(r"^(?:\w+\.)+(?=\w)", "", expected)
         if meaning or expected:
-            flags = frozenset(name for flag, name in _LOOSENING.items() if each.options.get(flag))
-            source = re.sub(r"\s*#\s*doctest:.*", "", each.source).strip()
+            flags = frozenset(name for flag, name in _LOOSENING.items() if example.options.get(flag))
+            source = re.sub(r"\s*#\s*doctest:.*", "", example.source).strip()
             examples.append(_Example(source, meaning, expected, flags))
     return examples
 
@@ -166,7 +172,7 @@ def _rebound(statement: ast.stmt) -> Iterator[tuple[str, str]]:
         case ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
             yield name, f"_{digest(ast.unparse(value))}"
         case ast.Import(names) | ast.ImportFrom(_, names):
-            yield from ((each.asname, each.name) for each in names if each.asname)
+            yield from ((name.asname, name.name) for name in names if name.asname)
 
 
 def _meaning(source: str, variables: dict[str, str]) -> str:
@@ -177,9 +183,11 @@ def _meaning(source: str, variables: dict[str, str]) -> str:
                 node.id = variables.get(node.id, node.id)
         match tree.body:
             case [ast.Assign(targets=[ast.Name(name)], value=value)]:
-                is_literal = not any(isinstance(each, ast.Name | ast.Call) for each in ast.walk(value))
+                is_literal = not any(isinstance(node, ast.Name | ast.Call) for node in ast.walk(value))
                 variables[name] = ast.unparse(value) if is_literal else f"_{digest(ast.unparse(value))}"
                 return ""
-        variables.update(pair for each in tree.body for pair in _rebound(each))
-        return "\n".join(ast.unparse(each) for each in tree.body if not isinstance(each, ast.Import | ast.ImportFrom))
+        variables.update(pair for statement in tree.body for pair in _rebound(statement))
+        return "\n".join(
+            ast.unparse(statement) for statement in tree.body if not isinstance(statement, ast.Import | ast.ImportFrom)
+        )
     return source

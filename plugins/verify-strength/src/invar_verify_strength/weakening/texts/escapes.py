@@ -38,23 +38,23 @@ def new_skips(comparison: Comparison) -> Iterator[Weakening]:
 
 
 def new_escapes(comparison: Comparison) -> Iterator[Weakening]:
-    def today(each: _Escape) -> tuple[object, str]:
+    def today(escape: _Escape) -> tuple[object, str]:
         # One outside any definition goes with its file, unless that file is gone.
-        file = each.path if each.path in comparison.later_paths else None
-        return comparison.pairs.get(each.unit, each.unit) if each.unit else file, each.text
+        file = escape.path if escape.path in comparison.later_paths else None
+        return comparison.pairs.get(escape.unit, escape.unit) if escape.unit else file, escape.text
 
-    known = Counter(today(each) for path in comparison.earlier_paths for each in _escapes(comparison.then, path))
+    known = Counter(today(escape) for path in comparison.earlier_paths for escape in _escapes(comparison.then, path))
     counts: Counter[tuple[str, str]] = Counter()
-    for each in (each for path in comparison.changed_paths for each in _escapes(comparison.now, path)):
-        owner = each.unit or (each.path if each.path in comparison.earlier_paths else None)
-        subject = each.unit.subject if each.unit else each.path
-        counts[subject, each.text] += 1
-        known[owner, each.text] -= 1
-        if known[owner, each.text] < 0 and comparison.is_asked(each.path):
-            message = f"there is a new escape, {each.text}" + (f" ({each.reason})" if each.reason else "")
-            identity = change_id(ESCAPE, subject, each.text, counts[subject, each.text])
-            evidence = {"escape": each.text, "reason": each.reason}
-            yield Weakening(ESCAPE, subject, message, identity, Location(each.path, each.line, 1), evidence)
+    for escape in (escape for path in comparison.changed_paths for escape in _escapes(comparison.now, path)):
+        owner = escape.unit or (escape.path if escape.path in comparison.earlier_paths else None)
+        subject = escape.unit.subject if escape.unit else escape.path
+        counts[subject, escape.text] += 1
+        known[owner, escape.text] -= 1
+        if known[owner, escape.text] < 0 and comparison.is_asked(escape.path):
+            message = f"there is a new escape, {escape.text}" + (f" ({escape.reason})" if escape.reason else "")
+            identity = change_id(ESCAPE, subject, escape.text, counts[subject, escape.text])
+            evidence = {"escape": escape.text, "reason": escape.reason}
+            yield Weakening(ESCAPE, subject, message, identity, Location(escape.path, escape.line, 1), evidence)
 
 
 def moves_out_of_the_core(comparison: Comparison) -> Iterator[Weakening]:
@@ -80,17 +80,17 @@ def moves_out_of_the_core(comparison: Comparison) -> Iterator[Weakening]:
 def _escapes(sources: Sources, path: str) -> Iterator[_Escape]:
     units = sources[path].units
     for line, rule, reason, symbol, _ in sources.version.escapes(path):
-        unit = next((each for each in units if each.name == symbol), None)
+        unit = next((unit for unit in units if unit.name == symbol), None)
         text = rule if rule.startswith("@") else f"@invar:allow {rule}"
         yield _Escape(path, line, unit, text.lower().replace("-", "_"), reason)
     text = sources.version.text(path)
     for token in tokenize.generate_tokens(io.StringIO(text).readline) if _SILENCER.search(text) else ():
         if token.type == tokenize.COMMENT and (found := _SILENCER.match(token.string)):
             line = token.start[0]
-            unit = next((each for each in reversed(units) if _holds(each, line)), None)
+            unit = next((unit for unit in reversed(units) if _holds(unit, line)), None)
             yield _Escape(path, line, unit, "# " + re.sub(r"([:,])\s*", r"\1 ", found[1].strip()), "")
 
 
 def _holds(unit: Unit, line: int) -> bool:
-    first = min(each.lineno for each in (unit.node, *getattr(unit.node, "decorator_list", ())))
+    first = min(node.lineno for node in (unit.node, *getattr(unit.node, "decorator_list", ())))
     return first <= line <= (unit.node.end_lineno or first)

@@ -54,7 +54,7 @@ class Fingerprint:
 
     def _closure(self, left_out: set[str]) -> "_Closure":
         roles = zip(getattr(self._unit.node, "decorator_list", ()), _roles(self._unit), strict=True)
-        decorators = [each for each, role in roles if role not in left_out]
+        decorators = [given for given, role in roles if role not in left_out]
         return _Closure(self._unit, self._sources, self._outside).of([*decorators, *self._surroundings()])
 
     def _surroundings(self) -> Iterator[ast.AST]:
@@ -63,21 +63,23 @@ class Fingerprint:
             yield from filter(None, (node.args, node.returns))
         elif not isinstance(node, ast.ClassDef):
             yield node
-        for each in (*unit.holders, node):
-            yield from getattr(each, "type_params", ())
+        for definition in (*unit.holders, node):
+            yield from getattr(definition, "type_params", ())
         # As in `f = pre(...)(f)`.
         rebindings = self._sources[unit.file.path].bindings.get(unit.word, ())
-        yield from (each for each in rebindings if isinstance(each, ast.Assign) and each is not node)
+        yield from (
+            statement for statement in rebindings if isinstance(statement, ast.Assign) and statement is not node
+        )
         for holder in unit.holders:
             if not isinstance(holder, ast.ClassDef):
-                yield from (holder.args, *(each for each in holder.body if not isinstance(each, DEFINITIONS)))
-        yield from [each for each in (*unit.holders, node) if isinstance(each, ast.ClassDef)][-1:]
+                yield from (holder.args, *(member for member in holder.body if not isinstance(member, DEFINITIONS)))
+        yield from [definition for definition in (*unit.holders, node) if isinstance(definition, ast.ClassDef)][-1:]
 
 
 def _documented_exceptions(unit: Unit) -> list[str]:
     """With deal or icontract, the docstring may declare them."""
     docstring = ast.get_docstring(unit.node) if isinstance(unit.node, DEFINITIONS) else None
-    is_foreign = any(each.startswith(("deal.", "icontract.")) for each in unit.function.decorators)
+    is_foreign = any(decorator.startswith(("deal.", "icontract.")) for decorator in unit.function.decorators)
     return re.findall(r"(?ms)^:?(?:[Rr]aises?|except).*", docstring or "") if is_foreign else []
 
 
@@ -148,7 +150,7 @@ class _Closure:
         self._words |= words
         self.imports_late |= bool(imports) or not _IMPORTS_BY_CALL.isdisjoint(words)
         if READS_DATA.search(text) or not _IMPORTS_BY_CALL.isdisjoint(words):
-            self._texts += [each for name, each in self._outside.items() if not name.endswith(".py")]
+            self._texts += [value for name, value in self._outside.items() if not name.endswith(".py")]
         if not _IMPORTS_BY_CALL.isdisjoint(words):
             for literal in re.findall(r"'([\w.]+)'", text):
                 self._follow(path, literal, 0)
@@ -194,7 +196,7 @@ class _Closure:
         if not files or hops > _MAX_HOPS:
             self._texts.append(dotted)
             self.libraries.add(dotted.partition(".")[0])
-        elif rest := [each for each in rest if each]:
+        elif rest := [part for part in rest if part]:
             self._look_up(files[-1], rest[0], rest[1:], hops + 1)
         else:  # a module that is passed around
             self._add(files[-1], self._sources[files[-1]].tree)
@@ -213,24 +215,24 @@ def _summary(node: ast.AST) -> tuple[str, list[list[str]], set[str], dict[str, s
         node = copy.copy(node)
         node.body = _without_docstring(node.body) or [ast.Pass()]
     chains, words, inner = [], set(), set()
-    for each in ast.walk(node):
-        if isinstance(each, ast.Attribute):
-            words.add(each.attr)
-            inner.add(each.value)
-        elif isinstance(each, ast.Constant) and isinstance(each.value, str):
-            words.add(each.value)
-        if isinstance(each, ast.Attribute | ast.Name) and each not in inner and (chain := _chain(each)):
+    for part in ast.walk(node):
+        if isinstance(part, ast.Attribute):
+            words.add(part.attr)
+            inner.add(part.value)
+        elif isinstance(part, ast.Constant) and isinstance(part.value, str):
+            words.add(part.value)
+        if isinstance(part, ast.Attribute | ast.Name) and part not in inner and (chain := _chain(part)):
             chains.append(chain)
             words.add(chain[0])
-        for annotation in (getattr(each, "annotation", None), getattr(each, "returns", None)):
+        for annotation in (getattr(part, "annotation", None), getattr(part, "returns", None)):
             chains += _quoted_names(annotation) if annotation else []
     chains += _quoted_names(node) if isinstance(node, ast.Constant | ast.Subscript | ast.BinOp) else []
-    imports = dict(pair for each in ast.walk(node) for pair in imported_by(each))
+    imports = dict(pair for inner in ast.walk(node) for pair in imported_by(inner))
     return ast.unparse(node), chains, words, imports
 
 
 def _quoted_names(annotation: ast.AST) -> list[list[str]]:
-    texts = (each.value for each in ast.walk(annotation) if isinstance(each, ast.Constant))
+    texts = (inner.value for inner in ast.walk(annotation) if isinstance(inner, ast.Constant))
     return [name.split(".") for text in texts if isinstance(text, str) for name in re.findall(r"\w+(?:\.\w+)*", text)]
 
 
@@ -243,4 +245,8 @@ def _chain(node: ast.expr) -> list[str]:
 
 
 def _without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:
-    return [each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))]
+    return [
+        statement
+        for statement in body
+        if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
+    ]

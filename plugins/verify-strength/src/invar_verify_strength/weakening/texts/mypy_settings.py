@@ -22,7 +22,7 @@ def looser_mypy_settings(history: History) -> Iterator[tuple[str, str]]:
     before, after = _options(history.then), _options(history.now)
     for module, key in sorted(before.keys() | after.keys()):
         # A module falls back on the options for all.
-        old, new = (each.get((module, key), each.get(("", key))) for each in (before, after))
+        old, new = (version.get((module, key), version.get(("", key))) for version in (before, after))
         name = f"mypy's {key}" + (f" for {module}" if module else "")
         if key in ("exclude", "disable_error_code") and (gained := _items(new) - _items(old)):
             yield name, f"gained {', '.join(sorted(gained))}"
@@ -58,9 +58,11 @@ def _options(version: Version) -> dict[tuple[str, str], Any]:
 def _sections(name: str, text: str) -> list[tuple[str, Any]]:
     if name.endswith(".toml"):
         table = tomllib.loads(text).get("tool", {}).get("mypy", {})
-        overrides = [(module, each) for each in table.get("overrides", ()) for module in _items(each.get("module"))]
+        overrides = [
+            (module, override) for override in table.get("overrides", ()) for module in _items(override.get("module"))
+        ]
         return [("", table), *overrides] if table else []
     parser = configparser.RawConfigParser()
     parser.read_string(text)
-    own = [each for each in parser.sections() if each.partition("-")[0] == "mypy"]
-    return [(module, parser[each]) for each in own for module in _items(each[5:]) or [""]]
+    own = [section for section in parser.sections() if section.partition("-")[0] == "mypy"]
+    return [(module, parser[key]) for key in own for module in _items(key[5:]) or [""]]

@@ -15,7 +15,7 @@ _BY_REFLECTION = re.compile(r"\b(?:vars|dir|getattr|getmembers|import_module)\((
 
 def files_reached(then: Sources, now: Sources, edited: set[str], suspects: set[str]) -> dict[str, set[str]]:
     """Each with the words in it whose meaning may have changed. In `suspects`, that is any word."""
-    patched = {name for each in (then, now) for name in each.patches}
+    patched = {name for version in (then, now) for name in version.patches}
     reached = {path: set(_WORD.findall(now.version.text(path))) for path in suspects}
     changed = {path: set(_changed_names(then[path], now[path])) | patched for path in edited}
     for path in edited:
@@ -50,7 +50,10 @@ def files_reached(then: Sources, now: Sources, edited: set[str], suspects: set[s
 
 def _changed_names(old: Source, new: Source) -> Iterator[str]:
     def written(source: Source, name: str) -> list[str]:
-        return [each if isinstance(each, str) else ast.dump(each) for each in source.bindings.get(name, ())]
+        return [
+            statement if isinstance(statement, str) else ast.dump(statement)
+            for statement in source.bindings.get(name, ())
+        ]
 
     names = old.bindings.keys() | new.bindings.keys()
     differing = {name for name in names if written(old, name) != written(new, name)}

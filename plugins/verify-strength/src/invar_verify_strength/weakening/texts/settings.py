@@ -49,7 +49,7 @@ def looser_settings(comparison: Comparison, context: Context) -> Iterator[Weaken
     for key, what in (*_looser(old, new, context), *looser_mypy_settings(history)):
         yield Weakening(SETTINGS, _SUBJECT, f"{key} {what}", change_id(SETTINGS, key, what), evidence={"setting": key})
     known = (*_LOOSER_WHEN_HIGHER, *_LOOSER_WHEN_LOWER, *_LOOSER_WHEN_SHORTER, *_JUDGED_APART)
-    for key in (each.name for each in fields(type(new.guard)) if each.name not in known):
+    for key in (field.name for field in fields(type(new.guard)) if field.name not in known):
         if (before := getattr(old.guard, key)) != (after := getattr(new.guard, key)):
             message = f"{key} went from {before} to {after}, and it is not known whether that is looser"
             yield Weakening(NOT_COMPARED, _SUBJECT, message, change_id(message))
@@ -63,11 +63,13 @@ def _looser(old: Rulebook, new: Rulebook, context: Context) -> Iterator[tuple[st
     for key in (*_LOOSER_WHEN_HIGHER, *_LOOSER_WHEN_LOWER):
         before, after = getattr(old.guard, key), getattr(new.guard, key)
         # An unset size limit differs by zone. It is judged by the core's, which is the lowest.
-        first, second = (_CORE_LIMITS[key] if each is None else each for each in (before, after))
+        first, second = (_CORE_LIMITS[key] if side is None else side for side in (before, after))
         if second > first if key in _LOOSER_WHEN_HIGHER else second < first:
             yield key, f"went from {_written(before)} to {_written(after)}"
     for key in dict.fromkeys([*old.guard.entry_point_thresholds, *new.guard.entry_point_thresholds]):
-        before, after = (each.entry_point_thresholds.get(key, each.entry_max_lines) for each in (old.guard, new.guard))
+        before, after = (
+            guard.entry_point_thresholds.get(key, guard.entry_max_lines) for guard in (old.guard, new.guard)
+        )
         if after > before:
             yield f"entry_point_thresholds.{key}", f"went from {before} to {after}"
     for key, demanded in _demands(old).items():
@@ -75,12 +77,12 @@ def _looser(old: Rulebook, new: Rulebook, context: Context) -> Iterator[tuple[st
             yield key, f"lost {', '.join(sorted(lost))}"
     for key, allowed in _allowances(new).items():
         had = _allowances(old)[key]
-        if gained := {each for each in allowed - had if f"* in {each.partition(' in ')[2]}" not in had}:
+        if gained := {name for name in allowed - had if f"* in {name.partition(' in ')[2]}" not in had}:
             yield key, f"gained {', '.join(sorted(gained))}"
-    usual = {_rule(name): str(each.severity) for name, each in context.collect("invar_rules").items()}
-    levels = [{_rule(k): str(v) for k, v in each.guard.severity_overrides.items()} for each in (old, new)]
+    usual = {_rule(name): str(rule.severity) for name, rule in context.collect("invar_rules").items()}
+    levels = [{_rule(k): str(v) for k, v in book.guard.severity_overrides.items()} for book in (old, new)]
     for name in sorted(levels[0].keys() | levels[1].keys()):
-        before, after = (each.get(name, usual.get(name, "warn")) for each in levels)
+        before, after = (level.get(name, usual.get(name, "warn")) for level in levels)
         if _LEVELS[after] < _LEVELS[before]:
             yield f"severity_overrides.{name}", f"went from {before} to {after}"
 
@@ -101,13 +103,13 @@ def _allowances(book: Rulebook) -> dict[str, set[str]]:
     guard = book.guard
     inline: Any = guard.escape_exempt_patterns
     by_rule = inline if isinstance(inline, Mapping) else {"*": inline}
-    exempt = [*by_rule.items(), *((name, each.patterns) for name, each in book.exempt.items())]
+    exempt = [*by_rule.items(), *((name, patterns.patterns) for name, patterns in book.exempt.items())]
     return {
-        "exclude_paths": {each.strip("/") for each in guard.exclude_paths or ()} - _LEFT_OUT_ANYWAY,
+        "exclude_paths": {pattern.strip("/") for pattern in guard.exclude_paths or ()} - _LEFT_OUT_ANYWAY,
         "skip_verifiers": set(guard.skip_verifiers),
         "purity_pure": set(guard.purity_pure),
         "rule_exclusions": {
-            f"{_rule(name)} in {each.pattern}" for each in guard.rule_exclusions for name in each.rules
+            f"{_rule(name)} in {exclusion.pattern}" for exclusion in guard.rule_exclusions for name in exclusion.rules
         },
         "exempt": {f"{_rule(name)} in {pattern}" for name, patterns in exempt for pattern in patterns},
         "doctest_optionflags": _LOOSE_FLAGS.intersection(book.doctest_flags),
@@ -137,12 +139,12 @@ def grown_baseline(comparison: Comparison) -> Iterator[Weakening]:
         return *place, entry.rule, entry.message.replace(word, "") if word else entry.message
 
     sizes: dict[tuple[str, ...], list[int]] = {}
-    for entry in sorted(history.then.rulebook.baseline, key=lambda each: each.size):
+    for entry in sorted(history.then.rulebook.baseline, key=lambda entry: entry.size):
         place = moves.get(entry[:2], (files.get(entry.file, entry.file), entry.symbol))
         sizes.setdefault(key(entry, place), []).append(entry.size)
     kept = Counter(history.then.rulebook.baseline) & Counter(history.now.rulebook.baseline)
     rows = []
-    for entry in sorted(history.now.rulebook.baseline, key=lambda each: -each.size):
+    for entry in sorted(history.now.rulebook.baseline, key=lambda entry: -entry.size):
         alike = sizes.get(key(entry, entry[:2]))
         kept[entry] -= 1
         if (not alike or alike.pop() < entry.size) and kept[entry] < 0:

@@ -57,15 +57,19 @@ class Source:
     @cached_property
     def units(self) -> list[Unit]:
         file = self._version.file(self.path)
-        listed = {each.line: each for each in file.functions}
+        listed = {function.line: function for function in file.functions}
         units = []
         for node, holders in _definitions(self.tree, ()):
-            name = ".".join(each.name for each in (*holders, node))
+            name = ".".join(definition.name for definition in (*holders, node))
             unlisted = Function(name=name, line=node.lineno, end_line=0, is_class=isinstance(node, ast.ClassDef))
             if (function := listed.pop(node.lineno, unlisted)) is not unlisted or function.is_class:
                 units.append(Unit(file, function, node, holders))
-        assignments = (each for each in ast.walk(self.tree) if isinstance(each, ast.Assign | ast.AnnAssign) and listed)
-        return units + [Unit(file, listed.pop(each.lineno), each) for each in assignments if each.lineno in listed]
+        assignments = (node for node in ast.walk(self.tree) if isinstance(node, ast.Assign | ast.AnnAssign) and listed)
+        return units + [
+            Unit(file, listed.pop(assignment.lineno), assignment)
+            for assignment in assignments
+            if assignment.lineno in listed
+        ]
 
     @cached_property
     def bindings(self) -> dict[str, list[ast.stmt | str]]:
@@ -81,13 +85,15 @@ class Source:
         """Those in the text of each name's bindings."""
         lines = (self._version.read(self.path) or b"").splitlines()
 
-        def text(each: ast.stmt | str) -> str:
-            if isinstance(each, str):
-                return each
-            first = min(node.lineno for node in (each, *getattr(each, "decorator_list", ())))
-            return b" ".join(lines[first - 1 : each.end_lineno]).decode(errors="replace")
+        def text(part: ast.stmt | str) -> str:
+            if isinstance(part, str):
+                return part
+            first = min(node.lineno for node in (part, *getattr(part, "decorator_list", ())))
+            return b" ".join(lines[first - 1 : part.end_lineno]).decode(errors="replace")
 
-        return {name: set(re.findall(r"\w+", " ".join(map(text, each)))) for name, each in self.bindings.items()}
+        return {
+            name: set(re.findall(r"\w+", " ".join(map(text, statements)))) for name, statements in self.bindings.items()
+        }
 
 
 class Sources(dict[str, Source]):
@@ -99,7 +105,9 @@ class Sources(dict[str, Source]):
         """The edited files' loose statements that may change another module's value, by the names on the way to it."""
         found: dict[str, list[tuple[str, ast.stmt]]] = {}
         for path in self._edited:
-            for statement in (each for each in self[path].bindings.get("", ()) if isinstance(each, ast.stmt)):
+            for statement in (
+                statement for statement in self[path].bindings.get("", ()) if isinstance(statement, ast.stmt)
+            ):
                 for name in sorted(set(_changed_in_place(statement))):
                     found.setdefault(name, []).append((path, statement))
         return found
@@ -133,11 +141,11 @@ def _changed_in_place(statement: ast.stmt) -> Iterator[str]:
 def imported_by(node: ast.AST) -> Iterator[tuple[str, str]]:
     """Each name that an import binds, with the dotted name that it stands for."""
     if isinstance(node, ast.Import):
-        for each in node.names:
-            yield (each.asname, each.name) if each.asname else (each.name.partition(".")[0],) * 2
+        for alias in node.names:
+            yield (alias.asname, alias.name) if alias.asname else (alias.name.partition(".")[0],) * 2
     elif isinstance(node, ast.ImportFrom):
         module = "." * node.level + (f"{node.module}." if node.module else "")
-        yield from ((each.asname or each.name, module + each.name.strip("*")) for each in node.names)
+        yield from ((alias.asname or alias.name, module + alias.name.strip("*")) for alias in node.names)
 
 
 def _bound_by(statement: ast.stmt) -> Iterator[tuple[str, ast.stmt | str]]:
@@ -146,14 +154,14 @@ def _bound_by(statement: ast.stmt) -> Iterator[tuple[str, ast.stmt | str]]:
             yield from imported_by(statement)
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             yield statement.name, statement
-            shared = (each.names for each in ast.walk(statement) if isinstance(each, ast.Global))
+            shared = (node.names for node in ast.walk(statement) if isinstance(node, ast.Global))
             yield from ((name, statement) for names in shared for name in names)
         case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
             yield name, statement
         case ast.Expr(ast.Constant()) | ast.If(test=ast.Compare(ast.Name("__name__"), [ast.Eq()]), orelse=[]):
             pass
         case ast.If(test=ast.Name("TYPE_CHECKING"), orelse=[]):
-            yield from (each for inner in statement.body for each in _bound_by(inner))
+            yield from (name for inner in statement.body for name in _bound_by(inner))
         case _:
             yield "", statement
             for node in ast.walk(statement):
