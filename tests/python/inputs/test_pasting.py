@@ -18,7 +18,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invar_python.engine.inputs.annotations import Scope
+from invar_python.engine.inputs.annotations import new_scope
 from invar_python.engine.inputs.classes import steered_field
 from invar_python.engine.inputs.constants import Constants
 from invar_python.engine.inputs.rendering import Renderer
@@ -100,7 +100,7 @@ def observed(value):
 def test_the_printed_call_passes_the_same_arguments(drawn, seed, is_in_this_module):
     signature = signature_of(drawn)
     listed = {name: FUNCTIONS for name, parameter in signature.parameters.items() if parameter.annotation is LISTED}
-    scope = Scope(names=globals())
+    scope = new_scope(names=globals())
     shape = Record(tuple(steered_field(parameter, scope, (), listed) for parameter in signature.parameters.values()))
     variation = Variation(shape, Boundaries(Constants()), random.Random(seed))
     recipe = variation.vary(variation.fresh(shape))

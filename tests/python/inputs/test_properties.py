@@ -10,7 +10,7 @@ from typing import Literal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invar_python.engine.inputs.annotations import Scope, shape_of
+from invar_python.engine.inputs.annotations import new_scope, shape_of
 from invar_python.engine.inputs.constants import Constants
 from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.recipes import decode, encode, recipe_of, recipe_or_none
@@ -39,7 +39,7 @@ annotations = st.recursive(
 
 
 def arguments(**annotated):
-    return Record(tuple(Field(name, shape_of(each, Scope(names={}))) for name, each in annotated.items()), "tuple")
+    return Record(tuple(Field(name, shape_of(each, new_scope(names={}))) for name, each in annotated.items()), "tuple")
 
 
 def some_recipe(shape, seed):

@@ -7,9 +7,10 @@ import typing
 import pytest
 import typing_extensions
 
-from invar_python.engine.inputs.annotations import Scope, Unsupported, shape_of
+from invar_python.engine.inputs.annotations import new_scope, shape_of
 from invar_python.engine.inputs.constants import Constants
 from invar_python.engine.inputs.rendering import Renderer
+from invar_python.engine.inputs.scope import Unsupported
 from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.variation import Variation
 
@@ -38,7 +39,7 @@ def subscripted(form, name):
 
 def values_of(annotation):
     """Pairs of a generated value and the one that its source gives."""
-    shape = shape_of(annotation, Scope(names={}))
+    shape = shape_of(annotation, new_scope(names={}))
     variation = Variation(shape, Boundaries(Constants()), random.Random(0))
     recipes = [shape.simplest(), *(variation.fresh(shape) for _ in range(5))]
     return [(shape.build(recipe), eval(Renderer({}).source(shape, recipe))) for recipe in recipes]

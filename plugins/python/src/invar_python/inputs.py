@@ -1,9 +1,10 @@
 """The public module for input types: shapes, and what narrows, builds and writes their values."""
 
-from invar_python.engine.inputs.annotations import Scope, Unsupported, optional, shape_of, stand_in
+from invar_python.engine.inputs.annotations import shape_of
 from invar_python.engine.inputs.limits import EACH, constrained
 from invar_python.engine.inputs.narrowing import ConditionReader, narrowed_by_checks
 from invar_python.engine.inputs.rendering import Renderer
+from invar_python.engine.inputs.scope import Scope, Unsupported, optional, stand_in
 from invar_python.engine.inputs.shapes import (
     OMITTED,
     Builder,

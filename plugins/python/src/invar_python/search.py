@@ -1,18 +1,19 @@
 """The public module for searchers and audits: the search, its subject, and the shapes of its inputs."""
 
 from invar_python.calling.behaviour import Behaviour
-from invar_python.calling.callee import NotCallable
+from invar_python.calling.callee import NotCallable, Skipped
 from invar_python.calling.completion import layers_of
+from invar_python.calling.subject import Subject, plain_subject_of
 from invar_python.calling.wording import abridged, shown, without_addresses
 from invar_python.confinement.isolation import CopyFailed, run_in_copy
 from invar_python.confinement.ownership import is_project_file
 from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, written_decorators
 from invar_python.contracts.condition import Fault
-from invar_python.contracts.examples import library_examples
+from invar_python.contracts.library_examples import library_examples
 from invar_python.contracts.readers import Breach, ContractReader, breach_of, note_violation
 from invar_python.contracts.sequences.job import sequences_of
 from invar_python.contracts.subject import ContractSubject, subject_of
-from invar_python.contracts.target import NoContract, Skipped
+from invar_python.contracts.target import NoContract
 from invar_python.engine.candidate import Candidate
 from invar_python.engine.confined import Confinement
 from invar_python.engine.inputs.recipes import decode, encode, recipe_or_none
@@ -62,6 +63,7 @@ __all__ = [
     "SearchOver",
     "Shape",
     "Skipped",
+    "Subject",
     "Trial",
     "Verdict",
     "abridged",
@@ -74,6 +76,7 @@ __all__ = [
     "library_examples",
     "load_searchers",
     "note_violation",
+    "plain_subject_of",
     "recipe_or_none",
     "replaced",
     "run_in_copy",

@@ -2,9 +2,10 @@
 
 import io
 import sys
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from enum import Enum
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -27,6 +28,9 @@ class Behaviour:
 
     `result` is what was returned, awaited or yielded. An iterator that a plain function returned `was_drained` into a
     list. A function that was returned is known by its `probes`: how it behaves on a few arguments, by their text.
+    If an iterator ended with an `error`, `result` has the items before it.
+
+    Classes are compared by their names, so the two calls may be of two versions of a module, each with its own.
     """
 
     arguments: dict[str, Any]
@@ -44,7 +48,7 @@ class Behaviour:
         """In the result, the exception's type and what was printed."""
         return (
             self.has_ended == other.has_ended
-            and type(self.error) is type(other.error)
+            and _class_name(self.error) == _class_name(other.error)
             and self.printed == other.printed
             and (self.probes is None) == (other.probes is None)
             and _same(self.result, other.result, 0)
@@ -53,7 +57,7 @@ class Behaviour:
     def differing_argument(self, other: "Behaviour") -> str:
         """The name of an argument that the two calls left in different states, or ""."""
         for name, value in self.arguments.items():
-            if not _same(value, other.arguments[name], 0):
+            if not _same(value, other.arguments.get(name, value), 0):
                 return name
         return ""
 
@@ -71,6 +75,7 @@ class Behaviour:
             text = "does not end"
         elif self.error is not None:
             text = f"raises {type(self.error).__name__}"
+            text = f"yields {shown(self.result)} and {text}" if self.result else text
         else:
             text = "returns a function" if self.probes is not None else f"returns {shown(self.result)}"
         return abridged(f"prints {self.printed!r} and {text}" if self.printed else text)
@@ -87,6 +92,7 @@ def observe(caller: Caller, shape: Record, arguments: dict[str, Any]) -> Behavio
     behaviour, laziness = Behaviour(arguments), caller.laziness
     positional, keywords = shape.as_call(arguments)
     output, sys.stdout = sys.stdout, (printed := io.StringIO())  # `redirect_stdout` would cost more than many calls
+    caller.consumer.items = []
     try:
         result = caller.start(*positional, **keywords)
         if type(result) not in _PLAIN:
@@ -99,7 +105,7 @@ def observe(caller: Caller, shape: Record, arguments: dict[str, Any]) -> Behavio
     except MemoryError:
         raise
     except (Exception, SystemExit, KeyboardInterrupt) as error:
-        behaviour.error = error
+        behaviour.error, behaviour.result = error, caller.consumer.items or None
     finally:
         sys.stdout = output
     behaviour.printed = printed.getvalue()
@@ -128,8 +134,10 @@ def _same(one: Any, other: Any, depth: int) -> bool:
             return True
     except Exception:  # as arrays and signalling NaNs do
         return shown(one) == shown(other)
-    if type(one) is not type(other):
+    if _class_name(one) != _class_name(other):
         return False
+    if isinstance(one, Enum):
+        return one.name == other.name and _same(one.value, other.value, depth + 1)
     if isinstance(one, int | str | bytes):
         return False
     if isinstance(one, float | complex | Decimal):
@@ -144,9 +152,14 @@ def _same(one: Any, other: Any, depth: int) -> bool:
     return len(ours) == len(theirs) and all(_same(a, b, depth + 1) for a, b in zip(ours, theirs, strict=True))
 
 
+def _class_name(value: Any) -> tuple[str, str]:
+    return type(value).__module__, type(value).__qualname__
+
+
 def _parts(value: Any) -> list[Any]:
     if isinstance(value, Mapping):
-        return list(value.items())
+        is_ordered = isinstance(value, OrderedDict)
+        return list(value.items()) if is_ordered else sorted(value.items(), key=lambda item: shown(item[0]))
     if isinstance(value, list | tuple | deque):
         return list(value)
-    return [] if isinstance(value, type) else list(attributes_of(value).items())
+    return [] if isinstance(value, type) else _parts(attributes_of(value))

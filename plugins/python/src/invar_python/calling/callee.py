@@ -26,6 +26,22 @@ class NotCallable(Exception):
     """The function cannot be called with generated inputs. The text says why, and what to do."""
 
 
+class Skipped(NotCallable):
+    """The user chose that the function gets no generated inputs, or it has no body."""
+
+
+@frozen(kw_only=True)
+class Hints:
+    """Predicates that a higher layer knows. They only guide what inputs are made: nothing here judges them.
+
+    Each of the `examples` makes one call of the function.
+    """
+
+    on_arguments: tuple[Any, ...] = ()
+    on_results: tuple[Any, ...] = ()
+    examples: tuple[Any, ...] = ()
+
+
 @frozen(kw_only=True)
 class Callee:
     """`outer` is the function with all its decorators. `attribute` is its name in its `owner`, or in its module."""
@@ -40,6 +56,10 @@ class Callee:
     @property
     def body(self) -> Any:
         return inspect.unwrap(self.outer)
+
+    @property
+    def hints(self) -> Hints:
+        return Hints()
 
     @property
     def laziness(self) -> Laziness:

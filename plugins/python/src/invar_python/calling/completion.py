@@ -101,11 +101,14 @@ class Laziness:
 class Consumer:
     """Awaits, enters or drains results. It `has_yielded` once any of them has given a value.
 
+    `items` are those of the latest iterator, and outlast an exception that ends it.
+
     Make one that `needs_loop` outside the sandbox, since an event loop opens sockets.
     """
 
     def __init__(self, names_in_code: set[str], *, needs_loop: bool) -> None:
         self.has_yielded = False
+        self.items: list[Any] = []
         self._names_in_code = names_in_code
         if needs_loop:
             _ = self._loop
@@ -137,7 +140,7 @@ class Consumer:
 
     def list_of(self, items: Iterable[Any]) -> list[Any]:
         """Stands in for `list`. In a traceback, it shows that an iterator failed after its function had returned."""
-        values = []
+        values = self.items = []
         for item in items:
             self.has_yielded = True
             values.append(item)
@@ -150,6 +153,7 @@ class Consumer:
             async with result as entered:
                 values.append(entered)
         else:
+            self.items = values
             async for item in result:
                 values.append(item)
                 if len(values) == _MAX_ITEMS:

@@ -10,9 +10,9 @@ from typing import Any
 
 from attrs import frozen
 
+from invar_python.calling.arguments import parameters_of
 from invar_python.calling.callee import Caller
 from invar_python.calling.completion import BLOCK_METHODS, ENTERED_BY, Consumer
-from invar_python.contracts.arguments import parameters_of
 from invar_python.contracts.clauses import functions_of
 from invar_python.contracts.readers import NOTED_VIOLATIONS, Breach, extras, invariants_of, library_breach_of
 from invar_python.contracts.target import Target

@@ -10,7 +10,7 @@ from invar_core import Issue, Outcome, Remediation, Severity, describe_exception
 from invar_python.calling.callee import NotCallable
 from invar_python.contracts.condition import ContractBreaks, Fault, Violation, caller_of
 from invar_python.contracts.evidence import NARROWER_PRE, forbidden_effect, issue_for, pasted
-from invar_python.contracts.examples import failed_example
+from invar_python.contracts.library_examples import failed_example
 from invar_python.contracts.readers import readers_in_use
 from invar_python.contracts.requests import ContractRequest, Incident
 from invar_python.contracts.subject import subject_of

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import asdict, frozen
 
-from invar_python.calling.callee import NAME_IT, Callee, NotCallable, find_callee, mangled
+from invar_python.calling.callee import NAME_IT, Callee, Hints, NotCallable, Skipped, find_callee, mangled
 from invar_python.contracts.readers import contracts_of, extras, missing_plugin
 from invar_runtime.inspection import Contracts
 
@@ -19,10 +19,6 @@ class SwitchedOff(NotCallable):
     """That may come from the environment, so the next run may differ."""
 
 
-class Skipped(NotCallable):
-    """The user chose that the function gets no generated inputs, or it has no body."""
-
-
 @frozen(kw_only=True)
 class Target(Callee):
     """`switched_off` says why one of its postconditions is not in force, if so."""
@@ -33,6 +29,12 @@ class Target(Callee):
     @property
     def body(self) -> Any:
         return self.contracts.function
+
+    @property
+    def hints(self) -> Hints:
+        examples = tuple(example for examples_of in extras("examples_of") for example in examples_of(self.outer))
+        contracts = self.contracts
+        return Hints(on_arguments=contracts.preconditions, on_results=contracts.postconditions, examples=examples)
 
 
 def find_target(module: ModuleType, name: str, line: int, *, may_be_bare: bool = False) -> Target:

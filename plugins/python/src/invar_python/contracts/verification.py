@@ -9,14 +9,14 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import Basis, Check, Issue, Location, Outcome, Report, from_plain, to_plain
-from invar_python.calling.callee import NotCallable
+from invar_python.calling.callee import NotCallable, Skipped
 from invar_python.confinement.isolation import isolated
 from invar_python.confinement.loading import ImportFailure, findings, load_module
 from invar_python.contracts.condition import Fault, Violation
 from invar_python.contracts.replay import Replay
 from invar_python.contracts.requests import ContractRequest
 from invar_python.contracts.saved import SavedCounterexamples
-from invar_python.contracts.target import NoContract, Skipped, SwitchedOff
+from invar_python.contracts.target import NoContract, SwitchedOff
 from invar_python.engine.inputs.recipes import encode
 from invar_python.engine.search import Example
 from invar_python.engine.searchers import load_searchers

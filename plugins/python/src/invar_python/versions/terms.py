@@ -15,20 +15,20 @@ from typing import Any, get_args, get_type_hints
 from attrs import asdict, evolve, frozen
 
 from invar_core import read_annotations
+from invar_python.calling.arguments import arguments_shape, parameters_of
 from invar_python.calling.callee import NotCallable, find_class, mangled
+from invar_python.calling.examples import Observed, observe_doctests
 from invar_python.contracts import readers
-from invar_python.contracts.arguments import arguments_shape, parameters_of
 from invar_python.contracts.clauses import functions_of
-from invar_python.contracts.examples import Observed, observe_doctests
 from invar_python.contracts.target import NoContract, Target, find_target
-from invar_python.engine.inputs.annotations import Scope, Unsupported, names_of, shape_of
+from invar_python.engine.inputs.annotations import new_scope, shape_of
 from invar_python.engine.inputs.classes import constructor_names, constructor_parameters, field_of, names_in
 from invar_python.engine.inputs.constants import constants_of
 from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.limits import EACH, limited
 from invar_python.engine.inputs.narrowing import narrowed
-from invar_python.engine.inputs.recipes import recipe_of_arguments
 from invar_python.engine.inputs.rendering import Renderer
+from invar_python.engine.inputs.scope import Unsupported, names_of
 from invar_python.engine.inputs.shapes import Choice, Field, Many, Recipe, Record, Shape, replaced, walk
 from invar_python.engine.search import Example, Search
 from invar_python.engine.searchers import Exploration, explore
@@ -93,7 +93,7 @@ class Terms:
 
     def unmakeable(self) -> set[str]:
         """The parameters for which no value can be made."""
-        names, scope = set(), Scope(names=self._names, owner=self.owner, calls=self._observed.others)
+        names, scope = set(), new_scope(names=self._names, owner=self.owner, calls=self._observed.others)
         for parameter in (parameter for parameter in self.parameters if parameter.name not in self.strategies):
             try:
                 field_of(
@@ -119,7 +119,7 @@ class Terms:
         return evolve(shape, fields=(*shape.fields[:-1], evolve(last, shape=keyed)))
 
     def examples(self, shape: Record) -> list[Recipe]:
-        return [recipe_of_arguments(shape, call, self._observed.constructions) for call in self._observed.calls]
+        return list(self._observed.recipes(shape))
 
     def resolved(self, annotation: Any) -> Any:
         """A quoted annotation as an object, or as it was if it cannot be resolved."""
@@ -143,7 +143,7 @@ class Terms:
             holder = SimpleNamespace(__annotations__={"return": annotation})
             annotation = get_type_hints(holder, {}, self._names)["return"]
         parameter = Parameter("result", Parameter.KEYWORD_ONLY, annotation=annotation)
-        scope = Scope(names=self._names, owner=self.owner)
+        scope = new_scope(names=self._names, owner=self.owner)
         try:
             if self.result_annotation is Parameter.empty and not samples:
                 return shape_of(Any, scope)
@@ -162,7 +162,7 @@ class ClassTerms:
         self.code = functions_of(self.invariants)
         self.is_skipped = vars(cls).get(_SKIP) is not None
         self._base: Any = next((kind for kind in _VALUE_TYPES if issubclass(cls, kind)), None)
-        self._scope = Scope(names=constructor_names(cls), owner=cls)
+        self._scope = new_scope(names=constructor_names(cls), owner=cls)
         self.source = Renderer(names_of(cls)).source
 
     @classmethod
@@ -263,7 +263,7 @@ def constructor_defaults(cls: type) -> dict[str, Callable[[], Any] | None]:
         makers[parameter.name] = None
         if parameter.default is parameter.empty:
             with suppress(Unsupported):
-                shape = field_of(parameter, Scope(names=constructor_names(cls), owner=cls)).shape
+                shape = field_of(parameter, new_scope(names=constructor_names(cls), owner=cls)).shape
                 makers[parameter.name] = partial(shape.build, shape.simplest())
     return makers
 

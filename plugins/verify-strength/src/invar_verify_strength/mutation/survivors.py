@@ -51,7 +51,10 @@ def _contrast(subject: ContractSubject, witness: Witness) -> dict[str, Any]:
         call = f"{call}({arguments})"
     if not original.ends_like(mutant):
         contrast = {"call": call, "original": str(original), "mutant": str(mutant)}
-        return {**contrast, "doctest": doctest} if (doctest := _doctest(call, original)) else contrast
+        # A doctest that expects an exception sees nothing that came before it.
+        fail_alike = original.error is not None and type(original.error) is type(mutant.error)
+        doctest = "" if fail_alike else _doctest(call, original)
+        return {**contrast, "doctest": doctest} if doctest else contrast
     name = original.differing_argument(mutant)
     states = [abridged(f"leaves `{name}` as {shown(side.arguments[name])}") for side in (original, mutant)]
     return {"call": call, "original": states[0], "mutant": states[1]}

@@ -6,13 +6,13 @@ from types import ModuleType
 from typing import Any
 
 from invar_core import Basis, Outcome, describe_exception, from_plain
-from invar_python.calling.callee import NotCallable, find_class
+from invar_python.calling.callee import NotCallable, Skipped, find_class
 from invar_python.contracts import readers
 from invar_python.contracts.requests import ContractRequest
 from invar_python.contracts.sequences.condition import Broken, InvariantBreaks
 from invar_python.contracts.sequences.evidence import expressions, issue_for, sequence_text
 from invar_python.contracts.sequences.steps import MAX_STEPS, usage_of
-from invar_python.contracts.target import NoContract, Skipped
+from invar_python.contracts.target import NoContract
 from invar_python.contracts.variety import variety_of
 from invar_python.contracts.verification import Verification
 from invar_python.engine.inputs.constants import constants_of

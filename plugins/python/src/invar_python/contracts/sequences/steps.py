@@ -9,11 +9,11 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from invar_python.calling.arguments import arguments_shape
 from invar_python.calling.callee import NotCallable, Style
 from invar_python.calling.completion import ENTERED_BY, Laziness
+from invar_python.calling.examples import observe_doctests
 from invar_python.confinement.ownership import is_project_file
-from invar_python.contracts.arguments import arguments_shape
-from invar_python.contracts.examples import observe_doctests
 from invar_python.contracts.readers import contracts_of
 from invar_python.contracts.target import Target
 from invar_python.engine.inputs.classes import constructor_of

@@ -10,28 +10,34 @@ import functools
 import inspect
 import itertools
 import operator
-import sys
 import types
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, get_args, get_origin
 from zoneinfo import ZoneInfo
 
-from attrs import evolve, field, frozen
+from attrs import evolve
 
-from invar_core import describe_exception, resolve
 from invar_python.confinement.sandbox import SANDBOX, SideEffect
 from invar_python.confinement.watchdog import OutOfTime, time_limit
-from invar_python.engine.inputs.input_types import Role, implementations
-from invar_python.engine.inputs.narrowing import definition_of
-from invar_python.engine.inputs.shapes import OMITTED, Choice, Field, Many, OneOf, Record, Scalar, Shape
+from invar_python.engine.inputs.callables import awaitable_shape, callable_shape
+from invar_python.engine.inputs.classes import class_shape
+from invar_python.engine.inputs.families import subclasses_of
+from invar_python.engine.inputs.scope import (
+    Scope,
+    Unsupported,
+    describe,
+    joined,
+    names_of,
+    one_of,
+    plugin_shape,
+    stand_in,
+)
+from invar_python.engine.inputs.shapes import Choice, Field, Many, OneOf, Record, Scalar, Shape
 from invar_python.engine.inputs.standard_types import STANDARD_SHAPES, aware_datetime, named_zones
 from invar_python.engine.inputs.streams import async_stream, stream
-from invar_python.engine.inputs.type_checking import TypeCheckingNames
 
-MAX_DEPTH = 8
-NO_ANNOTATION = "no annotation"
 _CONTAINERS: dict[Any, Any] = {
     **{kind: kind for kind in (list, set, frozenset, collections.deque)},
     **dict.fromkeys((abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable, abc.Container), list),
@@ -61,101 +67,9 @@ _ENTRY = Record((Field("0", Scalar(str)), Field("1", _PLAIN)), "tuple")
 ANYTHING = evolve(_PLAIN, members=(*_PLAIN.members, Many(list, _PLAIN, usual_size=2), Many(dict, _ENTRY, usual_size=2)))
 
 
-class Unsupported(Exception):
-    """No values can be made for an annotation. The text names it."""
-
-
-class BadStrategy(Exception):
-    """A `@strategy` cannot be followed. The text says why."""
-
-
-@frozen(kw_only=True)
-class Scope:
-    """Where an annotation stands: the names that it may use, and how far inside other values it is."""
-
-    names: Mapping[str, Any]
-    owner: type | None = None
-    variables: Mapping[Any, Any] = field(factory=dict)
-    enclosing: tuple[Any, ...] = ()
-    resolving: tuple[str, ...] = ()
-    """The quoted annotations around it, since the innermost class."""
-    depth: int = 0
-    nesting: int = 0
-    has_zones: bool = False
-    zones: tuple[datetime.tzinfo, ...] = ()
-    """Those with summer time that the code may meet."""
-    has_iterators: bool = False
-    method: str = ""
-    """The method whose `self` is being made."""
-    calls: Mapping[types.CodeType, list[dict[str, Any]]] = field(factory=dict)
-    """The arguments that the doctests gave to constructors and methods."""
-    function: Any = None
-    parameter: str = ""
-    """The function and the name of the parameter whose values are being made."""
-    examples: Sequence[Any] = ()
-    """What the doctests gave that parameter, its default, and the items of those that are collections."""
-    passed: Mapping[str, Sequence[str]] = field(factory=dict)
-    """By parameter, the annotations of what the function's callers pass."""
-    constants: Sequence[Any] = ()
-    """The values that the code under test mentions."""
-    seed: int = 0
-    known: dict[Any, Shape | Unsupported] = field(factory=dict)
-
-    def nodes(self) -> list[ast.AST]:
-        """The syntax of the function, with its decorators. Empty where there is no source."""
-        definition = definition_of(self.function) if inspect.isfunction(self.function) else None
-        return list(ast.walk(definition)) if definition else []
-
-    def calling(self, function: Any) -> "Scope":
-        """For the parameters of a constructor or method that helps to build an argument."""
-        return evolve(self, function=inspect.unwrap(function), passed={})
-
-    def doctest_values(self, function: Any, parameter: str) -> list[Any]:
-        calls = self.calls.get(inspect.unwrap(function).__code__, ())
-        return [call[parameter] for call in calls if parameter in call]
-
-    def repeats(self, named: Any) -> bool:
-        path = (*self.enclosing, named)
-        return len(set(path)) < len(path)
-
-    def inside(self, named: Any, **changes: Any) -> "Scope":
-        """A type that contains itself uses the depth up faster, which keeps trees small."""
-        # Between two classes, an alias or a base class is only a name for the next.
-        is_free = not isinstance(named, type) and bool(self.enclosing) and isinstance(self.enclosing[-1], type)
-        depth = self.depth + (0 if is_free else 2 if self.repeats(named) else 1)
-        if depth > MAX_DEPTH:
-            raise Unsupported(f"{describe(named)}, which is nested more than {MAX_DEPTH} deep")
-        resolving = () if isinstance(named, type) else self.resolving
-        return evolve(self, enclosing=(*self.enclosing, named), resolving=resolving, depth=depth, method="", **changes)
-
-    def substituted(self, annotation: Any) -> Any:
-        """With the type variables that have a value here filled in."""
-        if isinstance(annotation, typing.TypeVar):
-            return self.variables.get(annotation, annotation)
-        if get_origin(annotation) and (free := getattr(annotation, "__parameters__", ())):
-            with contextlib.suppress(TypeError):
-                return annotation[tuple(self.variables.get(each, each) for each in free)]
-        return annotation
-
-
-def describe(annotation: Any) -> str:
-    if isinstance(annotation, type | types.FunctionType):
-        return annotation.__qualname__
-    return str(annotation).removeprefix("typing.").removeprefix("typing_extensions.")
-
-
-def names_of(thing: Any) -> Mapping[str, Any]:
-    """The names that the annotations of a function, class or alias can use."""
-    module = getattr(thing, "__globals__", None) or vars(sys.modules.get(thing.__module__, typing))
-    parameters = {each.__name__: each for each in getattr(thing, "__type_params__", ())}
-    own = {thing.__name__: thing} if isinstance(thing, type) else {}
-    nested = {name: each for name, each in vars(thing).items() if isinstance(each, type)} if own else {}
-    return collections.ChainMap(parameters, nested, module, own, TypeCheckingNames(module))
-
-
-def joined(*names: Any) -> Mapping[str, Any]:
-    """The first wins. Copying them into a dict would lose the names that are imported on demand."""
-    return collections.ChainMap(*names)
+def new_scope(**fields: Any) -> Scope:
+    """An outermost scope. The others are made from it."""
+    return Scope(reader=shape_of, **fields)
 
 
 def shape_of(annotation: Any, scope: Scope) -> Shape:
@@ -209,22 +123,16 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
     if origin is tuple or origin in _CONTAINERS or origin in _MAPPINGS or origin is collections.Counter:
         return _collection(origin, arguments, annotation, scope)
     if origin in (abc.Callable, abc.Awaitable, abc.Coroutine):
-        from invar_python.engine.inputs.callables import awaitable_shape, callable_shape
-
         result = arguments[-1] if arguments else Any
         if origin is abc.Callable:
             return callable_shape(arguments[0] if arguments else ..., result, scope)
         return awaitable_shape(result, scope)
     if origin is type and arguments and isinstance(arguments[0], type) and arguments[0] is not Any:
-        from invar_python.engine.inputs.families import subclasses_of
-
         classes = [arguments[0], *subclasses_of(arguments[0], scope)]
         return Choice(tuple(cls for cls in classes if not inspect.isabstract(cls)) or arguments[:1], is_complete=False)
     if isinstance(origin, enum.EnumType) and len(origin):
         return _members(origin)
     if isinstance(origin, type):
-        from invar_python.engine.inputs.classes import class_shape
-
         try:
             return class_shape(origin, arguments, scope)
         except Unsupported:
@@ -249,21 +157,6 @@ def _fallback_shape(annotation: Any, scope: Scope) -> Shape | None:
     return None if was_stopped else shape
 
 
-def plugin_shape(role: Role, annotation: Any, scope: Scope) -> Shape | None:
-    """The answer of the first input type that has one."""
-    for name, address in implementations(role):
-        try:
-            shape: Shape | None = resolve(address)(annotation, scope)
-        except (Unsupported, BadStrategy):
-            raise
-        except Exception as error:
-            failure = f"the input type {name!r} failed with {describe_exception(error)}"
-            raise Unsupported(f"{describe(annotation)}, on which {failure}") from None
-        if shape is not None:
-            return shape
-    return None
-
-
 def _special_name(form: Any) -> str:
     """Its name, if it is of `typing`, `collections.abc` or `typing_extensions`, whose forms may be other objects."""
     is_special = getattr(form, "__module__", "") in ("typing", "typing_extensions", "collections.abc")
@@ -273,39 +166,6 @@ def _special_name(form: Any) -> str:
 def _is_unpacked(annotation: Any) -> bool:
     """`*tuple[int, ...]` inside another tuple stands for several items, not for one."""
     return getattr(annotation, "__unpacked__", False) is True
-
-
-def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = True) -> OneOf:
-    """The members for which values can be made."""
-    members, refusals = [], []
-    for annotation in annotations:
-        try:
-            members.append(shape_of(annotation, scope))
-        except Unsupported as refusal:
-            refusals.append(refusal)
-    # None alone would let the contract hold without ever seeing a real value.
-    is_only_none = members == [STANDARD_SHAPES[None]] and refusals
-    if not members or (is_only_none and not scope.enclosing):
-        raise refusals[0]
-    if is_only_none:
-        members = [stand_in([None], refusals[0])]
-    return union(members, is_complete=is_complete and not refusals)
-
-
-def union(members: abc.Iterable[Shape], *, is_complete: bool) -> OneOf:
-    """A tree's leaves come first, since inputs shrink towards the first member."""
-    ordered = sorted(members, key=lambda each: repr(each.simplest()).count("(") if isinstance(each, Record) else 0)
-    return OneOf(tuple(ordered), is_complete=is_complete)
-
-
-def optional(shape: Shape) -> Shape:
-    return OneOf((Choice((OMITTED,)), shape))
-
-
-def stand_in(values: abc.Iterable[Any], refusal: Unsupported) -> Choice:
-    """The few values at hand, for a type that cannot be generated."""
-    reason = str(refusal)
-    return Choice(tuple(values), is_complete=False, gap=reason if reason == NO_ANNOTATION else f"it needs {reason}")
 
 
 def _resolved(reference: str | typing.ForwardRef, scope: Scope) -> Shape:

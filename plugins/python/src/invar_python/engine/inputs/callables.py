@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve
 
-from invar_python.engine.inputs.annotations import Scope, Unsupported, shape_of
+from invar_python.engine.inputs.scope import Scope, Unsupported
 from invar_python.engine.inputs.shapes import Choice, Field, Many, OneOf, Record, Scalar, Shape, shapes_in
 
 FORMULA = "__invar_formula__"
@@ -28,10 +28,10 @@ _FORMULAS: dict[tuple[Any, ...], tuple[str, ...]] = {
 
 def callable_shape(parameters: Any, result: Any, scope: Scope, *, by_position: bool = True) -> Shape:
     """A constant, a formula, or a small table of results. `parameters` is a list of annotations, or `...`."""
-    returned = shape_of(result, evolve(scope, has_iterators=False))
+    returned = evolve(scope, has_iterators=False).shape_of(result)
     constant = Record((Field("result", returned),), "function", is_transparent=False)
     try:
-        given = [shape_of(each, scope) for each in parameters] if isinstance(parameters, list) else []
+        given = [scope.shape_of(each) for each in parameters] if isinstance(parameters, list) else []
     except Unsupported:
         given = []
     # A table would give one result for a value passed by position, and another for it passed by name.
@@ -48,7 +48,7 @@ def callable_shape(parameters: Any, result: Any, scope: Scope, *, by_position: b
 def awaitable_shape(result: Any, scope: Scope) -> Shape:
     import asyncio  # slow to import
 
-    fields = (Field("delay", Choice((0,))), Field("result", shape_of(result, scope), Parameter.POSITIONAL_ONLY))
+    fields = (Field("delay", Choice((0,))), Field("result", scope.shape_of(result), Parameter.POSITIONAL_ONLY))
     return Record(fields, factory=asyncio.sleep, is_transparent=False)
 
 

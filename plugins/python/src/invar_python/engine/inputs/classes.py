@@ -15,7 +15,13 @@ from attrs import evolve
 
 from invar_core import read_annotations, read_signature
 from invar_python.confinement.ownership import is_project_file
-from invar_python.engine.inputs.annotations import (
+from invar_python.engine.inputs.families import is_mere_base, is_project_class, subclasses_of
+from invar_python.engine.inputs.inference import annotation_of, unannotated_shape
+from invar_python.engine.inputs.narrowing import definition_of, narrowed, narrowed_by_checks
+from invar_python.engine.inputs.predicates import PREDICATES
+from invar_python.engine.inputs.protocols import built_in_shape, implementers, stub_shape
+from invar_python.engine.inputs.recipes import recipe_or_none
+from invar_python.engine.inputs.scope import (
     Scope,
     Unsupported,
     describe,
@@ -23,16 +29,9 @@ from invar_python.engine.inputs.annotations import (
     names_of,
     optional,
     plugin_shape,
-    shape_of,
     stand_in,
     union,
 )
-from invar_python.engine.inputs.families import is_mere_base, is_project_class, subclasses_of
-from invar_python.engine.inputs.inference import annotation_of, unannotated_shape
-from invar_python.engine.inputs.narrowing import definition_of, narrowed, narrowed_by_checks
-from invar_python.engine.inputs.predicates import PREDICATES
-from invar_python.engine.inputs.protocols import built_in_shape, implementers, stub_shape
-from invar_python.engine.inputs.recipes import recipe_or_none
 from invar_python.engine.inputs.shapes import OMITTED, Choice, Field, Many, Record, Shape
 from invar_python.engine.inputs.standard_types import STANDARD_SHAPES
 from invar_python.engine.inputs.steering import steered, strategies_of, strategy_shape
@@ -70,7 +69,7 @@ def _family_shape(cls: type, classes: list[type], arguments: tuple[Any, ...], ou
     scope = outer.inside(f"any {describe(cls)}")
     members, refusals = [], []
     for each in classes:
-        own_arguments = _arguments_for(each, cls, arguments)
+        own_arguments = _arguments_for(each, cls, arguments, scope)
         try:
             members += [] if own_arguments is None else [_remembered(_instance_shape, each, own_arguments, scope)]
         except Unsupported as refusal:
@@ -80,9 +79,9 @@ def _family_shape(cls: type, classes: list[type], arguments: tuple[Any, ...], ou
     return union(members, is_complete=False)
 
 
-def _arguments_for(subclass: type, cls: type, arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
+def _arguments_for(subclass: type, cls: type, arguments: tuple[Any, ...], scope: Scope) -> tuple[Any, ...] | None:
     """The type arguments that make a subclass a `cls[arguments]`. None if it fixes others."""
-    inherited = _inherited_variables(subclass, Scope(names={}))
+    inherited = _inherited_variables(subclass, evolve(scope, variables={}))
     wanted = {}
     for variable, given in zip(getattr(cls, "__parameters__", ()), arguments, strict=False):
         passed = inherited.get(variable, variable)
@@ -237,13 +236,13 @@ def _parameter_shape(parameter: Parameter, scope: Scope, examples: Sequence[Any]
             return unpacked
         if annotation is parameter.empty:
             annotation = annotation_of([item for each in examples for item in (each.values() if is_keywords else each)])
-        element = shape_of(annotation, scope)
+        element = scope.shape_of(annotation)
         if is_keywords:
             keys = Choice(tuple(dict.fromkeys(chain(*examples))) or _EXTRA_KEYWORDS, is_complete=False)
             entry = Record((Field("0", keys), Field("1", element)), "tuple")
             return Many(dict, entry, max_size=max(2, len(keys.values)))
         return Many(tuple, element)
-    return unannotated_shape(values, scope) if annotation is parameter.empty else shape_of(annotation, scope)
+    return unannotated_shape(values, scope) if annotation is parameter.empty else scope.shape_of(annotation)
 
 
 def _with_items(values: Iterable[Any], depth: int = 3) -> Iterator[Any]:
@@ -259,11 +258,11 @@ def _unpacked(annotation: Any, scope: Scope) -> Shape | None:
         with suppress(Exception):
             annotation = eval(f"({annotation},)[0]", {}, scope.names)
     if getattr(annotation, "__unpacked__", False) is True:
-        return shape_of(typing.get_origin(annotation)[typing.get_args(annotation)], scope)
+        return scope.shape_of(typing.get_origin(annotation)[typing.get_args(annotation)])
     if getattr(typing.get_origin(annotation), "_name", "") != "Unpack":
         return None
     [packed] = typing.get_args(annotation)
-    return shape_of(tuple[Any, ...] if isinstance(packed, typing.TypeVarTuple) else packed, scope)
+    return scope.shape_of(tuple[Any, ...] if isinstance(packed, typing.TypeVarTuple) else packed)
 
 
 def _instance_shape(cls: type, scope: Scope) -> Shape:
@@ -335,7 +334,7 @@ def _typed_dict(cls: Any, scope: Scope) -> Record:
         if listed := strategy_shape(strategies_of(cls).get(name), scope):
             fields.append(Field(name, listed if name in cls.__required_keys__ else optional(listed)))
         elif text == "Required" or (name in cls.__required_keys__ and text != "NotRequired"):
-            fields.append(Field(name, shape_of(annotation, scope)))
+            fields.append(Field(name, scope.shape_of(annotation)))
         else:
             field = field_of(Parameter("key", Parameter.KEYWORD_ONLY, default=object(), annotation=annotation), scope)
             fields.append(evolve(field, name=name))

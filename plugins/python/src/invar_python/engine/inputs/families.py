@@ -7,7 +7,7 @@ from functools import reduce
 
 from invar_core import read_annotations
 from invar_python.confinement.ownership import is_project_file
-from invar_python.engine.inputs.annotations import Scope
+from invar_python.engine.inputs.scope import Scope
 
 
 def is_project_class(cls: type) -> bool:

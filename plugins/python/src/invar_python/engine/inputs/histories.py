@@ -11,12 +11,12 @@ from attrs import define, evolve
 from invar_core import read_signature
 from invar_python.confinement.sandbox import SANDBOX, SideEffect
 from invar_python.confinement.watchdog import OutOfTime
-from invar_python.engine.inputs.annotations import BadStrategy, Scope, Unsupported, joined
 from invar_python.engine.inputs.classes import constructor_names, steered_field
 from invar_python.engine.inputs.constants import changes_objects
 from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.predicates import PREDICATES
+from invar_python.engine.inputs.scope import BadStrategy, Scope, Unsupported, joined
 from invar_python.engine.inputs.shapes import Field, Many, OneOf, Record, Shape
 from invar_python.engine.inputs.steering import strategies_of
 from invar_python.engine.trials import BrokenHistory

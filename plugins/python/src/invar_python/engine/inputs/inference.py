@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from invar_python.engine.inputs.annotations import NO_ANNOTATION, Scope, Unsupported, one_of, shape_of
+from invar_python.engine.inputs.scope import NO_ANNOTATION, Scope, Unsupported, one_of
 from invar_python.engine.inputs.shapes import Shape
 
 _TEXT_METHODS = {
@@ -26,7 +26,7 @@ def unannotated_shape(values: Sequence[Any], scope: Scope) -> Shape:
     annotations = [annotation_of(values)] if any(value is not None for value in values) else []
     for text in scope.passed.get(scope.parameter, ()):
         with suppress(Exception):  # the caller's module may have names that this one lacks
-            shape_of(annotation := eval(text, {}, scope.names), scope)
+            scope.shape_of(annotation := eval(text, {}, scope.names))
             annotations.append(annotation)
     if all(annotation is None for annotation in annotations):
         annotations.append(_type_by_use(scope.parameter, scope.nodes()))

@@ -10,9 +10,9 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import read_annotations, read_signature
-from invar_python.engine.inputs.annotations import Scope, Unsupported, describe, joined, names_of, one_of, shape_of
 from invar_python.engine.inputs.callables import callable_shape
 from invar_python.engine.inputs.families import is_mere_base, is_project_class
+from invar_python.engine.inputs.scope import Scope, Unsupported, describe, joined, names_of, one_of
 from invar_python.engine.inputs.shapes import Field, Record, Shape
 
 _OF_TEXT = {f"__{name}__" for name in ("lt", "le", "gt", "ge", "eq", "ne", "hash", "len", "add", "str")}
@@ -31,7 +31,7 @@ def built_in_shape(protocol: type, arguments: tuple[Any, ...], scope: Scope) -> 
         variables = dict(zip(getattr(protocol, "__parameters__", ()), map(scope.substituted, arguments), strict=False))
         names = joined(names_of(protocol), scope.names)
         listed: Any = list
-        return shape_of(listed[item], evolve(scope, names=names, variables=variables))
+        return evolve(scope, names=names, variables=variables).shape_of(listed[item])
     kinds: list[type] = [int] if all(hasattr(0, name) for name in members) else []
     kinds += [str] if set(members) <= _OF_TEXT else []
     return evolve(one_of(kinds, scope, is_complete=False), tie=protocol) if kinds else None
@@ -122,7 +122,7 @@ def _or_any(annotation: Any) -> Any:
 def _member_shape(name: str, member: Any, scope: Scope) -> Shape:
     *parameters, result = map(_or_any, _annotations(member))
     if not inspect.isfunction(member):
-        return shape_of(result, scope)
+        return scope.shape_of(result)
     awaitable: Any = abc.Awaitable
     result = awaitable[result] if inspect.iscoroutinefunction(member) else result
     if name == "__len__":

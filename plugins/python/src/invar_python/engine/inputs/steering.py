@@ -8,8 +8,8 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import nearest
-from invar_python.engine.inputs.annotations import BadStrategy, Scope, plugin_shape
 from invar_python.engine.inputs.limits import EACH, Limit, at_least, at_most, limited, resembling, scalar_with, sized
+from invar_python.engine.inputs.scope import BadStrategy, Scope, plugin_shape
 from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Shape
 
 _NO_LIMIT = (None, math.inf, -math.inf)

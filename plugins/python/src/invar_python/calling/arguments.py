@@ -1,4 +1,4 @@
-"""The shape of a target's arguments, from its annotations, its doctests, its preconditions and `@strategy`."""
+"""The shape of a function's arguments, from its annotations, its doctests, its predicates and `@strategy`."""
 
 import re
 from collections import defaultdict
@@ -11,15 +11,15 @@ from zoneinfo import ZoneInfo
 from attrs import evolve
 
 from invar_core import nearest, read_signature
-from invar_python.calling.callee import NotCallable
-from invar_python.contracts.examples import Observed
-from invar_python.contracts.target import Target
-from invar_python.engine.inputs.annotations import BadStrategy, Scope, Unsupported
+from invar_python.calling.callee import Callee, NotCallable
+from invar_python.calling.examples import Observed
+from invar_python.engine.inputs.annotations import new_scope
 from invar_python.engine.inputs.classes import constructor_parameters, field_of, names_in, steered_field
 from invar_python.engine.inputs.constants import Constants, constants_of
 from invar_python.engine.inputs.histories import with_history
 from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.recipes import DOCTEST_TIE
+from invar_python.engine.inputs.scope import BadStrategy, Scope, Unsupported
 from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Record, Shape, shapes_in
 from invar_python.engine.inputs.standard_types import named_zones
 from invar_python.engine.inputs.steering import strategies_of
@@ -29,7 +29,7 @@ _MAX_ZONES = 4
 _COLLECTIONS = (list, tuple, set, frozenset, dict)
 
 
-def parameters_of(target: Target) -> list[Parameter]:
+def parameters_of(target: Callee) -> list[Parameter]:
     if target.style == "constructor" and target.owner:
         return constructor_parameters(target.owner)
     parameters = list(read_signature(target.outer).parameters.values())
@@ -38,28 +38,28 @@ def parameters_of(target: Target) -> list[Parameter]:
     return parameters
 
 
-def arguments_shape(target: Target, observed: Observed, constants: Constants, seed: int) -> Record:
+def arguments_shape(target: Callee, observed: Observed, constants: Constants, seed: int) -> Record:
     """Raises `NotCallable`."""
-    parameters, calls = parameters_of(target), observed.calls
+    parameters, calls, hints = parameters_of(target), observed.calls, target.hints
     strategies = target.marker("__invar_strategies__") or {}
     if target.style == "constructor":
         strategies = {**strategies_of(target.owner), **strategies}
-    names = names_in(target.contracts.function, target.owner)
+    names = names_in(target.body, target.owner)
     values = [value for call in calls for value in call.values()]
     has_zones = bool(_ZONE_WORDS & constants.names) or any(getattr(each, "tzinfo", None) for each in values)
     zones = _zones_with_names([*values, *constants.values], constants.names)
-    scope = Scope(
+    scope = new_scope(
         names=names,
         owner=target.owner,
         has_zones=has_zones,
         zones=zones,
         calls=observed.others,
-        function=target.contracts.function,
+        function=target.body,
         constants=constants.values,
         seed=seed,
     )
     # A predicate that reads an iterator would use it up.
-    clauses = (*target.contracts.preconditions, *target.contracts.postconditions)
+    clauses = (*hints.on_arguments, *hints.on_results)
     mentioned = {word for clause in clauses for word in re.findall(r"\w+", clause.source)}
     if any(clause.expression is None for clause in clauses):
         mentioned = {each.name for each in parameters}
@@ -89,7 +89,7 @@ def arguments_shape(target: Target, observed: Observed, constants: Constants, se
         fields.insert(0, Field(parameters[0].name, Choice((target.owner,)), parameters[0].kind))
     elif fields and target.style not in ("function", "constructor"):
         fields[0] = evolve(fields[0], shape=with_history(fields[0].shape, scope, [target.attribute, *mentioned]))
-    required = {word for clause in target.contracts.preconditions for word in re.findall(r"\w+", clause.source)}
+    required = {word for clause in hints.on_arguments for word in re.findall(r"\w+", clause.source)}
     fields = [
         evolve(each, shape=with_history(each.shape, scope)) if _needs_history(each, required) else each
         for each in fields
@@ -99,7 +99,7 @@ def arguments_shape(target: Target, observed: Observed, constants: Constants, se
     instances = filter(_is_instance, shapes_in(record))
     constants.extend(constants_of(code for instance in instances for code in (instance.factory, *instance.checks)))
     # A hook such as `__post_init__` names `self`, not the constructor's parameters.
-    return record if target.attribute.endswith("post_init__") else narrowed(record, target.contracts.preconditions)
+    return record if target.attribute.endswith("post_init__") else narrowed(record, hints.on_arguments)
 
 
 def _zones_with_names(values: list[Any], names_in_code: set[str]) -> tuple[tzinfo, ...]:
@@ -110,7 +110,7 @@ def _zones_with_names(values: list[Any], names_in_code: set[str]) -> tuple[tzinf
 
 
 def _needs_history(field: Field, required: set[str]) -> bool:
-    """A precondition may ask for a state that no constructor gives, and one with no parameters gives only one."""
+    """A predicate may ask for a state that no constructor gives, and one with no parameters gives only one."""
     return _is_instance(field.shape) and (field.name in required or not field.shape.fields)
 
 

@@ -6,7 +6,6 @@ import linecache
 import re
 import sys
 from contextlib import suppress
-from functools import partial
 from textwrap import dedent
 from types import CodeType, FrameType
 from typing import Any
@@ -15,16 +14,14 @@ from attrs import define, field
 
 from invar_core import digest
 from invar_core.workers import leave_note
+from invar_python.calling.callee import Callee
 from invar_python.confinement.ownership import is_project_file
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.confinement.watchdog import OutOfTime, time_limit
-from invar_python.contracts.readers import extras
-from invar_python.contracts.target import Target
 from invar_python.engine.inputs.classes import constructor_of
 from invar_python.engine.inputs.function_source import DOCTEST_FILE
-from invar_python.engine.inputs.recipes import encode
-from invar_python.engine.search import Search
-from invar_python.engine.trials import PASSED, Trial, Verdict
+from invar_python.engine.inputs.recipes import recipe_of_arguments
+from invar_python.engine.inputs.shapes import Recipe, Record
 from invar_python.notes import EXAMPLES_NOTE
 
 _EXAMPLE = re.compile(r"^[ \t]*>>>(.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE)
@@ -40,12 +37,15 @@ class Observed:
     constructions: dict[int, tuple[object, dict[str, Any]]] = field(factory=dict)
     others: dict[CodeType, list[dict[str, Any]]] = field(factory=dict)
 
+    def recipes(self, shape: Record) -> tuple[Recipe, ...]:
+        return tuple(recipe_of_arguments(shape, call, self.constructions) for call in self.calls)
 
-def observe_doctests(target: Target) -> Observed:
+
+def observe_doctests(target: Callee) -> Observed:
     """Whether the doctests pass is another check's business."""
     observed = Observed()
     function = constructor_of(target.owner) if target.owner and target.style == "constructor" else None
-    wanted = getattr(inspect.unwrap(function) if function else target.contracts.function, "__code__", None)
+    wanted = getattr(inspect.unwrap(function) if function else target.body, "__code__", None)
 
     def on_event(frame: FrameType, event: str, _: Any) -> None:
         code = frame.f_code
@@ -63,37 +63,13 @@ def observe_doctests(target: Target) -> Observed:
             given = list(arguments.items())[1:] if is_ours else ()
             calls.append({name: _snapshot(value, observed) for name, value in given})
 
-    docstrings = [getattr(each, "__doc__", None) for each in (target.contracts.function, target.owner, target.module)]
+    docstrings = [getattr(holder, "__doc__", None) for holder in (target.body, target.owner, target.module)]
     for docstring in docstrings:
         if isinstance(docstring, str) and ">>>" in docstring and not observed.calls:
             _run(docstring, dict(vars(target.module)), on_event)
-    for example in library_examples(target):
+    for example in target.hints.examples:
         _run(">>> example()", {"example": example.predicate}, on_event)
     return observed
-
-
-def library_examples(target: Target) -> list[Any]:
-    """Clauses of no arguments, which state what one call gives."""
-    return [each for examples_of in extras("examples_of") for each in examples_of(target.outer)]
-
-
-def failed_example(target: Target, search: Search) -> tuple[str, Trial] | None:
-    """The text of the first such example that does not hold, and how it ended."""
-
-    def trial_of(example: Any) -> Trial:
-        SANDBOX.is_closed = True
-        try:
-            return PASSED if example.holds({}) else Trial(Verdict.FOUND)
-        except (Exception, SystemExit) as error:
-            return Trial(Verdict.FOUND, error=error)
-        finally:
-            SANDBOX.is_closed = False
-
-    for example in library_examples(target):
-        trial = search.watched(partial(trial_of, example), encode(search.shape.simplest()), is_patient=True)
-        if trial is not PASSED:
-            return example.source, trial
-    return None
 
 
 def _is_own_method(code: CodeType) -> bool:
