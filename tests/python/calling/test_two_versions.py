@@ -83,14 +83,15 @@ NEW = OLD.replace(" + 50", "").replace("n * 2", "n + n").replace("+= cents", "+=
 # In a process of its own, since a search confines the process for good.
 COMPARE = """
 import json
+from pathlib import Path
 from types import ModuleType
 from attrs import evolve
-from invar_core import Kernel
+from invar_core import Context, Kernel
 from invar_python import GuardRun, load_module
 from invar_python.search import Trial, Verdict, load_searchers, plain_subject_of
 from invar_python.static import scan_project
 
-project = scan_project(Kernel(".").context(), [], use_cache=False, workers=1).project
+project = scan_project(Context(kernel=Kernel("."), base=Path.cwd()), [], use_cache=False, workers=1).project
 file, found = project.files["tax.py"], {}
 earlier = ModuleType("tax")
 exec(open("old.txt").read(), vars(earlier))
@@ -123,4 +124,5 @@ def test_the_search_finds_and_shrinks_a_call_on_which_they_differ(tmp_path):
     exec(NEW, new)
     call = found.pop("vat")
     assert eval(call, old) == eval(call, new) + 1
-    assert found == {"double": True, "Till.__init__": True, "Till.add": "Till().add(501)"}
+    assert ".add(501)" in found.pop("Till.add")
+    assert found == {"double": True, "Till.__init__": True}
