@@ -35,7 +35,8 @@ def imports_of(package):
                 found += [(file.name, node.module, alias.name) for alias in node.names]
             elif isinstance(node, ast.Constant) and (address := ADDRESS.fullmatch(str(node.value))):
                 found.append((file.name, *address.groups()))
-    return [each for each in found if top(each[1]) not in (*STANDARD_LIBRARY, SOURCES[package].name)]
+    own = {path.stem for path in SOURCES[package].parent.iterdir()}
+    return [imported for imported in found if top(imported[1]) not in STANDARD_LIBRARY | own]
 
 
 def top(module):

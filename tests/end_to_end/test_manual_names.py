@@ -1,5 +1,6 @@
 """What the manual names exists, and what exists is in the manual."""
 
+import posixpath
 import re
 from collections import defaultdict
 
@@ -140,9 +141,38 @@ def test_every_key_of_the_report_is_documented(kernel):
     assert public - set(spans(tree("docs/results.md"))) == set()
 
 
-def test_the_list_of_public_modules_is_whole():
-    tables = (dict(columns(table)) for table in nodes(tree("docs/plugins.md"), "table"))
-    [listed] = [table["Module"] for table in tables if "For" in table]
-    assert set(listed) == {
-        thing.removeprefix("module ") for thing, _ in surface.exports() if thing.startswith("module ")
-    }
+def sections(page, level):
+    """The nodes under each heading of that level, by the code spans in the heading."""
+    found, current = {}, []
+    for node in tree(page).children:
+        if node.type == "heading" and node.tag <= level:
+            current = found.setdefault(tuple(spans(node)), []) if node.tag == level else []
+        else:
+            current.append(node)
+    return found
+
+
+def test_the_public_names_are_those_that_the_manual_shows():
+    exported = defaultdict(set)
+    for thing, name in surface.exports():
+        if thing.startswith("module "):
+            exported[thing.removeprefix("module ")].add(name)
+    documented = sections("docs/api.md", "h2")
+    assert {module for modules in documented for module in modules} == set(exported), "each has a heading in api.md"
+    for modules, body in documented.items():
+        targets = (link.attrs["href"].partition("#")[0] for node in body for link in nodes(node, "link"))
+        pages = {posixpath.normpath(f"docs/{target}") for target in targets if target}
+        code = [*(span for node in body for span in spans(node)), *(text for page in pages for text in code_in(page))]
+        public = set().union(*(exported[module] for module in modules))
+        hidden = public - set(re.findall(r"\w+", "\n".join(code)))
+        assert hidden == set(), f"show these under {modules[0]} in docs/api.md, or take them out of __all__"
+        tables = (list(columns(table)) for node in body for table in nodes(node, "table"))
+        listed = {re.match(r"\w*", span)[0] for table in tables for span in table[0][1]} - {""}
+        assert listed - public == set(), f"docs/api.md lists these under {modules[0]}, which does not export them"
+
+
+def test_every_hook_has_a_section_and_an_example(kernel):
+    hooks = set(kernel.registry.hook_names)
+    assert {hook for heading in sections("docs/hooks.md", "h3") for hook in heading} == hooks
+    examples = "\n".join(block.text for page in PAGES for block in blocks(page))
+    assert hooks - set(re.findall(r"@hookimpl\ndef (\w+)", examples)) == set()

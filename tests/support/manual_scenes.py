@@ -86,6 +86,31 @@ from invar_runtime import pre
 def share(people: int) -> int:
     return 100 // people
 """
+STATUSES = """
+from invar_runtime import post
+
+@post(lambda result: len(result) > 0)
+def label(status: int) -> str:
+    return f"HTTP {status}"
+"""
+CENTS = """
+from typing import NewType
+from invar_runtime import pre
+
+Currency = NewType("Currency", str)
+
+@pre(lambda currency: len(currency) == 3)
+def decimals(currency: Currency) -> int:
+    return {"EUR": 2, "USD": 2}[currency]
+"""
+BOOKING_TEST = """
+from my_app import BookingAgent
+from invar_agents import PythonAdapter, agent_test, expect
+
+@agent_test(runs=1)
+def test_books():
+    return expect(PythonAdapter().run(BookingAgent(), "A table for 2")).used_tool("book").verify()
+"""
 TABLES = """
 CREATE TABLE users (email TEXT, name TEXT);
 ALTER TABLE orders ADD created_at TEXT;
@@ -120,6 +145,12 @@ def make_tables(sandbox):
     run_script(sandbox, "shop.py", "create")
     with closing(sqlite3.connect(sandbox.root / "shop.db")) as database:
         database.executescript(TABLES)
+
+
+def make_fixture(sandbox):
+    (sandbox.root / "fixtures").mkdir()
+    with closing(sqlite3.connect(sandbox.root / "fixtures/shop.db")) as database:
+        database.executescript("CREATE TABLE users (name TEXT); INSERT INTO users VALUES ('Ada');")
 
 
 def add_commuters(sandbox):
@@ -199,6 +230,24 @@ SCENES = {
         },
     ),
     "docs/guard.md": Scene(project="shop"),
+    "docs/hooks.md": Scene(
+        files={
+            "LICENSE": "MIT\n",
+            "prices.py": "VAT = 20\n",
+            "statuses.py": STATUSES,
+            "cents.py": CENTS,
+            "my_app.py": BOOKING_AGENT,
+            "test_booking.py": BOOKING_TEST,
+            "users.yaml": "invariants: [{name: named, sql: SELECT * FROM users WHERE name IS NULL}]",
+        },
+        steps={
+            "local_plugins": Step(file="pyproject.toml"),
+            "fixture:///": Step(before=make_fixture),
+            "cents.py": Step(exits=1),
+            "--examples": Step(exits=1),
+            "agent test": Step(exits=1),
+        },
+    ),
     "docs/init.md": Scene(steps={"pre-commit": Step(not_run="tests/init runs the hooks")}),
     "docs/invariants.md": Scene(
         project="invariants",
@@ -212,8 +261,11 @@ SCENES = {
     "docs/markdown.md": Scene(files={"README.md": "# Guide\n\n## Install\n\nCopy it.\n"}),
     "docs/mcp.md": Scene(project="shop"),
     "docs/plugins.md": Scene(
+        files={"core/ready.py": "assert __name__\n", "banned.txt": "synergy\n"},
         given="from tools.house_rules import *\n",
         steps={
+            "local_plugins": Step(file="pyproject.toml"),
+            "--base HEAD": Step(before=lambda sandbox: sandbox.write({"banned.txt": ""}), exits=1),
             "pip install": INSTALLS,
             "pytest house-style": Step(not_run="it needs the package installed, as in test_third_party_plugins.py"),
         },

@@ -25,7 +25,7 @@ from invar_core.errors import (
     log_traceback,
     nearest,
 )
-from invar_core.hookspecs import PLUGIN_API, hookimpl, hookspec
+from invar_core.hookspecs import hookimpl, hookspec
 from invar_core.lazy import lazy_exports, reference_to, resolve
 from invar_core.parameters import parameter
 from invar_core.vocabulary import Basis, Outcome, Severity, Status
@@ -77,7 +77,6 @@ else:
     )
 
 __all__ = [
-    "PLUGIN_API",
     "AgentAdapter",
     "Backlog",
     "Basis",

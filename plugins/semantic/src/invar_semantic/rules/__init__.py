@@ -7,7 +7,7 @@ from pkgutil import iter_modules
 from invar_core import Rule
 from invar_semantic.rules.declaring import Finding, query_rule
 
-__all__ = ["Finding", "built_in_rules", "query_rule"]
+__all__ = ["Finding", "query_rule"]
 
 
 def built_in_rules() -> Iterator[Rule]:
