@@ -175,6 +175,12 @@ def _variadic(signature: Signature, kind: object) -> str | None:
 
 
 def _bind_by_name(form: Form, predicate: Predicate, own: Signature, function: Signature) -> Binding:
+    """Match the predicate's parameters, `own`, to the function's by name.
+
+    A lone `_` gets all the arguments as attributes. If each parameter has a source, the predicate is called directly,
+    which is the fast case. Otherwise an adapter builds each call: it fills `*args` and `**kwargs` with what is left
+    over, looks for other names in the function's `**kwargs`, and supplies arguments that the body reads as globals.
+    """
     names = list(function.parameters)
     if form == "pre" and list(own.parameters) == ["_"] and _named(own) and "_" not in names:
         return _adapted(names, lambda values: predicate(SimpleNamespace(**values)))

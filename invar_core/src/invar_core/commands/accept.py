@@ -45,10 +45,10 @@ def accept(request: AcceptRequest, context: Context) -> Accepted:
         advice = f"{nearest(unknown, found)} An id changes with its change: check again with --base {request.base}."
         raise UsageError(f"No change since {request.base} has the id {unknown!r}.", advice.strip(), code="bad_change")
     by, today = _git_user(context.root), datetime.now(UTC).date().isoformat()
-    for each in wanted:
-        issue = found[each][0]
-        change = "; ".join(issue.message.partition("\n")[0] for issue in found[each])
-        recorded[each] = Acceptance(each, issue.subject, change, reason, by, today)
+    for change_id in wanted:
+        issue = found[change_id][0]
+        change = "; ".join(issue.message.partition("\n")[0] for issue in found[change_id])
+        recorded[change_id] = Acceptance(change_id, issue.subject, change, reason, by, today)
     if wanted:
         with locked(context.root / NAME):
             # Read again: another command may have accepted other changes during the comparison.

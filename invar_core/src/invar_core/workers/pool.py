@@ -22,7 +22,7 @@ from invar_core.workers.backlog import Backlog
 from invar_core.workers.guardian import CLEAN_UP_SECONDS
 from invar_core.workers.jobs import Job, JobEnd, JobResult
 from invar_core.workers.lifeline import new_lifeline
-from invar_core.workers.worker import NOTE_BYTES, Noticeboard, serve
+from invar_core.workers.worker import NOTE_BYTES, SharedStatus, serve
 
 _POLL_SECONDS = 0.05
 
@@ -33,7 +33,7 @@ class _Worker:
         self.job: Job | None = None
         self.started = 0.0
         memory = processes.RawArray("B", NOTE_BYTES)
-        self.board = Noticeboard(memory)
+        self.shared_status = SharedStatus(memory)
         self.connection, theirs = processes.Pipe()
         their_lifeline, self.lifeline = new_lifeline(processes)
         memory_mb = context.kernel.settings.host.worker_memory_mb
@@ -46,7 +46,7 @@ class _Worker:
 
     def begin(self, job: Job) -> None:
         self.job, self.started = job, time.monotonic()
-        self.board.write("", 0.0)
+        self.shared_status.write("", 0.0)
         with suppress(OSError):  # a worker that has died is noticed when its result is awaited
             self.connection.send_bytes(json.dumps([job.run, job.payload]).encode())
 
@@ -66,13 +66,13 @@ class _Worker:
             return self._result(job, end, reply.get("value"), reply.get("error", "")), not reply["retire"]
         if now > self.started + job.timeout:
             return self._result(job, JobEnd.TIMED_OUT, error=f"it did not finish in {job.timeout:g} s"), False
-        if 0 < self.board.deadline < now:
+        if 0 < self.shared_status.deadline < now:
             return self._result(job, JobEnd.TIMED_OUT, error="it stopped responding"), False
         return None
 
     def _result(self, job: Job, end: JobEnd, value: Any = None, error: str = "") -> JobResult:
         seconds = time.monotonic() - self.started
-        return JobResult(job=job, end=end, value=value, error=error, note=self.board.note, seconds=seconds)
+        return JobResult(job=job, end=end, value=value, error=error, note=self.shared_status.note, seconds=seconds)
 
     def kill(self) -> None:
         self.lifeline.close()

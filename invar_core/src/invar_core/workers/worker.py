@@ -24,7 +24,7 @@ NOTE_BYTES = 2**16
 _HEADER = struct.Struct("dI")
 
 
-class Noticeboard:
+class SharedStatus:
     """Shared memory that the parent can still read after the worker has hung or died."""
 
     def __init__(self, memory: Any) -> None:
@@ -46,7 +46,7 @@ class Noticeboard:
         return bytes(self._view[_HEADER.size : _HEADER.size + length]).decode(errors="replace")
 
 
-_board: Noticeboard | None = None
+_shared_status: SharedStatus | None = None
 _is_retiring = False
 _folder = ""
 _connection = _serving_id = 0
@@ -55,8 +55,8 @@ _now = time.monotonic
 
 def leave_note(note: str, *, seconds: float | None = None) -> None:
     """Say what this job is about to do. With `seconds`, the worker is killed unless another note comes in time."""
-    if _board is not None:
-        _board.write(note, _now() + seconds if seconds else 0.0)
+    if _shared_status is not None:
+        _shared_status.write(note, _now() + seconds if seconds else 0.0)
 
 
 def retire_worker() -> None:
@@ -99,8 +99,8 @@ def serve(
     memory_mb: int,
     folder: str,
 ) -> None:
-    global _board, _is_retiring, _folder, _connection, _serving_id
-    _board, _is_retiring = Noticeboard(memory), False
+    global _shared_status, _is_retiring, _folder, _connection, _serving_id
+    _shared_status, _is_retiring = SharedStatus(memory), False
     _detach(root, environment)
     fork_guardian(lifeline)
     _limit_memory(memory_mb)

@@ -69,8 +69,8 @@ def _listened(options: dict[str, Any]) -> Iterator[Callable[[Any], Any]]:
     listener.speaks = _recording.is_inherited and _listener.get() is None
     given = options.get("run_config")
     config = options["run_config"] = RunConfig(**given) if isinstance(given, dict) else copy.copy(given or RunConfig())
-    if not isinstance(config.tool_error_formatter, _Noting):
-        config.tool_error_formatter = _Noting(config.tool_error_formatter, _formatted_failure)
+    if not isinstance(config.tool_error_formatter, _HandlerSpy):
+        config.tool_error_formatter = _HandlerSpy(config.tool_error_formatter, _formatted_failure)
     token = _listener.set(listener)
     try:
         yield listener.finished
@@ -83,7 +83,7 @@ def _listened(options: dict[str, Any]) -> Iterator[Callable[[Any], Any]]:
         _listener.reset(token)
 
 
-class _Noting:
+class _HandlerSpy:
     """Stands in for a handler, and notes the failure that `describe` finds in its arguments."""
 
     def __init__(self, handler: Any, describe: Callable[..., tuple[Any, Any]]) -> None:
@@ -97,7 +97,7 @@ class _Noting:
         return await answer if isawaitable(answer) else answer
 
 
-class _NotingErrors:
+class _ErrorSpy:
     """Stands in for a custom tool's function, whose exceptions the SDK gives to no handler."""
 
     def __init__(self, function: Any) -> None:
@@ -128,10 +128,10 @@ def _mcp_failure(details: Any) -> tuple[Any, Any]:
 
 def _note_failures_of(tool: FunctionTool) -> None:
     # The public resolver cannot tell the default handler, which the run's formatter covers, from a tool's own.
-    if (own := tool._failure_error_function) and not isinstance(own, _Noting):
-        set_function_tool_failure_error_function(tool, _Noting(own, _handled_failure))
-    if tool.timeout_error_function and not isinstance(tool.timeout_error_function, _Noting):
-        tool.timeout_error_function = _Noting(tool.timeout_error_function, _handled_failure)
+    if (own := tool._failure_error_function) and not isinstance(own, _HandlerSpy):
+        set_function_tool_failure_error_function(tool, _HandlerSpy(own, _handled_failure))
+    if tool.timeout_error_function and not isinstance(tool.timeout_error_function, _HandlerSpy):
+        tool.timeout_error_function = _HandlerSpy(tool.timeout_error_function, _handled_failure)
 
 
 class _Listener(RunHooks[Any]):
@@ -146,8 +146,8 @@ class _Listener(RunHooks[Any]):
 
     async def on_agent_start(self, context: Any, agent: Any) -> None:
         for server in agent.mcp_servers:
-            if not isinstance(extractor := getattr(server, "custom_data_extractor", None), _Noting):
-                server.custom_data_extractor = _Noting(extractor, _mcp_failure)
+            if not isinstance(extractor := getattr(server, "custom_data_extractor", None), _HandlerSpy):
+                server.custom_data_extractor = _HandlerSpy(extractor, _mcp_failure)
         await self._hooks.on_agent_start(context, agent)
 
     async def on_agent_end(self, context: Any, agent: Any, output: Any) -> None:
@@ -171,8 +171,8 @@ class _Listener(RunHooks[Any]):
     async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
         if isinstance(tool, FunctionTool):
             _note_failures_of(tool)
-        elif isinstance(tool, CustomTool) and not isinstance(tool.on_invoke_tool, _NotingErrors):
-            tool.on_invoke_tool = _NotingErrors(tool.on_invoke_tool)
+        elif isinstance(tool, CustomTool) and not isinstance(tool.on_invoke_tool, _ErrorSpy):
+            tool.on_invoke_tool = _ErrorSpy(tool.on_invoke_tool)
         if isinstance(tool, FunctionTool | CustomTool):
             self._waiting.pop(context.tool_call_id, None)
             key = (self, context.tool_call_id)

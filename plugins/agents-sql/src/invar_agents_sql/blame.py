@@ -12,8 +12,8 @@ _VIOLATED, _TOLERATED = "invariant_violated", "invariant_tolerated"
 
 
 @frozen
-class Moment:
-    """The invariants after a call. The first and the last moment of a run have no call."""
+class Checkpoint:
+    """The invariants after a call. The first and the last checkpoint of a run have no call."""
 
     call: ToolCall | None
     report: Report
@@ -29,11 +29,11 @@ class Moment:
         return bool(found and found.evidence.get("change", {}).get("new_at_least"))
 
 
-def with_blame(moments: Sequence[Moment], calls_made: int) -> Report:
-    """The last moment's report. A break that a later call repaired is no violation."""
-    final = moments[-1].report
+def with_blame(checkpoints: Sequence[Checkpoint], calls_made: int) -> Report:
+    """The last checkpoint's report. A break that a later call repaired is no violation."""
+    final = checkpoints[-1].report
     # Rows that fail nothing and were there from the start would be listed again for every test.
-    at_start = {(issue.subject, issue.evidence.get("count")) for issue in moments[0].report.issues}
+    at_start = {(issue.subject, issue.evidence.get("count")) for issue in checkpoints[0].report.issues}
     news = (
         issue
         for issue in final.issues
@@ -41,13 +41,13 @@ def with_blame(moments: Sequence[Moment], calls_made: int) -> Report:
         or issue.code not in (_VIOLATED, _TOLERATED)
         or (issue.subject, issue.evidence.get("count")) not in at_start
     )
-    issues = (_blamed(issue, moments, calls_made) if issue.code == _VIOLATED else issue for issue in news)
+    issues = (_blamed(issue, checkpoints, calls_made) if issue.code == _VIOLATED else issue for issue in news)
     return Report(checks=final.checks, issues=tuple(issues))
 
 
-def _blamed(issue: Issue, moments: Sequence[Moment], calls_made: int) -> Issue:
-    when, blame = _when(issue.subject, moments, calls_made)
-    # `change` compares with the moment before, which says nothing of the run as a whole.
+def _blamed(issue: Issue, checkpoints: Sequence[Checkpoint], calls_made: int) -> Issue:
+    when, blame = _when(issue.subject, checkpoints, calls_made)
+    # `change` compares with the checkpoint before, which says nothing of the run as a whole.
     evidence = {key: value for key, value in issue.evidence.items() if key != "change"}
     title, count = issue.message.partition("\n")[0].rstrip("."), evidence["count"]
     fix = Remediation("FIX_TOOL", "Make the tool refuse this change, or stop the agent from asking for it.")
@@ -59,22 +59,22 @@ def _blamed(issue: Issue, moments: Sequence[Moment], calls_made: int) -> Issue:
     )
 
 
-def _when(name: str, moments: Sequence[Moment], calls_made: int) -> tuple[str, dict[str, Any]]:
-    known = [index for index, moment in enumerate(moments) if moment.is_known(name)]
-    last_whole = max((index for index in known if not moments[index].violation(name)), default=None)
+def _when(name: str, checkpoints: Sequence[Checkpoint], calls_made: int) -> tuple[str, dict[str, Any]]:
+    known = [index for index, checkpoint in enumerate(checkpoints) if checkpoint.is_known(name)]
+    last_whole = max((index for index in known if not checkpoints[index].violation(name)), default=None)
     if last_whole is not None:
         broke = next(index for index in known if index > last_whole)
-    elif worsened := [index for index in known if moments[index].added_rows(name)]:
+    elif worsened := [index for index in known if checkpoints[index].added_rows(name)]:
         broke, last_whole = worsened[0], worsened[0] - 1
     elif known[0] == 0:
         return "It was already broken before the run", {"broke": "before"}
     else:
         return "It was broken when it could first be checked in this run", {"broke": "run"}
-    call = moments[broke].call
-    saw_every_call = len(moments) - 2 >= calls_made
+    call = checkpoints[broke].call
+    saw_every_call = len(checkpoints) - 2 >= calls_made
     if call is None or broke - last_whole > 1 or not saw_every_call:
         return "It broke during this run, at no tool call that could be singled out", {"broke": "run"}
-    verb = "got new bad rows" if moments[last_whole].violation(name) else "broke"
+    verb = "got new bad rows" if checkpoints[last_whole].violation(name) else "broke"
     blame = {"broke": "call", "tool_call": {"number": broke, "name": call.name, "args": call.args}}
     # The arguments stay in the evidence, where secrets are masked by their keys.
     return f"It {verb} after tool call {broke} ({call.name}) and stayed broken", blame

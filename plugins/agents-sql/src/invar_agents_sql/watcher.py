@@ -13,7 +13,7 @@ from attrs import frozen
 
 import invar_sql  # its engines load on first use, so a project with no invariants never pays for them
 from invar_agents import Observation, ToolCall
-from invar_agents_sql.blame import Moment, with_blame
+from invar_agents_sql.blame import Checkpoint, with_blame
 from invar_core import Check, Context, InvarError, Kernel, OperationError, Outcome, Report, UsageError
 from invar_core.workers import retire_worker
 
@@ -92,17 +92,17 @@ def watch(data: dict[str, Any], observation: Observation) -> Iterator[Callable[[
         else:
             url, check = original.url, invar_sql.InvariantWatch(invariants, original).check
         stack.enter_context(invar_sql.environment_with({"DATABASE_URL": _address(url)}))
-        moments: list[Moment] = []
+        checkpoints: list[Checkpoint] = []
         lock = threading.Lock()
 
         def after(call: ToolCall | None) -> None:
             with lock:  # tools may run in parallel
-                moments.append(Moment(call, check() if invariants else Report(files_checked=1)))
+                checkpoints.append(Checkpoint(call, check() if invariants else Report(files_checked=1)))
 
         def verdict() -> Report:
             after(None)
             calls_made = sum(len(result.tool_calls) for result in observation.results)
-            report = with_blame(moments, calls_made) if invariants else moments[-1].report
+            report = with_blame(checkpoints, calls_made) if invariants else checkpoints[-1].report
             if branch and (gap := branch.gap()):
                 unchecked = Check("database", "invariant", Outcome.UNCHECKED, detail=gap)
                 return Report.combine([report, Report(checks=(unchecked,))])

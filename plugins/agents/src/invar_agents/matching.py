@@ -22,7 +22,7 @@ _MAX_SHOWN_TEXT = 300
 _ABSENT = object()
 
 
-class _Short(reprlib.Repr):
+class _MaskedRepr(reprlib.Repr):
     """Masks before it shortens, since half of a secret is no longer recognised."""
 
     def repr_str(self, x: str, level: int) -> str:
@@ -36,7 +36,7 @@ class _Short(reprlib.Repr):
         return super().repr_dict({key: MASK if names_a_secret(key) else item for key, item in x.items()}, level)
 
 
-_short = _Short()
+_short = _MaskedRepr()
 _short.maxstring, _short.maxother = _MAX_SHOWN_TEXT, MAX_TEXT
 _short.maxdict = _short.maxlist = _short.maxtuple = 12
 

@@ -167,7 +167,12 @@ def level_for_each_look(baseline_runs: int, looks: int, alpha: float) -> float:
 
 
 def false_alarm_chance(baseline_runs: int, looks: int, level: float) -> float:
-    """The chance that an unchanged test reaches `level` at some look, at the worst of the success rates 1% to 99%."""
+    """The chance that an unchanged test reaches `level` at some look, at the worst of the success rates 1% to 99%.
+
+    It is exact. For each outcome of the baseline, the orders of new outcomes are counted one run at a time, as in
+    Pascal's triangle, and those that reach `level` are taken out. An order's chance depends only on its passes and
+    failures, so the same counts serve every rate.
+    """
     alarms: dict[Tally, int] = defaultdict(int)  # sequences that end in their first alarm, by all their runs
     for old in range(baseline_runs + 1):
         before = Tally(baseline_runs - old, old)

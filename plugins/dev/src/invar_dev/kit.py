@@ -83,7 +83,7 @@ def _issues(rule: Rule, sources: Mapping[str, str], settings: str) -> list[Issue
         installed = Kernel(empty.root).registry.collect("invar_rules").get(rule.name)
     if installed is not None and installed.check != rule.check:
         raise AssertionError(f"an installed plugin has another rule named {rule.name!r}")
-    with TemporaryProject(files, plugins=[] if installed else [_Giving(rule)]) as project:
+    with TemporaryProject(files, plugins=[] if installed else [_OneRulePlugin(rule)]) as project:
         extra = ["--suggest"] if rule.category == "patterns" else []
         report = project.invar("guard", "--static", "--no-cache", "--json", *extra, *sources).report
     if reasons := [check.detail for check in report.checks if check.outcome == Outcome.UNCHECKED]:
@@ -110,7 +110,7 @@ def _example_issues(rule: Rule, example: str, settings: str) -> list[Issue]:
     return _issues(rule, sources, "\n".join([*own, dedent(settings)]))
 
 
-class _Giving:
+class _OneRulePlugin:
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
 

@@ -68,9 +68,9 @@ class Plan:
     def back_up(self, name: str) -> str:
         file = self._file(name)
         if file.backup is None:
-            taken = {file.backup for file in self._files.values()}
+            taken = {other.backup for other in self._files.values()}
             names = (f"{Path(name).name}.{number}.bak" for number in count(1))
-            paths = (self.context.path(str(self.folder / BACKUPS / name)) for name in names)
+            paths = (self.context.path(str(self.folder / BACKUPS / numbered)) for numbered in names)
             file.backup = next(path for path in paths if path not in taken and not path.exists())
         return f"{BACKUPS}/{file.backup.name}"
 

@@ -94,7 +94,7 @@ class _Runner:
                 self._process.kill()
 
 
-class Lane:
+class RunnerPool:
     """Up to `width` calls at once, each in a runner of its own. Further calls wait their turn."""
 
     def __init__(self, root: Path, *, read_only: bool, width: int) -> None:

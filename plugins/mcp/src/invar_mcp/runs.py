@@ -105,7 +105,7 @@ class Runs:
         """Give the run an id by which it can be fetched."""
         self._expire()
         if len(self._runs) >= MAX_RUNS:
-            oldest = min(self._runs.values(), key=lambda run: not run.ended.is_set())
+            oldest = min(self._runs.values(), key=lambda other: not other.ended.is_set())
             self._runs.pop(oldest.run_id).cancel("too many runs were waiting")
         self._issued += 1
         run.run_id = f"{self._prefix}{self._issued}"

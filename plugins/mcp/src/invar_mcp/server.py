@@ -12,7 +12,7 @@ from mcp.server import Server, ServerRequestContext
 from invar_core import Effect, InvarError, UsageError, nearest, structure
 from invar_mcp import catalog, reference
 from invar_mcp.catalog import Entry
-from invar_mcp.runners import Json, Lane, OnProgress
+from invar_mcp.runners import Json, OnProgress, RunnerPool
 from invar_mcp.runs import Runs
 from invar_mcp.sizing import compact, sized_output, sized_report
 
@@ -22,17 +22,28 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(root: Path, *, read_only: bool, patterns: tuple[str, ...], defer_after: float) -> None:
+def serve(
+    root: Path,
+    *,
+    read_only: bool,
+    patterns: tuple[str, ...],
+    defer_after: float,
+) -> None:
     """Answer one client until it closes standard input."""
     anyio.run(_serve, root, read_only, patterns, defer_after)
 
 
-async def _serve(root: Path, read_only: bool, patterns: tuple[str, ...], defer_after: float) -> None:
+async def _serve(
+    root: Path,
+    read_only: bool,
+    patterns: tuple[str, ...],
+    defer_after: float,
+) -> None:
     # Reads have runners of their own, so none waits behind a check.
-    quick, slow = (Lane(root, read_only=read_only, width=width) for width in (4, 2))
+    quick, slow = (RunnerPool(root, read_only=read_only, width=width) for width in (4, 2))
     try:
-        for lane in (quick,) if read_only else (quick, slow):
-            await lane.warm_up()
+        for pool in (quick,) if read_only else (quick, slow):
+            await pool.warm_up()
         if patterns:
             catalog.refuse_unmatched(_entries(await quick.call(None, {})), patterns)
         try:
@@ -59,7 +70,9 @@ def _entries(listing: Json) -> list[Entry]:
 
 
 class _Tools:
-    def __init__(self, quick: Lane, slow: Lane, runs: Runs, patterns: tuple[str, ...], defer_after: float) -> None:
+    def __init__(
+        self, quick: RunnerPool, slow: RunnerPool, runs: Runs, patterns: tuple[str, ...], defer_after: float
+    ) -> None:
         self._quick = quick
         self._slow = slow
         self._runs = runs

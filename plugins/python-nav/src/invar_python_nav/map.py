@@ -1,13 +1,10 @@
 """`invar map`."""
 
-from inspect import cleandoc
-from typing import Any
-
-from attrs import frozen, validators
+from attrs import asdict, frozen, validators
 
 from invar_core import Context, OperationError, code_fingerprint, digest, parameter
-from invar_python import Codebase, read_codebase
-from invar_python_nav.sig import Contract, Entry
+from invar_python import Codebase, Symbol, read_codebase
+from invar_python_nav.sig import Entry, entry_of
 
 
 @frozen
@@ -43,37 +40,24 @@ def run(request: MapRequest, context: Context) -> Map:
     key = digest(codebase.digest, code_fingerprint(run, read_codebase), *codebase.selected)
     if (rows := cache.get("rows", key)) is None:
         cache.put("rows", key, rows := _ranked(codebase))
-    entries = tuple(
-        RankedEntry(
-            name, kind, line, signature, docstring, tuple(Contract(*contract) for contract in contracts), file, count
-        )
-        for count, file, line, name, kind, signature, docstring, contracts in rows[: request.top or None]
-    )
+    entries = tuple(_ranked_entry(count, Symbol(*fields)) for count, fields in rows[: request.top or None])
     return Map(str(context.root), len(codebase.selected), len(rows), entries, tuple(codebase.problems.values()))
 
 
-def _ranked(codebase: Codebase) -> list[tuple[Any, ...]]:
+def _ranked(codebase: Codebase) -> list[tuple[int, Symbol]]:
+    """Each definition with its number of references, the most used first."""
     counts = codebase.reference_counts()
-    rows = []
-    for path in codebase.selected:
-        for definition in codebase.definitions(path):
-            if "<locals>" not in definition.name:
-                text = (
-                    definition.signature,
-                    definition.docstring and cleandoc(definition.docstring),
-                    definition.contracts,
-                )
-                rows.append(
-                    (
-                        counts.get((path, definition.name), 0),
-                        path,
-                        definition.line,
-                        definition.name,
-                        definition.kind,
-                        *text,
-                    )
-                )
-    return sorted(rows, key=lambda row: (-row[0], row[1], row[2]))
+    symbols = (symbol for path in codebase.selected for symbol in codebase.definitions(path))
+    rows = [(counts.get((symbol.path, symbol.name), 0), symbol) for symbol in symbols if "<locals>" not in symbol.name]
+    return sorted(rows, key=lambda row: _rank(*row))
+
+
+def _rank(count: int, symbol: Symbol) -> tuple[int, str, int]:
+    return -count, symbol.path, symbol.line
+
+
+def _ranked_entry(count: int, symbol: Symbol) -> RankedEntry:
+    return RankedEntry(**asdict(entry_of(symbol), recurse=False), file=symbol.path, ref_count=count)
 
 
 def render(output: Map) -> str:

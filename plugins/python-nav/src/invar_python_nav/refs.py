@@ -2,6 +2,7 @@
 
 from importlib.util import decode_source
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from attrs import frozen
@@ -49,18 +50,15 @@ def run(request: RefsRequest, context: Context) -> References:
         raise OperationError(f"{codebase.problems[path]}.", code="unreadable_file")
     if (symbol := codebase.find(path, name)) is None:
         raise unknown_symbol(path, name, [symbol.name for symbol in codebase.symbols(path)])
-    found = {(reference.path, reference.line, reference.column): False for reference in codebase.references(symbol)}
-    found |= {
-        (namesake.path, namesake.line, namesake.column): True
-        for namesake in codebase.symbols(symbol.path)
-        if namesake.name == symbol.name
-    }
+    is_definition = {(use.path, use.line, use.column): False for use in codebase.references(symbol)}
+    definitions = (other for other in codebase.symbols(symbol.path) if other.name == symbol.name)
+    is_definition |= {(other.path, other.line, other.column): True for other in definitions}
     places = []
-    for holder, group in groupby(sorted(found), key=lambda item: item[0]):
+    for holder, positions in groupby(sorted(is_definition), key=itemgetter(0)):
         lines = _lines(context.root / holder)
-        for key in group:
-            text = "".join(lines[key[1] - 1 : key[1]]).strip()[:_MAX_CONTEXT]
-            places.append(Place(str(context.root / holder), key[1], key[2], text, found[key]))
+        for _, line, column in positions:
+            text = "".join(lines[line - 1 : line]).strip()[:_MAX_CONTEXT]
+            places.append(Place(str(context.root / holder), line, column, text, is_definition[holder, line, column]))
     namesakes = codebase.named(symbol.name.rpartition(".")[2]) if "." in symbol.name else []
     unresolved = sum(namesake.is_unknown and not namesake.is_text for namesake in namesakes)
     unchecked = tuple(codebase.problems.values())

@@ -43,10 +43,10 @@ def run(request: SigRequest, context: Context) -> Signatures:
     wanted = [symbol for symbol in symbols if not name or f"{symbol.name}.".startswith(f"{name}.")]
     if name and not wanted:
         raise unknown_symbol(path, name, [symbol.name for symbol in symbols])
-    return Signatures(path, tuple(map(_entry, wanted)))
+    return Signatures(path, tuple(map(entry_of, wanted)))
 
 
-def _entry(symbol: Symbol) -> Entry:
+def entry_of(symbol: Symbol) -> Entry:
     contracts = tuple(Contract(*contract) for contract in symbol.contracts)
     docstring = symbol.docstring and cleandoc(symbol.docstring)
     return Entry(symbol.name, symbol.kind, symbol.line, symbol.signature, docstring, contracts)

@@ -20,7 +20,11 @@ _SHOWN = 12
 def shortest_chains(
     starts: Iterable[N], look: Callable[[N], str | list[N]], label: Callable[[N], str]
 ) -> dict[N, list[str]]:
-    """A chain for each node that leads to an end. `look` gives the end that a node has, or else the next nodes."""
+    """A chain for each node that leads to an end. `look` gives the end that a node has, or else the next nodes.
+
+    A search forwards from `starts` finds the ends, and each node's predecessors. A breadth-first search backwards from
+    all the ends at once then reaches every node by its shortest chain, so each node is looked at only once.
+    """
     pending = list(dict.fromkeys(starts))
     before: dict[N, list[N]] = defaultdict(list, {start: [] for start in pending})
     chains: dict[N, list[str]] = {}

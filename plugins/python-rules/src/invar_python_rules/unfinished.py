@@ -68,8 +68,8 @@ def _assignments(module: Module, function: Definition) -> Iterator[tuple[ast.Ass
 def _may_be_read(module: Module, function: Definition, statement: ast.Assign | ast.AnnAssign, name: ast.Name) -> bool:
     """Although no read stands below the assignment."""
     found, node = lookup(module), function.node
-    shared = [statement.names for statement in found.inside(node, ast.Global)]
-    shared += [statement.names for statement in found.inside(node, ast.Nonlocal)]
+    shared = [declaration.names for declaration in found.inside(node, ast.Global)]
+    shared += [declaration.names for declaration in found.inside(node, ast.Nonlocal)]
     if any(name.id in names for names in shared) or _reads_every_local(module, function):
         return True
     is_cleared = isinstance(statement.value, ast.Constant) and statement.value.value is None

@@ -49,7 +49,7 @@ class Sources:
         if self.line(file, number) is None:
             return {}
         numbers = range(number - _CONTEXT_LINES, number + _CONTEXT_LINES + 1)
-        return {number: text for number in numbers if (text := self.line(file, number)) is not None}
+        return {nearby: text for nearby in numbers if (text := self.line(file, nearby)) is not None}
 
     def _path(self, file: str) -> Path | None:
         if file not in self._paths:

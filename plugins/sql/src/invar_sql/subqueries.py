@@ -31,6 +31,13 @@ def misplaced_column(query: exp.Expr, schema: Schema) -> str:
 
 
 def _mistakes(scope: Scope, schema: Schema) -> Iterator[str]:
+    """Each column is traced to the SELECT whose table has it. Three patterns then show a name that went astray:
+
+    - Both sides of a comparison are the same column: `WHERE id = id`.
+    - A subquery's output reads only the outer row, by a bare name: `IN (SELECT id FROM t)` where `t` has no `id`. So
+      does a condition, if no other ties the subquery to the outer row.
+    - Nothing ties an EXISTS to the outer row, because its own table has the bare name that was meant for that.
+    """
     select = scope.expression
     if not isinstance(select, exp.Select):
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from invar_agents.weakening.demands import RETURN, Demand, Reading
+from invar_agents.weakening.demands import RETURN, Demand, DemandCollector
 from invar_agents.weakening.expressions import top_level_value, with_code
 from invar_agents.weakening.implication import spelt_out
 from invar_agents.weakening.modules import Definition, Function, Module, bound_by, code_digest, without_docstring
@@ -64,14 +64,14 @@ def _test(
         return
     options = {keyword.arg or "**": keyword.value for keyword in marker.keywords}
     factory, contract = options.pop("agent_factory", None), options.pop("contract", None)
-    reading = Reading()
-    reading.read_test(
+    collector = DemandCollector()
+    collector.read_test(
         module, function, classes[-1] if classes else None, f"{ast.unparse(factory)}()" if factory else ""
     )
-    demands = reading.demands
+    demands = collector.demands
     if contract:
         returned = [demand for demand in demands if demand.method == RETURN]
-        unreturned = Demand(call=marker, result="", conditions=(), effects=tuple(reading.effects))
+        unreturned = Demand(call=marker, result="", conditions=(), effects=tuple(collector.effects))
         call = ast.Call(ast.Name("follows_contract"), [with_code(contract, everywhere=True)], [])
         demands += [evolve(demand, call=call) for demand in returned or [unreturned]]
     others = [node for node, value in zip(function.decorator_list, decorators, strict=True) if value is not marker]
@@ -82,7 +82,7 @@ def _test(
         options=options,
         surroundings=(*around, *(top_level_value(node, module, is_judge=True) for node in others)),
         demands=tuple(part for demand in demands for part in spelt_out(demand)),
-        effects=tuple(reading.effects),
+        effects=tuple(collector.effects),
     )
 
 

@@ -58,7 +58,7 @@ class Demand:
 
 
 @define
-class Reading:
+class DemandCollector:
     demands: list[Demand] = field(factory=list)
     effects: list[str] = field(factory=list)
 

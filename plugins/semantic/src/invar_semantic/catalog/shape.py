@@ -20,7 +20,7 @@ _SECTIONS: dict[str, Any] = {
 
 
 @frozen
-class Shaped:
+class PartialCatalog:
     """`catalog` holds what could be read, and `unread` the places of the rest."""
 
     catalog: Catalog | None
@@ -28,15 +28,17 @@ class Shaped:
     unread: frozenset[Place] = frozenset()
 
 
-def shape(data: Any) -> Shaped:
+def shape(data: Any) -> PartialCatalog:
     if not isinstance(data, dict) or not data:
         advice = "Start from `invar query catalog init`, or from the example in the manual."
-        return Shaped(None, (Mistake("SCHEMA_ERROR", (), "a catalog is a table with the key `data_products`", advice),))
+        return PartialCatalog(
+            None, (Mistake("SCHEMA_ERROR", (), "a catalog is a table with the key `data_products`", advice),)
+        )
     version = data.get("version", VERSION)
     if type(version) is int and version != VERSION:
         message = f"this catalog has version {version}, and this release reads version {VERSION}"
         advice = "Upgrade Invar." if version > VERSION else f"Write `version: {VERSION}`."
-        return Shaped(None, (Mistake("UNSUPPORTED_VERSION", ("version",), message, advice),))
+        return PartialCatalog(None, (Mistake("UNSUPPORTED_VERSION", ("version",), message, advice),))
     data = _spelled_out(data)
     mistakes: list[Mistake] = []
     unread: set[Place] = set()
@@ -45,7 +47,7 @@ def shape(data: Any) -> Shaped:
     catalog: Catalog = rest or Catalog(data_products={})
     for key, entries in sections.items():
         getattr(catalog, key).update(_entries(entries, _SECTIONS[key], (key,), mistakes, unread))
-    return Shaped(catalog, tuple(mistakes), frozenset(unread))
+    return PartialCatalog(catalog, tuple(mistakes), frozenset(unread))
 
 
 def _entries(

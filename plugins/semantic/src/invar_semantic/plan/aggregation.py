@@ -46,7 +46,7 @@ def is_inside_call(node: exp.Expr) -> bool:
 
 def groups_rows(node: exp.Expr) -> bool:
     """Whether an expression holds an aggregate of its own SELECT, outside any window."""
-    for child in node.walk(prune=lambda node: isinstance(node, exp.Query)):
+    for child in node.walk(prune=lambda inner: isinstance(inner, exp.Query)):
         if is_call(child) and not isinstance(child, _WRAPPERS):
             while isinstance(child.parent, _WRAPPERS) and child.arg_key == "this":
                 child = child.parent

@@ -26,11 +26,11 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 def assume(evaluate: "Evaluator", condition: exp.Expr) -> int:
     """Learn from a condition that holds, and give its attribute."""
-    learner = _Learner(evaluate)
+    conjunction = _Conjunction(evaluate)
     for part in _parts(condition, exp.And):
-        learner.learn(part)
-    learner.finish()
-    return evaluate.trace.facts.computed("condition", learner.inputs)
+        conjunction.learn(part)
+    conjunction.finish()
+    return evaluate.trace.facts.computed("condition", conjunction.inputs)
 
 
 def equate(trace: Trace, pairs: list[tuple[Traced, Traced]]) -> None:
@@ -98,7 +98,9 @@ def _members(node: exp.Expr) -> list[exp.Expr]:
     return node.expressions if isinstance(node, exp.Tuple) else [node]
 
 
-class _Learner:
+class _Conjunction:
+    """The parts of an AND. They are gathered first, since only together do `>= 1` and `< 2` fix a value."""
+
     def __init__(self, evaluate: "Evaluator") -> None:
         self._evaluate, self._trace = evaluate, evaluate.trace
         self._pairs: list[tuple[Traced, Traced]] = []
@@ -172,7 +174,7 @@ class _Learner:
 
     def _limit(self, value: Traced, operator: str, options: list[exp.Expr]) -> None:
         values = [self._value(option) for option in options]
-        if operator == "in" and len({value.attribute for value in values}) == 1:
+        if operator == "in" and len({option.attribute for option in values}) == 1:
             self._pairs.append((value, values[0]))
         self._limits.append((value, operator, _literals(values)))
 
@@ -234,7 +236,7 @@ class _Learner:
                 return bool(value.number) and isinstance(high, int) and (">=", (high - 1,)) in limits
             return (">=", literals) in limits
         assert levels
-        excluded = {value for sign, values in limits if sign == "not in" for value in values}
+        excluded = {level for sign, values in limits if sign == "not in" for level in values}
         return len(set(levels.order) - excluded) <= 1
 
 

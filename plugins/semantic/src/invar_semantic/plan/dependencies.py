@@ -66,11 +66,11 @@ class Dependencies:
         finally:
             self._guards.pop()
 
-    def closure(self, *given: Iterable[int]) -> "Settled":
+    def closure(self, *given: Iterable[int]) -> "Closure":
         """Ask it before anything more is learnt."""
         known = self.ambient.union(*given)
         self._spread(known, list(known))
-        return Settled(known, self._constants, self._unused)
+        return Closure(known, self._constants, self._unused)
 
     def _spread(self, known: set[int], waiting: list[int]) -> None:
         constants = self._constants
@@ -99,7 +99,7 @@ class Dependencies:
                 self._spread(self._constants, [effect])
 
 
-class Settled:
+class Closure:
     """The attributes that follow from some given ones."""
 
     def __init__(self, known: set[int], constants: set[int], unused: dict[int, tuple[int, ...]]) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from attrs import evolve
 
-from invar_semantic.plan.dependencies import Settled
+from invar_semantic.plan.dependencies import Closure
 from invar_semantic.plan.lineage import Relation, Term, Trace, Traced, unique
 from invar_semantic.plan.model import Column, Operand
 from invar_semantic.plan.unions import compare_arms
@@ -43,10 +43,10 @@ class Grouping:
             compare_arms(self._trace, self._keys, value.terms, operands)
         return operands
 
-    def _settled(self, term: Term, *given: Sequence[int] | frozenset[int]) -> Settled:
+    def _settled(self, term: Term, *given: Sequence[int] | frozenset[int]) -> Closure:
         return self._trace.facts.closure(self.attributes, term.guards, *given)
 
-    def _is_collapsed(self, axis: Column, term: Term, fixed: Settled) -> bool:
+    def _is_collapsed(self, axis: Column, term: Term, fixed: Closure) -> bool:
         attributes, product = self._trace.attributes, axis.source.definition
         if attributes[axis] in fixed:
             return False
@@ -106,7 +106,7 @@ class Grouping:
                     operands[index] = evolve(operands[index], collapsed=unique([*operands[index].collapsed, axis]))
 
 
-def _culprits(tables: Sequence[Relation], settled: Settled) -> Iterator[str]:
+def _culprits(tables: Sequence[Relation], settled: Closure) -> Iterator[str]:
     """The loose tables by name, looking into subqueries that only pass rows on."""
     for table in tables:
         if table.row not in settled:

@@ -10,7 +10,7 @@ from invar_core import UsageError, describe_exception, nearest
 from invar_semantic.catalog.model import Catalog, Value
 from invar_semantic.plan.lineage import Relation, Scope, Trace, Unfollowed
 from invar_semantic.plan.model import Column, Output, Plan
-from invar_semantic.plan.relations import Follower
+from invar_semantic.plan.relations import LineageTracer
 from invar_semantic.plan.tables import Tables
 
 MAX_CHARACTERS = 200_000
@@ -26,16 +26,16 @@ class Planner:
     def plan(self, sql: str, dialect: str | None, request: Any) -> Plan:
         name = dialect or self._catalog.dialect
         parser = dialect_named(name)
-        follower = Follower(
+        tracer = LineageTracer(
             self._tables,
             parser,
             # Where nobody names the dialect, it may be one that drops remainders.
             divides_integers=parser.TYPED_DIVISION or not name,
             preferred=getattr(request, "data_product_id", None),
         )
-        trace, result = follower.trace, None
+        trace, result = tracer.trace, None
         try:
-            result = follower.query(query := _parse(sql, parser), Scope())
+            result = tracer.query(query := _parse(sql, parser), Scope())
             if not trace.sources and (call := query.find(exp.Anonymous)):
                 raise Unfollowed(f"its figures come from the function {call.name}, and from no table of the catalog")
         except Unfollowed as reason:

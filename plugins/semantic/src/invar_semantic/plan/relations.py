@@ -19,7 +19,7 @@ _SELECT_PARTS = {"with_", "expressions", "distinct", "from_", "joins", "where", 
 _SELECT_PARTS |= {"windows", "order", "limit", "offset", "hint"}
 
 
-class Follower:
+class LineageTracer:
     def __init__(self, tables: Tables, dialect: Dialect, *, divides_integers: bool, preferred: str | None) -> None:
         self.trace = Trace(dialect, divides_integers, self.query)
         self._tables, self._preferred = tables, preferred
@@ -264,6 +264,12 @@ class Follower:
         return Relation(row, outputs)
 
     def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
+        """EXCEPT and INTERSECT keep rows of their left side. A chain of UNIONs is taken as one, with many arms.
+
+        Each arm gets a guard, "this row came from that arm", under which the union's row and columns equal the arm's.
+        `selector` stands for which arm it was. A column with another literal in each arm determines it, so grouping
+        by such a label keeps the arms apart.
+        """
         facts, is_distinct = self.trace.facts, bool(node.args.get("distinct"))
         if node.args.get("by_name"):
             raise Unfollowed("UNION BY NAME is not understood")

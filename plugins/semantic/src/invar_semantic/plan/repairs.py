@@ -184,6 +184,12 @@ def _emptiness(value: exp.Expr, function: str) -> exp.Expr:
 
 
 def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[int, list[exp.Expr]]) -> bool:
+    """Undo a join's fan-out by aggregating only the first copy of each row. False where the SELECT does not allow it.
+
+    FROM, JOIN and WHERE move into a subquery, which numbers the copies with ROW_NUMBER, partitioned by the group and
+    the row's `keys`. The subquery passes on each column that the remaining clauses read, under a fresh name. Then
+    `SUM(x)` becomes `SUM(CASE WHEN copy = 1 THEN x END)`. No row is dropped, so the other aggregates keep their values.
+    """
     select = draft.twin(aggregates[0].node.whole.parent_select)
     if not isinstance(select, exp.Select) or select.is_star:
         return False

@@ -24,6 +24,8 @@ class _Edit:
 
 
 def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report:
+    """The correction is a greedy search: take the first edit that clears a fault, and repeat until none does."""
+
     def judged(candidate: QueryRequest) -> tuple[Report, Sequence[Selection]]:
         resolved = resolve_request(candidate, catalog)
         if resolved.issues:
@@ -38,13 +40,13 @@ def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report
     corrected, left = request, _faults(report)
     while left and selections and len(made) < _MAX_EDITS:
         # The gate decides whether an edit helps, so this knows no rule and serves those of third parties too.
-        tried = ((edit, *judged(edit.request)) for edit in _edits(corrected, selections))
-        step = next(
-            (attempt for attempt in tried if attempt[2] and _is_better(_faults(attempt[1]), left, attempt[0])), None
-        )
-        if step is None:
+        for edit in _edits(corrected, selections):
+            after, edited_selections = judged(edit.request)
+            if edited_selections and _is_better(_faults(after), left, edit):
+                break
+        else:
             break
-        edit, after, selections = step
+        selections = edited_selections
         made.append(edit)
         action_for |= {code: edit.action for code, _ in left - _faults(after)}
         corrected, left = edit.request, _faults(after)

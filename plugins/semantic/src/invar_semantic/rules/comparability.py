@@ -20,7 +20,7 @@ _OR_ALLOW = "Use figures that agree, or set `allow_incomparable` in the request 
 _COUNTS = ("A count of rows, which belongs to no variable.",)
 
 
-class _Meeting(NamedTuple):
+class _ColumnPair(NamedTuple):
     first: Column
     second: Column
     operator: str
@@ -45,10 +45,10 @@ class _Meeting(NamedTuple):
     cannot_detect=_COUNTS,
 )
 def methodology_id_mismatch(plan: Plan) -> Iterator[Finding]:
-    for meeting, ours, theirs in _methodologies(plan):
+    for columns, ours, theirs in _methodologies(plan):
         if ours.id != theirs.id:
-            is_listing = meeting.operator == _SIDE_BY_SIDE and meeting.first.product == meeting.second.product
-            yield meeting.finding("methodology", (ours.id, theirs.id), Severity.WARN if is_listing else None)
+            is_listing = columns.operator == _SIDE_BY_SIDE and columns.first.product == columns.second.product
+            yield columns.finding("methodology", (ours.id, theirs.id), Severity.WARN if is_listing else None)
 
 
 @query_rule(
@@ -64,10 +64,10 @@ def methodology_id_mismatch(plan: Plan) -> Iterator[Finding]:
     cannot_detect=_COUNTS,
 )
 def methodology_version_mismatch(plan: Plan) -> Iterator[Finding]:
-    for meeting, ours, theirs in _methodologies(plan):
+    for columns, ours, theirs in _methodologies(plan):
         versions = (ours.version, theirs.version)
         if ours.id == theirs.id and None not in versions and str(ours.version) != str(theirs.version):
-            yield meeting.finding(f"the version of {ours.id}", versions)
+            yield columns.finding(f"the version of {ours.id}", versions)
 
 
 @query_rule(
@@ -84,9 +84,9 @@ def methodology_version_mismatch(plan: Plan) -> Iterator[Finding]:
 )
 def population_definition_mismatch(plan: Plan) -> Iterator[Finding]:
     if not _allows_incomparable(plan):
-        for meeting, ours, theirs in _different_universes(plan):
-            if meeting.first.product == meeting.second.product:
-                yield meeting.finding("who is counted", (ours, theirs))
+        for columns, ours, theirs in _different_universes(plan):
+            if columns.first.product == columns.second.product:
+                yield columns.finding("who is counted", (ours, theirs))
 
 
 @query_rule(
@@ -106,10 +106,10 @@ def population_definition_mismatch(plan: Plan) -> Iterator[Finding]:
 def universe_mismatch(plan: Plan) -> Iterator[Finding]:
     from invar_core import Remediation
 
-    for meeting, ours, theirs in _different_universes(plan):
-        if meeting.first.product == meeting.second.product:
+    for columns, ours, theirs in _different_universes(plan):
+        if columns.first.product == columns.second.product:
             continue
-        finding = meeting.finding("who is counted", (ours, theirs))
+        finding = columns.finding("who is counted", (ours, theirs))
         if _is_within(plan, ours, theirs) or _is_within(plan, theirs, ours):
             advice = "Say with the figures that one counts only part of what the other does."
             step = Remediation("ACKNOWLEDGE_DIFFERENCE", advice, {"universes": [ours, theirs]})
@@ -117,17 +117,17 @@ def universe_mismatch(plan: Plan) -> Iterator[Finding]:
         yield finding
 
 
-def _meetings(plan: Plan) -> Iterator[_Meeting]:
+def _column_pairs(plan: Plan) -> Iterator[_ColumnPair]:
     """Each pair of figures once for each way in which they are combined, and then those that only stand together."""
     combined = set()
     for combination in plan.combinations:
         for first, second in product(_figures(combination.left), _figures(combination.right)):
             combined |= {(_kind(first), _kind(second)), (_kind(second), _kind(first))}
-            yield _Meeting(first, second, combination.operator)
+            yield _ColumnPair(first, second, combination.operator)
     shown = _figures(tuple(column for output in plan.outputs for column in output.columns))
     for first, second in combinations(shown, 2):
         if (_kind(first), _kind(second)) not in combined:
-            yield _Meeting(first, second, _SIDE_BY_SIDE)
+            yield _ColumnPair(first, second, _SIDE_BY_SIDE)
 
 
 def _figures(columns: tuple[Column, ...]) -> list[Column]:
@@ -155,17 +155,17 @@ def _allows_incomparable(plan: Plan) -> bool:
     return bool(getattr(plan.request, "allow_incomparable", False))
 
 
-def _methodologies(plan: Plan) -> Iterator[tuple[_Meeting, Methodology, Methodology]]:
-    for meeting in () if _allows_incomparable(plan) else _meetings(plan):
-        if (ours := _methodology(meeting.first)) and (theirs := _methodology(meeting.second)):
-            yield meeting, ours, theirs
+def _methodologies(plan: Plan) -> Iterator[tuple[_ColumnPair, Methodology, Methodology]]:
+    for columns in () if _allows_incomparable(plan) else _column_pairs(plan):
+        if (ours := _methodology(columns.first)) and (theirs := _methodology(columns.second)):
+            yield columns, ours, theirs
 
 
-def _different_universes(plan: Plan) -> Iterator[tuple[_Meeting, str, str]]:
-    for meeting in _meetings(plan):
-        ours, theirs = _universe(meeting.first), _universe(meeting.second)
-        if ours and theirs and ours != theirs and not (meeting.operator == "/" and _is_within(plan, ours, theirs)):
-            yield meeting, ours, theirs
+def _different_universes(plan: Plan) -> Iterator[tuple[_ColumnPair, str, str]]:
+    for columns in _column_pairs(plan):
+        ours, theirs = _universe(columns.first), _universe(columns.second)
+        if ours and theirs and ours != theirs and not (columns.operator == "/" and _is_within(plan, ours, theirs)):
+            yield columns, ours, theirs
 
 
 def _is_within(plan: Plan, part: str, whole: str) -> bool:

@@ -44,8 +44,8 @@ def hidden_rows(
     parts = _parts(selection, axes, atoms, database)
     width, aggregations = len(selection.dimensions), set(selection.measures.values())
     joined: Counter[Key] = Counter()
-    for row in rows:
-        joined[key_of(row[:width])] += row[-1]
+    for *values, _, count in rows:
+        joined[key_of(values[:width])] += count
 
     def is_safe(key: Key) -> bool:
         by_share = defaultdict(list)
@@ -64,8 +64,8 @@ def hidden_rows(
     safe = set(filter(is_safe, joined))
     return {
         number
-        for number, row in enumerate(rows)
-        if (row[-2] or 0) < suppression.threshold or key_of(row[:width]) not in safe
+        for number, (*values, size, _) in enumerate(rows)
+        if (size or 0) < suppression.threshold or key_of(values[:width]) not in safe
     }
 
 
@@ -82,9 +82,9 @@ def _atoms(selection: Selection, suppression: Suppression, database: Database) -
     ).count > MAX_CELLS:
         axes.pop()
     rows = sorted(found.rows, key=lambda row: tuple(map(rank_of, row)))
-    keys = [key_of(row[:-2]) for row in rows]
-    shifts = shifts_of(keys, [float(row[-2] or 0) for row in rows], suppression.threshold)
-    return axes, {key: _Atom(row[-1], shift) for key, row, shift in zip(keys, rows, shifts, strict=True)}
+    keys = [key_of(values) for *values, _, _ in rows]
+    shifts = shifts_of(keys, [float(size or 0) for *_, size, _ in rows], suppression.threshold)
+    return axes, {key: _Atom(count, shift) for key, (*_, count), shift in zip(keys, rows, shifts, strict=True)}
 
 
 def _axes(product: DataProduct) -> Iterator[Axis]:

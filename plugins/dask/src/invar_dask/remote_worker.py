@@ -18,7 +18,7 @@ _PATIENCE = 10
 
 
 @frozen(kw_only=True)
-class Terms:
+class WorkerSetup:
     """What is the same for every worker."""
 
     settings: Settings
@@ -50,12 +50,12 @@ class Slot:
 
 
 @define(eq=False)
-class Member:
+class RemoteWorker:
     """It has slots once it is ready. `obstacle` says why it never will be, and `difference` how it is unlike us."""
 
     address: str
     _cluster: Cluster
-    _terms: Terms
+    _setup: WorkerSetup
     slots: list[Slot] = field(init=False, factory=list)
     obstacle: str = field(init=False, default="")
     difference: str = field(init=False, default="")
@@ -66,7 +66,7 @@ class Member:
 
     def __attrs_post_init__(self) -> None:
         self._entrance = self._cluster.entrance(self.address)
-        self._opening = self._call({"do": "open", "parcel": self._terms.parcel.key, "folder": self._terms.folder})
+        self._opening = self._call({"do": "open", "parcel": self._setup.parcel.key, "folder": self._setup.folder})
 
     @property
     def is_setting_up(self) -> bool:
@@ -108,16 +108,16 @@ class Member:
         self.slots = []
 
     def _furnish(self, theirs: Installation, *, has_parcel: bool) -> None:
-        terms = self._terms
-        self.obstacle = terms.installation.obstacle(theirs, allow_other_versions=terms.settings.allow_other_versions)
+        shared = self._setup
+        self.obstacle = shared.installation.obstacle(theirs, allow_other_versions=shared.settings.allow_other_versions)
         if not self.obstacle:
-            self.difference = terms.installation.difference(theirs)
-            setup = {"root": terms.root, "places": terms.parcel.places}
-            request = {"do": "furnish", "setup": setup, "variables": terms.variables}
-            self._furnishing = self._call(request, archive=b"" if has_parcel else terms.parcel.archive)
+            self.difference = shared.installation.difference(theirs)
+            setup = {"root": shared.root, "places": shared.parcel.places}
+            request = {"do": "furnish", "setup": setup, "variables": shared.variables}
+            self._furnishing = self._call(request, archive=b"" if has_parcel else shared.parcel.archive)
 
     def _call(self, request: dict[str, Any], *, seconds: float = 0, archive: bytes = b"") -> Call:
         message = encode({**request, "station": self._station})
         # The task may wait behind other clients' tasks, or for the archive to arrive.
-        deadline = time.monotonic() + seconds + _PATIENCE * self._terms.settings.timeout
+        deadline = time.monotonic() + seconds + _PATIENCE * self._setup.settings.timeout
         return Call(*self._cluster.call(self.address, self._entrance, message, archive), deadline)
