@@ -122,7 +122,7 @@ def _occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
             found = text.find(anchor, max(found + 1, end - width + 1) if is_fragment else found + 1)
 
 
-def _collect_texts(value: Any, texts: set[str]) -> None:
+def _collect_texts(value: object, texts: set[str]) -> None:
     if type(value) is str:
         texts.add(value)
     elif isinstance(value, list | tuple | dict):

@@ -145,7 +145,7 @@ def _option(flag: str, name: str, metavar: str, text: str, complete: Completer |
     return click.Option([flag, name], metavar=metavar, help=text, shell_complete=complete, **more)
 
 
-def _project_path(signature: Signature, request: Any) -> Path | None:
+def _project_path(signature: Signature, request: object) -> Path | None:
     for field in signature.fields(for_people=True):
         if parameter_of(field).locates_project and (value := getattr(request, field.name)):
             first = value[0] if isinstance(value, tuple) else value

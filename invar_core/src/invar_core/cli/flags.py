@@ -84,12 +84,12 @@ def _text_of(name: str, context: Context) -> str:
         raise UsageError("Standard input is not UTF-8.", "Convert it to UTF-8.", code="unreadable") from None
 
 
-def _element(kind: Any) -> tuple[Any, bool]:
+def _element(kind: object) -> tuple[Any, bool]:
     kind = without_none(kind)
     return (get_args(kind)[0], True) if get_origin(kind) is tuple else (kind, False)
 
 
-def _is_enum(kind: Any) -> bool:
+def _is_enum(kind: object) -> bool:
     return isinstance(kind, type) and issubclass(kind, Enum)
 
 

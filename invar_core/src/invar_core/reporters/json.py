@@ -22,7 +22,7 @@ def dumps(data: Any) -> str:
     return re.sub(r"#(?=#[a-z]{0,8}\[)", r"\\u0023", text)  # CI runners obey ##[error] anywhere in a line
 
 
-def _finite(data: Any) -> Any:
+def _finite(data: object) -> Any:
     if isinstance(data, dict):
         return {key: _finite(value) for key, value in data.items()}
     if isinstance(data, list | tuple):

@@ -60,7 +60,7 @@ def _differences(old: Any, new: Any, stricter: Mapping[str, Any], above: str) ->
             yield key, before, after, not field.repr
 
 
-def _or(value: Any, default: float) -> Any:
+def _or(value: object, default: float) -> Any:
     return default if value is None else value
 
 

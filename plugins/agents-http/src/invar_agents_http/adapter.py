@@ -105,7 +105,7 @@ class HttpAdapter(BaseAdapter):
         except BadReply as error:
             return self._failure(prompt, f"Bad reply: {error}")
 
-    def _read(self, prompt: str, body: Any) -> AgentResult:
+    def _read(self, prompt: str, body: object) -> AgentResult:
         if not isinstance(body, dict):
             raise BadReply(f"it must be a JSON object, not {type(body).__name__}.")
         entries = body.get(self.response_tools_key)
@@ -146,7 +146,7 @@ class HttpAdapter(BaseAdapter):
         errors = [self._secrets.mask(message)]
         return AgentResult(prompt, "", errors=errors, metadata={"http_url": self._secrets.url}, has_trace=False)
 
-    def _masked(self, value: Any, room: int) -> Any:
+    def _masked(self, value: object, room: int) -> Any:
         if room < 0:
             raise BadReply(f"it is nested more than {MAX_DEPTH} deep.")
         if isinstance(value, dict):
@@ -156,7 +156,7 @@ class HttpAdapter(BaseAdapter):
         return self._secrets.mask(value) if isinstance(value, str) else value
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
@@ -172,13 +172,13 @@ def _number(body: dict[Any, Any], key: str | None) -> float | None:
     return number
 
 
-def _call(entry: Any) -> Any:
+def _call(entry: object) -> Any:
     if not isinstance(entry, str | dict):
         raise BadReply(f"a tool call must be a name or an object, not {type(entry).__name__}.")
     return entry if isinstance(entry, str) else {"success": True, **entry}  # the adapter's rule judges its output
 
 
-def _gaps_in(output: Any, *, key: str, has_errors: bool) -> list[Gap]:
+def _gaps_in(output: object, *, key: str, has_errors: bool) -> list[Gap]:
     if output is None:
         return [] if has_errors else [Gap(f"the endpoint's {key!r} is null", "replies")]
     # Content blocks are read as their text, which leaves out any others.

@@ -56,7 +56,7 @@ def _configured(agent: Any, given: Any, listener: Any) -> dict[str, Any]:
     return dict(config)
 
 
-def _needs_async(graph: Any) -> bool:
+def _needs_async(graph: object) -> bool:
     """Whether a node or a tool has only an async form. `invoke` would find that out after others had acted."""
     if not hasattr(graph, "invoke"):
         return hasattr(graph, "ainvoke")
@@ -69,7 +69,7 @@ def _needs_async(graph: Any) -> bool:
     return False
 
 
-def _tools_of(graph: Any) -> set[str]:
+def _tools_of(graph: object) -> set[str]:
     """The names in the tool nodes of a graph and of its subgraphs."""
     nodes = pick(graph, "nodes")
     bounds = [pick(node, "bound") for node in nodes.values()] if isinstance(nodes, Mapping) else []

@@ -43,12 +43,12 @@ def read_state(
     result.metadata |= {"message_count": len(result.messages), "state_keys": keys}
 
 
-def _values(output: Any) -> Any:
+def _values(output: object) -> Any:
     """`invoke(version="v2")` wraps the state."""
     return output.value if hasattr(output, "interrupts") and hasattr(output, "value") else output
 
 
-def _read_reply(recording: Recording, output: Any, messages: list[Any]) -> None:
+def _read_reply(recording: Recording, output: object, messages: list[Any]) -> None:
     result, state = recording.result, _values(output)
     from_tools = list(takewhile(lambda message: role_of(message) == "tool", reversed(messages)))[::-1]
     prose = result.final_output if messages and role_of(messages[-1]) == "assistant" else ""

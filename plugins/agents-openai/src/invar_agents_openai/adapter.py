@@ -52,11 +52,11 @@ def _stopped(recording: Recording, handler: Any, details: Any) -> Any:
     return handler(details)
 
 
-def _usage(run_result: Any) -> Any:
+def _usage(run_result: object) -> Any:
     return pick(pick(run_result, "context_wrapper"), "usage", default=pick(run_result, "usage"))
 
 
-def _describe(recording: Recording, run_result: Any) -> None:
+def _describe(recording: Recording, run_result: object) -> None:
     if run_result is None:
         return
     items, usage = pick(run_result, "new_items", default=()), _usage(run_result)

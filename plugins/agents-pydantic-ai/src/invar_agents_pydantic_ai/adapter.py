@@ -92,7 +92,7 @@ def count_usage(recording: Recording, usage: Any) -> None:
         recording.result.cost = (recording.result.cost or 0.0) + float(cost)
 
 
-def _read_output(recording: Recording, raw_result: Any) -> None:
+def _read_output(recording: Recording, raw_result: object) -> None:
     output = pick(raw_result, "output")
     if output is None and not hasattr(raw_result, "output"):
         recording.result.has_reply = False

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_figure, shown_main_path
 from invar_agents.history import Entry
@@ -131,6 +130,6 @@ def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
         yield "(why)", "", _cell(run.error)
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text if len(text) <= _MAX_CELL else text[:_MAX_CELL] + "…"

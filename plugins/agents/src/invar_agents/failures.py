@@ -59,7 +59,7 @@ def error_in(output: Any) -> str:
     return as_text(output) or "The tool failed."
 
 
-def _decoded(output: Any) -> Any:
+def _decoded(output: object) -> Any:
     """Frameworks hand on a dict as JSON, or as its `repr`."""
     value = parsed_json(output)
     if not (isinstance(value, str) and value.startswith("{'") and len(value) <= MAX_LITERAL):

@@ -36,14 +36,14 @@ class TraceMasker:
         kept = kept if len(text) <= MAX_TEXT else f"{kept[:MAX_TEXT]}… ({len(text)} characters)"
         return kept.encode(errors="backslashreplace").decode()
 
-    def _masked(self, value: Any) -> Any:
+    def _masked(self, value: object) -> Any:
         if isinstance(value, dict):
             return {self.text(key): self._masked(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._masked(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
 
-    def _plain(self, value: Any, parents: tuple[int, ...]) -> Any:
+    def _plain(self, value: object, parents: tuple[int, ...]) -> Any:
         self._room = MAX_VALUES if len(parents) <= 1 else self._room - 1  # so that one huge field leaves the others
         if value is None or type(value) in (bool, str):
             return value
@@ -54,7 +54,7 @@ class TraceMasker:
         except Exception:  # users' own __repr__, __iter__ and properties
             return f"<{type(value).__name__}>"
 
-    def _converted(self, value: Any, parents: tuple[int, ...]) -> Any:
+    def _converted(self, value: object, parents: tuple[int, ...]) -> Any:
         if isinstance(value, Enum):
             return self._plain(value.value, parents)
         if isinstance(value, int):
@@ -68,7 +68,7 @@ class TraceMasker:
         entries = islice(fields.items(), max(self._room, 0) + 1)
         return {str(key): self._entry(str(key), item, parents) for key, item in entries}
 
-    def _entry(self, key: str, value: Any, parents: tuple[int, ...]) -> Any:
+    def _entry(self, key: str, value: object, parents: tuple[int, ...]) -> Any:
         if value is None or isinstance(value, bool) or not names_a_secret(key):
             return self._plain(value, parents)
         if isinstance(value, str) and len(value) >= _MIN_SECRET_LENGTH:

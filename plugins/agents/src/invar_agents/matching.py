@@ -78,7 +78,7 @@ def argument_differences(expected: ExpectedArgs, actual: Any, match: ArgsMatch) 
     return _differences(expected, actual, match, "")
 
 
-def _differences(expected: Any, actual: Any, match: ArgsMatch, path: str) -> list[str]:
+def _differences(expected: object, actual: object, match: ArgsMatch, path: str) -> list[str]:
     if isinstance(expected, Mapping) and isinstance(actual, Mapping):
         inner: ArgsMatch = "exact" if match == "keys" else match
         absent = None if match == "keys" else _ABSENT
@@ -104,7 +104,7 @@ def _differences(expected: Any, actual: Any, match: ArgsMatch, path: str) -> lis
     return [f"{path or 'arguments'}: expected {shown(expected)}, got {shown(actual)}{cause}"]
 
 
-def _accepts(expected: Any, actual: Any) -> bool:
+def _accepts(expected: object, actual: object) -> bool:
     if isinstance(expected, re.Pattern):
         return isinstance(actual, str) and expected.search(actual) is not None
     if isinstance(expected, type):

@@ -168,11 +168,11 @@ class AgentResult:
         return cls(**{"input": "", "final_output": "", **known})
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
 
 
-def _as_record(kind: type[Reply | Gap], given: Any) -> Any:
+def _as_record(kind: type[Reply | Gap], given: object) -> Any:
     """A record as it is, from a dict of its fields, or from its text alone."""
     if isinstance(given, kind):
         return given

@@ -84,7 +84,7 @@ class IcontractClause(LibraryClause):
         )
 
 
-def _awaited(value: Any) -> Any:
+def _awaited(value: object) -> Any:
     if not inspect.iscoroutine(value):
         return value
     try:

@@ -105,7 +105,7 @@ class IcontractReader:
         )
 
 
-def _is_constructor(function: Any) -> bool:
+def _is_constructor(function: object) -> bool:
     return inspect.isfunction(function) and function.__name__ in ("__init__", "__new__")
 
 

@@ -25,8 +25,8 @@ def result_of(job: Job, reply: dict[str, Any], context: Context, **origin: Any) 
         if name in reply["carried"]:
             try:
                 write_atomically(context.root / name, b64decode(reply["carried"][name]))
-            except InvarError as error:
-                context.warn(error.message)
+            except InvarError as failure:
+                context.warn(failure.message)
     fields = reply["result"] | {"end": JobEnd(reply["result"]["end"])}
     # A journal holds changes that its database does not have yet.
     changed = {name.removesuffix("-wal").removesuffix(".wal") for name in reply["changed"] if name[-4:] != "-shm"}

@@ -42,7 +42,7 @@ class Runner:
     def close(self) -> None:
         self._pool.close()
 
-    def _moved(self, value: Any) -> Any:
+    def _moved(self, value: object) -> Any:
         """JSON data whose paths and addresses lead into the copy."""
         if isinstance(value, dict):
             return {key: self._moved(item) for key, item in value.items()}

@@ -123,13 +123,13 @@ class Station:
         if self._is_closed:
             raise LookupError("the client has left")
 
-    def _close_after(self, task: Any) -> None:
+    def _close_after(self, task: object) -> None:
         while task in self.worker.state.tasks and self.worker.status.name not in ("closing", "closed", "failed"):
             time.sleep(_POLL_SECONDS)
         self.close()
 
 
-def _send(runner: "subprocess.Popen[bytes]", message: Any) -> None:
+def _send(runner: "subprocess.Popen[bytes]", message: object) -> None:
     assert runner.stdin is not None
     runner.stdin.write(json.dumps(message).encode() + b"\n")
     runner.stdin.flush()

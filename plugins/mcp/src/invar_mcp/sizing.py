@@ -56,7 +56,7 @@ def _fitted(data: Json, limits: tuple[int, ...], floor: int, max_text: int | Non
     return result
 
 
-def _longest_tuple(schema: Any) -> int:
+def _longest_tuple(schema: object) -> int:
     """No list is cut below this, so the result stays valid."""
     if isinstance(schema, list):
         return max(map(_longest_tuple, schema), default=0)

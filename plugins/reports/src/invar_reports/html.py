@@ -100,7 +100,7 @@ def _table(table: Table) -> dict[str, Any]:
     }
 
 
-def _cell(value: Any) -> str | list[str] | None:
+def _cell(value: object) -> str | list[str] | None:
     """NULL stays null, and other values that are not text go as text in a list: JavaScript would round long numbers."""
     if value is None:
         return None

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from invar_core import Check, Metric, Outcome, Report, Series, Status, Table
 from invar_reports.findings import Finding, Level, counted, findings_of, totals, worst_of
@@ -132,7 +131,7 @@ def _table(table: Table, room: int) -> str:
     return f"{grid}\n\n_… and {counted(hidden, 'more column')}._" if hidden > 0 else grid
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     return "_NULL_" if value is None else inline(cell_text(value), _MAX_CELL)
 
 

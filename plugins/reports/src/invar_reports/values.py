@@ -66,7 +66,7 @@ def _table(title: str, data: Mapping[str, Any]) -> Table | None:
     return Table(title, tuple(map(str, columns)), tuple(map(tuple, rows)))
 
 
-def _records(title: str, items: Any) -> Table | None:
+def _records(title: str, items: object) -> Table | None:
     if not (isinstance(items, list | tuple) and items and items[0]):
         return None
     if not all(isinstance(item, Mapping) and item.keys() == items[0].keys() for item in items):

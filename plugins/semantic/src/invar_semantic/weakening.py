@@ -21,7 +21,7 @@ _ACKNOWLEDGEMENTS = "invar-acknowledgements.json"
 _MAX_NAMED, _MAX_QUERY = 5, 200
 
 
-def _may_be_added(before: Any, after: Any) -> bool | None:
+def _may_be_added(before: object, after: object) -> bool | None:
     return True if not before else False if not after else None
 
 
@@ -38,7 +38,7 @@ def _may_be_reordered(before: Any, after: Any) -> bool | None:
     return set(before) == set(after) or _may_be_added(before, after)
 
 
-def _restriction(before: Any, after: Any) -> bool | None:
+def _restriction(before: object, after: object) -> bool | None:
     return before is None
 
 

@@ -18,7 +18,7 @@ def cell_to_json(value: Any) -> Any:
     return _converted(value, _MAX_DEPTH)
 
 
-def _converted(value: Any, depth: int) -> Any:
+def _converted(value: object, depth: int) -> Any:
     match value:
         case None | bool() | int():
             return value

@@ -143,6 +143,6 @@ def _rows(count: int) -> str:
     return f"{count:,} row{'' if count == 1 else 's'}"
 
 
-def _shortened(cell: Any) -> Any:
+def _shortened(cell: object) -> Any:
     text = str(cell) if isinstance(cell, str | list | dict) else ""
     return f"{text[:MAX_CELL_CHARACTERS]}…" if len(text) > MAX_CELL_CHARACTERS else cell

@@ -199,7 +199,7 @@ def _in_backticks(lexeme: re.Match[str]) -> str:
     return " `{}` ".format(text[1:-1].replace('""', '"').replace("`", "``"))
 
 
-def _bindable(value: Any) -> Any:
+def _bindable(value: object) -> Any:
     if isinstance(value, Decimal):
         return float(value)
     return str(value) if isinstance(value, date | time) else value

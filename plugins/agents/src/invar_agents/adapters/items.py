@@ -99,13 +99,13 @@ def read_blocks(
     return "".join(texts)
 
 
-def _kind(block: Any) -> str:
+def _kind(block: object) -> str:
     if pick(block, "type") == "non_standard":  # LangChain's wrapper for what it does not know either
         return _kind(pick(block, "value"))
     keys = ", ".join(map(str, list(block)[:3])) if isinstance(block, dict) else type(block).__name__
     return str(pick(block, "type", default=keys))
 
 
-def _block_name(block: Any) -> str:
+def _block_name(block: object) -> str:
     # LangChain names every call to a remote MCP server "remote_mcp".
     return str(pick(pick(block, "extras"), "tool_name") or pick(block, "name") or "")

@@ -85,7 +85,7 @@ class _Reader:
         if asked and role != "tool":
             plain["tool_calls"] = [{"name": name, "args": as_arguments(args)} for name, args in asked]
 
-    def _assistant(self, message: Any, content: Any, place: str) -> str:
+    def _assistant(self, message: object, content: object, place: str) -> str:
         recording, requests = self._recording, list(_requests(message))
         # LangChain's own blocks give every provider's tools in one form.
         blocks = pick(message, "content_blocks", default=content) or pick(message, "refusal", default=content)
@@ -114,7 +114,7 @@ class _Reader:
             )
         return text
 
-    def _answer(self, message: Any, content: Any, place: str) -> None:
+    def _answer(self, message: object, content: object, place: str) -> None:
         call_id, name = pick(message, "tool_call_id", "call_id", "name"), pick(message, "name")
         if call_id is None and pick(message, "type") in OUTPUT_ITEMS:
             call_id = pick(message, "id")
@@ -128,7 +128,7 @@ class _Reader:
             self._recording.ended((None, call_id), content, error=error)
         self._recording.missed(f"{place} answers a call that is not in the recording", "arguments" if name else "calls")
 
-    def _note_unknown_keys(self, message: Any, place: str) -> None:
+    def _note_unknown_keys(self, message: object, place: str) -> None:
         if not isinstance(message, Mapping):
             return
         unknown = [key for key, value in message.items() if key not in _KNOWN_KEYS and _listed(value)]
@@ -139,11 +139,11 @@ class _Reader:
             self._recording.missed(f"{place} has the unknown field {key!r}")
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value] if isinstance(value, Mapping) and value else []
 
 
-def _requests(message: Any) -> Iterator[tuple[Any, str, Any, str | None]]:
+def _requests(message: object) -> Iterator[tuple[Any, str, Any, str | None]]:
     """The id, name and arguments of each call that a chat message asks for, and the error if it is malformed."""
     single = pick(message, "function_call")
     for call in pick(message, "tool_calls") or ([single] if single else ()):

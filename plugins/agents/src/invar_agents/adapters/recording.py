@@ -86,7 +86,7 @@ class Recording:
         """End the oldest open call with this key, if there is one. It failed if it has an `error`, or by `failed`."""
         return self._end(self._open[key].pop(0), output, error) if self._open.get(key) else None
 
-    def _end(self, entry: _Entry, output: Any, error: str | BaseException | None) -> ToolCall:
+    def _end(self, entry: _Entry, output: object, error: str | BaseException | None) -> ToolCall:
         if error is None and self._failed(output):
             error = error_in(output)
         entry.call.interval = entry.asked_at, next(_clock)

@@ -43,7 +43,7 @@ class ReaderConformance:
         for damaged in _cut_in_one_place(self.sample()):
             self._owns_up(damaged)
 
-    def _owns_up(self, damaged: Any) -> None:
+    def _owns_up(self, damaged: object) -> None:
         whole = self.read(self.sample())
         try:
             result = self.read(damaged)
@@ -61,7 +61,7 @@ class ReaderConformance:
             assert result.why_incomplete("replies"), f"a reply was lost from {damaged}"
 
 
-def _cut_in_one_place(value: Any) -> Iterator[Any]:
+def _cut_in_one_place(value: object) -> Iterator[Any]:
     if isinstance(value, dict):
         yield from ({**value, key: cut} for key, item in value.items() for cut in _cut_in_one_place(item))
     elif isinstance(value, list):

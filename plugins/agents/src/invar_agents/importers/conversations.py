@@ -40,7 +40,7 @@ def import_messages(source: Any, *, failed: Callable[[Any], bool] = looks_failed
     return agent_finished(result)
 
 
-def _refuse_other_formats(messages: Any) -> None:
+def _refuse_other_formats(messages: object) -> None:
     if not isinstance(messages, list | tuple) or not messages:
         raise ValueError(f"no messages were found{_keys(messages)}")
     for number, message in enumerate(messages, 1):
@@ -56,5 +56,5 @@ def _refuse_other_formats(messages: Any) -> None:
         raise ValueError(f"no item has a message's content{_keys(messages[0])}")
 
 
-def _keys(value: Any) -> str:
+def _keys(value: object) -> str:
     return f", only {', '.join(map(str, list(value)[:12]))}" if isinstance(value, Mapping) and value else ""

@@ -92,7 +92,7 @@ def _numbered(span: Span, side: str) -> list[dict[str, Any]]:
     return [message for _, message in sorted(messages.items())]
 
 
-def _read_message(message: Any, answer: Answer) -> None:
+def _read_message(message: object, answer: Answer) -> None:
     parts = [*pick(message, "parts", default=()), *pick(message, "calls", default={}).values()]
     parts += [{"type": "tool_call", **call, **call.get("function", {})} for call in pick(message, "tool_calls") or ()]
     content = pick(message, "content")

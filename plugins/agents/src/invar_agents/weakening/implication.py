@@ -65,7 +65,7 @@ def implies(new: ast.Call, old: ast.Call) -> bool:
     return False
 
 
-def _is_no_weaker(method: str, parameter: str, old: Any, new: Any) -> bool:
+def _is_no_weaker(method: str, parameter: str, old: object, new: object) -> bool:
     if old == new and type(old) is type(new):
         return True
     rule = _NO_WEAKER.get((method, parameter))

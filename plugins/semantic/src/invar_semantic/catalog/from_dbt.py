@@ -104,7 +104,7 @@ class DbtProject:
         if not is_used and kind != "not_null":
             self.left_out.append(f"the test {node.name}")
 
-    def _add_domain(self, owner: str, column: Any, given: dict[str, Any], *, is_firm: bool) -> bool:
+    def _add_domain(self, owner: str, column: object, given: dict[str, Any], *, is_firm: bool) -> bool:
         bounds = {key: given.get(f"{key}_value") for key in ("min", "max")}
         domain = {key: bound for key, bound in bounds.items() if _is_number(bound)}
         if not (names := self._columns(owner, [column])):
@@ -230,5 +230,5 @@ def _unquoted(name: str) -> str:
     return name.strip().strip('"`')
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))

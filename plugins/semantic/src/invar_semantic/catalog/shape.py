@@ -71,12 +71,12 @@ def _entries(
     return read
 
 
-def _name_is_text(name: Any, place: Place) -> Iterator[Mistake]:
+def _name_is_text(name: object, place: Place) -> Iterator[Mistake]:
     if not isinstance(name, str):
         yield Mistake("SCHEMA_ERROR", place, f"the name {name!r} is not text", "Put it in quotes.")
 
 
-def _built(data: Any, model: type, place: Place, mistakes: list[Mistake]) -> Any:
+def _built(data: object, model: type, place: Place, mistakes: list[Mistake]) -> Any:
     try:
         return structure(data, model)
     except UsageError as error:

@@ -109,7 +109,7 @@ def _caveats(report: Report, query: str | QueryRequest) -> Iterator[Disclosure]:
         yield Disclosure("INCOMPARABLE_ALLOWED", "The request turned off the checks that its figures are comparable.")
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: object) -> Any:
     """Some engines give a sum of integers as a decimal."""
     return int(value) if isinstance(value, Decimal) and value.as_tuple().exponent == 0 else cell_to_json(value)
 
