@@ -21,7 +21,7 @@ BENCHMARKS := $(if $(ONLY),tests/benchmarks/bench_$(ONLY).py,$(sort $(wildcard t
 
 .DELETE_ON_ERROR:
 .PRECIOUS: .tools/python3.%/.ready
-.PHONY: setup lint guard test test-pythons test-crewai demo bench constraints surface
+.PHONY: setup lint guard quick test test-suite test-pythons test-crewai demo bench constraints surface
 
 setup: .venv/.ready
 
@@ -50,13 +50,24 @@ lint: setup
 guard: setup
 	$(BIN)/invar guard --strict
 
-test: lint guard test-crewai test-pythons
-	$(BIN)/$(PYTEST)
+quick: setup
+	$(BIN)/ruff check
+	PYTHONDONTWRITEBYTECODE= $(BIN)/$(PYTEST) --quick -q -rfE
+
+# Under `make -j2` the suite takes one slot, and the rest run beside it in the other.
+test: test-suite lint guard test-crewai test-pythons
+
+# Under PYTHONDONTWRITEBYTECODE every process would compile our edited files again, and every pytest its plugins, so the
+# first two lines do that once. Many tests wait for a server or a time limit, so three processes keep two cores busy.
+test-suite: setup
+	$(BIN)/python -m compileall -q invar_*/src plugins/*/src tests/support
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --collect-only -qq tests/invar_runtime
+	$(BIN)/pytest --numprocesses 3 --dist worksteal --durations 20
 
 test-pythons: $(addprefix test-,$(NEWER_PYTHONS))
 
 # `make test-3.13 TESTS=tests` runs the whole suite on that Python.
-test-3.%: $(UV)
+test-3.%: .tools/members.txt
 	@if $(FIND_PYTHON) >/dev/null 2>&1; then $(MAKE) --no-print-directory pytest-3.$*; \
 	else echo "Not tested on Python 3.$*: there is no python3.$* on PATH." >&2; [ -z "$$CI" ]; fi
 
@@ -72,13 +83,12 @@ pytest-3.%: .tools/python3.%/.ready
 # CrewAI conflicts with other members' libraries, so its adapter has an environment and pins of its own.
 .tools/crewai/.ready: $(UV) $(PYPROJECTS) $(CREWAI_PINS)
 	$(UV) venv --quiet --allow-existing --python .tools/uv/bin/python .tools/crewai
-	$(UV) pip install --quiet --python .tools/crewai --exact --compile-bytecode --no-sources \
-		--constraints $(CREWAI_PINS) $(CREWAI_NEEDS)
+	$(UV) pip install --quiet --python .tools/crewai --exact --no-sources --constraints $(CREWAI_PINS) $(CREWAI_NEEDS)
 	touch $@
 
 test-crewai: .tools/crewai/.ready
 	.tools/crewai/bin/mypy --config-file= --strict --cache-dir .tools/crewai/mypy-cache plugins/agents-crewai/src
-	.tools/crewai/bin/pytest -W ignore::DeprecationWarning tests/agents_crewai
+	PYTHONDONTWRITEBYTECODE= .tools/crewai/bin/pytest -W ignore::DeprecationWarning tests/agents_crewai
 
 demo: setup
 	@$(BIN)/python cookbook/shop-broken/demo.py build/demo

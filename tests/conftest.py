@@ -1,6 +1,23 @@
+import os
+import signal
+
 import pytest
 
 from projects import Sandbox
+from quick import Quick
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Run only the tests that start no process.")
+
+
+def pytest_configure(config):
+    # A shell starts a background job with Ctrl-C ignored, which the commands that the tests interrupt would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # It comes with LangGraph, and would take most of the start of every pytest that a test runs.
+    os.environ["PYTEST_ADDOPTS"] = "-p no:langsmith_plugin"
+    if config.getoption("quick"):
+        config.pluginmanager.register(Quick())
 
 
 @pytest.fixture
