@@ -48,7 +48,10 @@ def is_model(cls: type) -> bool:
     """One with an `__init__` of its own is built like any other class."""
     return hasattr(cls, "__pydantic_fields__") and not (
         getattr(cls, "__pydantic_custom_init__", False)
-        and all(each.kind is not each.VAR_KEYWORD for each in read_signature(cls.__init__).parameters.values())  # type: ignore[misc]
+        and all(
+            parameter.kind is not parameter.VAR_KEYWORD
+            for parameter in read_signature(cls.__init__).parameters.values()
+        )  # type: ignore[misc]
     )
 
 
@@ -66,7 +69,7 @@ def own_type_shape(cls: Any, scope: Scope) -> Shape | None:
 def validators_of(cls: type) -> list[Any]:
     decorators = getattr(cls, "__pydantic_decorators__", None)
     kinds = ("field_validators", "model_validators", "validators", "root_validators")
-    return [each for kind in kinds for each in getattr(decorators, kind, {}).values()]
+    return [validator for kind in kinds for validator in getattr(decorators, kind, {}).values()]
 
 
 def model_shape(cls: Any, scope: Scope) -> Record | None:
@@ -74,13 +77,13 @@ def model_shape(cls: Any, scope: Scope) -> Record | None:
         return None
     if hasattr(cls, "model_rebuild"):
         cls.model_rebuild(raise_errors=False)  # resolves the names that were defined after it
-    declared = {name: each for name, each in cls.__pydantic_fields__.items() if each.init is not False}
-    record = Record(tuple(_field(cls, name, each, scope) for name, each in declared.items()), factory=cls)
+    declared = {name: info for name, info in cls.__pydantic_fields__.items() if info.init is not False}
+    record = Record(tuple(_field(cls, name, info, scope) for name, info in declared.items()), factory=cls)
     for validator in validators_of(cls):
         record = _narrowed_by(record, validator)
-    keywords = [_keyword(cls, name, each) for name, each in declared.items()]
+    keywords = [_keyword(cls, name, info) for name, info in declared.items()]
     is_plain = keywords == list(declared) and not _may_change_values(cls)
-    fields = tuple(evolve(each, name=keyword) for each, keyword in zip(record.fields, keywords, strict=True))
+    fields = tuple(evolve(field, name=keyword) for field, keyword in zip(record.fields, keywords, strict=True))
     return evolve(record, fields=fields, is_transparent=is_plain)
 
 
@@ -101,7 +104,7 @@ def _keyword(cls: Any, name: str, info: Any) -> str:
     if config.get("populate_by_name") or config.get("validate_by_name"):
         return name
     aliases = getattr(info.validation_alias, "choices", [info.validation_alias])
-    return next((each for each in (*aliases, info.alias) if isinstance(each, str)), name)
+    return next((alias for alias in (*aliases, info.alias) if isinstance(alias, str)), name)
 
 
 def _narrowed_by(record: Record, validator: Any) -> Record:
@@ -120,5 +123,5 @@ def _may_change_values(cls: Any) -> bool:
     settings = (key for key, value in cls.model_config.items() if value)
     if validators_of(cls) or any(key.startswith("str_") or key == "use_enum_values" for key in settings):
         return True
-    written = repr([(each.annotation, each.metadata) for each in cls.__pydantic_fields__.values()])
+    written = repr([(field.annotation, field.metadata) for field in cls.__pydantic_fields__.values()])
     return bool(re.search(r"Validator\(|(strip_whitespace|to_upper|to_lower)=True", written))

@@ -40,7 +40,7 @@ def batches(selected: Iterable[Module], everything: Iterable[Module]) -> list[li
         by_root[module.root].append(module)
     groups: list[tuple[set[str], list[Module]]] = []
     for root, modules in by_root.items():
-        group = next((each for each in groups if each[0].isdisjoint(names_by_root[root])), None)
+        group = next((group for group in groups if group[0].isdisjoint(names_by_root[root])), None)
         if group is None:
             groups.append(group := (set(), []))
         group[0].update(names_by_root[root])
@@ -78,7 +78,7 @@ class Analysis:
                 self._splits += 1
                 pending += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
             else:
-                reason = " ".join(f"{each['file']}: {each['message']}".removeprefix(": ") for each in blockers)
+                reason = " ".join(f"{blocker['file']}: {blocker['message']}".removeprefix(": ") for blocker in blockers)
                 self.refusals |= {module.path: f"mypy stopped: {reason}" for module in batch}
 
     def _build(self, batch: list[Module]) -> list[Message]:
@@ -117,11 +117,11 @@ class Analysis:
 
     def _replace_culprits(self, blockers: list[Message]) -> bool:
         culprits = defaultdict(list)
-        for each in blockers:
-            if any(words in each["message"] for words in _NAME_CLASHES):
+        for blocker in blockers:
+            if any(words in blocker["message"] for words in _NAME_CLASHES):
                 return False
-            if each["file"].endswith((".py", ".pyi")) and each["file"] not in self._replaced:
-                culprits[each["file"]].append(each)
+            if blocker["file"].endswith((".py", ".pyi")) and blocker["file"] not in self._replaced:
+                culprits[blocker["file"]].append(blocker)
         self._replaced |= culprits
         return bool(culprits)
 
@@ -134,7 +134,7 @@ class Analysis:
                 if not path.startswith("../"):
                     own[name] = state
                     self.inputs.add(f"{path.removesuffix('i')}i")
-        imported = {name for each in own.values() for name in (*each.dependencies, *each.suppressed)}
+        imported = {name for state in own.values() for name in (*state.dependencies, *state.suppressed)}
         stub_folders = [*mypy_path(), *self._own_path]
         for name in imported:
             for folder in stub_folders if name in own else [*stub_folders, *roots]:
@@ -146,8 +146,8 @@ class Analysis:
 def _errors(lines: Iterable[str]) -> list[Message]:
     # Some blocking errors are plain text, whatever the format.
     messages = [json.loads(line) if line.startswith("{") else _message(line) for line in lines]
-    errors = [each for each in messages if each["severity"] == "error"]
-    return [each | {"file": _relative(each["file"]) if each["file"] else ""} for each in errors]
+    errors = [message for message in messages if message["severity"] == "error"]
+    return [error | {"file": _relative(error["file"]) if error["file"] else ""} for error in errors]
 
 
 def _message(text: str) -> Message:

@@ -47,8 +47,8 @@ def run(payload: dict[str, Any]) -> Any:
     for path, messages in analysis.messages.items():
         errors = without_implicit_names(path, messages)
         if not config:
-            errors = [each for each in errors if _counts_by_default(each, path in annotated, own_names)]
-        issues += [_issue(path, each) for each in errors]
+            errors = [error for error in errors if _counts_by_default(error, path in annotated, own_names)]
+        issues += [_issue(path, error) for error in errors]
         if errors:
             checks.append(Check(path, KIND, Outcome.VIOLATED, detail=f"{len(errors)} type error(s)"))
         elif unread := _unread(path, settings.by_file[path], memory):

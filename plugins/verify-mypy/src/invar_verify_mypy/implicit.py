@@ -53,7 +53,7 @@ def _implicit_lambdas(tree: ast.Module) -> Iterator[tuple[ast.Lambda, set[str]]]
             continue
         for call in function.decorator_list:
             if isinstance(call, ast.Call) and ast.unparse(call.func).rpartition(".")[2] in {*_DECORATORS, *aliases}:
-                for predicate in (each for each in call.args if isinstance(each, ast.Lambda)):
+                for predicate in (argument for argument in call.args if isinstance(argument, ast.Lambda)):
                     read = {node.id for node in ast.walk(predicate.body) if isinstance(node, ast.Name)}
                     if names := read & (_parameters(function.args) - _parameters(predicate.args)):
                         yield predicate, names

@@ -246,13 +246,13 @@ def _default_factory(annotation: Any) -> Any:
 
 
 def _tuple(members: tuple[Any, ...], scope: Scope) -> Record:
-    return Record(tuple(Field(str(index), shape_of(each, scope)) for index, each in enumerate(members)), "tuple")
+    return Record(tuple(Field(str(index), shape_of(member, scope)) for index, member in enumerate(members)), "tuple")
 
 
 def _members(kind: Any) -> Choice:
     if not issubclass(kind, enum.Flag):
         return Choice(tuple(kind))
     if len(kind) <= _MAX_FLAGS:
-        sets = (each for size in range(2, len(kind) + 1) for each in itertools.combinations(kind, size))
-        return Choice((*kind, kind(0), *(functools.reduce(operator.or_, each) for each in sets)), is_complete=False)
+        sets = (combination for size in range(2, len(kind) + 1) for combination in itertools.combinations(kind, size))
+        return Choice((*kind, kind(0), *(functools.reduce(operator.or_, flags) for flags in sets)), is_complete=False)
     return Choice((*kind, kind(0), functools.reduce(operator.or_, kind)), is_complete=False)

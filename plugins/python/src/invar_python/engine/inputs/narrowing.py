@@ -272,7 +272,7 @@ class ConditionReader:
 
     def _loop(self, target: ast.expr, source: ast.expr) -> "tuple[ConditionReader, Route] | None":
         """The reader for a loop's body, and the route of its items."""
-        names = {each.id: _NOWHERE for each in ast.walk(target) if isinstance(each, ast.Name)}
+        names = {node.id: _NOWHERE for node in ast.walk(target) if isinstance(node, ast.Name)}
         step = EACH
         match source, target:
             case ast.Call(func=ast.Attribute(value=mapping, attr="values" | "items" as view)), _:
@@ -284,8 +284,8 @@ class ConditionReader:
         items = route if route[-1].startswith(SPLIT) else (*route, step)
         if isinstance(target, ast.Name):
             names[target.id] = items
-        elif isinstance(target, ast.Tuple) and all(isinstance(each, ast.Name) for each in target.elts):
-            names.update({ast.unparse(each): (*items, str(index)) for index, each in enumerate(target.elts)})
+        elif isinstance(target, ast.Tuple) and all(isinstance(element, ast.Name) for element in target.elts):
+            names.update({ast.unparse(element): (*items, str(index)) for index, element in enumerate(target.elts)})
         return evolve(self, routes={**self.routes, **names}), items
 
     def _calls(self, node: ast.expr) -> Found:
@@ -311,10 +311,10 @@ class ConditionReader:
             yield from self._helper(helper, node)
 
     def _helper(self, helper: Any, call: ast.Call) -> Found:
-        if any(isinstance(each, ast.Starred) for each in call.args):
+        if any(isinstance(argument, ast.Starred) for argument in call.args):
             return
         try:
-            keywords = {str(each.arg): each.value for each in call.keywords}
+            keywords = {str(keyword.arg): keyword.value for keyword in call.keywords}
             given = read_signature(helper).bind(*call.args, **keywords).arguments
         except (TypeError, ValueError):
             return
@@ -341,7 +341,7 @@ class ConditionReader:
 
     def value(self, node: ast.expr) -> Any:
         """What an expression that uses no parameter comes to. For any other, a value of no useful type."""
-        if any(isinstance(each, ast.Name) and each.id in self.routes for each in ast.walk(node)):
+        if any(isinstance(inner, ast.Name) and inner.id in self.routes for inner in ast.walk(node)):
             return _UNKNOWN
         try:
             expression = ast.fix_missing_locations(ast.Expression(node))
