@@ -79,9 +79,9 @@ def inputs_of(target: Callee, observed: Observed, seed: int, more_code: Iterable
 
 def _may_share_an_object(shape: Record) -> bool:
     """Whether two places in the arguments take the same class."""
-    places = [field.shape for each in shapes_in(shape) if isinstance(each, Record) for field in each.fields]
-    options = [each for place in places for each in (place.members if isinstance(place, OneOf) else [place])]
-    classes = [each.factory for each in options if isinstance(each, Record) and each.style == "call"]
+    places = [field.shape for part in shapes_in(shape) if isinstance(part, Record) for field in part.fields]
+    options = [option for place in places for option in (place.members if isinstance(place, OneOf) else [place])]
+    classes = [option.factory for option in options if isinstance(option, Record) and option.style == "call"]
     return len(set(classes)) < len(classes)
 
 
@@ -89,7 +89,7 @@ def _annotated_classes(target: Callee) -> list[Any]:
     """Their constructors hold the constants that valid objects are made of."""
     annotations = read_annotations(target.body).values()
     return [
-        vars(target.module).get(each) if isinstance(each, str) else each
-        for each in annotations
-        if isinstance(each, str | type)
+        vars(target.module).get(annotation) if isinstance(annotation, str) else annotation
+        for annotation in annotations
+        if isinstance(annotation, str | type)
     ]

@@ -5,8 +5,8 @@ Facts depend on the file's content alone, so they hold *written names*: "os.path
 only a star import can give. "()" follows a part that is called. The linker follows these across files.
 """
 
-from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from invar_python import uninstalled
 
@@ -46,11 +46,20 @@ class Use:
     CALL, BARE, DISCARDED, IMPORT, DORMANT, TEXT, EXPORT = 1, 2, 4, 8, 16, 32, 64
 
 
-SymbolRow = tuple[str, str, int, int, str, str | None, list[tuple[str, str]], list[str], list[str], bool, bool]
-"""Name, kind, line, column, signature, docstring, contracts, decorators, types, is async, is a stub.
+class SymbolRow(NamedTuple):
+    """`decorators` and `types` are trails. The types are a class's bases, a function's result or a variable's value."""
 
-Decorators and types are trails. The types are a class's bases, a function's result or a variable's value.
-"""
+    name: str
+    kind: str
+    line: int
+    column: int
+    signature: str
+    docstring: str | None
+    contracts: list[tuple[str, str]]
+    decorators: list[str]
+    types: list[str]
+    is_async: bool
+    is_stub: bool
 
 
 class Outline(TypedDict):
@@ -74,8 +83,17 @@ class Surroundings(TypedDict):
     roles: NotRequired[dict[str, str]]  # written names of decorators that a plugin has described
 
 
-Placed = tuple[str, str, int | None, int | None, str, str, dict[str, Any]]
-"""A finding: rule, symbol, line, column, message, next step, evidence."""
+class Placed(NamedTuple):
+    """A finding with its place."""
+
+    rule: str
+    symbol: str
+    line: int | None
+    column: int | None
+    message: str
+    next_step: str
+    evidence: dict[str, Any]
+
 
 Marker = tuple[int, str, str, str, list[tuple[int, int]]]
 """An escape comment: line, rule as written, reason, symbol, the ranges of lines that it covers."""
@@ -88,7 +106,7 @@ class Analysis(TypedDict):
     zone: str
     facts: Facts
     outline: Outline
-    findings: list[Placed]
+    findings: list[Sequence[Any]]  # the fields of each `Placed`
     markers: list[Marker]
     crashes: dict[str, str]  # by rule
 

@@ -31,7 +31,7 @@ def callable_shape(parameters: Any, result: Any, scope: Scope, *, by_position: b
     returned = evolve(scope, has_iterators=False).shape_of(result)
     constant = Record((Field("result", returned),), "function", is_transparent=False)
     try:
-        given = [scope.shape_of(each) for each in parameters] if isinstance(parameters, list) else []
+        given = [scope.shape_of(parameter) for parameter in parameters] if isinstance(parameters, list) else []
     except Unsupported:
         given = []
     # A table would give one result for a value passed by position, and another for it passed by name.
@@ -40,7 +40,7 @@ def callable_shape(parameters: Any, result: Any, scope: Scope, *, by_position: b
     members: list[Shape] = [constant]
     if formulas := _formulas(given, returned):
         members.append(Choice(formulas, is_complete=False))
-    if all(_has_steady_repr(part) for each in given for part in shapes_in(each)):
+    if all(_has_steady_repr(part) for shape in given for part in shapes_in(shape)):
         members.append(evolve(constant, fields=tuple(Field(str(index), returned) for index in range(_TABLE_SIZE))))
     return OneOf(tuple(members), is_complete=False)
 

@@ -23,11 +23,11 @@ def subclasses_of(cls: type, scope: Scope, *, anywhere: bool = False) -> list[ty
     for child in children:
         found += [child, *subclasses_of(child, scope, anywhere=True)]
     return [
-        each
-        for each in dict.fromkeys(found)
-        if is_project_class(each)
-        and _has_name(each)
-        and (anywhere or each.__module__ == cls.__module__ or scope.names.get(each.__name__) is each)
+        heir
+        for heir in dict.fromkeys(found)
+        if is_project_class(heir)
+        and _has_name(heir)
+        and (anywhere or heir.__module__ == cls.__module__ or scope.names.get(heir.__name__) is heir)
     ]
 
 
@@ -35,18 +35,18 @@ def is_mere_base(cls: type, scope: Scope) -> bool:
     """Whether only its subclasses are meant to have instances, though Python may allow it some of its own."""
     if inspect.isabstract(cls) or getattr(cls, "_is_protocol", False):
         return True
-    bases = [each for each in cls.__mro__ if each.__module__ not in ("abc", "typing") and each is not object]
-    if any(each.__module__ == "builtins" for each in bases) or not subclasses_of(cls, scope):
+    bases = [base for base in cls.__mro__ if base.__module__ not in ("abc", "typing") and base is not object]
+    if any(base.__module__ == "builtins" for base in bases) or not subclasses_of(cls, scope):
         return False
-    own = [each for each in reversed(bases) if is_project_class(each)]
-    members = {name: each for base in own for name, each in vars(base).items()}
+    own = [base for base in reversed(bases) if is_project_class(base)]
+    members = {name: member for base in own for name, member in vars(base).items()}
     is_empty = not any(map(read_annotations, own)) and all(name.startswith("_") for name in members)
     return abc.ABC in cls.__bases__ or (is_empty and not _takes_arguments(cls)) or any(map(_is_stub, members.values()))
 
 
 def _takes_arguments(cls: type) -> bool:
     constructors = (inspect.unwrap(getattr(cls, name)) for name in ("__init__", "__new__"))
-    return any(inspect.isfunction(each) and each.__code__.co_argcount > 1 for each in constructors)
+    return any(inspect.isfunction(constructor) and constructor.__code__.co_argcount > 1 for constructor in constructors)
 
 
 def _is_stub(member: object) -> bool:
@@ -60,4 +60,4 @@ def _has_name(cls: type) -> bool:
     path = cls.__qualname__.split(".")
     holder: object = sys.modules[cls.__module__]
     is_parametrised = "[" in cls.__name__
-    return not is_parametrised and reduce(lambda each, name: getattr(each, name, None), path, holder) is cls
+    return not is_parametrised and reduce(lambda outer, name: getattr(outer, name, None), path, holder) is cls

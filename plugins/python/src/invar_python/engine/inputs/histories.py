@@ -34,7 +34,9 @@ def with_history(shape: Shape, scope: Scope, reads: Iterable[str] = ()) -> Shape
         return shape
     names = joined(constructor_names(shape.factory), scope.names)
     cls = shape.factory
-    members = {name: each for base in filter(is_project_class, cls.__mro__[::-1]) for name, each in vars(base).items()}
+    members = {
+        name: member for base in filter(is_project_class, cls.__mro__[::-1]) for name, member in vars(base).items()
+    }
     steps, refusals = _steps(cls, members, evolve(scope, names=names, owner=cls))
     read = _names_reached(reads, members)
     if missed := next((name for name in refusals if read & _names_reached([name], members)), None):

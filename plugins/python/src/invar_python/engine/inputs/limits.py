@@ -69,7 +69,7 @@ def limited(shape: Shape, route: Route, limit: Limit) -> Shape:
             place = (int(step), limited(shape.element_at(int(step)), rest, limit))
             return evolve(shape, places=(*shape.places, place))
         inside = {EACH: ("0",), "items()": ()}.get(step, ("1",)) if is_mapping else ()
-        places = tuple((index, limited(each, rest, limit)) for index, each in shape.places)
+        places = tuple((index, limited(place, rest, limit)) for index, place in shape.places)
         return evolve(shape, element=limited(shape.element, (*inside, *rest), limit), places=places)
     if isinstance(shape, Record) and is_advice and shape.style == "history":
         return _in_field(shape, shape.fields[0].name, route, limit)
@@ -82,7 +82,8 @@ def limited(shape: Shape, route: Route, limit: Limit) -> Shape:
 
 def _in_field(shape: Record, name: str, route: Route, limit: Limit) -> Record:
     fields = (
-        evolve(each, shape=limited(each.shape, route, limit)) if each.name == name else each for each in shape.fields
+        evolve(field, shape=limited(field.shape, route, limit)) if field.name == name else field
+        for field in shape.fields
     )
     return evolve(shape, fields=tuple(fields))
 
@@ -151,7 +152,7 @@ def sized(least: int = 0, most: int | None = None) -> Limit:
     def limit(shape: Shape) -> Shape:
         if not (isinstance(shape, Many) or (isinstance(shape, Scalar) and shape.kind in (str, bytes))):
             return shape
-        ceilings = [each for each in (most, shape.max_size) if each is not None]
+        ceilings = [size for size in (most, shape.max_size) if size is not None]
         return evolve(shape, min_size=max(min(least, _MAX_SIZE), shape.min_size), max_size=min(ceilings, default=None))
 
     return limit
@@ -161,7 +162,7 @@ def among(values: Iterable[Any]) -> Limit:
     def limit(shape: Shape) -> Shape:
         ordered = sorted(values, key=repr)
         is_exact = isinstance(shape, Scalar) and shape.kind in (int, str, bytes)
-        if ordered and is_exact and isinstance(shape, Scalar) and all(type(each) is shape.kind for each in ordered):
+        if ordered and is_exact and isinstance(shape, Scalar) and all(type(value) is shape.kind for value in ordered):
             return Choice(tuple(ordered))
         return shape
 
@@ -216,7 +217,7 @@ def resembling(pattern: re.Pattern[Any]) -> Limit:
 
 def made_of(values: Iterable[Any]) -> Limit:
     """For one letter or word, which is among the values."""
-    return resembling(_any_of(sorted(each for each in values if isinstance(each, str))))
+    return resembling(_any_of(sorted(value for value in values if isinstance(value, str))))
 
 
 _CONSTRAINTS: dict[str, Callable[[Any], Limit]] = {

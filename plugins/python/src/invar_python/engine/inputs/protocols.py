@@ -45,7 +45,7 @@ def implementers(protocol: type, arguments: tuple[Any, ...], scope: Scope) -> li
     in_reach = (*vars(sys.modules[protocol.__module__]).values(), *scope.names.values())
     return [
         cls
-        for cls in dict.fromkeys(each for each in in_reach if isinstance(each, type) and is_project_class(each))
+        for cls in dict.fromkeys(cls for cls in in_reach if isinstance(cls, type) and is_project_class(cls))
         if not is_mere_base(cls, scope) and not hasattr(cls, "__required_keys__")
         if all(_provides(cls, name, member, types) for name, member in members.items())
     ]
@@ -67,11 +67,11 @@ def _members(cls: type) -> dict[str, Any]:
     for base in reversed(cls.__mro__):
         if base in (object, typing.Generic) or base.__name__ == "Protocol":
             continue
-        members.update({name: each for name, each in read_annotations(base).items() if name[0] != "_"})
-        for name, each in vars(base).items():
-            if isinstance(each, property):
-                members[name] = read_annotations(each.fget).get("return", Parameter.empty)
-            elif inspect.isfunction(function := getattr(each, "__func__", each)) and name not in _MACHINERY:
+        members.update({name: annotation for name, annotation in read_annotations(base).items() if name[0] != "_"})
+        for name, member in vars(base).items():
+            if isinstance(member, property):
+                members[name] = read_annotations(member.fget).get("return", Parameter.empty)
+            elif inspect.isfunction(function := getattr(member, "__func__", member)) and name not in _MACHINERY:
                 members[name] = function
     return members
 
@@ -97,7 +97,7 @@ def _provides(cls: type, name: str, wanted: Any, types: dict[str, str]) -> bool:
         return not inspect.isfunction(wanted) and (is_set or hasattr(cls, name))
     if inspect.isfunction(wanted) != inspect.isfunction(own[name]):
         return False
-    expected, actual = ([_text(each) for each in _annotations(member)] for member in (wanted, own[name]))
+    expected, actual = ([_text(annotation) for annotation in _annotations(member)] for member in (wanted, own[name]))
     return len(expected) == len(actual) and all(
         not one or not other or types.get(one, one) == other for one, other in zip(expected, actual, strict=True)
     )
@@ -108,7 +108,10 @@ def _annotations(member: Any) -> list[Any]:
     if not inspect.isfunction(member):
         return [member]
     signature = read_signature(member)
-    return [*(each.annotation for each in list(signature.parameters.values())[1:]), signature.return_annotation]
+    return [
+        *(parameter.annotation for parameter in list(signature.parameters.values())[1:]),
+        signature.return_annotation,
+    ]
 
 
 def _text(annotation: Any) -> str:
@@ -127,7 +130,7 @@ def _member_shape(name: str, member: Any, scope: Scope) -> Shape:
     result = awaitable[result] if inspect.iscoroutinefunction(member) else result
     if name == "__len__":
         result = typing.Literal[0, 1, 2, 10]
-    kinds = {each.kind for each in list(read_signature(member).parameters.values())[1:]}
+    kinds = {parameter.kind for parameter in list(read_signature(member).parameters.values())[1:]}
     function = callable_shape(parameters, result, scope, by_position=kinds == {Parameter.POSITIONAL_ONLY})
     if isinstance(function, Record):
         return function

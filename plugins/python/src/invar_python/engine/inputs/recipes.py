@@ -42,7 +42,7 @@ def recipe_of(shape: Shape, value: Any, made: Constructions | None = None) -> Re
     elif isinstance(shape, OneOf):
         # A base class would also take its subclasses' instances.
         exact_first = sorted(
-            enumerate(shape.members), key=lambda each: getattr(each[1], "factory", 0) is not type(value)
+            enumerate(shape.members), key=lambda indexed: getattr(indexed[1], "factory", 0) is not type(value)
         )
         for index, member in exact_first:
             if (recipe := recipe_or_none(member, value, made)) is not None:

@@ -142,7 +142,7 @@ class Renderer:
         """For values that the user listed. Their `repr` may use names that the module lacks, or be no source at all."""
         kind = type(value)
         if kind is dict:
-            return "{" + ", ".join(f"{self.literal(key)}: {self.literal(each)}" for key, each in value.items()) + "}"
+            return "{" + ", ".join(f"{self.literal(key)}: {self.literal(item)}" for key, item in value.items()) + "}"
         if kind in (list, tuple, set, frozenset):
             items = list(map(self.literal, value))
             listed = f"[{', '.join(items)}]"
@@ -156,8 +156,8 @@ class Renderer:
         if id(value) in self._calls:
             _, function, positional, keywords = self._calls[id(value)]
             return self.call(function, *positional, **keywords)
-        for name, each in getattr(sys.modules.get(kind.__module__), "__dict__", {}).items():
-            if each is value:
+        for name, candidate in getattr(sys.modules.get(kind.__module__), "__dict__", {}).items():
+            if candidate is value:
                 return name if self._namespace.get(name) is value else f"{self._module(kind.__module__)}.{name}"
         with suppress(Exception):
             arguments = {name: getattr(value, name) for name in read_signature(kind).parameters}
@@ -184,7 +184,7 @@ class Renderer:
         if thing.__module__ == self._namespace.get("__name__"):
             return str(thing.__qualname__)
         homes = (thing.__module__.partition(".")[0].lstrip("_"), thing.__module__.partition("._")[0])
-        public = (each for each in homes if getattr(sys.modules.get(each), own_name, None) is thing)
+        public = (home for home in homes if getattr(sys.modules.get(home), own_name, None) is thing)
         home = next(public, thing.__module__)
         return f"{self._module(home)}.{thing.__qualname__}"
 
@@ -202,7 +202,7 @@ class Renderer:
         if shape.container is dict and isinstance(shape.element, Record):
             key, value = (field.shape for field in shape.element.fields)
             return "{" + ", ".join(f"{self.source(key, k)}: {self.source(value, v)}" for k, v in recipe) + "}"
-        items = [self.source(shape.element, each) for each in recipe]
+        items = [self.source(shape.element, part) for part in recipe]
         if shape.container is tuple:
             return _tuple(items)
         if shape.container is set and items:

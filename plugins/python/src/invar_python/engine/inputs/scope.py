@@ -107,7 +107,7 @@ class Scope:
             return self.variables.get(annotation, annotation)
         if get_origin(annotation) and (free := getattr(annotation, "__parameters__", ())):
             with contextlib.suppress(TypeError):
-                return annotation[tuple(self.variables.get(each, each) for each in free)]
+                return annotation[tuple(self.variables.get(variable, variable) for variable in free)]
         return annotation
 
 
@@ -120,9 +120,9 @@ def describe(annotation: Any) -> str:
 def names_of(thing: Any) -> Mapping[str, Any]:
     """The names that the annotations of a function, class or alias can use."""
     module = getattr(thing, "__globals__", None) or vars(sys.modules.get(thing.__module__, typing))
-    parameters = {each.__name__: each for each in getattr(thing, "__type_params__", ())}
+    parameters = {variable.__name__: variable for variable in getattr(thing, "__type_params__", ())}
     own = {thing.__name__: thing} if isinstance(thing, type) else {}
-    nested = {name: each for name, each in vars(thing).items() if isinstance(each, type)} if own else {}
+    nested = {name: member for name, member in vars(thing).items() if isinstance(member, type)} if own else {}
     return collections.ChainMap(parameters, nested, module, own, TypeCheckingNames(module))
 
 
@@ -165,7 +165,9 @@ def one_of(annotations: abc.Iterable[Any], scope: Scope, *, is_complete: bool = 
 
 def union(members: abc.Iterable[Shape], *, is_complete: bool) -> OneOf:
     """A tree's leaves come first, since inputs shrink towards the first member."""
-    ordered = sorted(members, key=lambda each: repr(each.simplest()).count("(") if isinstance(each, Record) else 0)
+    ordered = sorted(
+        members, key=lambda member: repr(member.simplest()).count("(") if isinstance(member, Record) else 0
+    )
     return OneOf(tuple(ordered), is_complete=is_complete)
 
 

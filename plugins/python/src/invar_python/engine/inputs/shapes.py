@@ -184,7 +184,7 @@ class Many:
         return self.element.has_ties
 
     def build(self, recipe: Recipe) -> Any:
-        items = [self.element.build(each) for each in recipe]
+        items = [self.element.build(part) for part in recipe]
         return _checked(items if self.container is list else self.container(items), self.demands)
 
     def fits(self, recipe: Recipe) -> bool:
@@ -358,9 +358,9 @@ def _checked(value: Any, demands: Demands) -> Any:
 def _keeps_ties(shape: Shape, recipe: Recipe) -> bool:
     taken: dict[object, int] = {}
     return all(
-        taken.setdefault(each.tie, part[0]) == part[0]
-        for _, each, part in walk(shape, recipe)
-        if isinstance(each, OneOf) and each.tie is not None
+        taken.setdefault(found.tie, part[0]) == part[0]
+        for _, found, part in walk(shape, recipe)
+        if isinstance(found, OneOf) and found.tie is not None
     )
 
 

@@ -157,27 +157,27 @@ def _towards(target: int, value: int) -> Iterator[int]:
     yield from (target + sign * 2**power for power in range(max(distance - 1, 0).bit_length()))
     # A precondition may ask for an odd number, say, which no power of two is.
     alike = (2**power // _MODULUS * _MODULUS + distance % _MODULUS for power in range(5, distance.bit_length()))
-    yield from (target + sign * each for each in alike if each < distance)
+    yield from (target + sign * other for other in alike if other < distance)
     yield from (value - sign * (distance >> shift) for shift in range(2, distance.bit_length()))
     if distance > 1:
         yield value - sign
 
 
 def _rounder(shape: Scalar, value: Any) -> Iterator[Any]:
-    options = [shape.kind(each) for each in ("0", "1", "-1", "0.5", "-0.5", "0.1")]
+    options = [shape.kind(text) for text in ("0", "1", "-1", "0.5", "-0.5", "0.1")]
     if not is_finite(value):
         yield from options
         return
     options.append(abs(value))
     if abs(value) < 1e15:
-        options += [shape.kind(each) for each in _towards(0, math.trunc(value))]
-        options += [shape.kind(each) for each in (math.floor(value), math.ceil(value))]
+        options += [shape.kind(whole) for whole in _towards(0, math.trunc(value))]
+        options += [shape.kind(whole) for whole in (math.floor(value), math.ceil(value))]
         options += [round(value, places) for places in range(1, 7)]
     exponent = Decimal(str(value)).adjusted()
     sign = "-" if value < 0 else ""
-    options += [shape.kind(f"{sign}1e{each}") for each in (*_towards(0, exponent), exponent, exponent + 1)]
+    options += [shape.kind(f"{sign}1e{power}") for power in (*_towards(0, exponent), exponent, exponent + 1)]
     options += [shape.kind(f"{value:.{digits}e}") for digits in range(4)]
-    yield from (each for each in options if is_finite(each) and _plainness(each) < _plainness(value))
+    yield from (option for option in options if is_finite(option) and _plainness(option) < _plainness(value))
 
 
 def _plainness(value: Any) -> tuple[int, float, bool]:

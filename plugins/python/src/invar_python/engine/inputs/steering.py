@@ -63,7 +63,7 @@ def _with_options(shape: Shape, options: Mapping[str, Any], name: str) -> Shape:
             try:
                 limit = _KEYS[key](value)
                 members = shape.members if isinstance(shape, OneOf) else (shape,)
-                if all(limited(each, (), limit) is each for each in members) and value not in _NO_LIMIT:
+                if all(limited(member, (), limit) is member for member in members) and value not in _NO_LIMIT:
                     raise TypeError("it does not apply to this type. Use `elements` for items, or list the values")
                 shape = limited(shape, (), limit)
             except (TypeError, re.error) as error:

@@ -18,8 +18,8 @@ class TypeCheckingNames(dict[str, Any]):
         self._module = module
 
     def __missing__(self, name: str) -> Any:
-        for each in _statements(self._module.get("__file__") or ""):
-            if statement := _binding(name, copy(each)):
+        for imported in _statements(self._module.get("__file__") or ""):
+            if statement := _binding(name, copy(imported)):
                 with suppress(ImportError):  # such as a module that is only a stub
                     exec(compile(ast.Module([statement], []), "<TYPE_CHECKING>", "exec"), dict(self._module), self)
         if name not in self:
@@ -30,15 +30,17 @@ class TypeCheckingNames(dict[str, Any]):
 @cache
 def _statements(file: str) -> list[ast.stmt]:
     source = "".join(linecache.getlines(file))
-    blocks = (each for each in (ast.parse(source).body if _FLAG in source else ()) if isinstance(each, ast.If))
-    return [each for block in blocks if ast.unparse(block.test).rpartition(".")[2] == _FLAG for each in block.body]
+    blocks = (node for node in (ast.parse(source).body if _FLAG in source else ()) if isinstance(node, ast.If))
+    return [
+        statement for block in blocks if ast.unparse(block.test).rpartition(".")[2] == _FLAG for statement in block.body
+    ]
 
 
 def _binding(name: str, statement: ast.stmt) -> ast.stmt | None:
     """The statement, if it gives the name a value. An import is cut down to that name."""
     match statement:
         case ast.Import() | ast.ImportFrom():
-            statement.names = [each for each in statement.names if (each.asname or each.name).split(".")[0] == name]
+            statement.names = [alias for alias in statement.names if (alias.asname or alias.name).split(".")[0] == name]
             return statement if statement.names else None
         case ast.Assign(targets=[ast.Name(bound)]) if bound == name:
             return statement

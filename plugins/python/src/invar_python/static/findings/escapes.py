@@ -89,7 +89,7 @@ def escapes_of(scan: Scan, runs_on: Callable[[str, str], bool]) -> Iterator[Esca
 def is_escaped(finding: Placed, escapes: Sequence[Escape]) -> bool:
     """The last escape that covers the finding is the nearest, and only that one counts as used."""
     for escape in reversed(escapes):
-        if escape.rule == finding[0] and escape.covers(finding[2]):
+        if escape.rule == finding.rule and escape.covers(finding.line):
             escape.is_used = True
             return True
     return False

@@ -38,21 +38,21 @@ def check_rules(scan: Scan, *, category: str | None = None) -> Report:
     tally = _Tally(scan)
     for path in scan.project.files:
         for finding in scan.analyses[path]["findings"]:
-            tally.add(path, finding)
+            tally.add(path, Placed._make(finding))
         for name, cause in scan.analyses[path]["crashes"].items():
             tally.add_crash(path, name, cause)
     wanted = {name: rule for name, rule in scan.rules.items() if category in (None, rule.category)}
     # Only once every other rule has spoken is it known which escapes are used.
-    for rule in sorted(wanted.values(), key=lambda each: each.category == ESCAPES):
+    for rule in sorted(wanted.values(), key=lambda rule: rule.category == ESCAPES):
         if AUDITS in rule.traits:
             tally.audit(rule)
 
     selected = [file.path for file in scan.project.selected]
     issues = (
-        _issue(path, wanted[finding[0]], finding)
+        _issue(path, wanted[finding.rule], finding)
         for path in [*selected, ""]
-        for finding in sorted(tally.findings.get(path, ()), key=lambda each: each[2] or 0)
-        if finding[0] in wanted
+        for finding in sorted(tally.findings.get(path, ()), key=lambda placed: placed.line or 0)
+        if finding.rule in wanted
     )
     crashes = {}
     shown = {*selected, ""}
@@ -82,7 +82,7 @@ class _Tally:
         self._paths: dict[str, list[str]] = defaultdict(list)
 
     def add(self, path: str, finding: Placed) -> None:
-        name = finding[0]
+        name = finding.rule
         if self._runs_on(name, path) and not is_escaped(finding, self._escapes.get((path, name), ())):
             self.findings[path].append(finding)
             self._paths[name].append(path)
@@ -97,14 +97,14 @@ class _Tally:
         paths = self._paths
         if len(files) < len(project.files):
             paths = {name: [path for path in found if path in files] for name, found in paths.items()}
-        escapes = [each for each in self.escapes if each.path in files]
+        escapes = [escape for escape in self.escapes if escape.path in files]
         ledger = Ledger(project.settings, list(files.values()), escapes, paths, known_rules(project.context))
         try:
             for path, found in list(resolve(rule.check)(ledger)):
                 evidence = dict(found.evidence)
                 if found.fix and (lines := self._lines(path)):
                     evidence |= fix_as_evidence(found, lines)
-                self.add(path, (rule.name, "", found.at, None, found.message, found.next_step, evidence))
+                self.add(path, Placed(rule.name, "", found.at, None, found.message, found.next_step, evidence))
         except (Exception, SystemExit) as error:
             self.add_crash("", rule.name, describe_exception(error))
 
@@ -125,7 +125,9 @@ class _Tally:
 
     def _exclusions(self, path: str) -> set[str]:
         exclusions = self._scan.project.settings.rule_exclusions
-        return {rule_name(name) for each in exclusions if matches(path, each.pattern) for name in each.rules}
+        return {
+            rule_name(name) for exclusion in exclusions if matches(path, exclusion.pattern) for name in exclusion.rules
+        }
 
 
 def _issue(path: str, rule: Rule, finding: Placed) -> Issue:
@@ -151,14 +153,16 @@ def _unchecked(scan: Scan, crashes: dict[str, str]) -> tuple[Check, ...]:
 
 
 def _escapes_in_force(scan: Scan, escapes: list[Escape], shown: set[str]) -> Report:
-    if not any(each.holds for each in escapes):
+    if not any(escape.holds for escape in escapes):
         return Report()
     limit = scan.project.settings.escape_budget_limit
-    cost = Metric("escape_cost", "Cost of escapes", sum(each.cost for each in escapes), detail=f"the budget is {limit}")
+    cost = Metric(
+        "escape_cost", "Cost of escapes", sum(escape.cost for escape in escapes), detail=f"the budget is {limit}"
+    )
     rows = tuple(
-        (each.path, each.line, each.rule, each.cost, each.reason)
-        for each in escapes
-        if each.is_used and each.path in shown
+        (escape.path, escape.line, escape.rule, escape.cost, escape.reason)
+        for escape in escapes
+        if escape.is_used and escape.path in shown
     )
     tables = (Table("Escapes", ("file", "line", "rule", "cost", "reason"), rows),) if rows else ()
     return Report(metrics=(cost,), tables=tables)

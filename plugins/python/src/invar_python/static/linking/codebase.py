@@ -131,7 +131,7 @@ class Codebase:
     def definitions(self, path: str) -> list[Symbol]:
         """A file's functions, classes and methods, each name once, as `defined` gives it."""
         rows = self._resolver.table(path).by_name.values()
-        return [symbol_from(path, row) for row in rows if row[1] not in ("variable", "alias")]
+        return [symbol_from(path, row) for row in rows if row.kind not in ("variable", "alias")]
 
     def defined(self, path: str, name: str) -> Symbol | None:
         """The definition that counts for a qualified name: the last one, or a property's getter."""
@@ -162,7 +162,7 @@ class Codebase:
 
     def _decorators(self, symbol: Symbol) -> list[Target | None]:
         row = self._resolver.row(Target(symbol.path, symbol.name))
-        return [self._resolver.resolve(symbol.path, trail) for trail in (row[7] if row else ())]
+        return [self._resolver.resolve(symbol.path, trail) for trail in (row.decorators if row else ())]
 
     def outside_bases(self, symbol: Symbol) -> list[str]:
         """The dotted names of the classes outside the project that a class derives from, however indirectly."""

@@ -31,7 +31,7 @@ class Table(NamedTuple):
 
 
 def is_property(row: SymbolRow) -> bool:
-    return any(last_word(trail) in _PROPERTIES for trail in row[7])
+    return any(last_word(trail) in _PROPERTIES for trail in row.decorators)
 
 
 class Resolver:
@@ -46,12 +46,13 @@ class Resolver:
 
     def table(self, path: str) -> Table:
         if path not in self._tables:
-            rows, imports = json.loads(self._analyses[path]["outline"]["symbols"])
+            stored, imports = json.loads(self._analyses[path]["outline"]["symbols"])
+            rows = list(map(SymbolRow._make, stored))
             by_name: dict[str, SymbolRow] = {}
             for row in rows:  # definitions come first, and a property's getter before its setter
-                known = by_name.get(row[0])
-                if known is None or known[8] == [UNKNOWN] or (row[4] and not is_property(known)):
-                    by_name[row[0]] = row
+                known = by_name.get(row.name)
+                if known is None or known.types == [UNKNOWN] or (row.signature and not is_property(known)):
+                    by_name[row.name] = row
             self._tables[path] = Table(rows, by_name, imports)
         return self._tables[path]
 
@@ -97,7 +98,7 @@ class Resolver:
     def _symbol(self, path: str, name: str) -> Target | None:
         if (row := self.table(path).by_name.get(name)) is None:
             return None
-        if row[1] == "alias" and (meant := self.resolve(path, row[8][0])) and not meant.state:
+        if row.kind == "alias" and (meant := self.resolve(path, row.types[0])) and not meant.state:
             other = self.row(meant)
             if other is None or other[1] not in ("alias", "variable"):
                 return meant
@@ -122,8 +123,8 @@ class Resolver:
             return self._outside(holder, step)
         if (row := self.row(holder)) is None:
             return self._in_module(holder.file, step) if step.isidentifier() else None
-        if row[1] != "class":
-            return self.resolve(holder.file, row[8][0]) if step == CALLED and row[8] else None
+        if row.kind != "class":
+            return self.resolve(holder.file, row.types[0]) if step == CALLED and row.types else None
         if step in (CALLED, ITEM):
             return None if holder.state else holder._replace(state=CALLED if step == CALLED else "")
         return self._in_class(holder, step)
@@ -132,9 +133,9 @@ class Resolver:
         """What a variable or a property holds. Anything else is itself."""
         for _ in range(_MAX_DEPTH):
             row = None if target.state else self.row(target)
-            if row is None or not (row[1] in ("alias", "variable") or (row[7] and is_property(row))):
+            if row is None or not (row.kind in ("alias", "variable") or (row.decorators and is_property(row))):
                 return target
-            held = self.resolve(target.file, row[8][0]) if row[8] else None
+            held = self.resolve(target.file, row.types[0]) if row.types else None
             if held is None:
                 return None
             target = held
@@ -170,9 +171,9 @@ class Resolver:
         if cls not in self._lineages:
             self._lineages[cls] = [cls]
             row = self.row(cls)
-            if row and row[1] == "class" and self._depth <= _MAX_DEPTH:
+            if row and row.kind == "class" and self._depth <= _MAX_DEPTH:
                 self._depth += 1
-                bases = [self.resolve(cls.file, trail) for trail in row[8]]
+                bases = [self.resolve(cls.file, trail) for trail in row.types]
                 above = [ancestor for base in bases if base for ancestor in self.lineage(base)]
                 self._lineages[cls] = [cls, *reversed(dict.fromkeys(reversed(above)))]
                 self._depth -= 1

@@ -35,4 +35,4 @@ def _placed(rule: str, finding: Finding) -> tuple[str, Placed]:
         raise TypeError(f"it gave {finding!r}, not a Finding at a Symbol or a Reference")
     evidence = json.loads(json.dumps(dict(finding.evidence), allow_nan=False))
     symbol = at.name if isinstance(at, Symbol) else at.holder
-    return at.path, (rule, symbol, at.line, at.column + 1, str(finding.message), str(finding.next_step), evidence)
+    return at.path, Placed(rule, symbol, at.line, at.column + 1, str(finding.message), str(finding.next_step), evidence)

@@ -26,7 +26,7 @@ def outline_of(module: Module) -> Outline:
     uses = _Uses(module, trails)
     last = {name: max(bindings, key=attrgetter("line")).value for name, bindings in index.top.bindings.items()}
     imports = {name: value for name, value in last.items() if isinstance(value, str)}
-    aliases = [*imports.items(), *((row[0], row[8][0]) for row in symbols if row[1] == "alias")]
+    aliases = [*imports.items(), *((row.name, row.types[0]) for row in symbols if row.kind == "alias")]
     renames = {(last_word(old), last_word(new)) for new, old in aliases}
     return Outline(
         symbols=_packed([symbols, imports]),
@@ -56,7 +56,7 @@ def definitions_of(module: Module, trails: Trails) -> Iterator[SymbolRow]:
             types = [trails.of_annotation(node.returns, scope)] if node.returns else []
         text = module.lines[node.lineno - 1]
         named = _KEYWORD.search(text)
-        yield (
+        yield SymbolRow(
             index.opened_by[node].name,
             kind,
             node.lineno,
@@ -148,7 +148,9 @@ def _variables(module: Module, trails: Trails) -> Iterator[SymbolRow]:
             if is_whole and trail == UNKNOWN:
                 trail = trails.of(node.value)
             line, column = _position(module, target)
-            yield name, "alias" if is_alias else "variable", line, column, "", None, [], [], [trail], False, False
+            yield SymbolRow(
+                name, "alias" if is_alias else "variable", line, column, "", None, [], [], [trail], False, False
+            )
 
 
 def _position(module: Module, node: Any) -> tuple[int, int]:

@@ -80,8 +80,8 @@ def compare_results(calls: Calls, valid: Sequence[Recipe]) -> None:
     def rejected(terms: Terms, arguments: Arguments, outcome: Recipe, *, earlier: bool) -> Any:
         # Snapshots are taken first, as in a call.
         expectations = {clause: clause.expects(arguments) for clause in terms.contracts.postconditions}
-        for (names, each), part in zip(changed.items(), outcome[1:], strict=True):
-            (each.earlier if earlier else each.later)(part, arguments[names[not earlier]])
+        for (names, given), part in zip(changed.items(), outcome[1:], strict=True):
+            (given.earlier if earlier else given.later)(part, arguments[names[not earlier]])
         value = (result.earlier if earlier else result.later)(outcome[0])
         return rejection("postcondition", expectations, lambda clause: expectations[clause](value))
 
@@ -95,20 +95,20 @@ def compare_results(calls: Calls, valid: Sequence[Recipe]) -> None:
         why = rejected(old, before, outcome, earlier=True)
         return why.trial() if why else PASSED
 
-    parts = [Field(f"outcome {index}", each.shape) for index, each in enumerate(outcomes)]
+    parts = [Field(f"outcome {index}", outcome.shape) for index, outcome in enumerate(outcomes)]
     seen = [
         (
             run.inputs,
-            (result.recipe_of(run.result), *(each.recipe_of(run.arguments[n[1]]) for n, each in changed.items())),
+            (result.recipe_of(run.result), *(value.recipe_of(run.arguments[n[1]]) for n, value in changed.items())),
         )
         for run in runs
     ]
-    starts = _starts([each for each in seen if None not in each[1]], Record(tuple(parts)))
+    starts = _starts([value for value in seen if None not in value[1]], Record(tuple(parts)))
     code = [*old.code, *new.code, old.owner, new.owner]
     found, _ = pair.search("results", [*calls.shape.fields, *parts], judge, code, starts)
     if found:
         (recipe, why), call = found, calls.source(found[0][:size])
-        value, *states = (each.source(part) for each, part in zip(outcomes, recipe[size:], strict=True))
+        value, *states = (outcome.source(part) for outcome, part in zip(outcomes, recipe[size:], strict=True))
         after = {names[1]: state for names, state in zip(changed, states, strict=True)}
         leaving = "".join(f", and leave `{name}` as {abridged(state)}" for name, state in after.items())
         verb = "yield" if new.yields else "return"
@@ -128,27 +128,27 @@ def _real_runs(calls: Calls, valid: Sequence[Recipe]) -> list[_Run]:
 
     def today(recipe: Recipe) -> list[_Run]:
         arguments = calls.later(recipe)
-        return [_Run(recipe, each, arguments) for each in results_of(calls.new, arguments)]
+        return [_Run(recipe, result, arguments) for result in results_of(calls.new, arguments)]
 
     def before(recipe: Recipe) -> list[_Run]:
         results = results_of(calls.old, arguments := calls.earlier(recipe))
         results, moved = pair.forward.value((results, {calls.names.get(k, k): v for k, v in arguments.items()}))
-        return [_Run(recipe, each, {**calls.later(recipe), **moved}) for each in results]
+        return [_Run(recipe, result, {**calls.later(recipe), **moved}) for result in results]
 
     if not pair.runs_body or calls.old.is_skipped or calls.new.is_skipped:
         return []
     spread = [*valid[:_VARIED_CALLS], *valid[_VARIED_CALLS :: len(valid) // _REAL_CALLS + 1]]
     pair.enter(earlier=False)
-    runs = pair.attempted(partial(today, each) for each in spread)
+    runs = pair.attempted(partial(today, recipe) for recipe in spread)
     pair.enter(earlier=True)
-    runs += pair.attempted(partial(before, each) for each in spread[:_VARIED_CALLS])
+    runs += pair.attempted(partial(before, recipe) for recipe in spread[:_VARIED_CALLS])
     pair.enter(earlier=False)
-    return [run for each in runs for run in each]
+    return [run for of_one_call in runs for run in of_one_call]
 
 
 def _result(calls: Calls, runs: list[_Run]) -> States | _Values:
     pair, old, new = calls.pair, calls.old, calls.new
-    samples = [each.result for each in runs]
+    samples = [run.result for run in runs]
     if new.attribute == "__new__" and old.owner and new.owner:
         return _states(pair, old.owner, new.owner, samples)
     shape = new.results([None] if new.is_constructor else samples)
@@ -164,14 +164,14 @@ def _states(pair: VersionPair, old: type, new: type, seen: list[Any]) -> States:
 def _changed_arguments(calls: Calls, runs: list[_Run]) -> Iterator[tuple[tuple[str, str], States | _Values]]:
     """The arguments whose state after the call is a part of its result, by their names in each version."""
     pair, old, new = calls.pair, calls.old, calls.new
-    words = {word for each in old.contracts.postconditions for word in re.findall(r"\w+", each.source)}
-    is_opaque = any(each.expression is None for each in old.contracts.postconditions)
+    words = {word for clause in old.contracts.postconditions for word in re.findall(r"\w+", clause.source)}
+    is_opaque = any(clause.expression is None for clause in old.contracts.postconditions)
     if old.is_constructor and old.owner and new.owner:
         if old.attribute != "__new__":
             names = receiver_name(old), receiver_name(new)
-            yield names, _states(pair, old.owner, new.owner, [each.arguments[names[1]] for each in runs])
+            yield names, _states(pair, old.owner, new.owner, [run.arguments[names[1]] for run in runs])
         return
-    is_procedure = old.result_annotation is None or (runs and all(each.result is None for each in runs))
+    is_procedure = old.result_annotation is None or (runs and all(run.result is None for run in runs))
     for field in calls.shape.fields:
         today, shape = calls.names.get(field.name), field.shape
         if today is None or not (is_opaque or field.name in words or words & {"OLD", "_"}):
@@ -185,7 +185,7 @@ def _changed_arguments(calls: Calls, runs: list[_Run]) -> Iterator[tuple[tuple[s
         elif isinstance(cls := getattr(shape, "factory", None), type) and _can_change(cls):
             counterpart = pair.forward.counterpart(cls)
             if counterpart is not cls:  # one of the project's own
-                yield (field.name, today), _states(pair, cls, counterpart, [each.arguments[today] for each in runs])
+                yield (field.name, today), _states(pair, cls, counterpart, [run.arguments[today] for run in runs])
 
 
 def _can_change(cls: type) -> bool:
@@ -198,7 +198,7 @@ def _was_changed(calls: Calls, name: str, runs: list[_Run]) -> bool:
         before, after = calls.later(run.inputs)[name], run.arguments[name]
         return repr(getattr(before, "__dict__", before)) != repr(getattr(after, "__dict__", after))
 
-    return any(calls.pair.attempted(partial(differs, each) for each in runs[:_VARIED_CALLS]))
+    return any(calls.pair.attempted(partial(differs, run) for run in runs[:_VARIED_CALLS]))
 
 
 def _starts(seen: list[tuple[Recipe, Recipe]], shape: Record) -> Iterator[Recipe]:
