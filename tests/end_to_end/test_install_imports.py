@@ -18,6 +18,7 @@ OURS = {source.name: name for name, source in SOURCES.items()}
 USERS_OWN = {
     "invar-contracts-deal": {"deal"},
     "invar-contracts-icontract": {"icontract"},
+    "invar-inputs-numpy": {"numpy", "pandas"},
 }
 STANDARD_LIBRARY = {*sys.stdlib_module_names, "annotationlib"}  # new in 3.14
 ADDRESS = re.compile(r"(invar_[\w.]+):(\w+)[\w.]*")

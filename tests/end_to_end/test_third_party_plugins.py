@@ -13,6 +13,7 @@ BASES = [
     "invar-contracts",
     "invar-python",
     "invar-python-rules",
+    "invar-verify-hypothesis",
     "invar-sql",
     "invar-agents",
     "invar-dev",

@@ -176,6 +176,7 @@ TRIALS = {
     "dev": Trial("invar dev new-plugin house-style", 0, "pyproject.toml"),
     "docs": Trial("invar doc read guide.md Tips", 0, "Keep it dry.", _GUIDE),
     "init": Trial("invar init", 0, "CLAUDE.md", beside=("invar-docs",)),
+    "inputs-numpy": _refutation(_taking("numpy", "ndarray"), "numpy", "invar-verify-hypothesis"),
     "inputs-pydantic": _refutation(_taking("pydantic", "SecretStr"), "pydantic", "invar-verify-hypothesis"),
     "inputs-returns": _refutation(_taking("returns.maybe", "Maybe[int]"), "invar-verify-hypothesis"),
     "mcp": Trial("python client.py", 0, "'origin': 'invar-mcp", {"client.py": _MCP_CLIENT}),

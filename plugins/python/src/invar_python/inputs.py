@@ -1,6 +1,7 @@
 """The public module for input types: shapes, and what narrows, builds and writes their values."""
 
 from invar_python.engine.inputs.annotations import shape_of
+from invar_python.engine.inputs.inference import observed_shape
 from invar_python.engine.inputs.limits import EACH, constrained
 from invar_python.engine.inputs.narrowing import ConditionReader, narrowed_by_checks
 from invar_python.engine.inputs.rendering import Renderer
@@ -15,6 +16,7 @@ from invar_python.engine.inputs.shapes import (
     Record,
     Scalar,
     Shape,
+    builder_of,
     has_builder,
 )
 from invar_python.engine.inputs.steering import strategies_of, strategy_shape
@@ -34,9 +36,11 @@ __all__ = [
     "Scope",
     "Shape",
     "Unsupported",
+    "builder_of",
     "constrained",
     "has_builder",
     "narrowed_by_checks",
+    "observed_shape",
     "optional",
     "shape_of",
     "stand_in",

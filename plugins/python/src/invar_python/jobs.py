@@ -57,6 +57,7 @@ class SearchRequest:
     """All that a worker needs to search one function's inputs.
 
     `searchers` and `libraries` hold addresses by name. `saved_in` is the folder of earlier runs' counterexamples.
+    `passed` is as `Project.passed_to` gives it.
     """
 
     module: ModuleAddress
@@ -64,6 +65,7 @@ class SearchRequest:
     searchers: dict[str, str]
     libraries: dict[str, str]
     input_types: tuple[InputTypeAddress, ...]
+    passed: dict[str, list[dict[str, str]]]
     saved_in: str | None
     budget: Budget
 

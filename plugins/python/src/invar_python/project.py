@@ -10,6 +10,7 @@ from invar_core import Context
 from invar_python.settings import GuardSettings
 
 if TYPE_CHECKING:
+    from invar_python.static.linking.callers import Callers
     from invar_python.static.linking.graph import ImportGraph
 
 
@@ -70,6 +71,11 @@ class Project:
     selected: tuple[SourceFile, ...]
     import_roots: tuple[str, ...]
     _graph: "ImportGraph"
+    _callers: "Callers"
+
+    def passed_to(self, file: SourceFile, function: Function) -> dict[str, list[dict[str, str]]]:
+        """For the function and the methods beside it that lack annotations, the types that each call of them passes."""
+        return self._callers.passed_to(file.path, function.name) if file.path in self.files else {}
 
     def closure_digest(self, file: SourceFile) -> str:
         """Changes with the file, and with every project file that it imports, however indirectly."""

@@ -71,6 +71,7 @@ class GuardRun:
             searchers=self._searchers,
             libraries=self._libraries,
             input_types=self._input_types,
+            passed=self.project.passed_to(file, function),
             saved_in=self._saved_in,
             budget=self._budget,
         )

@@ -14,9 +14,11 @@ from invar_core import nearest, read_signature
 from invar_python.calling.callee import Callee, NotCallable
 from invar_python.calling.examples import Observed
 from invar_python.engine.inputs.annotations import new_scope
+from invar_python.engine.inputs.callers import written_calls
 from invar_python.engine.inputs.classes import constructor_parameters, field_of, names_in, steered_field
 from invar_python.engine.inputs.constants import Constants, constants_of
 from invar_python.engine.inputs.histories import with_history
+from invar_python.engine.inputs.inference import OfType
 from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.recipes import DOCTEST_TIE
 from invar_python.engine.inputs.scope import BadStrategy, Scope, Unsupported
@@ -40,7 +42,9 @@ def parameters_of(target: Callee) -> list[Parameter]:
 
 def arguments_shape(target: Callee, observed: Observed, constants: Constants, seed: int) -> Record:
     """Raises `NotCallable`."""
-    parameters, calls, hints = parameters_of(target), observed.calls, target.hints
+    parameters, hints, written = parameters_of(target), target.hints, written_calls(target.module)
+    calls = _with_written(observed.calls, written.get(getattr(target.body, "__code__", None), []))
+    others = {code: _with_written(observed.others.get(code, []), more) for code, more in written.items()}
     strategies = target.marker("__invar_strategies__") or {}
     if target.style == "constructor":
         strategies = {**strategies_of(target.owner), **strategies}
@@ -53,7 +57,7 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
         owner=target.owner,
         has_zones=has_zones,
         zones=zones,
-        calls=observed.others,
+        calls=observed.others | others,
         function=target.body,
         constants=constants.values,
         seed=seed,
@@ -102,6 +106,17 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
     return record if target.attribute.endswith("post_init__") else narrowed(record, hints.on_arguments)
 
 
+def _with_written(calls: list[dict[str, Any]], written: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A call with arguments of unknown type cannot show which types go together, so it only fills what is left open."""
+    names = {name for call in written for name in call}
+    calls = [*calls, *(call for call in written if call.keys() == names)]
+    known = {name for call in calls for name, value in call.items() if _is_telling(value)}
+    rest = (
+        {name: value for name, value in call.items() if name not in known} for call in written if call.keys() != names
+    )
+    return [*calls, *filter(None, rest)]
+
+
 def _zones_with_names(values: list[Any], names_in_code: set[str]) -> tuple[tzinfo, ...]:
     """Only code that knows of such zones is held to their changes of clock."""
     candidates = (each.tzinfo if isinstance(each, datetime) else each for each in values)
@@ -119,7 +134,7 @@ def _is_instance(shape: Shape) -> TypeGuard[Record]:
 
 
 def _tied_fields(parameters: list[Parameter], calls: Sequence[Mapping[str, Any]], scope: Scope) -> dict[str, Field]:
-    """Unannotated parameters whose types differ from doctest to doctest. One input keeps to one doctest's types.
+    """Unannotated parameters whose types differ from call to call. One input keeps to one call's types.
 
     `add(1, 2)` and `add("a", "b")` do not make `add(1, "b")` valid, and one doctest's lambda suits only its own data.
     """
@@ -128,10 +143,10 @@ def _tied_fields(parameters: list[Parameter], calls: Sequence[Mapping[str, Any]]
         for parameter in parameters
         if parameter.annotation is parameter.empty and type(parameter.default) is not object
         if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
-        if all(parameter.name in call for call in calls)
-        if len({_kind(call[parameter.name]) for call in calls if _is_telling(call[parameter.name])}) > 1
+        if len({_kind(call[parameter.name]) for call in calls if _is_telling(call.get(parameter.name))}) > 1
     ]
-    if len(mixed) < 2:
+    calls = [call for call in calls if all(parameter.name in call for parameter in mixed)]
+    if len(mixed) < 2 or not calls:
         return {}
     groups = defaultdict(list)
     for call in calls:
@@ -156,4 +171,4 @@ def _is_telling(value: Any) -> bool:
 def _kind(value: Any) -> object:
     if type(value) in _COLLECTIONS:
         return type(value), frozenset(map(type, value))
-    return id(value) if isroutine(value) else type(value)
+    return value.annotation if type(value) is OfType else id(value) if isroutine(value) else type(value)

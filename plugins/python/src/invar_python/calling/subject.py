@@ -13,6 +13,7 @@ from invar_python.calling.callee import Callee, Caller, find_callee
 from invar_python.calling.concrete import concrete
 from invar_python.calling.examples import Observed, observe_doctests
 from invar_python.engine.candidate import Condition
+from invar_python.engine.inputs.callers import use_callers
 from invar_python.engine.inputs.constants import Constants, constants_of
 from invar_python.engine.inputs.input_types import use_input_types
 from invar_python.engine.inputs.shapes import OneOf, Recipe, Record, shapes_in
@@ -52,6 +53,7 @@ class Subject:
 def plain_subject_of(module: ModuleType, request: SearchRequest) -> Subject:
     """Any function, as its callers see it. Raises `NotCallable`, of which `Skipped` is one kind."""
     use_input_types(request.input_types)
+    use_callers(request.passed)
     target = concrete(find_callee(module, request.function.name))
     observed = observe_doctests(target)
     shape, constants = inputs_of(target, observed, request.budget.seed)

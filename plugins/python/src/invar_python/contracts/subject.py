@@ -13,6 +13,7 @@ from invar_python.contracts.clauses import functions_of
 from invar_python.contracts.condition import ContractBreaks, caller_of
 from invar_python.contracts.readers import invariants_of, readers_in_use
 from invar_python.contracts.target import Target, find_target
+from invar_python.engine.inputs.callers import use_callers
 from invar_python.engine.inputs.input_types import use_input_types
 from invar_python.engine.inputs.scope import optional
 from invar_python.engine.inputs.shapes import OMITTED, Record
@@ -33,6 +34,7 @@ def subject_of(
     """One that `may_be_bare` needs no contract. Raises `NotCallable`, of which `Skipped` is one kind."""
     readers_in_use(request.libraries)
     use_input_types(request.input_types)
+    use_callers(request.passed)
     target = concrete(find_target(module, request.function.name, request.function.line, may_be_bare=may_be_bare))
     if target.contracts.problems:
         raise NotCallable("; ".join(target.contracts.problems))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from attrs import define, field
 
 from invar_core import Basis, describe_exception, resolve
+from invar_python.engine.inputs.callers import use_callers
 from invar_python.engine.inputs.input_types import use_input_types
 from invar_python.engine.inputs.shapes import Recipe
 from invar_python.engine.search import Effort, Search, SearchOver
@@ -17,6 +18,7 @@ _FEW_VALID = 30
 def load_searchers(request: SearchRequest) -> None:
     """Call it first: before the project's folders can shadow the engines, and before the worker is copied."""
     use_input_types(request.input_types)
+    use_callers(request.passed)
     for address in (*request.searchers.values(), *request.eager_inputs):
         with suppress(Exception):  # reported where it is needed
             resolve(address)

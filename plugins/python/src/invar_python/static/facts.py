@@ -34,6 +34,8 @@ class Facts(TypedDict):
     classes: list[tuple[str, int, int, list[str], list[str], bool]]  # name, lines, decorators, bases, is nested
     docstrings: list[tuple[str, int]]
     returned: list[str]  # the types in return annotations
+    untyped: list[str]  # the functions that have a parameter with no annotation
+    passed: str  # `passed_types` as JSON text, which few runs need
 
 
 UNKNOWN, CALLED, ITEM, MANY, SUPER = "~", "()", "[]", "*", "^"
@@ -122,6 +124,8 @@ def unanalysed(digest: str, surroundings: Surroundings, problem: str) -> Analysi
         classes=[],
         docstrings=[],
         returned=[],
+        untyped=[],
+        passed="{}",
     )
     return Analysis(
         digest=digest,

@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 import pickle
 import typing
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from inspect import Parameter
 from itertools import chain
@@ -16,7 +16,7 @@ from attrs import evolve
 from invar_core import read_annotations, read_signature
 from invar_python.confinement.ownership import is_project_file
 from invar_python.engine.inputs.families import is_mere_base, is_project_class, subclasses_of
-from invar_python.engine.inputs.inference import annotation_of, unannotated_shape
+from invar_python.engine.inputs.inference import OfType, annotation_of, unannotated_shape, with_items
 from invar_python.engine.inputs.narrowing import definition_of, narrowed, narrowed_by_checks
 from invar_python.engine.inputs.predicates import PREDICATES
 from invar_python.engine.inputs.protocols import built_in_shape, implementers, stub_shape
@@ -177,14 +177,14 @@ def names_in(function: Any, owner: type | None) -> Mapping[str, Any]:
 
 
 def field_of(parameter: Parameter, scope: Scope, examples: Sequence[Any] = ()) -> Field:
-    """`examples` are values that doctests gave the parameter. They stand in where the annotation cannot."""
+    """`examples` are values that the parameter was seen with. They stand in where the annotation cannot."""
     has_default = parameter.default is not parameter.empty
     is_variadic = parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
     try:
         shape = _parameter_shape(parameter, scope, examples)
     except Unsupported as refusal:
         may_be_left_out = has_default or (is_variadic and bool(scope.enclosing))
-        given = {} if is_variadic else {_fingerprint(value): value for value in examples}
+        given = {} if is_variadic else {_fingerprint(value): value for value in examples if type(value) is not OfType}
         given.pop(_fingerprint(parameter.default), None)
         if not (values := [OMITTED] * may_be_left_out + list(given.values())):
             raise Unsupported(f"`{parameter.name}`: {refusal}") from None
@@ -229,7 +229,7 @@ def _parameter_shape(parameter: Parameter, scope: Scope, examples: Sequence[Any]
     annotation = parameter.annotation
     has_default = parameter.default is not parameter.empty and parameter.default is not None
     values = [*examples, *[parameter.default] * has_default]
-    scope = evolve(scope, parameter=parameter.name, examples=list(_with_items(values)) or scope.examples)
+    scope = evolve(scope, parameter=parameter.name, examples=list(with_items(values)) or scope.examples)
     if parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD):
         is_keywords = parameter.kind is Parameter.VAR_KEYWORD
         if (unpacked := _unpacked(annotation, scope)) is not None:
@@ -243,13 +243,6 @@ def _parameter_shape(parameter: Parameter, scope: Scope, examples: Sequence[Any]
             return Many(dict, entry, max_size=max(2, len(keys.values)))
         return Many(tuple, element)
     return unannotated_shape(values, scope) if annotation is parameter.empty else scope.shape_of(annotation)
-
-
-def _with_items(values: Iterable[Any], depth: int = 3) -> Iterator[Any]:
-    for value in values:
-        yield value
-        if depth and type(value) in (list, tuple, dict):
-            yield from _with_items(value.values() if type(value) is dict else value, depth - 1)
 
 
 def _unpacked(annotation: Any, scope: Scope) -> Shape | None:

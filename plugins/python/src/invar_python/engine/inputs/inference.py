@@ -1,10 +1,16 @@
-"""The type of a parameter that has no annotation."""
+"""From observed values to a shape, for a parameter that has no annotation.
+
+Doctests, defaults and callers all give values. Their types make an annotation, and that makes a shape as a written one
+does, with the values as `Scope.examples` for what no type tells, such as a frame's columns. `recipe_of` then turns each
+value into a recipe of that shape, which searchers vary.
+"""
 
 import ast
 import typing
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
+
+from attrs import evolve, frozen
 
 from invar_python.engine.inputs.scope import NO_ANNOTATION, Scope, Unsupported, one_of
 from invar_python.engine.inputs.shapes import Shape
@@ -16,21 +22,31 @@ _TEXT_METHODS = {
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
 
 
-def unannotated_shape(values: Sequence[Any], scope: Scope) -> Shape:
-    """From the `values` of its doctests and default, and from what its callers pass.
+@frozen(eq=False)
+class OfType:
+    """An observed value of which only the type is known, as that of an argument in a caller's source is."""
 
-    If those show nothing but `None` or a sentinel, which only say that a value may be missing, the code's use of the
-    parameter decides. Raises `Unsupported`.
-    """
+    annotation: Any
+
+
+def observed_shape(values: Sequence[Any], scope: Scope) -> Shape:
+    """The shape of the values and of others like them. Raises `Unsupported`."""
+    return one_of([annotation_of(values)], evolve(scope, examples=list(with_items(values))), is_complete=False)
+
+
+def unannotated_shape(values: Sequence[Any], scope: Scope) -> Shape:
+    """Where the values show nothing but `None` or a sentinel, the code's use of the parameter decides."""
     values = [value for value in values if type(value) is not object]
-    annotations = [annotation_of(values)] if any(value is not None for value in values) else []
-    for text in scope.passed.get(scope.parameter, ()):
-        with suppress(Exception):  # the caller's module may have names that this one lacks
-            scope.shape_of(annotation := eval(text, {}, scope.names))
-            annotations.append(annotation)
-    if all(annotation is None for annotation in annotations):
-        annotations.append(_type_by_use(scope.parameter, scope.nodes()))
-    return one_of([typing.Union[tuple(annotations)]], scope, is_complete=False)  # noqa: UP007
+    if all(value is None for value in values):
+        values.append(OfType(_type_by_use(scope.parameter, scope.nodes())))
+    return observed_shape(values, scope)
+
+
+def with_items(values: Iterable[Any], depth: int = 3) -> Iterator[Any]:
+    for value in values:
+        yield value
+        if depth and type(value) in (list, tuple, dict):
+            yield from with_items(value.values() if type(value) is dict else value, depth - 1)
 
 
 def annotation_of(values: Iterable[Any]) -> Any:
@@ -52,7 +68,7 @@ def annotation_of(values: Iterable[Any]) -> Any:
             else:
                 members.append(kind[items, ...] if kind is tuple else kind[items])
         else:
-            members.append(kind)
+            members += [value.annotation for value in group] if kind is OfType else [kind]
     return typing.Union[tuple(members)]  # noqa: UP007
 
 

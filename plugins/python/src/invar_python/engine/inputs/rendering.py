@@ -31,6 +31,7 @@ from invar_python.engine.inputs.shapes import (
     Record,
     Scalar,
     Shape,
+    builder_of,
 )
 from invar_python.engine.inputs.streams import SOURCES
 
@@ -58,7 +59,17 @@ class Renderer:
             return self.literal(shape.values[recipe])
         if isinstance(shape, OneOf):
             return self.source(shape.members[recipe[0]], recipe[1])
+        if builder := builder_of(shape):
+            return self._built(builder, shape, recipe)
         return self._collection(shape, recipe) if isinstance(shape, Many) else self._record(shape, recipe)
+
+    def _built(self, builder: Builder, shape: Many | Record, recipe: Recipe) -> str:
+        try:
+            if isinstance(shape, Many):
+                return builder.source(self, [shape.element.build(item) for item in recipe])
+            return builder.source(self, *shape.values(recipe).values())
+        except ValueError:  # a report may quote an input that was discarded
+            return "<a value that cannot be built>"
 
     def arguments(self, fields: tuple[Field, ...], recipe: Recipe) -> str:
         written, has_gap = [], False
@@ -91,6 +102,8 @@ class Renderer:
             return f"{self.name(Decimal)}({str(value)!r})"
         if isinstance(value, float) and not math.isfinite(value):
             return f"float({str(value)!r})"
+        if type(value) is complex:
+            return self.call(complex, value.real, value.imag)
         if isinstance(value, str | bytes) and len(value) > _LONG_RUN and len(set(value)) == 1:
             return f"{value[:1]!r} * {len(value)}"
         if formula := getattr(value, "__dict__", {}).get(FORMULA):
@@ -197,8 +210,6 @@ class Renderer:
         return f"__import__({dotted!r})"
 
     def _collection(self, shape: Many, recipe: Recipe) -> str:
-        if isinstance(shape.container, Builder):
-            return shape.container.source(self, [shape.element.build(item) for item in recipe])
         if shape.container is dict and isinstance(shape.element, Record):
             key, value = (field.shape for field in shape.element.fields)
             return "{" + ", ".join(f"{self.source(key, k)}: {self.source(value, v)}" for k, v in recipe) + "}"
@@ -214,8 +225,6 @@ class Renderer:
         return listed if shape.container is list else f"{self.name(shape.container)}({listed})"
 
     def _record(self, shape: Record, recipe: Recipe) -> str:
-        if isinstance(shape.factory, Builder):
-            return shape.factory.source(self, *shape.values(recipe).values())
         if shape.style == "call":
             return f"{self.name(shape.factory)}({self.arguments(shape.fields, recipe)})"
         if shape.style == "step":

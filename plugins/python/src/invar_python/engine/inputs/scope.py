@@ -57,14 +57,12 @@ class Scope:
     method: str = ""
     """The method whose `self` is being made."""
     calls: Mapping[types.CodeType, list[dict[str, Any]]] = field(factory=dict)
-    """The arguments that the doctests gave to constructors and methods."""
+    """The arguments that the doctests and callers gave to constructors and methods."""
     function: Any = None
     parameter: str = ""
     """The function and the name of the parameter whose values are being made."""
     examples: Sequence[Any] = ()
     """What the doctests gave that parameter, its default, and the items of those that are collections."""
-    passed: Mapping[str, Sequence[str]] = field(factory=dict)
-    """By parameter, the annotations of what the function's callers pass."""
     constants: Sequence[Any] = ()
     """The values that the code under test mentions."""
     seed: int = 0
@@ -81,7 +79,7 @@ class Scope:
 
     def calling(self, function: Any) -> "Scope":
         """For the parameters of a constructor or method that helps to build an argument."""
-        return evolve(self, function=inspect.unwrap(function), passed={})
+        return evolve(self, function=inspect.unwrap(function))
 
     def doctest_values(self, function: Any, parameter: str) -> list[Any]:
         calls = self.calls.get(inspect.unwrap(function).__code__, ())

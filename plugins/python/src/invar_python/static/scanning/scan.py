@@ -14,6 +14,7 @@ from invar_python.static.files.git import changed_paths
 from invar_python.static.files.parsing import undisturbed
 from invar_python.static.files.paths import normalised
 from invar_python.static.files.zones import zone_by_path
+from invar_python.static.linking.callers import Callers
 from invar_python.static.linking.codebase import Codebase
 from invar_python.static.linking.graph import ImportGraph
 from invar_python.static.linking.layout import Layout
@@ -63,7 +64,8 @@ def scan_project(
     digests = {path: analyses[path]["digest"] for path in files}
     graph = ImportGraph(layout, imports, digests, absent=edited - found.files)
     libraries = context.collect("invar_contract_libraries").values()
-    linker = Linker(graph, {path: analyses[path]["facts"] for path in files}, libraries)
+    facts = {path: analyses[path]["facts"] for path in files}
+    linker = Linker(graph, facts, libraries)
     actual = {path: Surroundings(module=layout.module_of(path), links=linker.links(path)) for path in files}
     roles = {name: decorator.role for name, decorator in context.collect("invar_decorators").items()}
     for path in files:
@@ -86,6 +88,7 @@ def scan_project(
         selected=tuple(sources[path] for path in selected),
         import_roots=tuple(root or "." for root in layout.shared_roots),
         graph=graph,
+        callers=Callers(linker, facts),
     )
     codebase = Codebase(
         context.root,

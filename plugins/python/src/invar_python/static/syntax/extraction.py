@@ -1,10 +1,12 @@
 """From a parsed module to its facts."""
 
 import ast
+import json
 from collections.abc import Iterator
 from operator import attrgetter
 
 from invar_python.static.facts import CONTRACT_DECORATORS, Facts
+from invar_python.static.syntax.calls import passed_types, untyped_functions
 from invar_python.static.syntax.module import Module, head_of
 from invar_python.static.syntax.scopes import FunctionNode, Index
 
@@ -57,6 +59,8 @@ def facts_of(module: Module) -> Facts:
             and ">>>" in (ast.get_docstring(node, clean=False) or "")
         ],
         returned=sorted(name for name in returned if name and not name.startswith("builtins.")),
+        untyped=untyped_functions(module),
+        passed=json.dumps(passed_types(module)),
     )
 
 

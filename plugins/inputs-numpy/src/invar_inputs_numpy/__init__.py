@@ -1,0 +1,1 @@
+"""Inputs for code that takes numpy's and pandas's values."""
