@@ -16,6 +16,7 @@ from uv import find_uv_bin
 ROOT = Path(__file__).resolve().parents[2]
 OUR_BIN = Path(sys.executable).parent
 RUNS = int(os.environ.get("RUNS", "3"))
+PEERS = Path(os.environ.get("PEERS") or ROOT / ".tools/peers")
 # Both sides run from compiled bytecode, with their checks on, and see only their own packages.
 UNSET = {"INVAR_CHECK", "PYTHONDONTWRITEBYTECODE", "PYTHONOPTIMIZE", "PYTHONPATH", "VIRTUAL_ENV"}
 
@@ -23,7 +24,7 @@ UNSET = {"INVAR_CHECK", "PYTHONDONTWRITEBYTECODE", "PYTHONOPTIMIZE", "PYTHONPATH
 def peer_bin(*requirements):
     """The bin folder of an environment that holds these requirements and none of our packages."""
     name = re.sub(r"[^\w.]+", "-", " ".join([*requirements, sys.implementation.cache_tag]))
-    folder = ROOT / ".tools/peers" / name
+    folder = PEERS / name
     if not (folder / ".ready").exists():
         progress(f"installing {' '.join(requirements)}")
         uv = [find_uv_bin(), "--quiet"]
