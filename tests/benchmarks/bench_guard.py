@@ -18,6 +18,18 @@ CORRECT = {file.name for file in CASES.glob("correct/*.py")}
 STALLING = ("category_tree.py", "loan_term.py")
 # After any static error the peer skips its verifiers.
 PEER_SETTINGS = '[tool.invar.guard.severity_overrides]\nmissing_contract = "off"\nimpure_call = "off"\n'
+LONG_FILE = 30
+FUNCTION = """
+
+@pre(lambda cents: cents >= 0)
+@post(lambda result, cents: 0 <= result <= cents + {number})
+def share_{number}(cents: int) -> int:
+    '''
+    >>> share_{number}(0)
+    {number}
+    '''
+    return {half} + {number}
+"""
 
 
 def our_project(folder, *, without=()):
@@ -92,6 +104,30 @@ def rerun_after_edit(project, file):
     return done
 
 
+def rerun_in_long_file(folder):
+    """The cold run, the run after one edit, and the functions that were searched again. Every fifth calls the first."""
+    functions = (
+        FUNCTION.format(number=number, half="share_0(cents)" if number and number % 5 == 0 else "cents // 2")
+        for number in range(LONG_FILE)
+    )
+    folder.mkdir()
+    (folder / "invar.toml").touch()
+    (file := folder / "shares.py").write_text("from invar_runtime import post, pre\n" + "".join(functions))
+    cold = run(OUR_BIN, "invar", "guard", "--json", cwd=folder)
+    edit_one_function(file)
+    done = run(OUR_BIN, "invar", "guard", "--json", cwd=folder)
+    checks = checks_of(done, "contract") + checks_of(done, "doctest")
+    return cold, done, {check["subject"].partition("::")[2] for check in checks if not check["cached"]}
+
+
+def long_file_row(cold, edited, searched):
+    wanted = {f"share_{number}" for number in range(0, LONG_FILE, 5)}
+    shown = f"{cold.seconds:.2f} s, {LONG_FILE} checked", f"{edited.seconds:.2f} s, {len(searched)} checked"
+    return Row(
+        f"One edit in a file of {LONG_FILE}", *shown, "", f"it and its {len(wanted) - 1} callers", searched == wanted
+    )
+
+
 def measure(scratch):
     progress("an untimed run, which compiles our bytecode")
     if not checks_of(our_guard(our_project(scratch / "untimed", without=STALLING)), "types"):
@@ -129,8 +165,8 @@ def speed_rows(runs):
     seconds = {name: median_seconds(each) for name, each in runs.items()}
     cold, whole = seconds["cold"], seconds["all cases"]
     return [
-        speedup("Cold run (ours with mypy)", seconds["peer cold"], cold, at_least=3),
-        speedup("Rerun, nothing changed", seconds["peer rerun"], seconds["rerun"], at_least=50),
+        speedup("Cold run (ours with mypy)", seconds["peer cold"], cold, at_least=8),
+        speedup("Rerun, nothing changed", seconds["peer rerun"], seconds["rerun"], at_least=80),
         speedup("Rerun after one edit, against our cold run", cold, seconds["edit"], at_least=4),
         Row(
             "With the two stalling cases, against our cold run",
@@ -146,7 +182,10 @@ def speed_rows(runs):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         runs = measure(Path(scratch))
-    return report(f"invar guard against {PEER} (median of {RUNS})", accuracy_rows(runs) + speed_rows(runs))
+        long_file = long_file_row(*rerun_in_long_file(Path(scratch, "long")))
+    return report(
+        f"invar guard against {PEER} (median of {RUNS})", [*accuracy_rows(runs), *speed_rows(runs), long_file]
+    )
 
 
 if __name__ == "__main__":

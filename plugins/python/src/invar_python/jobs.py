@@ -91,12 +91,16 @@ class Findings:
     """A task's result. `report` is as `Report.to_dict` gives it, and `data` is for whoever planned the task.
 
     The result rests on the files that were `read`, the paths that were only `probed` for, and the `variables`.
+    `used` has, by file, a line of each function that ran or was read, or is None if code may have run unseen.
+    The `preloaded` files were imported before that could be watched.
     """
 
     report: dict[str, Any]
     read: list[str]
     probed: list[str]
     variables: list[str]
+    used: dict[str, list[int]] | None
+    preloaded: list[str]
     are_inputs_named: bool
     repeatable: bool
     data: Any

@@ -81,6 +81,10 @@ class Project:
         """Changes with the file, and with every project file that it imports, however indirectly."""
         return self._graph.closure_digest(file.path)
 
+    def imports_digest(self, file: SourceFile) -> str:
+        """Changes with which project files it imports, however indirectly, and not with what is in them."""
+        return self._graph.without_contents.closure_digest(file.path)
+
     def with_importers(self, paths: Iterable[str]) -> set[str]:
         """The paths, and every file that imports one of them, however indirectly."""
         return self._graph.with_importers(paths)

@@ -7,6 +7,7 @@ from invar_python.calling.subject import Subject, plain_subject_of
 from invar_python.calling.wording import abridged, shown, without_addresses
 from invar_python.confinement.isolation import CopyFailed, run_in_copy
 from invar_python.confinement.ownership import is_project_file
+from invar_python.confinement.usage import unwatched
 from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, written_decorators
 from invar_python.contracts.condition import Fault
 from invar_python.contracts.library_examples import library_examples
@@ -84,6 +85,7 @@ __all__ = [
     "shown",
     "shrunk",
     "subject_of",
+    "unwatched",
     "walk",
     "without_addresses",
     "written_decorators",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
-from invar_core import Job, JobResult, Report, code_fingerprint, digest, reference_to, to_plain
+from invar_core import Job, JobResult, Location, Report, code_fingerprint, digest, reference_to, to_plain
 from invar_python.jobs import Budget, FunctionAddress, InputTypeAddress, ModuleAddress, Searching, SearchRequest
 from invar_python.project import Function, Project, SourceFile
 
@@ -25,6 +25,10 @@ class Task:
     The job returns `findings(...)`. They are cached under `name` until `key`, the job's payload, the settings, the
     verifier's code or an installed package changes. If the job crashes, dies or times out, `recover` may turn that
     into a report, or into another job to try.
+
+    A task that is `about` one function or docstring needs no source in its `key`. Its findings rest on the code that
+    its job used, and move with that code, so a "line" in its payload is no part of the key. If its reports also have
+    line numbers in their text, `renumber` is given one, with the function that gives each line's new number.
     """
 
     name: str
@@ -33,6 +37,8 @@ class Task:
     subjects: tuple[str, ...]
     job: Job
     recover: Callable[[JobResult], Report | Job | None] | None = None
+    about: Location | None = None
+    renumber: Callable[[Report, Callable[[int], int]], Report] | None = None
 
 
 @frozen(kw_only=True)
@@ -88,9 +94,9 @@ class GuardRun:
             preload=tuple(address.rpartition(":")[0] for address in addresses),
         )
 
-    def search_key(self, file: SourceFile) -> str:
-        """The `key` of a task with such a job."""
-        return digest(self._engines, self.project.closure_digest(file))
+    def search_key(self, file: SourceFile | None = None) -> str:
+        """The `key` of a task with such a job. One that is `about` a function gives no `file`."""
+        return digest(self._engines, self.project.closure_digest(file) if file else "")
 
     @cached_property
     def _searchers(self) -> dict[str, str]:

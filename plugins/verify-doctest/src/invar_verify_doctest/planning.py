@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from invar_core import Job, JobEnd, JobResult, Report, from_plain, to_plain
+from invar_core import Job, JobEnd, JobResult, Location, Report, from_plain, to_plain
 from invar_python import GuardRun, Note, Task, doctest_flags
 from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, violated
 
@@ -17,7 +17,6 @@ def plan(run: GuardRun) -> Iterator[Task]:
     files = [file for file in project.selected if file.docstrings]
     flags = doctest_flags(project.context.root) if files else []
     for file in files:
-        key = project.closure_digest(file)
         for docstring in file.docstrings:
             subject = f"{file.path}::{docstring.owner}" if docstring.owner else file.path
             request = DoctestRequest(
@@ -32,7 +31,15 @@ def plan(run: GuardRun) -> Iterator[Task]:
             job = Job(
                 run=f"{_RUNNER}:run", payload=to_plain(request), timeout=timeout, group=file.path, preload=(_RUNNER,)
             )
-            yield Task(name=subject, key=key, kind=KIND, subjects=(subject,), job=job, recover=_blame_example)
+            yield Task(
+                name=subject,
+                key="",
+                about=Location(file.path, docstring.line),
+                kind=KIND,
+                subjects=(subject,),
+                job=job,
+                recover=_blame_example,
+            )
 
 
 def _blame_example(result: JobResult) -> Report | None:

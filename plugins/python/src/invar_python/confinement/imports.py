@@ -10,6 +10,7 @@ from typing import Any
 
 from invar_core.confinement import UNWATCHED, Access, AccessKind
 from invar_python.confinement.ownership import is_installed, is_project_file
+from invar_python.confinement.usage import USAGE
 
 
 def watch_imports(note_input: Callable[[Access], None]) -> None:
@@ -20,7 +21,8 @@ def watch_imports(note_input: Callable[[Access], None]) -> None:
             note_input(Access(AccessKind.READ, path))
             return library_code(loader, name)
         # Bytecode is trusted by size and second, so it can outlive a quick edit.
-        return compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True, optimize=0)
+        USAGE.watch(code := compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True, optimize=0))
+        return code
 
     def set_data(loader: SourceFileLoader, path: str, data: bytes, **options: Any) -> None:
         if is_installed(path):

@@ -15,9 +15,11 @@ from typing import Any
 from invar_core import describe_exception, log_traceback
 from invar_core.workers import retire_worker
 from invar_python.confinement.sandbox import SANDBOX
+from invar_python.confinement.usage import USAGE
 from invar_python.notes import is_findings
 
 _PR_SET_PDEATHSIG = 1
+_is_copy = False
 _exit = os._exit  # the sandbox replaces it
 if sys.platform == "linux":
     _prctl = ctypes.CDLL(None).prctl  # the sandbox may stop a later look-up
@@ -64,6 +66,7 @@ def run_in_copy(work: Callable[[], Any], seconds: float | None = None) -> Any:
         os.close(reader)
         _work_and_exit(work, writer)
     os.close(writer)
+    reply = b""
     try:
         reply = _read_line(reader, seconds)
         if not reply:
@@ -71,24 +74,29 @@ def run_in_copy(work: Callable[[], Any], seconds: float | None = None) -> Any:
             raise CopyFailed(f"its process ended with status {status}", status)
     finally:
         os.close(reader)
+        if _is_copy and not reply:
+            USAGE.lose_track()
         if child:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
-    is_done, value = json.loads(reply)
+    is_done, value, used = json.loads(reply)
+    if _is_copy:  # the worker itself goes on to other jobs, which have not used that code
+        USAGE.merge(used)
     if not is_done:
         raise CopyFailed(value)
     return value
 
 
 def _work_and_exit(work: Callable[[], Any], writer: int) -> None:
-    own_id = os.getpid()
+    global _is_copy
+    own_id, _is_copy = os.getpid(), True
     try:
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         try:
-            reply = json.dumps([True, work()])
+            reply = json.dumps([True, work(), USAGE.lines()])
         except BaseException as error:
             log_traceback(error)
-            reply = json.dumps([False, describe_exception(error)])
+            reply = json.dumps([False, describe_exception(error), None])
         if os.getpid() == own_id:  # users' code may have forked
             with os.fdopen(writer, "w") as pipe:
                 pipe.write(reply + "\n")

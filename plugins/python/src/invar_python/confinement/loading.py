@@ -11,14 +11,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Check, Issue, Outcome, Report, describe_exception, from_plain, to_plain
-from invar_core.workers import leave_note
+from invar_core import Basis, Check, Issue, Outcome, Report, describe_exception, from_plain, to_plain
+from invar_core.workers import leave_note, retire_worker
 from invar_python.confinement.journal import Entry
 from invar_python.confinement.ownership import is_project_file, project_path, spellings
 from invar_python.confinement.sandbox import SANDBOX, Protection
+from invar_python.confinement.usage import USAGE
 from invar_python.confinement.watchdog import OutOfTime, time_limit
 from invar_python.jobs import Findings, ModuleAddress
-from invar_python.notes import IMPORTING
+from invar_python.notes import EVERY_VARIABLE, IMPORTING
 
 _IMPORT_BACKSTOP = 6
 _MAX_INPUTS = 20_000
@@ -52,6 +53,16 @@ def load_module(address: ModuleAddress | dict[str, Any]) -> ModuleType:
     return outcome
 
 
+def check_import(address: dict[str, Any]) -> Any:
+    """A job that only imports a module."""
+    retire_worker()  # a later job would have to load its engines after the project
+    try:
+        load_module(address)
+    except ImportFailure:
+        return findings([], repeatable=False)
+    return findings([Check(address["path"], "import", Outcome.HELD, Basis.OBSERVED)])
+
+
 def findings(
     checks: Iterable[Check],
     issues: Iterable[Issue] = (),
@@ -79,6 +90,8 @@ def findings(
         read=sorted({*read, *(name for path in opened for name in spellings(path))}),
         probed=sorted(name for path in probed - opened for name in spellings(path)),
         variables=sorted(SANDBOX.inputs(Entry.VARIABLE)),
+        used=None if EVERY_VARIABLE in SANDBOX.inputs(Entry.VARIABLE) else USAGE.lines(),  # another program ran
+        preloaded=USAGE.preloaded,
         are_inputs_named=are_named,
         repeatable=repeatable and are_named,
         data=data,

@@ -26,6 +26,7 @@ from invar_python.confinement.imports import hide_import_searches, watch_imports
 from invar_python.confinement.journal import Entry, Journal
 from invar_python.confinement.ownership import callers, is_importing_library, is_project_file, is_standard_library
 from invar_python.confinement.policy import Effect, Policy, is_dispensable
+from invar_python.confinement.usage import USAGE
 from invar_python.notes import EVERY_VARIABLE
 
 _PACKAGE_METADATA = ("importlib.metadata", "importlib_metadata")
@@ -91,6 +92,7 @@ class _Sandbox:
         if "files" not in allowed:
             libraries.divert_log_files(self._policy.is_private)
             libraries.open_sqlite_read_only(self._policy.is_private, self._note_read, self._note_database_write)
+        USAGE.install()
         watch_imports(self._policy.note_input)
         self._watch_environment()
         self._watch_events()
@@ -152,6 +154,8 @@ class _Sandbox:
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in watched and not self._is_lifted:
                 self._on_event(event, arguments)
+            elif event == "object.__getattr__" and arguments[1] == "__code__":
+                USAGE.note_inspection(arguments[0], sys._getframe(1))
 
         sys.addaudithook(hook)
         if sys.platform != "win32":  # multiprocessing starts programs with it, which raises no event of its own
@@ -162,6 +166,7 @@ class _Sandbox:
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         is_supervised = self.protection == Protection.SECCOMP
         if audit_events.is_read(event, arguments):
+            USAGE.note_opened(arguments[0], sys._getframe(2))
             if not is_supervised and (event == "open" or _project_asks()):
                 self._note_read(arguments[0] or os.curdir)
             elif is_supervised and event != "open" and _lists_packages():
@@ -170,6 +175,8 @@ class _Sandbox:
             if arguments[1] and not is_standard_library(arguments[1]):  # a C extension, whose reads are not seen
                 self._journal.add(Entry.UNNAMED)
         elif event in audit_events.PROGRAMS or event in audit_events.FORKS:
+            if _project_asks():
+                USAGE.lose_track()
             if self.is_closed or not (is_supervised or event in audit_events.FORKS):
                 self._stop_unless_importing(Effect("start a process", "processes"))
         elif event in _FOREIGN_CALLS:

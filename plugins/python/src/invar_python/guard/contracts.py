@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from invar_core import Check, Job, JobEnd, JobResult, Outcome, Report, from_plain, to_plain
+from invar_core import Check, Job, JobEnd, JobResult, Location, Outcome, Report, from_plain, to_plain
 from invar_python.contracts.requests import ContractRequest, Incident
 from invar_python.contracts.saved import SavedCounterexamples
 from invar_python.notes import Note
@@ -41,7 +41,8 @@ def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Tas
             job = run.search_job(_CLASS_JOB if function.is_class else _JOB, request)
             yield Task(
                 name=subject,
-                key=run.search_key(file),
+                key=run.search_key(),
+                about=Location(file.path, function.line),
                 kind=KIND,
                 subjects=(subject,) if function.has_contract else (),
                 job=evolve(job, carries=SavedCounterexamples.files_of(request.search)),

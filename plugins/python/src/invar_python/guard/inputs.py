@@ -63,8 +63,12 @@ class State:
             "values": digest(*(repr((name, os.environ.get(name))) for name in sorted(names))),
         }
 
-    def matches(self, snapshot: Mapping[str, Any]) -> bool:
-        return self.snapshot(Inputs.of(snapshot)) == snapshot
+    def edited_since(self, snapshot: Mapping[str, Any]) -> list[str] | None:
+        """The paths that were read and have another content now. None if anything else has changed."""
+        now = self.snapshot(Inputs.of(snapshot))
+        if now["probed"] != snapshot["probed"] or now["values"] != snapshot["values"]:
+            return None
+        return [path for path, content in now["read"].items() if content != snapshot["read"][path]]
 
     def is_settled(self, inputs: Inputs) -> bool:
         """A file that was saved during the run may have been checked in either state."""

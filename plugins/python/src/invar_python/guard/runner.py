@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from attrs import evolve
 
@@ -14,6 +16,7 @@ from invar_core import (
     Job,
     JobEnd,
     JobResult,
+    Location,
     Outcome,
     Report,
     code_fingerprint,
@@ -22,11 +25,40 @@ from invar_core import (
 )
 from invar_python.guard.inputs import Inputs, State, is_outside
 from invar_python.notes import IMPORTING, is_findings
+from invar_python.project import SourceFile
 from invar_python.tasks import GuardRun, Task
+
+if TYPE_CHECKING:
+    from invar_python.guard.reuse import Footprint, Footprints
 
 _FOUNDATIONS = ("invar_core", "invar_python", "invar_runtime")
 # A task's data can be bulky, and most runs do not want it, so it has a cache slot of its own.
 _DATA = " data"
+_IMPORTS, _IMPORT_JOB = "imports", "invar_python.confinement.loading:check_import"
+_LINE = re.compile(r'"line": \d+')
+
+
+class _Entry(TypedDict):
+    """A cached result. `data` is the key of its data. The last three are for a task that is `about` some code."""
+
+    report: dict[str, Any]
+    inputs: dict[str, Any]
+    data: str
+    closure: str
+    imports: str
+    footprint: "Footprint | None"
+
+
+class _Hit(NamedTuple):
+    """A result that still stands, if the `edited` files can be imported."""
+
+    layer: str
+    task: Task
+    key: str
+    entry: _Entry
+    report: Report
+    data: Any
+    edited: list[str]
 
 
 class TaskRunner:
@@ -36,7 +68,7 @@ class TaskRunner:
     """
 
     def __init__(self, run: GuardRun, workers: int | None, cleanup: ExitStack) -> None:
-        self._context = run.project.context
+        self._run, self._project, self._context = run, run.project, run.project.context
         self._cache = self._context.cache("guard", enabled=run.use_cache)
         self._workers = workers
         self._cleanup = cleanup
@@ -45,6 +77,7 @@ class TaskRunner:
         self._state = State(self._context.root, {path: file.digest for path, file in run.project.files.items()})
         # The C library reads the time zone unseen.
         self._surroundings = digest(environment_fingerprint(), repr(run.project.settings), os.environ.get("TZ", ""))
+        self._provisional: list[_Hit] = []
         self._code: dict[str, str] = {}
         self.reports: dict[str, list[Report]] = {}
         self.data: dict[str, dict[str, Any]] = {}
@@ -60,19 +93,28 @@ class TaskRunner:
                 reports.append(task)
                 continue
             key = self._key(task)
-            slot = unit_of(layer, task)
-            entry = self._current(slot, key)
-            bulk = self._current(slot + _DATA, key) if entry and wants_data and entry["has_data"] else {}
-            if entry and bulk is not None:
-                report = Report.from_dict(entry["report"])
-                reports.append(evolve(report, checks=tuple(evolve(check, cached=True) for check in report.checks)))
-                self.outcomes[slot] = report, Inputs.of(entry["inputs"])
-                if wants_data:
-                    self.data[layer][task.name] = bulk.get("data")
-            else:
+            if not (hit := self._look_up(layer, task, key)):
                 self._submit(task.job, layer, task, key)
+            elif hit.edited:
+                self._provisional.append(hit)
+            else:
+                self._accept(hit)
 
     def finish(self) -> None:
+        """Any edit can make a module fail to import, so a result outlives one only once that has been tried."""
+        hits, self._provisional = self._provisional, []
+        self.add(_IMPORTS, map(self._import_check, sorted({path for hit in hits for path in hit.edited})))
+        self._collect()
+        importable = {check.subject for report in self.reports.pop(_IMPORTS) for check in report.checks}
+        for hit in hits:
+            if importable.issuperset(hit.edited):
+                self._accept(hit)
+                self._store(hit.layer, hit.task, hit.key, hit.entry)
+            else:
+                self._submit(hit.task.job, hit.layer, hit.task, hit.key)
+        self._collect()
+
+    def _collect(self) -> None:
         done = 0
         for result in self._executor.results() if self._executor else ():
             layer, task, key = self._running.pop(result.job)
@@ -86,13 +128,14 @@ class TaskRunner:
             self.reports[layer].append(outcome)
             self.outcomes[unit] = outcome, None
             if result.end == JobEnd.DONE and is_findings(result.value):
-                data, inputs = result.value.get("data"), Inputs.of(result.value)
+                inputs = Inputs.of(result.value)
                 if result.value.get("are_inputs_named", True):
                     self.outcomes[unit] = outcome, inputs
                 if layer in self.data:
-                    self.data[layer][task.name] = data
-                if result.value["repeatable"] and not (result.is_foreign or _read_remote_state(result, inputs)):
-                    self._store(unit, key, outcome, inputs, data)
+                    self.data[layer][task.name] = result.value.get("data")
+                is_local = not (result.is_foreign or _read_remote_state(result, inputs))
+                if self._cache.folder and result.value["repeatable"] and is_local:
+                    self._store(layer, task, key, self._entry(layer, task, outcome, result.value))
             done += 1
             self._context.progress(done, done + len(self._running), task.name)
 
@@ -115,18 +158,68 @@ class TaskRunner:
     def _key(self, task: Task) -> str:
         if task.job.run not in self._code:
             self._code[task.job.run] = code_fingerprint(task.job.run, *_FOUNDATIONS)
-        return digest(self._surroundings, self._code[task.job.run], task.key, json.dumps(task.job.payload))
+        payload = _LINE.sub("", json.dumps(task.job.payload)) if task.about else json.dumps(task.job.payload)
+        return digest(self._surroundings, self._code[task.job.run], task.key, payload)
 
-    def _current(self, slot: str, key: str) -> Any:
-        entry = self._cache.get(slot, key)
-        return entry if entry and self._state.matches(entry["inputs"]) else None
+    def _look_up(self, layer: str, task: Task, key: str) -> _Hit | None:
+        slot = unit_of(layer, task)
+        entry: _Entry | None = self._cache.get(slot, key)
+        if not entry or (edited := self._state.edited_since(entry["inputs"])) is None:
+            return None
+        report = Report.from_dict(entry["report"])
+        if task.about and (edited or entry["closure"] != self._project.closure_digest(self._file_of(task.about))):
+            if not entry["footprint"] or entry["imports"] != self._project.imports_digest(self._file_of(task.about)):
+                return None
+            if not (carried := self._footprints.carried_over(task, report, entry["footprint"], edited)):
+                return None
+            report, entry["footprint"] = carried
+            entry["report"] = report.to_dict()
+        elif edited:
+            return None
+        data = None
+        if layer in self.data and entry["data"] and (data := self._cache.get(slot + _DATA, entry["data"])) is None:
+            return None
+        return _Hit(layer, task, key, entry, report, data, edited)
 
-    def _store(self, slot: str, key: str, report: Report, inputs: Inputs, data: Any) -> None:
-        if self._state.is_settled(inputs):
-            snapshot = self._state.snapshot(inputs)
-            self._cache.put(slot, key, {"report": report.to_dict(), "inputs": snapshot, "has_data": data is not None})
-            if data is not None:
-                self._cache.put(slot + _DATA, key, {"inputs": snapshot, "data": data})
+    def _accept(self, hit: _Hit) -> None:
+        checks = tuple(evolve(check, cached=True) for check in hit.report.checks)
+        self.reports[hit.layer].append(evolve(hit.report, checks=checks))
+        self.outcomes[unit_of(hit.layer, hit.task)] = hit.report, Inputs.of(hit.entry["inputs"])
+        if hit.layer in self.data:
+            self.data[hit.layer][hit.task.name] = hit.data
+
+    def _import_check(self, path: str) -> Task:
+        file = self._project.files[path]
+        job = Job(run=_IMPORT_JOB, payload=self._run.module_address(file), group=path)
+        return Task(name=path, key=self._project.closure_digest(file), kind="import", subjects=(), job=job)
+
+    def _entry(self, layer: str, task: Task, report: Report, findings: dict[str, Any]) -> _Entry:
+        """Its data is stored at once."""
+        entry = _Entry(report=report.to_dict(), inputs=findings, data="", closure="", imports="", footprint=None)
+        if (data := findings.get("data")) is not None:
+            entry["data"] = os.urandom(8).hex()
+            self._cache.put(unit_of(layer, task) + _DATA, entry["data"], data)
+        if task.about and (used := findings.get("used")) and task.about.file in used:
+            unwatched = findings["preloaded"] and self._project.with_importers(findings["preloaded"])
+            entry["footprint"] = None if task.about.file in unwatched else self._footprints.of(task, report, used)
+        return entry
+
+    def _store(self, layer: str, task: Task, key: str, entry: _Entry) -> None:
+        if self._state.is_settled(inputs := Inputs.of(entry["inputs"])):
+            entry["inputs"] = self._state.snapshot(inputs)
+            if task.about:
+                entry["closure"] = self._project.closure_digest(file := self._file_of(task.about))
+                entry["imports"] = self._project.imports_digest(file)
+            self._cache.put(unit_of(layer, task), key, entry)
+
+    def _file_of(self, place: Location) -> SourceFile:
+        return self._project.files[place.file]
+
+    @cached_property
+    def _footprints(self) -> "Footprints":
+        from invar_python.guard.reuse import Footprints
+
+        return Footprints(self._project)
 
     def _unless_misled(self, result: JobResult) -> JobResult:
         """Findings from a copy of the project do not count if they rest on a file that is otherwise here."""

@@ -1,23 +1,43 @@
 """`--mutation`: one job for each function, and the figures of them all."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from importlib.util import decode_source
 
 from attrs import evolve
 
-from invar_core import Basis, Check, Job, JobEnd, JobResult, Metric, Outcome, Report, Table, from_plain, to_plain
+from invar_core import (
+    Basis,
+    Check,
+    Issue,
+    Job,
+    JobEnd,
+    JobResult,
+    Location,
+    Metric,
+    Outcome,
+    Report,
+    Table,
+    digest,
+    from_plain,
+    to_plain,
+)
 from invar_python import AuditRun, Function, Note, SourceFile, Task, Zone
 from invar_verify_strength.mutation.fates import (
     KIND,
     MUTANT,
     NO_CHECKS,
     PASS_MARK,
+    Docstring,
     Fate,
     MutationRequest,
     noticed_and_scored,
     score_of,
 )
+from invar_verify_strength.requests import HeldDoctest
 from invar_verify_strength.settings import mutation_settings
+from invar_verify_strength.sources import Source
 from invar_verify_strength.verdicts import (
     Verdicts,
     bodies_in,
@@ -30,6 +50,8 @@ from invar_verify_strength.verdicts import (
 _JOB = "invar_verify_strength.mutation.job:run"
 _MAX_LOST = 20
 _GRACE_SECONDS = 60
+_LINES = re.compile(r"(?<=from the original, at line\(s\))[ \d,]+|^@@ .* @@$", re.MULTILINE)
+_NUMBER = re.compile(r"(?<=[ +-])\d+")
 
 
 def run(audit: AuditRun) -> Report:
@@ -44,7 +66,7 @@ def run(audit: AuditRun) -> Report:
 
 def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task | Report]:
     settings = mutation_settings(audit.run.project.context)
-    doctests = verdicts.doctests(file)
+    doctests, source = verdicts.doctests(file), None
     for function in bodies_in(file):
         subject = subject_name(file, function.name)
         own = verdicts.contracts(file, [function])
@@ -53,6 +75,7 @@ def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Tas
             if file.zone != Zone.TESTS or settled[1] != NO_CHECKS:
                 yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
             continue
+        source = source or _source_of(audit, file)
         search = audit.run.search_request(file, function)
         if (contract := verdicts.of(file, function.name, "contract")) and contract.basis == Basis.SAMPLED:
             search = evolve(search, budget=evolve(search.budget, paths=1))  # the solver got nowhere on the original
@@ -60,14 +83,50 @@ def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Tas
             search=search,
             inputs=own[0].inputs if own else None,
             invariants=invariants,
-            doctests=doctests,
+            docstrings=_that_may_call(function.name, doctests, source),
+            is_random=any("random" in line for line in source.lines),
             doctest_flags=verdicts.doctest_flags,
             seconds=settings.mutation_timeout,
         )
         job = evolve(audit.run.search_job(_JOB, request), timeout=settings.mutation_timeout + _GRACE_SECONDS)
         yield Task(
-            name=subject, key=audit.run.search_key(file), kind=KIND, subjects=(subject,), job=job, recover=_recover
+            name=subject,
+            key=digest(audit.run.search_key(), *source.lines[function.end_line : -1][:1]),  # a diff shows that line
+            about=Location(file.path, function.line),
+            kind=KIND,
+            subjects=(subject,),
+            job=job,
+            recover=_recover,
+            renumber=_renumbered,
         )
+
+
+def _source_of(audit: AuditRun, file: SourceFile) -> Source:
+    return Source(decode_source((audit.run.project.context.root / file.path).read_bytes()))
+
+
+def _that_may_call(name: str, doctests: list[HeldDoctest], source: Source) -> list[Docstring]:
+    """The function's own come first."""
+    short_name = name.removesuffix(".setter").removesuffix(".deleter").rpartition(".")[2]
+    found = []
+    for held in doctests:
+        owner, text = held.owner, source.docstrings.get(held.line, "")
+        is_own = f"{owner}.".startswith(f"{name}.")
+        if is_own or not owner or name.startswith(f"{owner}.") or short_name in text:
+            found.append(Docstring(text, is_own))
+    return sorted(found, key=lambda docstring: not docstring.is_own)
+
+
+def _renumbered(report: Report, new_line: Callable[[int], int]) -> Report:
+    def renumbered(text: str) -> str:
+        return _LINES.sub(lambda lines: _NUMBER.sub(lambda line: str(new_line(int(line[0]))), lines[0]), text)
+
+    def with_new_lines(issue: Issue) -> Issue:
+        diff = {"diff": renumbered(issue.evidence["diff"])} if "diff" in issue.evidence else {}
+        return evolve(issue, message=renumbered(issue.message), evidence=issue.evidence | diff)
+
+    checks = tuple(evolve(check, detail=renumbered(check.detail)) for check in report.checks)
+    return evolve(report, checks=checks, issues=tuple(map(with_new_lines, report.issues)))
 
 
 def _settled(

@@ -6,7 +6,7 @@ from enum import StrEnum
 from attrs import field, frozen
 
 from invar_python import SearchRequest
-from invar_verify_strength.requests import HeldContract, HeldDoctest
+from invar_verify_strength.requests import HeldContract
 
 KIND = "mutation"
 MUTANT = "mutant"
@@ -22,6 +22,14 @@ class Fate(StrEnum):
     INDISTINGUISHABLE = "indistinguishable"
 
 
+@frozen
+class Docstring:
+    """One whose examples held, and may call the function."""
+
+    text: str
+    is_own: bool
+
+
 @frozen(kw_only=True)
 class MutationRequest:
     """`inputs` are the valid ones of the function's own contract, or None without one. `invariants` are its class's.
@@ -33,7 +41,8 @@ class MutationRequest:
     search: SearchRequest
     inputs: list[str] | None
     invariants: list[HeldContract]
-    doctests: list[HeldDoctest]
+    docstrings: list[Docstring]
+    is_random: bool
     doctest_flags: list[str]
     seconds: float
     lost: dict[str, Fate] = field(factory=dict)

@@ -21,6 +21,7 @@ from invar_python.search import (
     load_searchers,
     sequences_of,
     subject_of,
+    unwatched,
 )
 from invar_verify_strength.examples import Examples
 from invar_verify_strength.mutation.distinguishing import DistinguishingSearch
@@ -82,10 +83,11 @@ class _Mutation:
             return self.unjudged(Outcome.UNCHECKED, f"{passed}. Raise it, or bound the inputs in @pre")
 
     def _mutate(self, module: ModuleType) -> Any:
-        if self._request.inputs is None and not (self._request.invariants or self._docstrings()):
+        if self._request.inputs is None and not (self._request.invariants or self._request.docstrings):
             raise _Unjudged(Outcome.SKIPPED, NO_CHECKS)
-        request, state = self._request, ModuleState(module)
-        function, body = self._located(module)
+        request = self._request
+        with unwatched():
+            state, (function, body) = ModuleState(module), self._located(module)
         mutants = list(body.mutants())
         if not mutants:
             raise _Unjudged(Outcome.SKIPPED, "its body has nothing to mutate")
@@ -97,7 +99,7 @@ class _Mutation:
         state.restore()
         has_contract = subject is not None and request.inputs is not None
         inputs = request.inputs or (list(map(encode, subject.examples)) if subject else [])
-        seed = request.search.budget.seed if any("random" in line for line in self._source.lines) else None
+        seed = request.search.budget.seed if request.is_random else None
         runner = MutantRunner(function, body, state, request.seconds, seed)
         judge = Judge(runner, subject, inputs, has_contract=has_contract)
         with runner.confinement.running():
@@ -144,24 +146,13 @@ class _Mutation:
             return None
         return subject
 
-    def _docstrings(self) -> list[tuple[str, bool]]:
-        """Those that may call it, and whether each is its own. Its own come first."""
-        short_name = self._name.removesuffix(".setter").removesuffix(".deleter").rpartition(".")[2]
-        found = []
-        for held in self._request.doctests:
-            owner, text = held.owner, self._source.docstrings.get(held.line, "")
-            is_own = f"{owner}.".startswith(f"{self._name}.")
-            if is_own or not owner or self._name.startswith(f"{owner}.") or short_name in text:
-                found.append((text, is_own))
-        return sorted(found, key=lambda each: not each[1])
-
     def _add_doctests(self, judge: Judge, module: ModuleType, runner: MutantRunner) -> None:
-        for text, is_own in self._docstrings():
-            trial = judge.add_example(Examples(text, module, self._request.doctest_flags).hold)
-            if is_own and trial.verdict == Verdict.STOPPED:
+        for docstring in self._request.docstrings:
+            trial = judge.add_example(Examples(docstring.text, module, self._request.doctest_flags).hold)
+            if docstring.is_own and trial.verdict == Verdict.STOPPED:
                 reason = f"its doctest was stopped as it tried to {trial.effect}"
                 raise _Unjudged(Outcome.UNCHECKED, f"{reason}. Move that effect to the shell")
-            if is_own and trial.verdict != Verdict.PASSED and runner.seconds_left:
+            if docstring.is_own and trial.verdict != Verdict.PASSED and runner.seconds_left:
                 raise _Unjudged(Outcome.UNCHECKED, "its doctest passed in the guard, but not when it was run again")
 
     def _tell_apart(self, judge: Judge, runner: MutantRunner) -> None:

@@ -82,6 +82,10 @@ class ImportGraph:
             pending += fresh
         return reached
 
+    @cached_property
+    def without_contents(self) -> "ImportGraph":
+        return ImportGraph(self._layout, self._imports, {}, self._absent)
+
     def closure_digest(self, path: str) -> str:
         if path not in self._closures:
             for cycle in self._cycles_from(path):
