@@ -149,7 +149,7 @@ def test_a_variable_that_was_read_is_part_of_the_key(sandbox):
 
 def test_a_failing_input_is_tried_first_after_an_edit(sandbox):
     sandbox.write({"stats.py": AVERAGE}).invar("guard")
-    sandbox.write({"stats.py": AVERAGE + "# edited\n"})
+    sandbox.write({"stats.py": AVERAGE + "EDITED = True\n"})
     [check] = sandbox.invar("guard", "--json").checks("contract").values()
     assert check["detail"] == "refuted by a kept input"
 

@@ -15,6 +15,7 @@ from invar_python.confinement.usage import USAGE
 
 def watch_imports(note_input: Callable[[Access], None]) -> None:
     library_code, write_bytecode = SourceFileLoader.get_code, SourceFileLoader.set_data
+    make_loader = SourceFileLoader.__init__
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
         if not is_project_file(path := os.path.abspath(loader.path)):  # noqa: PTH100
@@ -24,10 +25,17 @@ def watch_imports(note_input: Callable[[Access], None]) -> None:
         USAGE.watch(code := compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True, optimize=0))
         return code
 
+    def note_found(loader: SourceFileLoader, fullname: str, path: str) -> None:
+        """`find_spec` may ask whether a module exists, and never read it."""
+        make_loader(loader, fullname, path)
+        if is_project_file(str(path)):
+            note_input(Access(AccessKind.LOOK, str(path)))
+
     def set_data(loader: SourceFileLoader, path: str, data: bytes, **options: Any) -> None:
         if is_installed(path):
             write_bytecode(loader, path, data, **options)
 
+    SourceFileLoader.__init__ = note_found  # type: ignore[assignment,method-assign]
     SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
     SourceFileLoader.set_data = set_data  # type: ignore[assignment,method-assign]
     sys.meta_path.append(_MissingModules(note_input))
