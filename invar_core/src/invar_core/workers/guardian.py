@@ -78,9 +78,11 @@ def _reap() -> Iterator[tuple[int, int]]:
 
 def _end_descendants() -> None:
     deadline = time.monotonic() + CLEAN_UP_SECONDS
+    patience = iter([0.05] * 2)
     with suppress(ChildProcessError):
         while time.monotonic() < deadline:
-            if os.waitpid(-1, os.WNOHANG)[0]:
+            # A confined worker dies with its supervisor. Waiting for that is far cheaper than searching /proc.
+            if os.waitpid(-1, os.WNOHANG)[0] or signal.sigtimedwait({signal.SIGCHLD}, next(patience, 0)):
                 continue
             for process, name in _children():
                 if name != _CLEANER:

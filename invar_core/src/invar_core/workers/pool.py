@@ -96,10 +96,12 @@ class LocalPool:
         self._processes = multiprocessing.get_context(self._method)
         self._waiting = Backlog()
         self._workers: list[_Worker] = []
+        self._wanted: dict[str, None] = {}
         self._preloaded: set[str] = set()
 
     def submit(self, job: Job) -> None:
         self._context.kernel.job_modules.update((job.run.rpartition(":")[0], *job.preload))
+        self._wanted.update(dict.fromkeys(job.preload))
         is_first = not self._waiting
         self._waiting.add(job)
         # A job that needs no preloading starts at once, so that it runs while the parent imports engines for the rest.
@@ -143,7 +145,8 @@ class LocalPool:
             if len(self._workers) == self._size:
                 self._dismiss(next(worker for worker in self._workers if worker.job is None))
             job = self._waiting.take_for_new_worker({worker.group for worker in self._workers})
-            self._preload(job.preload)
+            if job.preload:  # those of all jobs, since the worker goes on to the others of its group
+                self._preload(tuple(self._wanted))
             with _interrupts_held_back(self._method):
                 self._workers.append(_Worker(self._processes, self._context, job.group))
             self._workers[-1].begin(job)

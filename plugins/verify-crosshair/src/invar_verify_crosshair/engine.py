@@ -22,7 +22,8 @@ from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Sea
 _hidden = {name: sys.modules.get(name) for name in ("deal", "icontract")}
 sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
 try:
-    import crosshair.core_and_libs  # noqa: F401
+    import crosshair.core_and_libs
+    import crosshair.pathing_oracle  # noqa: F401 (or every search would import it)
     from crosshair.core import Exploration, PathOutcome, deep_realize, proxy_for_type
     from crosshair.libimpl.builtinslib import LazyIntSymbolicStr, RealBasedSymbolicFloat, SymbolicBoundedInt
     from crosshair.options import DEFAULT_OPTIONS

@@ -49,7 +49,7 @@ def solve(search: Search) -> Effort:
             effort = _effort(search, from_plain(explored, Explored))
         except CopyFailed as failure:
             effort = Effort(None, f"the solver failed ({str(failure)[:200]})")
-        lines = proposals[:].partition(b"\0")[0].split(b"\n")[:-1]
+        lines = proposals[: proposals.find(b"\0", 0)].split(b"\n")[:-1]
     for line in lines:
         search.attempt(decode(line.decode()))
     return effort

@@ -16,6 +16,11 @@ from invar_python import DoctestChecker, ImportFailure, Note, OutOfTime, finding
 from invar_verify_doctest.docstrings import Docstring, docstrings_by_line
 from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, shortened, violated
 
+# doctest's debugger has brought these in, and a project may well have modules of the same names.
+for _name in ("cmd", "code"):
+    if getattr(sys.modules.get(_name), "__file__", "") == str(Path(doctest.__file__).with_name(f"{_name}.py")):
+        del sys.modules[_name]
+
 
 class _Unrunnable(Exception):
     """The text says why."""
