@@ -34,8 +34,8 @@ def result_of(job: Job, reply: dict[str, Any], context: Context, **origin: Any) 
     changed = {name for name in changed if not (context.root / name).is_relative_to(cache)}
     for name in sorted(name for name in changed if (context.root / name).is_file()):
         if _is_database(context.root / name):
-            error = f"it changed a worker's copy of {name}, which no check here would see. Use --executor local"
-            return JobResult(job=job, end=JobEnd.RAISED, error=error, seconds=fields["seconds"])
+            why = f"it changed a worker's copy of {name}, which no check here would see. Use --executor local"
+            return JobResult(job=job, end=JobEnd.RAISED, error=why, seconds=fields["seconds"])
         context.warn(f"A job changed a worker's copy of {name}. The file here is as it was.")
     return JobResult(job=job, **fields, **origin)
 

@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from invar_python.doctests.pytest_settings import doctest_flags
     from invar_python.jobs import FunctionAddress, ModuleAddress, SearchRequest
     from invar_python.notes import Note
-    from invar_python.project import Function, Project, SourceFile, Zone
+    from invar_python.static.files.zones import Zone
     from invar_python.static.findings.escapes import Ledger
     from invar_python.static.linking.codebase import Codebase, Reference
+    from invar_python.static.linking.function import Function
+    from invar_python.static.project import Project, SourceFile
     from invar_python.static.rules.authoring import Edit, Finding, across_files, project_rule, rule
     from invar_python.static.scanning.reading import read_codebase
     from invar_python.static.syntax.module import Definition, Module
@@ -33,7 +35,9 @@ else:
             "confinement.watchdog": ["OutOfTime", "time_limit"],
             "notes": ["Note"],
             "jobs": ["FunctionAddress", "ModuleAddress", "SearchRequest"],
-            "project": ["Function", "Project", "SourceFile", "Zone"],
+            "static.project": ["Project", "SourceFile"],
+            "static.files.zones": ["Zone"],
+            "static.linking.function": ["Function"],
             "static.rules.authoring": ["Edit", "Finding", "across_files", "project_rule", "rule"],
             "static.linking.codebase": ["Codebase", "Reference"],
             "static.scanning.reading": ["read_codebase"],

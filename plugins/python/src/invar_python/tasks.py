@@ -9,7 +9,8 @@ from attrs import frozen
 
 from invar_core import Job, JobResult, Location, Report, code_fingerprint, digest, reference_to, to_plain
 from invar_python.jobs import Budget, FunctionAddress, InputTypeAddress, ModuleAddress, Searching, SearchRequest
-from invar_python.project import Function, Project, SourceFile
+from invar_python.static.linking.function import Function
+from invar_python.static.project import Project, SourceFile
 
 if TYPE_CHECKING:
     from invar_core.git import Commit

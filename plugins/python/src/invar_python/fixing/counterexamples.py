@@ -14,8 +14,9 @@ from invar_python.fixing.requests import Examples, ExamplesRequest
 from invar_python.fixing.source import Source, Unfixable
 from invar_python.guard.contracts import KIND
 from invar_python.guard.runner import TaskRunner
-from invar_python.project import Function, SourceFile
 from invar_python.static.files.parsing import text_of
+from invar_python.static.linking.function import Function
+from invar_python.static.project import SourceFile
 from invar_python.static.scanning.scan import Scan
 from invar_python.static.syntax.module import Module
 from invar_python.tasks import GuardRun, Task

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from invar_core import Context, InvarError, digest, locked, write_atomically
 from invar_python.fixing.protection import Protection
 from invar_python.fixing.source import Replacement, Source, Unfixable
-from invar_python.project import SourceFile
 from invar_python.static.files.discovery import read_source
+from invar_python.static.project import SourceFile
 
 
 class Fix(NamedTuple):

@@ -8,7 +8,9 @@ from invar_core import Check, Job, JobEnd, JobResult, Location, Outcome, Report,
 from invar_python.contracts.requests import ContractRequest, Incident
 from invar_python.contracts.saved import SavedCounterexamples
 from invar_python.notes import Note
-from invar_python.project import Function, SourceFile, Zone
+from invar_python.static.files.zones import Zone
+from invar_python.static.linking.function import Function
+from invar_python.static.project import SourceFile
 from invar_python.tasks import GuardRun, Task
 from invar_python.uninstalled import NO_SEARCHER
 

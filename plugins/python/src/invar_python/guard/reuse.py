@@ -14,7 +14,7 @@ from typing import TypedDict
 from attrs import evolve
 
 from invar_core import Issue, Location, Report, digest
-from invar_python.project import Project
+from invar_python.static.project import Project
 from invar_python.static.syntax.sections import Sections, sections_of
 from invar_python.tasks import Task
 

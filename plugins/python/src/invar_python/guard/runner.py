@@ -25,7 +25,7 @@ from invar_core import (
 )
 from invar_python.guard.inputs import Inputs, State, is_outside
 from invar_python.notes import IMPORTING, is_findings
-from invar_python.project import SourceFile
+from invar_python.static.project import SourceFile
 from invar_python.tasks import GuardRun, Task
 
 if TYPE_CHECKING:

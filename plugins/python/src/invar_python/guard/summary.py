@@ -9,7 +9,7 @@ from attrs import asdict, evolve, frozen
 from invar_core import Check, Issue, Metric, Outcome, Report, Severity, Table
 from invar_python import uninstalled
 from invar_python.guard.request import GuardRequest
-from invar_python.project import Zone
+from invar_python.static.files.zones import Zone
 from invar_python.tasks import GuardRun
 
 RULES = "rules"

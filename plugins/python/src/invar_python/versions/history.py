@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 from invar_core import Context, UsageError
 from invar_core.git import Blob, Commit
 from invar_python.doctests.pytest_settings import doctest_flags
-from invar_python.project import Project, SourceFile, Zone
 from invar_python.settings import Exemptions, GuardSettings
 from invar_python.static.facts import MAX_FILE_BYTES, Analysis, Marker, Surroundings
 from invar_python.static.files import git
 from invar_python.static.files.discovery import Discovery
 from invar_python.static.files.parsing import text_of, undisturbed
 from invar_python.static.files.paths import ancestors, join
-from invar_python.static.files.zones import zone_by_path
+from invar_python.static.files.zones import Zone, zone_by_path
 from invar_python.static.findings import baseline_file
 from invar_python.static.linking.graph import ImportGraph
 from invar_python.static.linking.layout import Layout
 from invar_python.static.linking.linker import Linker
+from invar_python.static.project import Project, SourceFile
 from invar_python.static.scanning.analysis import analyse
 
 _PYTEST = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg")

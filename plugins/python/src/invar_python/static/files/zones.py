@@ -1,8 +1,16 @@
 """The zone that a file's path gives it."""
 
-from invar_python.project import Zone
+from enum import StrEnum
+
 from invar_python.settings import GuardSettings
 from invar_python.static.files.paths import matches, normalised
+
+
+class Zone(StrEnum):
+    CORE = "core"
+    SHELL = "shell"
+    TESTS = "tests"
+    OTHER = "other"
 
 
 def zone_by_path(path: str, settings: GuardSettings) -> Zone | None:

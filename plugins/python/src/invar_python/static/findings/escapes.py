@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from invar_core import Context, Rule
-from invar_python.project import SourceFile
 from invar_python.settings import Exemption, GuardSettings
 from invar_python.static.facts import Placed
 from invar_python.static.files.paths import matches
+from invar_python.static.project import SourceFile
 from invar_python.static.rules.authoring import PATTERNS
 from invar_python.static.rules.selection import known_rules, require_known, rule_name
 from invar_python.static.scanning.scan import Scan

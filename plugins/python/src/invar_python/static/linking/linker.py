@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from invar_python import uninstalled
 from invar_python.hookspecs import ContractLibrary
-from invar_python.project import Function
 from invar_python.static.facts import (
     CLASS_DECORATORS,
     CONTRACT_DECORATORS,
@@ -18,6 +17,7 @@ from invar_python.static.facts import (
     is_result_type,
     role_of,
 )
+from invar_python.static.linking.function import Function
 from invar_python.static.linking.graph import ImportGraph
 from invar_python.static.linking.installed import uses_any
 

@@ -6,19 +6,19 @@ from pathlib import Path
 from attrs import frozen
 
 from invar_core import Context, Rule
-from invar_python.project import Docstring, Project, SourceFile, Zone
 from invar_python.settings import GuardSettings
 from invar_python.static.facts import Analysis, Surroundings
 from invar_python.static.files.discovery import Discovery
 from invar_python.static.files.git import changed_paths
 from invar_python.static.files.parsing import undisturbed
 from invar_python.static.files.paths import normalised
-from invar_python.static.files.zones import zone_by_path
+from invar_python.static.files.zones import Zone, zone_by_path
 from invar_python.static.linking.callers import Callers
 from invar_python.static.linking.codebase import Codebase
 from invar_python.static.linking.graph import ImportGraph
 from invar_python.static.linking.layout import Layout
 from invar_python.static.linking.linker import Linker
+from invar_python.static.project import Docstring, Project, SourceFile
 from invar_python.static.rules.across import with_project_findings
 from invar_python.static.rules.selection import active_rules
 from invar_python.static.scanning.reading import widened

@@ -7,10 +7,9 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
-from invar_python.project import Zone
 from invar_python.settings import GuardSettings
 from invar_python.static.facts import CONTRACT_DECORATORS, Surroundings, absolute, is_derived, is_result_type
-from invar_python.static.files.zones import is_named_as_test, zone_by_path
+from invar_python.static.files.zones import Zone, is_named_as_test, zone_by_path
 from invar_python.static.syntax.scopes import FunctionNode, Index, Scope, parameters_of
 
 N = TypeVar("N", bound=ast.AST)

@@ -1,42 +1,15 @@
 """What is known about a project's Python files without running them."""
 
 from collections.abc import Iterable, Mapping
-from enum import StrEnum
-from typing import TYPE_CHECKING
 
 from attrs import frozen
 
 from invar_core import Context
 from invar_python.settings import GuardSettings
-
-if TYPE_CHECKING:
-    from invar_python.static.linking.callers import Callers
-    from invar_python.static.linking.graph import ImportGraph
-
-
-class Zone(StrEnum):
-    CORE = "core"
-    SHELL = "shell"
-    TESTS = "tests"
-    OTHER = "other"
-
-
-@frozen(kw_only=True)
-class Function:
-    """A function or method. `name` is qualified and unique in its file, as in "Cart.total" or "Cart.total.setter".
-
-    It `may_have_contract` when only importing it can tell, as with a decorator that the project made from `pre`.
-    `decorators` are resolved names, such as "invar_runtime.pre". A class with an invariant is listed too.
-    """
-
-    name: str
-    line: int
-    end_line: int
-    decorators: tuple[str, ...] = ()
-    has_contract: bool = False
-    may_have_contract: bool = False
-    is_nested: bool = False
-    is_class: bool = False
+from invar_python.static.files.zones import Zone
+from invar_python.static.linking.callers import Callers
+from invar_python.static.linking.function import Function
+from invar_python.static.linking.graph import ImportGraph
 
 
 @frozen(kw_only=True)
@@ -70,8 +43,8 @@ class Project:
     files: Mapping[str, SourceFile]
     selected: tuple[SourceFile, ...]
     import_roots: tuple[str, ...]
-    _graph: "ImportGraph"
-    _callers: "Callers"
+    _graph: ImportGraph
+    _callers: Callers
 
     def passed_to(self, file: SourceFile, function: Function) -> dict[str, list[dict[str, str]]]:
         """For the function and the methods beside it that lack annotations, the types that each call of them passes."""
