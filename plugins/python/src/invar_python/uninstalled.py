@@ -17,6 +17,7 @@ CONTRACT_DECORATORS = {"deal": ("pre", "post", "ensure"), "icontract": ("require
 CLASS_DECORATORS = ("deal.inv", "icontract.invariant")
 DECORATORS_OF_ANY_KIND = ("deal.chain",)
 """These join other decorators, so only an import can tell whether they make a contract."""
+CONTRACT_LIBRARIES = frozenset(("invar_runtime", "invar", *CONTRACT_DECORATORS))
 
 
 def no_contract_reader(library: str) -> str:

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from types import CodeType, FrameType, FunctionType
 
 from invar_python.confinement.ownership import callers, is_project_file, is_standard_library, project_path
-from invar_python.static.facts import CONTRACT_LIBRARIES
+from invar_python.uninstalled import CONTRACT_LIBRARIES
 
 Lines = dict[str, list[int]]
 """By file, a line of each piece of code that was used."""

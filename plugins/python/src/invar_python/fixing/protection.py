@@ -11,12 +11,13 @@ from functools import cached_property
 
 from invar_python.fixing.docstrings import examples_in
 from invar_python.fixing.source import Source, Unfixable
-from invar_python.static.facts import CONTRACT_LIBRARIES, is_derived
+from invar_python.static.facts import is_derived
 from invar_python.static.files.discovery import read_source
 from invar_python.static.files.parsing import text_of
 from invar_python.static.scanning.scan import Scan
 from invar_python.static.syntax.module import Module
 from invar_python.static.syntax.scopes import FunctionNode, parameters_of
+from invar_python.uninstalled import CONTRACT_LIBRARIES
 
 _ANYWHERE = ""
 _Name = tuple[str, str]

@@ -15,7 +15,6 @@ MAX_NESTING = 1000
 
 _OURS = ("pre", "post", "relates", "relates_multi")
 _DECORATORS = {"invar_runtime": _OURS, "invar": _OURS, **uninstalled.CONTRACT_DECORATORS}
-CONTRACT_LIBRARIES = frozenset(_DECORATORS)
 CONTRACT_DECORATORS = frozenset(f"{library}.{name}" for library, names in _DECORATORS.items() for name in names)
 
 CLASS_DECORATORS = frozenset(("invar_runtime.invariant", *uninstalled.CLASS_DECORATORS))

@@ -188,9 +188,6 @@ class _EarlierDiscovery(Discovery):
         earlier: Any = SimpleNamespace(_ignored=(), _listings=listings)
         super().__init__(context, settings, (), earlier)
 
-    def _holds_contracts(self, folder: str) -> bool:
-        return False
-
 
 def _analysed(path: str, data: bytes) -> Analysis:
     with undisturbed():

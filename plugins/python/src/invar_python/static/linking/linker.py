@@ -9,7 +9,6 @@ from invar_python.hookspecs import ContractLibrary
 from invar_python.static.facts import (
     CLASS_DECORATORS,
     CONTRACT_DECORATORS,
-    CONTRACT_LIBRARIES,
     DERIVED,
     Facts,
     absolute,
@@ -20,6 +19,7 @@ from invar_python.static.facts import (
 from invar_python.static.linking.function import Function
 from invar_python.static.linking.graph import ImportGraph
 from invar_python.static.linking.installed import uses_any
+from invar_python.uninstalled import CONTRACT_LIBRARIES
 
 _MAX_HOPS = 100
 _BARE: tuple[list[str], list[str]] = ([], [])
