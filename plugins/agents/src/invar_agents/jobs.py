@@ -20,7 +20,7 @@ from invar_agents.records import Run
 from invar_agents.running import run_once
 from invar_agents.testing import AgentTest, definition_of
 from invar_agents.uncollected import MISNAMED_CLASS, origin_of, shadowed_tests
-from invar_core import describe_exception, digest, read_signature
+from invar_core import describe_exception, digest, from_plain, read_signature
 from invar_core.workers import leave_note, retire_worker
 
 RUNNING = "running"
@@ -28,34 +28,57 @@ IMPORT_SECONDS = 300.0
 _protection = Protection()
 
 
-def collect(payload: dict[str, Any]) -> dict[str, Any]:
+@attrs.frozen
+class ImportJob:
+    """`file` starts at `root`. `protections` are started before it is imported."""
+
+    file: str
+    root: str
+    import_paths: tuple[str, ...]
+    protections: list[dict[str, Any]]
+
+
+@attrs.frozen
+class RunJob:
+    """`grace` is the time that the `watchers` get, on top of the test's own `timeout`."""
+
+    module: ImportJob
+    name: str
+    timeout: float
+    grace: float
+    watchers: list[dict[str, Any]]
+
+
+def collect(payload: object) -> dict[str, Any]:
+    request = from_plain(payload, ImportJob)
     try:
-        module = _imported(payload)
+        module = _imported(request)
     except BaseException as error:
         return {"skip" if _is_skip(error) else "error": TraceMasker().text(describe_exception(error))}
     if harm := _protection.harm():
         return {"error": harm}
     if _is_for_invarium(module):
         return {"error": "it takes agent_test from the package named 'invarium'"}
-    tests = {test.name: test for test in _tests_in(module, payload["file"])}
+    tests = {test.name: test for test in _tests_in(module, request.file)}
     for name, reason in shadowed_tests(module).items():
-        tests[name] = FoundTest(file=payload["file"], name=name, obstacle=reason)
+        tests[name] = FoundTest(file=request.file, name=name, obstacle=reason)
     return {"tests": [attrs.asdict(test) for test in tests.values()]}
 
 
-def perform(payload: dict[str, Any]) -> dict[str, Any]:
-    module = _imported(payload)
-    *classes, name = payload["name"].split("::")
+def perform(payload: object) -> dict[str, Any]:
+    request = from_plain(payload, RunJob)
+    module = _imported(request.module)
+    *classes, name = request.name.split("::")
     owner: Any = reduce(getattr, classes, module)
     function = getattr(owner() if classes else owner, name)
 
     def pause(seconds: float) -> None:
-        leave_note(RUNNING, seconds=seconds + payload["timeout"] + payload["grace"])
+        leave_note(RUNNING, seconds=seconds + request.timeout + request.grace)
         time.sleep(seconds)
 
     pause(0)
     try:
-        run = run_once(function, watchers=payload["watchers"], timeout=payload["timeout"], pause=pause)
+        run = run_once(function, watchers=request.watchers, timeout=request.timeout, pause=pause)
     except BaseException as error:
         if not _is_skip(error):
             raise
@@ -76,10 +99,10 @@ def _is_for_invarium(module: ModuleType) -> bool:
     return theirs is not None and any(value is theirs or value is marker for value in vars(module).values())
 
 
-def _imported(payload: dict[str, Any]) -> ModuleType:
+def _imported(request: ImportJob) -> ModuleType:
     leave_note("importing", seconds=IMPORT_SECONDS)
-    _protection.start(payload["protections"])
-    return _import(Path(payload["root"], payload["file"]).absolute(), tuple(payload["import_paths"]))
+    _protection.start(request.protections)
+    return _import(Path(request.root, request.file).absolute(), request.import_paths)
 
 
 @cache

@@ -2,19 +2,32 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any
 
 from attrs import define, field
 
 from invar_agents.discovery import FoundTest, candidate_files, other_files, selector
-from invar_agents.jobs import IMPORT_SECONDS, RUNNING
+from invar_agents.jobs import IMPORT_SECONDS, RUNNING, ImportJob, RunJob
 from invar_agents.masking import TraceMasker
 from invar_agents.options import Options
 from invar_agents.protection import prepare_protections
 from invar_agents.records import Problem, Run
 from invar_agents.running import MAX_PAUSE, RETRY_PAUSES
 from invar_agents.uncollected import MISNAMED_FILE, origin, written_tests
-from invar_core import Check, Context, Executor, InvarError, Job, JobEnd, JobResult, Outcome, describe_exception
+from invar_core import (
+    Check,
+    Context,
+    Executor,
+    InvarError,
+    Job,
+    JobEnd,
+    JobResult,
+    Outcome,
+    describe_exception,
+    from_plain,
+    to_plain,
+)
 
 KIND = "agent"
 _GRACE_SECONDS = 3.0
@@ -42,10 +55,11 @@ class Suite:
         except Exception as failure:
             self.cannot_watch(failure)
             return
-        for file in files:
-            executor.submit(self._job("collect", IMPORT_SECONDS, file=self.context.relative(file)))
-        for result in sorted(executor.results(), key=lambda result: result.job.payload["file"]):
-            file, value = result.job.payload["file"], result.value or {"error": TraceMasker().text(result.error)}
+        for path in files:
+            executor.submit(_job("collect", IMPORT_SECONDS, self._import_job(self.context.relative(path))))
+        results = [(from_plain(result.job.payload, ImportJob).file, result) for result in executor.results()]
+        for file, result in sorted(results, key=itemgetter(0)):
+            value = result.value or {"error": TraceMasker().text(result.error)}
             self.found += [FoundTest(**test | {"marks": tuple(test["marks"])}) for test in value.get("tests", ())]
             if "skip" in value:
                 self.not_run.append(Check(file, KIND, Outcome.SKIPPED, detail=value["skip"]))
@@ -79,20 +93,21 @@ class Suite:
         ordered: Counter[str] = Counter()
 
         def order(test: FoundTest, count: int) -> None:
-            limit = test.timeout or self.options.settings.timeout
-            payload = {"file": test.file, "name": test.name, "timeout": limit, "grace": grace, "watchers": watchers}
+            limit = float(test.timeout or self.options.settings.timeout)
+            request = RunJob(self._import_job(test.file), test.name, limit, grace, watchers)
             ordered[test.id] += count
             seconds = IMPORT_SECONDS + (len(RETRY_PAUSES) + 1) * (limit + grace + MAX_PAUSE)
             for _ in range(count):
-                executor.submit(self._job("perform", seconds, **payload))
+                executor.submit(_job("perform", seconds, request))
 
         for test in self.tests:
             self.runs[test.id] = []
             order(test, first_runs(test))
         for done, result in enumerate(executor.results(), 1):
-            test = tests["{file}::{name}".format_map(result.job.payload)]
+            request = from_plain(result.job.payload, RunJob)
+            test = tests[f"{request.module.file}::{request.name}"]
             runs = self.runs[test.id]
-            runs.append(_run_from(result))
+            runs.append(_run_from(result, request.timeout))
             # Only once all are in: failures may finish sooner than passes, and would be counted first.
             if len(runs) == ordered[test.id]:
                 order(test, more_runs(test, runs))
@@ -122,22 +137,25 @@ class Suite:
             if origin(file, name) not in collected
         ]
 
-    def _job(self, function: str, seconds: float, **payload: Any) -> Job:
+    def _import_job(self, file: str) -> ImportJob:
         root = self.context.root
-        paths = [str(folder) for folder in (self.context.base, root, root / "src")]
-        payload |= {"root": str(root), "import_paths": paths, "protections": self.protections}
-        run = f"invar_agents.jobs:{function}"
-        return Job(run=run, payload=payload, timeout=seconds, group=KIND, preload=_PRELOAD, leaves_data=True)
+        import_paths = tuple(map(str, (self.context.base, root, root / "src")))
+        return ImportJob(file, str(root), import_paths, self.protections)
 
 
-def _run_from(result: JobResult) -> Run:
+def _job(function: str, seconds: float, request: ImportJob | RunJob) -> Job:
+    run = f"invar_agents.jobs:{function}"
+    return Job(run=run, payload=to_plain(request), timeout=seconds, group=KIND, preload=_PRELOAD, leaves_data=True)
+
+
+def _run_from(result: JobResult, timeout: float) -> Run:
     if result.end == JobEnd.DONE:
         return Run.from_dict(result.value)
     cause = TraceMasker().text(result.error)
     if result.note != RUNNING or result.end == JobEnd.RAISED:
         return Run(outcome="unchecked", gaps=(f"The test could not be run: {cause}",))
     if result.end == JobEnd.TIMED_OUT:
-        problem = Problem(f"The run did not finish in {result.job.payload['timeout']:g} s.", "timeout")
+        problem = Problem(f"The run did not finish in {timeout:g} s.", "timeout")
     else:
         problem = Problem(f"The run did not finish: {cause}.", "runtime_error")
     return Run(outcome="failed", problems=(problem,), seconds=result.seconds)
