@@ -50,8 +50,8 @@ def is_model(cls: type) -> bool:
         getattr(cls, "__pydantic_custom_init__", False)
         and all(
             parameter.kind is not parameter.VAR_KEYWORD
-            for parameter in read_signature(cls.__init__).parameters.values()
-        )  # type: ignore[misc]
+            for parameter in read_signature(cls.__init__).parameters.values()  # type: ignore[misc]
+        )
     )
 
 

@@ -149,7 +149,7 @@ def _import(name: str, file: Path) -> ModuleType:
         if not below and file.name != "__init__.py":
             return _import_under_alias(name, file)
         # The project's package has the name of one that Invar itself has imported.
-        for loaded in [each for each in sys.modules if each.partition(".")[0] == top]:
+        for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == top]:
             del sys.modules[loaded]
     module = importlib.import_module(name)
     return module if _holds(module, file) else _import_under_alias(name, file)

@@ -22,7 +22,10 @@ _MAX_INCIDENTS = 5
 
 def skip_contracts(run: GuardRun, reason: str) -> Iterator[Report]:
     subjects = [
-        f"{file.path}::{each.name}" for file in run.project.selected for each in file.functions if each.has_contract
+        f"{file.path}::{function.name}"
+        for file in run.project.selected
+        for function in file.functions
+        if function.has_contract
     ]
     yield Report(checks=tuple(Check(subject, KIND, Outcome.SKIPPED, detail=reason) for subject in subjects))
 

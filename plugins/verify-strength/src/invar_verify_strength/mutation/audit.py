@@ -58,7 +58,7 @@ def run(audit: AuditRun) -> Report:
     if settled := without_code(audit, KIND):
         return settled
     verdicts = Verdicts(audit)
-    report, data = audit.execute(each for file in audit.run.project.selected for each in _plan(audit, verdicts, file))
+    report, data = audit.execute(job for file in audit.run.project.selected for job in _plan(audit, verdicts, file))
     if all(check.detail == NO_CHECKS for check in report.checks):
         return Report.combine([report, without_checks(audit, KIND)])
     return Report.combine([report, _figures({name: Counter(fates) for name, fates in sorted(data.items()) if fates})])
@@ -167,6 +167,8 @@ def _figures(by_function: dict[str, Counter[str]]) -> Report:
     if (score := score_of(fates)) is not None:
         detail = "{} of {} noticed; each function needs {}%".format(*noticed_and_scored(fates), PASS_MARK)
         metrics.insert(0, Metric("mutation_score", "Mutation score", score, "%", maximum=100, detail=detail))
-    rows = ((name, score_of(each), each.total(), *(each[fate] for fate in Fate)) for name, each in by_function.items())
+    rows = (
+        (name, score_of(fates), fates.total(), *(fates[fate] for fate in Fate)) for name, fates in by_function.items()
+    )
     table = Table("Mutation", ("function", "score", "total", *(fate.value for fate in Fate)), tuple(rows))
     return Report(metrics=tuple(metrics), tables=(table,))

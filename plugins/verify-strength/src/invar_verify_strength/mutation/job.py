@@ -123,7 +123,7 @@ class _Mutation:
         if definition is None:
             raise _Unjudged(Outcome.UNCHECKED, "the file changed during the run. Run the guard again")
         node = definition.node
-        place = (node.name, min(each.lineno for each in (node, *node.decorator_list)))
+        place = (node.name, min(part.lineno for part in (node, *node.decorator_list)))
         # The collector knows it, however a decorator has hidden it.
         for function in gc.get_objects():
             if type(function) is FunctionType and function.__globals__ is vars(module):
@@ -156,7 +156,7 @@ class _Mutation:
                 raise _Unjudged(Outcome.UNCHECKED, "its doctest passed in the guard, but not when it was run again")
 
     def _tell_apart(self, judge: Judge, runner: MutantRunner) -> None:
-        alike = [mutant for mutant, each in self._judgements.items() if each.fate == Fate.INDISTINGUISHABLE]
+        alike = [mutant for mutant, judgement in self._judgements.items() if judgement.fate == Fate.INDISTINGUISHABLE]
         has_inputs = judge.has_contract
         if alike and judge.subject and self._request.may_search:
             search = DistinguishingSearch(runner, judge.subject, alike, has_contract=judge.has_contract)
@@ -170,11 +170,13 @@ class _Mutation:
             self._judgements |= {mutant: Judgement(Fate.ERROR, doubt=str(self._no_inputs)) for mutant in alike}
 
     def _findings(self, subject: ContractSubject | None, body: Body) -> Any:
-        fates: Counter[str] = Counter(each.fate for each in self._judgements.values())
+        fates: Counter[str] = Counter(judgement.fate for judgement in self._judgements.values())
         outcome, detail = self._outcome(fates, body)
         issues = []
         if subject:
-            survivors = [(mutant, each.witness) for mutant, each in self._judgements.items() if each.witness]
+            survivors = [
+                (mutant, judgement.witness) for mutant, judgement in self._judgements.items() if judgement.witness
+            ]
             severity = Severity.WARN if outcome == Outcome.VIOLATED else Severity.INFO
             issues = survivor_issues(subject, body, self._path, survivors, severity)
         if outcome == Outcome.VIOLATED:
@@ -184,14 +186,14 @@ class _Mutation:
 
     def _outcome(self, fates: Counter[str], body: Body) -> tuple[Outcome, str]:
         (noticed, scored), score = noticed_and_scored(fates), score_of(fates)
-        alike = [mutant for mutant, each in self._judgements.items() if each.fate == Fate.INDISTINGUISHABLE]
+        alike = [mutant for mutant, judgement in self._judgements.items() if judgement.fate == Fate.INDISTINGUISHABLE]
         if score is None:
             advice = "Add a doctest that shows what it does"
             return Outcome.UNCHECKED, f"no input told any of its {len(alike)} mutant(s) from the original. {advice}"
         detail = f"score {score}%: its checks notice {noticed} of {scored} mutant(s)"
-        if lines := sorted({body.line_of(each.edit) for each in alike}):
+        if lines := sorted({body.line_of(mutant.edit) for mutant in alike}):
             detail += f"; no input told {len(alike)} more from the original, at line(s) {', '.join(map(str, lines))}"
-        if doubts := [each.doubt for each in self._judgements.values() if each.fate == Fate.ERROR]:
+        if doubts := [judgement.doubt for judgement in self._judgements.values() if judgement.fate == Fate.ERROR]:
             detail += f"; {len(doubts)} could not be judged: {doubts[0]}"
         if score >= PASS_MARK:
             return Outcome.HELD, detail

@@ -47,9 +47,11 @@ def class_shape(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
     if is_protocol and (built_in := built_in_shape(cls, arguments, scope)):
         return built_in
     is_abstract = is_protocol or (inspect.isabstract(cls) and not is_wrapper(cls))
-    others = [each for each in subclasses_of(cls, scope, anywhere=is_abstract) if not is_mere_base(each, scope)]
+    others = [
+        subclass for subclass in subclasses_of(cls, scope, anywhere=is_abstract) if not is_mere_base(subclass, scope)
+    ]
     if is_protocol:
-        others += [each for each in implementers(cls, arguments, scope) if each not in others]
+        others += [implementer for implementer in implementers(cls, arguments, scope) if implementer not in others]
         if not others:
             return _remembered(stub_shape, cls, arguments, scope)
     if is_abstract and not others:
@@ -58,7 +60,7 @@ def class_shape(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
     if scope.method:
         # An override has a check of its own.
         method = inspect.getattr_static(cls, scope.method, None)
-        heirs = [each for each in others if inspect.getattr_static(each, scope.method, None) is method]
+        heirs = [other for other in others if inspect.getattr_static(other, scope.method, None) is method]
         others = heirs if is_base and (heirs or not is_abstract) else others if is_abstract else []
     if not others:
         return _remembered(_instance_shape, cls, arguments, scope)
@@ -68,10 +70,10 @@ def class_shape(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
 def _family_shape(cls: type, classes: list[type], arguments: tuple[Any, ...], outer: Scope) -> Shape:
     scope = outer.inside(f"any {describe(cls)}")
     members, refusals = [], []
-    for each in classes:
-        own_arguments = _arguments_for(each, cls, arguments, scope)
+    for candidate in classes:
+        own_arguments = _arguments_for(candidate, cls, arguments, scope)
         try:
-            members += [] if own_arguments is None else [_remembered(_instance_shape, each, own_arguments, scope)]
+            members += [] if own_arguments is None else [_remembered(_instance_shape, candidate, own_arguments, scope)]
         except Unsupported as refusal:
             refusals.append(refusal)
     if not members:
@@ -89,13 +91,13 @@ def _arguments_for(subclass: type, cls: type, arguments: tuple[Any, ...], scope:
             wanted[passed] = given
         elif passed != given and given is not Any and not isinstance(given, typing.TypeVar):
             return None
-    return tuple(wanted.get(each, each) for each in getattr(subclass, "__parameters__", ()))
+    return tuple(wanted.get(variable, variable) for variable in getattr(subclass, "__parameters__", ()))
 
 
 def _inherited_variables(cls: type, scope: Scope) -> dict[Any, Any]:
     """The scope's variables, and the values that the class gives to those of its bases."""
     variables = dict(scope.variables)
-    for base in (base for each in cls.__mro__ for base in vars(each).get("__orig_bases__", ())):
+    for base in (base for ancestor in cls.__mro__ for base in vars(ancestor).get("__orig_bases__", ())):
         given = map(evolve(scope, variables=dict(variables)).substituted, typing.get_args(base))
         variables.update(zip(getattr(typing.get_origin(base), "__parameters__", ()), given, strict=False))
     return variables
@@ -139,14 +141,14 @@ def _is_relay(constructor: Any) -> bool:
 def _own_constructor(cls: type) -> Any:
     """Not a built-in one that a class invariant has wrapped."""
     candidates = filter(None, (constructor_of(cls), cls.__new__))
-    return next((each for each in candidates if inspect.isfunction(inspect.unwrap(each))), None)
+    return next((candidate for candidate in candidates if inspect.isfunction(inspect.unwrap(candidate))), None)
 
 
 def _built_in_value(cls: type) -> Parameter | None:
     """What a subclass of `str` or of `list[int]`, say, is made from."""
-    base = next((each for each in _BUILT_IN_BASES if issubclass(cls, each)), None)
-    written = (each for owner in cls.__mro__ for each in vars(owner).get("__orig_bases__", ()))
-    annotation = next((each for each in written if typing.get_origin(each) is base), base)
+    base = next((built_in for built_in in _BUILT_IN_BASES if issubclass(cls, built_in)), None)
+    written = (generic for owner in cls.__mro__ for generic in vars(owner).get("__orig_bases__", ()))
+    annotation = next((generic for generic in written if typing.get_origin(generic) is base), base)
     if base and (base in STANDARD_SHAPES or (annotation is not base and is_project_class(cls))):
         return Parameter("value", Parameter.POSITIONAL_ONLY, annotation=annotation)
     return None
@@ -161,10 +163,14 @@ def constructor_parameters(cls: type) -> list[Parameter]:
         parameters = list(read_signature(inherited).parameters.values())[1:] if inherited else []
     else:
         parameters = list(read_signature(cls).parameters.values())
-    declared = {name: each for base in reversed(cls.__mro__) for name, each in read_annotations(base).items()}
+    declared = {
+        name: annotation for base in reversed(cls.__mro__) for name, annotation in read_annotations(base).items()
+    }
     return [
-        each.replace(annotation=declared.get(each.name, each.empty)) if each.annotation is each.empty else each
-        for each in parameters
+        parameter.replace(annotation=declared.get(parameter.name, parameter.empty))
+        if parameter.annotation is parameter.empty
+        else parameter
+        for parameter in parameters
     ]
 
 
@@ -235,7 +241,9 @@ def _parameter_shape(parameter: Parameter, scope: Scope, examples: Sequence[Any]
         if (unpacked := _unpacked(annotation, scope)) is not None:
             return unpacked
         if annotation is parameter.empty:
-            annotation = annotation_of([item for each in examples for item in (each.values() if is_keywords else each)])
+            annotation = annotation_of(
+                [item for example in examples for item in (example.values() if is_keywords else example)]
+            )
         element = scope.shape_of(annotation)
         if is_keywords:
             keys = Choice(tuple(dict.fromkeys(chain(*examples))) or _EXTRA_KEYWORDS, is_complete=False)
@@ -281,7 +289,7 @@ def _instance_shape(cls: type, scope: Scope) -> Shape:
     is_transparent = _is_transparent(cls, constructor) and not strategies  # which leave values out, so prove nothing
     record = Record(fields, factory=cls, is_transparent=is_transparent, is_wrapper=is_wrapper(cls))
     if not inspect.unwrap(constructor).__code__.co_filename.startswith("<"):
-        record = narrowed_by_checks(record, constructor, {each.name: (each.name,) for each in fields})
+        record = narrowed_by_checks(record, constructor, {field.name: (field.name,) for field in fields})
     elif hook := getattr(cls, "__post_init__", None):
         record = narrowed_by_checks(record, hook, {"self": ()})
     if record.is_transparent:
@@ -301,7 +309,7 @@ def is_wrapper(cls: type) -> bool:
     ):
         return False
     results = [node.value for node in nodes if isinstance(node, ast.Return)]
-    return bool(results) and all(_handed_on(each) == parameters[1] for each in results)
+    return bool(results) and all(_handed_on(result) == parameters[1] for result in results)
 
 
 def _handed_on(node: ast.expr | None) -> str:
@@ -347,4 +355,4 @@ def _is_transparent(cls: Any, constructor: Any) -> bool:
     ):
         return False
     fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else getattr(cls, "__attrs_attrs__", ())
-    return all(each.init and not getattr(each, "converter", None) for each in fields)
+    return all(field.init and not getattr(field, "converter", None) for field in fields)

@@ -49,8 +49,8 @@ class ImportGraph:
         for count, part in enumerate(parts, 1):
             place = join(place, part)
             package, module = join(place, "__init__.py"), f"{place}.py" if part else ""
-            found = [each for each in (package, module) if each in self._absent]
-            found += [each for each in (package, module) if each in self._imports][:1]
+            found = [candidate for candidate in (package, module) if candidate in self._absent]
+            found += [candidate for candidate in (package, module) if candidate in self._imports][:1]
             if found:
                 files += found
                 used = count
@@ -60,7 +60,7 @@ class ImportGraph:
         if path not in self._edges:
             targets = {file for name in self._imports.get(path, ()) for file in self.locate(path, name)[0]}
             packages = (join(folder, "__init__.py") for folder in ancestors(path))
-            targets.update(each for each in packages if each in self._imports or each in self._absent)
+            targets.update(package for package in packages if package in self._imports or package in self._absent)
             self._edges[path] = sorted(targets - {path})
         return self._edges[path]
 
@@ -77,7 +77,7 @@ class ImportGraph:
         reached = set(paths)
         pending = list(reached)
         while pending:
-            fresh = [each for each in self._importers.get(pending.pop(), ()) if each not in reached]
+            fresh = [importer for importer in self._importers.get(pending.pop(), ()) if importer not in reached]
             reached.update(fresh)
             pending += fresh
         return reached
@@ -100,7 +100,7 @@ class ImportGraph:
         trail = [(start, iter(self.imported_by(start)), 0)]
         while trail:
             path, targets, height = trail[-1]
-            target = next((each for each in targets if each not in self._closures), None)
+            target = next((target for target in targets if target not in self._closures), None)
             if target is None:
                 trail.pop()
                 if lowest[path] == order[path]:
