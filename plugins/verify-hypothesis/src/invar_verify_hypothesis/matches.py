@@ -137,5 +137,5 @@ def _letters(node: Any) -> str:
         case "IN":
             listed = "".join(dict.fromkeys("".join(map(_letters, value))))
             is_negated = value[0][0].name == "NEGATE"
-            return "".join(each for each in _PLAIN if each not in listed) if is_negated else listed
+            return "".join(letter for letter in _PLAIN if letter not in listed) if is_negated else listed
     return _PLAIN.removesuffix("\n") if operation.name == "ANY" else ""

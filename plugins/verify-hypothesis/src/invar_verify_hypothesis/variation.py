@@ -2,6 +2,7 @@
 
 import random
 import re
+import string
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -36,6 +37,8 @@ class Variation:
 
     def member_of(self, shape: OneOf) -> int:
         index = self._rng.randrange(len(shape.members))
+        if isinstance(member := shape.members[index], Choice) and len(member.values) == 1:
+            index = self._rng.randrange(len(shape.members))  # a lone value, such as `None`, needs fewer tries
         return index if shape.tie is None else self._ties.setdefault(shape.tie, index) % len(shape.members)
 
     def forget_ties(self) -> None:
@@ -57,23 +60,42 @@ class Variation:
             return tuple(self.fresh(shape.element_at(index)) for index in range(size))[: shape.max_size]
         if shape.patterns and rng.random() < 0.9:
             return self.matches.for_shape(shape)
-        if (limits := [each for each in (shape.low, shape.high) if each is not None]) and rng.random() < 0.2:
+        if (limits := [limit for limit in (shape.low, shape.high) if limit is not None]) and rng.random() < 0.2:
             return shape.on_step(rng.choice(limits))
-        if shape.kind in (str, bytes) or rng.random() < 0.4:
+        roll = rng.random()
+        if roll < 0.2 and shape.kind is str and shape.fits(token := rng.choice(self._boundaries.tokens or "ab")):
+            return token
+        if roll < 0.4:
             return rng.choice(self._boundaries.of(shape))
+        if shape.kind in (str, bytes):
+            text = self._random_text(shape)
+            return text if shape.fits(text) else rng.choice(self._boundaries.of(shape))
+        if roll < 0.47 and (near_round := self._boundaries.near_round(shape)):
+            return rng.choice(near_round)
         return shape.on_step(self._number_in_range(shape))
 
-    def crowded(self, shape: Shape) -> Recipe:
+    def _random_text(self, shape: Scalar) -> str | bytes:
+        """Of a few pieces, so that they repeat and meet."""
+        rng, known = self._rng, self._boundaries
+        size = shape.min_size + rng.choice((1, 1, 2, 3, 4, 6, 9))
+        if shape.kind is bytes and rng.random() < 0.5:
+            return rng.randbytes(size)
+        sources = (known.tokens or LETTERS, known.suspect_letters or LETTERS, LETTERS, string.printable, "ab ")
+        pieces = [rng.choice(rng.choice(sources)) for _ in range(rng.randint(2, 4))]
+        text = "".join(rng.choices(pieces, k=size))[: shape.max_size]
+        return text if shape.kind is str else text.encode(errors="replace")
+
+    def with_duplicates(self, shape: Shape) -> Recipe:
         """An input made of very few different values, so that keys, references and duplicates meet."""
         rng = self._rng
         if isinstance(shape, OneOf):
             index = self.member_of(shape)
-            return (index, self.crowded(shape.members[index]))
+            return (index, self.with_duplicates(shape.members[index]))
         if isinstance(shape, Record) and not shape.hints:
-            return tuple(self.crowded(field.shape) for field in shape.fields)
+            return tuple(self.with_duplicates(field.shape) for field in shape.fields)
         if isinstance(shape, Many):
             size = shape.min_size + rng.randint(0, min(shape.usual_size, 3))
-            return tuple(self.crowded(shape.element_at(index)) for index in range(size))[: shape.max_size]
+            return tuple(self.with_duplicates(shape.element_at(index)) for index in range(size))[: shape.max_size]
         if isinstance(shape, Scalar) and shape.kind is not bytes and not shape.patterns:
             words = self._boundaries.texts[:4] if rng.random() < 0.7 else ()
             value = rng.choice(words or "ab") if shape.kind is str else shape.simplest() + rng.randrange(3)
@@ -100,7 +122,9 @@ class Variation:
 
     def vary(self, recipe: Recipe) -> Recipe:
         if self._shape.has_ties:
-            self._ties = {each.tie: part[0] for _, each, part in walk(self._shape, recipe) if isinstance(each, OneOf)}
+            self._ties = {
+                union.tie: part[0] for _, union, part in walk(self._shape, recipe) if isinstance(union, OneOf)
+            }
         for _ in range(self._rng.choice((1, 1, 1, 2, 3))):
             by_parameter = [
                 list(islice(walk(field.shape, recipe[index], (index,)), _MAX_PARTS))
@@ -109,40 +133,40 @@ class Variation:
             # Chosen by parameter first, or a long list would get all the attention.
             with suppress(ArithmeticError, IndexError, TypeError, ValueError):
                 part = self._rng.choice(self._rng.choice(by_parameter))
-                changed = self._changed(recipe, part, [each for parts in by_parameter for each in parts])
+                changed = self._changed(recipe, part, [piece for parts in by_parameter for piece in parts])
                 pairs = zip(self._shape.fields, changed, recipe, strict=True)
-                recipe = changed if all(new is old or each.shape.fits(new) for each, new, old in pairs) else recipe
+                recipe = changed if all(new is old or field.shape.fits(new) for field, new, old in pairs) else recipe
         return recipe
 
     def _changed(self, recipe: Recipe, part: Part, parts: list[Part]) -> Recipe:
         rng, (path, shape, value) = self._rng, part
         roll = rng.random()
-        if roll < 0.15 and (alike := [each for at, _, each in parts if at != path and shape.fits(each)]):
+        if roll < 0.15 and (alike := [other for at, _, other in parts if at != path and shape.fits(other)]):
             return replaced(recipe, path, rng.choice(alike))
         if _is_dated(shape) and roll < 0.8:
             return self._with_dates_moved(recipe, part, parts)
         if roll < 0.35 or isinstance(shape, Choice | OneOf | Record):
-            return replaced(recipe, path, self.crowded(shape) if rng.random() < 0.3 else self.fresh(shape))
+            return replaced(recipe, path, self.with_duplicates(shape) if rng.random() < 0.3 else self.fresh(shape))
         if isinstance(shape, Many):
             return replaced(recipe, path, self._collection(shape, value, parts))
         if shape.kind in (str, bytes):
             text = self._text(shape, value if shape.kind is str else value.decode("latin-1"), parts)[:_MAX_LENGTH]
             return replaced(recipe, path, text if shape.kind is str else text.encode("latin-1", "replace"))
         peers = [
-            each for each in parts if each[0] != path and isinstance(each[1], Scalar) and each[1].kind is shape.kind
+            peer for peer in parts if peer[0] != path and isinstance(peer[1], Scalar) and peer[1].kind is shape.kind
         ]
         if peers and roll < 0.5:
             # Both move, which keeps a sum or a difference that the precondition may fix.
             other_path, _, other = rng.choice(peers)
             step = self._step(shape, value)
             return replaced(replaced(recipe, path, value + step), other_path, other + rng.choice((step, -step)))
-        number = shape.on_step(shape.kind(self._number(shape, value, [each[2] for each in peers], parts)))
+        number = shape.on_step(shape.kind(self._number(shape, value, [peer[2] for peer in peers], parts)))
         return replaced(recipe, path, number) if shape.kind is not int or abs(number) < _MAX_INTEGER else recipe
 
     def _with_dates_moved(self, recipe: Recipe, part: Part, parts: list[Part]) -> Recipe:
         """One date goes near another, or all go near a turn of the calendar and keep their distances."""
         rng, shape = self._rng, part[1]
-        dated = [each for each in parts if _is_dated(each[1])]
+        dated = [other for other in parts if _is_dated(other[1])]
         is_alone = rng.random() < 0.5
         assert isinstance(shape, Record)
         anchor = rng.choice(dated)[2] if is_alone else rng.choice(shape.hints)
@@ -193,12 +217,12 @@ class Variation:
         return rng.choice(options)()
 
     def _some_length(self, parts: list[Part]) -> int:
-        sized = [each for _, shape, each in parts if isinstance(shape, Many) or isinstance(each, str | bytes)]
+        sized = [value for _, shape, value in parts if isinstance(shape, Many) or isinstance(value, str | bytes)]
         return len(self._rng.choice(sized or [""]))
 
     def _some_size(self, shape: Scalar | Many, parts: list[Part]) -> int:
         rng = self._rng
-        numbers = [each for _, of, each in parts if isinstance(of, Scalar) and of.kind is int and 0 <= each <= 200]
+        numbers = [value for _, of, value in parts if isinstance(of, Scalar) and of.kind is int and 0 <= value <= 200]
         if numbers and (isinstance(shape, Scalar) or shape.usual_size >= 8) and rng.random() < 0.5:
             return max(int(rng.choice(numbers)) + rng.choice((0, 1, -1)), 0)
         sizes = [size for size in self._boundaries.sizes(shape) if size <= max(200, shape.min_size)]
@@ -228,14 +252,25 @@ class Variation:
         )
         return rng.choice(options)()
 
+    def _text_of_the_code(self) -> str:
+        """A match of one of the code's patterns, or one of its words, perhaps with a separator."""
+        rng, known = self._rng, self._boundaries
+        if known.patterns and rng.random() < 0.6:
+            word = self.matches.of(rng.choice(known.patterns))
+        else:
+            word = rng.choice(known.texts or string.printable)
+        separator = rng.choice(("", " ", "\n", rng.choice(known.tokens or ",")))
+        return str(rng.choice((separator + word, word + separator)))
+
     def _text(self, shape: Scalar, text: str, parts: list[Part]) -> str:
         rng = self._rng
         at = rng.choice((0, len(text), rng.randint(0, len(text)), rng.randint(0, len(text))))
-        others = [each for _, _, each in parts if isinstance(each, str)]
-        word = rng.choice(rng.choice((self._boundaries.texts or LETTERS, LETTERS, others or LETTERS)))
+        others = [value for _, _, value in parts if isinstance(value, str)]
+        sources = (self._boundaries.texts, self._boundaries.texts, self._boundaries.suspect_letters, (), others)
+        word = rng.choice(rng.choice(sources) or LETTERS)
 
         def same_class(letter: str) -> str:
-            letters = next((each for each in _CLASSES if letter in each), letter)
+            letters = next((group for group in _CLASSES if letter in group), letter)
             return rng.choice((letters[0], letters[-1], rng.choice(letters)))
 
         def other_digits(match: re.Match[str]) -> str:
@@ -253,6 +288,7 @@ class Variation:
             lambda: text[:at] + text[max(at - 1, 0) : at] + text[at:],
             lambda: "".join(same_class(letter) if rng.random() < 0.3 else letter for letter in text),
             lambda: _DIGITS.sub(other_digits, text),
+            lambda: text[:at] + self._text_of_the_code() + text[at:],
             lambda: rng.choice((text.upper(), text.lower(), text + text, text[::-1])),
             lambda: ((text or "a") * 200)[: self._some_size(shape, parts)],
         )

@@ -32,19 +32,24 @@ _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 
 @define
 class Constants:
-    """The code `is_self_contained` when it uses no library, nor state of its own, that a solver may model loosely."""
+    """What was read from the project's `functions` that a call may run: bodies, helpers and predicates.
+
+    The code `is_self_contained` when it uses no library, nor state of its own, that a solver may model loosely.
+    """
 
     values: list[Any] = field(factory=list)
     patterns: list[re.Pattern[Any]] = field(factory=list)
     names: set[str] = field(factory=set)
     is_self_contained: bool = True
     changes_objects: bool = False
+    functions: list[FunctionType] = field(factory=list)
 
     def extend(self, other: "Constants") -> None:
         known = set(map(id, self.values))
         self.values += [each for each in other.values if id(each) not in known]
         self.patterns += [each for each in other.patterns if each not in self.patterns]
         self.names |= other.names
+        self.functions += [function for function in other.functions if function not in self.functions]
 
 
 def constants_of(starts: Iterable[Any]) -> Constants:
@@ -78,9 +83,10 @@ class _Collector:
             for holder in list(self._holders):
                 for name in sorted(self.found.names.union(_CONSTRUCTORS).intersection(vars(holder))):
                     self.add(vars(holder)[name])
+        self.found.functions = self._functions[:done]
         self.found.is_self_contained &= done == len(self._functions)
         may_change = self.found.changes_objects or self._works_in_place
-        self.found.is_self_contained &= not (may_change and any(map(_can_change, self._seen.values())))
+        self.found.is_self_contained &= not (may_change and any(map(can_change, self._seen.values())))
 
     def add(self, value: Any, depth: int = 0) -> None:
         if id(value) in self._seen or value is None or depth > 3:
@@ -166,7 +172,7 @@ def _is_projects(function: Any) -> TypeGuard[FunctionType]:
     return isinstance(function, FunctionType) and is_project_file(function.__code__.co_filename)
 
 
-def _can_change(value: Any) -> bool:
+def can_change(value: Any) -> bool:
     kind = type(value)
     is_instance = is_project_class(kind) and not issubclass(kind, Enum | tuple)
     return is_instance or issubclass(kind, list | set | dict | bytearray)

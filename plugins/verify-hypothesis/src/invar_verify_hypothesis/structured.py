@@ -17,7 +17,7 @@ _REFERENCES = 3
 _WORDS = ("a", "b", "c", "d", "e", "ab", "x1", "A")
 
 
-class Orderly:
+class StructuredInputs:
     """Returns to the plans that gave valid inputs, and most to those that gave large ones."""
 
     def __init__(self, shape: Record, variation: Variation, boundaries: Boundaries, rng: random.Random) -> None:
@@ -75,16 +75,16 @@ class _Plan:
     def arguments(self, shape: Record) -> Recipe:
         shapes = [field.shape for field in shape.fields]
         parts = {}
-        for at, each in enumerate(shapes):
-            if not isinstance(each, Scalar):
-                parts[at] = self._part(each)
+        for at, parameter in enumerate(shapes):
+            if not isinstance(parameter, Scalar):
+                parts[at] = self._part(parameter)
                 self._lent = {kind: list(values) for kind, values in self._used.items()} if self._borrows else {}
         is_led = bool(parts)
-        for at, each in enumerate(shapes):
-            if isinstance(each, Scalar):
-                parts[at] = self._reference(each) if is_led else self._part(each)
+        for at, parameter in enumerate(shapes):
+            if isinstance(parameter, Scalar):
+                parts[at] = self._reference(parameter) if is_led else self._part(parameter)
                 self._referring += [at] if is_led else []
-                is_led |= each.kind is str
+                is_led |= parameter.kind is str
         return tuple(parts[at] for at in range(len(shapes)))
 
     def with_other_references(self, shape: Record, recipe: Recipe) -> Recipe:
@@ -98,7 +98,7 @@ class _Plan:
         options = [self._part(shape), *rng.choices(self._used.get(shape.kind, [None]), k=2)]
         if shape.kind is int:
             options += [rng.randint(0, size) for size in rng.choices([*self._sizes.values(), 2], k=2)]
-        return rng.choice([each for each in options if shape.fits(each)] or options[:1])
+        return rng.choice([option for option in options if shape.fits(option)] or options[:1])
 
     def _part(self, shape: Shape) -> Recipe:
         self._parts_left -= 1
@@ -169,7 +169,7 @@ class _Plan:
         if self._wording == "names":
             return rng.choice(_WORDS)
         if self._wording == "rows":
-            letters = [each for each in self._boundaries.texts if len(each) == 1][:8] or ["a", "b", "c"]
+            letters = [text for text in self._boundaries.texts if len(text) == 1][:8] or ["a", "b", "c"]
             return "".join(rng.choices(letters, k=self._size_of(shape)))
         return rng.choice(("", "", " ")).join(self._token() for _ in range(rng.choice(_SIZES)))
 
