@@ -4,13 +4,14 @@ import inspect
 import re
 from collections.abc import Mapping
 from dis import opmap
-from functools import cached_property
+from functools import cached_property, partial
 from types import MethodType, ModuleType
 from typing import Any, Literal
 
 from attrs import evolve, frozen
 
 from invar_core import read_annotations
+from invar_python.calling.aliasing import Aliased
 from invar_python.calling.completion import ENTERED_BY, Consumer, Laziness, entered_and_left
 from invar_python.engine.inputs.rendering import Renderer
 from invar_python.engine.inputs.shapes import Recipe, Record
@@ -80,6 +81,8 @@ class Callee:
     def call_source(self, shape: Record, recipe: Recipe, *, drains_iterator: bool = False) -> str:
         """An expression that makes the call in the function's own module."""
         renderer = Renderer(vars(self.module))
+        if isinstance(shape, Aliased):
+            return shape.source(recipe, renderer, partial(self.call_source, drains_iterator=drains_iterator))
         owner = renderer.name(self.owner) if self.owner else ""
         if self.style == "constructor":
             return f"{owner}({renderer.arguments(shape.fields, recipe)})"

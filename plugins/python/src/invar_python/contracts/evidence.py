@@ -8,6 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from invar_core import Issue, Location, Remediation, Severity
+from invar_python.calling.aliasing import Aliased
 from invar_python.calling.completion import RUN
 from invar_python.calling.wording import abridged, shown, shown_exception
 from invar_python.confinement.ownership import project_path
@@ -59,6 +60,11 @@ def issue_for(target: Target, search: Search, found: Example, place: Location) -
         advice = f"If NaN and the infinities cannot occur, say so in @pre: require {test}."
         bound = Remediation("ADD_PRECONDITION", advice, {"parameter": name}).needing_acceptance(NARROWER_PRE)
         remediations = (bound, *remediations)
+    if isinstance(search.shape, Aliased):
+        first, second = search.shape.names
+        message += f". `{first}` and `{second}` are one object"
+        advice = f"If callers never pass one object for both, say so in @pre: require {first} is not {second}."
+        remediations = (*remediations, Remediation("ADD_PRECONDITION", advice, {"parameter": second}))
     evidence = {"call": call, **diagnosis.evidence}
     subject = f"{place.file}::{target.name}"
     return Issue(

@@ -8,6 +8,7 @@ from typing import Any
 
 from invar_core import Issue, Outcome, Remediation, Severity, describe_exception, from_plain
 from invar_python.calling.callee import NotCallable
+from invar_python.contracts.aliasing import refuted_by_aliasing
 from invar_python.contracts.condition import ContractBreaks, Fault, Violation, caller_of
 from invar_python.contracts.evidence import NARROWER_PRE, forbidden_effect, issue_for, pasted
 from invar_python.contracts.library_examples import failed_example
@@ -46,6 +47,9 @@ class _OfFunction(Verification):
         if found:
             self._saved.add(self._subject, encode(found.recipe))
             return self.refuted(result.finder, issue_for(target, search, found, self._place), found)
+        if (aliased := refuted_by_aliasing(subject, search.valid)) and aliased.found:
+            issue = issue_for(target, aliased, aliased.found, self._place)
+            return self.refuted("one object for two parameters", issue, aliased.found)
         if failed:
             return self._example_outcome(*failed)
         if target.switched_off:
