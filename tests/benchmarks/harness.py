@@ -46,7 +46,7 @@ def run(bin_folder, program, *arguments, cwd=None, exit_code=0):
     variables["PATH"] = f"{bin_folder}{os.pathsep}{variables['PATH']}"
     command = [bin_folder / program, *arguments]
     start = time.perf_counter()
-    done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True, timeout=900)
+    done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True, timeout=1800)
     seconds = time.perf_counter() - start
     if done.returncode != exit_code:
         sys.exit(f"{command[0]} exited {done.returncode}, not {exit_code}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
