@@ -172,3 +172,22 @@ def test_the_shell_is_skipped_unless_the_settings_opt_in(sandbox):
     assert sandbox.invar("guard", "--json").checks("contract")["app/shell/sizes.py::size"]["outcome"] == "skipped"
     sandbox.write({"invar.toml": "[guard]\nverify_shell = true\n"})
     assert sandbox.invar("guard", "--json").checks("contract")["app/shell/sizes.py::size"]["outcome"] == "violated"
+
+
+def test_a_long_loop_over_a_range_is_slow_and_not_endless(sandbox):
+    source = """
+from invar_runtime import post
+
+@post(lambda result: result >= -1)
+def logarithm(power: int) -> int:
+    value = 1
+    for exponent in range(10**10):
+        if value == power:
+            return exponent
+        value = value * 7 % 1009
+    return -1
+"""
+    ran = sandbox.write({"keys.py": source}).invar("guard", "--json")
+    check = ran.checks("contract")["keys.py::logarithm"]
+    assert check["outcome"] == "unchecked"
+    assert "slow, such as logarithm(0)" in check["detail"]

@@ -55,3 +55,24 @@ def good_allocation(width: int) -> str:
 @post(lambda result: result >= 0)
 def good_exponential(n: int) -> int:
     return n if n < 2 else good_exponential(n - 1) + good_exponential(n - 2)
+
+
+@pre(lambda n: n >= 0)
+def bad_endless_around_a_range(n: int) -> int:
+    while n != 0:
+        for step in range(1000):
+            n -= 2 * step
+    return n
+
+
+@pre(lambda n, offsets: n >= 0 and len(offsets) == 12 and all(offset >= 0 for offset in offsets))
+@post(lambda result: result >= 0)
+def good_slow_in_its_last_argument(offsets: list[int], n: int) -> int:
+    """
+    >>> good_slow_in_its_last_argument([900] * 12, 2)
+    2
+    """
+    steps = 0
+    while steps < n:
+        steps += 1
+    return steps

@@ -10,7 +10,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from invar_python.confinement.ownership import callers, is_importing_library
@@ -25,10 +25,16 @@ class OutOfTime(BaseException):
 
 
 class Watchdog:
-    """Times the stretch from `arm` to `disarm`, less the time that libraries take to import."""
+    """Times the stretch from `arm` to `disarm`, less the time that libraries take to import.
 
-    def __init__(self, on_library_import: Callable[[], None] = lambda: None) -> None:
+    `on_tick` is shown the running frame at each tick of that stretch. The code of its `owner` is never interrupted,
+    since on a busy machine a second tick can come while that is handling the first.
+    """
+
+    def __init__(self, on_library_import: Callable[[], None] = lambda: None, owner: CodeType | None = None) -> None:
+        self._shielded = (owner, Watchdog.disarm.__code__, Watchdog._tick.__code__)
         self.has_fired = False
+        self.on_tick: Callable[[FrameType | None], None] | None = None
         self._limits: tuple[float, float] | None = None
         self._start = (0.0, 0.0)
         self._on_library_import = on_library_import
@@ -68,7 +74,10 @@ class Watchdog:
         elif now[0] - self._start[0] > self._limits[0] or now[1] - self._start[1] > self._limits[1]:
             # Raised again at every tick, in case users' code swallows it.
             self.has_fired = True
-            raise OutOfTime
+            if not (frame and frame.f_code in self._shielded):
+                raise OutOfTime
+        elif self.on_tick:
+            self.on_tick(frame)
 
 
 @contextmanager

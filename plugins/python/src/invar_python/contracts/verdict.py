@@ -1,6 +1,7 @@
 """The outcome of a search that found no counterexample."""
 
 from invar_core import Basis, Outcome, describe_exception
+from invar_python.calling.wording import abridged
 from invar_python.contracts.readers import library_breach_of
 from invar_python.contracts.target import Target
 from invar_python.contracts.variety import variety_of
@@ -44,7 +45,8 @@ def _why_unchecked(target: Target, search: Search, exploration: Exploration) -> 
         advice = "Move that effect to the shell, or add @skip_property_test with a reason"
         return f"{call} was stopped as it tried to {stopped.trial.effect}. {advice}"
     if search.was_too_slow:
-        return "too many inputs made it slow. Bound them with @pre or @strategy"
+        example = f", such as {abridged(target.call_source(search.shape, search.too_slow))}" if search.too_slow else ""
+        return f"too many inputs made it slow{example}. Bound them with @pre or @strategy, or raise timeout_call"
     if exploration.ran_out_of_time:
         return f"the search ran out of time ({exploration})"
     if not search.valid:

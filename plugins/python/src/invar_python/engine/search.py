@@ -28,6 +28,7 @@ _QUICK_SECONDS = 0.05
 _WALL_FACTOR = 2.5
 _SHRINK_SECONDS = 10.0
 _MAX_SLOW_SHRINKS = 10
+_MAX_SLOW_SHRINKS_WHILE_LARGE = 50
 _MAX_SLOW_INPUTS = 4
 _SMALL = 16
 _LARGE = 500
@@ -151,9 +152,13 @@ class Search:
                 example = Example(candidate, trial)
             return is_same
 
-        shrunk(
-            self.shape, example.recipe, still_fails, lambda: slow < _MAX_SLOW_SHRINKS and time.monotonic() < deadline
-        )
+        def may_go_on() -> bool:
+            # A slow input that is left large would pass for one that never returns.
+            is_large = example.trial.verdict == Verdict.EXHAUSTED and magnitude(example.recipe) > _LARGE
+            limit = _MAX_SLOW_SHRINKS_WHILE_LARGE if is_large else _MAX_SLOW_SHRINKS
+            return slow < limit and time.monotonic() < deadline
+
+        shrunk(self.shape, example.recipe, still_fails, may_go_on)
         return example
 
     def _judge_slow(self, recipe: Recipe) -> tuple[Recipe, Trial]:
@@ -162,7 +167,9 @@ class Search:
         Inputs run under a quick limit, so that a slow one costs little. One that exceeds it is shrunk to the smallest
         that is still slow, and that one gets the patient limit, `timeout_call`. Then:
 
-        - It still does not return. That is a counterexample, unless the time went into building a huge argument.
+        - It still does not return. That is a counterexample, unless the time went into building a huge argument, or
+          into a loop over a `range` that was still advancing. Then a large input sets the `ceiling`, as below, and a
+          small one ends the search.
         - It returns, and is large. The work grows with the input, so `ceiling` keeps the search well below its size.
         - It returns, and is small. The function is slow on any input, so the quick limit is raised, and the input
           that was cut short gets another try.
@@ -171,13 +178,15 @@ class Search:
         """
         smallest = self._shrunk(Example(recipe, Trial(Verdict.EXHAUSTED))).recipe
         started = time.monotonic()
-        trial = self.try_once(smallest, is_patient=True)
+        with self._confinement.sampling() as progress:
+            trial = self.try_once(smallest, is_patient=True)
         seconds = time.monotonic() - started
-        if trial.verdict == Verdict.EXHAUSTED and self._latest.is_building and magnitude(smallest) > _LARGE:
-            # A huge argument took all the time to build, so the function was never called.
-            self._slow_inputs += 1
-            self._leave_out(smallest)
-            return smallest, REFUSED
+        if trial.verdict == Verdict.EXHAUSTED:
+            is_large = magnitude(smallest) > _LARGE
+            if (is_large and self._latest.is_building) or progress.was_in_a_counted_loop():
+                self._slow_inputs += 1 if is_large else _MAX_SLOW_INPUTS + 1
+                self._leave_out(smallest)
+                return smallest, REFUSED
         if trial.verdict != Verdict.EXHAUSTED and (smallest != recipe or seconds > self._quick_seconds / 2):
             self._slow_inputs += 1
             size = magnitude(smallest)
