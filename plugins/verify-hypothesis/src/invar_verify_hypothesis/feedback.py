@@ -149,6 +149,16 @@ class Feedback:
         changes = chain.from_iterable(substituted(recipe, parts, comparison, self._rng) for comparison in comparisons)
         for changed in islice(changes, _MAX_SUBSTITUTIONS):
             self._watch(changed)
+        self._add_match(recipe, parts)
+
+    def _add_match(self, recipe: Recipe, parts: list[Part]) -> None:
+        """A regular expression hides its comparisons, so a match of one is added, as an ending, a word and a line."""
+        texts, patterns = [part for part in parts if type(part[2]) is str], self._sampler.boundaries.patterns
+        if texts and patterns:
+            path, _, text = self._rng.choice(texts)
+            match = self._sampler.variation.matches.of(self._rng.choice(patterns))
+            for separator in ("", " ", "\n"):
+                self._watch(replaced(recipe, path, text + separator + match))
 
     def _vary(self) -> None:
         sampler, rng = self._sampler, self._rng
