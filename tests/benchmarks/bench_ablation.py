@@ -65,7 +65,7 @@ def bug_of(function):
 
 
 def rows(results):
-    buggy = {name for name in results if name.startswith("buggy/")}
+    buggy = {name for name in results if name.startswith("buggy/") and ".good_" not in name}
 
     def found(variant, seed):
         return {bug_of(name) for name, by_variant in results.items() if name in buggy and by_variant[variant][seed][0]}

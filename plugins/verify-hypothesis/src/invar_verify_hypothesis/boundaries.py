@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
-from itertools import islice, pairwise, takewhile
+from itertools import islice, pairwise
 from typing import Any
 
 from invar_python.search import Choice, Many, OneOf, Recipe, Record, Scalar, Shape, recipe_or_none
@@ -97,12 +97,6 @@ class Boundaries:
         self.words = [
             *self.tokens,
             *(str(number + step) for number in self.integers if number > 1 for step in (0, 1, -1)),
-        ]
-        # A text with the numbers that follow it, as in a row of a table of prices.
-        self.rows = [
-            (text, row)
-            for at, text in enumerate(self._values[:200])
-            if type(text) is str and (row := list(takewhile(_is_number, self._values[at + 1 : at + 5])))
         ]
         self.patterns = [pattern for pattern in constants.patterns if isinstance(pattern.pattern, str)]
         self.suspect_letters = "".join(letters for calls, letters in _SUSPECT_LETTERS if calls & constants.names)

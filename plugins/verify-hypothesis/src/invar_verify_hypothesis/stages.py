@@ -1,11 +1,11 @@
 """The sampler's stages. `STAGES`, at the end, lists them in order: cheap and likely inputs first."""
 
 from collections.abc import Callable, Iterator
-from itertools import cycle, islice, product
+from itertools import islice, product
 
 from attrs import frozen
 
-from invar_python.search import Choice, Recipe, Scalar, Shape, Verdict, replaced, walk
+from invar_python.search import Choice, Recipe, Scalar, Shape, replaced, walk
 from invar_verify_hypothesis.boundaries import LETTERS
 from invar_verify_hypothesis.feedback import Feedback
 from invar_verify_hypothesis.sampler import Sampler
@@ -16,8 +16,6 @@ _Values = Callable[[Shape, Recipe], list[Recipe]]
 _VALID_STARTS = 3
 _MAX_PARTS = 40
 _MAX_ROUNDS = 4
-_TRIES_OF_A_ROW = 10
-_FAR = 2**31
 
 
 @frozen
@@ -85,29 +83,6 @@ def _try_random(sampler: Sampler) -> None:
         sampler.attempt(sampler.fresh())
 
 
-def _try_edges(sampler: Sampler) -> None:
-    """Bisects to the last valid value of a whole number, where a precondition ties it to another."""
-    search, left = sampler.search, 2 * sampler.examples
-    for start in sampler.rng.sample(search.valid, min(len(search.valid), sampler.examples // 4)):
-        for path, shape, value in islice(walk(search.shape, start), 12):
-            if not (isinstance(shape, Scalar) and shape.kind is int and abs(value) < _FAR):
-                continue
-            for end in (-_FAR if shape.low is None else shape.low, _FAR if shape.high is None else shape.high):
-                if left <= 0:
-                    return
-                left -= 1
-                if sampler.attempt(replaced(start, path, end)) != Verdict.REFUSED:
-                    continue
-                valid, refused = value, end
-                while abs(valid - refused) > 1:
-                    left -= 1
-                    middle = (valid + refused) // 2
-                    if sampler.attempt(replaced(start, path, middle)) == Verdict.REFUSED:
-                        refused = middle
-                    else:
-                        valid = middle
-
-
 def _try_duplicates(sampler: Sampler) -> None:
     for _ in range(sampler.examples):
         sampler.variation.forget_ties()
@@ -139,13 +114,6 @@ def _in_rounds(sampler: Sampler, count: int) -> Iterator[int]:
             return
 
 
-def _try_table_rows(sampler: Sampler) -> None:
-    rows = sampler.boundaries.rows
-    for text, numbers in islice(cycle(rows), min(sampler.examples, _TRIES_OF_A_ROW * len(rows))):
-        sampler.variation.forget_ties()
-        sampler.attempt(sampler.variation.of_row(sampler.search.shape, text, numbers))
-
-
 STAGES = (
     # One part at a limit, a constant of the code or an awkward value: f(7, "ab") -> f(0, "ab"), f(7, "İ")
     Stage("boundaries", _try_boundaries),
@@ -157,16 +125,12 @@ STAGES = (
     Stage("awkward letters", _try_awkward_letters),
     # Any values of the right types: f(5821, "k-Q")
     Stage("random", _try_random),
-    # The last number that the precondition accepts, as for `part <= whole`: f(3, 80) -> f(80, 80)
-    Stage("edges", _try_edges),
     # Very few different values, so that keys and items meet: f({"a": 1}, ["a", "a"])
     Stage("duplicates", _try_duplicates),
     # Rows of one length, rising numbers, an index into another argument: f([[1, 2], [4, 6]], 1)
     Stage("structured", _try_structured),
     # A small change to a valid input: f([3, 5], "09:30") -> f([3, 5, 5], "09:99")
     Stage("variations", _try_variations),
-    # Constants that stand together in the code, as in `{"gold": (500, 15)}`: f("gold", 500)
-    Stage("table rows", _try_table_rows),
     # Towards an outcome that a comparison has not had, as for `3 * n + 1 == 8212`: f(10) -> f(2737)
     Stage("feedback", lambda sampler: Feedback(sampler).run()),
 )

@@ -103,23 +103,6 @@ class Variation:
                 return value
         return self.fresh(shape)
 
-    def of_row(self, shape: Shape, text: str, numbers: list[Any]) -> Recipe:
-        """A small input made of constants that stand together in the code, for a bug that needs several at once."""
-        rng = self._rng
-        if isinstance(shape, OneOf):
-            index = self.member_of(shape) or self.member_of(shape)
-            return (index, self.of_row(shape.members[index], text, numbers))
-        if isinstance(shape, Record) and not shape.hints:
-            return tuple(self.of_row(field.shape, text, numbers) for field in shape.fields)
-        if isinstance(shape, Many):
-            places = range(max(shape.min_size, 1))[: shape.max_size]
-            return tuple(self.of_row(shape.element_at(index), text, numbers) for index in places)
-        if isinstance(shape, Scalar) and not shape.patterns:
-            value = text if shape.kind is str else rng.choice((*numbers, *numbers, 1))
-            if shape.fits(value) or shape.fits(value := shape.simplest()):
-                return value
-        return self.fresh(shape)
-
     def vary(self, recipe: Recipe) -> Recipe:
         if self._shape.has_ties:
             self._ties = {
