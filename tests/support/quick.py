@@ -1,4 +1,4 @@
-"""`pytest --quick` skips a test as soon as it would start a process, which is where most of the suite's time goes."""
+"""`pytest --quick` skips a test as soon as it would fork or run a command, where most of the suite's time goes."""
 
 import os
 import sys
