@@ -26,6 +26,14 @@ def test_an_error_leaves_no_earlier_pass_on_the_pages(sandbox):
     assert all("test_books" in page.read_text() for page in pages)
     assert sandbox.invar("agent", "test", "--html", "page.html", "--baseline", "absent.json").exit_code == 2
     assert all("has not finished" in page.read_text() and "test_books" not in page.read_text() for page in pages)
+    assert json.loads((sandbox.root / ".invar/reports/latest.json").read_text())["reports"] == []
+    assert sandbox.invar("agent", "report").exit_code == 3
+
+
+def test_a_wrong_path_leaves_no_earlier_pass(sandbox):
+    assert sandbox.write({"test_x.py": SUITE}).invar("agent", "bless").exit_code == 0
+    assert sandbox.invar("agent", "test", "test_y.py").exit_code == 2
+    assert [sandbox.invar("agent", command).exit_code for command in ("report", "compare")] == [3, 3]
 
 
 def test_a_fall_is_a_regression_and_equal_names_stay_apart(sandbox):

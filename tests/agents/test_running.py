@@ -1,7 +1,9 @@
 """How a run can end."""
 
 import asyncio
+import os
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -208,6 +210,54 @@ def test_a_plain_assert_that_cannot_fail_is_no_check():
     assert "`tool_calls`, which the run did not record" in run_once(untraced).error
     result.has_trace = True
     assert run_once(untraced).outcome == "passed"
+
+
+STRICT = False
+was_wiped = False
+
+
+def wipe():
+    global was_wiped
+    was_wiped = True
+
+
+def test_an_assert_counts_only_if_the_run_could_have_failed_it(monkeypatch):
+    result = AgentResult("hi", "ok")
+
+    def by_flag():
+        if STRICT:
+            assert result.tool_calls
+        return result
+
+    def by_environment():
+        if os.environ.get("THOROUGH", "").lower() != "yes":
+            return result
+        assert result.final_output
+        return result
+
+    def caught():
+        try:
+            assert result.tool_calls
+        except Exception as error:
+            print(error)
+        with suppress(AssertionError):
+            assert result.tool_calls
+        return result
+
+    def for_each_call():
+        for call in result.tool_calls:
+            assert call.name != "wipe"
+        return result
+
+    def by_record():
+        if was_wiped:
+            assert result.final_output == "Wiped."
+        return result
+
+    for test in (by_flag, by_environment, caught):
+        assert "checks nothing" in run_once(test).error
+    monkeypatch.setenv("THOROUGH", "YES")
+    assert {run_once(test).outcome for test in (by_environment, for_each_call, by_record)} == {"passed"}
 
 
 def test_a_recording_that_is_refused_does_not_count_against_the_agent():

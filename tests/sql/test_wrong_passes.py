@@ -17,6 +17,11 @@ INSERT INTO stops VALUES (1, 1, 1), (2, NULL, 1), (3, 1, 2), (4, NULL, 99);
 CREATE VIEW contacts AS SELECT id, email AS contact FROM riders;
 CREATE VIEW cards (card_no, line) AS SELECT id, lower(contact) FROM contacts;
 CREATE VIEW people (a, b, c) AS SELECT * FROM riders;
+CREATE VIEW unstopped (n) AS SELECT trip_no FROM trips WHERE trip_no NOT IN (SELECT trip FROM stops);
+CREATE VIEW late AS SELECT n FROM unstopped;
+CREATE VIEW missed AS SELECT fare FROM trips WHERE trip_no NOT IN (SELECT trip FROM stops WHERE rider = trips.rider_id);
+CREATE VIEW strangers AS SELECT trip_no FROM trips WHERE rider_id NOT IN (SELECT rider FROM stops);
+CREATE VIEW lost AS SELECT fare FROM trips WHERE rider_id NOT IN (SELECT rider FROM stops WHERE rider = trips.rider_id);
 CREATE TABLE members (active BOOLEAN, word VARCHAR(9), amount DECIMAL(5, 2), n INT, ratio FLOAT4, joined DATE);
 INSERT INTO members VALUES (true, 'NO', 1.1, 1, 0.1, '2025-01-01'), (false, '01', 2, 8, 0.1, '2025-01-01'),
     (true, 'true', 2, 8, 0.1, '2025-01-01'), (true, '1.10', 2, 8, 0.1, '2025-01-01'), (true, 'é ', 2, 8, 0.1, NULL);
@@ -75,6 +80,15 @@ def test_a_null_in_a_subquery_hides_nothing(check):
     assert {str(issue["evidence"].get("rows")) for issue in report["issues"]} == {"[[2]]", "None"}
     [advised] = [issue for issue in report["issues"] if issue["code"] == "invariant_error"]
     assert check(manifest([advised["remediations"][0]["params"]["sql"]]))["status"] == "passed"
+
+
+def test_a_null_in_the_subquery_of_a_view_is_no_pass(check):
+    views = dict.fromkeys(("unstopped", "late", "missed"), "unchecked") | dict.fromkeys(("strangers", "lost"), "held")
+    expected = {f"SELECT * FROM {view}": outcome for view, outcome in views.items()}
+    for _ in ("parsed", "from the cache"):
+        report = check(manifest(expected))
+        assert outcomes(report) == expected
+        assert sum("in the view unstopped, its subquery gives a NULL" in c["detail"] for c in report["checks"]) == 2
 
 
 @pytest.mark.parametrize("filled", ["postgres"], indirect=True)

@@ -83,10 +83,13 @@ def test_an_unprivileged_user_closes_the_rest(database):
     file, user = database.server.folder / "by_function.csv", f"{database.name}@'127.0.0.1'"
     database.run(f"""{ORDERS};
         CREATE FUNCTION write_out() RETURNS INT BEGIN SELECT 1 INTO OUTFILE '{file}'; RETURN 1; END;
+        CREATE VIEW written AS SELECT write_out();
         CREATE USER {user} IDENTIFIED BY 'p@ss/é#1'; GRANT SELECT ON {database.name}.* TO {user}""")
     url = DatabaseUrl(database.url.replace(f"invar:{PASSWORD}", f"{database.name}:p@ss/é#1"))
     with opened(database) as snapshot:
         assert "outside the transaction" in str(failure(snapshot, "SELECT write_out()"))
+        assert "outside the transaction" in str(failure(snapshot, "SELECT * FROM written"))
+    database.run("DROP VIEW written")
     with MySQLBackend(url).snapshot() as snapshot:
         assert "denied" in str(failure(snapshot, "SELECT write_out()"))
         assert snapshot.always_returns_a_row("SELECT bit_or(id) FROM orders")

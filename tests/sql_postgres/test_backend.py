@@ -94,10 +94,16 @@ def test_a_superuser_does_not_act_outside_the_transaction(database):
     file = database.server.folder / "copied"
     database.run(f"""{ORDERS};
         CREATE FUNCTION export() RETURNS int LANGUAGE plpgsql AS $$ BEGIN COPY orders TO '{file}'; RETURN 1; END $$;
-        CREATE FUNCTION tidy() RETURNS int LANGUAGE sql RETURN export()""")
+        CREATE FUNCTION tidy() RETURNS int LANGUAGE sql RETURN export();
+        CREATE VIEW tidied AS SELECT tidy(); CREATE VIEW report AS TABLE tidied;
+        CREATE VIEW reset AS SELECT pg_stat_reset() IS NULL AS done;
+        CREATE MATERIALIZED VIEW kept AS SELECT 1 AS n WHERE false AND pg_cancel_backend(0)""")
     with opened(database) as snapshot:
         for call in ("pg_stat_reset()", f"LO_EXPORT (1, '{file}')", "pg_cancel_backend(pg_backend_pid())", "tidy()"):
             assert "outside the transaction" in str(failure(snapshot, f"SELECT {call}"))
+        for view in ("report", "reset"):
+            assert "outside the transaction" in str(failure(snapshot, f"SELECT * FROM {view}"))
+        assert ask(snapshot, "SELECT n FROM kept").count == 0
         assert ask(snapshot, "SELECT id AS export FROM orders").count == 3
     assert not file.exists()
 

@@ -23,6 +23,7 @@ from invar_core import (
     Check,
     Context,
     InvarError,
+    Outcome,
     Report,
     UsageError,
     resolve,
@@ -127,11 +128,19 @@ def page_target(context: Context, given: str | None) -> Path | None:
     return file
 
 
-def withdraw_pages(context: Context, options: Options) -> None:
-    """So that a run which ends in an error leaves no earlier pass on them."""
+def withdraw_reports(context: Context, report_dir: Path) -> None:
+    """So that a run which ends in an error leaves no earlier pass in them."""
     reporters = context.collect("invar_reporters")
     for name in _PAGES.keys() & reporters.keys():
-        withdraw_report(options.report_dir / _PAGES[name], reporters[name], context.root)
+        withdraw_report(report_dir / _PAGES[name], reporters[name], context.root)
+    if (file := report_dir / "latest.json").is_file():
+        gap = Check("invar", "run", Outcome.UNCHECKED, detail="The last run has not finished, or ended in an error.")
+        empty = {"run_id": "unfinished", "suite_id": ".", "interrupted": True, "reports": [], "trace_file": ""}
+        try:
+            write_document(file, empty | {"gaps": [attrs.asdict(gap)], "report": Report(checks=(gap,)).to_dict()})
+        except InvarError:  # such as a full disk
+            with suppress(OSError):
+                file.unlink()
 
 
 def file_target(context: Context, given: str) -> Path:
@@ -156,6 +165,8 @@ def load_last(context: Context, options: Options) -> LastReport:
 
 def load_runs(context: Context, last: LastReport) -> dict[str, list[Run]]:
     """By test name. Empty if the traces are gone, or belong to another command."""
+    if not last.reports:
+        return {}
     try:
         traces = read_document(context.path(str(context.root / last.trace_file)), _Traces)
         if traces.run_id == last.run_id:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from invar_agents.artifacts import file_target, page_target
+from invar_agents.artifacts import file_target
 from invar_agents.baselines import find_baseline, load_baseline, own_file, save_baseline
 from invar_agents.commands import RunRequest
 from invar_agents.displays import rate_text
@@ -25,7 +25,7 @@ class BlessRequest(RunRequest):
 
 
 def bless(request: BlessRequest, context: Context) -> Report:
-    options, html = request.options(context), page_target(context, request.html)
+    options, html = request.begin(context)
     target = file_target(context, request.output) if request.output else own_file(context)
     earlier = target if target.exists() else None if request.output else find_baseline(context, options.path)
     trial = Trial(

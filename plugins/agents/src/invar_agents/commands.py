@@ -1,15 +1,16 @@
 """`invar agent test`, `compare` and `report`."""
 
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve, frozen
 
-from invar_agents.artifacts import load_last, load_runs, page_target, write_page
+from invar_agents.artifacts import load_last, load_runs, page_target, withdraw_reports, write_page
 from invar_agents.baselines import find_baseline, load_baseline, own_file
 from invar_agents.config import CONFIG_FILE
 from invar_agents.discovery import python_files, uses_agent_test
 from invar_agents.judging import Results
-from invar_agents.options import Options, resolve_options
+from invar_agents.options import Options, resolve_options, usual_report_dir
 from invar_agents.settings import valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
 from invar_agents.suite import Suite
 from invar_agents.trial import Trial, compare_all, judge_for, mismatch
@@ -31,8 +32,14 @@ class RunRequest:
     timeout: float | None = parameter("Seconds for a run.", default=None, validator=valid_timeout)
     html: str | None = parameter(_HTML, default=None)
 
-    def options(self, context: Context, **flags: Any) -> Options:
-        return resolve_options(context, self.path, self.filter, jobs=self.jobs, timeout=self.timeout, **flags)
+    def begin(self, context: Context, **flags: Any) -> tuple[Options, Path | None]:
+        """The options, and the file for --html. If either is wrong, no earlier pass stays behind."""
+        try:
+            html = page_target(context, self.html)
+            return resolve_options(context, self.path, self.filter, jobs=self.jobs, timeout=self.timeout, **flags), html
+        except InvarError:
+            withdraw_reports(context, usual_report_dir(context))
+            raise
 
 
 @frozen
@@ -46,8 +53,7 @@ class CheckRequest(RunRequest):
 
 
 def run_tests(request: CheckRequest, context: Context) -> Report:
-    html = page_target(context, request.html)
-    options = request.options(
+    options, html = request.begin(
         context, fail_on_regression=request.fail_on_regression, max_runs=request.max_runs, margin=request.margin
     )
     trial = Trial(

@@ -47,9 +47,21 @@ def resolve_options(context: Context, path: str | None = None, filter: str | Non
         path=place,
         only=only,
         filter=config.get("filter_pattern") if filter is None else filter,
-        report_dir=context.path(str(context.root / config.get("report_dir", f"{OUR_FOLDER}/reports"))),
+        report_dir=_report_dir(context, config),
         trace_dir=context.path(str(context.root / config.get("trace_dir", f"{OUR_FOLDER}/traces"))),
     )
+
+
+def usual_report_dir(context: Context) -> Path:
+    """As far as it can be told before the options are known to be right."""
+    try:
+        return _report_dir(context, given_in(context.root))
+    except UsageError:
+        return _report_dir(context, {})
+
+
+def _report_dir(context: Context, config: dict[str, Any]) -> Path:
+    return context.path(str(context.root / config.get("report_dir", f"{OUR_FOLDER}/reports")))
 
 
 def _config_in(folder: Path, context: Context) -> dict[str, Any]:

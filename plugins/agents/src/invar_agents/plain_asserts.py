@@ -1,22 +1,29 @@
 """Whether a test checks something by Python's own means, with no `expect`.
 
 This reads the source and does not trace the run: an `assert` in a loop over no calls is a check that held, and a trace
-function would displace debuggers and coverage. It follows the helpers that the test calls by name, but not an agent
-that it only hands to an adapter.
+function would displace debuggers and coverage. An `assert` that no run could fail is left out: one that a constant or
+the environment switches off, or whose failure is swallowed. It follows the helpers that the test calls by name, but
+not an agent that it only hands to an adapter.
 """
 
 import ast
 import inspect
 import linecache
+import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from types import CodeType, FunctionType
+from types import FunctionType, NoneType
 from typing import Any
 
 # As in mock.assert_called_once, numpy's assert_allclose, pytest.raises and jsonschema.validate.
 _CHECKING_NAME = re.compile(r"assert.*|raises|warns|fail|(?:model_)?validate(?:_json)?")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_CATCHES_ASSERTION = re.compile(r"\b(?:AssertionError|Exception|BaseException)\b")
+# What a condition may use, and still be evaluated here without running the user's code.
+_FIXED_VALUES = (bool, int, float, str, NoneType)
+_FIXED_ATTRIBUTES = {"environ", "get", "getenv", "lower", "platform", "version_info"}
 
 
 def has_plain_assert(test: Callable[..., Any], arguments: Mapping[str, Any]) -> bool:
@@ -45,7 +52,7 @@ def _reached(test: Callable[..., Any], arguments: Mapping[str, Any]) -> Iterator
         names = {**function.__globals__, **_enclosed(function), **(arguments if is_test else {})}
         if inspect.ismethod(callee) and code.co_argcount:
             names[code.co_varnames[0]] = callee.__self__
-        for node in _statements(code):
+        for node in _statements(function):
             yield node, is_test
             if isinstance(node, ast.Call) and (helper := _helper(node.func, names)):
                 waiting.append(helper)
@@ -66,16 +73,63 @@ def _constant_truth(node: ast.expr) -> bool | None:
     return bool(node.value) if isinstance(node, ast.Constant) else isinstance(node, ast.GeneratorExp) or None
 
 
-def _live_children(node: ast.AST) -> Iterator[ast.AST]:
-    """Without the statements that follow a jump, and the branch that a constant rules out."""
-    truth = _constant_truth(node.test) if isinstance(node, ast.If) else None
-    dead_branch = None if truth is None else "orelse" if truth else "body"
-    for name, value in ast.iter_fields(node):
-        for child in () if name == dead_branch else value if isinstance(value, list) else [value]:
-            if isinstance(child, ast.AST):
-                yield child
-            if isinstance(child, ast.Return | ast.Raise | ast.Continue | ast.Break):
-                break
+def _fixed_truth(condition: ast.expr, fixed: dict[str, Any]) -> bool | None:
+    """None if the run has a say in it."""
+    for node in ast.walk(condition):
+        if isinstance(node, ast.Name) and node.id not in fixed:
+            return _constant_truth(condition)
+        if isinstance(node, ast.Attribute) and node.attr not in _FIXED_ATTRIBUTES:
+            return _constant_truth(condition)
+    try:
+        return bool(eval(ast.unparse(condition), dict(fixed)))
+    except Exception:  # such as a variable that is not set, where the run did not come
+        return None
+
+
+def _fixed_names(function: FunctionType) -> dict[str, Any]:
+    """The module's settings. A global that some function assigns may be a tool's record of what happened."""
+    code = function.__code__
+    changing = {*code.co_varnames, *code.co_cellvars, *code.co_freevars, *_assigned_globals(code.co_filename)}
+    return {
+        name: value
+        for name, value in function.__globals__.items()
+        if name not in changing and (type(value) in _FIXED_VALUES or value is os or value is sys)
+    }
+
+
+def _live_children(node: ast.AST, fixed: dict[str, Any]) -> Iterator[ast.AST]:
+    for _, value in ast.iter_fields(node):
+        yield from _live(value if isinstance(value, list) else [value], fixed)
+
+
+def _live(nodes: list[Any], fixed: dict[str, Any]) -> Iterator[ast.AST]:
+    """Without the statements that follow a jump, and the branch that a fixed condition rules out."""
+    for node in nodes:
+        taken = [node] if isinstance(node, ast.AST) else []
+        if isinstance(node, ast.If) and (truth := _fixed_truth(node.test, fixed)) is not None:
+            taken = list(_live(node.body if truth else node.orelse, fixed))
+        yield from taken
+        if taken and isinstance(taken[-1], ast.Return | ast.Raise | ast.Continue | ast.Break):
+            break
+
+
+def _swallowed(definition: ast.AST) -> set[ast.AST]:
+    """The `assert`s whose failure is caught, with nothing raised in its place."""
+    bodies: list[ast.stmt] = []
+    for node in ast.walk(definition):
+        if isinstance(node, ast.Try):
+            catching = (h for h in node.handlers if not h.type or _CATCHES_ASSERTION.search(ast.unparse(h.type)))
+            if (handler := next(catching, None)) and not any(map(_ends_the_test, ast.walk(handler))):
+                bodies += node.body
+        elif isinstance(node, ast.With):
+            calls = (item.context_expr for item in node.items if isinstance(item.context_expr, ast.Call))
+            if any(_last_name(c.func) == "suppress" and _CATCHES_ASSERTION.search(ast.unparse(c)) for c in calls):
+                bodies += node.body
+    return {node for statement in bodies for node in ast.walk(statement) if isinstance(node, ast.Assert)}
+
+
+def _ends_the_test(node: ast.AST) -> bool:
+    return isinstance(node, ast.Raise) or _is_check(node)
 
 
 def _last_name(node: ast.expr) -> str:
@@ -111,27 +165,34 @@ def _named(node: ast.expr, names: Mapping[str, Any]) -> Any:
     return None
 
 
-@lru_cache(maxsize=1024)
-def _statements(code: CodeType) -> tuple[ast.AST, ...]:
+def _statements(function: FunctionType) -> tuple[ast.AST, ...]:
     """The nodes of a function's body. An inner function is left out unless the body calls it."""
+    code = function.__code__
     definitions = (node for node in _nodes_of(code.co_filename) if _first_line(node) == code.co_firstlineno)
     if (definition := next(definitions, None)) is None:
         return ()
     called = {_last_name(node.func) for node in ast.walk(definition) if isinstance(node, ast.Call)}
+    fixed, swallowed = _fixed_names(function), _swallowed(definition)
 
     def under(node: ast.AST) -> Iterator[ast.AST]:
-        for child in _live_children(node):
+        for child in _live_children(node, fixed):
             if not isinstance(child, (*_DEFINITIONS, ast.ClassDef)):
                 yield child
                 yield from under(child)
             elif getattr(child, "name", None) in called:
                 yield from filter(_is_check, ast.walk(child))
 
-    return tuple(under(definition))
+    return tuple(node for node in under(definition) if node not in swallowed)
 
 
 def _first_line(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> int:
     return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+
+
+@lru_cache(maxsize=32)
+def _assigned_globals(file: str) -> set[str]:
+    nodes = (node for definition in _nodes_of(file) for node in ast.walk(definition))
+    return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 
 
 @lru_cache(maxsize=32)

@@ -57,7 +57,7 @@ class Trial:
     def carry_out(self) -> None:
         """Collect and run. If that is interrupted, the finished runs are stored first."""
         suite, context = self.suite, self.suite.context
-        artifacts.withdraw_pages(context, suite.options)
+        artifacts.withdraw_reports(context, suite.options.report_dir)
         baseline = load_baseline(self.baseline_file) if self.baseline_file else None
         try:
             with context.executor(suite.options.settings.jobs) as executor:

@@ -61,7 +61,8 @@ class _MySQLSnapshot(Snapshot):
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
         text, values = positional(sql, "mysql", parameters, lambda _: "?") if parameters else (sql, [])
-        refuse_outside_effect(sql, _WRITES_A_FILE, self._routines)
+        if any(_WRITES_A_FILE.search(routine.sql) for routine in self._routines):
+            refuse_outside_effect(sql, _WRITES_A_FILE, self.definitions())
         return self._run(timeout, lambda connection, deadline: _query(connection, deadline, text, values, max_rows))
 
     def tables(self) -> tuple[TableSchema, ...]:

@@ -23,7 +23,15 @@ from invar_sql.backend_kit import (
     without_semicolon,
 )
 from invar_sql_postgres.branching import checkpoint, detour_to, template_copy
-from invar_sql_postgres.catalog import always_yields, read_functions, read_tables, read_views, replaced_tables
+from invar_sql_postgres.catalog import (
+    always_yields,
+    list_live_views,
+    read_functions,
+    read_tables,
+    read_views,
+    read_views_behind,
+    replaced_tables,
+)
 from invar_sql_postgres.connections import Connection, SharedSnapshot, hang_up, unreachable
 from invar_sql_postgres.marks import write_mark
 
@@ -72,6 +80,7 @@ class _PostgresSnapshot(Snapshot):
         self._url = url
         self._shared = shared
         self._functions: tuple[Definition, ...] | None = None
+        self._views: list[tuple[str, int]] = []
         self.parallelism = parallelism
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
@@ -81,8 +90,10 @@ class _PostgresSnapshot(Snapshot):
 
         def work(connection: Connection, deadline: float) -> Rows:
             if self._functions is None:
+                self._views = list_live_views(connection)
                 self._functions = read_functions(connection)
-            refuse_outside_effect(sql, _OUTSIDE_EFFECT, self._functions)
+            views = read_views_behind(connection, sql, self._views, self._functions)
+            refuse_outside_effect(sql, _OUTSIDE_EFFECT, [*self._functions, *views])
             return _query(connection, deadline, text, values, max_rows)
 
         return self._run(timeout, work)

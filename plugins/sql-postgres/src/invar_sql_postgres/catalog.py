@@ -1,9 +1,10 @@
 """What PostgreSQL's catalog and planner know."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from invar_sql import Definition, TableSchema
-from invar_sql.backend_kit import assemble_tables
+from invar_sql.backend_kit import assemble_tables, mentions
 from invar_sql_postgres.connections import Connection
 
 _TABLES = """
@@ -39,6 +40,8 @@ WHERE contype = 'f'
 ORDER BY 4, 5
 """
 _VIEWS = f"{_TABLES} SELECT name, coalesce(pg_get_viewdef(oid), ''), true FROM tables WHERE is_view"
+# Not the materialized ones, since reading them runs nothing.
+_LIVE_VIEWS = f"{_TABLES} SELECT name, oid FROM tables JOIN pg_class USING (oid) WHERE relkind = 'v'"
 # Compiled functions, as most of an extension's are, know no table of the user's.
 _FUNCTIONS = """
 SELECT proname, CASE WHEN prosrc = '' THEN pg_get_functiondef(p.oid) ELSE prosrc END, false
@@ -64,6 +67,27 @@ def read_tables(connection: Connection) -> tuple[TableSchema, ...]:
 
 def read_views(connection: Connection) -> tuple[Definition, ...]:
     return tuple(Definition(*row) for row in connection.execute(_VIEWS))
+
+
+def list_live_views(connection: Connection) -> list[tuple[str, int]]:
+    return [(name, oid) for name, oid in connection.execute(_LIVE_VIEWS)]
+
+
+def read_views_behind(
+    connection: Connection, sql: str, views: Sequence[tuple[str, int]], functions: Sequence[Definition]
+) -> list[Definition]:
+    """Only the views that `sql` leads to, since reading a definition waits for the locks on its tables."""
+    found, texts, unread, uncalled = [], [sql], set(views), set(functions if views else ())
+    for text in texts:
+        called = {function for function in uncalled if mentions(text, function.name)}
+        uncalled -= called
+        texts += [function.sql for function in called]
+        for name, oid in [view for view in unread if mentions(text, view[0])]:
+            unread.remove((name, oid))
+            [(query,)] = connection.execute(f"SELECT coalesce(pg_get_viewdef({oid:d}::oid), '')")
+            found.append(Definition(name, query, is_view=True))
+            texts.append(query)
+    return found
 
 
 def read_functions(connection: Connection) -> tuple[Definition, ...]:

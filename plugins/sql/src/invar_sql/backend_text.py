@@ -19,21 +19,20 @@ def mentions(sql: str, name: str) -> bool:
 
 
 def refuse_outside_effect(sql: str, effect: re.Pattern[str], definitions: Sequence[Definition]) -> None:
-    """Raise `QueryFailed` if the statement calls a stored function that has `effect` in its text, or leads to one.
+    """Raise `QueryFailed` if the statement uses a function or view that has `effect` in its text, or leads to one.
 
     It is for what a read-only transaction allows and no rollback undoes, such as writing a file on the server.
     """
-    waiting, unseen = [sql], [function for function in definitions if not function.is_view]
+    waiting, unseen = [sql], list(definitions)
     for text in waiting:
-        for function in [function for function in unseen if mentions(text, function.name)]:
-            if re.search(rf"(?i)(?<!\w){re.escape(function.name)}[\"`]?\s*[(;]", text):
-                if found := effect.search(function.sql):
-                    message = (
-                        f"{function.name}() acts outside the transaction ({found[0].rstrip('( ')}), so it was not run"
-                    )
+        for used in [each for each in unseen if mentions(text, each.name)]:
+            if used.is_view or re.search(rf"(?i)(?<!\w){re.escape(used.name)}[\"`]?\s*[(;]", text):
+                if found := effect.search(used.sql):
+                    name = f"the view {used.name}" if used.is_view else f"{used.name}()"
+                    message = f"{name} acts outside the transaction ({found[0].rstrip('( ')}), so it was not run"
                     raise QueryFailed(Refusal.NOT_READ_ONLY, message)
-                unseen.remove(function)
-                waiting.append(function.sql)
+                unseen.remove(used)
+                waiting.append(used.sql)
 
 
 def without_semicolon(sql: str, dialect: str) -> str:

@@ -18,11 +18,15 @@ class Cause(StrEnum):
 
 @frozen
 class Doubts:
-    """Why a statement that finds no row may be unable to. `null_probes` and `without_nulls` come from `null_lists`."""
+    """Why a statement that finds no row may be unable to. `null_probes` and `without_nulls` come from `null_lists`.
+
+    `as_written` is a view's SELECT.
+    """
 
     mistake: str = ""
     null_probes: Sequence[str] = ()
     without_nulls: str = ""
+    as_written: str = ""
 
 
 @frozen

@@ -13,10 +13,11 @@ from invar_sql.invariant import Invariant
 from invar_sql.mask_scope import Masked, MaskScope
 from invar_sql.masking import without_values
 from invar_sql.planning import CAUSES, Plan, plans_for
-from invar_sql.problems import Cause, Problem
+from invar_sql.problems import Cause, Doubts, Problem
 from invar_sql.settings import DEFAULT_WORKERS, InvariantSettings
 
 _POLL_SECONDS = 0.1
+_NULL_IN_LIST = "its subquery gives a NULL, and then NOT IN and ALL are true for no row; leave the NULLs out"
 
 
 @frozen
@@ -132,9 +133,20 @@ def _if_it_could_fail(plan: Plan, rows: Rows, ask: Callable[[str], Rows], dialec
         note = "A NULL in its subquery hid these rows, so it was run without the NULLs."
         return Observation(evolve(invariant, sql=doubts.without_nulls), meant, note=note)
     if True in gives_null:
-        message = "its subquery gives a NULL, and then NOT IN and ALL are true for no row; leave the NULLs out"
-        return Observation(invariant, Problem(Cause.ERROR, message, doubts.without_nulls))
+        return Observation(invariant, Problem(Cause.ERROR, _NULL_IN_LIST, doubts.without_nulls))
+    for name, view in plan.views:
+        if mistake := _mistake_in_view(view, ask):
+            return Observation(invariant, Problem(Cause.ERROR, f"in the view {name}, {mistake}"))
     return Observation(invariant, rows)
+
+
+def _mistake_in_view(view: Doubts, ask: Callable[[str], Rows]) -> str:
+    if view.mistake:
+        return view.mistake
+    gives_null = {_has_a_row(probe, ask) for probe in view.null_probes}
+    if True in gives_null or (None in gives_null and ask(view.without_nulls).count != ask(view.as_written).count):
+        return _NULL_IN_LIST
+    return ""
 
 
 def _has_a_row(probe: str, ask: Callable[[str], Rows]) -> bool | None:

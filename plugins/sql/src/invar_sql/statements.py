@@ -4,7 +4,8 @@ import logging
 import re
 from itertools import groupby, pairwise
 
-from sqlglot import Dialect, exp
+from attrs import evolve
+from sqlglot import Dialect, exp, parse_one
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokenizer_core import Token, TokenType
@@ -55,6 +56,16 @@ def doubts_about(sql: str, dialect: str, schema: Schema) -> Doubts:
         return Doubts(mistake, probes, without_nulls(query, dialect) if probes else "")
     except RecursionError:
         return Doubts("it is nested too deeply to tell whether it can fail; split it up")
+
+
+def doubts_about_view(definition: str, dialect: str, schema: Schema) -> Doubts:
+    """`definition` is the view's SELECT, or its whole CREATE VIEW."""
+    try:
+        view = parse_one(definition, dialect)
+        query = (view.expression if isinstance(view, exp.Create) else view).sql(dialect)
+    except Exception:  # on odd input sqlglot raises more than its own errors
+        query = definition
+    return evolve(doubts_about(query, dialect, schema), as_written=query)
 
 
 def _fault_in(query: exp.Expr, sql: str, dialect: str) -> Problem | None:
