@@ -151,7 +151,8 @@ def test_a_connection_limit_lowers_the_parallelism(database, reader):
 
 
 def test_the_snapshot_lasts_while_any_connection_does(database):
-    database.run("CREATE VIEW hang_up AS SELECT pg_terminate_backend(pg_backend_pid())")
+    database.run("""CREATE OPERATOR ### (FUNCTION = pg_terminate_backend, LEFTARG = int, RIGHTARG = bigint);
+        CREATE VIEW hang_up AS SELECT pg_backend_pid() ### 0 AS done""")
     with opened(database.run(ORDERS)) as snapshot:
         database.run("DELETE FROM orders")
         assert failure(snapshot, "TABLE hang_up").refusal == Refusal.CONNECTION
@@ -252,8 +253,8 @@ def test_several_branches_at_once(database):
 
 def test_branching_ends_nobodys_session(database):
     with database.server.connect(database.name) as other:
-        with pytest.raises(OperationError, match="other users"), PostgresBackend(DatabaseUrl(database.url)).branch():
-            pass
+        with PostgresBackend(DatabaseUrl(database.url)).branch():
+            assert len(other.execute(BRANCHES).fetchall()) == 1
         assert other.execute(BRANCHES).fetchall() == []
 
 
