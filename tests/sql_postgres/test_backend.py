@@ -83,7 +83,8 @@ def test_every_leak_is_closed(database):
 
 def test_an_unprivileged_role_closes_the_rest(database, reader):
     file = database.server.folder / "large_object"
-    database.run(f"CREATE VIEW export AS SELECT lo_export(1, '{file}'); GRANT SELECT ON export TO PUBLIC")
+    database.run(f"""CREATE OPERATOR ### (FUNCTION = lo_export, LEFTARG = oid, RIGHTARG = text);
+        CREATE VIEW export AS SELECT 1::oid ### '{file}' AS done; GRANT SELECT ON export TO PUBLIC""")
     with reader.snapshot() as snapshot:
         assert ask(snapshot, "TABLE orders").count == 3
         assert "permission denied for function" in str(failure(snapshot, "TABLE export"))
