@@ -23,6 +23,8 @@ _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _NOTIFICATION, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _CONTINUE = _WAKE_ON_SAME_CPU = 1
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+# Pythons that are built for old systems, as conda's are, lack os.pidfd_open. Both architectures have this number.
+_PIDFD_OPEN = 434
 _exit = os._exit
 
 
@@ -83,7 +85,7 @@ class _Supervisor:
         listeners: list[int] = []
         with channel, suppress(OSError):
             os.close(os.open(f"/proc/{child}/mem", os.O_RDONLY))
-            ending = os.pidfd_open(child)
+            ending = seccomp.libc("syscall", _PIDFD_OPEN, child, 0)
             channel.send(b".")
             listeners = socket.recv_fds(channel, 1, 1)[1]
         if listeners:
