@@ -114,6 +114,7 @@ def test_the_policy_hears_of_each_effect_and_stops_it(as_nobody):
 
 def test_a_command_is_confined_from_preexec_fn(tmp_path, monkeypatch):
     monkeypatch.delattr("os.pidfd_open", raising=False)  # as in conda's builds of Python
+
     def confine():
         supervise(lambda access: not access.target.endswith("no"), {AccessKind.WRITE})
 
