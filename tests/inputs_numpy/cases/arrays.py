@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
+from hypothesis.extra.numpy import arrays
 
-from invar_runtime import post, pre
+from invar_runtime import post, pre, strategy
 
 
 @pre(lambda xs: xs.size > 0 and np.all(np.abs(xs) < 1e9))
@@ -85,3 +86,9 @@ class Signal:
         2
         """
         return self.times[-1] - self.times[0]
+
+
+@strategy(grid=arrays("int16", (2, 2)))
+@post(lambda result: result < 5)
+def corner(grid):  # -> postcondition_violated dtype='int16'))
+    return grid[0, 0]

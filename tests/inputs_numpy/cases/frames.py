@@ -68,3 +68,14 @@ def spread(marks: DataFrame[Marks]):  # -> postcondition_violated {'mark': [1], 
 @post(lambda result: result >= 0)
 def no_columns(table: pd.DataFrame):  # -> unchecked whose columns no doctest or schema gives
     return len(table)
+
+
+@pre(lambda table, column: column in table)
+@post(lambda result: result >= 0)
+def filled(table: Annotated[pd.DataFrame, {"north": float, "south": int}], column: str):
+    return table[column].count()
+
+
+@post(lambda result, day: result.day == day.day)
+def next_month(day: pd.Timestamp):  # -> postcondition_violated next_month(pd.Timestamp('
+    return day + pd.DateOffset(months=1)

@@ -49,7 +49,7 @@ def _arrays(lengths: Any, scalar_type: Any, scope: Scope) -> Shape:
     allowed = [dtype for member in named for dtype in dtypes_of(member)]
     fitting = [dtype for dtype in seen if not allowed or any(dtypes_of(m) and np.issubdtype(dtype, m) for m in named)]
     dtypes = list(dict.fromkeys([*fitting, *allowed])) or _USUAL_DTYPES
-    ranks = sorted({array.ndim for array in examples}) or _ranks_by_use(scope)
+    ranks = _ranks({array.ndim for array in examples}, scope)
     layouts = list(_declared(lengths)) or [(None,) * rank for rank in ranks]
     members = (_array(dtype, layout, examples, scope) for layout in layouts for dtype in dtypes)
     return OneOf(tuple(members), is_complete=False)
@@ -67,8 +67,8 @@ def _declared(lengths: Any) -> Iterator[Lengths]:
             yield tuple(get_args(axis)[0] if len(get_args(axis)) == 1 else None for axis in axes)
 
 
-def _ranks_by_use(scope: Scope) -> list[int]:
-    """The numbers of dimensions that the code and its contracts name, or else the least that they need."""
+def _ranks(seen: set[int], scope: Scope) -> list[int]:
+    """The numbers of dimensions that the code and its contracts name, and those `seen` or else the least needed."""
     name, named, least = scope.parameter, set(), 1
     for node in scope.nodes():
         match node:
@@ -88,7 +88,7 @@ def _ranks_by_use(scope: Scope) -> list[int]:
             case ast.Call(ast.Attribute(ast.Name(owner)), [], keywords) | ast.Call(_, [ast.Name(owner)], keywords):
                 given = (getattr(keyword.value, "value", None) for keyword in keywords if keyword.arg == "axis")
                 least = max([least, *(axis + 1 for axis in given if owner == name and type(axis) is int)])
-    return sorted({*named, least})
+    return sorted(named | (seen or {least}))
 
 
 def _array(dtype: Any, layout: Lengths, examples: Sequence[Any], scope: Scope) -> Shape:

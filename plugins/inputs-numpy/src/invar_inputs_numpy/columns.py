@@ -18,6 +18,7 @@ from invar_python.inputs import Choice, Scalar, Scope, Shape, Unsupported, const
 # The dtypes that pandas gives to a list of such values, and those that can hold a missing one too.
 _DTYPES = {
     **{kind: pd.Series([kind()]).dtype for kind in (int, float, bool, str, dt.timedelta)},
+    pd.Timedelta: pd.Series([dt.timedelta()]).dtype,
     **dict.fromkeys((dt.datetime, pd.Timestamp), pd.Series([dt.datetime(2000, 1, 1)]).dtype),
 }
 _NULLABLE = {int: "Int64", bool: "boolean"}

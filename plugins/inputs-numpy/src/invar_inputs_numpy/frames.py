@@ -8,12 +8,13 @@ with alike recipes: plain, with missing values, and with shifted labels. Inputs 
 import typing
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from inspect import Parameter
 from typing import Any, get_args, get_origin
 
 import pandas as pd
 from attrs import evolve, frozen
 
-from invar_inputs_numpy.building import Call, Cells
+from invar_inputs_numpy.building import Call, Calls, Cells
 from invar_inputs_numpy.cells import or_missing
 from invar_inputs_numpy.columns import (
     Column,
@@ -31,13 +32,14 @@ _SHIFTS = (0, 1, -1, 2, 10)
 
 
 def frame_shape(annotation: Any, scope: Scope) -> Shape | None:
+    if annotation is pd.Timestamp or annotation is pd.Timedelta:
+        value = Field("value", declared_column(None, annotation).shape(scope), Parameter.POSITIONAL_ONLY)
+        return Record((value,), factory=_Time(annotation), is_transparent=False)
     is_annotated = get_origin(annotation) is typing.Annotated
     inner, *metadata = get_args(annotation) if is_annotated else (annotation,)
     cls = get_origin(inner) or inner
     is_library = isinstance(cls, type) and cls.__module__.partition(".")[0] in ("pandas", "pandera")
     if not (is_library and issubclass(cls, pd.DataFrame | pd.Series)):
-        return None
-    if any(type(item).__module__.startswith("hypothesis") for item in metadata):
         return None
     base = pd.Series if issubclass(cls, pd.Series) else pd.DataFrame
     observed = _observed([value for value in scope.examples if isinstance(value, base)])
@@ -98,6 +100,10 @@ class Table(Cells):
     columns: tuple[Column, ...]
     index: Column | None = None
 
+    @property
+    def constants(self) -> tuple[Any, ...]:
+        return tuple(column.name for column in self.columns) if self.cls is pd.DataFrame else ()
+
     def variants(self, scope: Scope) -> Iterator[Many]:
         label = self.index.shape(scope) if self.index else Choice(_SHIFTS[:1], is_complete=False)
         cells = [column.shape(scope) for column in self.columns]
@@ -146,6 +152,17 @@ class Table(Cells):
         )
         result: Shape = evolve(shape, element=evolve(shape.element, fields=(label, *changed)))
         return result
+
+
+@frozen
+class _Time(Calls):
+    cls: type
+
+    def make(self, call: Call, *parts: Any) -> Any:
+        return call(self.cls, parts[0].isoformat() if self.cls is pd.Timestamp else parts[0])
+
+    def parts_of(self, value: Any) -> tuple[Any, ...]:
+        return tuple(cells_of(pd.Index([value])))
 
 
 def _named(column: Column) -> dict[str, Any]:

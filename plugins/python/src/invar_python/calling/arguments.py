@@ -22,7 +22,7 @@ from invar_python.engine.inputs.inference import OfType
 from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.recipes import DOCTEST_TIE
 from invar_python.engine.inputs.scope import BadStrategy, Scope, Unsupported
-from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Record, Shape, shapes_in
+from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Record, Shape, builder_of, shapes_in
 from invar_python.engine.inputs.standard_types import named_zones
 from invar_python.engine.inputs.steering import strategies_of
 
@@ -102,6 +102,8 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
     # Valid objects are made of the constants in their constructors, however deep in the arguments they are.
     instances = filter(_is_instance, shapes_in(record))
     constants.extend(constants_of(code for instance in instances for code in (instance.factory, *instance.checks)))
+    builders = filter(None, map(builder_of, shapes_in(record)))
+    constants.extend(Constants(list(dict.fromkeys(value for builder in builders for value in builder.constants))))
     # A hook such as `__post_init__` names `self`, not the constructor's parameters.
     return record if target.attribute.endswith("post_init__") else narrowed(record, hints.on_arguments)
 

@@ -18,14 +18,18 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from invar_core import read_signature
+from invar_python.engine.inputs.annotations import new_scope
 from invar_python.engine.inputs.callables import FORMULA
 from invar_python.engine.inputs.function_source import DOCTEST_FILE, definition_in_source, outer_values
+from invar_python.engine.inputs.recipes import recipe_or_none
+from invar_python.engine.inputs.scope import plugin_shape
 from invar_python.engine.inputs.shapes import (
     OMITTED,
     Builder,
     Choice,
     Field,
     Many,
+    Misfit,
     OneOf,
     Recipe,
     Record,
@@ -177,8 +181,20 @@ class Renderer:
             if hasattr(kind, "__match_args__") and kind(**arguments) == value:
                 return self.call(kind, **arguments)
         with suppress(Exception):
+            return self._by_input_type(value)
+        with suppress(Exception):
             return f"{self._module('pickle')}.loads({pickle.dumps(value)!r})"
         return repr(value)
+
+    def _by_input_type(self, value: Any) -> str:
+        """An array that a strategy made, say, reads as a generated one does. It raises if no builder can make it."""
+        shape = plugin_shape("shape", type(value), new_scope(names={}, examples=[value]))
+        members = shape.members if isinstance(shape, OneOf) else (shape,)
+        for member in members:
+            recipe = recipe_or_none(member, value) if member and builder_of(member) else None
+            if member and recipe is not None and repr(member.build(recipe)) == repr(value):
+                return self.source(member, recipe)
+        raise Misfit
 
     def name(self, thing: Any) -> str:
         """How the module can refer to a class or function."""

@@ -41,6 +41,11 @@ class Builder(ABC):
     Searchers vary and shrink the parts. Different parts may give the same value, and the solver never sees inside.
     """
 
+    @property
+    def constants(self) -> tuple[Any, ...]:
+        """What other arguments may have to equal, such as the names of a frame's columns."""
+        return ()
+
     @abstractmethod
     def __call__(self, *parts: Any) -> Any:
         """A new value. If it raises, the input is discarded."""
