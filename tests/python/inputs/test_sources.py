@@ -18,7 +18,7 @@ def test_a_new_caller_is_noticed_by_a_warm_run(sandbox):
     source = (
         "from invar_runtime import post\n@post(lambda result: result)\ndef same(value):\n    return value == value\n"
     )
-    sandbox.write({"same.py": source, "invar.toml": '[guard]\nskip_verifiers = ["mypy", "crosshair"]'})
+    sandbox.write({"same.py": source, "invar.toml": '[guard]\nskip_verifiers = ["mypy"]'})
     outcomes = []
     for argument in ("input()", "1.5"):
         ran = sandbox.write({"main.py": f"import same\nsame.same({argument})\n"}).invar("guard", "--json")

@@ -79,9 +79,9 @@ def _of_whole(node: ast.expr, bound: str, value: Any, reader: ConditionReader) -
             lengths = {None: value}
         case ast.Subscript(ast.Attribute(subject, "shape"), ast.Constant(int(axis))):
             lengths = {axis: value}
-    for axis, length in lengths.items():
+    for place, length in lengths.items():
         if type(length) is int and (route := reader.route(subject)):
-            yield route, partial(_with_length, axis, bound, length)
+            yield route, partial(_with_length, place, bound, length)
 
 
 def _with_length(axis: int | None, bound: str, length: int, shape: Any) -> Shape:

@@ -56,7 +56,7 @@ def frame_shape(annotation: Any, scope: Scope) -> Shape | None:
 def _declared(base: type, schema: Any, observed: Sequence["Table"]) -> "tuple[Table, tuple[Any, ...]] | None":
     """The layout that a schema gives, with the tests that a value must pass."""
     if is_pandera(schema):
-        schema = schema.to_schema() if isinstance(schema, type) else schema
+        schema = schema.to_schema() if hasattr(schema, "to_schema") else schema
         named = schema.columns if base is pd.DataFrame else {schema.name: schema}
         index = pandera_column(schema.index.name, schema.index) if schema.index else None
         columns = tuple(pandera_column(name, column) for name, column in named.items())

@@ -15,6 +15,7 @@ from attrs import define, field
 from invar_core import digest
 from invar_core.workers import leave_note
 from invar_python.calling.callee import Callee
+from invar_python.calling.callers import callers_docstrings
 from invar_python.confinement.ownership import is_project_file
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.confinement.watchdog import OutOfTime, time_limit
@@ -69,6 +70,8 @@ def observe_doctests(target: Callee) -> Observed:
             _run(docstring, dict(vars(target.module)), on_event)
     for example in target.hints.examples:
         _run(">>> example()", {"example": example.predicate}, on_event)
+    for docstring in () if observed.calls else callers_docstrings(target):
+        _run(docstring, dict(vars(target.module)), on_event, kept_on_success=observed.calls)
     return observed
 
 
@@ -95,11 +98,14 @@ def _compiled(source: str) -> CodeType:
     return compile(source, name, "exec")
 
 
-def _run(docstring: str, names: dict[str, Any], on_event: Any) -> None:
+def _run(docstring: str, names: dict[str, Any], on_event: Any, kept_on_success: list[Any] | None = None) -> None:
+    """What an example that raises adds to `kept_on_success` is taken out again: it may be a wrong use on purpose."""
+    calls = [] if kept_on_success is None else kept_on_success
     leave_note(EXAMPLES_NOTE, seconds=5 * _SECONDS)
     with suppress(OutOfTime), SANDBOX.prepared(), time_limit(_SECONDS):
         for match in _EXAMPLE.finditer(docstring):
             source = dedent(re.sub(r"\n[ \t]*\.\.\.", "\n", match[1]))
+            earlier = len(calls)
             SANDBOX.is_closed = True
             sys.setprofile(on_event)
             try:
@@ -107,7 +113,7 @@ def _run(docstring: str, names: dict[str, Any], on_event: Any) -> None:
             except OutOfTime:
                 raise
             except BaseException:
-                continue
+                del calls[earlier:]
             finally:
                 sys.setprofile(None)
                 SANDBOX.is_closed = False

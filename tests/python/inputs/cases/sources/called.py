@@ -48,3 +48,28 @@ class Account:
 
     def after_fee(self):
         return self.after(2)
+
+
+@post(lambda result: result != "")
+def first_word(text):  # -> postcondition_violated first_word('')
+    return text.partition(" ")[0]
+
+
+@post(lambda result: result >= 0)
+def weight(word):  # -> held
+    return len(word)
+
+
+def greeting(person):
+    return first_word(person["name"]) + "!" * weight(person["name"])
+
+
+def letter(people):
+    """
+    >>> letter([{"name": "Ada Lovelace"}])
+    ['Ada!!!!!!!!!!!!']
+    >>> letter([{"name": None}])
+    Traceback (most recent call last):
+    AttributeError: 'NoneType' object has no attribute 'partition'
+    """
+    return [greeting(person) for person in people]
