@@ -116,11 +116,11 @@ def main():
     rates = {name: statistics.median(count / seconds for count, seconds in each) for name, each in runs.items()}
     shown = {name: f"{rate:.1f}/s ({runs[name][0][0]} mutants)" for name, rate in rates.items()}
     rows = []
-    for peer in ("mutmut", "invar-tools"):
-        ratio = rates["after guard"] / rates[peer]
-        figure, target = f"After a plain guard run, against {peer}", f"{TARGET}x faster"
-        rows.append(Row(figure, shown[peer], shown["after guard"], f"{ratio:.1f}x", target, ratio >= TARGET))
-    print(f"With a cold guard's mypy and searches included: {shown['cold']}")
+    for ours, peer in (("after guard", "mutmut"), ("after guard", "invar-tools"), ("cold", "mutmut")):
+        ratio = rates[ours] / rates[peer]
+        start = "From an empty cache, with mypy and the searches" if ours == "cold" else "After a plain guard run"
+        figure, target = f"{start}, against {peer}", f"{TARGET}x faster"
+        rows.append(Row(figure, shown[peer], shown[ours], f"{ratio:.1f}x", target, ratio >= TARGET))
     return report(f"Mutants a second on {len(FILES)} functions (median of {RUNS})", rows)
 
 

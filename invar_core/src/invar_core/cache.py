@@ -6,6 +6,7 @@ so the cache grows with the project and not with its history. Entries are replac
 
 import json
 from collections.abc import Callable
+from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -32,10 +33,14 @@ class Cache:
     def __init__(
         self, folder: Path | None, warn: Callable[[str], None] = lambda _: None, masker: Masker | None = None
     ) -> None:
-        self._masker = masker or Masker()
+        self._given_masker = masker
         self.folder = folder
         self._warn = warn
         self._is_prepared = False
+
+    @cached_property
+    def _masker(self) -> Masker:
+        return self._given_masker or Masker()
 
     def get(self, slot: str, key: str = "") -> Any:
         """The JSON data that was stored in `slot` under `key`, or None."""

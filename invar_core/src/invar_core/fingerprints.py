@@ -42,10 +42,15 @@ def _package_fingerprint(name: str) -> str:
         return os.urandom(8).hex()  # code that cannot be found can never be known to be unchanged
     folders = spec.submodule_search_locations or ()
     files = [
-        Path(place, file)
+        f"{place}{os.sep}{file}"
         for top in folders
         for place, _, names in os.walk(top)
         for file in names
         if file.endswith(".py")
     ]
-    return digest(name, *(file.read_bytes() for file in sorted(files, key=str) or [Path(spec.origin or "")]))
+    return digest(name, *map(_content, sorted(files) or [spec.origin or ""]))
+
+
+def _content(file: str) -> bytes:
+    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123 (pathlib would double the cost of each file)
+        return stream.read()

@@ -17,6 +17,7 @@ from invar_core.errors import InvarError, UsageError, describe_exception, neares
 from invar_core.files import write_atomically
 from invar_core.kernel import Kernel
 from invar_core.lazy import resolve
+from invar_core.plain import to_plain
 from invar_core.report import Report
 from invar_core.reporters.json import dumps
 from invar_core.reporters.lines import printable
@@ -128,9 +129,7 @@ def deliver_report(report: Report, destinations: list[Destination], context: Con
 
 def deliver_output(output: Any, operation: Operation, *, as_json: bool) -> None:
     if as_json or operation.render is None:
-        from invar_core.conversion import unstructure
-
-        write_to_stdout(dumps(unstructure(output)) + "\n")
+        write_to_stdout(dumps(to_plain(output)) + "\n")
     elif text := resolve(operation.render)(output):
         # Piped text stays exact, since it may be a file's content.
         shown = printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text

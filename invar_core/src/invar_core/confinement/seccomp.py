@@ -7,6 +7,7 @@ import re
 import struct
 import sys
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from invar_core.confinement import syscalls
 from invar_core.confinement.access import UNWATCHED, AccessKind
@@ -42,10 +43,15 @@ def column() -> int:
 def libc(function: str, *arguments: int | bytes | ctypes.Array[ctypes.c_char]) -> int:
     """Call a function of the C library, and raise `OSError` if it fails."""
     values = [ctypes.c_long(argument) if isinstance(argument, int) else argument for argument in arguments]
-    result: int = ctypes.CDLL(None, use_errno=True)[function](*values)
+    result: int = _c_library()[function](*values)
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
+
+
+@cache
+def _c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
 
 
 def forbid_new_privileges() -> None:

@@ -41,7 +41,14 @@ class _Runner(doctest.DocTestRunner):
         self._prompts = docstring.prompts
         self._kill_after = kill_after
 
+    def run(self, *arguments: Any, **options: Any) -> doctest.TestResults:
+        # Its debugger would load readline and the terminal's settings, which takes longer than most examples.
+        sys.modules.setdefault("readline", None)  # type: ignore[arg-type]
+        return super().run(*arguments, **options)
+
     def report_start(self, out: Any, test: doctest.DocTest, example: doctest.Example) -> None:
+        if not self.started and sys.modules.get("readline") is None:
+            sys.modules.pop("readline", None)
         self.started += 1
         self.current = Example(self._prompts[example.lineno], shortened(example.source), shortened(example.want))
         leave_note(str(Note(EXAMPLE_NOTE, json.dumps(to_plain(self.current)))), seconds=self._kill_after)

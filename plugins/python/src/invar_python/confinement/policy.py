@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Collection
+from functools import cache
 from typing import NamedTuple
 
 from invar_core.confinement import Access, AccessKind
@@ -46,8 +47,7 @@ class Policy:
     def __init__(self, journal: Journal, writable: Collection[str], allowed: Collection[str]) -> None:
         self._journal, self._allowed = journal, allowed
         self._writable = tuple(folder + os.sep for folder in writable)
-        packages = (module for name, module in sys.modules.items() if name.startswith("invar_") and "." not in name)
-        self._own_code = tuple(folder + os.sep for package in packages for folder in getattr(package, "__path__", ()))
+        self._own_code = _own_folders()
         self._known_folders = (
             *self._writable,
             *self._own_code,
@@ -108,6 +108,13 @@ class Policy:
             self._journal.add(Entry.READ, access.target)
         elif not any(known.startswith(folder) for known in self._known_folders):  # resolving a path looks at each
             self._journal.add(Entry.PROBED, access.target)
+
+
+@cache
+def _own_folders() -> tuple[str, ...]:
+    """Found once, since looking at every module makes a forked process copy hundreds of pages."""
+    packages = (sys.modules[name] for name in list(sys.modules) if name.startswith("invar_") and "." not in name)
+    return tuple(folder + os.sep for package in packages for folder in getattr(package, "__path__", ()))
 
 
 def is_dispensable(access: Access) -> bool:
