@@ -240,3 +240,9 @@ def test_a_verdict_is_kept_until_an_import_or_a_data_file_changes(sandbox):
 def test_planning_imports_no_engine():
     script = "import sys, invar_verify_doctest.planning; sys.exit('doctest' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_what_doctests_debugger_imports_hides_no_module_from_the_examples(sandbox):
+    user = '"""\n>>> import code, sys\n>>> code.RATE, sys.modules.get("readline", "absent")\n(5, \'absent\')\n"""\n'
+    sandbox.write({"code.py": "RATE = 5\n", "user.py": user, "invar.toml": '[guard]\nskip_verifiers = ["mypy"]\n'})
+    assert sandbox.invar("guard", "--json").checks("doctest")["user.py"]["outcome"] == "held"
