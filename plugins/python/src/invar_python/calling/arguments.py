@@ -50,7 +50,7 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
         strategies = {**strategies_of(target.owner), **strategies}
     names = names_in(target.body, target.owner)
     values = [value for call in calls for value in call.values()]
-    has_zones = bool(_ZONE_WORDS & constants.names) or any(getattr(each, "tzinfo", None) for each in values)
+    has_zones = bool(_ZONE_WORDS & constants.names) or any(getattr(value, "tzinfo", None) for value in values)
     zones = _zones_with_names([*values, *constants.values], constants.names)
     scope = new_scope(
         names=names,
@@ -66,23 +66,27 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
     clauses = (*hints.on_arguments, *hints.on_results)
     mentioned = {word for clause in clauses for word in re.findall(r"\w+", clause.source)}
     if any(clause.expression is None for clause in clauses):
-        mentioned = {each.name for each in parameters}
+        mentioned = {parameter.name for parameter in parameters}
     receiver = parameters[0] if parameters and target.style not in ("function", "constructor") else None
     try:
-        for name in strategies.keys() - {each.name for each in parameters}:
-            raise BadStrategy(f"there is no parameter `{name}`. {nearest(name, [each.name for each in parameters])}")
+        for name in strategies.keys() - {parameter.name for parameter in parameters}:
+            raise BadStrategy(
+                f"there is no parameter `{name}`. {nearest(name, [parameter.name for parameter in parameters])}"
+            )
         tied = _tied_fields([parameter for parameter in parameters if parameter.name not in strategies], calls, scope)
         fields = [
-            tied.get(each.name)
+            tied.get(parameter.name)
             or steered_field(
-                each,
+                parameter,
                 evolve(
-                    scope, has_iterators=each.name not in mentioned, method=target.attribute if each is receiver else ""
+                    scope,
+                    has_iterators=parameter.name not in mentioned,
+                    method=target.attribute if parameter is receiver else "",
                 ),
-                [call[each.name] for call in calls if each.name in call],
+                [call[parameter.name] for call in calls if parameter.name in call],
                 strategies,
             )
-            for each in (parameters[1:] if target.style == "classmethod" else parameters)
+            for parameter in (parameters[1:] if target.style == "classmethod" else parameters)
         ]
     except BadStrategy as error:
         raise NotCallable(f"its @strategy cannot be followed: {error}".strip()) from None
@@ -95,8 +99,8 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
         fields[0] = evolve(fields[0], shape=with_history(fields[0].shape, scope, [target.attribute, *mentioned]))
     required = {word for clause in hints.on_arguments for word in re.findall(r"\w+", clause.source)}
     fields = [
-        evolve(each, shape=with_history(each.shape, scope)) if _needs_history(each, required) else each
-        for each in fields
+        evolve(field, shape=with_history(field.shape, scope)) if _needs_history(field, required) else field
+        for field in fields
     ]
     record = Record(tuple(fields), is_transparent=not strategies)
     # Valid objects are made of the constants in their constructors, however deep in the arguments they are.
@@ -121,8 +125,8 @@ def _with_written(calls: list[dict[str, Any]], written: list[dict[str, Any]]) ->
 
 def _zones_with_names(values: list[Any], names_in_code: set[str]) -> tuple[tzinfo, ...]:
     """Only code that knows of such zones is held to their changes of clock."""
-    candidates = (each.tzinfo if isinstance(each, datetime) else each for each in values)
-    zones = [each for each in candidates if isinstance(each, ZoneInfo)]
+    candidates = (value.tzinfo if isinstance(value, datetime) else value for value in values)
+    zones = [candidate for candidate in candidates if isinstance(candidate, ZoneInfo)]
     return tuple(dict.fromkeys(zones))[:_MAX_ZONES] or (named_zones() if "ZoneInfo" in names_in_code else ())
 
 

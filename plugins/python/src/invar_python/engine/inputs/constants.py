@@ -46,8 +46,8 @@ class Constants:
 
     def extend(self, other: "Constants") -> None:
         known = set(map(id, self.values))
-        self.values += [each for each in other.values if id(each) not in known]
-        self.patterns += [each for each in other.patterns if each not in self.patterns]
+        self.values += [value for value in other.values if id(value) not in known]
+        self.patterns += [pattern for pattern in other.patterns if pattern not in self.patterns]
         self.names |= other.names
         self.functions += [function for function in other.functions if function not in self.functions]
 
@@ -158,7 +158,7 @@ class _Collector:
                 self.add(names[name])
         self.found.changes_objects |= changes_objects(code)
         self._works_in_place |= any(
-            each.opname == "BINARY_OP" and "=" in each.argrepr for each in get_instructions(code)
+            instruction.opname == "BINARY_OP" and "=" in instruction.argrepr for instruction in get_instructions(code)
         )
         may_set_shared = _has_step(code, "STORE_ATTR") and any(
             issubclass(type(names.get(name)), type | ModuleType | FunctionType) for name in code.co_names
