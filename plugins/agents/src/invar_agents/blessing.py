@@ -12,8 +12,8 @@ from invar_agents.documents import exclusively
 from invar_agents.judging import Results, forbidden_lines
 from invar_agents.statistics import Verdict
 from invar_agents.suite import KIND, Suite
+from invar_agents.suite_run import SuiteRun
 from invar_agents.summaries import Summary
-from invar_agents.trial import Trial
 from invar_core import Basis, Check, Context, Issue, Outcome, Remediation, Report, Severity, parameter
 
 
@@ -28,23 +28,23 @@ def bless(request: BlessRequest, context: Context) -> Report:
     options, html = request.begin(context)
     target = file_target(context, request.output) if request.output else own_file(context)
     earlier = target if target.exists() else None if request.output else find_baseline(context, options.path)
-    trial = Trial(
+    suite_run = SuiteRun(
         suite=Suite(context, options),
         baseline_file=earlier,
         is_gated=request.fail_on_regression,
         runs=request.runs,
         at_least=options.settings.baseline_runs,
     )
-    trial.carry_out()
-    results = trial.results()
+    suite_run.carry_out()
+    results = suite_run.results()
     plain = results.report()
     judged = [_judged(summary, results, plain, request) for summary in results.summaries]
     accepted = [summary for summary, part in zip(results.summaries, judged, strict=True) if part.summary.held]
     if accepted:
-        _save(trial, accepted, target)
+        _save(suite_run, accepted, target)
     note = f"Recorded {len(accepted)} test(s) in {context.relative(target)}." if accepted else "Nothing was recorded."
     report = Report.combine([*judged, evolve(plain, checks=(), issues=(), notes=(note,))])
-    return trial.stored(lambda _: report, html=html)
+    return suite_run.stored(lambda _: report, html=html)
 
 
 def _judged(summary: Summary, results: Results, plain: Report, request: BlessRequest) -> Report:
@@ -75,16 +75,16 @@ def _judged(summary: Summary, results: Results, plain: Report, request: BlessReq
     return Report(checks=(check,), issues=(issue,))
 
 
-def _save(trial: Trial, accepted: list[Summary], target: Path) -> None:
+def _save(suite_run: SuiteRun, accepted: list[Summary], target: Path) -> None:
     """Replace these tests' entries and keep the rest. Without -k, drop those of deleted tests."""
-    context, options = trial.suite.context, trial.suite.options
+    context, options = suite_run.suite.context, suite_run.suite.options
     replaced = {summary.key for summary in accepted} | {
-        trial.before[summary.key].key for summary in accepted if summary.key in trial.before
+        suite_run.before[summary.key].key for summary in accepted if summary.key in suite_run.before
     }
     if not (options.filter or options.only):
-        replaced |= {report.test_id for report in trial.gone() if report.test_id}
+        replaced |= {report.test_id for report in suite_run.gone() if report.test_id}
     with exclusively(context):
         # Read again: another command may have recorded other tests while these ran.
-        source = target if target.exists() else trial.baseline_file
+        source = target if target.exists() else suite_run.baseline_file
         kept = [report for report in load_baseline(source).reports if report.key not in replaced] if source else []
         save_baseline(target, [*kept, *accepted], context.root)

@@ -13,7 +13,7 @@ from invar_agents.judging import Results
 from invar_agents.options import Options, resolve_options, usual_report_dir
 from invar_agents.settings import valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
 from invar_agents.suite import Suite
-from invar_agents.trial import Trial, compare_all, judge_for, mismatch
+from invar_agents.suite_run import SuiteRun, compare_all, judge_for, mismatch
 from invar_core import Context, InvarError, Report, parameter
 
 _BASELINE = "Compare with this baseline file."
@@ -56,14 +56,16 @@ def run_tests(request: CheckRequest, context: Context) -> Report:
     options, html = request.begin(
         context, fail_on_regression=request.fail_on_regression, max_runs=request.max_runs, margin=request.margin
     )
-    trial = Trial(
+    suite_run = SuiteRun(
         suite=Suite(context, options),
         baseline_file=context.path(request.baseline) if request.baseline else find_baseline(context, options.path),
         is_gated=bool(options.settings.fail_on_regression),
         runs=request.runs,
     )
-    trial.carry_out()
-    return trial.stored(lambda found: Report.combine([found.report(), trial.remarks_on_baseline(found)]), html=html)
+    suite_run.carry_out()
+    return suite_run.stored(
+        lambda found: Report.combine([found.report(), suite_run.remarks_on_baseline(found)]), html=html
+    )
 
 
 def is_set_up(context: Context) -> bool:

@@ -25,7 +25,7 @@ def refuse_outside_effect(sql: str, effect: re.Pattern[str], definitions: Sequen
     """
     waiting, unseen = [sql], list(definitions)
     for text in waiting:
-        for used in [each for each in unseen if mentions(text, each.name)]:
+        for used in [definition for definition in unseen if mentions(text, definition.name)]:
             if used.is_view or re.search(rf"(?i)(?<!\w){re.escape(used.name)}[\"`]?\s*[(;]", text):
                 if found := effect.search(used.sql):
                     name = f"the view {used.name}" if used.is_view else f"{used.name}()"

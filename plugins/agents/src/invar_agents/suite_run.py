@@ -42,7 +42,7 @@ def mismatch(file: str) -> Check:
 
 
 @define(kw_only=True)
-class Trial:
+class SuiteRun:
     """`runs` is the flag, which outranks all else. `at_least` is the floor that a new baseline needs."""
 
     suite: Suite
