@@ -71,8 +71,6 @@ def test_imports_and_dependencies_agree(package):
     lines = read_pyproject(package_folders()[package])["project"].get("dependencies", [])
     declared = {canonicalize_name(Requirement(line).name) for line in lines}
     imported = {providers().get(top(module), top(module)) for _, module, _ in imports_of(package)}
-    if package == "invar-python":
-        declared.remove("returns")  # users' shell code imports it
     assert imported == declared | USERS_OWN.get(package, set())
 
 

@@ -100,3 +100,8 @@ def test_any_cell_becomes_json():
         *(None, "NaN", "100", "\\x01", "2025-01-02T00:00:00+00:00", "1 day, 0:00:00"),
         {"1": ["00000000-0000-0000-0000-000000000000"]},
     ]
+
+
+def test_several_wrong_invariants_are_named_together(load):
+    with pytest.raises(UsageError, match=r"(?s)2 mistakes.*'severity'.*needs exactly one"):
+        load({"invariants.yaml": ONE + "    severty: warn\n  - name: b\n"})

@@ -22,6 +22,7 @@ from invar_core.errors import (
     UsageError,
     as_invar_error,
     describe_exception,
+    load_all,
     log_traceback,
     nearest,
 )
@@ -126,6 +127,7 @@ __all__ = [
     "hookimpl",
     "hookspec",
     "lazy_exports",
+    "load_all",
     "locked",
     "log_traceback",
     "names_a_secret",

@@ -5,9 +5,12 @@ from __future__ import annotations
 import errno
 import os
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
+_Source = TypeVar("_Source")
+_Loaded = TypeVar("_Loaded")
+_MISTAKES_SHOWN = 10
 _SYSTEM_REFUSALS = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Free some space, and run the command again."),
     **dict.fromkeys((errno.EACCES, errno.EROFS), "Check the permissions, and run the command again."),
@@ -58,6 +61,21 @@ class Interrupted(InvarError):
 
     def __init__(self) -> None:
         super().__init__("Interrupted before the run finished.", "Run the command again.")
+
+
+def load_all(load: Callable[[_Source], _Loaded], sources: Iterable[_Source]) -> list[_Loaded]:
+    """What `load` gives for each source. The `UsageError`s of several become one, so that a user mends all at once."""
+    from returns.methods import partition
+    from returns.result import safe
+
+    loaded, mistakes = partition(map(safe((UsageError,))(load), sources))
+    if len(mistakes) > 1:
+        listed = "".join(f"\n  {mistake}" for mistake in mistakes[:_MISTAKES_SHOWN])
+        advice = "Mend these, and run the command again."
+        raise UsageError(f"There are {len(mistakes)} mistakes:{listed}", advice, code=mistakes[0].code)
+    if mistakes:
+        raise mistakes[0]
+    return loaded
 
 
 def nearest(word: str, known: Iterable[str], *, count: int = 1) -> str:

@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 
 from invar_core.commands.joining import joined
 from invar_core.context import Context
-from invar_core.errors import UsageError
+from invar_core.errors import UsageError, load_all
 from invar_core.files import read_text
 from invar_core.parameters import parameter
 from invar_core.report import Check, Report
@@ -21,7 +21,7 @@ class MergeRequest:
 
 
 def run(request: MergeRequest, context: Context) -> Report:
-    loaded = [(file, _load(file, context)) for file in request.reports]
+    loaded = load_all(lambda file: (file, _load(file, context)), request.reports)
     shards = [(file, report) for file, report in loaded if report.shard]
     whole = [report for _, report in loaded if not report.shard]
     return Report.combine([joined(shards, context), *whole] if shards else whole)

@@ -1,14 +1,13 @@
 """Invariants as users write them: a YAML manifest, or a .sql file with a header of comments."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 import attrs
 from attrs import field, frozen, validators
 
-from invar_core import Location, Severity, UsageError, read_text, structure
+from invar_core import Location, Severity, UsageError, load_all, read_text, structure
 from invar_sql.documents import MAX_BYTES, YamlDocument, malformed
 from invar_sql.invariant import Invariant, ShortForm
 from invar_sql.settings import InvariantSettings, valid_timeout
@@ -105,7 +104,7 @@ class _Manifest:
     invariants: tuple[Any, ...] = ()
 
 
-def read_manifest(path: Path, name: str, settings: InvariantSettings) -> Iterator[Invariant]:
+def read_manifest(path: Path, name: str, settings: InvariantSettings) -> list[Invariant]:
     document = YamlDocument.read(path, name)
     data = {} if document.data is None else document.data
     place = () if isinstance(data, list) else ("invariants",)
@@ -122,7 +121,9 @@ def read_manifest(path: Path, name: str, settings: InvariantSettings) -> Iterato
     if manifest.mask and not manifest.invariants:
         advice = "Move it to `mask` in [tool.invar.invariants], which covers every file."
         raise document.error("this `mask` covers only this file, which has no invariant.", "mask", next_step=advice)
-    for index, item in enumerate(manifest.invariants):
+
+    def read_entry(index: int) -> Invariant:
+        item = manifest.invariants[index]
         if not isinstance(item, dict):
             raise document.error("an invariant is a mapping, with keys such as `name` and `sql`.", *place, index)
         item = item | {
@@ -133,7 +134,9 @@ def read_manifest(path: Path, name: str, settings: InvariantSettings) -> Iterato
                 "values": document.as_written(*place, index, "accepted_values", "values")
             }
         entry = document.structured(_tidied(item), _Entry, *place, index)
-        yield entry.invariant(Location(name, document.line(*place, index)), settings, manifest.mask)
+        return entry.invariant(Location(name, document.line(*place, index)), settings, manifest.mask)
+
+    return load_all(read_entry, range(len(manifest.invariants)))
 
 
 def _tidied(data: dict[Any, Any], *, is_nested: bool = False) -> dict[Any, Any]:

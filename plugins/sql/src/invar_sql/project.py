@@ -70,7 +70,7 @@ def _parse(path: Path, name: str, inside: Path, settings: InvariantSettings) -> 
 
     if inside.suffix.lower() == ".sql":
         return [read_sql_file(path, name, inside.with_suffix("").as_posix(), settings)]
-    return list(read_manifest(path, name, settings))
+    return read_manifest(path, name, settings)
 
 
 def _files_in(folder: Path) -> list[Path]:
