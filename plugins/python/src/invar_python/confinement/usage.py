@@ -64,7 +64,7 @@ class _Usage:
             return
         with self.paused():
             code = function.__code__
-            if not is_project_file(code.co_filename):
+            if not is_project_file(code.co_filename) or code.co_name.startswith(_HEADERS):
                 self._inspected.add(function)
             elif not _only_reads_header(reader):
                 self._inspected.add(function)
