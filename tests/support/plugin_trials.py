@@ -139,10 +139,12 @@ def _bug(library="invar_runtime", decorator="post"):
     return {"core/sums.py": _BUG.format(library=library, decorator=decorator)}
 
 
-def _taking(module, annotation):
-    """A counterexample that only an input type writes with no pickle."""
+def _input_type(module, annotation, argument, *beside):
+    """Hypothesis may build the type too, but only the plugin gives that argument."""
     contract = "from invar_runtime import post\n\n@post(lambda result: result)"
-    return {"core/never.py": f"import {module}\n{contract}\ndef never(value: {module}.{annotation}): ...\n"}
+    source = f"import typing\nimport {module}\n{contract}\ndef never(value: {annotation}): ...\n"
+    beside = (*beside, "invar-verify-hypothesis")
+    return Trial("invar guard --json", 1, f'"call": "never({argument}', {"core/never.py": source}, beside=beside)
 
 
 def _agent(run):
@@ -176,9 +178,9 @@ TRIALS = {
     "dev": Trial("invar dev new-plugin house-style", 0, "pyproject.toml"),
     "docs": Trial("invar doc read guide.md Tips", 0, "Keep it dry.", _GUIDE),
     "init": Trial("invar init", 0, "CLAUDE.md", beside=("invar-docs",)),
-    "inputs-numpy": _refutation(_taking("numpy", "ndarray"), "numpy", "invar-verify-hypothesis"),
-    "inputs-pydantic": _refutation(_taking("pydantic", "SecretStr"), "pydantic", "invar-verify-hypothesis"),
-    "inputs-returns": _refutation(_taking("returns.maybe", "Maybe[int]"), "invar-verify-hypothesis"),
+    "inputs-numpy": _input_type("numpy", "numpy.ndarray", "numpy.array([], dtype='float64')", "numpy"),
+    "inputs-pydantic": _input_type("pydantic", "typing.Annotated[int, pydantic.Field(ge=7)]", "7", "pydantic"),
+    "inputs-returns": _input_type("returns.maybe", "returns.maybe.Maybe[int]", ""),
     "mcp": Trial("python client.py", 0, "'origin': 'invar-mcp", {"client.py": _MCP_CLIENT}),
     "python": Trial("invar guard --json", 3, '::less", "kind": "contract", "outcome": "unchecked"', _bug()),
     "python-nav": Trial("invar sig core/sums.py", 0, "post: lambda result: result >= 0", _bug()),
