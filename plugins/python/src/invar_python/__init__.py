@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from invar_core import lazy_exports
-from invar_python.hookspecs import Audit, ContractLibrary, Decorator, InputType, Searcher
+from invar_python.hookspecs import Audit, ContractLibrary, Decorator, InputType, Searcher, TestRunner
 
 if TYPE_CHECKING:
     from invar_python.confinement.isolation import isolated
@@ -76,6 +76,7 @@ __all__ = [
     "SourceFile",
     "Symbol",
     "Task",
+    "TestRunner",
     "Zone",
     "across_files",
     "doctest_flags",

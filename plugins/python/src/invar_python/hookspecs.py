@@ -92,6 +92,29 @@ class Decorator:
     summary: str = ""
 
 
+@frozen(kw_only=True)
+class TestRunner:
+    """Runs the project's own tests: `collect(files, import_seconds, work)`, called in a confined worker.
+
+    It collects the tests in the files, and returns what `work` gives for their `invar_python.suite.Collection`. Its
+    results depend on the environment's `variables`. The guard uses the runner with the lowest `order`.
+    """
+
+    __test__ = False  # for pytest, in a plugin author's tests
+
+    name: str
+    summary: str
+    collect: str | Callable[..., Any]
+    variables: tuple[str, ...] = ()
+    order: int = 50
+
+
+@hookspec
+def invar_test_runners() -> Iterable[TestRunner]:
+    """Ways to run the project's tests, which give inputs, declare changes and kill mutants."""
+    return ()
+
+
 @hookspec
 def invar_decorators() -> Iterable[Decorator]:
     """Decorators that the rules should know. They take any other to change the signature and register the function."""

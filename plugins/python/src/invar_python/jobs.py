@@ -57,7 +57,7 @@ class SearchRequest:
     """All that a worker needs to search one function's inputs.
 
     `searchers` and `libraries` hold addresses by name. `saved_in` is the folder of earlier runs' counterexamples.
-    `passed` is as `Project.passed_to` gives it.
+    `passed` is as `Project.passed_to` gives it. `recorded` are calls that the project's tests made.
     """
 
     module: ModuleAddress
@@ -68,6 +68,7 @@ class SearchRequest:
     passed: dict[str, list[dict[str, str]]]
     saved_in: str | None
     budget: Budget
+    recorded: tuple[str, ...] = ()
 
     @property
     def subject(self) -> str:

@@ -71,6 +71,8 @@ class GuardSettings:
     timeout_import: float = _seconds(10)
     timeout_call: float = _seconds(2)
     timeout_doctest: float = _seconds(60)
+    timeout_test: float = _seconds(10)
+    timeout_suite: float = _seconds(60)
     timeout_hypothesis: float = _seconds(300)
     timeout_crosshair: float = _seconds(300)
     timeout_crosshair_per_condition: float = _seconds(30)

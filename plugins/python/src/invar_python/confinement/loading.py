@@ -43,8 +43,7 @@ def load_module(address: ModuleAddress | dict[str, Any]) -> ModuleType:
     if isinstance(address, dict):
         address = from_plain(address, ModuleAddress)
     if not _loaded:
-        os.environ.update(address.environment)
-        _prepare_process(address)
+        confine(address)
     if address.path not in _loaded:
         _loaded[address.path] = try_import(address)
     outcome = _loaded[address.path]
@@ -100,7 +99,9 @@ def findings(
     return plain
 
 
-def _prepare_process(address: ModuleAddress) -> None:
+def confine(address: ModuleAddress) -> None:
+    """Make this worker ready for the project's code, without running any."""
+    os.environ.update(address.environment)
     os.environ.pop("INVAR_CHECK", None)
     is_project_file("")  # fixes the root before users' code can leave it
     sys.argv = ["invar"]

@@ -10,6 +10,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import CodeType, FrameType
 from typing import Any
 
@@ -17,7 +18,8 @@ from invar_python.confinement.ownership import callers, is_importing_library
 
 _TICK_SECONDS = 0.02
 _IMPORT_PATIENCE_SECONDS = 2.0
-_cpu_clock, _wall_clock = time.process_time, time.monotonic
+# freezegun replaces every global that is one of these functions itself.
+_cpu_clock, _wall_clock = partial(time.process_time), partial(time.monotonic)
 
 
 class OutOfTime(BaseException):

@@ -1,0 +1,1 @@
+"""Runs the tests of a project with pytest."""

@@ -1,0 +1,68 @@
+"""The project's pytest options, less those that write files, start other processes or need a missing plugin."""
+
+import tempfile
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+# By the name under which pytest or a plugin keeps the option.
+_OVERRIDES: dict[str, object] = {
+    **dict.fromkeys(("xmlpath", "htmlpath", "report_log", "allure_report_dir", "basetemp", "debug", "pastebin")),
+    **dict.fromkeys(("usepdb", "trace", "lf", "stepwise", "json_report", "looponfail", "testmon", "distload"), False),
+    **dict.fromkeys(("strict", "strict_config", "strict_markers", "collectonly", "doctestmodules"), False),
+    **dict.fromkeys(("no_cov", "benchmark_disable", "continue_on_collection_errors"), True),
+    **dict.fromkeys(("numprocesses", "maxfail", "reruns", "timeout"), 0),
+    "cov_source": [],
+    "tx": [],
+    "dist": "no",
+}
+
+
+def arguments() -> list[str]:
+    """They come after the project's `addopts`, and so overrule them."""
+    folder = Path(tempfile.gettempdir())
+    settings = [f"cache_dir={folder / 'pytest-cache'}", "required_plugins=", "faulthandler_timeout=0"]
+    # A plugin that is not installed leaves its marks and settings unknown.
+    settings += ["strict=false", "strict_config=false", "strict_markers=false"]
+    warnings = ["ignore::pytest.PytestUnknownMarkWarning", "ignore::pytest.PytestConfigWarning"]
+    return [
+        *("--assert=plain", "--tb=no", "-pno:randomly", f"--log-file={folder / 'pytest.log'}"),
+        *(f"--override-ini={setting}" for setting in settings),
+        *(f"-W{warning}" for warning in warnings),
+    ]
+
+
+class Options:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+    ) -> Generator[None, object, object]:
+        early = early_config.known_args_namespace
+        _override(early)
+        early.file_or_dir = parser.parse_known_args(_known(args, parser)).file_or_dir
+        result = yield
+        args[:] = _known(args, parser)  # a conftest.py may have added options
+        return result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
+        _override(config.option)
+        if config.getini("python_files") == ["test_*.py", "*_test.py"]:
+            config.addinivalue_line("python_files", "test*.py")  # where unittest and Django look
+        return (yield)
+
+
+def _override(options: object) -> None:
+    vars(options).update({name: value for name, value in _OVERRIDES.items() if hasattr(options, name)})
+
+
+def _known(args: list[str], parser: pytest.Parser) -> list[str]:
+    """An unknown option takes the words after it along, as in `--cov shop` or `-n auto`."""
+    unknown = {word for word in parser.parse_known_and_unknown_args(args)[1] if word.startswith("-")}
+    kept, takes_value = [], False
+    for word in args:
+        if word not in unknown and (word.startswith("-") or not takes_value):
+            kept.append(word)
+        takes_value = word in unknown and "=" not in word
+    return kept

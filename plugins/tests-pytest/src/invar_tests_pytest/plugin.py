@@ -1,0 +1,16 @@
+"""What the tests-pytest plugin gives."""
+
+from collections.abc import Iterator
+
+from invar_core import hookimpl
+from invar_python import TestRunner
+
+
+@hookimpl
+def invar_test_runners() -> Iterator[TestRunner]:
+    yield TestRunner(
+        name="pytest",
+        summary="Runs pytest and unittest tests, in the project's own pytest configuration.",
+        collect="invar_tests_pytest.session:collect",
+        variables=("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD"),
+    )
