@@ -9,6 +9,8 @@ import pytest
 CHEAP_PROGRAMS = {"git", "ldconfig", "uname"}
 # These start processes throughout, or take seconds to import a framework.
 SLOW_FOLDERS = {"agents_langgraph", "agents_openai", "agents_pydantic_ai", "dask", "end_to_end", "mcp_server"}
+# Playwright turns the skip into an error of its own.
+IN_A_BROWSER = "test_html.py"
 
 
 class Quick:
@@ -23,7 +25,7 @@ class Quick:
             pytest.skip("it starts a process")
 
     def pytest_ignore_collect(self, collection_path):
-        return collection_path.name in SLOW_FOLDERS or None
+        return collection_path.name in {*SLOW_FOLDERS, IN_A_BROWSER} or None
 
     def pytest_runtest_logstart(self):
         self.is_testing = True
