@@ -37,6 +37,7 @@ class Watcher:
         self._watch = Watch(runs_costly=not os.environ.pop(_RESTARTED, ""))
         self._last: Report | InvarError | None = None
         self._has_keyboard = True
+        self._owes_reports = invocation.owes_reports
 
     def serve(self) -> int:
         """Gives the last run's exit code."""
@@ -89,8 +90,10 @@ class Watcher:
 
     def _check(self, *, is_first: bool = False) -> None:
         result: Report | InvarError
+        self._invocation.owes_reports = self._owes_reports
         try:
             result = self._run(evolve(self._context, watch=self._watch))
+            self._invocation.owes_reports = False  # Ctrl-C between runs leaves the last report as it is
         except InvarError as error:
             if is_first or isinstance(error, Interrupted):
                 raise
