@@ -146,7 +146,7 @@ class LocalPool:
                 self._dismiss(next(worker for worker in self._workers if worker.job is None))
             job = self._waiting.take_for_new_worker({worker.group for worker in self._workers})
             if job.preload:  # those of all jobs, since the worker goes on to the others of its group
-                self._preload(tuple(self._wanted))
+                self._preload((*self._wanted, "invar_core.confinement.supervisor"))
             with _interrupts_held_back(self._method):
                 self._workers.append(_Worker(self._processes, self._context, job.group))
             self._workers[-1].begin(job)

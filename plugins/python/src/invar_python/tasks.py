@@ -15,7 +15,6 @@ from invar_python.static.project import Project, SourceFile
 if TYPE_CHECKING:
     from invar_core.git import Commit
 
-_SUPERVISOR = "invar_core.confinement.supervisor:supervise"
 _DEEP_FACTOR = 10
 _INPUT_ROLES = ("shape", "instances", "fallback", "limits")
 
@@ -93,7 +92,7 @@ class GuardRun:
             payload=to_plain(request),
             timeout=2 * (settings.timeout_hypothesis + settings.timeout_crosshair) + 60,
             group=request.search.module.path,
-            preload=tuple(address.rpartition(":")[0] for address in (*addresses, _SUPERVISOR)),
+            preload=tuple(address.rpartition(":")[0] for address in addresses),
         )
 
     def search_key(self, file: SourceFile | None = None) -> str:
