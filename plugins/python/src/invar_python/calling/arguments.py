@@ -15,6 +15,7 @@ from invar_python.calling.callee import Callee, NotCallable
 from invar_python.calling.examples import Observed
 from invar_python.engine.inputs.annotations import new_scope
 from invar_python.engine.inputs.callers import written_calls
+from invar_python.engine.inputs.captured import Captured, Made
 from invar_python.engine.inputs.classes import constructor_parameters, field_of, names_in, steered_field
 from invar_python.engine.inputs.constants import Constants, constants_of
 from invar_python.engine.inputs.histories import with_history
@@ -61,6 +62,7 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
         function=target.body,
         constants=constants.values,
         seed=seed,
+        keeps_observed=observed.keeps_all,
     )
     # A predicate that reads an iterator would use it up.
     clauses = (*hints.on_arguments, *hints.on_results)
@@ -177,4 +179,6 @@ def _is_telling(value: Any) -> bool:
 def _kind(value: Any) -> object:
     if type(value) in _COLLECTIONS:
         return type(value), frozenset(map(type, value))
+    if isinstance(value, Captured):
+        return value.start.callee if isinstance(value, Made) else value
     return value.annotation if type(value) is OfType else id(value) if isroutine(value) else type(value)

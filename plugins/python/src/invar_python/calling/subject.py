@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from invar_core import read_annotations
 from invar_python.calling.arguments import arguments_shape
@@ -12,6 +12,7 @@ from invar_python.calling.behaviour import Behaviour, observe
 from invar_python.calling.callee import Callee, Caller, find_callee
 from invar_python.calling.concrete import concrete
 from invar_python.calling.examples import Observed, observe_doctests
+from invar_python.calling.recorded import add_recorded
 from invar_python.engine.candidate import Condition
 from invar_python.engine.inputs.callers import use_callers
 from invar_python.engine.inputs.constants import Constants, constants_of
@@ -55,7 +56,8 @@ def plain_subject_of(module: ModuleType, request: SearchRequest) -> Subject:
     use_input_types(request.input_types)
     use_callers(request.passed)
     target = concrete(find_callee(module, request.function.name))
-    observed = observe_doctests(target)
+    observed = evolve(observe_doctests(target), keeps_all=bool(request.recorded))
+    add_recorded(observed, target, request.recorded)
     shape, constants = inputs_of(target, observed, request.budget.seed)
     return Subject(
         target=target,

@@ -18,6 +18,10 @@ def is_project_file(path: str) -> bool:
     return not any(folder in path[len(root) - 1 :] for folder in _LIBRARY_FOLDERS)
 
 
+def is_project_class(cls: type) -> bool:
+    return is_project_file(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
+
+
 def is_installed(path: str) -> bool:
     """Whether it changes only with the version of Python or of a package. An editable install's source does not."""
     return path.startswith(_places()[1]) or any(folder in path for folder in _LIBRARY_FOLDERS)

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from invar_python.calling.callee import NotCallable
 from invar_python.calling.concrete import concrete
 from invar_python.calling.examples import Observed, observe_doctests
+from invar_python.calling.recorded import add_recorded
 from invar_python.calling.subject import Subject, inputs_of
 from invar_python.contracts.clauses import functions_of
 from invar_python.contracts.condition import ContractBreaks, caller_of
@@ -39,6 +40,7 @@ def subject_of(
     if target.contracts.problems:
         raise NotCallable("; ".join(target.contracts.problems))
     observed = observe_doctests(target) if runs_doctests else Observed()
+    add_recorded(observed, target, request.recorded)
     budget = request.budget
     shape, constants = inputs_of(target, observed, budget.seed, _predicates(target))
     shape = _with_omissions(shape, target)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from invar_python.engine.inputs.families import is_project_class
+from invar_python.confinement.ownership import is_project_class
 from invar_python.engine.inputs.recipes import encode
 from invar_python.engine.inputs.rendering import Renderer
 from invar_python.engine.inputs.shapes import (

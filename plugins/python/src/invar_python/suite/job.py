@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from attrs import evolve
 from invar_core import Masker, from_plain, resolve, to_plain
 from invar_python.confinement.loading import confine, findings
 from invar_python.confinement.ownership import is_project_file
+from invar_python.engine.inputs.capture import watching_objects
 from invar_python.suite.recording import Recorder
 from invar_python.suite.requests import SuiteReply, SuiteRequest, TestOutcome, TestResult
 from invar_python.suite.running import Collection, SuiteFailure, results_of, with_collection
@@ -49,7 +51,8 @@ class _Run:
             earlier.sources if earlier else {}, {path: partial(self._recorder.watch, path) for path in self._paths}
         )
         try:
-            with_collection(request.selection, self._run_tests)
+            with watching_objects() if request.records else nullcontext():
+                with_collection(request.selection, self._run_tests)
         except SuiteFailure as failure:
             self._results = dict.fromkeys(request.selection.names, TestResult(TestOutcome.NOT_COLLECTED, str(failure)))
         # A recording is only a source of inputs, so it is worth keeping whatever became of its tests.

@@ -18,13 +18,13 @@ from invar_core import read_annotations
 from invar_python.calling.arguments import arguments_shape, parameters_of
 from invar_python.calling.callee import NotCallable, find_class, mangled
 from invar_python.calling.examples import Observed, observe_doctests
+from invar_python.confinement.ownership import is_project_class
 from invar_python.contracts import readers
 from invar_python.contracts.clauses import functions_of
 from invar_python.contracts.target import NoContract, Target, find_target
 from invar_python.engine.inputs.annotations import new_scope, shape_of
 from invar_python.engine.inputs.classes import constructor_names, constructor_parameters, field_of, names_in
 from invar_python.engine.inputs.constants import constants_of
-from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.limits import EACH, limited
 from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.rendering import Renderer

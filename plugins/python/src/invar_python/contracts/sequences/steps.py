@@ -13,12 +13,11 @@ from invar_python.calling.arguments import arguments_shape
 from invar_python.calling.callee import NotCallable, Style
 from invar_python.calling.completion import ENTERED_BY, Laziness
 from invar_python.calling.examples import observe_doctests
-from invar_python.confinement.ownership import is_project_file
+from invar_python.confinement.ownership import is_project_class, is_project_file
 from invar_python.contracts.readers import contracts_of
 from invar_python.contracts.target import Target
 from invar_python.engine.inputs.classes import constructor_of
 from invar_python.engine.inputs.constants import Constants
-from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.histories import changes_object
 from invar_python.engine.inputs.recipes import recipe_of_arguments
 from invar_python.engine.inputs.shapes import Choice, Field, Many, OneOf, Recipe, Record

@@ -14,9 +14,17 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import read_annotations, read_signature
-from invar_python.confinement.ownership import is_project_file
-from invar_python.engine.inputs.families import is_mere_base, is_project_class, subclasses_of
-from invar_python.engine.inputs.inference import OfType, annotation_of, unannotated_shape, with_items
+from invar_python.confinement.ownership import is_project_class, is_project_file
+from invar_python.engine.inputs.captured import made_in
+from invar_python.engine.inputs.families import is_mere_base, subclasses_of
+from invar_python.engine.inputs.inference import (
+    OfType,
+    annotation_of,
+    observed_shape,
+    unannotated_shape,
+    with_items,
+    with_observed,
+)
 from invar_python.engine.inputs.narrowing import definition_of, narrowed, narrowed_by_checks
 from invar_python.engine.inputs.predicates import PREDICATES
 from invar_python.engine.inputs.protocols import built_in_shape, implementers, stub_shape
@@ -195,6 +203,8 @@ def field_of(parameter: Parameter, scope: Scope, examples: Sequence[Any] = ()) -
         if not (values := [OMITTED] * may_be_left_out + list(given.values())):
             raise Unsupported(f"`{parameter.name}`: {refusal}") from None
         return Field(parameter.name, stand_in(values, refusal), parameter.kind)
+    if scope.keeps_observed and not is_variadic:
+        shape = with_observed(shape, examples, evolve(scope, parameter=parameter.name))
     default = recipe_or_none(shape, parameter.default) if has_default else OMITTED
     if default is None or (has_default and not _is_plain_value(parameter.default)):
         return Field(parameter.name, optional(shape), parameter.kind)
@@ -250,7 +260,14 @@ def _parameter_shape(parameter: Parameter, scope: Scope, examples: Sequence[Any]
             entry = Record((Field("0", keys), Field("1", element)), "tuple")
             return Many(dict, entry, max_size=max(2, len(keys.values)))
         return Many(tuple, element)
-    return unannotated_shape(values, scope) if annotation is parameter.empty else scope.shape_of(annotation)
+    if annotation is parameter.empty:
+        return unannotated_shape(values, scope)
+    try:
+        return scope.shape_of(annotation)
+    except Unsupported:
+        if not any(made_in(list(examples))):
+            raise
+        return observed_shape(examples, scope)
 
 
 def _unpacked(annotation: Any, scope: Scope) -> Shape | None:

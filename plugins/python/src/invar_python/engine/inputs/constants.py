@@ -12,8 +12,7 @@ from typing import Any, TypeGuard
 
 from attrs import define, field
 
-from invar_python.confinement.ownership import is_project_file
-from invar_python.engine.inputs.families import is_project_class
+from invar_python.confinement.ownership import is_project_class, is_project_file
 from invar_python.engine.inputs.limits import as_pattern
 from invar_python.engine.inputs.predicates import PREDICATES
 

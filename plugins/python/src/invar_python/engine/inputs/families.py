@@ -6,12 +6,8 @@ import sys
 from functools import reduce
 
 from invar_core import read_annotations
-from invar_python.confinement.ownership import is_project_file
+from invar_python.confinement.ownership import is_project_class
 from invar_python.engine.inputs.scope import Scope
-
-
-def is_project_class(cls: type) -> bool:
-    return is_project_file(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
 
 
 def subclasses_of(cls: type, scope: Scope, *, anywhere: bool = False) -> list[type]:

@@ -9,11 +9,11 @@ from typing import Any
 from attrs import define, evolve
 
 from invar_core import read_signature
+from invar_python.confinement.ownership import is_project_class
 from invar_python.confinement.sandbox import SANDBOX, SideEffect
 from invar_python.confinement.watchdog import OutOfTime
 from invar_python.engine.inputs.classes import constructor_names, steered_field
 from invar_python.engine.inputs.constants import changes_objects
-from invar_python.engine.inputs.families import is_project_class
 from invar_python.engine.inputs.narrowing import narrowed
 from invar_python.engine.inputs.predicates import PREDICATES
 from invar_python.engine.inputs.scope import BadStrategy, Scope, Unsupported, joined
@@ -22,6 +22,7 @@ from invar_python.engine.inputs.steering import strategies_of
 from invar_python.engine.trials import BrokenHistory
 
 _MAX_FAILURES = 5
+_MAX_STEPS = 12
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -34,19 +35,27 @@ def with_history(shape: Shape, scope: Scope, reads: Iterable[str] = ()) -> Shape
         return shape
     names = joined(constructor_names(shape.factory), scope.names)
     cls = shape.factory
-    members = {
-        name: member for base in filter(is_project_class, cls.__mro__[::-1]) for name, member in vars(base).items()
-    }
-    steps, refusals = _steps(cls, members, evolve(scope, names=names, owner=cls))
+    members = _members(cls)
+    steps, refusals = steps_of(cls, evolve(scope, names=names, owner=cls))
     read = _names_reached(reads, members)
     if missed := next((name for name in refusals if read & _names_reached([name], members)), None):
         advice = f"Annotate {missed}, call it in the doctest, or give it a @strategy or @skip_property_test"
         what = f"the states that {cls.__qualname__}.{missed} leads to were never tried"
         shape = evolve(shape, gap=f"{what}, as no input can be made for {refusals[missed]}. {advice}")
-    if not steps:
-        return shape
-    fields = (Field("start", shape), Field("steps", Many(tuple, OneOf(steps), max_size=12)))
+    return history_of(shape, steps, _MAX_STEPS) if steps else shape
+
+
+def history_of(start: Shape, steps: tuple[Record, ...], max_steps: int) -> Record:
+    fields = (Field("start", start), Field("steps", Many(tuple, OneOf(steps), max_size=max_steps)))
     return Record(fields, "history", _after, is_transparent=False)
+
+
+def step_of(method: str, fields: tuple[Field, ...]) -> Record:
+    return Record(fields, "step", _Method(method), is_transparent=False)
+
+
+def _members(cls: type) -> dict[str, Any]:
+    return {name: member for base in filter(is_project_class, cls.__mro__[::-1]) for name, member in vars(base).items()}
 
 
 def _after(start: object, steps: tuple[Callable[[object], object], ...]) -> object:
@@ -76,9 +85,10 @@ class _Method:
         return step
 
 
-def _steps(cls: type, members: dict[str, Any], scope: Scope) -> tuple[tuple[Record, ...], dict[str, Exception]]:
+def steps_of(cls: type, scope: Scope) -> tuple[tuple[Record, ...], dict[str, Exception]]:
     """The calls that change the object, and by name why the others of that kind cannot be made."""
     steps, refusals, inner = [], dict[str, Exception](), evolve(scope, nesting=1)
+    members = _members(cls)
     for name, method in members.items():
         is_skipped = hasattr(method, "__invar_skip_property_test__")
         if name.startswith("_") or is_skipped or not changes_object(method, members, set()):
@@ -97,7 +107,7 @@ def _steps(cls: type, members: dict[str, Any], scope: Scope) -> tuple[tuple[Reco
         except (Unsupported, BadStrategy) as refusal:
             refusals[name] = refusal
             continue
-        step = Record(fields, "step", _Method(name), is_transparent=False)
+        step = step_of(name, fields)
         clauses = PREDICATES.on_arguments(method, cls)
         steps.append(narrowed(step, clauses) if clauses else step)
     return tuple(steps), refusals

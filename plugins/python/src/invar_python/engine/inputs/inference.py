@@ -1,19 +1,23 @@
 """From observed values to a shape, for a parameter that has no annotation.
 
-Doctests, defaults and callers all give values. Their types make an annotation, and that makes a shape as a written one
-does, with the values as `Scope.examples` for what no type tells, such as a frame's columns. `recipe_of` then turns each
-value into a recipe of that shape, which searchers vary.
+Doctests, defaults, callers and tests all give values. Their types make an annotation, and that makes a shape as a
+written one does, with the values as `Scope.examples` for what no type tells, such as a frame's columns. `recipe_of`
+then turns each value into a recipe of that shape, which searchers vary. An object from the tests has the annotation
+`Alike`, whose shape is that of the calls that made it.
 """
 
 import ast
 import typing
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from attrs import evolve, frozen
 
+from invar_python.engine.inputs.captured import Captured, Made
+from invar_python.engine.inputs.recipes import is_exactly_of
 from invar_python.engine.inputs.scope import NO_ANNOTATION, Scope, Unsupported, one_of
-from invar_python.engine.inputs.shapes import Shape
+from invar_python.engine.inputs.shapes import Choice, OneOf, Shape
 
 _TEXT_METHODS = {
     *("casefold", "endswith", "isdigit", "ljust", "lower", "lstrip", "partition", "removeprefix", "removesuffix"),
@@ -29,7 +33,30 @@ class OfType:
     annotation: Any
 
 
-def observed_shape(values: Sequence[Any], scope: Scope) -> Shape:
+@frozen(eq=False)
+class Alike:
+    """The annotation of captured objects that have the same maker, or that have none."""
+
+    values: Sequence[Any]
+
+
+def with_observed(shape: Shape, values: Sequence[Any], scope: Scope) -> Shape:
+    """Widened until it builds each of the values exactly: by their kinds, or failing that by the values themselves."""
+
+    def misfits(within: Shape, candidates: Iterable[Any]) -> list[Any]:
+        return [value for value in candidates if type(value) is not OfType and not is_exactly_of(within, value)]
+
+    if not (outside := misfits(shape, values)):
+        return shape
+    members = list(shape.members if isinstance(shape, OneOf) and shape.tie is None else [shape])
+    with suppress(Unsupported):
+        members += (alike := observed_shape(outside, scope)).members
+        outside = misfits(alike, outside)
+    listed = [Choice(tuple({repr(value): value for value in outside}.values()), is_complete=False)] if outside else []
+    return OneOf((*members, *listed), is_complete=False)
+
+
+def observed_shape(values: Sequence[Any], scope: Scope) -> OneOf:
     """The shape of the values and of others like them. Raises `Unsupported`."""
     return one_of([annotation_of(values)], evolve(scope, examples=list(with_items(values))), is_complete=False)
 
@@ -54,12 +81,14 @@ def annotation_of(values: Iterable[Any]) -> Any:
     by_type: dict[Any, list[Any]] = {}
     kind: Any
     for value in values:
-        by_type.setdefault(type(value), []).append(value)
+        by_type.setdefault((Made, value.start.callee) if type(value) is Made else type(value), []).append(value)
     if not by_type or object in by_type:
         raise Unsupported(NO_ANNOTATION)
     members: list[Any] = []
     for kind, group in by_type.items():
-        if kind in (list, set, frozenset, tuple, dict) and any(group):
+        if isinstance(group[0], Captured):
+            members.append(Alike(group))
+        elif kind in (list, set, frozenset, tuple, dict) and any(group):
             items = annotation_of(item for value in group for item in value)
             if kind is dict:
                 members.append(kind[items, annotation_of(item for value in group for item in value.values())])

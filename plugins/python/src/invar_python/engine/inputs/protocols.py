@@ -10,8 +10,9 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import read_annotations, read_signature
+from invar_python.confinement.ownership import is_project_class
 from invar_python.engine.inputs.callables import callable_shape
-from invar_python.engine.inputs.families import is_mere_base, is_project_class
+from invar_python.engine.inputs.families import is_mere_base
 from invar_python.engine.inputs.scope import Scope, Unsupported, describe, joined, names_of, one_of
 from invar_python.engine.inputs.shapes import Field, Record, Shape
 

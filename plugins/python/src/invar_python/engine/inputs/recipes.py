@@ -2,16 +2,22 @@
 
 import json
 import pickle
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
+from inspect import Parameter
 from typing import Any
 
+from attrs import evolve
+
+from invar_python.engine.inputs.captured import Captured, Invocation, Made
 from invar_python.engine.inputs.shapes import (
     OMITTED,
     Builder,
     Choice,
+    Field,
     Many,
     Misfit,
     OneOf,
@@ -19,18 +25,115 @@ from invar_python.engine.inputs.shapes import (
     Record,
     Scalar,
     Shape,
+    builder_of,
     is_finite,
 )
 
 Constructions = Mapping[int, tuple[object, Mapping[str, Any]]]
 """Objects by id, with the arguments that their constructors were given."""
 
+_COLLECTIONS = (list, tuple, set, frozenset, dict)
+
 DOCTEST_TIE = object()
 """Ties the parameters that take their types from the same doctest."""
 
 
 def recipe_of(shape: Shape, value: Any, made: Constructions | None = None) -> Recipe:
-    """The recipe that builds something like `value`. Raises `Misfit`."""
+    """The recipe that builds `value`, or else something like it. Raises `Misfit`."""
+    try:
+        return _exact_recipe(shape, value)
+    except Exception:  # comparing users' objects may raise anything
+        return _similar_recipe(shape, value, made)
+
+
+def is_exactly_of(shape: Shape, value: Any) -> bool:
+    with suppress(Exception):
+        return shape.fits(_exact_recipe(shape, value))
+    return False
+
+
+def _exact_recipe(shape: Shape, value: Any) -> Recipe:
+    """Types are kept, and nothing is left out or made up."""
+    kind = type(value)
+    match shape:
+        case Scalar() if shape.fits(value):
+            return value
+        case Choice():
+            return _similar_recipe(shape, value, None)
+        case OneOf():
+            for index, member in enumerate(shape.members):
+                with suppress(Exception):
+                    return (index, _exact_recipe(member, value))
+        case Many() if shape.container is kind and kind in _COLLECTIONS:
+            items = value.items() if kind is dict else sorted(value, key=repr) if kind in (set, frozenset) else value
+            return tuple(_exact_recipe(shape.element, item) for item in items)
+        case Record(style="tuple") if kind is tuple:
+            return tuple(_exact_recipe(field.shape, item) for field, item in zip(shape.fields, value, strict=True))
+        case Record() if kind is Made:
+            return _made_recipe(shape, value, _exact_recipe)
+        case Many() | Record() if builder_of(shape) or _is_standard(shape, kind):
+            if repr(shape.build(recipe := _similar_recipe(shape, value, None))) == repr(value):
+                return recipe
+    raise Misfit
+
+
+def _is_standard(shape: Shape, kind: type) -> bool:
+    """Whether the shape is for this very type, and building it runs none of the project's code."""
+    makes = isinstance(shape, Record) and isinstance(shape.factory, type) and issubclass(kind, shape.factory)
+    return makes and kind.__module__.partition(".")[0] in sys.stdlib_module_names
+
+
+def bound(parameters: Iterable[Parameter | Field], call: Invocation) -> dict[str, Any]:
+    """The arguments that it gives, by name. Raises `TypeError`."""
+    positional, named, arguments = list(call.positional), dict(call.named), dict[str, Any]()
+    for parameter in parameters:
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            arguments[parameter.name], positional = tuple(positional), []
+        elif parameter.kind is Parameter.VAR_KEYWORD:
+            arguments[parameter.name], named = named, {}
+        elif positional and parameter.kind is not Parameter.KEYWORD_ONLY:
+            arguments[parameter.name] = positional.pop(0)
+        elif parameter.name in named:
+            arguments[parameter.name] = named.pop(parameter.name)
+    if positional or named:
+        raise TypeError("too many arguments")
+    return arguments
+
+
+def _made_recipe(shape: Record, value: Made, fitted: Callable[[Shape, Any], Recipe]) -> Recipe:
+    def arguments(fields: tuple[Field, ...], call: Invocation) -> Recipe:
+        given = bound(fields, call)
+        return tuple(
+            field.default
+            if field.name not in given and field.default is not OMITTED
+            else fitted(field.shape, given.get(field.name, OMITTED))
+            for field in fields
+        )
+
+    def step(options: tuple[Any, ...], call: Invocation) -> Recipe:
+        for index, option in enumerate(options):
+            if option.factory.name == call.callee:
+                with suppress(Misfit, TypeError):
+                    return (index, arguments(option.fields, call))
+        return None
+
+    if shape.style == "history":
+        start, steps = (field.shape for field in shape.fields)
+        assert isinstance(steps, Many) and isinstance(steps.element, OneOf)
+        recipes = tuple(step(steps.element.members, call) for call in value.steps)
+        if None in recipes and fitted is _exact_recipe:
+            raise Misfit
+        return (fitted(start, evolve(value, steps=())), tuple(filter(None, recipes))[: steps.max_size])
+    if shape.style != "call" or shape.factory != value.start.callee or (value.steps and fitted is _exact_recipe):
+        raise Misfit
+    return arguments(shape.fields, value.start)
+
+
+def _similar_recipe(shape: Shape, value: Any, made: Constructions | None) -> Recipe:
+    if type(value) is Made and isinstance(shape, Record):
+        return _made_recipe(shape, value, recipe_of)
+    if type(value) is Made and isinstance(shape, Many) and len(value.start.positional) == 1:
+        return _items(shape, value.start.positional[0], made)
     if isinstance(shape, Scalar):
         is_widened = type(value) is int and shape.kind in (float, Decimal) and abs(value) < 2**1000
         if is_widened or (isinstance(value, shape.kind) and not isinstance(value, bool | Enum)):
@@ -57,7 +160,9 @@ def recipe_of(shape: Shape, value: Any, made: Constructions | None = None) -> Re
 def _is_equal(first: Any, second: Any) -> bool:
     """A copy of an array, or of an object with no `__eq__`, is told by its state."""
     with suppress(Exception):
-        return (first == second) is True or pickle.dumps(first) == pickle.dumps(second)
+        return (first == second) is True or (
+            not isinstance(first, Captured) and pickle.dumps(first) == pickle.dumps(second)
+        )
     return False
 
 
@@ -74,12 +179,17 @@ def recipe_of_arguments(shape: Record, arguments: Mapping[str, Any], made: Const
     tied: dict[int, Any] = {
         index: field for index, field in enumerate(shape.fields) if getattr(field.shape, "tie", None) is DOCTEST_TIE
     }
+    has_fitted = False
     for choice, members in enumerate(zip(*(field.shape.members for field in tied.values()), strict=True)):
         values = (arguments.get(field.name, OMITTED) for field in tied.values())
-        fitted = [recipe_or_none(member, value, made) for member, value in zip(members, values, strict=True)]
-        if all(part is not None for part in fitted):
+        pairs = list(zip(members, values, strict=True))
+        is_exact = all(is_exactly_of(member, value) for member, value in pairs)
+        fitted = [recipe_or_none(member, value, made) for member, value in pairs if is_exact or not has_fitted]
+        if fitted and all(part is not None for part in fitted):
+            has_fitted = True
             for index, part in zip(tied, fitted, strict=True):
                 parts[index] = (choice, part)
+        if is_exact:
             break
     return tuple(
         part if part is not None else field.shape.simplest() if field.default is OMITTED else field.default

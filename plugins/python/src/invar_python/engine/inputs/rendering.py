@@ -20,6 +20,7 @@ from typing import Any
 from invar_core import read_signature
 from invar_python.engine.inputs.annotations import new_scope
 from invar_python.engine.inputs.callables import FORMULA
+from invar_python.engine.inputs.captured import CLASS_SOURCE, Captured
 from invar_python.engine.inputs.function_source import DOCTEST_FILE, definition_in_source, outer_values
 from invar_python.engine.inputs.recipes import recipe_or_none
 from invar_python.engine.inputs.scope import plugin_shape
@@ -98,6 +99,8 @@ class Renderer:
     def literal(self, value: Any) -> str:
         if value is OMITTED:
             return ""
+        if isinstance(value, Captured):
+            return value.source(self)
         if isinstance(value, Enum):
             owner = self.name(type(value))
             is_named = (value.name or "").isidentifier() and not iskeyword(value.name)
@@ -149,8 +152,13 @@ class Renderer:
         text = ast.unparse(definition)
         if isinstance(definition, ast.Lambda):
             return f"(lambda {', '.join(bound)}: {text})({', '.join(bound.values())})" if bound else f"({text})"
-        names = ", ".join(["**globals()", *(f"{name!r}: {source}" for name, source in bound.items())])
-        return f"(lambda names: exec({text!r}, names) or names[{definition.name!r}])({{{names}}})"
+        return _executed(text, definition.name, bound)
+
+    def _class(self, cls: type, text: str, values: dict[str, Any]) -> str:
+        if text.endswith(":\n    pass") and text.count("\n") == 1 and type(cls) is type:
+            return f"type({cls.__name__!r}, {self.literal(cls.__bases__)}, {{}})"
+        lacking = {name: value for name, value in values.items() if self._namespace.get(name, OMITTED) is not value}
+        return _executed(text, cls.__name__, {name: self.literal(value) for name, value in lacking.items()})
 
     def _tree(self, value: Any) -> ast.expr:
         return ast.Name(self.literal(value))  # `unparse` writes a name as it is
@@ -175,7 +183,7 @@ class Renderer:
             return self.call(function, *positional, **keywords)
         for name, candidate in getattr(sys.modules.get(kind.__module__), "__dict__", {}).items():
             if candidate is value:
-                return name if self._namespace.get(name) is value else f"{self._module(kind.__module__)}.{name}"
+                return self.global_name(kind.__module__, name, value)
         with suppress(Exception):
             arguments = {name: getattr(value, name) for name in read_signature(kind).parameters}
             if hasattr(kind, "__match_args__") and kind(**arguments) == value:
@@ -198,7 +206,11 @@ class Renderer:
 
     def name(self, thing: Any) -> str:
         """How the module can refer to a class or function."""
+        if isinstance(thing, Captured):
+            return thing.source(self)
         own_name = thing.__name__
+        if isinstance(thing, type) and CLASS_SOURCE in vars(thing):
+            return self._class(thing, *vars(thing)[CLASS_SOURCE])
         if isinstance(thing, type) and "[" in own_name:  # a subclass that subscripting its base made
             base = self.name(thing.__mro__[1])
             with suppress(Exception):
@@ -216,6 +228,9 @@ class Renderer:
         public = (home for home in homes if getattr(sys.modules.get(home), own_name, None) is thing)
         home = next(public, thing.__module__)
         return f"{self._module(home)}.{thing.__qualname__}"
+
+    def global_name(self, module: str, name: str, value: Any) -> str:
+        return name if self._namespace.get(name, OMITTED) is value else f"{self._module(module)}.{name}"
 
     def _module(self, dotted: str) -> str:
         for name, value in self._namespace.items():
@@ -257,6 +272,11 @@ class Renderer:
             return _tuple(list(parts.values()))
         entries = "{" + ", ".join(f"{name!r}: {text}" for name, text in parts.items() if text) + "}"
         return f"type('Stub', (), {entries})()" if shape.style == "object" else entries
+
+
+def _executed(definition: str, name: str, bound: Mapping[str, str]) -> str:
+    names = ", ".join(["**globals()", *(f"{name!r}: {source}" for name, source in bound.items())])
+    return f"(lambda names: exec({definition!r}, names) or names[{name!r}])({{{names}}})"
 
 
 def _tuple(items: list[str]) -> str:

@@ -54,6 +54,8 @@ class Scope:
     zones: tuple[datetime.tzinfo, ...] = ()
     """Those with summer time that the code may meet."""
     has_iterators: bool = False
+    keeps_observed: bool = False
+    """Whether a parameter also takes the observed values that its annotation does not allow, and others like them."""
     method: str = ""
     """The method whose `self` is being made."""
     calls: Mapping[types.CodeType, list[dict[str, Any]]] = field(factory=dict)

@@ -26,6 +26,9 @@ Demands: TypeAlias = tuple[Callable[[Any], object], ...]
 OMITTED: Any = type("Omitted", (), {"__repr__": lambda _: "OMITTED"})()
 """The value of a parameter or key that is left out."""
 
+BUILDING = object()
+"""In the memo of a deep copy that is an argument, and not a part of another shape."""
+
 MAX_INTEGER = 10**100
 _MAX_STEPPED = 10**15
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -130,7 +133,7 @@ class Choice:
 
     def build(self, recipe: Recipe) -> Any:
         value = self.values[recipe]
-        return value if self.is_complete or value is OMITTED else copy.deepcopy(value)
+        return value if self.is_complete or value is OMITTED else copy.deepcopy(value, {BUILDING: None})  # type: ignore[dict-item]
 
     def fits(self, recipe: Recipe) -> bool:
         return type(recipe) is int and 0 <= recipe < len(self.values)
