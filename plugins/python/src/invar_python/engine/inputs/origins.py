@@ -83,7 +83,7 @@ class Origins:
     def _enter(self, frame: FrameType) -> None:
         code, variables = frame.f_code, frame.f_locals
         receiver = variables[code.co_varnames[0]]
-        cls = receiver if code.co_name == "__new__" else type(receiver)
+        cls: Any = receiver if code.co_name == "__new__" else type(receiver)
         key = id(receiver)
         if key in self._busy or not is_own_class(cls):
             return

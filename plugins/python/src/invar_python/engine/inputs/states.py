@@ -48,10 +48,11 @@ def built_in_content(value: Any) -> Any:
 
 
 def stored_attributes(value: Any) -> dict[str, Any]:
+    cls: Any = type(value)
     found = {}
     with suppress(AttributeError):
         found.update(object.__getattribute__(value, "__dict__"))
-    for name, slot in _slots(type(value)):
+    for name, slot in _slots(cls):
         with suppress(AttributeError):
             found[name] = slot.__get__(value)
     return found
