@@ -98,6 +98,8 @@ class TestRunner:
 
     It collects the tests in the files, and returns what `work` gives for their `invar_python.suite.Collection`. Its
     results depend on the environment's `variables`. The guard uses the runner with the lowest `order`.
+
+    `changed(root, commit)` lists the ids of the tests that are new or edited since a commit, and runs nothing.
     """
 
     __test__ = False  # for pytest, in a plugin author's tests
@@ -105,6 +107,7 @@ class TestRunner:
     name: str
     summary: str
     collect: str | Callable[..., Any]
+    changed: str | Callable[..., Any] | None = None
     variables: tuple[str, ...] = ()
     order: int = 50
 

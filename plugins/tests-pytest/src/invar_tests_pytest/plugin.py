@@ -12,5 +12,6 @@ def invar_test_runners() -> Iterator[TestRunner]:
         name="pytest",
         summary="Runs pytest and unittest tests, in the project's own pytest configuration.",
         collect="invar_tests_pytest.session:collect",
+        changed="invar_tests_pytest.weakening.edits:changed_tests",
         variables=("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD"),
     )

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from invar_agents.weakening.demands import RETURN, Demand, DemandCollector
 from invar_agents.weakening.expressions import top_level_value, with_code
 from invar_agents.weakening.implication import spelt_out
-from invar_agents.weakening.modules import Definition, Function, Module, bound_by, code_digest, without_docstring
+from invar_core.weakening.modules import Definition, Function, Module, bound_by, code_digest, without_docstring
 
 _SWITCHES = ("pytestmark", "__test__")
 _HARMLESS = ("sys.path.", "load_dotenv(", "dotenv.load_dotenv(", "if __name__ == '__main__':", "if TYPE_CHECKING:")

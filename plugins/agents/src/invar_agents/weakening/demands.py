@@ -29,7 +29,8 @@ from invar_agents.weakening.expressions import (
     with_code,
     without_runs,
 )
-from invar_agents.weakening.modules import (
+from invar_core import digest
+from invar_core.weakening.modules import (
     Definition,
     Function,
     Module,
@@ -37,7 +38,6 @@ from invar_agents.weakening.modules import (
     looked_up,
     without_docstring,
 )
-from invar_core import digest
 
 ASSERT, RETURN = "assert", "return"
 _ONLY_PRINTS = re.compile(r"(?:print|pprint(?:\.pprint)?|.*\b(?:log|logger|logging)\.\w+)$")

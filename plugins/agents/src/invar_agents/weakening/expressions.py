@@ -10,8 +10,8 @@ import json
 import re
 from typing import NamedTuple, cast
 
-from invar_agents.weakening.modules import Definition, Module, code_digest, looked_up
 from invar_core import digest
+from invar_core.weakening.modules import Definition, Module, code_digest, looked_up
 
 MAX_DEPTH = 8
 _MAX_NODES = 2000

@@ -16,9 +16,9 @@ from invar_agents.summaries import Summary
 from invar_agents.weakening.baselines import lowered
 from invar_agents.weakening.declared import DeclaredTest, tests_in
 from invar_agents.weakening.differences import Difference, differences
-from invar_agents.weakening.modules import Version
 from invar_core import Check, Context, Location, Outcome, Report
 from invar_core.weakening import KIND, NOT_COMPARED, Base, Stricter, Weakening, change_id, compare_fields
+from invar_core.weakening.modules import Version
 
 CODE = "agent_test_weakened"
 _STRICTER: dict[str, Stricter] = {

@@ -10,7 +10,19 @@ from typing import Any
 
 from attrs import evolve
 
-from invar_core import Job, JobEnd, JobResult, Report, code_fingerprint, digest, from_plain, reference_to, to_plain
+from invar_core import (
+    Job,
+    JobEnd,
+    JobResult,
+    Report,
+    code_fingerprint,
+    digest,
+    from_plain,
+    reference_to,
+    resolve,
+    to_plain,
+)
+from invar_core.git import Commit
 from invar_python.hookspecs import TestRunner
 from invar_python.notes import Note
 from invar_python.suite.requests import (
@@ -69,6 +81,11 @@ class Suite:
             return dict.fromkeys(names, TestResult(TestOutcome.NOT_COLLECTED, _NO_RUNNER))
         name = f"tests {digest(*subjects)} at {_version(at)}"
         return self._replies({name: self._request(names, subjects, at)})[name].results
+
+    def changed(self, commit: Commit) -> list[str]:
+        """The ids of the tests that are new or edited since the commit, as `results` takes them."""
+        lister = self._runner and self._runner.changed
+        return list(resolve(lister)(self._run.project.context.root, commit)) if lister else []
 
     def selection(self, names: Iterable[str]) -> TestSelection:
         """What `with_collection` needs in a worker. The names are from this suite's answers."""

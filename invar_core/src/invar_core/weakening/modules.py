@@ -1,4 +1,4 @@
-"""One version's Python files, and what the names in them stand for."""
+"""One version's Python files, and what the names in them stand for, for comparers that read tests."""
 
 import ast
 import json
@@ -11,6 +11,18 @@ from itertools import islice
 from typing import NamedTuple
 
 from invar_core import digest
+
+__all__ = [
+    "Definition",
+    "Function",
+    "Module",
+    "Version",
+    "bound_by",
+    "code_digest",
+    "is_test_path",
+    "looked_up",
+    "without_docstring",
+]
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MAX_HOPS = 20
@@ -42,9 +54,7 @@ class Module:
 
     def __init__(self, version: Version, path: str, source: bytes) -> None:
         self._version, self.path, self.problem = version, path, ""
-        *folders, name = path.split("/")
-        is_named_so = name.startswith(("test_", "conftest")) or name.endswith("_test.py")
-        self.is_test_code = is_named_so or not {"test", "tests"}.isdisjoint(folders)
+        self.is_test_code = is_test_path(path)
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.body = ast.parse(source).body
@@ -99,6 +109,12 @@ class Module:
             ):
                 return module
         return None
+
+
+def is_test_path(path: str) -> bool:
+    *folders, name = path.split("/")
+    is_named_so = name.startswith(("test_", "conftest")) or name.endswith("_test.py") or name in ("test.py", "tests.py")
+    return is_named_so or not {"test", "tests"}.isdisjoint(folders)
 
 
 def bound_by(statement: ast.stmt) -> Iterator[tuple[str, ast.stmt | str]]:
