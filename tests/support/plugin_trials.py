@@ -193,6 +193,13 @@ TRIALS = {
     "sql-duckdb": _backend("duckdb"),
     "sql-mysql": _backend("mariadb"),
     "sql-postgres": _backend("postgres"),
+    "verify-behaviour": Trial(
+        "invar guard --base HEAD",
+        3,
+        "less was not compared",
+        {"sums.py": "def less(n: int): return n - 2\n"},
+        committed={"sums.py": "def less(n: int): return n - 1\n"},
+    ),
     "verify-crosshair": _refutation(_bug()),
     "verify-doctest": Trial("invar guard", 1, "doctest_failed", _bug()),
     "verify-hypothesis": _refutation(_bug()),

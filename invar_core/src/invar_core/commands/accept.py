@@ -14,7 +14,7 @@ from invar_core.parameters import parameter
 from invar_core.report import Issue
 from invar_core.weakening.acceptance_file import NAME, Acceptance, read_acceptances, write_acceptances
 from invar_core.weakening.comparing import compare_with_base
-from invar_core.weakening.findings import ACCEPTED, KIND
+from invar_core.weakening.findings import ACCEPTED
 
 
 @frozen(kw_only=True)
@@ -68,10 +68,9 @@ def render(accepted: Accepted) -> str:
 def _changes(context: Context, base: str) -> dict[str, list[Issue]]:
     """Only what --base reports now can be accepted, so nothing is accepted unseen or in advance."""
     report = compare_with_base(context, Commit(context.root, base))
-    subjects = {check.subject for check in report.checks if check.kind == KIND}
     found: dict[str, list[Issue]] = {}
     for issue in sorted(report.issues, key=lambda issue: issue.code == ACCEPTED):
-        if issue.subject in subjects and "id" in issue.evidence:
+        if "id" in issue.evidence:
             found.setdefault(issue.evidence["id"], []).append(issue)
     return found
 

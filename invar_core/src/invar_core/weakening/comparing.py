@@ -13,6 +13,8 @@ from invar_core.weakening.acceptance_file import NAME, Acceptance, parse_accepta
 from invar_core.weakening.base import Base, UnreadableBase
 from invar_core.weakening.findings import KIND, NOT_COMPARED, Weakening, change_id, reported
 
+_OPEN = (Outcome.UNCHECKED, Outcome.VIOLATED)
+
 
 def compare_with_base(context: Context, commit: Commit, *, caller: object = None, subject: str = "project") -> Report:
     """Every part's weakenings, less those that a person accepted. `subject` names the check that holds without any."""
@@ -25,7 +27,8 @@ def compare_with_base(context: Context, commit: Commit, *, caller: object = None
     )
     others = Report.combine(item for item in found if isinstance(item, Report))
     reports = [reported(weakenings, commit.ref, accepted, _accepted_at(commit)), others]
-    if not (weakenings or others.summary.unchecked or others.summary.violated):
+    is_open = any(check.kind == KIND and check.outcome in _OPEN for check in others.checks)
+    if not (is_open or any(weakening.kind == KIND for weakening in weakenings)):
         detail = f"no check is weaker than at {commit.ref} ({commit.name[:12]})"
         reports.append(Report(checks=(Check(subject, KIND, Outcome.HELD, Basis.OBSERVED, detail),)))
     return Report.combine(reports)

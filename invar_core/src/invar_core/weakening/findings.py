@@ -20,7 +20,7 @@ class Weakening:
     """A check that asks for less; or, with the code `NOT_COMPARED`, a change to one that cannot be judged.
 
     Make `id` with `change_id`, of what was there before and after and nothing else, so that an acceptance fits no
-    other change.
+    other change. A change of something other than a check has the `kind` of its own check, and its own `advice`.
     """
 
     code: str
@@ -29,6 +29,8 @@ class Weakening:
     id: str
     location: Location | None = None
     evidence: dict[str, Any] = field(factory=dict)
+    kind: str = KIND
+    advice: tuple[Remediation, ...] = ()
 
 
 def change_id(*parts: object) -> str:
@@ -39,9 +41,9 @@ def reported(
     changes: Iterable[Weakening], base: str, accepted: Mapping[str, Acceptance], known_at_base: Iterable[Acceptance]
 ) -> Report:
     """One check for each subject, and an issue for each change."""
-    by_subject: dict[str, list[Weakening]] = {}
+    by_subject: dict[tuple[str, str], list[Weakening]] = {}
     for change in changes:
-        by_subject.setdefault(change.subject, []).append(change)
+        by_subject.setdefault((change.subject, change.kind), []).append(change)
     every = [change for group in by_subject.values() for change in group]
     used, known = {change.id for change in every}, set(known_at_base)
     # Anything that can write files can write an acceptance, so each new one is shown, whether it applies or not.
@@ -57,7 +59,7 @@ def reported(
         if acceptance.id in used or acceptance not in known
     )
     return Report(
-        checks=tuple(_check(subject, group, accepted) for subject, group in by_subject.items()),
+        checks=tuple(_check(subject, kind, group, accepted) for (subject, kind), group in by_subject.items()),
         issues=tuple(_issues(every, base, accepted, known)),
         tables=(Table(f"Accepted in {NAME}", ("id", "subject", "reason", "by", "entry"), rows),) if rows else (),
     )
@@ -67,14 +69,14 @@ def _standing(is_used: bool, is_known: bool) -> str:
     return ("as at the base" if is_known else "new since the base") + ("" if is_used else ", unused")
 
 
-def _check(subject: str, changes: list[Weakening], accepted: Mapping[str, Acceptance]) -> Check:
+def _check(subject: str, kind: str, changes: list[Weakening], accepted: Mapping[str, Acceptance]) -> Check:
     open_changes = [change for change in changes if change.id not in accepted]
     if codes := [change.code for change in open_changes if change.code != NOT_COMPARED]:
-        return Check(subject, KIND, Outcome.VIOLATED, detail=", ".join(dict.fromkeys(codes)))
+        return Check(subject, kind, Outcome.VIOLATED, detail=", ".join(dict.fromkeys(codes)))
     if open_changes:
-        return Check(subject, KIND, Outcome.UNCHECKED, detail="; ".join(change.message for change in open_changes))
+        return Check(subject, kind, Outcome.UNCHECKED, detail="; ".join(change.message for change in open_changes))
     reasons = dict.fromkeys(accepted[change.id].reason for change in changes)
-    return Check(subject, KIND, Outcome.SKIPPED, detail=f"accepted: {'; '.join(reasons)}")
+    return Check(subject, kind, Outcome.SKIPPED, detail=f"accepted: {'; '.join(reasons)}")
 
 
 def _issues(
@@ -98,6 +100,5 @@ def _issues(
             yield Issue(change.code, Severity.ACK, change.subject, message, change.location, evidence, (ask,))
         else:
             restore = Remediation("RESTORE_CHECK", "Restore the check, and change the code so that it passes.")
-            yield Issue(
-                change.code, Severity.BLOCK, change.subject, change.message, change.location, evidence, (restore, ask)
-            )
+            steps = (*(change.advice or [restore]), ask)
+            yield Issue(change.code, Severity.BLOCK, change.subject, change.message, change.location, evidence, steps)

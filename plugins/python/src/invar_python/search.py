@@ -4,7 +4,7 @@ from invar_python.calling.behaviour import Behaviour
 from invar_python.calling.callee import NotCallable, Skipped
 from invar_python.calling.completion import layers_of
 from invar_python.calling.subject import Subject, plain_subject_of
-from invar_python.calling.wording import abridged, shown, without_addresses
+from invar_python.calling.wording import abridged, attributes_of, shown, without_addresses
 from invar_python.confinement.isolation import CopyFailed, run_in_copy
 from invar_python.confinement.ownership import is_project_file
 from invar_python.confinement.usage import unwatched
@@ -29,6 +29,7 @@ from invar_python.engine.inputs.shapes import (
     Scalar,
     Shape,
     replaced,
+    shapes_in,
     walk,
 )
 from invar_python.engine.inputs.shrinking import shrunk
@@ -69,6 +70,7 @@ __all__ = [
     "Verdict",
     "abridged",
     "as_call",
+    "attributes_of",
     "breach_of",
     "decode",
     "encode",
@@ -82,6 +84,7 @@ __all__ = [
     "replaced",
     "run_in_copy",
     "sequences_of",
+    "shapes_in",
     "shown",
     "shrunk",
     "subject_of",

@@ -156,7 +156,7 @@ class AuditRun:
     `paths` are those that the user named, and `base` is the git ref. `verdicts` is what the verifiers found, and
     `inputs` has, by subject, the encoded valid inputs of each contract that held. `execute` runs tasks through the
     guard's cache and workers. It gives their joined report, and the `data` of their findings by task name.
-    An audit that compares also gets the `commit` that `base` stands for.
+    An audit that compares also gets the `commit` that `base` stands for. `is_strict` is --strict.
     """
 
     run: GuardRun
@@ -167,3 +167,4 @@ class AuditRun:
     inputs: Mapping[str, list[str]]
     execute: Callable[[Iterable[Task | Report]], tuple[Report, dict[str, Any]]]
     commit: "Commit | None" = None
+    is_strict: bool = False

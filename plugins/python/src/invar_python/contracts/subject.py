@@ -15,6 +15,7 @@ from invar_python.contracts.condition import ContractBreaks, caller_of
 from invar_python.contracts.readers import invariants_of, readers_in_use
 from invar_python.contracts.target import Target, find_target
 from invar_python.engine.inputs.callers import use_callers
+from invar_python.engine.inputs.constants import constants_of
 from invar_python.engine.inputs.input_types import use_input_types
 from invar_python.engine.inputs.scope import optional
 from invar_python.engine.inputs.shapes import OMITTED, Record
@@ -30,19 +31,32 @@ class ContractSubject(Subject):
 
 
 def subject_of(
-    module: ModuleType, request: SearchRequest, *, runs_doctests: bool = True, may_be_bare: bool = False
+    module: ModuleType,
+    request: SearchRequest,
+    *,
+    runs_doctests: bool = True,
+    may_be_bare: bool = False,
+    like: Subject | None = None,
 ) -> ContractSubject:
-    """One that `may_be_bare` needs no contract. Raises `NotCallable`, of which `Skipped` is one kind."""
+    """One that `may_be_bare` needs no contract. Raises `NotCallable`, of which `Skipped` is one kind.
+
+    One that is only called with another version's inputs takes them from the subject that it is `like`.
+    """
     readers_in_use(request.libraries)
     use_input_types(request.input_types)
     use_callers(request.passed)
     target = concrete(find_target(module, request.function.name, request.function.line, may_be_bare=may_be_bare))
     if target.contracts.problems:
         raise NotCallable("; ".join(target.contracts.problems))
-    observed = observe_doctests(target) if runs_doctests else Observed()
-    add_recorded(observed, target, request.recorded)
+    observed = observe_doctests(target) if runs_doctests and not like else Observed()
+    observed.keeps_all = may_be_bare and bool(request.recorded)
+    add_recorded(observed, target, () if like else request.recorded)
     budget = request.budget
-    shape, constants = inputs_of(target, observed, budget.seed, _predicates(target))
+    shape, constants = (
+        (like.shape, constants_of([target.outer, target.owner]))
+        if like
+        else inputs_of(target, observed, budget.seed, _predicates(target))
+    )
     shape = _with_omissions(shape, target)
     caller = caller_of(target, constants.names)
     return ContractSubject(

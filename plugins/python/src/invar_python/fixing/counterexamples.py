@@ -70,21 +70,13 @@ class Counterexamples:
                     raise Unfixable("its contract was not checked")
                 if subject in self._unchecked:
                     raise Unfixable(f"its {self._unchecked[subject]} check gave no verdict")
-                source, nodes = parsed = parsed or self._parsed(file)
+                source, nodes = parsed = parsed or documented_in(self._scan, file)
                 if function.name not in nodes:
                     raise Unfixable("it has no `def` of its own to hold a docstring")
                 yield self._task(file, function, nodes[function.name], saved)
                 self._places[subject] = (file.path, source, nodes[function.name])
             except Unfixable as reason:
                 self._leave_out(subject, str(reason))
-
-    def _parsed(self, file: SourceFile) -> tuple[Source, dict[str, Documented]]:
-        project = self._run.project
-        source = as_guarded(project.context, file)
-        surroundings = self._scan.analyses[file.path]["surroundings"]
-        module = Module(file.path, text_of(source.data), source.tree, project.settings, surroundings)
-        nodes: dict[str, Documented] = {module.symbol_at(cls): cls for cls in module.nodes(ast.ClassDef)}
-        return source, nodes | {function.name: function.node for function in module.functions}
 
     def _task(self, file: SourceFile, function: Function, node: Documented, saved: list[str]) -> Task:
         project, subject = self._run.project, f"{file.path}::{function.name}"
@@ -104,16 +96,30 @@ class Counterexamples:
         if not examples:
             return
         path, source, node = self._places[subject]
-        text = "".join(examples.values())
-        replacements = with_examples(source, node, text)
-        expected = [*examples_in(ast.get_docstring(node, clean=False) or ""), *examples_in(text)]
-        if _examples_at(source.edited(replacements), node.lineno) != expected:
-            raise Unfixable(f"its docstring cannot be extended safely. Add {', '.join(examples)} by hand")
-        label = f"{path}:{node.lineno} {subject.partition('::')[2]}"
-        self.fixes.setdefault(path, []).append(Fix(label, f"a doctest for {', '.join(examples)}", replacements))
+        self.fixes.setdefault(path, []).append(doctest_fix(subject, source, node, examples))
 
     def _leave_out(self, subject: str, reason: str) -> None:
         self.notes.append(f"No doctest for {subject}: {reason}.")
+
+
+def documented_in(scan: Scan, file: SourceFile) -> tuple[Source, dict[str, Documented]]:
+    """The file, and its functions and classes by name. Raises `Unfixable`."""
+    source = as_guarded(scan.project.context, file)
+    surroundings = scan.analyses[file.path]["surroundings"]
+    module = Module(file.path, text_of(source.data), source.tree, scan.project.settings, surroundings)
+    nodes: dict[str, Documented] = {module.symbol_at(cls): cls for cls in module.nodes(ast.ClassDef)}
+    return source, nodes | {function.name: function.node for function in module.functions}
+
+
+def doctest_fix(subject: str, source: Source, node: Documented, examples: dict[str, str]) -> Fix:
+    """`examples` are doctests, by what each is for. Raises `Unfixable`."""
+    path, _, name = subject.partition("::")
+    text = "".join(examples.values())
+    replacements = with_examples(source, node, text)
+    expected = [*examples_in(ast.get_docstring(node, clean=False) or ""), *examples_in(text)]
+    if _examples_at(source.edited(replacements), node.lineno) != expected:
+        raise Unfixable(f"its docstring cannot be extended safely. Add {', '.join(examples)} by hand")
+    return Fix(f"{path}:{node.lineno} {name}", f"a doctest for {', '.join(examples)}", replacements)
 
 
 def _examples_at(source: Source, line: int) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from invar_core import Check, InvarError, Issue, Location, Outcome, Report, Severity
-from invar_python.fixing.counterexamples import Counterexamples
+from invar_python.fixing.counterexamples import Counterexamples, doctest_fix, documented_in
 from invar_python.fixing.drafts import Draft, Fix, as_guarded, save
 from invar_python.fixing.protection import Protection
 from invar_python.fixing.source import Replacement, Unfixable, patch, readable_diff
@@ -20,6 +20,12 @@ def fix(
     for path, rule_fix in _rule_fixes(verdicts):
         fixes.setdefault(path, []).append(rule_fix)
     notes: list[str] = []
+    for issue, doctest in _offered_doctests(verdicts):
+        path, _, name = issue.subject.partition("::")
+        try:
+            fixes.setdefault(path, []).append(_pinned(scan, path, name, doctest))
+        except Unfixable as reason:
+            notes.append(f"No doctest for {issue.subject}: {reason}.")
     if runs_code and run.use_cache:
         doctests = Counterexamples(scan, run, verdicts, workers)
         notes += doctests.notes
@@ -55,6 +61,18 @@ def fix(
     elif preview:
         notes.append("This is a preview: no file was changed.")
     return Report(checks=tuple(unwritten), issues=tuple(diffs), notes=tuple(notes)), bool(fixes) and not preview
+
+
+def _offered_doctests(verdicts: Report) -> Iterator[tuple[Issue, str]]:
+    for issue in verdicts.issues:
+        yield from ((issue, step.params["doctest"]) for step in issue.remediations if step.action == "ADD_DOCTEST")
+
+
+def _pinned(scan: Scan, path: str, name: str, doctest: str) -> Fix:
+    source, nodes = documented_in(scan, scan.project.files[path])
+    if name not in nodes:
+        raise Unfixable("it has no `def` of its own to hold a docstring")
+    return doctest_fix(f"{path}::{name}", source, nodes[name], {"its changed behaviour": doctest})
 
 
 def _rule_fixes(verdicts: Report) -> Iterator[tuple[str, Fix]]:

@@ -50,6 +50,14 @@ def observe(module: ModuleType, calls: Sequence[str], judge: Judge, seconds: flo
     return ["".join(forms[min(rank, len(forms) - 1)] for forms in steps) for rank in ranks]
 
 
+def doctests_for(module: ModuleType, calls: Sequence[str], seconds: float) -> list[str]:
+    """As `observe`, for calls that may raise. There is no way to write one that has a side effect or is very long."""
+    try:
+        return observe(module, calls, judge_step, seconds)
+    except Unfixable:
+        return []
+
+
 class _Replay:
     """`steps` holds the forms of each example."""
 

@@ -69,6 +69,7 @@ class Layers:
             base=ref,
             runs_code=not self._request.skipped_by,
             verdicts=verdicts,
+            is_strict=self._request.strict,
             inputs={subject: inputs for subject, inputs in runner.data.get(CONTRACTS, {}).items() if inputs},
         )
         if ref is not None:  # the host compares every part, and comes back to `comparing` for the code

@@ -54,6 +54,16 @@ class Versions:
             yield cls(root, folder)
         SANDBOX.forget_attempt()  # the copies that compare the versions report what they were stopped at
 
+    def again(self) -> "Versions":
+        """One that imports the commit's code anew. Leave either with `use(earlier=False)` before you use the other."""
+        self.use(earlier=False)
+        return Versions(Path.cwd(), Path(self._folder).resolve())
+
+    @property
+    def folder(self) -> str:
+        """Where the commit's files are, as their `__file__` spells it."""
+        return self._folder
+
     def load_earlier(self, address: ModuleAddress) -> ModuleType:
         """Call it after `load_module`, in a copy of the worker. Raises `ImportFailure`."""
         if address.path not in self._loaded:

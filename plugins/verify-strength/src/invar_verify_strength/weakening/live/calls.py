@@ -13,13 +13,12 @@ from invar_python.search import (
     breach_of,
     walk,
 )
-from invar_python.versions import ClassTerms, Terms
+from invar_python.versions import ClassTerms, Terms, paired
 from invar_verify_strength.weakening.live.searching import (
     Incomparable,
     Rejection,
     VersionPair,
 )
-from invar_verify_strength.weakening.live.translation import paired
 
 Arguments = dict[str, Any]
 _EMPTY = {Parameter.VAR_POSITIONAL: tuple, Parameter.VAR_KEYWORD: dict}

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from invar_core import Basis, describe_exception
 from invar_python import SearchRequest
 from invar_python.search import Confinement, Field, Recipe, Trial, Verdict, abridged
-from invar_python.versions import Terms, Versions, search_recipes
+from invar_python.versions import Terms, Translation, Versions, search_recipes
 from invar_runtime import ContractDefinitionError
-from invar_verify_strength.weakening.live.translation import Translation
 from invar_verify_strength.weakening.requests import Answer, ContractEdit
 
 REFUSED, PASSED = Trial(Verdict.REFUSED), Trial(Verdict.PASSED)

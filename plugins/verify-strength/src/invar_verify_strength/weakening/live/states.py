@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from invar_python.search import Recipe, Record, Trial, abridged, recipe_or_none
-from invar_python.versions import ClassTerms
+from invar_python.versions import ClassTerms, paired
 from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Incomparable, VersionPair, rejection
-from invar_verify_strength.weakening.live.translation import paired
 
 
 class States:

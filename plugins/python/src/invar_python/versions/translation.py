@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from inspect import Parameter
-from types import ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from attrs import evolve
 
 from invar_core import read_annotations
-from invar_python.search import Choice, Many, OneOf, Record, Shape
-from invar_python.versions import OMITTED, constructor_defaults
+from invar_python.engine.inputs.shapes import OMITTED, Choice, Many, OneOf, Record, Shape
+from invar_python.versions.terms import constructor_defaults
 
 _Modules = Mapping[str, ModuleType]
 
@@ -37,6 +37,7 @@ class Translation:
                 self._known |= {id(old[first]): new[second] for first, second in names.items()}
                 lacking = [member for member in old if lends_members and id(member) not in self._known]
                 self._known |= {id(member): _stranger(member, new) for member in lacking}
+        self._known = dict(_named_values(source, target)) | self._known
         self._shapes: dict[Shape, Shape] = {}
         self.guessed: set[Shape] = set()
 
@@ -45,7 +46,9 @@ class Translation:
 
     def value(self, value: Any) -> Any:
         with suppress(Exception):
-            return value if type(value) is object else copy.deepcopy(value, dict(self._known))
+            return (
+                self._known.get(id(value), value) if type(value) is object else copy.deepcopy(value, dict(self._known))
+            )
         return value
 
     def shape(self, shape: Any) -> Any:
@@ -74,6 +77,11 @@ class Translation:
     def _maker(self, make: Any) -> Any:
         if isinstance(make, type):
             return self.counterpart(make)
+        if id(make) in self._known:
+            return self._known[id(make)]
+        if isinstance(make, MethodType) and isinstance(make.__self__, type):
+            with suppress(AttributeError):
+                return getattr(self.counterpart(make.__self__), make.__name__)
 
         def made(*positional: Any, **keywords: Any) -> Any:
             value = make(*positional, **keywords)
@@ -113,6 +121,17 @@ def _stranger(member: Enum, cls: Any) -> Any:
         vars(made).update(vars(member), __objclass__=cls)
         return made
     return member
+
+
+def _named_values(source: _Modules, target: _Modules) -> Iterator[tuple[int, Any]]:
+    """By id, the functions and the sentinels that both versions have under one name. Code tells them by identity."""
+    for name in source.keys() & target.keys():
+        others = vars(target[name])
+        for key, value in list(vars(source[name]).items()):
+            kind = type(value)
+            is_sentinel = kind is object or (kind.__module__ in source and not getattr(value, "__dict__", None))
+            if (kind is FunctionType or (is_sentinel and kind.__eq__ is object.__eq__)) and key in others:
+                yield id(value), others[key]
 
 
 def _classes_in(modules: _Modules) -> Iterator[type]:

@@ -1,0 +1,1 @@
+"""Compares what changed functions do with what they did at a git ref."""

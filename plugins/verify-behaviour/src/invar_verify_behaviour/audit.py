@@ -1,0 +1,232 @@
+"""The audit: compare the changed functions, then the callers that they may affect, and report each cause once."""
+
+from collections.abc import Iterator
+
+from attrs import define, evolve, field
+
+from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Report, Severity, Table, from_plain
+from invar_core.weakening import Weakening, change_id
+from invar_python import AuditRun, Function, FunctionAddress, Task, Zone
+from invar_python.suite import Recording, Suite
+from invar_python.versions import History, undisturbed
+from invar_verify_behaviour.changes import Change, Changes
+from invar_verify_behaviour.declaring import Declarations, earlier_address
+from invar_verify_behaviour.items import Item
+from invar_verify_behaviour.requests import KIND, Answer, ComparisonRequest, Edited, Lines, Witness
+
+CHANGED, DECLARED = "behaviour_changed", "behaviour_declared"
+_JOB = "invar_verify_behaviour.live.job:compare"
+_MAX_CALLERS = 20
+_DEEP_FACTOR = 10
+
+
+@define(eq=False)
+class _Comparison:
+    """One function to compare. `causes` are the changes that a call of it may run."""
+
+    old: Item
+    new: Item
+    causes: list[Change]
+    answer: Answer = field(factory=Answer)
+    is_cached: bool = False
+
+    @property
+    def own(self) -> Change | None:
+        return next((change for change in self.causes if change.new is self.new), None)
+
+
+def run(audit: AuditRun) -> list[Weakening | Report]:
+    history = History(audit.run.project, audit.commit or audit.base or "HEAD")
+    if not history.edited:
+        return []
+    with undisturbed():
+        changes = Changes(history, audit.run.project.with_importers)
+    return list(_Audit(audit, history, changes).findings())
+
+
+class _Audit:
+    def __init__(self, audit: AuditRun, history: History, changes: Changes) -> None:
+        self._audit, self._history, self._changes = audit, history, changes
+        self._project = audit.run.project
+        self._suite = Suite(audit.run, audit.execute)
+        self._comparisons: dict[str, _Comparison] = {}
+        self._causes: dict[str, list[Change]] = {}
+
+    def findings(self) -> Iterator[Weakening | Report]:
+        with undisturbed():
+            self._find_causes()
+        self._compare_outwards()
+        comparisons = [comparison for comparison in self._comparisons.values() if not comparison.answer.is_absent]
+        witnesses: dict[str, Witness] = {}
+        # A function's own call shows its change better than a caller's does.
+        for is_own in (True, False):
+            for comparison in comparisons:
+                if (witness := comparison.answer.witness) and (witness.cause == comparison.new.subject) == is_own:
+                    witnesses.setdefault(witness.cause, witness)
+        internal = [subject for subject in witnesses if self._is_internal(self._comparisons[subject])]
+        witnesses = {subject: witness for subject, witness in witnesses.items() if subject not in internal}
+        declarations = Declarations(self._audit, self._history, self._changes, self._suite, witnesses)
+        checks, issues, rows = [], [], []
+        for subject, witness in witnesses.items():
+            comparison, declared_by = self._comparisons[subject], declarations.by_subject.get(subject, "")
+            rows.append((subject, witness.call, witness.before, witness.after, declared_by or "nothing"))
+            if not declared_by:
+                yield self._undeclared(comparison, witness, declarations.obstacles.get(subject, ""))
+                continue
+            detail = f"its behaviour changed, as {declared_by} declares"
+            checks.append(Check(subject, KIND, Outcome.HELD, Basis.EXAMPLES, detail))
+            message, evidence = f"{witness.message}\nDeclared by {declared_by}.", _evidence(witness)
+            evidence["declared_by"] = declared_by
+            issues.append(Issue(DECLARED, Severity.INFO, subject, message, self._place(comparison), evidence))
+        for comparison in (comparison for comparison in comparisons if comparison.new.subject not in witnesses):
+            checks += self._checks(comparison, is_internal=comparison.new.subject in internal)
+        table = Table("Changed behaviour", ("function", "call", "before", "after", "declared by"), tuple(rows))
+        yield Report(checks=tuple(checks), issues=tuple(issues), tables=(table,) if rows else ())
+
+    def _find_causes(self) -> None:
+        for change in self._changes.direct.values():
+            reached, seen = [change.new], {change.new}
+            for item in reached:
+                self._causes.setdefault(item.subject, []).append(change)
+                callers = [caller for caller in self._changes.callers_of(item) if caller not in seen]
+                reached += dict.fromkeys(callers)
+                seen.update(callers)
+
+    def _compare_outwards(self) -> None:
+        """In waves. Callers of a function that differs would only show the same again.
+
+        Those of a changed one that held may yet differ, since they pass it inputs of their own. Beyond them, only the
+        callers of a function that could not be compared are still of interest.
+        """
+        wave = [change.new for change in self._changes.direct.values()]
+        left = _MAX_CALLERS * (_DEEP_FACTOR if self._audit.run.deep else 1) + len(wave)
+        while wave:
+            fresh = [self._comparison_of(item) for item in dict.fromkeys(wave) if item.subject not in self._comparisons]
+            self._comparisons |= {comparison.new.subject: comparison for comparison in fresh}
+            asked = [comparison for comparison in fresh if self._is_asked(comparison)]
+            for comparison in asked[left:]:
+                comparison.answer = Answer(detail=f"{_MAX_CALLERS} other callers came first. --deep compares more")
+            self._run(asked[:left])
+            left = max(left - len(asked), 0)
+            is_open = left and self._audit.runs_code
+            wave = [
+                caller
+                for comparison in (fresh if is_open else ())
+                if not comparison.answer.witness and (comparison.own or not comparison.answer.basis)
+                for caller in self._changes.callers_of(comparison.new)
+            ]
+
+    def _comparison_of(self, item: Item) -> _Comparison:
+        old = self._changes.earlier(item) or item
+        return _Comparison(old, item, self._causes[item.subject], Answer(is_absent=True))
+
+    def _is_asked(self, comparison: _Comparison) -> bool:
+        asked = () if "." in self._audit.paths else self._audit.paths
+        paths = (comparison.old.path, comparison.new.path)
+        return not asked or any(f"{path}/".startswith(f"{place}/") for path in paths for place in asked)
+
+    def _run(self, comparisons: list[_Comparison]) -> None:
+        for comparison in comparisons:
+            comparison.answer = Answer(detail=self._why_not_run(comparison.new))
+        comparisons = [comparison for comparison in comparisons if not comparison.answer.detail]
+        recordings = self._suite.recordings([one.new.subject for one in comparisons], at=self._history.commit)
+        report, data = self._audit.execute(self._tasks(comparisons, recordings))
+        checks = {check.subject: check for check in report.checks}
+        for comparison in comparisons:
+            check, answer = checks[comparison.new.subject], data.get(f"{KIND} {comparison.new.subject}")
+            comparison.answer = from_plain(answer, Answer) if answer else Answer(detail=check.detail)
+            if (problem := recordings[comparison.new.subject].problem) and not comparison.answer.basis:
+                detail = f"{comparison.answer.detail}. Its tests gave no inputs: {problem}"
+                comparison.answer = evolve(comparison.answer, detail=detail)
+            comparison.is_cached = check.cached
+
+    def _why_not_run(self, item: Item) -> str:
+        if not self._audit.runs_code:
+            return "this run runs no code"
+        if self._project.files[item.path].zone == Zone.SHELL and not self._project.settings.verify_shell:
+            return "it is in the shell; set verify_shell = true to call it with generated inputs"
+        if not self._project.context.collect("invar_searchers"):
+            return "no verifier is installed. Install invar-verify-hypothesis or invar-verify-crosshair"
+        return ""
+
+    def _tasks(self, comparisons: list[_Comparison], recordings: dict[str, Recording]) -> Iterator[Task]:
+        run = self._audit.run
+        for comparison in comparisons:
+            old, new, own = comparison.old, comparison.new, comparison.own
+            file, recording = self._project.files[new.path], recordings[new.subject]
+            old_lines, new_lines = Lines(), Lines()
+            for change in [own] if own else comparison.causes:
+                old_lines.setdefault(change.old.path, []).extend(change.old_lines)
+                new_lines.setdefault(change.new.path, []).extend(change.new_lines)
+            request = ComparisonRequest(
+                search=evolve(run.search_request(file, _function(new)), recorded=recording.calls + recording.refused),
+                commit=self._history.commit,
+                old_module=earlier_address(run, self._history, old.path),
+                old=FunctionAddress(old.name, _function(old).line, False),
+                old_lines=old_lines,
+                new_lines=new_lines,
+                edited=[_edited(change) for change in comparison.causes],
+                reshaped=self._changes.reshaped,
+            )
+            job = evolve(run.search_job(_JOB, request), group=f"{KIND} {file.path}")
+            yield Task(
+                name=f"{KIND} {new.subject}", key=run.search_key(file), kind=KIND, subjects=(new.subject,), job=job
+            )
+
+    def _is_internal(self, comparison: _Comparison) -> bool:
+        """Whether it is a private helper that was changed together with all its callers, and none of them differs."""
+        callers = self._changes.callers_of(comparison.new)
+        if not (comparison.new.is_private and callers):
+            return False
+        has_new_signature = comparison.old.parameters != comparison.new.parameters
+        for caller in (self._comparisons.get(caller.subject) for caller in callers):
+            if not (caller and caller.own and caller.own.is_edited):
+                return False
+            if caller.answer.witness and not caller.new.is_private:
+                return False
+            if not (caller.answer.basis or caller.answer.witness or has_new_signature):
+                return False
+        return True
+
+    def _checks(self, comparison: _Comparison, *, is_internal: bool) -> Iterator[Check]:
+        subject, answer = comparison.new.subject, comparison.answer
+        if is_internal:
+            detail = f"{comparison.new.name} is private and changed with its callers, which were compared in its place"
+            yield Check(subject, KIND, Outcome.SKIPPED, detail=detail)
+        elif answer.witness:
+            detail = f"{comparison.new.name} differs through {answer.witness.cause}, where that is reported"
+            yield Check(subject, KIND, Outcome.SKIPPED, detail=detail)
+        elif answer.basis:
+            yield Check(subject, KIND, Outcome.HELD, answer.basis, answer.detail, cached=comparison.is_cached)
+        else:
+            outcome = Outcome.UNCHECKED if self._audit.is_strict else Outcome.SKIPPED
+            yield Check(subject, KIND, outcome, detail=f"{comparison.new.name} was not compared: {answer.detail}")
+
+    def _place(self, comparison: _Comparison) -> Location:
+        return Location(comparison.new.path, _function(comparison.new).line, 1)
+
+    def _undeclared(self, comparison: _Comparison, witness: Witness, obstacle: str) -> Weakening:
+        texts = [(change.old.text, change.new.text, sorted(change.values.items())) for change in comparison.causes]
+        identity = change_id(KIND, comparison.new.subject, sorted(texts))
+        if witness.doctest:
+            text = "If that is meant, pin it with a test or this doctest (`--fix` adds it). Otherwise restore it."
+            pin = Remediation("ADD_DOCTEST", f"{text}\n{witness.doctest.rstrip()}", {"doctest": witness.doctest})
+        else:
+            pin = Remediation("ADD_TEST", "If that is meant, pin it with a test. Otherwise restore it.")
+        advice = (pin, Remediation("ALLOW_EFFECTS", obstacle)) if obstacle else (pin,)
+        subject, place = comparison.new.subject, self._place(comparison)
+        return Weakening(CHANGED, subject, witness.message, identity, place, _evidence(witness), KIND, advice)
+
+
+def _function(item: Item) -> Function:
+    assert item.function is not None
+    return Function(name=item.name, line=item.function.lineno, end_line=item.function.end_lineno or 0)
+
+
+def _edited(change: Change) -> Edited:
+    has_new_terms = change.old.decorators != change.new.decorators or bool(change.values)
+    return Edited(subject=change.new.subject, old_path=change.old.path, has_new_terms=has_new_terms)
+
+
+def _evidence(witness: Witness) -> dict[str, str]:
+    return {"call": witness.call, "before": witness.before, "after": witness.after, "change": witness.change}

@@ -1,0 +1,100 @@
+"""Which differences were declared: by a contract, a doctest or a test that fails at the base and passes today."""
+
+import doctest
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from attrs import evolve
+
+from invar_core import Outcome
+from invar_python import AuditRun, Function, GuardRun, ModuleAddress, Task, doctest_flags
+from invar_python.suite import Suite, TestOutcome
+from invar_python.versions import History
+from invar_verify_behaviour.changes import Changes
+from invar_verify_behaviour.requests import KIND, Docstring, DoctestsRequest, Witness
+
+_JOB = "invar_verify_behaviour.live.job:run_doctests"
+_FAILURES = (TestOutcome.FAILED, TestOutcome.NOT_COLLECTED, TestOutcome.TIMED_OUT)
+_OBSTACLES = (TestOutcome.STOPPED, TestOutcome.NOT_COLLECTED, TestOutcome.TIMED_OUT)
+
+
+class Declarations:
+    """`by_subject` names what declares each difference. `obstacles` say why a test that might have could not run."""
+
+    def __init__(
+        self, audit: AuditRun, history: History, changes: Changes, suite: Suite, witnesses: Mapping[str, Witness]
+    ) -> None:
+        self._audit, self._history, self._changes = audit, history, changes
+        self._subjects = list(witnesses)
+        self.obstacles: dict[str, str] = {}
+        refuted = {check.subject for check in audit.verdicts.checks if check.outcome == Outcome.VIOLATED}
+        self.by_subject = {
+            subject: witness.declared_by
+            for subject, witness in witnesses.items()
+            if witness.declared_by and subject not in refuted
+        }
+        if self._open:
+            for declared in audit.execute(self._doctest_tasks())[1].values():
+                self.by_subject = (declared or {}) | self.by_subject
+        if self._open:
+            self._ask_tests(suite, self._changed_tests())
+
+    @property
+    def _open(self) -> list[str]:
+        return [subject for subject in self._subjects if subject not in self.by_subject]
+
+    def _changed_tests(self) -> list[str]:
+        paths = self._history.unchecked_files() | self._history.differing(self._history.edited)
+        return sorted(path for path in paths if "test" in path.rpartition("/")[2] and self._history.now.read(path))
+
+    def _ask_tests(self, suite: Suite, names: list[str]) -> None:
+        subjects = self._open
+        today = suite.results(names, subjects)
+        passing = [test for test, result in today.items() if result.outcome == TestOutcome.PASSED and result.reached]
+        earlier = suite.results(passing, subjects, at=self._history.commit)
+        for test in passing:
+            # One that cannot be collected at the base imports what the change added.
+            if test in earlier and earlier[test].outcome in _FAILURES:
+                self.by_subject = dict.fromkeys(today[test].reached, test) | self.by_subject
+        for test, result in today.items():
+            for subject in (result.reached or subjects) if result.outcome in _OBSTACLES else ():
+                self.obstacles.setdefault(subject, f"{test} declares nothing, since it did not run: {result.detail}.")
+
+    def _doctest_tasks(self) -> Iterator[Task]:
+        run, changes = self._audit.run, self._changes
+        for path in (path for path in changes.paths if path in run.project.files):
+            earlier = changes.then(path).docstrings
+            known = [example for text in earlier.values() for example in _examples_in(text)]
+            # An example that failed at the base, and that the change repaired, also says that it was meant.
+            docstrings = [
+                Docstring(subject=subject, text=text, known=[] if subject in self._open else known)
+                for name, text in changes.now(path).docstrings.items()
+                if (subject := f"{path}::{name}".removesuffix("::")) in self._open or text != earlier.get(name)
+            ]
+            moved = (changes.direct[subject].old.path for subject in changes.direct if subject.startswith(f"{path}::"))
+            old_path = path if path in self._history.then.paths else next(moved, "")
+            if not (docstrings and old_path):
+                continue
+            file = run.project.files[path]
+            request = DoctestsRequest(
+                search=run.search_request(file, Function(name="", line=1, end_line=1)),
+                commit=self._history.commit,
+                old_module=earlier_address(run, self._history, old_path),
+                docstrings=docstrings,
+                changed=self._open,
+                flags=list(doctest_flags(run.project.context.root)),
+                seconds=run.project.settings.timeout_doctest,
+            )
+            job = evolve(run.search_job(_JOB, request), group=f"{KIND} {path}")
+            yield Task(name=f"{KIND} doctests {path}", key=run.search_key(file), kind=KIND, subjects=(path,), job=job)
+
+
+def earlier_address(run: GuardRun, history: History, path: str) -> ModuleAddress:
+    file = history.then.file(path)
+    return evolve(run.address_of(file), roots=tuple(dict.fromkeys([file.import_root, *history.then.import_roots])))
+
+
+def _examples_in(docstring: str) -> list[str]:
+    with suppress(ValueError):
+        return [example.source + example.want for example in doctest.DocTestParser().get_examples(docstring)]
+    return []

@@ -1,0 +1,1 @@
+"""What runs in a worker, with both versions of the project loaded."""

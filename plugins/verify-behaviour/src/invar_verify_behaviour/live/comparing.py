@@ -1,0 +1,154 @@
+"""Comparing one function: search in one copy of the worker, and replay what was found in another."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from attrs import evolve, frozen
+
+from invar_core import Basis, from_plain, read_signature, to_plain
+from invar_python.search import Recipe, Trial, Verdict, breach_of, decode, encode, run_in_copy
+from invar_verify_behaviour.live.judging import Rank
+from invar_verify_behaviour.live.pair import Pair
+from invar_verify_behaviour.live.searching import DifferenceSearch, Find, run_watched
+from invar_verify_behaviour.live.sides import Call, Unbuilt
+from invar_verify_behaviour.live.tracing import Reach
+from invar_verify_behaviour.live.witness import doctest_for, hanging_witness, witness_of
+from invar_verify_behaviour.requests import Answer, Witness
+
+_MAX_NAMED = 5
+
+
+@frozen
+class _Found:
+    recipe: str
+    cause: str
+    hangs: bool
+
+
+@frozen
+class _Searched:
+    """`finds` come with the best first. `answer` is for when none of them can be replayed."""
+
+    finds: list[_Found]
+    answer: Answer
+
+
+def answer_for(pair: Pair) -> Answer:
+    searched = from_plain(run_in_copy(lambda: to_plain(_search(pair))), _Searched)
+    for found in searched.finds:
+        # Without the state that the search's calls left behind, as when someone pastes the call.
+        if witness := run_in_copy(partial(_replayed, pair, found)):
+            return Answer(witness=from_plain(witness, Witness), is_repeatable=not found.hangs)
+    return searched.answer
+
+
+def _search(pair: Pair) -> _Searched:
+    search = DifferenceSearch(pair)
+    with search.running():
+        exploration = pair.lead.subject.explore(search, {"a known input": pair.starts})
+        if finds := [find for find in search.finds[::-1] if _stands(search, find)]:
+            detail = "the versions differed only after other calls, so its result depends on state that it keeps"
+            return _Searched(
+                [_Found(encode(find.recipe), find.cause, find.hangs) for find in finds], Answer(detail=detail)
+            )
+        basis = Basis.SEARCHED if exploration.claims & {Basis.PROVED, Basis.SEARCHED} else Basis.SAMPLED
+        is_repeatable = not (exploration.ran_out_of_time or search.slow)
+        return _Searched([], evolve(_without_a_find(search, basis), is_repeatable=is_repeatable))
+
+
+def _stands(search: DifferenceSearch, find: Find) -> bool:
+    """Only at the end is it known whether another exception is new."""
+    return find.score.rank != Rank.EXCEPTION_TYPE or bool(search.confirmed(find.recipe))
+
+
+def _without_a_find(search: DifferenceSearch, basis: Basis) -> Answer:
+    if stopped := search.examples.get(Verdict.STOPPED):
+        return Answer(detail=f"it was stopped as it tried to {stopped.trial.effect}")
+    count, varies = len(search.valid), search.varying.pop("", 0)
+    if varies > count:
+        return Answer(detail="what it does varies from call to call, as with the time, ids, chance or a set's order")
+    if not count:
+        why = "it was too slow" if search.slow else "no input was found that it takes"
+        return Answer(detail=f"{why}. Add a test or a doctest that calls it")
+    reaches = _reaches(search)
+    inputs = f"{count} input{'s' * (count != 1)}"
+    # For a caller, the lines are those of the functions that it calls, which have checks of their own.
+    is_edited = any(edited.subject == search.pair.request.search.subject for edited in search.pair.request.edited)
+    left, total = (sum(numbers) for numbers in zip(*((reach.left, reach.count) for reach in reaches), strict=True))
+    if left and (is_edited or left == total):
+        return Answer(detail=f"no difference on {inputs}, but none reached {_missing(*reaches)}. Add a test that does")
+    detail = f"no difference on {inputs}"
+    detail += f", which reached {'some of ' * bool(left)}the changed lines" if total else ", and no statement changed"
+    if parts := sorted(search.varying)[:_MAX_NAMED]:
+        detail += f"; left out, since it varies: {', '.join(part[1:].replace(']', '', 1) for part in parts)}"
+    detail += f"; on {varies} more, what it does varies from call to call" * bool(varies)
+    detail += "; a new precondition refuses others" * search.judge.is_narrower
+    return Answer(basis=basis, detail=detail)
+
+
+def _reaches(search: DifferenceSearch) -> list[Reach]:
+    """Tracing is slow, so the valid inputs run again for it, and only until the lines are reached."""
+    pair, reaches = search.pair, []
+    for side, lines in ((pair.old, pair.request.old_lines), (pair.new, pair.request.new_lines)):
+        reaches.append(reach := Reach(search.places[side.is_earlier], lines))
+        for recipe in search.valid:
+            if reach.left:
+                search.watched(partial(run_watched, side, recipe, reach), "")
+    return reaches
+
+
+def _missing(old: Reach, new: Reach) -> str:
+    places = [f"{path}:{line}" for path, lines in (new if new.left else old).missing.items() for line in sorted(lines)]
+    more = f" and {len(places) - _MAX_NAMED} more" * (len(places) > _MAX_NAMED)
+    return f"{', '.join(places[:_MAX_NAMED])}{more}{'' if new.left else ' of the base'}"
+
+
+def _replayed(pair: Pair, found: _Found) -> Any:
+    search, recipe = DifferenceSearch(pair), decode(found.recipe)
+    with search.running():
+        if found.hangs:
+            before = search.watched(lambda: Trial(Verdict.PASSED, pair.old.call(recipe)), "").evidence
+            return before and to_plain(hanging_witness(pair, recipe, found.cause, before))
+        if not (confirmed := search.confirmed(recipe)):
+            return None
+        contrast, before, after = confirmed
+        worded = search.watched(
+            lambda: Trial(Verdict.PASSED, witness_of(pair, recipe, found.cause, *confirmed)), "", is_patient=True
+        )
+        if not (witness := worded.evidence):
+            return None
+        judged = search.watched(
+            lambda: Trial(Verdict.PASSED, _contract(pair, recipe, before, after)), "", is_patient=True
+        )
+    is_at_home = found.cause.partition("::")[0] == pair.request.search.module.path
+    doctest = doctest_for(pair, recipe, contrast.difference, after) if is_at_home else ""
+    return to_plain(evolve(witness, doctest=doctest, declared_by=judged.evidence or ""))
+
+
+def _contract(pair: Pair, recipe: Recipe, before: Call, after: Call) -> str:
+    """Names today's contract, if the old call breaks it and the new one does not."""
+    contracts, name = pair.new.subject.target.contracts, f"the contract of {pair.request.search.subject}"
+    if after.error is not None and not isinstance(after.error, tuple(contracts.raises)):
+        return ""
+    if before.error is not None:
+        declared = tuple(pair.old.subject.target.contracts.raises)
+        is_broken = breach_of(before.error) or not isinstance(before.error, declared)
+        return (
+            name
+            if is_broken and (contracts.preconditions or contracts.postconditions or breach_of(before.error))
+            else ""
+        )
+    pair.new.enter()
+    with suppress(Exception, Unbuilt):
+        arguments = pair.new.named(pair.new.shape.values(recipe))
+        defaults = read_signature(contracts.function).parameters.items()
+        arguments = {key: given.default for key, given in defaults if given.default is not given.empty} | arguments
+        results = (
+            before.behaviour.result if pair.old.subject.caller.laziness.is_generator else [before.behaviour.result]
+        )
+        for clause in contracts.postconditions:
+            expected = clause.expects(arguments)
+            if not all(expected(pair.forward.value(result)) for result in results):
+                return name
+    return ""

@@ -1,0 +1,310 @@
+"""One project with many edits, compared in one run."""
+
+import re
+
+import pytest
+
+from projects import Sandbox
+from version_pairs import commit_then_edit
+
+SETTINGS = '[tool.invar.guard]\nskip_verifiers = ["mypy"]\nmax_paths = 4\nmax_examples = 40\n'
+FILES = {
+    "values.py": '''
+        from decimal import Decimal
+
+        RATE = <<19|||20>>
+
+        def vat(net: int, rate: int) -> int:
+            return (net * rate <<+ 50|||>>) // 100
+
+        def gross(net: int) -> int:
+            return net + vat(net, 19)
+
+        def levy(net: int) -> int:
+            return net * RATE
+
+        def half(n: int):
+            return n <<//|||/>> 1
+
+        def scaled(n, factor=<<2|||3>>):
+            """
+            >>> scaled(0)
+            0
+            """
+            return n * factor
+
+        def cents(amount: Decimal) -> Decimal:
+            return amount.quantize(Decimal("<<0.01|||0.001>>"))
+
+        def greet(name: str) -> None:
+            print(f"<<Hello|||Hi>> {name}!")
+
+        def evens(n: int):
+            yield from range(<<0|||2>>, min(n, 9), 2)
+
+        def ordered(numbers: list[int]) -> list[int]:
+            <<return sorted(numbers)|||numbers.sort(); return numbers>>
+
+        def share(people: int) -> int:
+            if people < <<1|||3>>:
+                raise ValueError("nobody")
+            return 100 // people
+
+        def first(words: list[str]) -> str:
+            return words[0]<<||| if words else "">>
+
+        def age(years: int) -> int:
+            if years < 0:
+                raise <<ValueError|||KeyError>>(years)
+            return years
+
+        def mixed(n: int) -> int:
+            <<|||if n == 0: raise ValueError>>
+            return n <<|||+ (n == 77)>>
+
+        def countdown(n: int) -> int:
+            n = n % 10
+            while <<n > 0|||n != 0>>:
+                n -= 2
+            return 0
+
+        def adder(n: int):
+            return lambda m: n <<+|||->> m
+
+        class Till:
+            def __init__(self) -> None:
+                self._total = 0
+
+            def add(self, cents: int) -> None:
+                self._total += <<cents|||min(cents, 500)>>
+    ''',
+    "layers.py": """
+        def _round(value):
+            return value <<+|||->> 1
+
+        def inner(n: int) -> int:
+            return _round(n)
+
+        def outer(n: int) -> int:
+            return <<inner(n) * 2|||2 * inner(n)>>
+
+        def _parts(text: str):
+            return <<text.split(",")|||tuple(text.split(","))>>
+
+        def fields(text: str) -> list[str]:
+            return <<_parts(text)|||list(_parts(text))>>
+    """,
+    "same.py": '''
+        import itertools, os, random, time, uuid
+        from dataclasses import dataclass
+        from enum import Enum
+
+        STARTED = time.time_ns()
+        MISSING = object()
+        _ids = itertools.count()
+
+        class Size(Enum):
+            SMALL = 1
+            LARGE = 2
+
+        @dataclass
+        class Box:
+            size: Size
+            count: int
+
+        def double(n: int) -> int:
+            return <<n * 2|||n + n>>
+
+        def bigger(box: Box) -> Box:
+            return <<Box(Size.LARGE, 1)|||Box(count=1, size=Size(2))>> if box.size is Size.SMALL else box
+
+        def order(n: int) -> dict:
+            return <<{"id": uuid.uuid4(), "at": time.time(), "n": n}|||dict(n=n, id=uuid.uuid4(), at=time.time())>>
+
+        def coin(n: int) -> bool:
+            return <<random.random() < 0.5|||bool(random.getrandbits(1))>>
+
+        def since(n: int) -> int:
+            return <<STARTED + n|||n + STARTED>>
+
+        def here(n: int) -> str:
+            return <<os.path.dirname(__file__)|||os.path.split(__file__)[0]>>
+
+        def unique(words: list[str]) -> list[str]:
+            return <<list(set(words))|||list(dict.fromkeys(words))>>
+
+        def label(n: int) -> str:
+            return <<"%r" % object()|||repr(object())>>
+
+        def ratio(a: int, b: int) -> float:
+            <<|||if b == 0: raise ValueError>>
+            return a / b
+
+        def checked(a: int, b: int) -> int:
+            <<if a < 0: raise ValueError|||if b < 0: raise KeyError>>
+            <<if b < 0: raise KeyError|||if a < 0: raise ValueError>>
+            return a + b
+
+        def commented(n<<|||: int>>) -> int:
+            <<|||"""Says more.""">>
+            return n  # <<old|||new>>
+
+        def rare(text: str) -> int:
+            if hash(text) == 5:
+                return <<1|||2>>
+            return 0
+
+        def save(text: str) -> None:
+            with open("saved.txt", "w") as file:
+                file.write(<<text|||text + "">>)
+
+        def opaque(thing):
+            return thing.<<a|||b>>()
+
+        class Stack:
+            def __init__(self) -> None:
+                self.<<_items|||_data>> = <<[]|||()>>
+
+            def push(self, n: int) -> None:
+                self.<<_items.append(n)|||_data += (n,)>>
+
+            def __len__(self) -> int:
+                return len(self.<<_items|||_data>>)
+    ''',
+    "declared.py": '''
+        from invar_runtime import post
+
+        def by_doctest(n: int) -> int:
+            """
+            >>> by_doctest(1)
+            <<2|||3>>
+            """
+            return n + <<1|||2>>
+
+        def by_test(n: int):
+            return n * <<2|||3>>
+
+        def by_idle_test(n: int) -> int:
+            return n * <<2|||3>>
+
+        def by_writing_test(n: int) -> int:
+            return n * <<2|||3>>
+
+        @post(lambda result: <<result is not None|||result >= 0>>)
+        def by_contract(n: int) -> int:
+            return <<n|||abs(n)>>
+    ''',
+    "tests/test_declared.py": """
+        from declared import *
+
+        def test_by_test():
+            assert by_test(0) == 0
+            <<|||assert by_test(2) == 6>>
+
+        <<|||def test_idle(): assert by_idle_test(0) == 0>>
+        <<|||def test_writing(): n = by_writing_test(1); open("out.txt", "w").close(); assert n == 3>>
+    """,
+}
+
+
+def edited(folder, files):
+    return commit_then_edit(Sandbox(folder), {"pyproject.toml": SETTINGS, **files})
+
+
+@pytest.fixture(scope="module")
+def ran(tmp_path_factory):
+    project = edited(tmp_path_factory.mktemp("edits"), FILES)
+    ran = project.invar("guard", "--base", "HEAD", "--json")
+    assert not list(project.root.glob("*.txt"))
+    return ran
+
+
+def changes(ran, code="behaviour_changed"):
+    return {issue["subject"]: issue for issue in ran.issues(code)}
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("vat", "value", r"vat\(\d+, \d+\) returned 1, and now returns 0"),
+        ("levy", "value", r"levy\(1\) returned 19, and now returns 20"),
+        ("half", "value", r"half\(0\) returned 0, and now returns 0.0"),
+        ("scaled", "value", r"scaled\(1\) returned 2, and now returns 3"),
+        ("cents", "value", r".* returned Decimal\('0.00'\), and now returns Decimal\('0.000'\)"),
+        ("greet", "value", r"greet\(''\) printed 'Hello !\\n', and now prints 'Hi !\\n'"),
+        ("evens", "value", r"list\(evens\(1\)\) yielded \[0\], and now yields \[\]"),
+        ("ordered", "value", r"ordered\(\[1, 0\]\) left numbers as \[1, 0\], and now leaves numbers as \[0, 1\]"),
+        ("share", "raises", r"share\(1\) returned 100, and now raises ValueError"),
+        ("first", "no_longer_raises", r"first\(\[\]\) raised IndexError, and now returns ''"),
+        ("age", "exception_type", r"age\(-1\) raised ValueError, and now raises KeyError"),
+        ("mixed", "value", r"mixed\(77\) returned 77, and now returns 78"),
+        ("countdown", "hangs", r"countdown\(\S+\) returned 0, and now does not end within 2 s"),
+        ("adder", "value", r"adder\(0\) returned a value with result\(1\) as 1, .*"),
+        ("Till.add", "value", r"Till\(\).add\(501\) left self._total as 501, and now leaves self._total as 500"),
+    ],
+)
+def test_a_difference_is_shown_with_a_small_call(ran, name, change, message):
+    issue = changes(ran)[f"values.py::{name}"]
+    assert re.fullmatch(message, issue["message"]), issue["message"]
+    assert issue["evidence"]["change"] == change
+    assert issue["remediations"][0]["action"] == ("ADD_TEST" if change == "hangs" else "ADD_DOCTEST")
+
+
+def test_the_evidence_is_what_each_version_returns(ran):
+    evidence = changes(ran)["values.py::vat"]["evidence"]
+    for half, key in ((50, "before"), (0, "after")):
+        assert (
+            repr(eval(evidence["call"], {"vat": lambda net, rate, half=half: (net * rate + half) // 100}))
+            == evidence[key]
+        )
+    assert ran.exit_code == 1
+
+
+def test_a_change_is_reported_once_at_its_cause(ran):
+    assert [subject for subject in changes(ran) if subject.startswith("layers")] == ["layers.py::_round"]
+    assert "values.py::gross" not in changes(ran)
+    assert "differs through layers.py::_round" in ran.checks("behaviour")["layers.py::outer"]["detail"]
+
+
+def test_a_private_helper_may_change_together_with_its_callers(ran):
+    checks = ran.checks("behaviour")
+    assert (checks["layers.py::_parts"]["outcome"], checks["layers.py::fields"]["outcome"]) == ("skipped", "held")
+
+
+def test_no_refactor_is_a_difference(ran):
+    assert [issue["message"] for subject, issue in changes(ran).items() if subject.startswith("same")] == []
+    assert "same.py::commented" not in ran.checks("behaviour")
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "detail"),
+    [
+        *((name, "held", "which reached the changed lines") for name in ("double", "bigger", "here", "unique")),
+        *((name, "held", "no difference") for name in ("label", "checked", "Stack.push", "Stack.__len__")),
+        ("order", "held", "since it varies: the result['at'], the result['id']"),
+        ("since", "skipped", "varies from call to call"),
+        ("rare", "skipped", "none reached same.py:"),
+        ("save", "skipped", "stopped as it tried to"),
+        ("opaque", "skipped", "no input can be made for `thing`"),
+    ],
+)
+def test_what_was_compared_is_said(ran, name, outcome, detail):
+    check = ran.checks("behaviour")[f"same.py::{name}"]
+    assert (check["outcome"], detail in check["detail"]) == (outcome, True), check["detail"]
+
+
+def test_a_check_that_fails_only_at_the_base_declares_a_change(ran):
+    declared = changes(ran, "behaviour_declared")
+    assert {subject.partition("::")[2]: issue["evidence"]["declared_by"] for subject, issue in declared.items()} == {
+        "by_doctest": "a doctest of declared.py::by_doctest",
+        "by_test": "tests/test_declared.py::test_by_test",
+        "by_contract": "the contract of declared.py::by_contract",
+    }
+    assert "declared.py::by_idle_test" in changes(ran)
+    assert "allow_effects" in str(changes(ran)["declared.py::by_writing_test"]["remediations"])
+
+
+def test_the_table_lists_every_change(ran):
+    [table] = [table for table in ran.json["tables"] if table["title"] == "Changed behaviour"]
+    assert {row[0] for row in table["rows"]} == {*changes(ran), *changes(ran, "behaviour_declared")}
+    assert ["values.py::levy", "levy(1)", "19", "20", "nothing"] in table["rows"]
