@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from projects import Sandbox
+from projects import Sandbox, ZonedSandbox
 from quick import Quick
 
 
@@ -12,6 +12,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "zoned: the sandbox declares its `core` and `shell` folders as zones.")
     # A shell starts a background job with Ctrl-C ignored, which the commands that the tests interrupt would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # It comes with LangGraph, and would take most of the start of every pytest that a test runs.
@@ -21,5 +22,5 @@ def pytest_configure(config):
 
 
 @pytest.fixture
-def sandbox(tmp_path):
-    return Sandbox(tmp_path)
+def sandbox(tmp_path, request):
+    return (ZonedSandbox if request.node.get_closest_marker("zoned") else Sandbox)(tmp_path)

@@ -33,7 +33,9 @@ def share_{number}(cents: int) -> int:
 
 
 def our_project(folder, *, without=()):
-    return shutil.copytree(CASES, folder, ignore=shutil.ignore_patterns(".*", "__pycache__", *without))
+    shutil.copytree(CASES, folder, ignore=shutil.ignore_patterns(".*", "__pycache__", *without))
+    (folder / "invar.toml").write_text('[guard]\ncore_paths = ["."]\n', encoding="utf-8")
+    return folder
 
 
 def peer_project(folder):

@@ -37,7 +37,9 @@ def test_wrong_examples_fail():
 
 
 def test_a_command_runs_in_a_project_that_is_then_removed():
-    with TemporaryProject({"app/core/io.py": "import os\n"}) as project:
+    with TemporaryProject(
+        {"app/core/io.py": "import os\n", "invar.toml": '[guard]\ncore_paths = ["app/core"]'}
+    ) as project:
         result = project.invar("guard", "--static", "--json")
         with pytest.raises(AssertionError, match="does not exist"):
             _ = project.invar("guard", "absent", "--json").report

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from invar_core import Kernel
 from workspace import ROOT
 
@@ -16,6 +18,7 @@ def test_the_reference_covers_every_hook(tmp_path):
     assert set(re.findall(r"^\| `(invar_\w+)`", hooks, re.MULTILINE)) == set(Kernel(tmp_path).registry.hook_names)
 
 
+@pytest.mark.zoned
 def test_the_examples_work_as_local_plugins(sandbox):
     *rules, operation = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
     sandbox.write(

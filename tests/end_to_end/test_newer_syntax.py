@@ -126,6 +126,7 @@ def outcomes(ran, kind):
 
 
 @is_newer
+@pytest.mark.zoned
 def test_every_layer_of_the_guard(sandbox):
     sandbox.write({"pyproject.toml": QUICK.replace('"skip"', '"silent"'), "core/generics.py": GENERICS.format(least=0)})
     ran = sandbox.invar("guard", "--json", "--mutation", "--coverage")

@@ -21,7 +21,7 @@ def {name}(number: int) -> int:
     return {body}
 '''
 FILES = {
-    "pyproject.toml": "[tool.invar.guard]\nmax_examples = 10\nmax_paths = 5\n\n[tool.invar.unknown]\n",
+    "pyproject.toml": "[tool.invar.guard]\ncore_paths = ['core']\nmax_examples = 10\nmax_paths = 5\n\n[tool.invar.unknown]\n",
     "core/sizes.py": "from invar_runtime import post\n\n"
     + "\n".join(FUNCTION.format(name=f"size_{each}", body="abs(number)") for each in "abc"),
     "core/signs.py": "from invar_runtime import post\n\n" + FUNCTION.format(name="same", body="number"),
@@ -117,6 +117,7 @@ def test_a_copied_cache_serves_another_checkout_and_only_for_the_same_source(ran
     assert sandbox.invar("guard", "--json").checks("contract")["core/signs.py::same"]["outcome"] == "held"
 
 
+@pytest.mark.zoned
 def test_more_shards_than_work_still_merge_to_the_whole(sandbox):
     sandbox.write({"core/bare.py": "def bare():\n    print(1)\n"})
     options = ("guard", "--static", "--strict", "--json")

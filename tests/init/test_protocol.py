@@ -34,7 +34,8 @@ DATA_AND_AGENT = {
 def examples(protocol):
     found = re.findall(r"```python\n# (\S+)\n(.*?)```", protocol, re.DOTALL)
     assert len(found) == protocol.count("```python") > 0
-    return dict(found)
+    [settings] = re.findall(r"```toml\n(\[tool.invar.guard].*?)```", protocol, re.DOTALL)
+    return {**dict(found), "invar.toml": settings.replace("tool.invar.", "")}
 
 
 @pytest.fixture
@@ -111,7 +112,7 @@ def test_real_pre_commit_runs_the_hooks(sandbox, tmp_path_factory, manager):
 
     def verdicts():
         sandbox.write(files).commit()
-        command = [SCRIPTS / "pre-commit", "run", "--all-files"]
+        command = [SCRIPTS / "pre-commit", "run", "--all-files", "--hook-stage", "manual"]
         done = subprocess.run(command, cwd=sandbox.root, env=os.environ | variables, capture_output=True, text=True)
         return re.findall(r"\.\.\.(Passed|Failed)", done.stdout), done.stdout + done.stderr
 

@@ -15,6 +15,7 @@ def messages():
     def run(name, source, path="core/a.py", **settings):
         checks = [(name, rules[name].check, rules[name].traits["zones"])]
         surroundings = {"module": path[:-3].replace("/", "."), "links": {}}
+        settings = {"core_paths": ("core",), "shell_paths": ("shell",), **settings}
         analysis = analyse(path, dedent(source).encode(), surroundings, GuardSettings(**settings), checks)
         assert (analysis["problem"], analysis["crashes"]) == ("", {})
         return [finding[4] for finding in analysis["findings"]]

@@ -25,7 +25,8 @@ at least `pattern_min_confidence` (`"medium"`), its priority is in `pattern_prio
 
 
 def zones(rule):
-    return ", ".join(rule.traits.get("zones", ())) or "all"
+    listed = ", ".join(rule.traits.get("zones", ())) or "all"
+    return f"{listed}; [style](zones.md#rules-of-style)" if rule.traits.get("style") else listed
 
 
 def row(rule):

@@ -4,6 +4,8 @@ from invar_core import Context, Kernel, Rule
 from invar_python.static import check_rules, scan_project
 from invar_python_rules import reach
 
+pytestmark = pytest.mark.zoned
+
 
 @pytest.fixture
 def found(sandbox):

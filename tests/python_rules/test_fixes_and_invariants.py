@@ -31,6 +31,7 @@ def test_only_what_is_safe_is_fixed():
     cases = [*FIXED.items(), *zip(LEFT, LEFT, strict=True)]
     whole = "def f(n):\n{}    return n\n".format
     with TemporaryProject({f"m{index}.py": whole(old) for index, (old, _) in enumerate(cases)}) as project:
+        project.write({"invar.toml": '[guard]\nstyle_paths = ["."]'})
         report = project.invar("guard", "--static", "--fix", "--json").report
         found = [(project.root / f"m{index}.py").read_text() for index in range(len(cases))]
     assert found == [whole(new) for _, new in cases]

@@ -16,6 +16,7 @@ def tax(cents: int) -> int:
     return cents // 5
 """
 OWN = {
+    "invar.toml": '[guard]\nshell_paths = ["shop/shell"]',
     "shop/__init__.py": "",
     "shop/tools.py": "from acme.tracing import traced as logged\n\ndef timed(function):\n    return function\n",
 }

@@ -216,11 +216,12 @@ SCENES = {
     "docs/contracts.md": Scene(refuted=("Shelf",)),
     "docs/databases.md": Scene(steps={"invar_reader": Step(not_run="it needs a server")}),
     "docs/escapes.md": Scene(
+        files={"invar.toml": '[guard]\ncore_paths = ["core"]'},
         steps={
             "invar_baseline": Step(file="invar-baseline.jsonl"),
             "def label": Step(file="core/labels.py"),
             "--update-baseline": Step(prints="traced until the import is fixed"),
-        }
+        },
     ),
     "docs/fixing.md": Scene(
         files={"sizes.py": MEAN},

@@ -184,7 +184,12 @@ TRIALS = {
     "mcp": Trial("python client.py", 0, "'origin': 'invar-mcp", {"client.py": _MCP_CLIENT}),
     "python": Trial("invar guard --json", 3, '::less", "kind": "contract", "outcome": "unchecked"', _bug()),
     "python-nav": Trial("invar sig core/sums.py", 0, "post: lambda result: result >= 0", _bug()),
-    "python-rules": Trial("invar guard", 1, "forbidden_import", {"core/paths.py": "import os\n"}),
+    "python-rules": Trial(
+        "invar guard",
+        1,
+        "forbidden_import",
+        {"core/paths.py": "import os\n", "invar.toml": '[guard]\ncore_paths = ["core"]'},
+    ),
     "reports": Trial("invar merge report.json --format html", 1, "</html>", _REPORT),
     "semantic": Trial(
         "invar query validate --sql 'SELECT SUM(share) FROM towns'", 1, "INDICATOR_AGG", {"catalog.yaml": _CATALOG}
@@ -203,7 +208,7 @@ TRIALS = {
     "verify-crosshair": _refutation(_bug()),
     "verify-doctest": Trial("invar guard", 1, "doctest_failed", _bug()),
     "verify-hypothesis": _refutation(_bug()),
-    "verify-mypy": Trial("invar guard", 1, "type_error", {"label.py": "LABEL: int = 'text'\n"}),
+    "verify-mypy": Trial("invar guard", 1, "type_error", {"label.py": "LABEL: int = 'text'\n", "mypy.ini": "[mypy]\n"}),
     "verify-strength": Trial(
         "invar guard --base HEAD", 1, "contract_weakened", {"core/sums.py": "def less(n): ...\n"}, committed=_bug()
     ),

@@ -8,6 +8,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomlkit
+
 INVAR = Path(sys.executable).with_name("invar")
 
 
@@ -62,3 +64,24 @@ class Sandbox:
     def commit(self):
         for arguments in (["init"], ["add", "."], ["commit", "--allow-empty", "--message", "Snapshot"]):
             self.git(*arguments)
+
+
+class ZonedSandbox(Sandbox):
+    """Declares folders named `core` and `shell` as those zones, and asks for style everywhere.
+
+    Whatever settings a test writes gain these keys, but for those that it has a say on.
+    """
+
+    def write(self, files):
+        super().write(files)
+        pyproject = self.root / "pyproject.toml"
+        is_in_pyproject = pyproject.exists() and "[tool.invar" in pyproject.read_text()
+        file = pyproject if is_in_pyproject else self.root / "invar.toml"
+        table = document = tomlkit.parse(file.read_text() if file.exists() else "")
+        for key in ("tool", "invar", "guard") if is_in_pyproject else ("guard",):
+            table = table.setdefault(key, {})
+        for key, value in {"core_patterns": "core", "shell_patterns": "shell", "style_paths": "."}.items():
+            if not any(name.startswith(key.partition("_")[0] + "_pa") for name in table):
+                table[key] = [value]
+        file.write_text(tomlkit.dumps(document))
+        return self

@@ -25,6 +25,7 @@ CONTRACTS = """
     other = lambda: principal
 """
 FILES = {
+    "invar.toml": '[guard]\ncore_paths = ["app/core"]\nshell_paths = ["app/shell"]',
     "app/__init__.py": "",
     "app/core/wrong.py": "\n" + WRONG,
     "app/core/untyped.py": UNTYPED,
@@ -86,34 +87,42 @@ def guard(sandbox, mixed, ran):
         ("app/loose.py", "skipped", []),
         ("app/loose_read.py", "held", []),
         ("app/syntax.py", "unchecked", []),
-        ("app/blocker.py", "violated", [(1, "misc")]),
-        ("app/importer.py", "violated", [(3, "assignment")]),
+        ("app/blocker.py", "warned", [(1, "misc")]),
+        ("app/importer.py", "warned", [(3, "assignment")]),
         ("app/libraries.py", "held", []),
-        ("app/typo.py", "violated", [(1, "import-not-found")]),
+        ("app/typo.py", "warned", [(1, "import-not-found")]),
         ("app/shell/contracts.py", "violated", [(5, "name-defined"), (9, "name-defined")]),
         ("app/stubbed.py", "skipped", []),
         ("app/inline.py", "skipped", []),
         ("app/top.py", "skipped", []),
         ("app/windows.py", "held", []),
-        ("app/twin.py", "violated", [(1, "assignment")]),
+        ("app/twin.py", "warned", [(1, "assignment")]),
         ("app/twin/__init__.py", "held", []),
         ("first-job/main.py", "held", []),
-        ("second-job/main.py", "violated", [(2, "assignment")]),
+        ("second-job/main.py", "warned", [(2, "assignment")]),
     ],
 )
 def test_each_file_gets_its_own_verdict(ran, path, outcome, expected):
     assert (outcomes(ran)[path], errors(ran, path)) == (outcome, expected)
 
 
+def test_type_errors_fail_only_where_types_were_asked_for(guard):
+    ran = guard({"core/a.py": WRONG, "core/b.py": UNTYPED})
+    assert (ran.exit_code, [issue["severity"] for issue in ran.json["issues"]]) == (0, ["warn"])
+    assert guard({"pyproject.toml": "[tool.mypy]"}).exit_code == 1
+
+
 def test_the_correct_cases_pass(guard):
     # As shell code they need full annotations, and their contracts are not run.
     files = {f"shell/{case.name}": case.read_bytes() for case in CASES.glob("*.py")}
-    assert files and outcomes(guard(files)) == dict.fromkeys(files, "held")
+    assert files and outcomes(guard(files | {"invar.toml": '[guard]\nshell_paths = ["shell"]'})) == dict.fromkeys(
+        files, "held"
+    )
 
 
 def test_an_error_that_stops_mypy_stops_it_on_that_file_alone(guard):
     ran = guard({"stops.py": "class A(B): ...\nclass B(A): ...\n", "bad.pyi": "def (", "a.py": "import bad\n" + WRONG})
-    assert outcomes(ran) == {"stops.py": "violated", "a.py": "violated"}
+    assert outcomes(ran) == {"stops.py": "warned", "a.py": "warned"}
 
 
 def test_the_projects_own_settings_rule(guard):
@@ -154,9 +163,9 @@ def test_a_verdict_is_kept_until_something_that_mypy_reads_changes(guard):
     for change, expected in [
         (files, ("held", False)),
         ({}, ("held", True)),
-        ({"c.py": "value = ''"}, ("violated", False)),
+        ({"c.py": "value = ''"}, ("warned", False)),
         ({"c.pyi": "value: int"}, ("held", False)),
-        ({"c.pyi": "value: str"}, ("violated", False)),
+        ({"c.pyi": "value: str"}, ("warned", False)),
         ({"setup.cfg": "[mypy]\ndisable_error_code = assignment"}, ("held", False)),
     ]:
         check = guard(change, "a.py").checks("types")["a.py"]
@@ -164,7 +173,7 @@ def test_a_verdict_is_kept_until_something_that_mypy_reads_changes(guard):
 
 
 def test_an_edit_of_the_same_size_and_second_is_seen(guard, sandbox):
-    for source, outcome in [(RIGHT, "held"), (WRONG, "violated")]:
+    for source, outcome in [(RIGHT, "held"), (WRONG, "warned")]:
         sandbox.write({"a.py": source})
         os.utime(sandbox.root / "a.py", (10**9, 10**9))
         assert outcomes(guard({})) == {"a.py": outcome}
@@ -176,18 +185,18 @@ def test_a_damaged_cache_is_rebuilt(guard, sandbox):
         before = file.stat()
         file.write_bytes(file.read_bytes()[:5000])
         os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert damaged and outcomes(guard({"a.py": WRONG, "b.py": RIGHT})) == {"a.py": "violated", "b.py": "held"}
+    assert damaged and outcomes(guard({"a.py": WRONG, "b.py": RIGHT})) == {"a.py": "warned", "b.py": "held"}
 
 
 def test_two_guards_at_once(guard, sandbox):
     sandbox.write({"a.py": WRONG})
     with ThreadPoolExecutor() as threads:
-        assert list(map(outcomes, threads.map(guard, [{}, {}]))) == [{"a.py": "violated"}] * 2
+        assert list(map(outcomes, threads.map(guard, [{}, {}]))) == [{"a.py": "warned"}] * 2
 
 
 def test_no_cache_writes_nothing(sandbox):
     ran = sandbox.write({"a.py": WRONG}).invar("guard", "--json", "--no-cache")
-    assert outcomes(ran) == {"a.py": "violated"} and [each.name for each in sandbox.root.iterdir()] == ["a.py"]
+    assert outcomes(ran) == {"a.py": "warned"} and [each.name for each in sandbox.root.iterdir()] == ["a.py"]
 
 
 def test_planning_imports_no_engine():

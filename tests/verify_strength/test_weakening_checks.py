@@ -103,6 +103,7 @@ def test_invariants_inside_bodies(sandbox):
     assert outcomes == {"a.py::removed": "violated", "a.py::rewritten": "unchecked", "a.py::swapped": "unchecked"}
 
 
+@pytest.mark.zoned
 def test_a_contract_that_moves_from_no_zone_to_the_shell_is_no_longer_verified(sandbox):
     contracted = "@post(lambda result: result > 0)\ndef one() -> int:\n    return 1\n"
     files = {"a.py": f"{HEADER}<<{contracted}|||>>", "shell/a.py": f"{HEADER}<<|||{contracted}>>"}
@@ -125,6 +126,7 @@ def test_fix_adds_no_doctest_where_the_contract_was_weakened(sandbox):
     assert ">>> weakened(" not in fixed
 
 
+@pytest.mark.zoned
 def test_skips_escapes_and_moves(sandbox):
     contracted = "@post(lambda result: result > 0)\ndef one() -> int:\n    return 1\n"
     escaped = "# @invar:allow impure_call: it is a clock\ndef now():\n    return time.time()  # type: ignore\n"
@@ -196,6 +198,26 @@ def test_looser_settings_fail_and_stricter_ones_pass(sandbox):
     assert sandbox.invar("guard", "--static", "--base", "HEAD", "--json").checks("weakening").keys() == {"project"}
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ("core_paths = ['core']", "", "went from the zone `core` to `other`"),
+        ("require_contracts = true", "", "went from the zone `core` to `other`"),
+        ("", "shell_paths = ['app']", "went from the zone `other` to `shell`"),
+        ("style_paths = ['app']", "", "no longer held to dead_assign"),
+        ("core_paths = []\nmax_file_lines = 900", "core_paths = []", "no longer held to file_size"),
+        ("severity_overrides = {dead_param = 'warn'}", "", "no longer held to dead_param"),
+        ("[tool.mypy]", "", "mypy's settings are gone"),
+    ],
+)
+def test_switching_a_zone_or_a_rule_off_is_seen(sandbox, before, after, words):
+    contracted = f"{HEADER}@post(lambda result: result > 0)\ndef one() -> int:\n    return 1\n"
+    files = {"pyproject.toml": f"[tool.invar.guard]\n<<{before}|||{after}>>", "core/a.py": "", "app/b.py": contracted}
+    [issue] = statically(sandbox, files).issues("settings_loosened")
+    assert words in issue["message"]
+
+
+@pytest.mark.zoned
 def test_a_baseline_may_shrink_and_follow_a_move_but_not_grow(sandbox):
     def bare(name):
         return f"def {name}(n: int) -> int:\n    return n + {len(name)}\n"

@@ -167,6 +167,7 @@ def test_code_that_switches_checks_off_and_a_generator_that_never_yields_are_unc
     assert "no valid input made it yield" in checks["silent.py::size"]["detail"]
 
 
+@pytest.mark.zoned
 def test_the_shell_is_skipped_unless_the_settings_opt_in(sandbox):
     sandbox.write({"app/shell/sizes.py": CONTRACT.replace("abs(n)", "n")})
     assert sandbox.invar("guard", "--json").checks("contract")["app/shell/sizes.py::size"]["outcome"] == "skipped"

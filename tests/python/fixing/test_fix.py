@@ -225,6 +225,7 @@ DEAD = "def total(net: int) -> int:\n    spare = 0\n    return net\n"
 CLEAN = "def total(net: int) -> int:\n    return net\n"
 
 
+@pytest.mark.zoned
 def test_rule_fixes_and_their_preview(sandbox):
     sandbox.write({"accepted.py": DEAD})
     sandbox.write({"pyproject.toml": '[[tool.invar.guard.rule_exclusions]]\npattern = "excluded.py"\nrules = ["*"]\n'})

@@ -195,6 +195,7 @@ def test_flags_that_run_no_code_skip_the_contracts(sandbox, flag):
     assert [check["outcome"] for check in ran.json["checks"]] == ["skipped"]
 
 
+@pytest.mark.zoned
 def test_strict_fails_on_a_warning(sandbox):
     sandbox.write({"core/stats.py": AVERAGE.replace(">>>", "")})
     assert [sandbox.invar("guard", "--static", *flags).exit_code for flags in ([], ["--strict"])] == [0, 1]

@@ -7,6 +7,8 @@ from invar_core import Context, Kernel, Outcome, UsageError
 from invar_python.command import GuardRequest, guard
 from invar_python.static.findings.baseline_file import NAME, Entry, read_baseline, write_baseline
 
+pytestmark = pytest.mark.zoned
+
 SAMPLE = (Path(__file__).parent / "samples/baseline-1.jsonl").read_text(encoding="utf-8")
 OLD = "def f():\n    print(1)\n"
 
@@ -63,15 +65,38 @@ def test_an_update_replaces_only_what_it_checked(sandbox, run):
     assert files() == {"core/c.py"}
 
 
-def test_type_errors_are_accepted_and_violations_are_not(sandbox, run):
-    files = {"a.py": "X: int = ''\n", "b.py": "'''\n>>> 1\n2\n'''\n"}
+def test_type_errors_are_accepted_and_outlive_a_static_run(sandbox, run):
+    files = {"a.py": "X: int = ''\n"}
     report = run(files, static=False, update_baseline=True)
     outcomes = {(check.subject.partition("::")[0], check.kind): check.outcome for check in report.checks}
-    assert (outcomes["a.py", "types"], outcomes["b.py", "doctest"]) == (Outcome.SKIPPED, Outcome.VIOLATED)
+    assert outcomes["a.py", "types"] == Outcome.SKIPPED
     run(update_baseline=True)
     assert [entry.rule for entry in read_baseline(sandbox.root)] == ["type_error"]
     report = run({"a.py": "Z = 1\nX: int = ''\nY: str = 1\n"}, "a.py", static=False)
     assert [issue.location.line for issue in report.issues] == [3]
+
+
+def test_refutations_are_accepted_until_something_else_breaks(sandbox, run):
+    source = "'>>> 1'\nfrom invar_runtime import post\n@post(lambda result: result > 0)\n"
+    source += "def f(n: int) -> int:\n    '>>> f(1)'\n    return n\n"
+    settings = "[guard]\nskip_verifiers = ['mypy']\nmax_examples = 10\nmax_paths = 2"
+    report = run({"a.py": source, "invar.toml": settings}, static=False, update_baseline=True)
+    assert (report.exit_code, report.summary.held, figure(report, "hidden")) == (0, 0, 3)
+    run(update_baseline=True)
+    assert len(read_baseline(sandbox.root)) == 3
+    # Another call breaks the same clause.
+    assert codes(run({"a.py": source.replace("return n", "return n if n > 0 else 7 + n")}, static=False)) == []
+    assert codes(run({"a.py": source.replace("return n", "return 1 // abs(n) + 1")}, static=False)) == [
+        "undeclared_exception"
+    ]
+    report = run({"a.py": source.replace("return n", "return abs(n) + 1").replace(">>> f", "")}, static=False)
+    assert (report.exit_code, report.summary.held, figure(report, "stale")) == (0, 1, 2)
+
+
+def test_a_weakening_cannot_be_accepted_there(sandbox, run):
+    sandbox.write({"a.py": "X = 1\n"}).commit()
+    report = run({"a.py": "X = 1  # type: ignore\n"}, base="HEAD", update_baseline=True)
+    assert codes(report) == ["escape_added"] and not read_baseline(sandbox.root)
 
 
 def test_the_sample_reads_however_it_is_saved_and_is_written_back(sandbox):

@@ -114,6 +114,7 @@ def test_a_file_that_cannot_be_parsed_is_unchecked(scan, source, words):
         lambda text: text.replace("#", "# \f\u2028").encode(),
     ],
 )
+@pytest.mark.zoned
 def test_files_read_as_python_reads_them(scan, save):
     [issue] = check_rules(scan({"core/a.py": save("#\n\nx = 'é', print(1)\n")})).issues
     assert (issue.code, issue.location.line, issue.location.column) == ("impure_call", 3, 10)

@@ -7,6 +7,8 @@ from invar_python.static import check_rules
 from invar_python_rules import escapes
 from invar_python_rules.plugin import invar_rules
 
+pytestmark = pytest.mark.zoned
+
 AUDITS = [rule for rule in invar_rules() if "audits" in rule.traits]
 ALLOW = "# @invar:allow impure_call: why"
 

@@ -55,6 +55,7 @@ CERTAIN, EVIDENT, POSSIBLE, NONE = (True, False, False), (False, True, False), (
         ("from invar_runtime import post; from web import app", "app.post('/')", NONE),
     ],
 )
+@pytest.mark.zoned
 def test_contracts_are_found_by_resolved_name(scan, imports, decorator, expected):
     for _ in ("cold", "warm"):
         result = scan(HELPERS | {"app/core/a.py": f"{imports}\n@{decorator}\ndef f(x): ..."}, "app/core")
@@ -63,6 +64,7 @@ def test_contracts_are_found_by_resolved_name(scan, imports, decorator, expected
         assert (function.has_contract, function.may_have_contract, is_missing) == expected
 
 
+@pytest.mark.zoned
 def test_a_contract_applied_by_assignment(scan):
     source = """
         from invar_runtime import pre
@@ -112,15 +114,12 @@ def test_names_lines_and_docstrings(scan):
 def test_zones_with_no_settings(scan):
     contracted = "from app import needs\n@needs(P)\ndef f(): ..."
     cases = {
-        "src/x/core/deep/a.py": ("", "core"),
-        "core/shell/a.py": (contracted, "shell"),
-        "hardcore/a.py": ("", "other"),
-        "a.py": (contracted, "core"),
-        "b.py": ("from returns.io import IOResult\ndef f() -> 'IOResult[int, str]': ...", "shell"),
-        "c.py": ("from app import Outcome\ndef f() -> Outcome: ...", "shell"),
-        "d.py": ("from db import Result\ndef f() -> Result: ...", "other"),
+        "src/x/core/deep/a.py": ("", "other"),
+        "core/shell/a.py": (contracted, "other"),
+        "a.py": (contracted, "other"),
+        "b.py": ("from returns.io import IOResult\ndef f() -> 'IOResult[int, str]': ...", "other"),
         "test_a.py": ("", "tests"),
-        "core/test_scores.py": ("", "core"),
+        "core/test_scores.py": ("", "tests"),
         "tests/core/a.py": ("", "tests"),
     }
     files = scan(HELPERS | {path: text for path, (text, _) in cases.items()}, ".", "tests").project.files
@@ -133,3 +132,36 @@ def test_zones_from_settings(scan):
     zones |= {"library/a.py": "other", "build/x/a.py": "core"}
     files = scan(dict.fromkeys(zones, "") | {"invar.toml": settings}).project.files
     assert {path: file.zone for path, file in files.items()} == zones
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("max_examples = 5", "other other other"),
+        ("require_doctests = true", "core shell other"),
+        ("max_file_lines = 300", "core shell other"),
+        ("core_paths = ['app/core']", "other shell core"),
+        ("core_paths = []\nshell_paths = []", "other other other"),
+    ],
+)
+def test_a_table_about_zones_has_the_default_paths_of_invar_tools(scan, table, expected):
+    paths = ["src/core/a.py", "shell/a.py", "app/core/a.py"]
+    files = scan(dict.fromkeys(paths, "") | {"invar.toml": f"[guard]\n{table}"}).project.files
+    assert [files[path].zone for path in paths] == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("", set()),
+        ("core_paths = ['lib']", set()),
+        ("style_paths = ['lib']", set()),
+        ("style_paths = ['app']", {"file_size", "dead_param", "mock_leak"}),
+        ("max_file_lines = 100", {"file_size"}),
+        ("severity_overrides = { dead_param = 'error' }", {"dead_param"}),
+    ],
+)
+def test_style_applies_where_it_was_asked_for(scan, table, expected):
+    source = "from unittest import mock\ndef f(a: int, b: int) -> int:\n    return a\n" + "X = 1\n" * 700
+    report = check_rules(scan({"app/a.py": source, "invar.toml": f"[guard]\n{table}"}))
+    assert {issue.code for issue in report.issues} == expected

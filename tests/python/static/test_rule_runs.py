@@ -10,6 +10,8 @@ from invar_core import Outcome, Severity, UsageError
 from invar_python.static import check_rules
 from invar_python.static.scanning import store
 
+pytestmark = pytest.mark.zoned
+
 IMPURE = "import os\ndef f():\n    print(1)\n"
 WATCHED = ("missing_contract", "forbidden_import", "impure_call", "no_eval")
 LOCAL_RULE = """
@@ -136,14 +138,15 @@ def test_a_table_for_invar_tools_loads(scan):
 
 
 def test_the_correct_cases_break_no_rule(sandbox, scan):
-    shutil.copytree(Path(__file__).parents[2] / "end_to_end/cases/contracts/correct", sandbox.root / "correct")
+    shutil.copytree(Path(__file__).parents[2] / "end_to_end/cases/contracts/correct", sandbox.root / "core")
     result = scan()
     assert {file.zone for file in result.project.selected} == {"core"}
     assert check_rules(result).summary.errors == 0
 
 
 def test_a_warm_scan_imports_no_parser_and_no_workers(sandbox):
-    sandbox.write({"core/a.py": IMPURE})
+    # With no settings, since reading any takes cattrs.
+    (sandbox.root / "a.py").write_text("from invar_runtime import pre\n@pre(lambda: True)\ndef f(): ...\n")
     script = """if True:
         import pathlib, sys
         from invar_core import Context, Kernel

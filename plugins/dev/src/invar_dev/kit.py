@@ -16,6 +16,7 @@ from invar_core import Issue, Kernel, Outcome, Report, Rule, hookimpl
 from invar_core.cli import run_command
 
 _SNIPPET_PATHS = {"core": "app/core/snippet.py", "shell": "app/shell/snippet.py", "tests": "test_snippet.py"}
+_ZONES = {"core": 'core_patterns = ["core"]', "shell": 'shell_patterns = ["shell"]', "style": 'style_paths = ["."]'}
 
 
 @frozen
@@ -68,7 +69,8 @@ class TemporaryProject:
 def run_rule(rule: Rule, source: str, *, path: str | None = None, settings: str = "") -> list[Issue]:
     """A Python rule's findings in `source`. A rule that raises, or a snippet that does not parse, fails the test.
 
-    `path` defaults to a file in the rule's first zone. `settings` is the body of `[tool.invar.guard]`.
+    `path` defaults to a file in the rule's first zone. `settings` is the body of `[tool.invar.guard]`. Unless it
+    says otherwise, folders named `core` and `shell` are those zones, and the rules of style apply everywhere.
     """
     return _issues(rule, {path or _snippet_path(rule): source}, settings)
 
@@ -78,7 +80,8 @@ def _snippet_path(rule: Rule) -> str:
 
 
 def _issues(rule: Rule, sources: Mapping[str, str], settings: str) -> list[Issue]:
-    files = {**sources, "invar.toml": f"[guard]\n{dedent(settings)}"}
+    zones = [line for zone, line in _ZONES.items() if not re.search(rf"\b{zone}_(paths|patterns)\b", settings)]
+    files = {**sources, "invar.toml": "\n".join(["[guard]", *zones, dedent(settings)])}
     with TemporaryProject() as empty:
         installed = Kernel(empty.root).registry.collect("invar_rules").get(rule.name)
     if installed is not None and installed.check != rule.check:

@@ -61,7 +61,9 @@ def _mypy_hook(plan: Plan, environment: Environment) -> dict[str, object]:
     settings = _mypy_settings(plan)
     if settings is None:
         flags = [*_LIKE_THE_GUARD.split(), "--disable-error-code=name-defined"]
-        return _hook("mypy", command, args=flags, files=r"\.py$", exclude=_LEFT_OUT, require_serial=True)
+        # The project has not asked for types, so they do not stop a commit.
+        options = {"files": r"\.py$", "exclude": _LEFT_OUT, "require_serial": True, "stages": ["manual"]}
+        return _hook("mypy", command, args=flags, **options)
     targets = [] if settings & {"files", "packages", "modules"} else ["."]
     return _hook("mypy", [*command, *targets], files=r"\.pyi?$", pass_filenames=False)
 

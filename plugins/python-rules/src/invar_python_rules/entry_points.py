@@ -35,6 +35,7 @@ _MARKER = r"\s*#\s*@shell:entry\b"
     severity=Severity.BLOCK,
     category="shell",
     zones=["core", "shell", "other"],
+    is_style=True,
     reason="Logic in a route or command can be reached only through its framework, so no contract checks it.",
     bad="""
         # With entry_max_lines = 3

@@ -58,6 +58,7 @@ def internal_import(module: Module) -> Iterator[Finding]:
     severity=Severity.BLOCK,
     category="purity",
     zones=["core", "shell", "other"],
+    is_style=True,
     reason="A mock or made-up data in the product makes a feature look as if it worked.",
     bad="""
         from unittest.mock import Mock

@@ -19,6 +19,7 @@ _FUNCTION_LINES = {"core": 50, "shell": 100, "tests": 200, "other": 80}
 @rule(
     severity=Severity.BLOCK,
     category="size",
+    is_style=True,
     reason="A long file usually does several jobs, and has to be read whole to change one of them.",
     bad="""
         # With max_file_lines = 4
@@ -43,6 +44,7 @@ def file_size(module: Module) -> Iterator[Finding]:
 @rule(
     severity=Severity.WARN,
     category="size",
+    is_style=True,
     reason="A file is easier to split by job now than in the middle of the change that takes it over the limit.",
     bad="""
         # With max_file_lines = 4
@@ -71,6 +73,7 @@ def _file_limit(module: Module) -> int:
 @rule(
     severity=Severity.WARN,
     category="size",
+    is_style=True,
     reason="A long function has more paths than one contract can describe, or a search can cover.",
     bad="""
         # With max_function_lines = 3

@@ -27,6 +27,7 @@ _PROMISE = r"(?i)\b(todo|fixme|not yet|(implemented|written|done|supported) yet)
 @rule(
     severity=Severity.WARN,
     category="unfinished",
+    is_style=True,
     reason="A value that is computed and then dropped usually means that the wrong name is used further down.",
     bad="""
         def total(net: int, tax: int) -> int:
@@ -89,6 +90,7 @@ def _reads_every_local(module: Module, function: Definition) -> bool:
 @rule(
     severity=Severity.WARN,
     category="unfinished",
+    is_style=True,
     reason="Callers believe that the argument has an effect, and it has none.",
     bad="""
         def price(cents: int, discount: int) -> int:
@@ -144,6 +146,7 @@ def _is_explained(module: Module, function: Definition, name: str) -> bool:
 @rule(
     severity=Severity.INFO,
     category="unfinished",
+    is_style=True,
     reason="A placeholder looks like a finished function to its callers, and to whoever reads the signatures.",
     bad="""
         def tax(cents: int) -> int:
@@ -197,6 +200,7 @@ def _is_for_types(module: Module, function: Definition) -> bool:
 @rule(
     severity=Severity.WARN,
     category="unfinished",
+    is_style=True,
     reason="The callee falls back on its default, so the caller's value is ignored and nothing fails.",
     bad="""
         def rounded(amount: float, digits: int = 2) -> float:

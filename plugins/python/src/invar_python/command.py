@@ -9,7 +9,7 @@ from invar_core import Check, Context, Outcome, Report, Shard, UsageError
 from invar_python.guard.changes import also_affected
 from invar_python.guard.layers import Layers
 from invar_python.guard.request import GuardRequest
-from invar_python.guard.summary import Results, outline_of, warnings_as_errors
+from invar_python.guard.summary import BASE_LAYER, RULES, Results, outline_of, warnings_as_errors
 from invar_python.static import check_rules, scan_project
 from invar_python.static.findings.baseline import Baseline
 from invar_python.static.findings.baseline_file import read_baseline
@@ -56,19 +56,29 @@ def _guarded(request: GuardRequest, context: Context) -> tuple[Report, Scan, Gua
     layers = Layers(request, scan, run)
     reports = layers.run(tuple(map(context.relative, paths)))
     extras = [] if scan.project.selected else [_nothing_selected(request, has_files=bool(scan.project.files))]
-    if layers.has_rules and (accepted is not None or request.update_baseline):
+    extras = extras if layers.has_rules else []
+    if accepted is not None or request.update_baseline:
         is_whole = not request.changed and (not paths or context.root in paths)
-        baseline = Baseline(accepted or [], scan, reports, category=request.category, is_whole=is_whole)
+        baseline = partial(Baseline, scan=scan, category=request.category, is_whole=is_whole)
+        # What differs from a base is accepted once, with `invar accept`. The baseline would hide it for good.
+        left_out = {BASE_LAYER} if layers.has_rules else {BASE_LAYER, RULES}
         if request.update_baseline:
-            extras.append(Report(notes=(baseline.update(),)))
-        reports, account = baseline.applied(verbose=request.verbose)
+            relative = left_out.union(layers.audits if request.base is not None else ())
+            extras.append(Report(notes=(baseline([], layers=_less(reports, relative)).update(),)))
+            accepted = read_baseline(context.root)
+        hidden, account = baseline(accepted or [], layers=_less(reports, left_out)).applied(verbose=request.verbose)
+        reports |= hidden
         extras.append(account)
-    results = Results(outline_of(run, request), reports, Report.combine(extras if layers.has_rules else ()))
+    results = Results(outline_of(run, request), reports, Report.combine(extras))
     if not context.shard:
         return layers.division.conclude(results.summarised(), layers.seconds, None), scan, run
     # The figures are about the whole project, so they wait for the merge.
     own = evolve(results.summarised(), metrics=(), tables=())
     return layers.division.conclude(own, layers.seconds, results.to_dict()), scan, run
+
+
+def _less(reports: dict[str, Report], names: set[str]) -> dict[str, Report]:
+    return {name: report for name, report in reports.items() if name not in names}
 
 
 def _run_of(request: GuardRequest, scan: Scan) -> GuardRun:

@@ -9,7 +9,15 @@ def text() -> str:
 2. Write the body.
 3. Run `invar guard` after every edit. You are done when it exits with 0. `unchecked` is not a pass.
 
-**Core** (`core/` folders) is pure logic: no files, network, clock or randomness. Each function has types, a contract
+A contract checks its own function, in any file. The rules of the core and the shell apply where the settings say:
+
+```toml
+[tool.invar.guard]
+core_paths = ["shop/core"]
+shell_paths = ["shop/shell"]
+```
+
+**Core** is pure logic: no files, network, clock or randomness. Each function has types, a contract
 and a doctest. `@raises(ValueError)` declares an exception; any other is a bug.
 
 ```python
@@ -27,7 +35,7 @@ def share(cents: int, people: int) -> int:
     return cents // people
 ```
 
-**Shell** (`shell/` folders) does the I/O, checks input before it calls the core, and returns a `Result`. The core never
+**Shell** does the I/O, checks input before it calls the core, and returns a `Result`. The core never
 imports it.
 
 ```python

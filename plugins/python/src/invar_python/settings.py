@@ -2,11 +2,18 @@
 
 from typing import Any, Literal, Self
 
-from attrs import field, frozen, validators
+from attrs import evolve, field, frozen, validators
+
+from invar_core import Context
 
 Level = Literal["off", "info", "warning", "warn", "error", "block"]
 
 _IO_MODULES = ("os", "sys", "socket", "requests", "urllib", "subprocess", "shutil", "io", "pathlib")
+# How the keys start that say where the zones are, or what their rules demand.
+_ABOUT_ZONES = (
+    *("core_", "shell_", "require_", "strict_pure", "forbidden_imports", "purity_"),
+    *("max_file_lines", "max_function_lines", "size_warning_threshold", "entry_"),
+)
 
 
 def _seconds(default: float) -> Any:
@@ -48,6 +55,7 @@ class GuardSettings:
     shell_paths: tuple[str, ...] = ()
     core_patterns: tuple[str, ...] = ()
     shell_patterns: tuple[str, ...] = ()
+    style_paths: tuple[str, ...] = ()
     exclude_paths: tuple[str, ...] | None = None
 
     max_file_lines: int | None = _optional_limit()
@@ -104,3 +112,17 @@ class GuardSettings:
         exclusions = (RuleExclusion(pattern=e["pattern"], rules=tuple(e["rules"])) for e in data["rule_exclusions"])
         values["rule_exclusions"] = tuple(exclusions)
         return cls(**values)
+
+
+def guard_settings(context: Context) -> GuardSettings:
+    """As for invar-tools, a table that configures the zones need not place them: each then has its usual folders."""
+    settings = context.settings("guard", GuardSettings)
+    written = context.kernel.settings.tables.get("guard", {})
+    if not any(key.startswith(_ABOUT_ZONES) for key in written):
+        return settings
+    defaults: dict[str, Any] = {
+        f"{zone}_paths": (f"src/{zone}", zone)
+        for zone in ("core", "shell")
+        if f"{zone}_paths" not in written and f"{zone}_patterns" not in written
+    }
+    return evolve(settings, **defaults)

@@ -40,17 +40,23 @@ def run(payload: dict[str, Any]) -> Any:
     groups = batches([modules[path] for path in selected if path not in left_out], modules.values())
     analysis = _analysed(groups, settings, payload)
     checks = [Check(path, KIND, Outcome.SKIPPED, detail=why) for path, why in left_out.items()]
-    checks += [Check(path, KIND, Outcome.UNCHECKED, detail=why) for path, why in analysis.refusals.items()]
+    annotated = set(payload["annotated"])
+    demanded = set(selected) if config else annotated
+    checks += [
+        Check(path, KIND, Outcome.UNCHECKED if path in demanded else Outcome.SKIPPED, detail=why)
+        for path, why in analysis.refusals.items()
+    ]
     issues = [Issue("settings_ignored", Severity.WARN, config, settings.complaints)] if settings.complaints else []
-    own_names, annotated = {module.name.partition(".")[0] for module in modules.values()}, set(payload["annotated"])
+    own_names = {module.name.partition(".")[0] for module in modules.values()}
     memory = Cache(Path(payload["cache"], "unread") if payload["cache"] else None)
     for path, messages in analysis.messages.items():
         errors = without_implicit_names(path, messages)
         if not config:
             errors = [error for error in errors if _counts_by_default(error, path in annotated, own_names)]
-        issues += [_issue(path, error) for error in errors]
+        issues += [_issue(path, error, is_demanded=path in demanded) for error in errors]
         if errors:
-            checks.append(Check(path, KIND, Outcome.VIOLATED, detail=f"{len(errors)} type error(s)"))
+            outcome = Outcome.VIOLATED if path in demanded else Outcome.WARNED
+            checks.append(Check(path, KIND, outcome, detail=f"{len(errors)} type error(s)"))
         elif unread := _unread(path, settings.by_file[path], memory):
             detail = f"mypy found no error, but did not read {unread}"
             checks.append(Check(path, KIND, Outcome.SKIPPED, detail=detail))
@@ -99,7 +105,7 @@ def _counts_by_default(error: Message, needs_annotations: bool, own_names: set[s
     return needs_annotations or error["code"] != "no-untyped-def"
 
 
-def _issue(path: str, error: Message) -> Issue:
+def _issue(path: str, error: Message, *, is_demanded: bool) -> Issue:
     code = error["code"] or "misc"
     advice = (
         "Annotate every parameter and the result." if code == "no-untyped-def" else "Fix the code or its annotation."
@@ -107,7 +113,7 @@ def _issue(path: str, error: Message) -> Issue:
     line, column = error["line"], error["column"] + 1
     return Issue(
         "type_error",
-        Severity.BLOCK,
+        Severity.BLOCK if is_demanded else Severity.WARN,
         path,
         f"{error['message']} [{code}]",
         Location(path, line if line > 0 else None, column if line > 0 and column > 0 else None),

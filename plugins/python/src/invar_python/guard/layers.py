@@ -26,8 +26,8 @@ class Layers:
 
     def __init__(self, request: GuardRequest, scan: Scan, run: GuardRun) -> None:
         self._request, self._scan, self._run = request, scan, run
-        self._audits = wanted_audits(run.project.context, request.audits)
-        self._wants_inputs = bool(self._audits)
+        self.audits = wanted_audits(run.project.context, request.audits)
+        self._wants_inputs = bool(self.audits)
         self._plans = dict(self._planned())
         self.division = self._divided()
         self.has_rules = RULES in self.division.own
@@ -56,7 +56,7 @@ class Layers:
             runner.finish()
             self.seconds = runner.seconds | rule_seconds if runner.seconds and self._run.use_cache else {}
             layers = {RULES: rules, **{name: Report.combine(reports) for name, reports in runner.reports.items()}}
-            if self.has_rules and (self._audits or self._request.base is not None):
+            if self.has_rules and (self.audits or self._request.base is not None):
                 layers |= self._audited(runner, paths, Report.combine(layers.values()))
         return layers
 
@@ -78,7 +78,7 @@ class Layers:
 
             caller, subject = audit_run(execute=partial(execute_here, runner, KIND)), ", ".join(paths) or "project"
             yield KIND, compare_with_base(context, Commit(context.root, ref), caller=caller, subject=subject)
-        for name in self._audits:
+        for name in self.audits:
             yield name, run_audit(name, audit_run(execute=partial(runner.execute, name)))
 
     def _planned(self) -> Iterator[tuple[str, list[Task | Report]]]:
@@ -103,7 +103,7 @@ class Layers:
         if not project.context.shard:
             return Division(project.context, PART, tasks, [RULES])
         if self._wants_inputs:
-            project.context.warn(f"--{self._audits[0]} needs every verdict, so the first shard does all the work.")
+            project.context.warn(f"--{self.audits[0]} needs every verdict, so the first shard does all the work.")
         pinned = [unit for unit, task in tasks.items() if self._wants_inputs or _is_lone(task)]
         options = evolve(self._request, path=(), shard=None, jobs=None, no_cache=False)
         files = (f"{path} {file.digest}" for path, file in sorted(project.files.items()))

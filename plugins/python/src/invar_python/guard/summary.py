@@ -6,14 +6,16 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from invar_core import Check, Issue, Metric, Outcome, Report, Severity, Table
+from invar_core import Check, Issue, Metric, Outcome, Report, Severity, Table, from_plain
 from invar_python import uninstalled
+from invar_python.guard.introduction import Introduction, introduction_of
 from invar_python.guard.request import GuardRequest
 from invar_python.static.files.zones import Zone
 from invar_python.tasks import GuardRun
 
 RULES = "rules"
 CONTRACTS = "contracts"
+BASE_LAYER = "weakening"
 _UNCHECKED_UNDER_BASE = (
     "Under --base, a person must accept a new skip, a looser setting, or a narrower @pre or @strategy."
 )
@@ -31,6 +33,7 @@ class Outline:
     has_rules: bool
     skipped_by: str
     is_strict: bool
+    introduction: Introduction | None = None
 
 
 @frozen
@@ -43,11 +46,14 @@ class Results:
         joined = Report.combine([*self.layers.values(), self.extras])
         # These layers' advice on what is unchecked offers such steps.
         is_advised = any(self.layers[name].summary.unchecked for name in (RULES, CONTRACTS))
+        notes = [*joined.notes, *[_UNCHECKED_UNDER_BASE] * is_advised]
+        if introduction := self.outline.introduction:
+            notes += introduction.notes(joined, len(self.outline.files))
         return Report(
             checks=tuple(sorted(joined.checks, key=lambda check: (check.subject, check.kind))),
             issues=tuple(sorted(joined.issues, key=_place)),
             files_checked=len(self.outline.files),
-            notes=(*joined.notes, _UNCHECKED_UNDER_BASE) if is_advised else joined.notes,
+            notes=tuple(notes),
             metrics=(*_coverage(self.outline), _health(self.outline, joined), *joined.metrics),
             tables=(*joined.tables, _layer_table(self.outline, self.layers)),
             series=joined.series,
@@ -62,11 +68,20 @@ def join_shards(pieces: Sequence[dict[str, Any]]) -> Report:
     by_layer: dict[str, list[Report]] = {}
     for name, report in (layer for piece in pieces for layer in piece["layers"]):
         by_layer.setdefault(name, []).append(Report.from_dict(report))
-    outline = Outline(**pieces[0]["outline"])
+    outline = from_plain(pieces[0]["outline"], Outline)
     layers = {name: Report.combine(reports) for name, reports in by_layer.items()}
     extras = Report.combine(Report.from_dict(piece["extras"]) for piece in pieces)
-    joined = Results(outline, layers, extras).summarised()
+    joined = Results(outline, layers, evolve(extras, metrics=_added_up(extras.metrics))).summarised()
     return warnings_as_errors(joined) if outline.is_strict else joined
+
+
+def _added_up(metrics: Iterable[Metric]) -> tuple[Metric, ...]:
+    """Each shard counts what the baseline hides of its own findings."""
+    totals: dict[str, Metric] = {}
+    for metric in metrics:
+        known = totals.get(metric.name, evolve(metric, value=0))
+        totals[metric.name] = evolve(known, value=known.value + metric.value, detail=known.detail or metric.detail)
+    return tuple(totals.values())
 
 
 def outline_of(run: GuardRun, request: GuardRequest) -> Outline:
@@ -84,6 +99,7 @@ def outline_of(run: GuardRun, request: GuardRequest) -> Outline:
         has_rules=bool(context.rules("python")),
         skipped_by=request.skipped_by,
         is_strict=request.strict,
+        introduction=introduction_of(run.project, request),
     )
 
 

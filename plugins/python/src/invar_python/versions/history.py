@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from invar_core import Context, UsageError
+from invar_core import Context, Rule, UsageError
 from invar_core.git import Blob, Commit
 from invar_python.doctests.pytest_settings import doctest_flags
-from invar_python.settings import Exemptions, GuardSettings
+from invar_python.settings import Exemptions, GuardSettings, guard_settings
 from invar_python.static.facts import MAX_FILE_BYTES, Analysis, Marker, Surroundings
 from invar_python.static.files import git
 from invar_python.static.files.discovery import Discovery
@@ -22,6 +22,7 @@ from invar_python.static.linking.graph import ImportGraph
 from invar_python.static.linking.layout import Layout
 from invar_python.static.linking.linker import Linker
 from invar_python.static.project import Project, SourceFile
+from invar_python.static.rules.selection import style_rules_off
 from invar_python.static.scanning.analysis import analyse
 
 _PYTEST = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg")
@@ -63,8 +64,12 @@ class Version:
         data = self.read(path) or b""
         return _analysed(path, data)["markers"] if b"@" in data else []
 
-    def zone_by_path(self, path: str) -> Zone | None:
+    def zone_by_path(self, path: str) -> Zone:
         return zone_by_path(path, self.rulebook.guard)
+
+    def style_rules_off(self, rules: Iterable[Rule]) -> Callable[[str], frozenset[str]]:
+        """For a path, those of the rules of style that the settings do not ask for there."""
+        return style_rules_off(rules, self.rulebook.guard)
 
 
 class History:
@@ -139,12 +144,11 @@ class History:
         if path not in self._files:
             analysis, module = self._analysis(path), self._layout.module_of(path)
             functions = tuple(self._linker.functions(path, module, self._linker.links(path)))
-            is_core = any(function.has_contract and not function.is_nested for function in functions)
             self._files[path] = SourceFile(
                 path=path,
                 module=module,
                 import_root=self._layout.root_of(path) or ".",
-                zone=self.then.zone_by_path(path) or (Zone.CORE if is_core else Zone.OTHER),
+                zone=self.then.zone_by_path(path),
                 digest=analysis["digest"],
                 problem=analysis["problem"],
                 functions=functions,
@@ -196,7 +200,7 @@ def _analysed(path: str, data: bytes) -> Analysis:
 
 def _rulebook(context: Context) -> Rulebook:
     return Rulebook(
-        context.settings("guard", GuardSettings),
+        guard_settings(context),
         context.settings("exempt", Exemptions),
         context.kernel.settings.host,
         baseline_file.read_baseline(context.root) or (),

@@ -1,4 +1,4 @@
-"""The zone that a file's path gives it."""
+"""The zone that the settings give a file. A file's content has no say."""
 
 from enum import StrEnum
 
@@ -13,8 +13,7 @@ class Zone(StrEnum):
     OTHER = "other"
 
 
-def zone_by_path(path: str, settings: GuardSettings) -> Zone | None:
-    """None where the file's content has to decide."""
+def zone_by_path(path: str, settings: GuardSettings) -> Zone:
     configured = {
         Zone.CORE: (settings.core_patterns, settings.core_paths),
         Zone.SHELL: (settings.shell_patterns, settings.shell_paths),
@@ -33,12 +32,5 @@ def zone_by_path(path: str, settings: GuardSettings) -> Zone | None:
     ]
     if holders:
         return max(holders)[1]
-    if not {"test", "tests"}.isdisjoint(folders):
-        return Zone.TESTS
-    by_name = {zone.value: zone for zone, keys in configured.items() if not any(keys)}
-    return next((by_name[folder] for folder in reversed(folders) if folder in by_name), None)
-
-
-def is_named_as_test(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return name.startswith("test_") or name.endswith("_test.py") or name == "tests.py"
+    is_named_as_test = name.startswith("test_") or name.endswith("_test.py") or name == "tests.py"
+    return Zone.TESTS if is_named_as_test or not {"test", "tests"}.isdisjoint(folders) else Zone.OTHER

@@ -25,10 +25,10 @@ from invar_python.static.files.paths import matches
 from invar_python.static.findings.escapes import ESCAPES, Escape, Ledger, escapes_of, is_escaped
 from invar_python.static.rules.authoring import AUDITS, FIX, fixable_line
 from invar_python.static.rules.edits import APPLY_FIX, EDITS, fix_as_evidence
-from invar_python.static.rules.selection import known_rules, rule_name
+from invar_python.static.rules.selection import known_rules, rule_name, style_rules_off
 from invar_python.static.scanning.scan import Scan
 
-_KIND = "rules"
+RULES = "rules"
 _CRASH_ADVICE = "Report it to the rule's author, or turn it off in severity_overrides"
 
 
@@ -71,6 +71,7 @@ class _Tally:
 
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
+        self._style_rules_off = style_rules_off(scan.rules.values(), scan.project.settings)
         self._excluded = cache(self._exclusions)
         self._lines = cache(self._read_lines)
         self.findings: dict[str, list[Placed]] = defaultdict(list)
@@ -118,16 +119,15 @@ class _Tally:
         return text_of(data).removesuffix("\n").split("\n") if digest(data) == project.files[path].digest else []
 
     def _runs_on(self, name: str, path: str) -> bool:
-        if not self._scan.project.settings.rule_exclusions or not path:
+        if not path:
             return True
         excluded = self._excluded(path)
         return not excluded or excluded.isdisjoint(("*", rule_name(name)))
 
     def _exclusions(self, path: str) -> set[str]:
         exclusions = self._scan.project.settings.rule_exclusions
-        return {
-            rule_name(name) for exclusion in exclusions if matches(path, exclusion.pattern) for name in exclusion.rules
-        }
+        names = (name for exclusion in exclusions if matches(path, exclusion.pattern) for name in exclusion.rules)
+        return {*map(rule_name, names), *self._style_rules_off(path)}
 
 
 def _issue(path: str, rule: Rule, finding: Placed) -> Issue:
@@ -149,7 +149,7 @@ def _issue(path: str, rule: Rule, finding: Placed) -> Issue:
 def _unchecked(scan: Scan, crashes: dict[str, str]) -> tuple[Check, ...]:
     problems = {folder or ".": cause for folder, cause in scan.gaps.items()}
     problems |= {file.path: file.problem for file in scan.project.selected if file.problem} | crashes
-    return tuple(Check(subject, _KIND, Outcome.UNCHECKED, detail=cause) for subject, cause in problems.items())
+    return tuple(Check(subject, RULES, Outcome.UNCHECKED, detail=cause) for subject, cause in problems.items())
 
 
 def _escapes_in_force(scan: Scan, escapes: list[Escape], shown: set[str]) -> Report:

@@ -24,6 +24,8 @@ ACROSS = "across"
 """The trait that holds a rule's function over the whole `Codebase`."""
 AUDITS = "audits"
 """The trait of a rule that reads the `Ledger`, after the escapes have been applied."""
+STYLE = "style"
+"""The trait of a rule that applies only where the settings ask for style."""
 FIX = "fix"
 """The trait that holds the sentence on what `--fix` does about the rule's findings."""
 
@@ -69,9 +71,11 @@ def rule(
     cannot_detect: Iterable[str] = (),
     fix: str = "",
     needs_acceptance: str = "",
+    is_style: bool = False,
 ) -> Callable[[Callable[[Module], Iterable[Finding]]], Rule]:
     """Turn a function into a `Rule` with its name, and its docstring as the summary. No `zones` means every zone.
 
+    A rule that `is_style` leaves out the files that are neither core nor shell, nor in `style_paths`.
     A rule whose findings carry a fix says what that does: `fix` completes the sentence "`invar guard --fix` ...".
     """
     offer = f"`invar guard --fix` {fix}" if fix else ""
@@ -90,7 +94,7 @@ def rule(
             good=dedent(good).strip() + "\n",
             next_step=f"{next_step}{fixable_line(offer)}",
             needs_acceptance=needs_acceptance,
-            traits={"zones": tuple(zones), FIX: offer},
+            traits={"zones": tuple(zones), STYLE: is_style, FIX: offer},
         )
 
     return describe

@@ -1,10 +1,14 @@
-"""Which rules the settings leave on, and at what severity."""
+"""Which rules the settings leave on, where, and at what severity."""
+
+from collections.abc import Callable, Iterable
 
 from attrs import evolve
 
 from invar_core import Context, Rule, Severity, UsageError, nearest
 from invar_python.settings import GuardSettings
-from invar_python.static.rules.authoring import DOMAIN, PATTERNS
+from invar_python.static.files.paths import matches
+from invar_python.static.files.zones import Zone, zone_by_path
+from invar_python.static.rules.authoring import DOMAIN, PATTERNS, STYLE
 
 # The rules of invar-tools. A table that was written for it loads, whichever of them are installed.
 _COMPATIBLE_NAMES = """
@@ -17,6 +21,7 @@ _COMPATIBLE_NAMES = """
     pattern_validation pattern_nonempty pattern_literal pattern_exhaustive pattern_smart_constructor
     pattern_structured_error
 """
+_LIMITS = {"file_size": "max_file_lines", "file_size_warning": "max_file_lines", "function_size": "max_function_lines"}
 
 
 def rule_name(written: str) -> str:
@@ -49,3 +54,19 @@ def active_rules(context: Context, settings: GuardSettings, *, suggest: bool = F
     for name in [name for name, level in levels.items() if rules[name].category == PATTERNS and level != "off"]:
         levels[name] = Severity.INFO if suggest else "off"
     return {name: evolve(rules[name], severity=Severity(level)) for name, level in levels.items() if level != "off"}
+
+
+def style_rules_off(rules: Iterable[Rule], settings: GuardSettings) -> Callable[[str], frozenset[str]]:
+    """For a path, the rules of style that nobody asked for there.
+
+    They are asked for in the core, the shell and `style_paths`. A limit or a severity asks for its rule everywhere.
+    """
+    asked = {rule_name(name) for name, level in settings.severity_overrides.items() if level != "off"}
+    asked |= {name for name, key in _LIMITS.items() if getattr(settings, key)}
+    unasked = frozenset(rule_name(rule.name) for rule in rules if rule.traits.get(STYLE)) - asked
+
+    def off_in(path: str) -> frozenset[str]:
+        is_listed = any(matches(path, pattern, anchored=True) for pattern in settings.style_paths)
+        return frozenset() if is_listed or zone_by_path(path, settings) in (Zone.CORE, Zone.SHELL) else unasked
+
+    return off_in

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from invar_core import Context
-from invar_python.settings import GuardSettings
+from invar_python.settings import GuardSettings, guard_settings
 from invar_python.static.facts import Analysis, Surroundings
 from invar_python.static.files.discovery import Discovery
 from invar_python.static.files.parsing import undisturbed
@@ -17,7 +17,7 @@ from invar_python.static.scanning.store import OUTLINES, Store
 @undisturbed()
 def read_codebase(context: Context, paths: Sequence[Path] = ()) -> Codebase:
     """The whole project, with what lies under `paths` selected. It reuses what the guard has parsed."""
-    settings = context.settings("guard", GuardSettings)
+    settings = guard_settings(context)
     found = Discovery(context, settings, paths)
     analyses = _outlines(context, settings, sorted(found.files), OUTLINES, use_cache=True, workers=None)
     return Codebase(

@@ -6,13 +6,13 @@ from pathlib import Path
 from attrs import frozen
 
 from invar_core import Context, Rule
-from invar_python.settings import GuardSettings
+from invar_python.settings import GuardSettings, guard_settings
 from invar_python.static.facts import Analysis, Surroundings
 from invar_python.static.files.discovery import Discovery
 from invar_python.static.files.git import changed_paths
 from invar_python.static.files.parsing import undisturbed
 from invar_python.static.files.paths import normalised
-from invar_python.static.files.zones import Zone, zone_by_path
+from invar_python.static.files.zones import zone_by_path
 from invar_python.static.linking.callers import Callers
 from invar_python.static.linking.codebase import Codebase
 from invar_python.static.linking.graph import ImportGraph
@@ -47,7 +47,7 @@ def scan_project(
     workers: int | None = None,
 ) -> Scan:
     """Read the whole project, and select what lies under `paths`."""
-    settings = context.settings("guard", GuardSettings)
+    settings = guard_settings(context)
     rules = active_rules(context, settings, suggest=suggest)
     found = Discovery(context, settings, paths)
     files = sorted(found.files)
@@ -122,7 +122,7 @@ def _source_file(path: str, analysis: Analysis, settings: GuardSettings, layout:
         path=path,
         module=module,
         import_root=layout.root_of(path) or ".",
-        zone=Zone(analysis["zone"] or zone_by_path(path, settings) or Zone.OTHER),
+        zone=zone_by_path(path, settings),
         digest=analysis["digest"],
         problem=analysis["problem"],
         functions=tuple(linker.functions(path, module, links)),

@@ -8,8 +8,8 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from invar_python.settings import GuardSettings
-from invar_python.static.facts import CONTRACT_DECORATORS, Surroundings, absolute, is_derived, is_result_type
-from invar_python.static.files.zones import Zone, is_named_as_test, zone_by_path
+from invar_python.static.facts import CONTRACT_DECORATORS, Surroundings, absolute, is_derived
+from invar_python.static.files.zones import Zone, zone_by_path
 from invar_python.static.syntax.scopes import FunctionNode, Index, Scope, parameters_of
 
 N = TypeVar("N", bound=ast.AST)
@@ -96,14 +96,7 @@ class Module:
 
     @cached_property
     def zone(self) -> Zone:
-        if zone := zone_by_path(self.path, self.settings):
-            return zone
-        if any(function.has_contract and not function.is_nested for function in self.functions):
-            return Zone.CORE
-        if is_named_as_test(self.path):
-            return Zone.TESTS
-        is_shell = any(is_result_type(name) for function in self.functions for name in self.return_types(function))
-        return Zone.SHELL if is_shell else Zone.OTHER
+        return zone_by_path(self.path, self.settings)
 
     @cached_property
     def imports(self) -> list[tuple[str, ast.stmt]]:

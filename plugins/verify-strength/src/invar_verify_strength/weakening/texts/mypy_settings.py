@@ -19,7 +19,10 @@ _TRUE = ("true", "1", "yes", "on")
 def looser_mypy_settings(history: History) -> Iterator[tuple[str, str]]:
     if not history.differing(_FILES):
         return
-    before, after = _options(history.then), _options(history.now)
+    earlier, later = _options(history.then), _options(history.now)
+    if earlier is not None and later is None:
+        yield "mypy's settings", "are gone, so type errors fail only in the core and the shell"
+    before, after = earlier or {}, later or {}
     for module, key in sorted(before.keys() | after.keys()):
         # A module falls back on the options for all.
         old, new = (version.get((module, key), version.get(("", key))) for version in (before, after))
@@ -46,22 +49,26 @@ def _items(value: Any) -> set[str]:
     return set(map(str, value) if isinstance(value, list) else re.findall(r"[^\s,]+", str(value or "")))
 
 
-def _options(version: Version) -> dict[tuple[str, str], Any]:
-    """By module pattern and key, from the first file that has any. The mypy layer reports one that cannot be read."""
+def _options(version: Version) -> dict[tuple[str, str], Any] | None:
+    """By module pattern and key, from the first file that has any, or None.
+
+    The mypy layer reports a file that cannot be read.
+    """
     for name in _FILES:
         with suppress(ValueError, TypeError, AttributeError, configparser.Error):
             if sections := _sections(name, (version.read(name) or b"").decode("utf-8-sig")):
                 return {(module, key): value for module, table in sections for key, value in table.items()}
-    return {}
+    return {} if any(version.read(name) is not None for name in _FILES if name.endswith(".ini")) else None
 
 
 def _sections(name: str, text: str) -> list[tuple[str, Any]]:
     if name.endswith(".toml"):
-        table = tomllib.loads(text).get("tool", {}).get("mypy", {})
+        tools = tomllib.loads(text).get("tool", {})
+        table = tools.get("mypy", {})
         overrides = [
             (module, override) for override in table.get("overrides", ()) for module in _items(override.get("module"))
         ]
-        return [("", table), *overrides] if table else []
+        return [("", table), *overrides] if "mypy" in tools else []
     parser = configparser.RawConfigParser()
     parser.read_string(text)
     own = [section for section in parser.sections() if section.partition("-")[0] == "mypy"]

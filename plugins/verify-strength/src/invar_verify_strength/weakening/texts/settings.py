@@ -9,7 +9,7 @@ from attrs import fields
 from invar_core import Context, Location
 from invar_core.weakening import NOT_COMPARED, SETTINGS, Weakening, change_id
 from invar_python import Zone
-from invar_python.versions import Rulebook
+from invar_python.versions import Rulebook, Version
 from invar_verify_strength.weakening.codes import BASELINE
 from invar_verify_strength.weakening.texts.comparison import Comparison
 from invar_verify_strength.weakening.texts.mypy_settings import looser_mypy_settings
@@ -28,7 +28,7 @@ _LOOSER_WHEN_LOWER = (
 _LOOSER_WHEN_SHORTER = ("forbidden_imports", "purity_impure")
 # Zones are judged by their effect on each file. The others can fail no run, or only leave it incomplete.
 _JUDGED_APART = (
-    *("core_paths", "shell_paths", "core_patterns", "shell_patterns", "exclude_paths", "purity_pure"),
+    *("core_paths", "shell_paths", "core_patterns", "shell_patterns", "style_paths", "exclude_paths", "purity_pure"),
     *("rule_exclusions", "severity_overrides", "entry_point_thresholds", "escape_exempt_patterns"),
     *("timeout_import", "timeout_doctest", "allow_effects"),
     *("pattern_min_confidence", "pattern_priorities", "pattern_exclude", "skip_verifiers"),
@@ -53,7 +53,7 @@ def looser_settings(comparison: Comparison, context: Context) -> Iterator[Weaken
         if (before := getattr(old.guard, key)) != (after := getattr(new.guard, key)):
             message = f"{key} went from {before} to {after}, and it is not known whether that is looser"
             yield Weakening(NOT_COMPARED, _SUBJECT, message, change_id(message))
-    for what, paths in _files_checked_less(comparison).items():
+    for what, paths in _files_checked_less(comparison, context).items():
         named = ", ".join(paths[:_MAX_NAMED]) + f" and {len(paths) - _MAX_NAMED} more" * (len(paths) > _MAX_NAMED)
         evidence = {"setting": "files", "files": paths}
         yield Weakening(SETTINGS, _SUBJECT, f"{what}: {named}", change_id(what, *paths), Location(paths[0]), evidence)
@@ -116,16 +116,29 @@ def _allowances(book: Rulebook) -> dict[str, set[str]]:
     }
 
 
-def _files_checked_less(comparison: Comparison) -> dict[str, list[str]]:
+def _files_checked_less(comparison: Comparison, context: Context) -> dict[str, list[str]]:
     then, now = comparison.history.then, comparison.history.now
     found = {"the guard no longer checks these files": comparison.dropped} if comparison.dropped else {}
+    if then.rulebook.guard == now.rulebook.guard:
+        return found
+    rules = context.rules("python").values()
+    off_then, off_now = then.style_rules_off(rules), now.style_rules_off(rules)
+    # A rule that is off by its severity is judged by that.
+    off = {_rule(name) for name, level in now.rulebook.guard.severity_overrides.items() if level == "off"}
     for path in sorted(then.paths & now.paths):
-        if (before := then.zone_by_path(path)) == now.zone_by_path(path):
-            continue
-        before, after = before or then.file(path).zone, now.file(path).zone
-        if before != after and (before == Zone.CORE or (before == Zone.SHELL and after != Zone.CORE)):
+        before, after = then.zone_by_path(path), now.zone_by_path(path)
+        has_left = before == Zone.CORE or (before == Zone.SHELL and after != Zone.CORE)
+        if before != after and (has_left or _has_unverified_contracts(now, path)):
             found.setdefault(f"these files went from the zone `{before}` to `{after}`", []).append(path)
+        elif lost := off_now(path) - off_then(path) - off:
+            found.setdefault(f"these files are no longer held to {', '.join(sorted(lost))}", []).append(path)
     return found
+
+
+def _has_unverified_contracts(version: Version, path: str) -> bool:
+    file = version.file(path)
+    is_skipped = file.zone == Zone.SHELL and not version.rulebook.guard.verify_shell
+    return is_skipped and any(function.has_contract for function in file.functions)
 
 
 def grown_baseline(comparison: Comparison) -> Iterator[Weakening]:
