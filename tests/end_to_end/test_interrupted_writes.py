@@ -61,7 +61,9 @@ WRITES = [
     Write("doc insert", "guide.md install --content refunds.sql"),
     Write("doc delete", "guide.md install"),
     Write("guard", "--static --all --update-baseline"),
-    Write("guard", "--static --fix a.py b.py", TWO_SCRIPTS),
+    Write(
+        "guard", "--static --fix a.py b.py", TWO_SCRIPTS | {"pyproject.toml": "[tool.invar.guard]\nstyle_paths = ['.']"}
+    ),
     Write("merge", "report.json --output guide.md --output new/report.json"),
     Write("accept", "--all --reason Intended", prepare=with_a_weakened_contract),
     Write("agent test", files=AGENT, appends=True),

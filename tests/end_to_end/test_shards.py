@@ -21,7 +21,8 @@ def {name}(number: int) -> int:
     return {body}
 '''
 FILES = {
-    "pyproject.toml": "[tool.invar.guard]\ncore_paths = ['core']\nmax_examples = 10\nmax_paths = 5\n\n[tool.invar.unknown]\n",
+    "pyproject.toml": "[tool.invar.guard]\ncore_paths = ['core']\nmax_examples = 10\nmax_paths = 5\n"
+    "[tool.invar.unknown]\n",
     "core/sizes.py": "from invar_runtime import post\n\n"
     + "\n".join(FUNCTION.format(name=f"size_{each}", body="abs(number)") for each in "abc"),
     "core/signs.py": "from invar_runtime import post\n\n" + FUNCTION.format(name="same", body="number"),

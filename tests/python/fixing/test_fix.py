@@ -228,7 +228,7 @@ CLEAN = "def total(net: int) -> int:\n    return net\n"
 @pytest.mark.zoned
 def test_rule_fixes_and_their_preview(sandbox):
     sandbox.write({"accepted.py": DEAD})
-    sandbox.write({"pyproject.toml": '[[tool.invar.guard.rule_exclusions]]\npattern = "excluded.py"\nrules = ["*"]\n'})
+    sandbox.write({"invar.toml": '[guard]\nrule_exclusions = [{pattern = "excluded.py", rules = ["*"]}]\n'})
     sandbox.invar("guard", "--static", "--update-baseline")
     escape = f"# @invar:allow dead_param: {'a long reason ' * 20}\n"
     kept = {"accepted.py": DEAD, "excluded.py": DEAD, "escaped.py": "# @invar:allow dead_assign: shown\n" + DEAD}
