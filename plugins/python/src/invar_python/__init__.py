@@ -3,15 +3,17 @@
 from typing import TYPE_CHECKING
 
 from invar_core import lazy_exports
-from invar_python.hookspecs import Audit, ContractLibrary, Decorator, InputType, Searcher, TestRunner
+from invar_python.hookspecs import Audit, ContractLibrary, Decorator, InputType, Searcher, SetUp, TestRunner
 
 if TYPE_CHECKING:
     from invar_python.confinement.isolation import isolated
     from invar_python.confinement.loading import ImportFailure, findings, load_module
+    from invar_python.confinement.preparing import LeftOut, doctest_globals, setup_problems
     from invar_python.confinement.watchdog import OutOfTime, time_limit
     from invar_python.doctests.comparison import DoctestChecker
-    from invar_python.doctests.pytest_settings import doctest_flags
-    from invar_python.jobs import FunctionAddress, ModuleAddress, SearchRequest
+    from invar_python.doctests.parsing import examples_in
+    from invar_python.doctests.pytest_settings import doctest_flags, pytest_settings
+    from invar_python.jobs import FunctionAddress, ModuleAddress, Preparation, SearchRequest
     from invar_python.notes import Note
     from invar_python.static.files.zones import Zone
     from invar_python.static.findings.escapes import Ledger
@@ -29,12 +31,14 @@ else:
         __name__,
         {
             "doctests.comparison": ["DoctestChecker"],
-            "doctests.pytest_settings": ["doctest_flags"],
+            "doctests.pytest_settings": ["doctest_flags", "pytest_settings"],
+            "doctests.parsing": ["examples_in"],
+            "confinement.preparing": ["LeftOut", "doctest_globals", "setup_problems"],
             "confinement.isolation": ["isolated"],
             "confinement.loading": ["ImportFailure", "findings", "load_module"],
             "confinement.watchdog": ["OutOfTime", "time_limit"],
             "notes": ["Note"],
-            "jobs": ["FunctionAddress", "ModuleAddress", "SearchRequest"],
+            "jobs": ["FunctionAddress", "ModuleAddress", "Preparation", "SearchRequest"],
             "static.project": ["Project", "SourceFile"],
             "static.files.zones": ["Zone"],
             "static.linking.function": ["Function"],
@@ -65,14 +69,17 @@ __all__ = [
     "ImportFailure",
     "InputType",
     "Ledger",
+    "LeftOut",
     "Module",
     "ModuleAddress",
     "Note",
     "OutOfTime",
+    "Preparation",
     "Project",
     "Reference",
     "SearchRequest",
     "Searcher",
+    "SetUp",
     "SourceFile",
     "Symbol",
     "Task",
@@ -80,12 +87,16 @@ __all__ = [
     "Zone",
     "across_files",
     "doctest_flags",
+    "doctest_globals",
+    "examples_in",
     "findings",
     "isolated",
     "load_module",
     "project_rule",
+    "pytest_settings",
     "read_codebase",
     "read_symbols",
     "rule",
+    "setup_problems",
     "time_limit",
 ]

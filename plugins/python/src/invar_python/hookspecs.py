@@ -112,6 +112,24 @@ class TestRunner:
     order: int = 50
 
 
+@frozen(kw_only=True)
+class SetUp:
+    """Knows what a tool does before it runs a project's code: `find(project, folder) -> Preparation | None`.
+
+    It is asked in the guard's own process, once for each folder with code to run, and must run none of that code.
+    """
+
+    name: str
+    summary: str
+    find: str | Callable[..., Any]
+
+
+@hookspec
+def invar_setups() -> Iterable[SetUp]:
+    """Kinds of set-up that a project's imports, doctests and calls may rely on."""
+    return ()
+
+
 @hookspec
 def invar_test_runners() -> Iterable[TestRunner]:
     """Ways to run the project's tests, which give inputs, declare changes and kill mutants."""

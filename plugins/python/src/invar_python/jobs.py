@@ -2,7 +2,26 @@
 
 from typing import Any, Protocol
 
-from attrs import frozen
+from attrs import field, frozen
+
+
+@frozen(kw_only=True)
+class Preparation:
+    """What a `SetUp` found. Reports call it by its `name`, and lower `order`s come first.
+
+    `roots` are folders to import from. `start` is the address of a function that the confined worker calls with `data`
+    before it imports the module. That may return a function `enter(module, owner, names)`, which is called after the
+    import with no owner, and before each doctest with its owner's name and the globals to add to.
+    If a preparation fails, the code runs without it, unless it `is_required`.
+    """
+
+    name: str
+    roots: tuple[str, ...] = ()
+    start: str = ""
+    data: dict[str, Any] = field(factory=dict)
+    doctest_flags: tuple[str, ...] = ()
+    is_required: bool = False
+    order: int = 50
 
 
 @frozen(kw_only=True)
@@ -20,6 +39,13 @@ class ModuleAddress:
     writable: tuple[str, ...]
     allowed: tuple[str, ...]
     uses_kernel: bool
+    preparations: tuple[Preparation, ...] = ()
+    preparing_code: str = ""  # its fingerprint, for the cache
+
+    @property
+    def preload(self) -> tuple[str, ...]:
+        """For the `Job` that loads it."""
+        return tuple(found.start.partition(":")[0] for found in self.preparations if found.start)
 
 
 @frozen

@@ -71,6 +71,7 @@ class GuardSettings:
     rule_options: dict[str, dict[str, Any]] = field(factory=dict, hash=False)
 
     verify_shell: bool = False
+    setup: str = ""
     allow_effects: tuple[Literal["files", "network", "processes", "native"], ...] = ()
     kernel_confinement: bool = True
     skip_verifiers: tuple[str, ...] = ()

@@ -7,14 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
-from invar_core import Job, JobResult, Location, Report, code_fingerprint, digest, reference_to, to_plain
-from invar_python.jobs import Budget, FunctionAddress, InputTypeAddress, ModuleAddress, Searching, SearchRequest
+from invar_core import Job, JobResult, Location, Report, code_fingerprint, digest, reference_to, resolve, to_plain
+from invar_python.jobs import (
+    Budget,
+    FunctionAddress,
+    InputTypeAddress,
+    ModuleAddress,
+    Preparation,
+    Searching,
+    SearchRequest,
+)
 from invar_python.static.linking.function import Function
 from invar_python.static.project import Project, SourceFile
 
 if TYPE_CHECKING:
     from invar_core.git import Commit
 
+_OWN_SETUP = "invar_python.confinement.preparing:start_named"
 _DEEP_FACTOR = 10
 _INPUT_ROLES = ("shape", "instances", "fallback", "limits")
 
@@ -59,15 +68,19 @@ class GuardRun:
     def address_of(self, file: SourceFile) -> ModuleAddress:
         """What `load_module` needs in a worker."""
         settings = self.project.settings
+        preparations, preparing_code = self._prepared(file.path.rpartition("/")[0])
+        added_roots = (root for found in preparations for root in found.roots)
         return ModuleAddress(
             path=file.path,
             module=file.module,
-            roots=tuple(dict.fromkeys([file.import_root, *self.project.import_roots])),
+            roots=tuple(dict.fromkeys([file.import_root, *self.project.import_roots, *added_roots])),
             seconds=settings.timeout_import,
             environment=self._environment,
             writable=(self._saved_in,) if self._saved_in else (),
             allowed=tuple(settings.allow_effects),
             uses_kernel=settings.kernel_confinement,
+            preparations=preparations,
+            preparing_code=preparing_code,
         )
 
     def search_request(self, file: SourceFile, function: Function) -> SearchRequest:
@@ -92,12 +105,28 @@ class GuardRun:
             payload=to_plain(request),
             timeout=2 * (settings.timeout_hypothesis + settings.timeout_crosshair) + 60,
             group=request.search.module.path,
-            preload=tuple(address.rpartition(":")[0] for address in addresses),
+            preload=(*(address.rpartition(":")[0] for address in addresses), *request.search.module.preload),
         )
 
     def search_key(self, file: SourceFile | None = None) -> str:
         """The `key` of a task with such a job. One that is `about` a function gives no `file`."""
         return digest(self._engines, self.project.closure_digest(file) if file else "")
+
+    def _prepared(self, folder: str) -> tuple[tuple[Preparation, ...], str]:
+        if folder not in self._preparations:
+            setups = self.project.context.collect("invar_setups").values()
+            found = [preparation for setup in setups if (preparation := resolve(setup.find)(self.project, folder))]
+            if named := self.project.settings.setup:
+                data = {"named": named}
+                found.append(Preparation(name=named, start=_OWN_SETUP, data=data, is_required=True, order=0))
+            found.sort(key=attrgetter("order", "name"))
+            starts = [preparation.start for preparation in found if preparation.start]
+            self._preparations[folder] = tuple(found), code_fingerprint(*starts) if starts else ""
+        return self._preparations[folder]
+
+    @cached_property
+    def _preparations(self) -> dict[str, tuple[tuple[Preparation, ...], str]]:
+        return {}
 
     @cached_property
     def _searchers(self) -> dict[str, str]:

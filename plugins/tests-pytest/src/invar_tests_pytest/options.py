@@ -39,7 +39,7 @@ class Options:
         self, early_config: pytest.Config, parser: pytest.Parser, args: list[str]
     ) -> Generator[None, object, object]:
         early = early_config.known_args_namespace
-        _override(early)
+        override(early)
         early.file_or_dir = parser.parse_known_args(_known(args, parser)).file_or_dir
         result = yield
         args[:] = _known(args, parser)  # a conftest.py may have added options
@@ -47,13 +47,13 @@ class Options:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
-        _override(config.option)
+        override(config.option)
         if config.getini("python_files") == ["test_*.py", "*_test.py"]:
             config.addinivalue_line("python_files", "test*.py")  # where unittest and Django look
         return (yield)
 
 
-def _override(options: object) -> None:
+def override(options: object) -> None:
     vars(options).update({name: value for name, value in _OVERRIDES.items() if hasattr(options, name)})
 
 

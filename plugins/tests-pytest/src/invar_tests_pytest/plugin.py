@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from invar_core import hookimpl
-from invar_python import TestRunner
+from invar_python import SetUp, TestRunner
 
 
 @hookimpl
@@ -15,3 +15,9 @@ def invar_test_runners() -> Iterator[TestRunner]:
         changed="invar_tests_pytest.weakening.edits:changed_tests",
         variables=("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD"),
     )
+
+
+@hookimpl
+def invar_setups() -> Iterator[SetUp]:
+    summary = "Runs code with the project's conftest.py, its autouse fixtures and pytest's pythonpath."
+    yield SetUp(name="pytest", summary=summary, find="invar_tests_pytest.conftests:find")

@@ -10,9 +10,22 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Check, Outcome, Report, from_plain, nearest, to_plain
+from invar_core import Basis, Check, Outcome, Report, describe_exception, from_plain, nearest, to_plain
 from invar_core.workers import leave_note
-from invar_python import DoctestChecker, ImportFailure, Note, OutOfTime, findings, isolated, load_module, time_limit
+from invar_python import (
+    DoctestChecker,
+    ImportFailure,
+    LeftOut,
+    Note,
+    OutOfTime,
+    doctest_globals,
+    examples_in,
+    findings,
+    isolated,
+    load_module,
+    setup_problems,
+    time_limit,
+)
 from invar_verify_doctest.docstrings import Docstring, docstrings_by_line
 from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, shortened, violated
 
@@ -27,19 +40,20 @@ class _Unrunnable(Exception):
 
 
 class _Skipped(Exception):
-    """An example called `pytest.skip` or `pytest.importorskip`."""
+    """The remaining examples cannot be judged. The text says why."""
 
 
 class _Runner(doctest.DocTestRunner):
     """Keeps failures as data, and tells the host which example is running in case this process dies."""
 
-    def __init__(self, flags: int, docstring: Docstring, kill_after: float) -> None:
+    def __init__(self, flags: int, docstring: Docstring, request: DoctestRequest) -> None:
         super().__init__(DoctestChecker(), verbose=False, optionflags=flags)
         self.started = 0
         self.current = Example(0, "", "")
         self.failed: list[Failure] = []
         self._prompts = docstring.prompts
-        self._kill_after = kill_after
+        self._kill_after = request.kill_after
+        self._is_promised = request.is_promised
 
     def run(self, *arguments: Any, **options: Any) -> doctest.TestResults:
         # Its debugger would load readline and the terminal's settings, which takes longer than most examples.
@@ -65,9 +79,23 @@ class _Runner(doctest.DocTestRunner):
         if isinstance(error, OutOfTime):
             raise error
         if "pytest" in sys.modules and isinstance(error, sys.modules["pytest"].skip.Exception):
-            raise _Skipped(str(error))
+            raise _Skipped(f"an example skipped the rest: {error}")
+        if not self._is_promised and _is_incomplete(example, error):
+            cause = describe_exception(error).partition("\n")[0]
+            raise _Skipped(f"the project does not run its doctests, and `{self.current.source}` lacks set-up: {cause}")
         what = "called sys.exit" if isinstance(error, SystemExit) else "raised an exception"
         self.failed.append(Failure(self.current, "".join(traceback.format_exception_only(error)), what))
+
+
+def _is_incomplete(example: doctest.Example, error: BaseException) -> bool:
+    """Whether the example itself is at fault, and not the code that it calls."""
+    if isinstance(error, SyntaxError):
+        return (error.filename or "").startswith("<doctest ")
+    if isinstance(error, FileNotFoundError):
+        return bool(error.filename) and str(error.filename) in example.source
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    innermost = next(file for file in reversed(files) if not file.startswith("<frozen importlib"))
+    return isinstance(error, NameError | ModuleNotFoundError) and innermost.startswith("<doctest ")
 
 
 def run(payload: dict[str, Any]) -> Any:
@@ -84,12 +112,12 @@ def run(payload: dict[str, Any]) -> Any:
             os.chdir(root)
     except (_Unrunnable, ImportFailure) as error:
         return findings([Check(request.subject, KIND, Outcome.UNCHECKED, detail=str(error))], repeatable=False)
-    return isolated(lambda: _run_examples(request, module, examples, _Runner(flags, docstring, request.kill_after)))
+    return isolated(lambda: _run_examples(request, module, examples, _Runner(flags, docstring, request)))
 
 
 def _parsed(docstring: Docstring, first_line: int) -> list[doctest.Example]:
     try:
-        examples = doctest.DocTestParser().get_examples(docstring.text, "it")
+        examples = examples_in(docstring.text)
     except ValueError as error:
         found = re.match(r"line (\d+) of the \w+ for it (.*)", str(error), re.DOTALL)
         earlier = [line for index, line in docstring.prompts.items() if found and index < int(found[1])]
@@ -112,21 +140,23 @@ def _flags(names: list[str]) -> int:
 
 
 def _run_examples(request: DoctestRequest, module: ModuleType, examples: list[doctest.Example], runner: _Runner) -> Any:
-    subject, path, root = request.subject, request.module.path, Path.cwd()
+    subject, path = request.subject, request.module.path
     is_repeatable, why_skipped = True, ""
     try:
-        with time_limit(request.seconds):
-            runner.run(doctest.DocTest(examples, vars(module), subject, path, 0, None), clear_globs=False)
+        with doctest_globals(module, subject.partition("::")[2]) as names, time_limit(request.seconds):
+            runner.run(doctest.DocTest(examples, names, subject, path, 0, None), clear_globs=False)
     except OutOfTime:
         is_repeatable = False
         runner.failed.append(Failure.out_of_time(runner.current, request.seconds))
     except KeyboardInterrupt:
         runner.failed.append(Failure(runner.current, "KeyboardInterrupt", "raised an exception"))
-    except _Skipped as reason:
-        why_skipped = f"an example skipped the rest: {reason}"
+    except (_Skipped, LeftOut) as reason:
+        why_skipped = str(reason)
     leave_note("")
-    os.chdir(root)
-    if runner.failed:
+    if runner.failed and (problems := setup_problems()):
+        detail = f"`{runner.failed[0].example.source}` {runner.failed[0].what}, but {problems[0]}"
+        report = Report(checks=(Check(subject, KIND, Outcome.UNCHECKED, detail=detail),))
+    elif runner.failed:
         report = violated(subject, path, runner.failed)
     elif why_skipped or not runner.started:
         report = Report(checks=(Check(subject, KIND, Outcome.SKIPPED, detail=why_skipped or "every example is +SKIP"),))

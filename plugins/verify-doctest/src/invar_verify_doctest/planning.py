@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from invar_core import Job, JobEnd, JobResult, Location, Report, from_plain, to_plain
 from invar_python import GuardRun, Note, Task, doctest_flags
+from invar_verify_doctest.upkeep import is_specified, runs_doctests
 from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, violated
 
 _RUNNER = "invar_verify_doctest.examples"
@@ -16,20 +17,28 @@ def plan(run: GuardRun) -> Iterator[Task]:
     project, settings = run.project, run.project.settings
     files = [file for file in project.selected if file.docstrings]
     flags = doctest_flags(project.context.root) if files else []
+    are_kept_up = bool(files) and runs_doctests(project.context.root)
     for file in files:
+        module = run.address_of(file)
+        added_flags = [flag for preparation in module.preparations for flag in preparation.doctest_flags]
         for docstring in file.docstrings:
             subject = f"{file.path}::{docstring.owner}" if docstring.owner else file.path
             request = DoctestRequest(
-                module=run.address_of(file),
+                module=module,
                 subject=subject,
                 line=docstring.line,
-                flags=flags,
+                flags=[*flags, *added_flags],
+                is_promised=are_kept_up or is_specified(file, docstring.owner),
                 seconds=settings.timeout_doctest,
                 kill_after=settings.timeout_doctest + _GRACE_SECONDS,
             )
             timeout = (settings.timeout_doctest + settings.timeout_import) * _IMPORT_ALLOWANCE
             job = Job(
-                run=f"{_RUNNER}:run", payload=to_plain(request), timeout=timeout, group=file.path, preload=(_RUNNER,)
+                run=f"{_RUNNER}:run",
+                payload=to_plain(request),
+                timeout=timeout,
+                group=file.path,
+                preload=(_RUNNER, *module.preload),
             )
             yield Task(
                 name=subject,

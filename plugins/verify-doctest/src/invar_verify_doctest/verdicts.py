@@ -16,12 +16,16 @@ _MAX_TEXT = 2000
 
 @frozen(kw_only=True)
 class DoctestRequest:
-    """`line` is the docstring's. Its examples get `seconds`, and the host ends their worker after `kill_after`."""
+    """`line` is the docstring's. Its examples get `seconds`, and the host ends their worker after `kill_after`.
+
+    Unless it `is_promised` that they run as they stand, examples that lack a name or a file are only illustrations.
+    """
 
     module: ModuleAddress
     subject: str
     line: int
     flags: list[str]
+    is_promised: bool
     seconds: float
     kill_after: float
 

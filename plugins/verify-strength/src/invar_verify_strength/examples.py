@@ -4,7 +4,7 @@ import doctest
 from types import ModuleType
 from typing import Any
 
-from invar_python import DoctestChecker
+from invar_python import DoctestChecker, doctest_globals, examples_in
 
 
 class _Runner(doctest.DocTestRunner):
@@ -19,11 +19,12 @@ class _Runner(doctest.DocTestRunner):
 
 class Examples:
     def __init__(self, docstring: str, module: ModuleType, flags: list[str]) -> None:
-        self._examples = doctest.DocTestParser().get_examples(docstring)
+        self._examples = examples_in(docstring)
         self._module = module
         options = sum({doctest.OPTIONFLAGS_BY_NAME[name] for name in flags}) | doctest.FAIL_FAST
         self._runner = _Runner(DoctestChecker(), verbose=False, optionflags=options)
 
     def hold(self) -> bool:
-        test = doctest.DocTest(self._examples, vars(self._module), self._module.__name__, None, 0, None)
-        return not self._runner.run(test).failed
+        with doctest_globals(self._module) as names:
+            test = doctest.DocTest(self._examples, names, self._module.__name__, None, 0, None)
+            return not self._runner.run(test).failed

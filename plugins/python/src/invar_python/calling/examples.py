@@ -17,6 +17,7 @@ from invar_core.workers import leave_note
 from invar_python.calling.callee import Callee
 from invar_python.calling.callers import callers_docstrings
 from invar_python.confinement.ownership import is_project_file
+from invar_python.confinement.preparing import LeftOut, doctest_globals
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.confinement.watchdog import OutOfTime, time_limit
 from invar_python.engine.inputs.classes import constructor_of
@@ -69,11 +70,13 @@ def observe_doctests(target: Callee) -> Observed:
     docstrings = [getattr(holder, "__doc__", None) for holder in (target.body, target.owner, target.module)]
     for docstring in docstrings:
         if isinstance(docstring, str) and ">>>" in docstring and not observed.calls:
-            _run(docstring, dict(vars(target.module)), on_event)
+            with suppress(LeftOut), doctest_globals(target.module) as names:
+                _run(docstring, names, on_event)
     for example in target.hints.examples:
         _run(">>> example()", {"example": example.predicate}, on_event)
     for docstring in () if observed.calls else callers_docstrings(target):
-        _run(docstring, dict(vars(target.module)), on_event, kept_on_success=observed.calls)
+        with suppress(LeftOut), doctest_globals(target.module) as names:
+            _run(docstring, names, on_event, kept_on_success=observed.calls)
     return observed
 
 

@@ -4,17 +4,19 @@ import importlib
 import os
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from invar_core import Basis, Check, Issue, Outcome, Report, describe_exception, from_plain, to_plain
+from invar_core import Basis, Check, Issue, Outcome, Report, describe_exception, from_plain, resolve, to_plain
 from invar_core.workers import leave_note, retire_worker
 from invar_python.confinement.journal import Entry
 from invar_python.confinement.ownership import is_project_file, project_path, spellings
+from invar_python.confinement.preparing import PREPARED, Prepared, folder_kept
 from invar_python.confinement.sandbox import SANDBOX, Protection
 from invar_python.confinement.usage import USAGE
 from invar_python.confinement.watchdog import OutOfTime, time_limit
@@ -38,14 +40,14 @@ class ImportFailure(Exception):
 def load_module(address: ModuleAddress | dict[str, Any]) -> ModuleType:
     """Import the module at `GuardRun.module_address`, once for each worker. Raises `ImportFailure`.
 
-    The first call confines the worker for good.
+    The first call confines the worker for good. The project's set-up runs with the import.
     """
     if isinstance(address, dict):
         address = from_plain(address, ModuleAddress)
     if not _loaded:
         confine(address)
     if address.path not in _loaded:
-        _loaded[address.path] = try_import(address)
+        _loaded[address.path] = try_import(address, PREPARED)
     outcome = _loaded[address.path]
     if isinstance(outcome, ImportFailure):
         raise outcome
@@ -81,18 +83,19 @@ def findings(
         detail = f"it was stopped as it tried to {effect}"
         checks, issues = [Check(check.subject, check.kind, Outcome.UNCHECKED, detail=detail) for check in checks], ()
     is_weaker = SANDBOX.protection not in (None, Protection.SECCOMP)
-    notes = (f"Your code was confined by {SANDBOX.protection}, without seccomp.",) if is_weaker else ()
+    notes = [f"Your code was confined by {SANDBOX.protection}, without seccomp."] if is_weaker else []
+    notes += (f"Your code ran without part of its set-up, since {problem}." for problem in PREPARED.problems)
     opened, probed = SANDBOX.inputs(Entry.READ), SANDBOX.inputs(Entry.PROBED)
     are_named = not SANDBOX.inputs(Entry.UNNAMED) and len(opened) + len(probed) <= _MAX_INPUTS
     result = Findings(
-        report=Report(checks=tuple(checks), issues=tuple(issues), notes=notes).to_dict(),
+        report=Report(checks=tuple(checks), issues=tuple(issues), notes=tuple(notes)).to_dict(),
         read=sorted({*read, *(name for path in opened for name in spellings(path))}),
         probed=sorted(name for path in probed - opened for name in spellings(path)),
         variables=sorted(SANDBOX.inputs(Entry.VARIABLE)),
         used=None if EVERY_VARIABLE in SANDBOX.inputs(Entry.VARIABLE) else USAGE.lines(),  # another program ran
         preloaded=USAGE.preloaded,
         are_inputs_named=are_named,
-        repeatable=repeatable and are_named,
+        repeatable=repeatable and are_named and not PREPARED.was_late,
         data=data,
     )
     plain: dict[str, Any] = to_plain(result)
@@ -104,13 +107,37 @@ def confine(address: ModuleAddress) -> None:
     os.environ.update(address.environment)
     os.environ.pop("INVAR_CHECK", None)
     is_project_file("")  # fixes the root before users' code can leave it
+    for preparation in address.preparations:
+        if preparation.start:
+            resolve(preparation.start)  # before the project's folders can hide its libraries
     sys.argv = ["invar"]
     sys.path[:0] = [str(Path(root).resolve()) for root in address.roots]
     SANDBOX.install(address.writable, address.allowed, uses_kernel=address.uses_kernel)
     importlib.invalidate_caches()
 
 
-def try_import(address: ModuleAddress) -> ModuleType | ImportFailure:
+def try_import(address: ModuleAddress, prepared: Prepared) -> ModuleType | ImportFailure:
+    with _preparing(address):
+        prepared.start(address)
+    if prepared.is_barred:
+        return ImportFailure(f"{prepared.problems[0]}. Correct that, or the setting `setup`")
+    outcome = _import_confined(address)
+    if isinstance(outcome, ImportFailure):
+        return ImportFailure(". Before that, ".join([str(outcome), *prepared.problems]), outcome.place)
+    with _preparing(address):
+        prepared.enter(outcome, None, {})
+    return outcome
+
+
+@contextmanager
+def _preparing(address: ModuleAddress) -> Iterator[None]:
+    leave_note(IMPORTING, seconds=address.seconds * _IMPORT_BACKSTOP)
+    with folder_kept():
+        yield
+    leave_note("")
+
+
+def _import_confined(address: ModuleAddress) -> ModuleType | ImportFailure:
     SANDBOX.forget_attempt()
     outcome = _import_in_time(address)
     if (effect := SANDBOX.attempted) is None:

@@ -1,5 +1,6 @@
-"""The option flags that pytest's doctest runner would use in a project."""
+"""A project's pytest settings, read without pytest."""
 
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,26 @@ _OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 _SHARED_FILES = ("pyproject.toml", "tox.ini", "setup.cfg")
 
 
-def doctest_flags(root: Path) -> list[str]:
+def pytest_settings(root: Path) -> dict[str, list[str]]:
+    """The words of each setting, from the file that pytest would read in that folder."""
     for name in (*_OWN_FILES, *_SHARED_FILES):
         section = _section(root / name) if (root / name).is_file() else None
         if section is not None:
-            flags = section.get("doctest_optionflags", _DEFAULT)
-            words = map(str, flags) if isinstance(flags, list) else str(flags).split()
-            return [word.upper() for word in words]
-    return _DEFAULT
+            return {key.lower(): _words(value) for key, value in section.items()}
+    return {}
+
+
+def doctest_flags(root: Path) -> list[str]:
+    return [word.upper() for word in pytest_settings(root).get("doctest_optionflags", _DEFAULT)]
+
+
+def _words(value: object) -> list[str]:
+    if isinstance(value, list):
+        return list(map(str, value))
+    try:
+        return shlex.split(str(value))
+    except ValueError:  # not every setting is made of words
+        return str(value).split()
 
 
 def _section(file: Path) -> Any:

@@ -13,8 +13,10 @@ from invar_core import from_plain, to_plain
 from invar_python.confinement.isolation import isolated
 from invar_python.confinement.journal import Entry
 from invar_python.confinement.loading import load_module
+from invar_python.confinement.preparing import LeftOut, doctest_globals
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.confinement.watchdog import OutOfTime, time_limit
+from invar_python.doctests.parsing import examples_in
 from invar_python.fixing.requests import ExamplesRequest
 
 _HASH_SEEDS = range(1, 9)
@@ -48,16 +50,16 @@ def failing(request: ExamplesRequest, examples: list[str]) -> list[int]:
 
 
 def _run(request: ExamplesRequest, examples: list[str]) -> list[int]:
-    parser, runner = doctest.DocTestParser(), _Runner()
-    new = [parser.get_examples(text) for text in examples]
-    every = [*parser.get_examples(request.docstring), *(example for parsed in new for example in parsed)]
+    runner = _Runner()
+    new = [examples_in(text) for text in examples]
+    every = [*examples_in(request.docstring), *(example for parsed in new for example in parsed)]
     for example in every:
         example.options.pop(doctest.FAIL_FAST, None)
-    test = doctest.DocTest(every, vars(load_module(request.search.module)), "rehearsal", None, 0, None)
+    module = load_module(request.search.module)
     try:
-        with time_limit(request.doctest_seconds):
-            runner.run(test, out=lambda _: None, clear_globs=False)
-    except OutOfTime:
+        with doctest_globals(module, request.search.function.name) as names, time_limit(request.doctest_seconds):
+            runner.run(doctest.DocTest(every, names, "rehearsal", None, 0, None), out=lambda _: None, clear_globs=False)
+    except (OutOfTime, LeftOut):
         return list(range(len(new)))
     return [index for index, parsed in enumerate(new) if not (parsed and runner.passed.issuperset(map(id, parsed)))]
 

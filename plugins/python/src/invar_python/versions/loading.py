@@ -11,7 +11,8 @@ from types import ModuleType
 
 from invar_core.git import blobs_at, read_blobs
 from invar_python.confinement.loading import ImportFailure, try_import
-from invar_python.confinement.ownership import is_project_file
+from invar_python.confinement.ownership import is_installed, is_project_file
+from invar_python.confinement.preparing import Prepared, folder_kept
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.jobs import ModuleAddress
 
@@ -30,6 +31,7 @@ class Versions:
         self._loaded: dict[str, ModuleType | ImportFailure] = {}
         self._is_earlier: bool | None = False
         self._count = 0
+        self._prepared = Prepared()
 
     @classmethod
     @contextmanager
@@ -80,11 +82,19 @@ class Versions:
         self.use(earlier=True)
         importlib.invalidate_caches()
         home = Path.cwd()
-        os.chdir(self._folder)  # for data files that are opened by a relative path
+        redirection = _Redirection(home, self._folder, self._paths[False])
+        sys.meta_path.insert(0, redirection)
+        variables = dict(os.environ)
         try:
-            outcome = try_import(address)
+            with folder_kept():
+                self._prepared.start(address)  # today's set-up, on the earlier modules
+            os.chdir(self._folder)  # for data files that are opened by a relative path
+            outcome = try_import(address, self._prepared)
         finally:
             os.chdir(home)
+            os.environ.update(variables)
+            sys.meta_path.remove(redirection)
+            self._paths[True] = redirection.redirected(sys.path)
             self.use(earlier=False)
         if isinstance(outcome, ImportFailure):
             return ImportFailure(str(outcome).replace(self._folder.removeprefix(f"{home}{os.sep}") + os.sep, ""))
@@ -105,6 +115,29 @@ class Versions:
     def modules(self, *, earlier: bool) -> dict[str, ModuleType]:
         self.use(earlier=earlier)
         return _project_modules()
+
+
+class _Redirection:
+    """The first finder while the earlier version loads. A folder that its set-up adds to the path leads to the copy."""
+
+    def __init__(self, root: Path, copy: str, todays: list[str]) -> None:
+        self._origins, self._copy, self._todays = (Path(copy).resolve(), root), copy, list(todays)
+        self._counterparts: dict[str, str] = {}
+
+    def find_spec(self, *_: object) -> None:
+        sys.path[:] = self.redirected(sys.path)
+
+    def redirected(self, path: list[str]) -> list[str]:
+        return list(dict.fromkeys([*map(self._counterpart, path), *self._todays]))
+
+    def _counterpart(self, entry: str) -> str:
+        if entry not in self._counterparts:
+            place = Path(os.path.abspath(entry))  # noqa: PTH100
+            origin = next(filter(place.is_relative_to, self._origins), None)
+            is_ours = origin and not is_installed(f"{place}{os.sep}")
+            moved = f"{self._copy}{os.sep}{place.relative_to(origin)}" if origin and is_ours else entry
+            self._counterparts[entry] = moved.removesuffix(f"{os.sep}.")
+        return self._counterparts[entry]
 
 
 def _project_modules() -> dict[str, ModuleType]:

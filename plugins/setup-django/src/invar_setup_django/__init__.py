@@ -1,0 +1,1 @@
+"""Sets Django up for invar guard."""

@@ -1,0 +1,45 @@
+"""Finding a project's Django settings, and starting Django with them in a worker."""
+
+import os
+import re
+import warnings
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+
+from invar_python import Preparation, Project, pytest_settings
+
+_VARIABLE = "DJANGO_SETTINGS_MODULE"
+_OPTION = re.compile(r"--ds[= ](\S+)")
+_IN_SCRIPT = re.compile(rf"""(?m)^[^#\n]*{_VARIABLE}["']\s*(?:,|\]\s*=)\s*["']([\w.]+)["']""")
+# pytest-django starts Django before it loads a conftest.py. Without it, a conftest.py may choose other settings.
+_BEFORE_CONFTEST, _AFTER_CONFTEST = 20, 60
+
+
+def find(project: Project, folder: str) -> Preparation | None:
+    root = project.context.root
+    options = pytest_settings(root)
+    places = (Path(folder), *Path(folder).parents, Path("src"))
+    script = next((place / "manage.py" for place in places if (root / place / "manage.py").is_file()), None)
+    # In pytest-django's order.
+    chosen = [*_OPTION.findall(" ".join(options.get("addopts", ()))), os.environ.get(_VARIABLE)]
+    named = next(filter(None, [*chosen, *options.get(_VARIABLE.lower(), ())]), None)
+    usual = _IN_SCRIPT.findall((root / script).read_text(encoding="utf-8", errors="replace")) if script else []
+    if not (module := named or next(iter(usual), None)):
+        return None
+    return Preparation(
+        name=f"Django's {module}",
+        roots=(script.parent.as_posix(),) if script else (),
+        start=f"{__name__}:start",
+        data={"module": module, "is_chosen": bool(named)},
+        order=_BEFORE_CONFTEST if named else _AFTER_CONFTEST,
+    )
+
+
+def start(data: Mapping[str, str]) -> None:
+    if data["is_chosen"] or _VARIABLE not in os.environ:
+        os.environ[_VARIABLE] = data["module"]
+    # With --base, the commit's models are imported beside today's.
+    warnings.filterwarnings("ignore", "Model .* was already registered", RuntimeWarning)
+    if not import_module("django.apps").apps.ready:
+        import_module("django").setup()

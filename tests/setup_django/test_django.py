@@ -1,0 +1,56 @@
+"""A Django project is checked with its own settings."""
+
+import pytest
+
+from projects import Sandbox
+
+PROJECT = {
+    "pyproject.toml": '[tool.invar.guard]\nskip_verifiers = ["mypy", "crosshair"]\n',
+    "site/config/__init__.py": "",
+    "site/config/base.py": 'INSTALLED_APPS = ["shop"]\nBASE_FEE = 5\n',
+    "site/config/cheap.py": "from config.base import *\nBASE_FEE = 4\n",
+    "site/manage.py": 'import os\nos.environ.setdefault(\n    "DJANGO_SETTINGS_MODULE", "config.base"\n)\n',
+    "site/shop/__init__.py": "",
+    "site/shop/models.py": """
+        from django.conf import settings
+        from django.db import models
+
+        from invar_runtime import post, pre
+
+        class Crate(models.Model):
+            kilos = models.IntegerField()
+
+        @pre(lambda kilos: kilos >= 0)
+        @post(lambda result: result >= 5)
+        def fee(kilos: int) -> int:
+            '''
+            >>> fee(Crate(kilos=2).kilos)
+            7
+            '''
+            return settings.BASE_FEE + kilos
+    """,
+}
+FEE = "site/shop/models.py::fee"
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Sandbox(tmp_path).write(PROJECT)
+
+
+def outcomes(ran):
+    return {ran.checks(kind)[FEE]["outcome"] for kind in ("doctest", "contract")}
+
+
+def test_settings_come_from_the_environment_then_pytest_then_manage_py(project):
+    assert outcomes(project.invar("guard", "--json")) == {"held"}
+    project.write({"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = config.cheap\n"})
+    assert outcomes(project.invar("guard", "--json")) == {"violated"}
+    assert outcomes(project.invar("guard", "--json", DJANGO_SETTINGS_MODULE="config.base")) == {"held"}
+
+
+def test_the_models_of_the_base_load_beside_todays(project):
+    project.commit()
+    project.write({"site/shop/models.py": PROJECT["site/shop/models.py"].replace(">= 0", ">= 1")})
+    issues = project.invar("guard", "--json", "--base", "HEAD").json["issues"]
+    assert "fee(0)" in [issue["evidence"].get("call") for issue in issues if issue["subject"] == FEE]
