@@ -5,9 +5,10 @@ import pytest
 from projects import Sandbox
 
 PROJECT = {
-    "pyproject.toml": '[tool.invar.guard]\nskip_verifiers = ["mypy", "crosshair"]\n',
+    "pyproject.toml": '[tool.invar.guard]\nskip_verifiers = ["mypy"]\n',
     "site/config/__init__.py": "",
-    "site/config/base.py": 'INSTALLED_APPS = ["shop"]\nBASE_FEE = 5\n',
+    "site/config/base.py": 'INSTALLED_APPS = ["shop"]\nBASE_FEE = 5\n'
+    'DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}\n',
     "site/config/cheap.py": "from config.base import *\nBASE_FEE = 4\n",
     "site/manage.py": 'import os\nos.environ.setdefault(\n    "DJANGO_SETTINGS_MODULE", "config.base"\n)\n',
     "site/shop/__init__.py": "",
@@ -28,6 +29,10 @@ PROJECT = {
             7
             '''
             return settings.BASE_FEE + kilos
+
+        @post(lambda result: result >= 0)
+        def heavier(than: bool) -> int:
+            return Crate.objects.filter(kilos__gt=than).count()
     """,
 }
 FEE = "site/shop/models.py::fee"
@@ -43,7 +48,11 @@ def outcomes(ran):
 
 
 def test_settings_come_from_the_environment_then_pytest_then_manage_py(project):
-    assert outcomes(project.invar("guard", "--json")) == {"held"}
+    ran = project.invar("guard", "--json")
+    assert outcomes(ran) == {"held"}
+    query = ran.checks("contract")["site/shop/models.py::heavier"]
+    assert query["outcome"] == "unchecked"
+    assert "Django's database" in query["detail"]
     project.write({"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = config.cheap\n"})
     assert outcomes(project.invar("guard", "--json")) == {"violated"}
     assert outcomes(project.invar("guard", "--json", DJANGO_SETTINGS_MODULE="config.base")) == {"held"}

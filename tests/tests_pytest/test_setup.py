@@ -7,7 +7,7 @@ import pytest
 
 from projects import Sandbox
 
-QUICK = '[tool.invar.guard]\nskip_verifiers = ["mypy", "crosshair"]\n'
+QUICK = '[tool.invar.guard]\nskip_verifiers = ["mypy"]\n'
 PROJECT = {
     "pyproject.toml": QUICK + '[tool.pytest.ini_options]\npythonpath = ["vendor/one"]\naddopts = "--doctest-modules"\n',
     "vendor/one/by_option.py": "ONE = 1\n",

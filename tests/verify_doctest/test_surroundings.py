@@ -5,7 +5,7 @@ import pytest
 from invar_python import examples_in
 from projects import Sandbox
 
-QUICK = '[tool.invar.guard]\nskip_verifiers = ["mypy", "crosshair"]\n'
+QUICK = '[tool.invar.guard]\nskip_verifiers = ["mypy"]\n'
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from invar_python.confinement.isolation import isolated
     from invar_python.confinement.loading import ImportFailure, findings, load_module
     from invar_python.confinement.preparing import LeftOut, doctest_globals, setup_problems
+    from invar_python.confinement.sandbox import stop_call
     from invar_python.confinement.watchdog import OutOfTime, time_limit
     from invar_python.doctests.comparison import DoctestChecker
     from invar_python.doctests.parsing import examples_in
@@ -36,6 +37,7 @@ else:
             "confinement.preparing": ["LeftOut", "doctest_globals", "setup_problems"],
             "confinement.isolation": ["isolated"],
             "confinement.loading": ["ImportFailure", "findings", "load_module"],
+            "confinement.sandbox": ["stop_call"],
             "confinement.watchdog": ["OutOfTime", "time_limit"],
             "notes": ["Note"],
             "jobs": ["FunctionAddress", "ModuleAddress", "Preparation", "SearchRequest"],
@@ -98,5 +100,6 @@ __all__ = [
     "read_symbols",
     "rule",
     "setup_problems",
+    "stop_call",
     "time_limit",
 ]

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from invar_python import Preparation, Project, pytest_settings
+from invar_setup_django.database import stop_at_missing_database
 
 _VARIABLE = "DJANGO_SETTINGS_MODULE"
 _OPTION = re.compile(r"--ds[= ](\S+)")
@@ -43,3 +44,4 @@ def start(data: Mapping[str, str]) -> None:
     warnings.filterwarnings("ignore", "Model .* was already registered", RuntimeWarning)
     if not import_module("django.apps").apps.ready:
         import_module("django").setup()
+    stop_at_missing_database()

@@ -7,6 +7,8 @@ import doctest
 import os
 import warnings
 from collections.abc import Generator, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -58,6 +60,7 @@ class _Fixtures:
         self._wanted: list[Path] = []
         self._files: dict[Path, _File] = {}
         self._current: pytest.Item | None = None
+        self._folder = Path.cwd()
 
     def __call__(self, module: ModuleType, owner: str | None, names: dict[str, Any]) -> None:
         path = Path(os.path.abspath(module.__file__ or ""))  # noqa: PTH100
@@ -91,8 +94,14 @@ class _Fixtures:
     def _set_up(self, item: pytest.Item) -> None:
         previous, self._current = self._current, item
         if previous:
-            previous.session._setupstate.teardown_exact(item)
-        item.ihook.pytest_runtest_setup(item=item)
+            os.chdir(self._folder)  # a fixture that lasts longer may have chosen it
+            with suppress(Exception, pytest.fail.Exception):  # it may check on a test that never ran
+                previous.ihook.pytest_runtest_teardown(item=previous, nextitem=item)
+        call = pytest.CallInfo.from_call(partial(item.ihook.pytest_runtest_setup, item=item), "setup")
+        item.ihook.pytest_runtest_makereport(item=item, call=call)  # fixtures such as tmp_path read it as they end
+        self._folder = Path.cwd()
+        if call.excinfo:
+            raise call.excinfo.value
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, object, list[_File]]:

@@ -32,13 +32,13 @@ _OPENS = ("open", "openat", "creat", "write")
 
 
 class Effect(NamedTuple):
-    """`allowance` is the word in `allow_effects` that permits the `action`."""
+    """`allowance` is the word in `allow_effects` that permits the `action`, if there is one."""
 
     action: str
     allowance: str
 
     def __str__(self) -> str:
-        return f'{self.action}, which needs "{self.allowance}" in allow_effects'
+        return f'{self.action}, which needs "{self.allowance}" in allow_effects' if self.allowance else self.action
 
 
 class Policy:

@@ -274,3 +274,8 @@ def _project_asks() -> bool:
 
 
 SANDBOX = _Sandbox()
+
+
+def stop_call(action: str) -> NoReturn:
+    """End users' code at something that it cannot do here. Its check says "it was stopped as it tried to" `action`."""
+    SANDBOX._stop(Effect(action, ""))

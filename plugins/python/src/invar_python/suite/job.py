@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from attrs import evolve
 from invar_core import Masker, from_plain, resolve, to_plain
 from invar_python.confinement.loading import confine, findings
 from invar_python.confinement.ownership import is_project_file
+from invar_python.confinement.preparing import PREPARED
 from invar_python.engine.inputs.capture import watching_objects
+from invar_python.jobs import ModuleAddress
 from invar_python.suite.recording import Recorder
 from invar_python.suite.requests import SuiteReply, SuiteRequest, TestOutcome, TestResult
 from invar_python.suite.running import Collection, SuiteFailure, results_of, with_collection
@@ -50,7 +53,10 @@ class _Run:
         import_from(
             earlier.sources if earlier else {}, {path: partial(self._recorder.watch, path) for path in self._paths}
         )
+        PREPARED.start(_without_runners_own(request))
         try:
+            if PREPARED.is_barred:
+                raise SuiteFailure(PREPARED.problems[0])
             with watching_objects() if request.records else nullcontext():
                 with_collection(request.selection, self._run_tests)
         except SuiteFailure as failure:
@@ -112,6 +118,13 @@ class _Run:
             calls={subject: [call for call, raised in calls[subject].items() if not raised] for subject in calls},
             refused={subject: [call for call, raised in calls[subject].items() if raised] for subject in calls},
         )
+
+
+def _without_runners_own(request: SuiteRequest) -> ModuleAddress:
+    """The part of the project's set-up that comes before the runner's, which that does by itself."""
+    package = request.selection.runner.partition(".")[0]
+    earlier = takewhile(lambda found: found.start.partition(".")[0] != package, request.module.preparations)
+    return evolve(request.module, preparations=tuple(earlier))
 
 
 def _tests_named(name: str, collection: Collection) -> list[str]:
