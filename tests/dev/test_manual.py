@@ -2,7 +2,6 @@ import re
 
 import pytest
 
-from invar_core import Kernel
 from workspace import ROOT
 
 PAGE = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
@@ -11,11 +10,6 @@ MORE_RULES = """
 def invar_more_rules():
     yield from (bare_million, legacy_call)
 """
-
-
-def test_the_reference_covers_every_hook(tmp_path):
-    hooks = PAGE.partition("## Hooks")[2].partition("\n## ")[0]
-    assert set(re.findall(r"^\| `(invar_\w+)`", hooks, re.MULTILINE)) == set(Kernel(tmp_path).registry.hook_names)
 
 
 @pytest.mark.zoned

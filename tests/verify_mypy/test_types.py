@@ -109,7 +109,9 @@ def test_each_file_gets_its_own_verdict(ran, path, outcome, expected):
 def test_type_errors_fail_only_where_types_were_asked_for(guard):
     ran = guard({"core/a.py": WRONG, "core/b.py": UNTYPED})
     assert (ran.exit_code, [issue["severity"] for issue in ran.json["issues"]]) == (0, ["warn"])
-    assert guard({"pyproject.toml": "[tool.mypy]"}).exit_code == 1
+    ran = guard({"pyproject.toml": "[tool.mypy]", "docs/conf.py": WRONG})
+    assert (ran.exit_code, outcomes(ran)["core/a.py"], outcomes(ran)["docs/conf.py"]) == (1, "violated", "warned")
+    assert outcomes(guard({"pyproject.toml": "[tool.mypy]\nfiles = ['docs']"}))["docs/conf.py"] == "violated"
 
 
 def test_the_correct_cases_pass(guard):

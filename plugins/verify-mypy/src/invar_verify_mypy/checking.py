@@ -41,7 +41,7 @@ def run(payload: dict[str, Any]) -> Any:
     analysis = _analysed(groups, settings, payload)
     checks = [Check(path, KIND, Outcome.SKIPPED, detail=why) for path, why in left_out.items()]
     annotated = set(payload["annotated"])
-    demanded = set(selected) if config else annotated
+    demanded = annotated | set(filter(settings.asks_for, selected))
     checks += [
         Check(path, KIND, Outcome.UNCHECKED if path in demanded else Outcome.SKIPPED, detail=why)
         for path, why in analysis.refusals.items()

@@ -14,6 +14,7 @@ from mypy.options import Options
 from mypy.util import get_mypy_comments
 
 _SET_ONCE_PARSED = "MYPY_CONFIG_FILE_DIR"
+_BESIDE_THE_PRODUCT = {"doc", "docs", "example", "examples", "bench", "benchmarks", "setup.py", "noxfile.py"}
 _IGNORED_FROM_THE_TOP = re.compile(r"(?:[ \t]*(?:#.*)?\n)*?[ \t]*#\s*type:\s*ignore\b")
 
 
@@ -41,6 +42,10 @@ class Settings:
         options.num_workers = 0
         # Loading many small files is faster than opening the shards of the SQLite cache.
         options.incremental, options.sqlite_cache = True, False
+
+    def asks_for(self, path: str) -> bool:
+        """Settings that list no files are run as `mypy src` or the like, so they are taken to mean the product."""
+        return bool(self.config) and (bool(self._targets) or path.partition("/")[0] not in _BESIDE_THE_PRODUCT)
 
     def why_left_out(self, path: str, module: str) -> str:
         """Why the user's own run of mypy would report nothing for this file, or ""."""
