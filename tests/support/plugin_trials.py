@@ -198,6 +198,16 @@ TRIALS = {
     "sql-duckdb": _backend("duckdb"),
     "sql-mysql": _backend("mariadb"),
     "sql-postgres": _backend("postgres"),
+    "tests-pytest": Trial(
+        "invar guard --mutation",
+        0,
+        "Mutation score",
+        {
+            "sums.py": "def double(n):\n    return n * 2\n",
+            "tests/test_sums.py": "from sums import double\n\ndef test_double():\n    assert double(3) == 6\n",
+        },
+        beside=("invar-verify-strength",),
+    ),
     "verify-behaviour": Trial(
         "invar guard --base HEAD",
         3,

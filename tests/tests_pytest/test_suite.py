@@ -63,6 +63,10 @@ PROJECT = {
 
         sys.path.insert(0, str(pathlib.Path(__file__).parents[1] / "src"))  # as an editable install would
 
+        def pytest_of_a_missing_plugin(): ...
+
+        def pytest_ignore_collect(parameter_of_another_version): ...
+
         @pytest.fixture
         def net():
             return 12345

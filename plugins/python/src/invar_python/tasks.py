@@ -5,7 +5,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from invar_core import Job, JobResult, Location, Report, code_fingerprint, digest, reference_to, resolve, to_plain
 from invar_python.jobs import (
@@ -53,12 +53,16 @@ class Task:
 
 @frozen(kw_only=True)
 class GuardRun:
-    """What a verifier's `plan(run)` is given. It yields tasks, and reports for what it can settle without a job."""
+    """What a verifier's `plan(run)` is given. It yields tasks, and reports for what it can settle without a job.
+
+    `recorded` has, by subject, the tests' calls that a contract's verdict rests on.
+    """
 
     project: Project
     seed: int = 0
     deep: bool = False
     use_cache: bool = True
+    recorded: Mapping[str, tuple[str, ...]] = field(factory=dict, hash=False)
 
     def module_address(self, file: SourceFile) -> dict[str, Any]:
         """`address_of` as JSON data, for a payload of your own."""
@@ -94,6 +98,7 @@ class GuardRun:
             passed=self.project.passed_to(file, function),
             saved_in=self._saved_in,
             budget=self._budget,
+            recorded=self.recorded.get(f"{file.path}::{function.name}", ()),
         )
 
     def search_job(self, run: str, request: Searching) -> Job:

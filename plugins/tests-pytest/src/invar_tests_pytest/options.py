@@ -1,8 +1,10 @@
 """The project's pytest options, less those that write files, start other processes or need a missing plugin."""
 
+import inspect
 import tempfile
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -40,6 +42,7 @@ class Options:
     ) -> Generator[None, object, object]:
         early = early_config.known_args_namespace
         override(early)
+        _tolerate_foreign_hooks(early_config.pluginmanager)
         early.file_or_dir = parser.parse_known_args(_known(args, parser)).file_or_dir
         result = yield
         args[:] = _known(args, parser)  # a conftest.py may have added options
@@ -54,7 +57,24 @@ class Options:
 
 
 def override(options: object) -> None:
-    vars(options).update({name: value for name, value in _OVERRIDES.items() if hasattr(options, name)})
+    overrides = {**_OVERRIDES, "benchmark_storage": tempfile.gettempdir()}
+    vars(options).update({name: value for name, value in overrides.items() if hasattr(options, name)})
+
+
+def _tolerate_foreign_hooks(manager: pytest.PytestPluginManager) -> None:
+    """A conftest.py may have hooks of a plugin that is not installed, or of another version of pytest."""
+    usual_options = manager.parse_hookimpl_opts
+
+    def options_of(plugin: object, name: str) -> Any:
+        if (options := usual_options(plugin, name)) is None or not inspect.ismodule(plugin):
+            return options
+        if not (spec := getattr(getattr(manager.hook, name, None), "spec", None)):
+            return {**options, "optionalhook": True}
+        parameters = inspect.signature(getattr(plugin, name)).parameters.values()
+        needed = {parameter.name for parameter in parameters if parameter.default is parameter.empty}
+        return options if needed <= {*spec.argnames, "args", "kwargs"} else None
+
+    manager.parse_hookimpl_opts = options_of  # type: ignore[method-assign]
 
 
 def _known(args: list[str], parser: pytest.Parser) -> list[str]:

@@ -22,19 +22,24 @@ _MAX_DETAIL = 300
 
 
 def collect(files: Sequence[str], import_seconds: float, work: Callable[[Collection], T]) -> T:
-    """pytest is given no paths, since those would overrule `testpaths`, `--ignore` and the like."""
-    session = _Session(files, import_seconds, work)
-    complaints = io.StringIO()
-    try:
-        with redirect_stderr(complaints):
-            pytest.main(arguments(), plugins=[Options(), session])
-    except BaseException as error:  # from a conftest.py, or a plugin
-        session.failure = session.failure or describe_exception(error)
-    if session.error:
-        raise session.error
-    if not session.values:
-        raise SuiteFailure(f"pytest did not start: {session.failure or _last_line(complaints.getvalue())}")
-    return session.values[0]
+    """pytest is given no paths, since those would overrule `testpaths`, `--ignore` and the like.
+
+    If it does not start, an installed plugin may have been stopped as it set itself up. So it is tried without those.
+    """
+    failures = []
+    for more in ([], ["--disable-plugin-autoload"]):
+        session, complaints = _Session(files, import_seconds, work), io.StringIO()
+        try:
+            with redirect_stderr(complaints):
+                pytest.main([*arguments(), *more], plugins=[Options(), session])
+        except BaseException as error:  # from a conftest.py, or a plugin
+            session.failure = session.failure or describe_exception(error)
+        if session.error:
+            raise session.error
+        if session.values:
+            return session.values[0]
+        failures.append(session.failure or _last_line(complaints.getvalue()))
+    raise SuiteFailure(f"pytest did not start: {failures[0]}")
 
 
 class _Session(Generic[T]):

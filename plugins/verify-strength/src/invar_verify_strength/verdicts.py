@@ -66,11 +66,11 @@ def without_code(audit: AuditRun, kind: str) -> Report | None:
     return Report(checks=(Check("project", kind, Outcome.SKIPPED, detail=reason),))
 
 
-def without_checks(audit: AuditRun, kind: str) -> Report:
+def without_checks(audit: AuditRun, kind: str, checks: str = "a contract or a doctest") -> Report:
     """The report of an audit that found nothing to measure, which is no fault where `--changed` chose the files."""
     project = audit.run.project
     if not audit.paths and len(project.selected) < len(project.files):
-        check = Check("project", kind, Outcome.SKIPPED, detail="no changed function has a contract or a doctest")
+        check = Check("project", kind, Outcome.SKIPPED, detail=f"no changed function has {checks}")
     else:
-        check = Check("project", kind, Outcome.UNCHECKED, detail="no function has a contract or a doctest. Add one")
+        check = Check("project", kind, Outcome.UNCHECKED, detail=f"no function has {checks}. Add one")
     return Report(checks=(check,))

@@ -6,14 +6,15 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from invar_core import Issue, Outcome, Remediation, Severity, describe_exception, from_plain
+from invar_core import Basis, Issue, Outcome, Remediation, Severity, describe_exception, from_plain
 from invar_python.calling.callee import NotCallable
 from invar_python.contracts.aliasing import refuted_by_aliasing
 from invar_python.contracts.condition import ContractBreaks, Fault, Violation, caller_of
 from invar_python.contracts.evidence import NARROWER_PRE, forbidden_effect, issue_for, pasted
 from invar_python.contracts.library_examples import failed_example
+from invar_python.contracts.reach import leaves_lines_unreached
 from invar_python.contracts.readers import readers_in_use
-from invar_python.contracts.requests import ContractRequest, Incident
+from invar_python.contracts.requests import LINES_UNREACHED, ContractRequest, Incident
 from invar_python.contracts.subject import subject_of
 from invar_python.contracts.target import Target, find_target
 from invar_python.contracts.verdict import outcome_of
@@ -59,6 +60,9 @@ class _OfFunction(Verification):
         starts = sum(recipe in search.valid for recipe in dict.fromkeys(examples))
         has_yielded = subject.caller.consumer.has_yielded
         outcome, basis, detail = outcome_of(target, search, result, starts, has_yielded=has_yielded)
+        if basis in (Basis.SAMPLED, Basis.SEARCHED) and (code := getattr(target.body, "__code__", None)):
+            with search.running():
+                detail += LINES_UNREACHED * leaves_lines_unreached(search, code)
         issues = [self._slow_warning(target, search, search.too_slow)] if search.too_slow is not None else []
         inputs = list(map(encode, search.valid)) if basis and self._wants_inputs else None
         return self.settled(outcome, detail, *issues, basis=basis, repeatable=not result.ran_out_of_time, data=inputs)

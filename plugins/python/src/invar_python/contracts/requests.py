@@ -5,6 +5,8 @@ from attrs import frozen
 from invar_python.jobs import SearchRequest
 from invar_python.notes import Note
 
+LINES_UNREACHED = "; no input reached some of its lines"
+
 
 @frozen(kw_only=True)
 class Incident:

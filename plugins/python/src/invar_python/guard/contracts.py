@@ -31,7 +31,6 @@ def skip_contracts(run: GuardRun, reason: str) -> Iterator[Report]:
 
 
 def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Task | Report]:
-    wants_inputs |= run.use_cache  # for a later audit
     has_searchers = bool(run.project.context.collect("invar_searchers"))
     for file in run.project.selected:
         for function in file.functions:
@@ -42,17 +41,23 @@ def plan_contracts(run: GuardRun, *, wants_inputs: bool = False) -> Iterator[Tas
                 if function.has_contract or settled[0] == Outcome.UNCHECKED:
                     yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
                 continue
-            request = ContractRequest(search=run.search_request(file, function), wants_inputs=wants_inputs)
-            job = run.search_job(_CLASS_JOB if function.is_class else _JOB, request)
-            yield Task(
-                name=subject,
-                key=run.search_key(),
-                about=Location(file.path, function.line),
-                kind=KIND,
-                subjects=(subject,) if function.has_contract else (),
-                job=evolve(job, carries=SavedCounterexamples.files_of(request.search)),
-                recover=_recover,
-            )
+            yield contract_task(run, file, function, wants_inputs=wants_inputs)
+
+
+def contract_task(run: GuardRun, file: SourceFile, function: Function, *, wants_inputs: bool) -> Task:
+    subject = f"{file.path}::{function.name}"
+    wants_inputs |= run.use_cache  # for a later audit
+    request = ContractRequest(search=run.search_request(file, function), wants_inputs=wants_inputs)
+    job = run.search_job(_CLASS_JOB if function.is_class else _JOB, request)
+    return Task(
+        name=subject,
+        key=run.search_key(),
+        about=Location(file.path, function.line),
+        kind=KIND,
+        subjects=(subject,) if function.has_contract else (),
+        job=evolve(job, carries=SavedCounterexamples.files_of(request.search)),
+        recover=_recover,
+    )
 
 
 def _settled_unrun(

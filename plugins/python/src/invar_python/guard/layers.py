@@ -11,6 +11,7 @@ from attrs import evolve
 from invar_core import Check, Division, InvarError, Outcome, Report, Verifier, describe_exception, digest, resolve
 from invar_python.guard.audits import run_audit, wanted_audits
 from invar_python.guard.contracts import plan_contracts, skip_contracts
+from invar_python.guard.recorded import check_with_recorded_calls
 from invar_python.guard.request import GuardRequest
 from invar_python.guard.runner import TaskRunner, unit_of
 from invar_python.guard.summary import CONTRACTS, RULES
@@ -54,6 +55,8 @@ class Layers:
             rules = check_rules(self._scan, category=self._request.category) if self.has_rules else Report()
             rule_seconds = {RULES: round(time.monotonic() - started, 3)} if self.has_rules else {}
             runner.finish()
+            tasks = [planned for planned in contracts if isinstance(planned, Task)]
+            self._run = check_with_recorded_calls(self._run, runner, tasks, wants_inputs=self._wants_inputs)
             self.seconds = runner.seconds | rule_seconds if runner.seconds and self._run.use_cache else {}
             layers = {RULES: rules, **{name: Report.combine(reports) for name, reports in runner.reports.items()}}
             if self.has_rules and (self.audits or self._request.base is not None):

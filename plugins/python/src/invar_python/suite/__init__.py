@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from invar_python.suite.asking import Suite
     from invar_python.suite.requests import Recording, TestOutcome, TestResult, TestSelection
     from invar_python.suite.running import Collection, SuiteFailure, results_of, with_collection
+    from invar_python.suite.selection import belongs_to_tests
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -15,6 +16,7 @@ else:
             "asking": ["Suite"],
             "requests": ["Recording", "TestOutcome", "TestResult", "TestSelection"],
             "running": ["Collection", "SuiteFailure", "results_of", "with_collection"],
+            "selection": ["belongs_to_tests"],
         },
     )
 
@@ -26,6 +28,7 @@ __all__ = [
     "TestOutcome",
     "TestResult",
     "TestSelection",
+    "belongs_to_tests",
     "results_of",
     "with_collection",
 ]

@@ -41,6 +41,7 @@ _JOB = "invar_python.suite.job:run"
 _NO_RUNNER = "no plugin runs the project's tests. Install invar-tests-pytest"
 # A function's likeliest test files, and those that are tried if they do not reach it.
 _FIRST_FILES, _MORE_FILES = slice(3), slice(3, 30)
+_FILES_IN_A_JOB = 8
 _MAX_LOST = 5
 _GRACE_SECONDS = 120
 _OBSTACLES = (TestOutcome.STOPPED, TestOutcome.NOT_COLLECTED, TestOutcome.TIMED_OUT)
@@ -57,25 +58,38 @@ class Suite:
         self._index = TestIndex(run.project)
         self._failures: dict[str, str] = {}
 
-    def recordings(self, subjects: Iterable[str], at: str | None = None) -> dict[str, Recording]:
-        """The calls with which the tests reach each function.
+    def recordings(
+        self, subjects: Iterable[str], at: str | None = None, *, is_thorough: bool = True
+    ) -> dict[str, Recording]:
+        """The calls with which the tests reach each function. Unless it `is_thorough`, only likely files are tried.
 
-        Those made `at` a commit stay cached while today's code is edited. If it gives none, today's code is tried.
+        Those made `at` a commit stay cached while today's code is edited. If the tests fail there, today's is tried.
         """
-        recordings = dict.fromkeys(subjects, Recording())
-        for files in (_FIRST_FILES, _MORE_FILES):
+        recordings = dict.fromkeys(subjects, Recording(problem="" if self._runner else _NO_RUNNER))
+        for files in (_FIRST_FILES, _MORE_FILES)[: 1 + is_thorough] if self._runner else ():
             for commit in dict.fromkeys([at, None]):
                 lacking = [subject for subject, found in recordings.items() if not (found.calls or found.refused)]
-                for subject, found in self._watched(lacking, files, commit, records=True).items():
-                    recordings[subject] = evolve(found, problem=found.problem or recordings[subject].problem)
+                if commit != at:
+                    lacking = [subject for subject in lacking if recordings[subject].problem]
+                for subject, found in self._recorded(lacking, files, commit).items():
+                    is_better = found.calls or found.refused or not recordings[subject].problem
+                    recordings[subject] = found if is_better else recordings[subject]
         return recordings
 
     def reaching(self, subjects: Iterable[str]) -> dict[str, Recording]:
         """For each function, every test in its likely files that reaches it and passes. No calls are recorded."""
-        return self._watched(list(subjects), slice(_MORE_FILES.stop), None, records=False)
+        subjects = sorted(subjects)
+        rankings = (self._index.ranked(subject)[: _MORE_FILES.stop] for subject in subjects if self._runner)
+        files = sorted({file for ranking in rankings for file in ranking})
+        requests = {
+            f"tests from {files[start]}": self._request(files[start : start + _FILES_IN_A_JOB], subjects, None)
+            for start in range(0, len(files), _FILES_IN_A_JOB)
+        }
+        results = {test: result for reply in self._replies(requests).values() for test, result in reply.results.items()}
+        return _recordings(subjects, SuiteReply(results=results))
 
     def results(self, names: Iterable[str], subjects: Iterable[str], at: str | None = None) -> dict[str, TestResult]:
-        """By test id. A name that stands for no test is there itself, as not collected. See `TestSelection`."""
+        """By test id. A test or file that gave none is there itself, as not collected. See `TestSelection`."""
         names, subjects = tuple(names), tuple(sorted(subjects))
         if not (self._runner and names and self._run.project.files):
             return dict.fromkeys(names, TestResult(TestOutcome.NOT_COLLECTED, _NO_RUNNER))
@@ -111,29 +125,26 @@ class Suite:
         runner: TestRunner | None = min(runners, key=attrgetter("order", "name"), default=None)
         return runner
 
-    def _watched(self, subjects: list[str], files: slice, at: str | None, *, records: bool) -> dict[str, Recording]:
+    def _recorded(self, subjects: list[str], files: slice, at: str | None) -> dict[str, Recording]:
         """One job for the functions of each source file, since they tend to share their tests."""
-        if self._runner is None:
-            return dict.fromkeys(subjects, Recording(problem=_NO_RUNNER))
         by_file = defaultdict(list)
         for subject in sorted(subjects):
             by_file[subject.partition("::")[0]].append(subject)
         requests = {}
         for path, group in by_file.items():
-            words = {subject: self._index.words_for(subject) for subject in group}
-            rankings = [self._index.ranked(subject, words[subject])[files] for subject in group]
+            rankings = [self._index.ranked(subject)[files] for subject in group]
             if names := list(dict.fromkeys(name for row in zip_longest(*rankings) for name in row if name)):
-                request = evolve(self._request(names, group, at), records=records, words=_lowest_ranks(words.values()))
-                purpose = f"calls {files.stop}" if records else "reach"
-                requests[f"tests of {path} at {_version(at)}, {purpose}"] = request
-        found = dict.fromkeys(subjects, Recording())
+                words = _lowest_ranks(map(self._index.words_for, group))
+                request = evolve(self._request(names, group, at), records=True, words=words)
+                requests[f"calls in {path} at {_version(at)}, from up to {files.stop} test files"] = request
+        found = {}
         for name, reply in self._replies(requests).items():
-            found |= {subject: _recording(subject, reply) for subject in requests[name].subjects}
+            found |= _recordings(requests[name].subjects, reply)
         return found
 
     def _request(self, names: Iterable[str], subjects: Sequence[str], at: str | None) -> SuiteRequest:
         files = self._run.project.files
-        paths = [path for subject in subjects if (path := subject.partition("::")[0]) in files] or [min(files)]
+        paths = sorted({subject.partition("::")[0] for subject in subjects} & files.keys()) or [min(files)]
         addresses = [self._run.address_of(files[path]) for path in paths]
         roots = tuple(dict.fromkeys(root for address in addresses for root in address.roots))
         return SuiteRequest(
@@ -174,20 +185,25 @@ def _lowest_ranks(rankings: Iterable[Mapping[str, int]]) -> dict[str, int]:
     return {word: rank for rank, word in reversed(ranked)}
 
 
-def _recording(subject: str, reply: SuiteReply) -> Recording:
-    reaching = {test: result for test, result in reply.results.items() if subject in result.reached}
-    tests = tuple(test for test, result in reaching.items() if result.outcome == TestOutcome.PASSED)
-    problems = (
-        f"{test}: {result.detail}"
-        for test, result in (reaching or reply.results).items()
-        if result.outcome in _OBSTACLES or (reaching and result.detail)
-    )
-    return Recording(
-        calls=tuple(reply.calls.get(subject, ())),
-        refused=tuple(reply.refused.get(subject, ())),
-        tests=tests,
-        problem="" if tests else next(problems, ""),
-    )
+def _recordings(subjects: Sequence[str], reply: SuiteReply) -> dict[str, Recording]:
+    passed, problems, general = defaultdict(list), dict[str, str](), ""
+    for test, result in reply.results.items():
+        problem = f"{test}: {result.detail}" if result.outcome in _OBSTACLES else ""
+        general = general or ("" if result.reached else problem)
+        for subject in result.reached:
+            if result.outcome == TestOutcome.PASSED:
+                passed[subject].append(test)
+            elif result.outcome != TestOutcome.SKIPPED:
+                problems.setdefault(subject, f"{test}: {result.detail}")
+    return {
+        subject: Recording(
+            calls=tuple(reply.calls.get(subject, ())),
+            refused=tuple(reply.refused.get(subject, ())),
+            tests=tuple(passed[subject]),
+            problem=problems.get(subject, "" if passed[subject] else general),
+        )
+        for subject in subjects
+    }
 
 
 def _version(commit: str | None) -> str:

@@ -4,7 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import closing
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -16,11 +16,10 @@ from invar_core import Masker, from_plain, resolve, to_plain
 from invar_python.confinement.loading import confine, findings
 from invar_python.confinement.ownership import is_project_file
 from invar_python.confinement.preparing import PREPARED
-from invar_python.engine.inputs.capture import watching_objects
 from invar_python.jobs import ModuleAddress
 from invar_python.suite.recording import Recorder
 from invar_python.suite.requests import SuiteReply, SuiteRequest, TestOutcome, TestResult
-from invar_python.suite.running import Collection, SuiteFailure, results_of, with_collection
+from invar_python.suite.running import Collection, SuiteFailure, results_of, with_collection_here
 from invar_python.suite.sources import EarlierCode, import_from
 
 # Recording goes on to tests that do not name a function only while it has fewer calls than this.
@@ -57,8 +56,8 @@ class _Run:
         try:
             if PREPARED.is_barred:
                 raise SuiteFailure(PREPARED.problems[0])
-            with watching_objects() if request.records else nullcontext():
-                with_collection(request.selection, self._run_tests)
+            with closing(self._recorder):
+                with_collection_here(request.selection, self._run_tests)
         except SuiteFailure as failure:
             self._results = dict.fromkeys(request.selection.names, TestResult(TestOutcome.NOT_COLLECTED, str(failure)))
         # A recording is only a source of inputs, so it is worth keeping whatever became of its tests.
@@ -96,7 +95,7 @@ class _Run:
         for name in self._request.selection.names:
             yield from (tests := _tests_named(name, collection))
             problems = (why for place, why in collection.problems.items() if f"{name}::".startswith(place))
-            problem = next(problems, "" if self._request.words else _NOT_FOUND)
+            problem = next(problems, _NOT_FOUND if "::" in name else "")
             if problem and not tests:
                 self._results[name] = TestResult(TestOutcome.NOT_COLLECTED, problem)
 
@@ -111,7 +110,7 @@ class _Run:
         results = {
             test: evolve(result, detail=self._masker.text(result.detail, any_url=True))
             for test, result in self._results.items()
-            if result.reached or result.outcome != TestOutcome.PASSED or not self._request.words
+            if result.reached or result.outcome != TestOutcome.PASSED or not self._request.records
         }
         return SuiteReply(
             results=results,

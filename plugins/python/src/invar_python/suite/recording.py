@@ -9,17 +9,18 @@ import builtins
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 from invar_core import Masker
-from invar_python.engine.inputs.capture import capture_call
+from invar_python.engine.inputs.capture import capture_call, watching_objects
 
 _HOOK = "__invar_watch__"
 _MAX_CALLS = 300
 _MAX_CALL_LENGTH = 50_000
 # So that one test's loop leaves room for the others.
 _MAX_TRIES_IN_A_TEST = 40
+_UNSEEN_OBJECT = '["state",'
 _UNRECORDED = nullcontext()
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -33,6 +34,7 @@ class Recorder:
         self._masker = masker
         self._entries: Counter[str] = Counter()
         self._capturing: set[int] = set()
+        self._profiling: ExitStack | None = None
         setattr(builtins, _HOOK, self._on_entry)
 
     def watch(self, path: str, tree: ast.Module) -> None:
@@ -40,6 +42,18 @@ class Recorder:
             # A definition that a later one replaces has its line in its name.
             for subject in self.calls.keys() & {f"{path}::{name}", f"{path}::{name}@{definition.lineno}"}:
                 _wrap_body(definition, subject)
+                if "." in name:
+                    self._watch_objects()
+
+    def close(self) -> None:
+        if self._profiling:
+            self._profiling.close()
+
+    def _watch_objects(self) -> None:
+        """It slows the tests several times, so it waits for a watched method, or a call with an object."""
+        if self._masker and not self._profiling and threading.current_thread() is threading.main_thread():
+            self._profiling = ExitStack()
+            self._profiling.enter_context(watching_objects())
 
     def take_reached(self) -> tuple[str, ...]:
         """The subjects that were entered since it was last asked."""
@@ -64,6 +78,8 @@ class Recorder:
             self._capturing.discard(thread)
         if call is None or call in calls or len(call) > _MAX_CALL_LENGTH or self._masker.text(call) != call:
             return _UNRECORDED
+        if _UNSEEN_OBJECT in call:
+            self._watch_objects()
         return _noting_end(calls, call)
 
 

@@ -55,7 +55,7 @@ class TestSelection:
 class Recording:
     """How the tests reach one function. `calls` returned and `refused` raised; both suit `SearchRequest.recorded`.
 
-    `tests` are the ids of those that reached it and passed. `problem` says what kept tests from doing so, if known.
+    `tests` are the ids of those that reached it and passed. `problem` says what kept another from doing so.
     """
 
     calls: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from typing import Protocol, TypeVar
 
 from invar_core import resolve
 from invar_core.workers import leave_note
+from invar_python.confinement.isolation import CopyFailed, run_in_copy
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.notes import IMPORTING, Note
 from invar_python.suite.requests import TEST_NOTE, TestOutcome, TestResult, TestSelection
@@ -36,8 +37,23 @@ class Collection(Protocol):
         """Runs each test only when its result is asked for. `seconds` is the limit for one."""
 
 
-def with_collection(selection: TestSelection, work: Callable[[Collection], T]) -> T:
-    """Collect the tests in the selection's files, once for each process. Raises `SuiteFailure`."""
+def with_collection(selection: TestSelection, work: Callable[[Collection], T], seconds: float) -> T:
+    """The JSON data that `work` gives for the tests in the selection's files, in a copy of this worker.
+
+    Raises `SuiteFailure`, also after `seconds`.
+    """
+    try:
+        value: T = run_in_copy(lambda: with_collection_here(selection, work), seconds)
+    except CopyFailed as failure:
+        raise SuiteFailure(str(failure).removeprefix(f"{SuiteFailure.__name__}: ")) from None
+    finally:
+        leave_note("")
+        SANDBOX.forget_attempt()  # each test's result has its own
+    return value
+
+
+def with_collection_here(selection: TestSelection, work: Callable[[Collection], T]) -> T:
+    """A process can do it once."""
 
     def collected(collection: Collection) -> T:
         leave_note("")

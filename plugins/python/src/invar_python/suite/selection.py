@@ -37,6 +37,7 @@ class TestIndex:
         self._project = project
         self._texts: dict[str, str] = {}
         self._mentions: dict[str, list[str]] = {}
+        self._words: dict[str, dict[str, int]] = {}
 
     @cached_property
     def files(self) -> list[str]:
@@ -47,6 +48,11 @@ class TestIndex:
 
     def words_for(self, subject: str) -> dict[str, int]:
         """Each with its rank."""
+        if subject not in self._words:
+            self._words[subject] = self._ranked_words(subject)
+        return self._words[subject]
+
+    def _ranked_words(self, subject: str) -> dict[str, int]:
         path, _, name = subject.partition("::")
         users = sorted(self._project.with_importers([path]), key=lambda user: (user != path, user))
         users = [user for user in users if user == path or not belongs_to_tests(user)]
@@ -61,9 +67,11 @@ class TestIndex:
                     queue.append(caller)
         return ranks
 
-    def ranked(self, subject: str, words: dict[str, int]) -> list[str]:
+    def ranked(self, subject: str) -> list[str]:
         """The test files that have any of the words or name the module, the likeliest first."""
-        path, _, name = subject.partition("::")
+        if not self.files:
+            return []
+        (path, _, name), words = subject.partition("::"), self.words_for(subject)
         module = self._project.files[path].module.rpartition(".")[2].strip("_")
         weights = {**dict.fromkeys([module, *name.split(".")[:-1]], 0.5), **{w: 0.5**rank for w, rank in words.items()}}
         scores: Counter[str] = Counter()
@@ -109,4 +117,4 @@ def _words_of(name: str) -> list[str]:
 
 def _places(word: str, text: str) -> Iterator[re.Match[str]]:
     # With the word first, the pattern is searched for as quickly as plain text.
-    return re.finditer(rf"{re.escape(word)}(?<!\w{re.escape(word)})\b", text)
+    return re.finditer(rf"{re.escape(word)}(?<!\w{re.escape(word)})\b", text) if word in text else iter(())

@@ -24,6 +24,7 @@ from invar_core import (
     to_plain,
 )
 from invar_python import AuditRun, Function, Note, SourceFile, Task, Zone
+from invar_python.suite import Recording, Suite, belongs_to_tests
 from invar_verify_strength.mutation.fates import (
     KIND,
     MUTANT,
@@ -58,25 +59,47 @@ def run(audit: AuditRun) -> Report:
     if settled := without_code(audit, KIND):
         return settled
     verdicts = Verdicts(audit)
-    report, data = audit.execute(job for file in audit.run.project.selected for job in _plan(audit, verdicts, file))
-    if all(check.detail == NO_CHECKS for check in report.checks):
-        return Report.combine([report, without_checks(audit, KIND)])
+    suite = Suite(audit.run, audit.execute)
+    tests = _tests_by_subject(audit, verdicts, suite)
+    files = audit.run.project.selected
+    report, data = audit.execute(job for file in files for job in _plan(audit, verdicts, file, suite, tests))
+    if all(check.detail.startswith(NO_CHECKS) for check in report.checks):
+        return Report.combine([report, without_checks(audit, KIND, "a contract, a doctest or a test")])
     return Report.combine([report, _figures({name: Counter(fates) for name, fates in sorted(data.items()) if fates})])
 
 
-def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Task | Report]:
+def _tests_by_subject(audit: AuditRun, verdicts: Verdicts, suite: Suite) -> dict[str, Recording]:
+    """A function with no contract also gets their calls, as inputs that may tell a survivor from the original."""
+    tests = suite.reaching(
+        subject_name(file, function.name)
+        for file in audit.run.project.selected
+        for function in bodies_in(file)
+        if not (belongs_to_tests(file.path) or _settled(audit, verdicts, file, function, has_checks=True))
+    )
+    bare = [subject for subject, found in tests.items() if found.tests and subject not in audit.inputs]
+    recordings = suite.recordings(bare, is_thorough=False)
+    return tests | {subject: evolve(tests[subject], calls=found.calls) for subject, found in recordings.items()}
+
+
+def _plan(
+    audit: AuditRun, verdicts: Verdicts, file: SourceFile, suite: Suite, tests: dict[str, Recording]
+) -> Iterator[Task | Report]:
     settings = mutation_settings(audit.run.project.context)
     doctests, source = verdicts.doctests(file), None
     for function in bodies_in(file):
         subject = subject_name(file, function.name)
         own = verdicts.contracts(file, [function])
         invariants = verdicts.contracts(file, classes_around(file, function.name))
-        if settled := _settled(audit, verdicts, file, function, has_checks=bool(own or invariants or doctests)):
+        found = tests.get(subject, Recording())
+        has_checks = bool(own or invariants or doctests or found.tests)
+        if settled := _settled(audit, verdicts, file, function, has_checks=has_checks):
             if file.zone != Zone.TESTS or settled[1] != NO_CHECKS:
-                yield Report(checks=(Check(subject, KIND, settled[0], detail=settled[1]),))
+                detail = settled[1] + (f" and passes ({found.problem})" if found.problem else "")
+                yield Report(checks=(Check(subject, KIND, settled[0], detail=detail),))
             continue
         source = source or _source_of(audit, file)
         search = audit.run.search_request(file, function)
+        search = search if own else evolve(search, recorded=found.calls)
         if (contract := verdicts.of(file, function.name, "contract")) and contract.basis == Basis.SAMPLED:
             search = evolve(search, budget=evolve(search.budget, paths=1))  # the solver got nowhere on the original
         request = MutationRequest(
@@ -87,11 +110,14 @@ def _plan(audit: AuditRun, verdicts: Verdicts, file: SourceFile) -> Iterator[Tas
             is_random=any("random" in line for line in source.lines),
             doctest_flags=verdicts.doctest_flags,
             seconds=settings.mutation_timeout,
+            tests=suite.selection(found.tests) if found.tests else None,
+            uncounted=found.problem if found.tests else "",
         )
         job = evolve(audit.run.search_job(_JOB, request), timeout=settings.mutation_timeout + _GRACE_SECONDS)
         yield Task(
             name=subject,
-            key=digest(audit.run.search_key(), *source.lines[function.end_line : -1][:1]),  # a diff shows that line
+            # A diff shows the line after the function.
+            key=digest(audit.run.search_key(), suite.key, *source.lines[function.end_line : -1][:1]),
             about=Location(file.path, function.line),
             kind=KIND,
             subjects=(subject,),

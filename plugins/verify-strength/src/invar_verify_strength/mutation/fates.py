@@ -6,11 +6,12 @@ from enum import StrEnum
 from attrs import field, frozen
 
 from invar_python import SearchRequest
+from invar_python.suite import TestSelection
 from invar_verify_strength.requests import HeldContract
 
 KIND = "mutation"
 MUTANT = "mutant"
-NO_CHECKS = "no contract is checked on it, and no doctest in its file names it"
+NO_CHECKS = "no contract is checked on it, no doctest in its file names it, and no test reaches it"
 PASS_MARK = 80
 
 
@@ -33,6 +34,7 @@ class Docstring:
 @frozen(kw_only=True)
 class MutationRequest:
     """`inputs` are the valid ones of the function's own contract, or None without one. `invariants` are its class's.
+    `tests` are the project's that reach it, and `uncounted` says why another does not count.
 
     The rest is for a job that follows a lost worker. `lost` has the fates, by number, of mutants that ended or hung
     one. It `may_search` unless a generated input did so.
@@ -45,6 +47,8 @@ class MutationRequest:
     is_random: bool
     doctest_flags: list[str]
     seconds: float
+    tests: TestSelection | None = None
+    uncounted: str = ""
     lost: dict[str, Fate] = field(factory=dict)
     may_search: bool = True
 

@@ -37,6 +37,7 @@ from invar_verify_strength.mutation.fates import (
 from invar_verify_strength.mutation.judging import Judge, Judgement
 from invar_verify_strength.mutation.mutants import Body, Mutant
 from invar_verify_strength.mutation.runner import MutantRunner, TimeIsUp
+from invar_verify_strength.mutation.suite import SuiteJudge
 from invar_verify_strength.mutation.survivors import survivor_issues
 from invar_verify_strength.sources import source_of
 from invar_verify_strength.state import ModuleState
@@ -83,9 +84,9 @@ class _Mutation:
             return self.unjudged(Outcome.UNCHECKED, f"{passed}. Raise it, or bound the inputs in @pre")
 
     def _mutate(self, module: ModuleType) -> Any:
-        if self._request.inputs is None and not (self._request.invariants or self._request.docstrings):
-            raise _Unjudged(Outcome.SKIPPED, NO_CHECKS)
         request = self._request
+        if request.inputs is None and not (request.invariants or request.docstrings or request.tests):
+            raise _Unjudged(Outcome.SKIPPED, NO_CHECKS)
         with unwatched():
             state, (function, body) = ModuleState(module), self._located(module)
         mutants = list(body.mutants())
@@ -102,6 +103,9 @@ class _Mutation:
         seed = request.search.budget.seed if request.is_random else None
         runner = MutantRunner(function, body, state, request.seconds, seed)
         judge = Judge(runner, subject, inputs, has_contract=has_contract)
+        suite = request.tests and SuiteJudge(
+            request.tests, runner, function, body, self._source.definitions[self._line].node
+        )
         with runner.confinement.running():
             self._add_doctests(judge, module, runner)
             for example in library_examples(subject.target) if subject else ():
@@ -109,14 +113,28 @@ class _Mutation:
             judge.warm_up()
             for replay, sequences in owners:
                 judge.add_sequences(replay, sequences, request.search.budget.call_seconds)
-            if not judge.has_checks:
+            if not (judge.has_checks or suite):
                 raise _Unjudged(Outcome.SKIPPED, NO_CHECKS)
-            for mutant in mutants:
-                lost = request.lost.get(str(mutant.number))
-                self._judgements[mutant] = Judgement(lost) if lost else judge.judge(mutant)
+            self._judge_all(mutants, judge, suite, runner)
             self._tell_apart(judge, runner)
             runner.install(None)
             return self._findings(subject, body)
+
+    def _judge_all(self, mutants: list[Mutant], judge: Judge, suite: SuiteJudge | None, runner: MutantRunner) -> None:
+        """The function's own checks are quicker than the tests. Without any, the judge only looks for witnesses."""
+        judgements = self._judgements
+        for mutant in mutants:
+            if lost := self._request.lost.get(str(mutant.number)):
+                judgements[mutant] = Judgement(lost)
+            elif judge.has_checks:
+                judgements[mutant] = judge.judge(mutant)
+        if suite:
+            noticed = {mutant for mutant, judged in judgements.items() if judged.fate in (Fate.KILLED, Fate.TIMEOUT)}
+            fates = suite.noticed([mutant for mutant in mutants if mutant not in noticed])
+            judgements |= {mutant: Judgement(fate) for mutant, fate in fates.items()}
+            if suite.problem and runner.seconds_left:
+                raise _Unjudged(Outcome.UNCHECKED, f"its tests could not judge the mutants: {suite.problem}")
+        self._judgements = {mutant: judgements.get(mutant) or judge.judge(mutant) for mutant in mutants}
 
     def _located(self, module: ModuleType) -> tuple[FunctionType, Body]:
         definition = self._source.definitions.get(self._line)
@@ -195,6 +213,8 @@ class _Mutation:
             detail += f"; no input told {len(alike)} more from the original, at line(s) {', '.join(map(str, lines))}"
         if doubts := [judgement.doubt for judgement in self._judgements.values() if judgement.fate == Fate.ERROR]:
             detail += f"; {len(doubts)} could not be judged: {doubts[0]}"
+        if self._request.uncounted and noticed < scored:
+            detail += f"; a test that reaches it does not count ({self._request.uncounted})"
         if score >= PASS_MARK:
             return Outcome.HELD, detail
         if 100 * (noticed + len(doubts)) < PASS_MARK * scored:
@@ -202,7 +222,7 @@ class _Mutation:
         return Outcome.SKIPPED if isinstance(self._no_inputs, Skipped) else Outcome.UNCHECKED, detail
 
     def _low_score(self, fates: Counter[str], detail: str) -> Issue:
-        advice = "Strengthen its contract, or add doctests, until they notice the changes reported as mutant_survived."
+        advice = "Strengthen its contract, or add tests, until they notice the changes reported as mutant_survived."
         return Issue(
             "mutation_score_low",
             Severity.BLOCK,
