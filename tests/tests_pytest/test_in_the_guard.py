@@ -49,15 +49,16 @@ def test_tests_kill_mutants_and_a_stronger_test_raises_the_score(sandbox):
 
 
 ORDERS = """
-    from invar_runtime import post
+    from invar_runtime import post, pre
 
+    @pre(lambda order: {"price", "discount"} <= order.keys())
     @post(lambda result: result >= 0)
     def total(order):
         return order["price"] - order["discount"]
 
     @post(lambda result: result >= 0)
     def length(order):
-        return len(order["lines"])
+        return len(order.get("lines", ()))
 """
 ORDER_TESTS = """
     import pytest
