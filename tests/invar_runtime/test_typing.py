@@ -4,7 +4,12 @@ import sys
 
 PROGRAM = """\
 from invar_runtime import Positive, must_use, post, pre, raises, relates, skip_property_test, strategy
+from invar_runtime import agrees_with, idempotent, order_independent, round_trip
 
+@round_trip(len, when=lambda n: n < 9)
+@agrees_with(lambda n, text: n * text)
+@idempotent
+@order_independent(of=("n", "text"))
 @must_use
 @skip_property_test("slow")
 @strategy(n={"min_value": 1})

@@ -11,6 +11,7 @@ from invar_runtime._errors import (
     RelationViolation,
 )
 from invar_runtime._inline import invariant, to_post_contract
+from invar_runtime._laws import agrees_with, idempotent, order_independent, round_trip
 from invar_runtime._markers import must_use, skip_property_test, strategy
 from invar_runtime._ready_made import (
     AllNonNegative,
@@ -57,15 +58,19 @@ __all__ = [
     "Sorted",
     "SortedNonEmpty",
     "Unique",
+    "agrees_with",
+    "idempotent",
     "invariant",
     "is_must_close",
     "must_close",
     "must_use",
+    "order_independent",
     "post",
     "pre",
     "raises",
     "relates",
     "relates_multi",
+    "round_trip",
     "skip_property_test",
     "strategy",
     "to_post_contract",

@@ -17,12 +17,12 @@ def must_use(reason: Any = None) -> Any:
     """Declare that callers should not throw the result away. Use it bare, or with the reason."""
     if reason is not None and not isinstance(reason, str):
         return must_use()(reason)
-    return _marker("__invar_must_use__", lambda _earlier: reason or "The result must be used")
+    return marker("__invar_must_use__", lambda _earlier: reason or "The result must be used")
 
 
 def strategy(**per_parameter: object) -> Callable[[Target], Target]:
     """Steer generated inputs, as in `@strategy(n={"min_value": 1, "max_value": 9})`."""
-    return _marker("__invar_strategies__", lambda earlier: {**(earlier or {}), **per_parameter})
+    return marker("__invar_strategies__", lambda earlier: {**(earlier or {}), **per_parameter})
 
 
 @overload
@@ -33,10 +33,10 @@ def skip_property_test(reason: Any = "") -> Any:
     """Keep generated inputs away from a function. Use it bare, or with the reason."""
     if reason is not None and not isinstance(reason, str):
         return skip_property_test()(reason)
-    return _marker("__invar_skip_property_test__", lambda _earlier: reason or "")
+    return marker("__invar_skip_property_test__", lambda _earlier: reason or "")
 
 
-def _marker(attribute: str, update: Callable[[Any], object]) -> Callable[[Any], Any]:
+def marker(attribute: str, update: Callable[[Any], object]) -> Callable[[Any], Any]:
     def mark(function: Any) -> Any:
         setattr(function, attribute, update(getattr(function, attribute, None)))
         return function

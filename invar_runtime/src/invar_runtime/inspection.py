@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from invar_runtime._classes import is_public
 from invar_runtime._clause import Clause
+from invar_runtime._laws import LAWS, Law
 from invar_runtime._layer import layer_of
 from invar_runtime._visits import invariants_of
 
-__all__ = ["Clause", "Contracts", "contracts_of", "invariants_of", "is_public"]
+__all__ = ["Clause", "Contracts", "Law", "contracts_of", "invariants_of", "is_public", "laws_of"]
 
 # Ends the walk on a `__wrapped__` cycle, or on a proxy that invents every attribute.
 _MAX_WRAPPERS = 200
@@ -47,6 +48,18 @@ def contracts_of(obj: object) -> Contracts | None:
         tuple(dict.fromkeys(declared for layer in layers for declared in layer.raises)),
         tuple(problem for layer in layers for problem in layer.problems),
     )
+
+
+def laws_of(obj: object) -> tuple[Law, ...]:
+    """The laws of a function, method or property getter, through any other decorators."""
+    laws: list[Law] = []
+    for _ in range(_MAX_WRAPPERS):
+        declared = getattr(obj, LAWS, ())
+        # `functools.wraps` copies those of the function below.
+        laws += [law for law in declared if law not in laws] if isinstance(declared, tuple) else []
+        if (obj := _inside(obj)) is None:
+            break
+    return tuple(laws)
 
 
 def _inside(obj: object) -> object:

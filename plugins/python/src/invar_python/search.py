@@ -10,6 +10,8 @@ from invar_python.confinement.ownership import is_project_file
 from invar_python.confinement.usage import unwatched
 from invar_python.contracts.clauses import AnyOf, LibraryClause, as_call, written_decorators
 from invar_python.contracts.condition import Fault
+from invar_python.contracts.laws.binding import BoundLaw
+from invar_python.contracts.laws.condition import LawBroken
 from invar_python.contracts.library_examples import library_examples
 from invar_python.contracts.readers import Breach, ContractReader, breach_of, note_violation
 from invar_python.contracts.sequences.job import sequences_of
@@ -41,6 +43,7 @@ from invar_python.jobs import Budget
 __all__ = [
     "AnyOf",
     "Behaviour",
+    "BoundLaw",
     "Breach",
     "Budget",
     "Candidate",
@@ -52,6 +55,7 @@ __all__ = [
     "Effort",
     "Fault",
     "Field",
+    "LawBroken",
     "LibraryClause",
     "Many",
     "NoContract",

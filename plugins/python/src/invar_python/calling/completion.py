@@ -12,7 +12,7 @@ from attrs import frozen
 
 from invar_core import read_annotations
 
-_MAX_ITEMS = 1000
+MAX_ITEMS = 1000
 _MAX_WRAPPERS = 200
 RUN = "__import__('asyncio').run"
 # Python leaves only a block that it has entered, so no check calls the one method without the other before it.
@@ -130,7 +130,7 @@ class Consumer:
                 self.has_yielded = True
             return entered
         if (laziness.is_generator or laziness.returns_iterator) and hasattr(result, "__next__"):
-            return self.list_of(islice(result, _MAX_ITEMS))
+            return self.list_of(islice(result, MAX_ITEMS))
         self.has_yielded = True  # a decorator has consumed it
         return result
 
@@ -156,7 +156,7 @@ class Consumer:
             self.items = values
             async for item in result:
                 values.append(item)
-                if len(values) == _MAX_ITEMS:
+                if len(values) == MAX_ITEMS:
                     break
         self.has_yielded |= bool(values)
 

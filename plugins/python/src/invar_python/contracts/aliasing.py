@@ -6,6 +6,7 @@ from itertools import combinations, islice
 
 from invar_core import read_annotations
 from invar_python.calling.aliasing import Aliased
+from invar_python.contracts.condition import ContractBreaks
 from invar_python.contracts.subject import ContractSubject
 from invar_python.engine.inputs.shapes import Choice, Recipe, Scalar
 from invar_python.engine.search import Search, SearchOver
@@ -17,7 +18,8 @@ def refuted_by_aliasing(subject: ContractSubject, valid: list[Recipe]) -> Search
     """A search that has found a counterexample among the valid inputs, once two of their arguments were made one."""
     for first, second in islice(_pairs(subject), _MAX_PAIRS) if subject.constants.changes_objects else ():
         shape = Aliased(subject.shape.fields, first=first, second=second)
-        search = Search(shape, subject.breaks, subject.constants, subject.budget)
+        breaks = ContractBreaks(subject.target, subject.shape, subject.caller)  # a law builds its own arguments
+        search = Search(shape, breaks, subject.constants, subject.budget)
         with search.running(), suppress(SearchOver):
             for recipe in valid[:: len(valid) // subject.budget.examples + 1]:
                 search.attempt(recipe)

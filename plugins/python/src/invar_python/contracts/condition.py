@@ -41,6 +41,7 @@ class Fault(Enum):
     UNDECLARED_EXCEPTION = auto()
     FORBIDDEN_EXCEPTION = auto()
     PROCESS_ENDED = auto()
+    LAW = auto()
 
 
 @frozen
@@ -156,7 +157,7 @@ class ContractBreaks:
             return Violation(Fault.INNER_CONTRACT, clause, type(error)).found(error)
         if is_declared or self._is_own_refusal(error):
             return Trial(Verdict.EXCUSED, error=error)
-        if isinstance(error, OverflowError | ValueError) and _is_about_size(error):
+        if isinstance(error, OverflowError | ValueError) and is_about_size(error):
             return Trial(Verdict.EXHAUSTED, error=error)
         return Violation(Fault.UNDECLARED_EXCEPTION, exception=type(error), line=frames[-1][1]).found(error)
 
@@ -206,7 +207,7 @@ class ContractBreaks:
         return REFUSED if is_refusal else Trial(Verdict.REFUSED, error=error)
 
 
-def _is_about_size(error: BaseException) -> bool:
+def is_about_size(error: BaseException) -> bool:
     """The interpreter's refusal to make something huge, which is running out of memory by another name."""
     text = error.args[0] if error.args and type(error.args[0]) is str else ""
     return any(words in text for words in _TOO_LARGE) and (

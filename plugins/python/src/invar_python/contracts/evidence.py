@@ -9,15 +9,17 @@ from attrs import frozen
 
 from invar_core import Issue, Location, Remediation, Severity
 from invar_python.calling.aliasing import Aliased
+from invar_python.calling.callee import Caller
 from invar_python.calling.completion import RUN
 from invar_python.calling.wording import abridged, shown, shown_exception
 from invar_python.confinement.ownership import project_path
-from invar_python.contracts.condition import ContractBreaks, Fault
+from invar_python.contracts.condition import ContractBreaks, Fault, Violation
+from invar_python.contracts.laws.condition import LawBroken
 from invar_python.contracts.readers import Breach, breach_of, extras
 from invar_python.contracts.target import Target
 from invar_python.engine.inputs.recipes import is_ordinary
 from invar_python.engine.search import Example, Search
-from invar_python.engine.trials import Trial, Verdict
+from invar_python.engine.trials import PASSED, Trial, Verdict
 from invar_runtime import InvariantViolation, inspection
 
 NARROWER_PRE = "a @pre that also rejects inputs that worked"
@@ -43,11 +45,23 @@ def pasted(source: str, condition: ContractBreaks, target: Target) -> Trial:
     return condition.judge(lambda: eval(source, names))
 
 
+def pasted_equation(source: str, caller: Caller, target: Target) -> Trial:
+    """How the text of a law's equation goes in the function's module."""
+    names = {**vars(target.module), "__run__": caller.consumer.run_async}
+    try:
+        return (
+            PASSED if eval(source.replace(f"{RUN}(", "__run__("), names) else Trial(Verdict.FOUND, Violation(Fault.LAW))
+        )
+    except (Exception, SystemExit) as error:
+        return Violation(Fault.LAW).found(error)
+
+
 def issue_for(target: Target, search: Search, found: Example, place: Location) -> Issue:
     # A postcondition judges a returned iterator as it is. Any other fault may show only as it is consumed.
     call = target.call_source(search.shape, found.recipe, drains_iterator=_fault_of(found.trial) != Fault.POSTCONDITION)
     diagnosis = _diagnosis(target, found.trial, search.budget.call_seconds)
-    message, remediations = f"{abridged(call)} {diagnosis.what_happened}", diagnosis.remediations
+    opening = "" if _fault_of(found.trial) == Fault.LAW else f"{abridged(call)} "  # a law tells of several calls
+    message, remediations = opening + diagnosis.what_happened, diagnosis.remediations
     if not is_ordinary(found.recipe):
         message += ". Only an input with NaN or an infinity was found to do this"
         pairs = zip(search.shape.fields, found.recipe, strict=True)
@@ -103,6 +117,11 @@ def _diagnosis(target: Target, trial: Trial, seconds: float) -> Diagnosis:
         advice = "Make it end for this input, or rule the input out in @pre. If it is only slow, raise timeout_call."
         fix = Remediation("FIX_IMPLEMENTATION", advice).needing_acceptance(f"{NARROWER_PRE}, or that setting")
         return Diagnosis("call_never_returns", f"did not return within {seconds:g} s", {"seconds": seconds}, (fix,))
+    if isinstance(error, LawBroken):
+        advice = "Fix the code. If the law is not meant for this input, leave it out with `when=`, or in @pre."
+        fix = Remediation("FIX_IMPLEMENTATION", advice).needing_acceptance("a narrower law")
+        about = {"law": str(error.law), "equation": error.equation}
+        return Diagnosis("law_broken", f"{error}, which breaks {error.law}", about, (fix,))
     breach = breach_of(error)
     if breach and fault == Fault.POSTCONDITION:
         result = _shown(breach.values.get("result"))

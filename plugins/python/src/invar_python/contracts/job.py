@@ -10,7 +10,8 @@ from invar_core import Basis, Issue, Outcome, Remediation, Severity, describe_ex
 from invar_python.calling.callee import NotCallable
 from invar_python.contracts.aliasing import refuted_by_aliasing
 from invar_python.contracts.condition import ContractBreaks, Fault, Violation, caller_of
-from invar_python.contracts.evidence import NARROWER_PRE, forbidden_effect, issue_for, pasted
+from invar_python.contracts.evidence import NARROWER_PRE, forbidden_effect, issue_for, pasted, pasted_equation
+from invar_python.contracts.laws.condition import LawsBreak
 from invar_python.contracts.library_examples import failed_example
 from invar_python.contracts.reach import leaves_lines_unreached
 from invar_python.contracts.readers import readers_in_use
@@ -60,6 +61,10 @@ class _OfFunction(Verification):
         starts = sum(recipe in search.valid for recipe in dict.fromkeys(examples))
         has_yielded = subject.caller.consumer.has_yielded
         outcome, basis, detail = outcome_of(target, search, result, starts, has_yielded=has_yielded)
+        if basis and isinstance(laws := subject.breaks, LawsBreak):
+            if laws.why_untested:
+                return self.settled(Outcome.UNCHECKED, laws.why_untested)
+            detail = f"{detail}; {laws}"
         if basis in (Basis.SAMPLED, Basis.SEARCHED) and (code := getattr(target.body, "__code__", None)):
             with search.running():
                 detail += LINES_UNREACHED * leaves_lines_unreached(search, code)
@@ -71,6 +76,8 @@ class _OfFunction(Verification):
         readers_in_use(self._request.libraries)
         target = find_target(module, self._function.name, self._function.line)
         caller = caller_of(target, constants_of([target.outer, target.owner]).names)
+        if calls[1:]:
+            return partial(pasted_equation, calls[1], caller, target)
         return partial(pasted, calls[0], ContractBreaks(target, Record(()), caller), target)
 
     def _example_outcome(self, source: str, trial: Trial) -> Any:

@@ -12,6 +12,8 @@ from invar_python.calling.recorded import add_recorded
 from invar_python.calling.subject import Subject, inputs_of
 from invar_python.contracts.clauses import functions_of
 from invar_python.contracts.condition import ContractBreaks, caller_of
+from invar_python.contracts.laws.binding import BoundLaw
+from invar_python.contracts.laws.condition import LawsBreak
 from invar_python.contracts.readers import invariants_of, readers_in_use
 from invar_python.contracts.target import Target, find_target
 from invar_python.engine.inputs.callers import use_callers
@@ -20,6 +22,7 @@ from invar_python.engine.inputs.input_types import use_input_types
 from invar_python.engine.inputs.scope import optional
 from invar_python.engine.inputs.shapes import OMITTED, Record
 from invar_python.jobs import SearchRequest
+from invar_runtime.inspection import laws_of
 
 
 @frozen(kw_only=True)
@@ -48,6 +51,7 @@ def subject_of(
     target = concrete(find_target(module, request.function.name, request.function.line, may_be_bare=may_be_bare))
     if target.contracts.problems:
         raise NotCallable("; ".join(target.contracts.problems))
+    laws = [BoundLaw(law, target) for law in laws_of(target.outer)]
     observed = observe_doctests(target) if runs_doctests and not like else Observed()
     observed.keeps_all = may_be_bare and bool(request.recorded)
     add_recorded(observed, target, () if like else request.recorded)
@@ -55,7 +59,9 @@ def subject_of(
     shape, constants = (
         (like.shape, constants_of([target.outer, target.owner]))
         if like
-        else inputs_of(target, observed, budget.seed, _predicates(target))
+        else inputs_of(
+            target, observed, budget.seed, [*_predicates(target), *(code for law in laws for code in law.code)]
+        )
     )
     shape = _with_omissions(shape, target)
     caller = caller_of(target, constants.names)
@@ -65,7 +71,7 @@ def subject_of(
         shape=shape,
         constants=constants,
         examples=observed.recipes(shape),
-        breaks=ContractBreaks(target, shape, caller),
+        breaks=LawsBreak(target, shape, caller, laws) if laws else ContractBreaks(target, shape, caller),
         budget=budget,
         searchers=request.searchers,
     )

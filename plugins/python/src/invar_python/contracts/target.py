@@ -8,7 +8,7 @@ from attrs import asdict, frozen
 
 from invar_python.calling.callee import NAME_IT, Callee, Hints, NotCallable, Skipped, find_callee, mangled
 from invar_python.contracts.readers import contracts_of, extras, missing_plugin
-from invar_runtime.inspection import Contracts
+from invar_runtime.inspection import Contracts, laws_of
 
 
 class NoContract(NotCallable):
@@ -57,7 +57,7 @@ def find_target(module: ModuleType, name: str, line: int, *, may_be_bare: bool =
     if reason and (contracts is None or "precondition" in off):
         skip = getattr(outer, "__invar_skip_property_test__", None)
         raise SwitchedOff(reason) if skip is None else Skipped(f"@skip_property_test: {skip}".removesuffix(": "))
-    if contracts is None and may_be_bare:
+    if contracts is None and (may_be_bare or (laws_of(outer) and "INVAR_CHECK" not in os.environ)):
         contracts = Contracts(callee.body, (), (), (), ())
     if contracts is None and "INVAR_CHECK" in os.environ:  # the worker started without it
         raise SwitchedOff("the project's code sets INVAR_CHECK, which switches contracts off. Set it outside the code")

@@ -51,7 +51,9 @@ class Verification(ABC):
         """Their data is what it takes to replay the counterexample, unless it hangs or ends the process."""
         replay = None
         if found.trial.verdict == Verdict.FOUND and found.trial.evidence != Violation(Fault.PROCESS_ENDED):
-            calls = issue.evidence.get("sequence") or [issue.evidence["call"]]
+            calls = issue.evidence.get("sequence") or [
+                issue.evidence[key] for key in ("call", "equation") if key in issue.evidence
+            ]
             replay = Replay(calls=calls, violation=str(found.trial.evidence), recipe=encode(found.recipe))
         return self.settled(Outcome.VIOLATED, f"refuted by {finder}", issue, data=replay)
 

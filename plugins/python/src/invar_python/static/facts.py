@@ -13,7 +13,7 @@ from invar_python import uninstalled
 MAX_FILE_BYTES = 4 * 2**20
 MAX_NESTING = 1000
 
-_OURS = ("pre", "post", "relates", "relates_multi")
+_OURS = ("pre", "post", "relates", "relates_multi", "round_trip", "idempotent", "agrees_with", "order_independent")
 _DECORATORS = {"invar_runtime": _OURS, "invar": _OURS, **uninstalled.CONTRACT_DECORATORS}
 CONTRACT_DECORATORS = frozenset(f"{library}.{name}" for library, names in _DECORATORS.items() for name in names)
 

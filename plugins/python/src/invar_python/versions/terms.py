@@ -21,6 +21,7 @@ from invar_python.calling.examples import Observed, observe_doctests
 from invar_python.confinement.ownership import is_project_class
 from invar_python.contracts import readers
 from invar_python.contracts.clauses import functions_of
+from invar_python.contracts.laws.binding import BoundLaw
 from invar_python.contracts.target import NoContract, Target, find_target
 from invar_python.engine.inputs.annotations import new_scope, shape_of
 from invar_python.engine.inputs.classes import constructor_names, constructor_parameters, field_of, names_in
@@ -69,6 +70,7 @@ class Terms:
         self._names = names_in(self.function, target.owner)
         self.contracts, self.owner, self.is_constructor = target.contracts, target.owner, target.style == "constructor"
         self.attribute, self.outer = target.attribute, target.outer
+        self.laws = [BoundLaw(law, target) for law in inspection.laws_of(target.outer)]
         self.parameters = parameters_of(target)
         self.strategies: Mapping[str, Any] = target.marker(_STRATEGIES) or {}
         is_abstract = target.marker("__isabstractmethod__") or getattr(target.owner, "_is_protocol", False)

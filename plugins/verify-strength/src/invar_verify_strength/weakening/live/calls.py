@@ -116,7 +116,8 @@ def _receiver(terms: Terms) -> Callable[[Arguments], Arguments]:
 
 def _reads(terms: Terms, name: str) -> bool:
     """Whether a clause may, also through a snapshot."""
-    trees = [clause.expression for clause in (*terms.contracts.preconditions, *terms.contracts.postconditions)]
+    limits = (law.when for law in terms.laws if law.when)
+    trees = [clause.expression for clause in (*terms.contracts.preconditions, *terms.contracts.postconditions, *limits)]
     return None in trees or any(
         getattr(node, "id", "") in (name, "_", "old", "OLD") for tree in trees if tree for node in ast.walk(tree)
     )

@@ -2,7 +2,7 @@
 
 import warnings
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +15,7 @@ from invar_verify_strength.weakening.codes import SKIP
 from invar_verify_strength.weakening.live.bodies import can_run, compare_refusals
 from invar_verify_strength.weakening.live.calls import Calls
 from invar_verify_strength.weakening.live.inputs import compare_inputs
+from invar_verify_strength.weakening.live.laws import compare_laws
 from invar_verify_strength.weakening.live.results import compare_results
 from invar_verify_strength.weakening.live.searching import Incomparable, VersionPair
 from invar_verify_strength.weakening.live.signatures import compare_containers, compare_result_types
@@ -93,7 +94,7 @@ def _compare(
     try:
         new = _terms(later, edit.new, edit, request)
     except (NoContract, SwitchedOff) as reason:
-        if has_clauses:
+        if has_clauses or old.laws:
             answer.report(f"{name}: its contract was removed: {reason}", change="removed")
         answer.is_repeatable = not isinstance(reason, SwitchedOff)
         return
@@ -105,9 +106,11 @@ def _compare(
     _compare_exceptions(pair, old, new, name)
     if has_clauses and not new.code:
         answer.report(f"{name}: its contract was removed", change="removed")
-    elif has_clauses or edit.is_verified:
+    elif has_clauses or old.laws or edit.is_verified:
         if edit.terms_differ:
             _compare_clauses(pair, old, new, edit)
+            if not answer.found:
+                compare_laws(pair, old, new, cache(partial(_calls, pair, old, new)))
             if not answer.found:
                 compare_result_types(pair, old, new, name)
         if edit.body_differs and old.contracts.raises and new.contracts.raises and not answer.found:

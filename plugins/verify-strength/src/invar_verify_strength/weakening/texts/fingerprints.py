@@ -18,6 +18,7 @@ _LIBRARIES = ("invar_runtime", "deal", "icontract")
 _ABOUT_INPUTS = {"pre", "require", "strategy"}
 _ABOUT_RESULTS = {"post", "ensure", "relates", "relates_multi", "snapshot"}
 _ABOUT_NEITHER = {"raises", "skip_property_test", "must_use", "example", "has", "safe", "pure", "reason"}
+_ABOUT_NEITHER |= {"round_trip", "idempotent", "agrees_with", "order_independent"}
 _IMPORTS_BY_CALL = {"import_module", "__import__"}
 _MAX_HOPS = 50
 

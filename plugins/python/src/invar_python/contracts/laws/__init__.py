@@ -1,0 +1,1 @@
+"""Laws: promises about several calls, such as a round trip."""
