@@ -282,7 +282,7 @@ SCENES = {
     "docs/reports.md": Scene(project="shop"),
     "docs/results.md": Scene(project="shop"),
     "docs/settings.md": Scene(files={"tools/house_rules.py": PLUGIN}),
-    "docs/laws.md": Scene(steps={"guard links.py": Step(exits=1)}, refuted=("escape",)),
+    "docs/laws.md": Scene(steps={"guard links.py": Step(exits=1)}),
     "docs/weakening.md": Scene(
         files={"bill.py": BILL},
         steps={

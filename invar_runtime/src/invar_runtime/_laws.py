@@ -44,7 +44,7 @@ def idempotent(
 ) -> Callable[[Target], Target]: ...
 def idempotent(function: Any = None, /, *, of: str = "", when: Predicate | None = None, tolerance: float = 0.0) -> Any:
     """Promise `f(f(x)) == f(x)`, where `x` is the first argument, or the one that `of` names."""
-    return _declaring(Law("idempotent", None, of, when, tolerance), function)
+    return _bare_or_called(Law("idempotent", None, of, when, tolerance), function)
 
 
 @overload
@@ -57,11 +57,14 @@ def order_independent(
     function: Any = None, /, *, of: str | tuple[str, str] = "", when: Predicate | None = None, tolerance: float = 0.0
 ) -> Any:
     """Promise one result for every order of the first argument's items. With two names in `of`, for those swapped."""
-    return _declaring(Law("order_independent", None, of, when, tolerance), function)
+    return _bare_or_called(Law("order_independent", None, of, when, tolerance), function)
 
 
-def _declaring(law: Law, function: Any = None) -> Any:
+def _declaring(law: Law) -> Callable[[Any], Any]:
+    return marker(LAWS, lambda below: (law, *(below or ())))
+
+
+def _bare_or_called(law: Law, function: Any) -> Any:
     if isinstance(function, str):
         raise TypeError(f"write @{law.kind}(of={function!r})")
-    decorate = marker(LAWS, lambda below: (law, *(below or ())))
-    return decorate if function is None else decorate(function)
+    return _declaring(law) if function is None else _declaring(law)(function)
