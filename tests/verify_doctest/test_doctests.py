@@ -246,3 +246,16 @@ def test_what_doctests_debugger_imports_hides_no_module_from_the_examples(sandbo
     user = '"""\n>>> import code, sys\n>>> code.RATE, sys.modules.get("readline", "absent")\n(5, \'absent\')\n"""\n'
     sandbox.write({"code.py": "RATE = 5\n", "user.py": user, "invar.toml": '[guard]\nskip_verifiers = ["mypy"]\n'})
     assert sandbox.invar("guard", "--json").checks("doctest")["user.py"]["outcome"] == "held"
+
+
+def test_examples_that_nobody_runs_only_warn(sandbox):
+    def outcome(files):
+        ran = sandbox.write(files).invar("guard", "--json")
+        return ran.checks("doctest")["app/a.py"]["outcome"], ran.exit_code
+
+    settings = "[pytest]\naddopts = --doctest-modules\ntestpaths = tests"
+    files = {"app/a.py": "'''\n>>> 1\n2\n'''", "tests/test_a.py": "", "mypy.ini": "[mypy]\nexclude = app"}
+    assert outcome({**files, "pytest.ini": settings}) == ("warned", 0)
+    assert outcome({"pytest.ini": f"{settings} ./ap*"}) == ("violated", 1)
+    assert outcome({"pytest.ini": settings, "Makefile": "pytest --doctest-modules app"}) == ("violated", 1)
+    assert outcome({"Makefile": "", "invar.toml": ""}) == ("violated", 1)

@@ -157,7 +157,7 @@ def _run_examples(request: DoctestRequest, module: ModuleType, examples: list[do
         detail = f"`{runner.failed[0].example.source}` {runner.failed[0].what}, but {problems[0]}"
         report = Report(checks=(Check(subject, KIND, Outcome.UNCHECKED, detail=detail),))
     elif runner.failed:
-        report = violated(subject, path, runner.failed)
+        report = violated(request, runner.failed)
     elif why_skipped or not runner.started:
         report = Report(checks=(Check(subject, KIND, Outcome.SKIPPED, detail=why_skipped or "every example is +SKIP"),))
     else:

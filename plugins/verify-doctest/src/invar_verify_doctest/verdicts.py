@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from textwrap import indent
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from invar_core import Check, Issue, Location, Outcome, Remediation, Report, Severity
 from invar_python import ModuleAddress
@@ -19,6 +19,7 @@ class DoctestRequest:
     """`line` is the docstring's. Its examples get `seconds`, and the host ends their worker after `kill_after`.
 
     Unless it `is_promised` that they run as they stand, examples that lack a name or a file are only illustrations.
+    Unless it `is_binding`, a failure is a warning: examples that nobody runs go stale while the code is right.
     """
 
     module: ModuleAddress
@@ -26,6 +27,7 @@ class DoctestRequest:
     line: int
     flags: list[str]
     is_promised: bool
+    is_binding: bool
     seconds: float
     kill_after: float
 
@@ -50,9 +52,11 @@ class Failure:
         return cls(example, f"still running after {seconds:g} s", "did not finish", advice)
 
 
-def violated(subject: str, path: str, failures: Sequence[Failure]) -> Report:
-    check = Check(subject, KIND, Outcome.VIOLATED, detail=f"{len(failures)} example(s) failed")
-    return Report(checks=(check,), issues=tuple(_issue(subject, path, failure) for failure in failures[:_MAX_ISSUES]))
+def violated(request: DoctestRequest, failures: Sequence[Failure]) -> Report:
+    outcome, severity = (Outcome.VIOLATED, Severity.BLOCK) if request.is_binding else (Outcome.WARNED, Severity.WARN)
+    check = Check(request.subject, KIND, outcome, detail=f"{len(failures)} example(s) failed")
+    issues = (_issue(request.subject, request.module.path, failure) for failure in failures[:_MAX_ISSUES])
+    return Report(checks=(check,), issues=tuple(evolve(issue, severity=severity) for issue in issues))
 
 
 def shortened(text: str) -> str:

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _FOUNDATIONS = ("invar_core", "invar_python", "invar_runtime")
 # A task's data can be bulky, and most runs do not want it, so it has a cache slot of its own.
 _DATA = " data"
-_IMPORTS, _IMPORT_JOB = "imports", "invar_python.confinement.loading:check_import"
+_IMPORTS, _IMPORT_JOB = "import checks", "invar_python.confinement.loading:check_import"
 _LINE = re.compile(r'"line": \d+')
 
 
