@@ -11,6 +11,7 @@ SETTINGS = '[tool.invar.guard]\nskip_verifiers = ["mypy"]\nmax_paths = 4\nmax_ex
 FILES = {
     "values.py": '''
         from decimal import Decimal
+        from invar_runtime import post, raises
 
         RATE = <<19|||20>>
 
@@ -47,6 +48,13 @@ FILES = {
 
         def share(people: int) -> int:
             if people < <<1|||3>>:
+                raise ValueError("nobody")
+            return 100 // people
+
+        @raises(ValueError)
+        @post(lambda result: result >= 0)
+        def split(people: int) -> int:
+            if people < <<1|||10>>:
                 raise ValueError("nobody")
             return 100 // people
 
@@ -158,6 +166,9 @@ FILES = {
             with open("saved.txt", "w") as file:
                 file.write(<<text|||text + "">>)
 
+        def padded(n: int, digits: int) -> int:
+            return <<len(str(n)) + 3**digits % 2|||3**digits % 2 + len(str(n))>>
+
         def opaque(thing):
             return thing.<<a|||b>>()
 
@@ -235,6 +246,7 @@ def changes(ran, code="behaviour_changed"):
         ("evens", "value", r"list\(evens\(1\)\) yielded \[0\], and now yields \[\]"),
         ("ordered", "value", r"ordered\(\[1, 0\]\) left numbers as \[1, 0\], and now leaves numbers as \[0, 1\]"),
         ("share", "raises", r"share\(1\) returned 100, and now raises ValueError"),
+        ("split", "raises", r"split\(1\) returned 100, and now raises ValueError"),
         ("first", "no_longer_raises", r"first\(\[\]\) raised IndexError, and now returns ''"),
         ("age", "exception_type", r"age\(-1\) raised ValueError, and now raises KeyError"),
         ("mixed", "value", r"mixed\(77\) returned 77, and now returns 78"),
@@ -280,7 +292,7 @@ def test_no_refactor_is_a_difference(ran):
     ("name", "outcome", "detail"),
     [
         *((name, "held", "which reached the changed lines") for name in ("double", "bigger", "here", "unique")),
-        *((name, "held", "no difference") for name in ("label", "checked", "Stack.push", "Stack.__len__")),
+        *((name, "held", "no difference") for name in ("label", "padded", "checked", "Stack.push", "Stack.__len__")),
         ("order", "held", "since it varies: the result['at'], the result['id']"),
         ("since", "skipped", "varies from call to call"),
         ("rare", "skipped", "none reached same.py:"),

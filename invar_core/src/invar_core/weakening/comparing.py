@@ -25,10 +25,12 @@ def compare_with_base(context: Context, commit: Commit, *, caller: object = None
     weakenings = list(
         {(item.id, item.subject, item.message): item for item in found if isinstance(item, Weakening)}.values()
     )
+    weakened = {weakening.subject for weakening in weakenings if weakening.kind == KIND}
+    weakenings = [change for change in weakenings if not (change.is_consequence and change.subject in weakened)]
     others = Report.combine(item for item in found if isinstance(item, Report))
     reports = [reported(weakenings, commit.ref, accepted, _accepted_at(commit)), others]
     is_open = any(check.kind == KIND and check.outcome in _OPEN for check in others.checks)
-    if not (is_open or any(weakening.kind == KIND for weakening in weakenings)):
+    if not (is_open or weakened):
         detail = f"no check is weaker than at {commit.ref} ({commit.name[:12]})"
         reports.append(Report(checks=(Check(subject, KIND, Outcome.HELD, Basis.OBSERVED, detail),)))
     return Report.combine(reports)

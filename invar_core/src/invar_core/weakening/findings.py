@@ -21,6 +21,7 @@ class Weakening:
 
     Make `id` with `change_id`, of what was there before and after and nothing else, so that an acceptance fits no
     other change. A change of something other than a check has the `kind` of its own check, and its own `advice`.
+    One that `is_consequence` of a weaker check is left out where its subject has such a finding.
     """
 
     code: str
@@ -31,6 +32,7 @@ class Weakening:
     evidence: dict[str, Any] = field(factory=dict)
     kind: str = KIND
     advice: tuple[Remediation, ...] = ()
+    is_consequence: bool = False
 
 
 def change_id(*parts: object) -> str:

@@ -1,12 +1,28 @@
 """The audit: compare the changed functions, then the callers that they may affect, and report each cause once."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from attrs import define, evolve, field
 
-from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Report, Severity, Table, from_plain
+from invar_core import (
+    Basis,
+    Check,
+    Issue,
+    Job,
+    JobEnd,
+    JobResult,
+    Location,
+    Outcome,
+    Remediation,
+    Report,
+    Severity,
+    Table,
+    from_plain,
+    to_plain,
+)
 from invar_core.weakening import Weakening, change_id
-from invar_python import AuditRun, Function, FunctionAddress, Task, Zone
+from invar_python import AuditRun, Function, FunctionAddress, Note, SearchRequest, Task, Zone
 from invar_python.suite import Recording, Suite
 from invar_python.versions import History, undisturbed
 from invar_verify_behaviour.changes import Change, Changes
@@ -18,6 +34,8 @@ CHANGED, DECLARED = "behaviour_changed", "behaviour_declared"
 _JOB = "invar_verify_behaviour.live.job:compare"
 _MAX_CALLERS = 20
 _DEEP_FACTOR = 10
+_BRIEF_SHARE = 4
+_MAX_LOST = 3
 
 
 @define(eq=False)
@@ -112,7 +130,8 @@ class _Audit:
             wave = [
                 caller
                 for comparison in (fresh if is_open else ())
-                if not comparison.answer.witness and (comparison.own or not comparison.answer.basis)
+                if not comparison.answer.witness
+                and (comparison.own or not (comparison.answer.basis or self._is_covered(comparison)))
                 for caller in self._changes.callers_of(comparison.new)
             ]
 
@@ -158,20 +177,26 @@ class _Audit:
             for change in [own] if own else comparison.causes:
                 old_lines.setdefault(change.old.path, []).extend(change.old_lines)
                 new_lines.setdefault(change.new.path, []).extend(change.new_lines)
+            search = evolve(run.search_request(file, _function(new)), recorded=recording.calls + recording.refused)
             request = ComparisonRequest(
-                search=evolve(run.search_request(file, _function(new)), recorded=recording.calls + recording.refused),
+                search=_brief(search) if self._is_covered(comparison) else search,
                 commit=self._history.commit,
                 old_module=earlier_address(run, self._history, old.path),
                 old=FunctionAddress(old.name, _function(old).line, False),
                 old_lines=old_lines,
                 new_lines=new_lines,
-                edited=[_edited(change) for change in comparison.causes],
+                edited=[Edited(subject=change.new.subject, old_path=change.old.path) for change in comparison.causes],
                 reshaped=self._changes.reshaped,
+                new_terms=self._changes.new_terms,
             )
             job = evolve(run.search_job(_JOB, request), group=f"{KIND} {file.path}")
-            yield Task(
-                name=f"{KIND} {new.subject}", key=run.search_key(file), kind=KIND, subjects=(new.subject,), job=job
-            )
+            name, key = f"{KIND} {new.subject}", run.search_key(file)
+            yield Task(name=name, key=key, kind=KIND, subjects=(new.subject,), job=job, recover=_without_that_input)
+
+    def _is_covered(self, comparison: _Comparison) -> bool:
+        """Whether it is only a caller of changed functions, which all held or differ themselves."""
+        answers = (self._comparisons[change.new.subject].answer for change in comparison.causes)
+        return not comparison.own and all(answer.basis or answer.witness for answer in answers)
 
     def _is_internal(self, comparison: _Comparison) -> bool:
         """Whether it is a private helper that was changed together with all its callers, and none of them differs."""
@@ -199,7 +224,8 @@ class _Audit:
         elif answer.basis:
             yield Check(subject, KIND, Outcome.HELD, answer.basis, answer.detail, cached=comparison.is_cached)
         else:
-            outcome = Outcome.UNCHECKED if self._audit.is_strict else Outcome.SKIPPED
+            is_gap = self._audit.is_strict and not self._is_covered(comparison)
+            outcome = Outcome.UNCHECKED if is_gap else Outcome.SKIPPED
             yield Check(subject, KIND, outcome, detail=f"{comparison.new.name} was not compared: {answer.detail}")
 
     def _place(self, comparison: _Comparison) -> Location:
@@ -215,17 +241,27 @@ class _Audit:
             pin = Remediation("ADD_TEST", "If that is meant, pin it with a test. Otherwise restore it.")
         advice = (pin, Remediation("ALLOW_EFFECTS", obstacle)) if obstacle else (pin,)
         subject, place = comparison.new.subject, self._place(comparison)
-        return Weakening(CHANGED, subject, witness.message, identity, place, _evidence(witness), KIND, advice)
+        found = Weakening(CHANGED, subject, witness.message, identity, place, _evidence(witness), KIND, advice)
+        return evolve(found, is_consequence=witness.is_weakening)
+
+
+def _brief(search: SearchRequest) -> SearchRequest:
+    """With a smaller budget, and the quickest searcher alone."""
+    budget = evolve(search.budget, examples=search.budget.examples // _BRIEF_SHARE + 1)
+    return evolve(search, budget=budget, searchers=dict(islice(search.searchers.items(), 1)))
+
+
+def _without_that_input(result: JobResult) -> Job | None:
+    """A call in C code cannot be interrupted, so the host ends its worker. The note says what the input was."""
+    request, note = from_plain(result.job.payload, ComparisonRequest), Note.read(result.note)
+    if result.end == JobEnd.RAISED or not (note.is_from_search and note.detail) or len(request.lost) >= _MAX_LOST:
+        return None
+    return evolve(result.job, payload=to_plain(evolve(request, lost=(*request.lost, note.detail))))
 
 
 def _function(item: Item) -> Function:
     assert item.function is not None
     return Function(name=item.name, line=item.function.lineno, end_line=item.function.end_lineno or 0)
-
-
-def _edited(change: Change) -> Edited:
-    has_new_terms = change.old.decorators != change.new.decorators or bool(change.values)
-    return Edited(subject=change.new.subject, old_path=change.old.path, has_new_terms=has_new_terms)
 
 
 def _evidence(witness: Witness) -> dict[str, str]:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import filterfalse
 
 from attrs import define, field
 
+from invar_python.suite import belongs_to_tests
 from invar_python.versions import History
 from invar_verify_behaviour.items import Item, Items, changed_lines
 
@@ -34,7 +36,10 @@ class Change:
 
 
 class Changes:
-    """`direct` are by today's subject. `reshaped` names the classes of which several members differ."""
+    """`direct` are by today's subject. `reshaped` names the classes of which several members differ.
+
+    `new_terms` names the functions and classes whose contracts differ.
+    """
 
     def __init__(self, history: History, with_importers: Callable[[Iterable[str]], set[str]]) -> None:
         self._history, self._with_importers = history, with_importers
@@ -47,7 +52,8 @@ class Changes:
         self.paths = sorted(
             path
             for path in history.differing(history.edited)
-            if not any(path in version.paths and version.file(path).problem for version in versions)
+            if not belongs_to_tests(path)
+            and not any(path in version.paths and version.file(path).problem for version in versions)
         )
         earlier = _all(self.then, [path for path in self.paths if path in history.then.paths])
         later = _all(self.now, [path for path in self.paths if path in history.now.paths])
@@ -56,6 +62,7 @@ class Changes:
         differing = [new for new in later if new not in self._earlier or self._earlier[new].text != new.text]
         owners = [item.owner.rpartition(".")[2] for item in (*differing, *gone) if item.owner]
         self.reshaped = sorted({owner for owner in owners if owners.count(owner) > 1})
+        self.new_terms = sorted({new.word for new, old in self._earlier.items() if new.terms != old.terms})
         for item in (*differing, *(item for item in earlier if item in gone)):
             self._add(item, is_gone=item in gone)
 
@@ -117,7 +124,7 @@ class Changes:
             yield from ((member, []) for member in members if member.owner == item.name and member.function)
         word = item.owner.rpartition(".")[2] if item.word.endswith("__") and item.owner else item.word
         paths = self._with_importers([item.path]) & self._history.now.paths
-        for path in sorted(paths, key=lambda path: (path != item.path, path)):
+        for path in sorted(filterfalse(belongs_to_tests, paths), key=lambda path: (path != item.path, path)):
             for user in self.now(path).by_name.values() if word in self._text_of(path) else ():
                 if user.subject == item.subject:
                     continue

@@ -1,13 +1,12 @@
 """Which differences were declared: by a contract, a doctest or a test that fails at the base and passes today."""
 
-import doctest
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from attrs import evolve
 
 from invar_core import Outcome
-from invar_python import AuditRun, Function, GuardRun, ModuleAddress, Task, doctest_flags
+from invar_python import AuditRun, Function, GuardRun, ModuleAddress, Task, doctest_flags, examples_in
 from invar_python.suite import Suite, TestOutcome
 from invar_python.versions import History
 from invar_verify_behaviour.changes import Changes
@@ -36,16 +35,12 @@ class Declarations:
         if self._open:
             for declared in audit.execute(self._doctest_tasks())[1].values():
                 self.by_subject = (declared or {}) | self.by_subject
-        if self._open:
-            self._ask_tests(suite, self._changed_tests())
+        if self._open and audit.commit:
+            self._ask_tests(suite, suite.changed(audit.commit))
 
     @property
     def _open(self) -> list[str]:
         return [subject for subject in self._subjects if subject not in self.by_subject]
-
-    def _changed_tests(self) -> list[str]:
-        paths = self._history.unchecked_files() | self._history.differing(self._history.edited)
-        return sorted(path for path in paths if "test" in path.rpartition("/")[2] and self._history.now.read(path))
 
     def _ask_tests(self, suite: Suite, names: list[str]) -> None:
         subjects = self._open
@@ -96,5 +91,5 @@ def earlier_address(run: GuardRun, history: History, path: str) -> ModuleAddress
 
 def _examples_in(docstring: str) -> list[str]:
     with suppress(ValueError):
-        return [example.source + example.want for example in doctest.DocTestParser().get_examples(docstring)]
+        return [example.source + example.want for example in examples_in(docstring)]
     return []

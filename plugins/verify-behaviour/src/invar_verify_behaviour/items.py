@@ -12,6 +12,7 @@ from invar_python.versions import Version
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_CONTRACT_LIBRARIES = ("invar_runtime.", "deal.", "icontract.")
 _ACCESSORS = (".setter", ".deleter")
 # Any other decorator may read the annotations.
 _PLAIN_DECORATOR = re.compile(r"(\w+\.)*(property|setter|deleter|staticmethod|classmethod|cached_property|override)$")
@@ -21,7 +22,8 @@ _PLAIN_DECORATOR = re.compile(r"(\w+\.)*(property|setter|deleter|staticmethod|cl
 class Item:
     """All that binds one qualified name. `nodes` have no docstrings, and no annotations that nothing reads.
 
-    `conditions` are the tests of the `if`s around it. An import has the dotted name that it stands for as its `origin`.
+    `conditions` are the tests of the `if`s around it. An import has the dotted name that it stands for in `origins`.
+    Its contracts are not among its nodes, since they have checks of their own, but in `terms`.
     """
 
     path: str
@@ -29,6 +31,7 @@ class Item:
     nodes: list[ast.AST] = field(factory=list)
     conditions: list[ast.AST] = field(factory=list)
     origins: list[str] = field(factory=list)
+    terms: list[str] = field(factory=list)
     is_class: bool = False
 
     @property
@@ -61,10 +64,6 @@ class Item:
     def text(self) -> str:
         """The same whatever the layout and the comments."""
         return "\n".join([*self.origins, *map(ast.unparse, (*self.conditions, *self.nodes))])
-
-    @property
-    def decorators(self) -> list[str]:
-        return [ast.unparse(decorator) for decorator in self.function.decorator_list] if self.function else []
 
     @property
     def parameters(self) -> list[str]:
@@ -106,6 +105,8 @@ class Items:
             tree = ast.parse(version.read(path) or b"")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return  # the guard reports it
+        functions = version.file(path).functions if path in version.paths else ()
+        self._decorators = {function.line: function.decorators for function in functions}
         self._note_docstring("", tree)
         self._read(tree.body, "", [])
 
@@ -114,6 +115,13 @@ class Items:
     ) -> None:
         if ">>>" in (text := ast.get_docstring(node) or ""):
             self.docstrings[name] = text
+
+    def _take_terms(self, node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> list[str]:
+        names = self._decorators.get(node.lineno, ())
+        pairs = zip(node.decorator_list, names, strict=True) if len(names) == len(node.decorator_list) else ()
+        terms = [decorator for decorator, name in pairs if name.startswith(_CONTRACT_LIBRARIES)]
+        node.decorator_list = [decorator for decorator in node.decorator_list if decorator not in terms]
+        return list(map(ast.unparse, terms))
 
     def _item(self, name: str, conditions: list[ast.AST]) -> Item:
         item = self.by_name.setdefault(name, Item(self.path, name))
@@ -128,7 +136,7 @@ class Items:
                 case ast.ClassDef(name):
                     self._note_docstring(prefix + name, statement)
                     item = self._item(prefix + name, conditions)
-                    item.is_class = True
+                    item.is_class, item.terms = True, self._take_terms(statement)
                     item.nodes += [*statement.decorator_list, *statement.bases, *statement.keywords]
                     # Their order is that of a dataclass's parameters.
                     item.nodes += [member for member in statement.body if isinstance(member, ast.AnnAssign)]
@@ -152,6 +160,7 @@ class Items:
     def _read_function(
         self, node: ast.FunctionDef | ast.AsyncFunctionDef, prefix: str, conditions: list[ast.AST]
     ) -> None:
+        terms = self._take_terms(node)
         decorators = [ast.unparse(decorator) for decorator in node.decorator_list]
         if any(decorator.rpartition(".")[2] == "overload" for decorator in decorators):
             return
@@ -160,7 +169,9 @@ class Items:
         self._note_docstring(name, node)
         self.annotated[name] = ast.unparse(node.args)
         stripped = _Stripper(keeps_annotations=not all(map(_PLAIN_DECORATOR.match, decorators))).visit(node)
-        self._item(name, conditions).nodes.append(stripped)
+        item = self._item(name, conditions)
+        item.nodes.append(stripped)
+        item.terms = terms
         # As with `@area.register`, which adds to what `area` does.
         for decorator in () if accessor else decorators:
             if (

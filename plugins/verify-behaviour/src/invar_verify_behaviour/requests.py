@@ -13,18 +13,18 @@ Lines = dict[str, list[int]]
 
 @frozen(kw_only=True)
 class Edited:
-    """A changed function that a call may run. It `has_new_terms` if its decorators changed."""
+    """A changed function that a call may run."""
 
     subject: str
     old_path: str
-    has_new_terms: bool
 
 
 @frozen(kw_only=True)
 class ComparisonRequest:
     """`search` is about today's function. `old_lines` and `new_lines` are the changed ones that it may reach.
 
-    The `reshaped` classes had several members changed, so their private state may now mean something else.
+    The `reshaped` classes had several members changed, so their private state may now mean something else. `lost` are
+    the encoded inputs that hung or ended an earlier worker. `new_terms` names the functions whose contracts changed.
     """
 
     search: SearchRequest
@@ -35,13 +35,16 @@ class ComparisonRequest:
     new_lines: Lines
     edited: list[Edited]
     reshaped: list[str]
+    new_terms: list[str]
+    lost: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
 class Witness:
     """A call on which the versions differ. `cause` is the subject of the function where that begins.
 
-    `declared_by` names the contract that tells them apart, if one does.
+    `declared_by` names the contract that tells them apart, if one does. It `is_weakening` if the old contract
+    forbade the new call's result.
     """
 
     call: str
@@ -52,6 +55,7 @@ class Witness:
     cause: str
     doctest: str = ""
     declared_by: str = ""
+    is_weakening: bool = False
 
 
 @frozen(kw_only=True)

@@ -1,17 +1,16 @@
 """Comparing one function: search in one copy of the worker, and replay what was found in another."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from attrs import evolve, frozen
 
-from invar_core import Basis, from_plain, read_signature, to_plain
-from invar_python.search import Recipe, Trial, Verdict, breach_of, decode, encode, run_in_copy
+from invar_core import Basis, from_plain, to_plain
+from invar_python.search import Trial, Verdict, decode, encode, run_in_copy
+from invar_verify_behaviour.live.contracts import is_newly_promised, is_repair
 from invar_verify_behaviour.live.judging import Rank
 from invar_verify_behaviour.live.pair import Pair
 from invar_verify_behaviour.live.searching import DifferenceSearch, Find, run_watched
-from invar_verify_behaviour.live.sides import Call, Unbuilt
 from invar_verify_behaviour.live.tracing import Reach
 from invar_verify_behaviour.live.witness import doctest_for, hanging_witness, witness_of
 from invar_verify_behaviour.requests import Answer, Witness
@@ -83,7 +82,8 @@ def _without_a_find(search: DifferenceSearch, basis: Basis) -> Answer:
     if parts := sorted(search.varying)[:_MAX_NAMED]:
         detail += f"; left out, since it varies: {', '.join(part[1:].replace(']', '', 1) for part in parts)}"
     detail += f"; on {varies} more, what it does varies from call to call" * bool(varies)
-    detail += "; a new precondition refuses others" * search.judge.is_narrower
+    detail += "; on others, its contract changed" * search.judge.has_other_terms
+    detail += "; larger ones were too slow" * bool(search.too_large)
     return Answer(basis=basis, detail=detail)
 
 
@@ -118,37 +118,8 @@ def _replayed(pair: Pair, found: _Found) -> Any:
         )
         if not (witness := worded.evidence):
             return None
-        judged = search.watched(
-            lambda: Trial(Verdict.PASSED, _contract(pair, recipe, before, after)), "", is_patient=True
-        )
     is_at_home = found.cause.partition("::")[0] == pair.request.search.module.path
     doctest = doctest_for(pair, recipe, contrast.difference, after) if is_at_home else ""
-    return to_plain(evolve(witness, doctest=doctest, declared_by=judged.evidence or ""))
-
-
-def _contract(pair: Pair, recipe: Recipe, before: Call, after: Call) -> str:
-    """Names today's contract, if the old call breaks it and the new one does not."""
-    contracts, name = pair.new.subject.target.contracts, f"the contract of {pair.request.search.subject}"
-    if after.error is not None and not isinstance(after.error, tuple(contracts.raises)):
-        return ""
-    if before.error is not None:
-        declared = tuple(pair.old.subject.target.contracts.raises)
-        is_broken = breach_of(before.error) or not isinstance(before.error, declared)
-        return (
-            name
-            if is_broken and (contracts.preconditions or contracts.postconditions or breach_of(before.error))
-            else ""
-        )
-    pair.new.enter()
-    with suppress(Exception, Unbuilt):
-        arguments = pair.new.named(pair.new.shape.values(recipe))
-        defaults = read_signature(contracts.function).parameters.items()
-        arguments = {key: given.default for key, given in defaults if given.default is not given.empty} | arguments
-        results = (
-            before.behaviour.result if pair.old.subject.caller.laziness.is_generator else [before.behaviour.result]
-        )
-        for clause in contracts.postconditions:
-            expected = clause.expects(arguments)
-            if not all(expected(pair.forward.value(result)) for result in results):
-                return name
-    return ""
+    is_declared = is_repair(pair, before, after) or is_newly_promised(pair, [recipe, *pair.starts])
+    declared_by = f"the contract of {pair.request.search.subject}" * is_declared
+    return to_plain(evolve(witness, doctest=doctest, declared_by=declared_by))

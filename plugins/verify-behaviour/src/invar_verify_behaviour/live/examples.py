@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from types import ModuleType
 from typing import Any
 
-from invar_python import DoctestChecker
+from invar_python import DoctestChecker, LeftOut, doctest_globals, examples_in
 from invar_python.search import Confinement, Trial, Verdict
 
 
@@ -19,9 +19,9 @@ class _Runner(doctest.DocTestRunner):
         self._on_pass(example)
 
 
-def examples_in(text: str) -> list[doctest.Example]:
+def examples_of(text: str) -> list[doctest.Example]:
     with suppress(ValueError):
-        return doctest.DocTestParser().get_examples(text)
+        return examples_in(text)
     return []
 
 
@@ -42,8 +42,8 @@ def passing(
 
     def work() -> Trial:
         runner = _Runner(sum({doctest.OPTIONFLAGS_BY_NAME.get(flag, 0) for flag in flags}), note)
-        with watching():
-            runner.run(doctest.DocTest(examples, vars(module), module.__name__, None, 0, None), out=lambda text: None)
+        with suppress(LeftOut), doctest_globals(module) as names, watching():
+            runner.run(doctest.DocTest(examples, names, module.__name__, None, 0, None), out=lambda text: None)
         return Trial(Verdict.PASSED)
 
     confinement = Confinement(wall_factor=1)

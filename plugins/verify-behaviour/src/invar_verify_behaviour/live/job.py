@@ -14,7 +14,7 @@ from invar_python import ImportFailure, ModuleAddress, SearchRequest, findings, 
 from invar_python.search import NotCallable, load_searchers
 from invar_python.versions import Versions
 from invar_verify_behaviour.live.comparing import answer_for
-from invar_verify_behaviour.live.examples import examples_in, passing
+from invar_verify_behaviour.live.examples import examples_of, passing
 from invar_verify_behaviour.live.pair import Pair
 from invar_verify_behaviour.live.tracing import Places, Visits, watched_by
 from invar_verify_behaviour.requests import KIND, Answer, ComparisonRequest, Docstring, DoctestsRequest
@@ -62,7 +62,7 @@ def _declared_by(
     versions: Versions, old: ModuleType, new: ModuleType, request: DoctestsRequest, docstring: Docstring
 ) -> list[str]:
     """The changed functions that had run by the time of an example that only the new version passes."""
-    examples = examples_in(docstring.text)
+    examples = examples_of(docstring.text)
     visits = Visits(Places(str(Path.cwd())), watched_by((one.partition("::")[0], one) for one in request.changed))
     reached: dict[int, list[str]] = {}
 

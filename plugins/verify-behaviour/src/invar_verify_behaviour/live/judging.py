@@ -24,6 +24,7 @@ class Rank(IntEnum):
     RAISES = 1
     NO_LONGER_RAISES = 2
     EXCEPTION_TYPE = 3
+    WEAKENING = 4  # a value that only a weaker contract allows
 
 
 class Contrast(NamedTuple):
@@ -74,11 +75,10 @@ class Judge:
         self._pair = pair
         self._old_errors: set[str] = set()
         self._agreeing: set[tuple[str, int] | None] = set()
-        self._new_terms = {edited.subject.partition("::")[2] for edited in pair.request.edited if edited.has_new_terms}
         target = pair.lead.subject.target
         parameters = list(read_signature(target.outer).parameters.values())[target.style != "function" :]
         self._guesses_types = any(parameter.annotation is Parameter.empty for parameter in parameters)
-        self.is_narrower = False
+        self.has_other_terms = False
 
     def contrast(self, before: Call, after: Call, variation: Variation, *, is_known: bool) -> Contrast | Verdict:
         """An input `is_known` if a test or a doctest uses it. With no difference, the verdict says if it was valid."""
@@ -126,13 +126,14 @@ class Judge:
     def _is_left_to_contracts(self, new: BaseException | None) -> bool:
         """The contract's own check, and the audit of weakenings, report these, so each is accepted only once."""
         if new and (breach := breach_of(new)):
-            names = {name.rpartition(".")[2] for name in self._new_terms}
-            is_new = breach.function.rpartition(".")[2] in names
+            is_new = not set(breach.function.split(".")).isdisjoint(self._pair.request.new_terms)
             is_refusal = breach.kind == "precondition" and self._is_own(breach.function)
-            self.is_narrower |= is_refusal
-            return is_new or is_refusal or breach.kind == "invariant"
+            self.has_other_terms |= is_refusal or is_new
+            return is_new or is_refusal
         old, now = (side.subject.target.contracts for side in (self._pair.old, self._pair.new))
-        return bool(old.preconditions or old.postconditions) and isinstance(new, tuple(now.raises))
+        was_declared = isinstance(new, tuple(map(self._pair.forward.counterpart, old.raises)))
+        has_contract = bool(old.preconditions or old.postconditions)
+        return has_contract and isinstance(new, tuple(now.raises)) and not was_declared
 
 
 def _by_step(pictures: dict[str, Picture]) -> dict[str, Picture]:

@@ -50,8 +50,8 @@ class Pair:
                 *((new, request.search) if leads else (old, self._old_request)), may_be_bare=True, like=lead
             )
         self.shape = _with_changed_defaults(lead, other)
-        self._back = Translation(self._modules[False], self._modules[True])
-        twin = (self.forward if leads else self._back).shape(self.shape)
+        self.back = Translation(self._modules[False], self._modules[True])
+        twin = (self.forward if leads else self.back).shape(self.shape)
         self.lead = self._side(versions, leads, lead, self.shape, {})
         names = paired(*([field.name for field in subject.shape.fields] for subject in (lead, other)))
         follower = self._side(versions, not leads, other, twin, names)

@@ -14,7 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from invar_python.search import Candidate, Recipe, Search, SearchOver, Trial, Verdict, encode, shrunk
+from invar_python.search import Candidate, Recipe, Search, SearchOver, Trial, Verdict, decode, encode, shrunk
+from invar_verify_behaviour.live.contracts import is_newly_allowed
 from invar_verify_behaviour.live.judging import Contrast, Judge, Rank, Variation
 from invar_verify_behaviour.live.pair import Pair
 from invar_verify_behaviour.live.sides import Call, Side, Unbuilt
@@ -58,6 +59,11 @@ class DifferenceSearch(Search):
         self.finds: list[Find] = []
         self.varying: Counter[str] = Counter()
         self.slow = 0
+        self.too_large: set[int] = set()
+        self._lost = set(pair.request.lost)
+        for key in self._lost:
+            with suppress(ValueError):  # a long note is cut off
+                self.too_large |= _large_parts(decode(key))
         self._known = {encode(recipe) for recipe in pair.starts}
         self._controls = [pair.old]
         self._running_side = pair.old
@@ -65,6 +71,11 @@ class DifferenceSearch(Search):
         self._inherited = 0
         self._is_concrete = self._is_ranking = False
         self.places = {True: Places(pair.old.versions.folder), False: Places(str(Path.cwd()))}
+
+    def wants(self, recipe: Recipe) -> bool:
+        if not super().wants(recipe) or any(_size(recipe[index]) > _LARGE for index in self.too_large):
+            return False
+        return not self._lost or encode(recipe) not in self._lost
 
     def evaluate(self, recipe: Recipe) -> Trial:
         self.pair.old.camera.is_symbolic = self.pair.new.camera.is_symbolic = not self._is_concrete
@@ -101,7 +112,8 @@ class DifferenceSearch(Search):
             return _TRIALS[Verdict.REFUSED]
         if isinstance(found, Verdict):
             return _TRIALS[found]
-        score = _score(recipe, found.rank)
+        is_weakening = found.rank == Rank.VALUE and is_newly_allowed(self.pair, recipe, after)
+        score = _score(recipe, Rank.WEAKENING if is_weakening else found.rank)
         if self.finds and not self._is_ranking and score >= self.finds[-1].score:
             return _TRIALS[Verdict.PASSED]
         return Trial(Verdict.FOUND, score)
@@ -147,9 +159,9 @@ class DifferenceSearch(Search):
         return verdict
 
     def _after_slow(self, recipe: Recipe) -> Trial:
-        """A large input is left out, with all larger ones. A small one gets the patient limit."""
-        if (size := _size(recipe)) > _LARGE:
-            self.too_slow, self.ceiling = recipe, int(min(self.ceiling, max(size / 64, _LARGE)))
+        """After a large input, the parameters that made it so stay small. A small one gets the patient limit."""
+        if large := _large_parts(recipe):
+            self.too_large |= large
             return _TRIALS[Verdict.REFUSED]
         started = time.monotonic()
         trial = self.try_once(recipe, is_patient=True)
@@ -159,7 +171,7 @@ class DifferenceSearch(Search):
             )
             return trial
         self.slow += 1
-        self.too_slow, self.ceiling = recipe, int(min(self.ceiling, max(size / 2, 10)))
+        self.too_slow, self.ceiling = recipe, int(min(self.ceiling, max(_size(recipe) / 2, 10)))
         if self._running_side is self.pair.new and self._old_seconds < self.budget.call_seconds / 1000:
             score = _score(recipe, Rank.RAISES)
             if not self.finds or score < self.finds[-1].score:
@@ -188,6 +200,8 @@ class DifferenceSearch(Search):
         def still_differs(candidate: Recipe) -> bool:
             nonlocal is_junk, is_odd
             wanted = _score(candidate, score.rank)
+            if not self.wants(candidate):
+                return False
             if (wanted.is_junk, wanted.is_odd) > (is_junk, is_odd) or self.try_once(candidate).evidence != wanted:
                 return False
             if self._cause_of(candidate) != cause:
@@ -243,6 +257,10 @@ def _is_odd(value: Any) -> bool:
     if isinstance(value, str | bytes):
         return not value.isascii() or len(value) > _LARGE
     return _is_junk(value) or value < 0 or value > _HUGE or 0 < value < 1 / _HUGE
+
+
+def _large_parts(recipe: Recipe) -> set[int]:
+    return {index for index, part in enumerate(recipe) if _size(part) > _LARGE}
 
 
 def _size(recipe: Recipe) -> float:

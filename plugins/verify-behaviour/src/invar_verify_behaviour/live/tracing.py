@@ -90,10 +90,10 @@ class Visits:
 
     def _on_call(self, frame: FrameType, _: str, __: Any) -> Any:
         code = frame.f_code
-        if not (subject := self._watched.get((self._places.path_of(code), code.co_qualname))):
+        if not (subject := self._watched.get((self._places.path_of(code), code.co_qualname.partition(".<locals>")[0]))):
             return None
         self.subjects[subject] = None
-        if self._camera is None or len(self.made) >= _MAX_VISITS:
+        if self._camera is None or code.co_name.startswith("<") or len(self.made) >= _MAX_VISITS:
             return None
         camera, names = copy(self._camera), code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         arguments = [frame.f_locals.get(name) for name in names]

@@ -10,8 +10,9 @@ from attrs import evolve
 from invar_python.inputs import Builder, Renderer
 from invar_python.search import Recipe, Record, abridged, replaced, shown
 from invar_python.versions import doctests_for
-from invar_verify_behaviour.live.examples import examples_in, passing
-from invar_verify_behaviour.live.judging import Contrast
+from invar_verify_behaviour.live.contracts import is_newly_allowed
+from invar_verify_behaviour.live.examples import examples_of, passing
+from invar_verify_behaviour.live.judging import Contrast, Rank
 from invar_verify_behaviour.live.pair import Pair
 from invar_verify_behaviour.live.pictures import Difference, written
 from invar_verify_behaviour.live.sides import PRINTED, RESULT, Call
@@ -32,6 +33,7 @@ def witness_of(pair: Pair, recipe: Recipe, cause: str, contrast: Contrast, befor
         message=f"{abridged(call)} {_PAST[verb]} {rest}, and now {new}",
         change=contrast.rank.name.lower(),
         cause=cause,
+        is_weakening=contrast.rank == Rank.VALUE and is_newly_allowed(pair, recipe, after),
     )
 
 
@@ -96,7 +98,7 @@ def doctest_for(pair: Pair, recipe: Recipe, difference: Difference | None, after
     for calls in _ways_to_show(pair, recipe, difference, after):
         pair.new.enter()
         for text in doctests_for(pair.new.module, calls, seconds):
-            examples, counts = examples_in(text), []
+            examples, counts = examples_of(text), []
             for side in (pair.new, pair.old):
                 side.enter()
                 counts.append(len(passing(examples, side.module, seconds) or ()))

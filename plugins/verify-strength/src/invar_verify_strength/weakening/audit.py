@@ -46,21 +46,9 @@ class _Pair(NamedTuple):
             or self.before.whole != self.after.whole
         )
 
-    @property
-    def may_refuse_more(self) -> bool:
-        """Whether it declares an exception, which its edited body may now raise on more inputs."""
-        function = self.old.function
-        declares = self.before.documents_exceptions or any(name.endswith(".raises") for name in function.decorators)
-        is_verified = (function.has_contract or function.may_have_contract) and not (
-            function.is_class or function.is_nested
-        )
-        return bool(declares and is_verified and self.after and self.before.body != self.after.body)
-
     def change(self, code: str, message: str, evidence: dict[str, Any] | None = None) -> Weakening:
         """All that is found about one edit of a contract shares an id, whichever input shows it."""
         identity = change_id(CONTRACT, self.old.subject, self.before.whole, self.after and self.after.whole)
-        if self.after and evidence and evidence.get("change") == "refusal":
-            identity = change_id(identity, self.after.body)
         place = Location(self.new.file.path, self.new.function.line, 1) if self.new else Location(self.old.file.path)
         return Weakening(code, self.subject, message, identity, place, evidence or {})
 
@@ -74,8 +62,8 @@ def run(audit: AuditRun) -> list[Weakening | Report]:
         found = [change for change in answer.found if change.code != SKIP or pair.subject not in skipped]
         changes += [pair.change(change.code, change.message, change.evidence) for change in found]
         doubts = [] if found else answer.doubts
-        changes += [pair.change(NOT_COMPARED, doubt) for doubt in doubts if pair.terms_differ]
-        if reason := answer.left_out or "; ".join(doubts):
+        changes += [pair.change(NOT_COMPARED, doubt) for doubt in doubts]
+        if reason := "; ".join(doubts):
             held.append(Check(pair.subject, KIND, Outcome.SKIPPED, detail=reason))
         elif answer.basis:
             check = Check(
@@ -105,9 +93,7 @@ def _read(audit: AuditRun, history: History) -> tuple[list[Weakening], list[_Pai
     searched: list[_Pair] = []
     for pair in _differing_contracts(comparison, project.context.collect("invar_contract_libraries")):
         changes += _lost_declarations(pair)
-        if not pair.terms_differ:
-            searched += [pair] if audit.runs_code and project.context.collect("invar_searchers") else []
-        elif settled := _settled_unrun(pair, audit):
+        if settled := _settled_unrun(pair, audit):
             changes.append(settled)
         else:
             searched.append(pair)
@@ -130,7 +116,7 @@ def _differing_contracts(comparison: Comparison, plugged: Iterable[str]) -> Iter
             is_heir = (old.holders or old.function.is_class) and not old.function.decorators
             if not (old.function.has_contract or is_heir) and libraries.isdisjoint(before.libraries):
                 continue  # a decorator of the project's own, which turns out to be no contract
-            if (pair := _Pair(old, new, before, after)).terms_differ or pair.may_refuse_more:
+            if (pair := _Pair(old, new, before, after)).terms_differ:
                 yield pair
     for old, new in bare.items():
         if comparison.is_asked(old.file.path, new):
@@ -220,8 +206,6 @@ def _edit_of(pair: _Pair, audit: AuditRun, history: History) -> ContractEdit:
         is_class=old.function.is_class,
         inputs_differ=not after or before.inputs != after.inputs,
         results_differ=not after or before.results != after.results,
-        terms_differ=pair.terms_differ,
-        body_differs=pair.may_refuse_more,
         imports_late=before.imports_late,
         runs_body=not is_shell or audit.run.project.settings.verify_shell,
     )

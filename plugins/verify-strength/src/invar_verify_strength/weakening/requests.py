@@ -26,8 +26,6 @@ class ContractEdit:
     is_class: bool
     inputs_differ: bool
     results_differ: bool
-    terms_differ: bool
-    body_differs: bool
     imports_late: bool
     runs_body: bool
 
@@ -50,13 +48,12 @@ class Witnessed:
 
 @define
 class Answer:
-    """`doubts` say what could not be compared, and `efforts` what was. `left_out` needs no person."""
+    """`doubts` say what could not be compared, and `efforts` what was."""
 
     found: list[Witnessed] = field(factory=list)
     doubts: list[str] = field(factory=list)
     efforts: dict[str, Basis] = field(factory=dict)
     is_repeatable: bool = True
-    left_out: str = ""
 
     @property
     def basis(self) -> Basis | None:

@@ -1,13 +1,13 @@
-"""What the bodies do with an input: which ones failed at the base, and which ones a declared exception now refuses."""
+"""What the bodies do with an input, and which inputs failed at the base."""
 
 import inspect
 from itertools import islice
 from typing import Any
 
-from invar_python.search import Recipe, Trial, abridged, as_call, breach_of
+from invar_python.search import as_call, breach_of
 from invar_python.versions import ClassTerms, Terms
 from invar_verify_strength.weakening.live.calls import Arguments, Calls
-from invar_verify_strength.weakening.live.searching import PASSED, REFUSED, Rejection, refusal, rejection
+from invar_verify_strength.weakening.live.searching import rejection
 
 _YIELDS = 3
 
@@ -50,32 +50,3 @@ def _keeps_promises(terms: Terms, arguments: Arguments) -> bool:
     return not rejection(
         "invariant", ClassTerms(terms.owner).invariants, lambda clause: clause.holds({"self": receiver})
     )
-
-
-def compare_refusals(calls: Calls) -> None:
-    """Raising a declared exception passes the guard, so it turns an input away as well as a precondition does."""
-    pair, old, new = calls.pair, calls.old, calls.new
-
-    def judge(recipe: Recipe) -> Trial:
-        if refusal(old, calls.earlier(recipe)) or refusal(new, today := calls.later(recipe)):
-            return REFUSED
-        try:
-            results_of(new, today)
-        except tuple(new.contracts.raises) as error:
-            if not breach_of(error) and _worked(calls, recipe):
-                return Rejection("raises", type(error).__name__).trial()
-        return PASSED
-
-    code = [new.function, old.function, *new.code, *old.code, new.owner, old.owner]
-    found, _ = pair.search("calls", calls.shape.fields, judge, code, old.examples(calls.shape))
-    if found:
-        call, name = calls.source(found[0]), found[1].by
-        message = f"{abridged(call)} returned a result, and is now refused with the declared {name}"
-        pair.answer.report(message, change="refusal", call=call, input=call, exceptions=[name])
-
-
-def _worked(calls: Calls, recipe: Recipe) -> bool:
-    try:
-        return _keeps_promises(calls.old, calls.earlier(recipe))
-    except Exception:
-        return False

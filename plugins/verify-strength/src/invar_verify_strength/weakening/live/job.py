@@ -12,7 +12,6 @@ from invar_python import FunctionAddress, ImportFailure, SearchRequest, findings
 from invar_python.search import CopyFailed, NoContract, NotCallable, load_searchers, run_in_copy
 from invar_python.versions import ClassTerms, SwitchedOff, Terms, Versions
 from invar_verify_strength.weakening.codes import SKIP
-from invar_verify_strength.weakening.live.bodies import can_run, compare_refusals
 from invar_verify_strength.weakening.live.calls import Calls
 from invar_verify_strength.weakening.live.inputs import compare_inputs
 from invar_verify_strength.weakening.live.laws import compare_laws
@@ -107,14 +106,11 @@ def _compare(
     if has_clauses and not new.code:
         answer.report(f"{name}: its contract was removed", change="removed")
     elif has_clauses or old.laws or edit.is_verified:
-        if edit.terms_differ:
-            _compare_clauses(pair, old, new, edit)
-            if not answer.found:
-                compare_laws(pair, old, new, cache(partial(_calls, pair, old, new)))
-            if not answer.found:
-                compare_result_types(pair, old, new, name)
-        if edit.body_differs and old.contracts.raises and new.contracts.raises and not answer.found:
-            _compare_bodies(pair, old, new)
+        _compare_clauses(pair, old, new, edit)
+        if not answer.found:
+            compare_laws(pair, old, new, cache(partial(_calls, pair, old, new)))
+        if not answer.found:
+            compare_result_types(pair, old, new, name)
 
 
 def _compare_exceptions(pair: VersionPair, old: Terms, new: Terms, name: str) -> None:
@@ -133,16 +129,6 @@ def _calls(pair: VersionPair, old: Terms, new: Terms) -> Calls:
             pair.enter(earlier=terms is old)
             terms.run_doctests()
     return Calls(pair, old, new)
-
-
-def _compare_bodies(pair: VersionPair, old: Terms, new: Terms) -> None:
-    """Where a body cannot be called, no person is asked about each edit of it. The check is skipped."""
-    try:
-        if not can_run(calls := _calls(pair, old, new)):
-            raise Incomparable("it is not called with generated inputs")
-        compare_refusals(calls)
-    except (NotCallable, Incomparable) as reason:
-        pair.answer.left_out = f"whether it raises its declared exceptions more often is not known: {reason}"
 
 
 def _compare_clauses(pair: VersionPair, old: Terms, new: Terms, edit: ContractEdit) -> None:

@@ -7,7 +7,7 @@ import ast
 import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 from invar_core import digest
@@ -33,7 +33,6 @@ class Fingerprint:
         self._unit, self._sources, self._outside = unit, sources, outside
         closure = self._closure(set())
         self.whole = digest(closure.digest, *_documented_exceptions(unit))
-        self.documents_exceptions = bool(_documented_exceptions(unit))
         self.imports_late, self.libraries = closure.imports_late, closure.libraries
 
     @property
@@ -43,15 +42,6 @@ class Fingerprint:
     @property
     def results(self) -> str:
         return self._closure(_ABOUT_INPUTS | _ABOUT_NEITHER).digest
-
-    @cached_property
-    def body(self) -> str:
-        """Of the function's statements, and of all that they can reach."""
-        return (
-            _Closure(self._unit, self._sources, self._outside)
-            .of(_without_docstring(getattr(self._unit.node, "body", [])))
-            .digest
-        )
 
     def _closure(self, left_out: set[str]) -> "_Closure":
         roles = zip(getattr(self._unit.node, "decorator_list", ()), _roles(self._unit), strict=True)
