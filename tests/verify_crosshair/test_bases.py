@@ -94,6 +94,7 @@ def lazy(n: int) -> "Iterator[int]":
 
 def test_only_exactly_modelled_code_is_proved(sandbox):
     checks = sandbox.write({"sums.py": MODULE}).invar("guard", "--json").checks("contract")
+    assert checks.pop("sums.py::wrong_for_one_account")["outcome"] == "violated"
     assert {check["outcome"] for check in checks.values()} == {"held"}
     proved = {subject.partition("::")[2] for subject, check in checks.items() if check["basis"] == "proved"}
     assert proved == {"whole_numbers"}

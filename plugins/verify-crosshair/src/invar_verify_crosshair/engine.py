@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
+from functools import cache
 from inspect import Signature
 from typing import Any
 
@@ -24,6 +25,7 @@ sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
 try:
     import crosshair.core_and_libs
     import crosshair.pathing_oracle  # noqa: F401 (or every search would import it)
+    from crosshair import smt, smt_z3
     from crosshair.core import Exploration, PathOutcome, deep_realize, proxy_for_type
     from crosshair.libimpl.builtinslib import LazyIntSymbolicStr, RealBasedSymbolicFloat, SymbolicBoundedInt
     from crosshair.options import DEFAULT_OPTIONS
@@ -34,6 +36,9 @@ finally:
     for _name, _module in _hidden.items():
         del sys.modules[_name]
         sys.modules.update({_name: _module} if _module else {})
+
+# A class of letters is a term of a thousand numbers, which CrossHair builds again on every path.
+vars(smt).update(int_val=cache(smt.int_val))
 
 # Work is counted, not timed, so that a verdict does not depend on the machine.
 _DECISIONS_PER_PATH = 150
@@ -59,6 +64,7 @@ def explore(search: Search, propose: Callable[[Recipe, bool], bool]) -> Explored
 class _Explorer:
     def __init__(self, search: Search) -> None:
         self._search = search
+        self._solver = _incremental_solver()
         self._explored = Explored()
         self._recipe: Recipe = None
         self._candidate: tuple[Recipe, bool] | None = None
@@ -89,7 +95,9 @@ class _Explorer:
 
     def _begin_path(self) -> Any:
         space = context_statespace()
-        space.solver.set_rlimit(_SOLVER_STEPS)
+        self._solver.pop()  # the last path's constraints
+        self._solver.push()
+        space.solver._solver = self._solver
         check_clock: Callable[[], None] = space.check_timeout
 
         def check_budget() -> None:
@@ -140,6 +148,14 @@ class _Explorer:
         self._has_doubt = True
         self._undecided_left -= 1
         return PathOutcome(CallAnalysis(), breakout=self._is_spent())
+
+
+def _incremental_solver() -> Any:
+    """CrossHair's own sets z3 up anew for each query, which takes longer than answering most."""
+    solver = vars(smt_z3)["z3"].SimpleSolver(smt_z3.ctx)
+    solver.set(random_seed=42, rlimit=_SOLVER_STEPS, timeout=int(_PATH_SECONDS / 2 * 1000))
+    solver.push()
+    return solver
 
 
 def _symbolic(shape: Shape, space: StateSpace) -> Recipe:
