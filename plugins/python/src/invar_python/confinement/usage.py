@@ -10,6 +10,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from types import CodeType, FrameType, FunctionType
 
 from invar_python.confinement.ownership import callers, is_project_file, is_standard_library, project_path
@@ -28,7 +29,7 @@ _SOURCE_READERS = ("getfile", "findsource")
 class _Usage:
     def __init__(self) -> None:
         self._is_complete = sys.implementation.name == "cpython"
-        self._is_paused = False
+        self._is_paused = self._is_installed = False
         self._lines: dict[str, set[int]] = {}
         self._read_whole: set[str] = set()
         self._inspected: set[FunctionType] = set()
@@ -37,13 +38,17 @@ class _Usage:
 
     def install(self) -> None:
         """What the project has among the modules that are loaded already, such as a local plugin, cannot be watched."""
-        files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        self.preloaded = [project_path(file) for file in files if isinstance(file, str) and is_project_file(file)]
+        self._is_installed = True
+        self.preloaded = [project_path(file) for file in _loaded_files().split("\0") if file and is_project_file(file)]
         if sys.version_info >= (3, 12) and sys.monitoring.get_tool(_MONITORING_ID) is None:
             sys.monitoring.use_tool_id(_MONITORING_ID, "invar")
             sys.monitoring.register_callback(_MONITORING_ID, sys.monitoring.events.PY_START, self._on_start)
         else:
             self._is_complete &= sys.version_info < (3, 12) and self._is_complete and _are_starts_counted()
+
+    def before_fork(self) -> None:
+        if not self._is_installed:
+            _loaded_files()
 
     def watch(self, module: CodeType) -> None:
         """Call it before that code runs."""
@@ -119,6 +124,17 @@ class _Usage:
             return sys.monitoring.DISABLE
 
 
+def _loaded_files() -> str:
+    return _files_of_modules(len(sys.modules), next(reversed(sys.modules)))
+
+
+@lru_cache(maxsize=1)
+def _files_of_modules(_count: int, _newest: str) -> str:
+    """One text, made before a worker is forked. To look at every module, the worker would copy a thousand pages."""
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    return "\0".join(file for file in files if isinstance(file, str))
+
+
 def _only_reads_header(reader: FrameType) -> bool:
     """A signature is read from the code too. So is a predicate, but only for the function that it decorates."""
     while _package_of(reader) == "dis" and reader.f_back:
@@ -148,3 +164,5 @@ def _are_starts_counted() -> bool:
 
 USAGE = _Usage()
 unwatched = USAGE.paused
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=USAGE.before_fork)
