@@ -14,12 +14,19 @@ SHIPPING = """
     def untested(weight):
         return weight + 1
 """
+CONFTEST = """
+    import pytest
+
+    @pytest.fixture
+    def weight():
+        return 5
+"""
 TESTS = """
     import pathlib
     from shipping import countdown, fee
 
-    def test_plain():
-        assert fee(5, False) == 10
+    def test_plain(weight):
+        assert fee(weight, False) == 10
 
     def test_express():
         assert fee(5, True) is not None
@@ -34,7 +41,7 @@ TESTS = """
 
 
 def test_tests_kill_mutants_and_a_stronger_test_raises_the_score(sandbox):
-    sandbox.write({"shipping.py": SHIPPING, "tests/test_shipping.py": TESTS})
+    sandbox.write({"shipping.py": SHIPPING, "tests/test_shipping.py": TESTS, "conftest.py": CONFTEST})
     ran = sandbox.invar("guard", "--mutation", "--format", "json", "--verbose")
     checks = ran.checks("mutation")
     outcomes = {subject.partition("::")[2]: check["outcome"] for subject, check in checks.items()}

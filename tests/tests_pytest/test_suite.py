@@ -249,3 +249,47 @@ def test_a_suite_that_cannot_start_says_why(shop):
         (recording,) = suite.recordings(subjects("vat")).values()
     assert not recording.calls
     assert "no_such_module" in recording.problem
+
+
+DJANGO = {
+    "manage.py": 'import os\nos.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings")\n',
+    "settings.py": """
+        INSTALLED_APPS = ["shop"]
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "real.sqlite3"}}
+    """,
+    "shop/__init__.py": "",
+    "shop/models.py": """
+        from django.db import models
+
+        class Item(models.Model):
+            cents = models.IntegerField()
+
+            def doubled(self):
+                return self.cents * 2
+    """,
+    "shop/tests.py": """
+        from django.test import TransactionTestCase
+        from shop.models import Item
+
+        class ItemTest(TransactionTestCase):
+            def test_doubled(self):
+                self.assertEqual(Item.objects.create(cents=4).doubled(), 8)
+    """,
+    "pyproject.toml": """
+        [tool.invar.guard]
+        allow_effects = ["files"]
+        [tool.pytest.ini_options]
+        addopts = "-p no:django"
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    "more, outcome", [("", TestOutcome.PASSED), (', "TEST": {"NAME": "kept.sqlite3"}', TestOutcome.NOT_COLLECTED)]
+)
+def test_djangos_test_cases_never_meet_the_real_database(sandbox, more, outcome):
+    sandbox.write({**DJANGO, "settings.py": DJANGO["settings.py"].replace('"real.sqlite3"', f'"real.sqlite3"{more}')})
+    with suite_of(sandbox.root) as (suite, _):
+        (result,) = suite.results(["shop/tests.py::ItemTest::test_doubled"], ["shop/models.py::Item.doubled"]).values()
+    assert (result.outcome, bool(result.reached)) == (outcome, not more), result
+    assert not list(sandbox.root.glob("*.sqlite3"))

@@ -14,6 +14,7 @@ import pytest
 from invar_core import describe_exception
 from invar_python import OutOfTime, time_limit
 from invar_python.suite import Collection, SuiteFailure, TestOutcome, TestResult
+from invar_tests_pytest.django_tests import NO_DATABASE, prepare_django
 from invar_tests_pytest.options import Options, arguments
 
 T = TypeVar("T")
@@ -99,7 +100,9 @@ class _Session(Generic[T]):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self._items = {f"{self._relative(item.path)}::{item.nodeid.partition('::')[2]}": item for item in session.items}
-        self.ids = list(self._items)
+        barred = set(prepare_django(session.config, session.items))
+        self.problems |= {test: NO_DATABASE for test, item in self._items.items() if item in barred}
+        self.ids = [test for test, item in self._items.items() if item not in barred]
         try:
             self.values.append(self._work(self))
         except BaseException as error:

@@ -116,11 +116,16 @@ def confine(address: ModuleAddress) -> None:
     importlib.invalidate_caches()
 
 
-def try_import(address: ModuleAddress, prepared: Prepared) -> ModuleType | ImportFailure:
+def set_up(address: ModuleAddress, prepared: Prepared = PREPARED) -> str:
+    """Start the project's set-up. Gives the reason if its code must then not run."""
     with _preparing(address):
         prepared.start(address)
-    if prepared.is_barred:
-        return ImportFailure(f"{prepared.problems[0]}. Correct that, or the setting `setup`")
+    return f"{prepared.problems[0]}. Correct that, or the setting `setup`" if prepared.is_barred else ""
+
+
+def try_import(address: ModuleAddress, prepared: Prepared) -> ModuleType | ImportFailure:
+    if problem := set_up(address, prepared):
+        return ImportFailure(problem)
     outcome = _import_confined(address)
     if isinstance(outcome, ImportFailure):
         return ImportFailure(". Before that, ".join([str(outcome), *prepared.problems]), outcome.place)

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from itertools import takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
 from invar_core import Masker, from_plain, resolve, to_plain
-from invar_python.confinement.loading import confine, findings
+from invar_python.confinement.loading import confine, findings, set_up
 from invar_python.confinement.ownership import is_project_file
 from invar_python.confinement.preparing import PREPARED
+from invar_python.jobs import ModuleAddress
 from invar_python.jobs import ModuleAddress
 from invar_python.suite.recording import Recorder
 from invar_python.suite.requests import SuiteReply, SuiteRequest, TestOutcome, TestResult
@@ -57,6 +59,8 @@ class _Run:
             if PREPARED.is_barred:
                 raise SuiteFailure(PREPARED.problems[0])
             with closing(self._recorder):
+                if problem := set_up(_before_runner(request.module, request.selection.runner)):
+                    raise SuiteFailure(problem)
                 with_collection_here(request.selection, self._run_tests)
         except SuiteFailure as failure:
             self._results = dict.fromkeys(request.selection.names, TestResult(TestOutcome.NOT_COLLECTED, str(failure)))
@@ -94,7 +98,7 @@ class _Run:
     def _chosen(self, collection: Collection) -> Iterator[str]:
         for name in self._request.selection.names:
             yield from (tests := _tests_named(name, collection))
-            problems = (why for place, why in collection.problems.items() if f"{name}::".startswith(place))
+            problems = (why for place, why in collection.problems.items() if _overlap(name, place))
             problem = next(problems, _NOT_FOUND if "::" in name else "")
             if problem and not tests:
                 self._results[name] = TestResult(TestOutcome.NOT_COLLECTED, problem)
@@ -133,6 +137,23 @@ def _tests_named(name: str, collection: Collection) -> list[str]:
     file, *names = name.split("::")
     inherited = (test for test in collection.ids if len(names) > 1 and test.startswith(f"{file}::"))
     return [test for test in inherited if test.partition("[")[0].endswith(f"::{names[-1]}")]
+
+
+def _overlap(first: str, second: str) -> bool:
+    """Whether one of two tests, files or folders holds the other.
+
+    >>> _overlap("tests", "tests/test_a.py::test_b"), _overlap("tests/test_a.py", "tests/test_a"), _overlap("", "a.py")
+    (True, False, True)
+    """
+    outer, inner = sorted((first, second), key=len)
+    return not outer or inner == outer or inner.startswith((f"{outer}/", f"{outer}::", f"{outer}["))
+
+
+def _before_runner(address: ModuleAddress, runner: str) -> ModuleAddress:
+    """With only the set-up that comes before the runner's own, which it does for itself."""
+    package = runner.partition(".")[0]
+    earlier = takewhile(lambda found: (found.start or "").partition(".")[0] != package, address.preparations)
+    return evolve(address, preparations=tuple(earlier))
 
 
 def _forget_installed_copy(module: str) -> None:

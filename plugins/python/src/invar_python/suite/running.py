@@ -28,7 +28,7 @@ class Collection(Protocol):
 
     @property
     def problems(self) -> Mapping[str, str]:
-        """By file or folder, why its tests are missing."""
+        """By test, file or folder, why it is missing."""
 
     def source_of(self, test: str) -> str:
         """The text of the test's function, or "" if that is not known."""
