@@ -231,6 +231,7 @@ SCENES = {
         },
     ),
     "docs/guard.md": Scene(project="shop"),
+    "docs/tests.md": Scene(refuted=("total",), steps={"invar guard orders.py": Step(exits=1)}),
     "docs/hooks.md": Scene(
         files={
             "LICENSE": "MIT\n",

@@ -137,7 +137,7 @@ class Suite:
                 words = _lowest_ranks(map(self._index.words_for, group))
                 request = evolve(self._request(names, group, at), records=True, words=words)
                 requests[f"calls in {path} at {_version(at)}, from up to {files.stop} test files"] = request
-        found = {}
+        found: dict[str, Recording] = {}
         for name, reply in self._replies(requests).items():
             found |= _recordings(requests[name].subjects, reply)
         return found

@@ -77,7 +77,7 @@ class TestIndex:
         scores: Counter[str] = Counter()
         for word, weight in weights.items():
             files = self._files_with(word)
-            scores.update(dict.fromkeys(files, weight / max(len(files), 1)))  # type: ignore[arg-type]
+            scores.update(dict.fromkeys(files, weight / max(len(files), 1)))
         scores.update(file for file in self.files if module in file.rpartition("/")[2].removeprefix("test"))
         return [file for file, _ in scores.most_common() if not file.endswith("conftest.py")]
 

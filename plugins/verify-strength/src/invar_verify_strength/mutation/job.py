@@ -103,9 +103,8 @@ class _Mutation:
         seed = request.search.budget.seed if request.is_random else None
         runner = MutantRunner(function, body, state, request.seconds, seed)
         judge = Judge(runner, subject, inputs, has_contract=has_contract)
-        suite = request.tests and SuiteJudge(
-            request.tests, runner, function, body, self._source.definitions[self._line].node
-        )
+        node = self._source.definitions[self._line].node
+        suite = SuiteJudge(request.tests, runner, function, body, node) if request.tests else None
         with runner.confinement.running():
             self._add_doctests(judge, module, runner)
             for example in library_examples(subject.target) if subject else ():
