@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from itertools import takewhile
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,6 @@ from attrs import evolve
 from invar_core import Masker, from_plain, resolve, to_plain
 from invar_python.confinement.loading import confine, findings, set_up
 from invar_python.confinement.ownership import is_project_file
-from invar_python.confinement.preparing import PREPARED
-from invar_python.jobs import ModuleAddress
 from invar_python.jobs import ModuleAddress
 from invar_python.suite.recording import Recorder
 from invar_python.suite.requests import SuiteReply, SuiteRequest, TestOutcome, TestResult
@@ -26,7 +23,7 @@ from invar_python.suite.sources import EarlierCode, import_from
 
 # Recording goes on to tests that do not name a function only while it has fewer calls than this.
 _AMPLE_CALLS = 20
-# Once each function has a call, recording may take this share of the time.
+# Past this share of the time, recording goes on only with tests that may give a function its first call.
 _RECORDING_SHARE = 0.1
 _UNRELATED = sys.maxsize
 _NOT_FOUND = "the project's test settings select no such test"
@@ -54,22 +51,26 @@ class _Run:
         import_from(
             earlier.sources if earlier else {}, {path: partial(self._recorder.watch, path) for path in self._paths}
         )
-        PREPARED.start(_without_runners_own(request))
         try:
-            if PREPARED.is_barred:
-                raise SuiteFailure(PREPARED.problems[0])
             with closing(self._recorder):
                 if problem := set_up(_before_runner(request.module, request.selection.runner)):
                     raise SuiteFailure(problem)
                 with_collection_here(request.selection, self._run_tests)
         except SuiteFailure as failure:
             self._results = dict.fromkeys(request.selection.names, TestResult(TestOutcome.NOT_COLLECTED, str(failure)))
-        # A recording is only a source of inputs, so it is worth keeping whatever became of its tests.
-        is_late = any(result.outcome == TestOutcome.TIMED_OUT for result in self._results.values())
-        found = findings([], repeatable=request.records or not is_late, data=to_plain(self._reply()))
-        for kind in ("read", "probed") if earlier else ():  # the commit stands for its files, however they are edited
-            found[kind] = [path for path in found[kind] if earlier and path not in earlier.paths]
+        read = earlier.sources if earlier else ()  # they tell which names are new
+        found = findings([], repeatable=self._is_repeatable(), read=read, data=to_plain(self._reply()))
+        if earlier and request.records:  # the commit stands for its files, however they are edited
+            for kind in ("read", "probed"):
+                found[kind] = [path for path in found[kind] if path not in earlier.paths]
         return found
+
+    def _is_repeatable(self) -> bool:
+        """A recording is only a source of inputs, so it is worth keeping although some test was slow."""
+        results = self._results.values()
+        if any("timeout_import" in result.detail for result in results):
+            return False
+        return self._request.records or all(result.outcome != TestOutcome.TIMED_OUT for result in results)
 
     def _run_tests(self, collection: Collection) -> None:
         request, recorder = self._request, self._recorder
@@ -92,7 +93,7 @@ class _Run:
 
     def _has_enough(self, next_rank: int, share_of_time: float) -> bool:
         if share_of_time > _RECORDING_SHARE:
-            return self._recorder.has_calls(1)
+            return self._recorder.has_calls(1) or next_rank == _UNRELATED
         return self._recorder.has_calls(_AMPLE_CALLS) if next_rank else self._recorder.has_calls()
 
     def _chosen(self, collection: Collection) -> Iterator[str]:
@@ -121,13 +122,6 @@ class _Run:
             calls={subject: [call for call, raised in calls[subject].items() if not raised] for subject in calls},
             refused={subject: [call for call, raised in calls[subject].items() if raised] for subject in calls},
         )
-
-
-def _without_runners_own(request: SuiteRequest) -> ModuleAddress:
-    """The part of the project's set-up that comes before the runner's, which that does by itself."""
-    package = request.selection.runner.partition(".")[0]
-    earlier = takewhile(lambda found: found.start.partition(".")[0] != package, request.module.preparations)
-    return evolve(request.module, preparations=tuple(earlier))
 
 
 def _tests_named(name: str, collection: Collection) -> list[str]:
