@@ -1,14 +1,16 @@
 """Trying many edits of one committed project against its base."""
 
 import textwrap
+from contextlib import contextmanager
 
 from invar_core import Context, Kernel
 from invar_core.git import Commit
 from invar_core.weakening import compare_with_base
 
 
-def after_edit(sandbox, edits):
-    """The report of the comparison. Each edit is (file, old text, new text), and is undone afterwards.
+@contextmanager
+def edited(sandbox, edits):
+    """Each edit is (file, old text, new text), and is undone afterwards.
 
     With no old text the file is written whole, and with no new text it is deleted.
     """
@@ -24,11 +26,17 @@ def after_edit(sandbox, edits):
             assert old in file.read_text()
             file.write_text(file.read_text().replace(old, new))
     try:
-        kernel = Kernel(sandbox.root)
-        return compare_with_base(Context(kernel=kernel, base=kernel.root), Commit(kernel.root, "HEAD"))
+        yield
     finally:
         for file, content in saved.items():
             file.unlink(missing_ok=True) if content is None else file.write_bytes(content)
+
+
+def after_edit(sandbox, edits):
+    """The report of the comparison."""
+    with edited(sandbox, edits):
+        kernel = Kernel(sandbox.root)
+        return compare_with_base(Context(kernel=kernel, base=kernel.root), Commit(kernel.root, "HEAD"))
 
 
 def verdicts(sandbox, cases):

@@ -48,7 +48,10 @@ NOTHING_CHECKED = Finding(Level.UNCHECKED, "nothing_checked", "project", "There 
 
 
 def findings_of(report: Report) -> list[Finding]:
-    """The issues, the unchecked checks, and the violated checks that no issue speaks of. Worst first."""
+    """The issues, the unchecked checks, and the violated checks that no issue speaks of.
+
+    Declared changes come first, since nothing else makes a reviewer look at them. Then the worst.
+    """
     blocking = {issue.subject for issue in report.issues if issue.severity == Severity.BLOCK}
     explained = blocking | set(map(container_of, blocking))
     findings = list(map(from_issue, report.issues))
@@ -59,7 +62,7 @@ def findings_of(report: Report) -> list[Finding]:
     ]
     if checked_nothing(report):
         findings.append(NOTHING_CHECKED)
-    return sorted(findings, key=lambda finding: _ORDER[finding.level])
+    return sorted(findings, key=lambda finding: (not finding.evidence.get("is_declared"), _ORDER[finding.level]))
 
 
 def checked_nothing(report: Report) -> bool:

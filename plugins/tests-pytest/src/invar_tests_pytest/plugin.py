@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core import hookimpl
+from invar_core import Comparer, hookimpl
 from invar_python import SetUp, TestRunner
 
 
@@ -21,3 +21,12 @@ def invar_test_runners() -> Iterator[TestRunner]:
 def invar_setups() -> Iterator[SetUp]:
     summary = "Runs code with the project's conftest.py, its autouse fixtures and pytest's pythonpath."
     yield SetUp(name="pytest", summary=summary, find="invar_tests_pytest.conftests:find")
+
+
+@hookimpl
+def invar_comparers() -> Iterator[Comparer]:
+    yield Comparer(
+        name="tests",
+        summary="The project's pytest and unittest tests, and pytest's and coverage's settings.",
+        compare="invar_tests_pytest.weakening.comparer:compare",
+    )

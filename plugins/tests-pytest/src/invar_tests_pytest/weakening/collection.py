@@ -246,7 +246,7 @@ def _lineage(definition: Definition, seen: set[ast.stmt]) -> tuple[Definition, .
     seen.add(definition.node)
     lineage = [definition]
     for base in getattr(definition.node, "bases", ()):
-        found = looked_up(definition.module, base)
+        found = looked_up(definition.module, base.value if isinstance(base, ast.Subscript) else base)
         if isinstance(found, Definition) and isinstance(found.node, ast.ClassDef) and found.node not in seen:
             lineage += _lineage(found, seen)
     return tuple(lineage)

@@ -11,6 +11,8 @@ from invar_core.weakening.modules import is_test_path
 from invar_python.versions import undisturbed
 from invar_tests_pytest.weakening.collection import Test, Tree
 
+_MAX_READ_BYTES = 2**20  # larger data is compared by its size
+
 
 class Edits:
     """`paths` are the files that differ. `earlier` and `later` are the tests of the files that an edit may bear on."""
@@ -20,7 +22,10 @@ class Edits:
         known = {path for path in (*listed.split("\0")[:-1], *commit.blobs) if not commit.is_linked(path)}
         known = {path for path in known if not path.startswith(".invar/") and "site-packages/" not in path}
         today = {path for path in known if (root / path).is_file()}
-        self.paths = sorted(commit.differing(known & commit.blobs.keys()) | (today - commit.blobs.keys()))
+        kept = today & commit.blobs.keys()
+        large = {path for path in kept if commit.blobs[path].size > _MAX_READ_BYTES and not path.endswith(".py")}
+        resized = {path for path in large if (root / path).stat().st_size != commit.blobs[path].size}
+        self.paths = sorted(commit.differing(kept - large) | resized | (today ^ (known & commit.blobs.keys())))
         self.then, self.now = Tree(commit.read, commit.blobs), Tree(commit.read_today, today)
 
     def is_test_code(self, path: str) -> bool:
