@@ -13,6 +13,7 @@ from attrs import evolve
 from invar_core import nearest, read_signature
 from invar_python.calling.callee import Callee, NotCallable
 from invar_python.calling.examples import Observed
+from invar_python.calling.kindred import presumed_calls, with_kindred
 from invar_python.engine.inputs.annotations import new_scope
 from invar_python.engine.inputs.callers import written_calls
 from invar_python.engine.inputs.captured import Captured, Made
@@ -45,6 +46,9 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
     """Raises `NotCallable`."""
     parameters, hints, written = parameters_of(target), target.hints, written_calls(target.module)
     calls = _with_written(observed.calls, written.get(getattr(target.body, "__code__", None), []))
+    if observed.is_compared:
+        known = {name for call in calls for name, value in call.items() if _is_telling(value)}
+        calls += presumed_calls([parameter for parameter in parameters if parameter.name not in known], target)
     others = {code: _with_written(observed.others.get(code, []), more) for code, more in written.items()}
     strategies = target.marker("__invar_strategies__") or {}
     if target.style == "constructor":
@@ -62,7 +66,7 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
         function=target.body,
         constants=constants.values,
         seed=seed,
-        keeps_observed=observed.keeps_all,
+        keeps_observed=observed.is_compared,
     )
     # A predicate that reads an iterator would use it up.
     clauses = (*hints.on_arguments, *hints.on_results)
@@ -104,6 +108,8 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
         evolve(field, shape=with_history(field.shape, scope)) if _needs_history(field, required) else field
         for field in fields
     ]
+    if observed.is_compared and not strategies:
+        fields = [with_kindred(field, target, scope, constants.names) for field in fields]
     record = Record(tuple(fields), is_transparent=not strategies)
     # Valid objects are made of the constants in their constructors, however deep in the arguments they are.
     instances = filter(_is_instance, shapes_in(record))

@@ -38,8 +38,8 @@ class Observed:
     calls: list[dict[str, Any]] = field(factory=list)
     constructions: dict[int, tuple[object, dict[str, Any]]] = field(factory=dict)
     others: dict[CodeType, list[dict[str, Any]]] = field(factory=dict)
-    keeps_all: bool = False
-    """Whether values that go against an annotation are inputs too."""
+    is_compared: bool = False
+    """With another version, which makes inputs of values that go against an annotation too."""
 
     def recipes(self, shape: Record) -> tuple[Recipe, ...]:
         return tuple(recipe_of_arguments(shape, call, self.constructions) for call in self.calls)

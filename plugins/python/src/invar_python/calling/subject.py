@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from invar_core import read_annotations
 from invar_python.calling.arguments import arguments_shape
@@ -56,7 +56,7 @@ def plain_subject_of(module: ModuleType, request: SearchRequest) -> Subject:
     use_input_types(request.input_types)
     use_callers(request.passed)
     target = concrete(find_callee(module, request.function.name))
-    observed = evolve(observe_doctests(target), keeps_all=bool(request.recorded))
+    observed = observe_doctests(target)
     add_recorded(observed, target, request.recorded)
     shape, constants = inputs_of(target, observed, request.budget.seed)
     return Subject(

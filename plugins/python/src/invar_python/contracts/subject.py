@@ -39,10 +39,12 @@ def subject_of(
     *,
     runs_doctests: bool = True,
     may_be_bare: bool = False,
+    is_compared: bool = False,
     like: Subject | None = None,
 ) -> ContractSubject:
     """One that `may_be_bare` needs no contract. Raises `NotCallable`, of which `Skipped` is one kind.
 
+    One that `is_compared` with another version also gets inputs that its annotations do not promise to take.
     One that is only called with another version's inputs takes them from the subject that it is `like`.
     """
     readers_in_use(request.libraries)
@@ -53,7 +55,7 @@ def subject_of(
         raise NotCallable("; ".join(target.contracts.problems))
     laws = [BoundLaw(law, target) for law in laws_of(target.outer)]
     observed = observe_doctests(target) if runs_doctests and not like else Observed()
-    observed.keeps_all = may_be_bare and bool(request.recorded)
+    observed.is_compared = is_compared
     add_recorded(observed, target, () if like else request.recorded)
     budget = request.budget
     shape, constants = (

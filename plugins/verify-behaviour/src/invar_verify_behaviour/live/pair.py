@@ -88,7 +88,7 @@ class Pair:
     def _subject(self, module: ModuleType, request: SearchRequest) -> ContractSubject | NotCallable:
         self._versions.use(earlier=request is self._old_request)
         try:
-            return subject_of(module, request, may_be_bare=True)
+            return subject_of(module, request, may_be_bare=True, is_compared=True)
         except NotCallable as reason:
             return reason
 

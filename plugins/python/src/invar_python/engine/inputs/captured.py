@@ -19,7 +19,7 @@ from invar_core import digest, read_signature
 from invar_python.engine.inputs.function_source import DOCTEST_FILE
 from invar_python.engine.inputs.origins import Node
 from invar_python.engine.inputs.shapes import BUILDING
-from invar_python.engine.inputs.states import built_in_base, layout_of, state_of
+from invar_python.engine.inputs.states import built_in_base, is_own_class, layout_of, state_of
 
 CLASS_SOURCE = "__invar_class_source__"
 """The attribute in which a class of the tests keeps its text, and the values that it names."""
@@ -217,8 +217,10 @@ def _class(text: str, values: dict[str, Any]) -> type:
     """One for each version, so that its instances are of one type."""
     key = (text, *(id(value) for value in values.values() if callable(value) or type(value) is type(ast)))
     if key not in _classes:
-        _classes[key] = _defined(text, values)
-        setattr(_classes[key], CLASS_SOURCE, (text, values))
+        cls = _classes[key] = _defined(text, values)
+        setattr(cls, CLASS_SOURCE, (text, values))
+        # So that it counts as the project's, as it did in the tests.
+        cls.__module__ = next(filter(is_own_class, cls.__mro__[1:]), cls).__module__
     return _classes[key]
 
 

@@ -45,6 +45,7 @@ _ZONES = (dt.UTC, dt.timezone(dt.timedelta(hours=5, minutes=30)), dt.timezone(dt
 _SPAN = (_whole("days", -100_000, 100_000, 0), _whole("seconds", 0, 86_399, 0), _whole("microseconds", 0, 999_999, 0))
 _PATHS = (pathlib.Path, pathlib.PurePath, pathlib.PurePosixPath, pathlib.PureWindowsPath)
 _ANY_FLOAT = Scalar(float)
+_BOUND = OneOf((Choice((None,)), Scalar(int)))
 
 AWARE_DATETIME = Record(
     (*_DAY, *_CLOCK, Field("tzinfo", Choice((*_ZONES, None)), Parameter.KEYWORD_ONLY)),
@@ -91,6 +92,9 @@ STANDARD_SHAPES: dict[Any, Shape] = {
     bytearray: Record((Field("source", Scalar(bytes)),), factory=bytearray, is_transparent=False),
     memoryview: Record((Field("obj", Scalar(bytes)),), factory=memoryview, is_transparent=False),
     range: Record((_whole("start", -1000, 1000), _whole("stop", -1000, 1000)), factory=range, is_transparent=False),
+    slice: Record(
+        tuple(Field(name, _BOUND) for name in ("start", "stop", "step")), factory=slice, is_transparent=False
+    ),
     fractions.Fraction: Record(
         (_whole("numerator"), _whole("denominator", 1)), factory=fractions.Fraction, is_transparent=False
     ),
