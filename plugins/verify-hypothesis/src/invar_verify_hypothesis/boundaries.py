@@ -133,10 +133,12 @@ class Boundaries:
     @cached_property
     def _round_numbers(self) -> list[Decimal]:
         units = [Decimal(str(number)) for number in self.numbers if _LEAST_CARRYING_UNIT <= number < 10**18][:6]
+        largest = min(max((abs(number) for number in self.numbers if type(number) is int), default=0), 10**100)
         return [
             *(Decimal(10) ** power for power in (3, 0, 1, 2, 6)),
             *(unit**power for power in (1, 2, 3) for unit in units),
             *(Decimal(10) ** power for power in (9, 12, 15, 16, 4, 5, -1, -2, -3, -4, 18, 21, 24, 27, 30, 33)),
+            *(Decimal(10) ** power for power in range(36, len(str(largest)), 3)),
             *(Decimal(2) ** power for power in (10, 20, 30, 16, 24, 29, 31, 32, 40, 49, 53, 60, 63, 64)),
         ]
 

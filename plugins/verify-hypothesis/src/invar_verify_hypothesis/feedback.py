@@ -75,7 +75,7 @@ class Feedback:
     def run(self) -> None:
         sampler, valid = self._sampler, self._search.valid
         spread = valid[:: 2 * len(valid) // sampler.examples + 1]
-        for recipe in (*valid[:3], self._search.shape.simplest(), *spread):
+        for recipe in (*valid[:3], *sampler.known[: 3 * sampler.examples], self._search.shape.simplest(), *spread):
             self._watch(recipe)
         while not self._is_spent():
             if self._newcomers:

@@ -3,7 +3,7 @@
 import random
 import time
 
-from invar_python.search import Recipe, Search, Verdict
+from invar_python.search import OneOf, Recipe, Search, Verdict, walk
 from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.variation import Variation
 
@@ -18,12 +18,16 @@ class TimeIsUp(BaseException):
 
 
 class Sampler:
-    """Time a call of the user's code with `with sampler:`, which raises `TimeIsUp` after the last one."""
+    """Time a call of the user's code with `with sampler:`, which raises `TimeIsUp` after the last one.
+
+    `known` are the valid inputs that it began with, such as those of tests.
+    """
 
     def __init__(self, search: Search) -> None:
         budget = search.budget
         self.search = search
         self.examples = budget.examples
+        self.known = search.valid[:]
         self.rng = random.Random(budget.seed + len(search.valid))
         self.boundaries = Boundaries(search.constants)
         self.variation = Variation(search.shape, self.boundaries, self.rng)
@@ -57,6 +61,16 @@ class Sampler:
     def fresh(self) -> Recipe:
         self.variation.forget_ties()
         return self.variation.fresh(self.search.shape)
+
+    def unlike_starts(self, count: int) -> list[Recipe]:
+        """The first valid inputs. Of many known ones, those that differ in the members that their unions take."""
+        by_kinds: dict[object, Recipe] = {}
+        for recipe in self.known if len(self.known) > count else ():
+            parts = walk(self.search.shape, recipe)
+            kinds = frozenset((shape, part[0]) for _, shape, part in parts if isinstance(shape, OneOf))
+            by_kinds.setdefault(kinds, recipe)
+        unlike = list(by_kinds.values())
+        return [*unlike[:: max(len(unlike) // count, 1)], *self.search.valid[:count]][:count]
 
     def start(self) -> Recipe:
         """An input to vary, mostly a valid one."""

@@ -31,7 +31,7 @@ def _try_boundaries(sampler: Sampler) -> None:
     for path, shape, _ in walk(search.shape, simplest):
         if isinstance(shape, Scalar) and shape.patterns:
             simplest = replaced(simplest, path, boundaries.of(shape)[0])
-    starts = [*search.valid[:_VALID_STARTS], simplest]
+    starts = [*sampler.unlike_starts(_VALID_STARTS), simplest]
     # Many bugs need one parameter at its upper limit and another at a boundary.
     highest = starts[0]
     for path, shape, _ in walk(search.shape, highest):
