@@ -109,7 +109,7 @@ def arguments_shape(target: Callee, observed: Observed, constants: Constants, se
         for field in fields
     ]
     if observed.is_compared and not strategies:
-        fields = [with_kindred(field, target, scope, constants.names) for field in fields]
+        fields = with_kindred(fields, target, scope, constants.names)
     record = Record(tuple(fields), is_transparent=not strategies)
     # Valid objects are made of the constants in their constructors, however deep in the arguments they are.
     instances = filter(_is_instance, shapes_in(record))

@@ -40,15 +40,23 @@ def presumed_calls(parameters: list[Parameter], target: Callee) -> Iterator[dict
     for parameter in parameters:
         if parameter.annotation is parameter.empty and parameter.kind not in _VARIADIC:
             kinds: list[Any] = [use for use in _uses(target, parameter.name) if isinstance(use, type)]
-            kinds += [target.owner] if _OPERATOR.fullmatch(target.attribute) else []
+            kinds += [target.owner] if _takes_its_like(target, parameter.name) else []
             kinds += [int] if kinds == [slice] else []
             yield from ({parameter.name: OfType(kind)} for kind in kinds)
 
 
-def with_kindred(field: Field, target: Callee, scope: Scope, names_in_code: set[str]) -> Field:
+def with_kindred(fields: list[Field], target: Callee, scope: Scope, names_in_code: set[str]) -> list[Field]:
     """`names_in_code` are those that the function uses, however indirectly."""
-    if field.kind in _VARIADIC:
-        return field
+    if target.style == "method" and len(fields) == 2 and _takes_its_like(target, fields[1].name):
+        fields = [fields[0], _widened(fields[1], [fields[0].shape])]
+    return [_with_kindred(field, target, scope, names_in_code) for field in fields]
+
+
+def _takes_its_like(target: Callee, parameter: str) -> bool:
+    return bool(target.owner and (parameter == "other" or _OPERATOR.fullmatch(target.attribute)))
+
+
+def _with_kindred(field: Field, target: Callee, scope: Scope, names_in_code: set[str]) -> Field:
     members, more = _members(field.shape), list[Shape]()
     for use in _uses(target, field.name):
         if use in _DRAINING:
@@ -61,7 +69,11 @@ def with_kindred(field: Field, target: Callee, scope: Scope, names_in_code: set[
         more.append(Choice(tuple(moments), is_complete=False))
     if _asks_for_its_class(target):
         more += filter(None, map(_of_a_subclass, members))
-    if not more:
+    return _widened(field, more)
+
+
+def _widened(field: Field, more: list[Shape]) -> Field:
+    if not more or field.kind in _VARIADIC:
         return field
     default = field.default if field.default is OMITTED else (0, field.default)
     return evolve(field, shape=OneOf((field.shape, *more), is_complete=False), default=default)

@@ -1,6 +1,7 @@
 """Telling the project's files and code from those of libraries, in a worker."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,6 +10,8 @@ from pathlib import Path
 from types import FrameType
 
 _LIBRARY_FOLDERS = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}", f"{os.sep}.invar{os.sep}")
+_TEST_FOLDERS = {"test", "tests", "testing"}
+_TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
 
 
 def is_project_file(path: str) -> bool:
@@ -20,6 +23,16 @@ def is_project_file(path: str) -> bool:
 
 def is_project_class(cls: type) -> bool:
     return is_project_file(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
+
+
+def belongs_to_tests(path: str) -> bool:
+    """Whether it is a test file, or serves them.
+
+    >>> [belongs_to_tests(path) for path in ("shop/tests.py", "tests/factories.py", "conftest.py", "shop/contest.py")]
+    [True, True, True, False]
+    """
+    *folders, name = path.split("/")
+    return name == "conftest.py" or bool(_TEST_NAME.search(name)) or not _TEST_FOLDERS.isdisjoint(folders)
 
 
 def is_installed(path: str) -> bool:

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 from invar_core import lazy_exports
 
 if TYPE_CHECKING:
+    from invar_python.confinement.ownership import belongs_to_tests
     from invar_python.suite.asking import Suite
     from invar_python.suite.requests import Recording, TestOutcome, TestResult, TestSelection
     from invar_python.suite.running import Collection, SuiteFailure, results_of, with_collection
-    from invar_python.suite.selection import belongs_to_tests
 else:
     __getattr__ = lazy_exports(
-        __name__,
+        "invar_python",
         {
-            "asking": ["Suite"],
-            "requests": ["Recording", "TestOutcome", "TestResult", "TestSelection"],
-            "running": ["Collection", "SuiteFailure", "results_of", "with_collection"],
-            "selection": ["belongs_to_tests"],
+            "suite.asking": ["Suite"],
+            "suite.requests": ["Recording", "TestOutcome", "TestResult", "TestSelection"],
+            "suite.running": ["Collection", "SuiteFailure", "results_of", "with_collection"],
+            "confinement.ownership": ["belongs_to_tests"],
         },
     )
 

@@ -8,15 +8,17 @@ import ast
 import builtins
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from itertools import islice
 from typing import Any
 
 from invar_core import Masker
-from invar_python.engine.inputs.capture import capture_call, watching_objects
+from invar_python.engine.inputs.capture import calls_on_seen_objects, capture_call, watching_objects
 
 _HOOK = "__invar_watch__"
 _MAX_CALLS = 300
+_FEW_CALLS = 20
 _MAX_CALL_LENGTH = 50_000
 # So that one test's loop leaves room for the others.
 _MAX_TRIES_IN_A_TEST = 40
@@ -35,6 +37,8 @@ class Recorder:
         self._entries: Counter[str] = Counter()
         self._capturing: set[int] = set()
         self._profiling: ExitStack | None = None
+        self._watch_anew: Callable[[], None] = lambda: None
+        self._receivers: dict[str, str] = {}
         setattr(builtins, _HOOK, self._on_entry)
 
     def watch(self, path: str, tree: ast.Module) -> None:
@@ -44,19 +48,32 @@ class Recorder:
                 _wrap_body(definition, subject)
                 if "." in name:
                     self._watch_objects()
+                    self._receivers[subject] = _receiver_of(definition)
 
     def close(self) -> None:
-        if self._profiling:
-            self._profiling.close()
+        """A method that the tests seldom called also gets the objects that the tests made of its class."""
+        if not (self._profiling and self._masker):
+            return
+        self._profiling.close()
+        for subject, receiver in self._receivers.items():
+            path, _, name = subject.partition("::")
+            if receiver and len(self.calls[subject]) < _FEW_CALLS:
+                seen = dict.fromkeys(calls_on_seen_objects(path, name.rpartition(".")[0], receiver))
+                for call in islice((call for call in seen if self._may_keep(call)), _MAX_TRIES_IN_A_TEST):
+                    self.calls[subject].setdefault(call, True)  # nothing says that it is a valid call
+
+    def _may_keep(self, call: str) -> bool:
+        return len(call) <= _MAX_CALL_LENGTH and self._masker is not None and self._masker.text(call) == call
 
     def _watch_objects(self) -> None:
         """It slows the tests several times, so it waits for a watched method, or a call with an object."""
         if self._masker and not self._profiling and threading.current_thread() is threading.main_thread():
             self._profiling = ExitStack()
-            self._profiling.enter_context(watching_objects())
+            self._watch_anew = self._profiling.enter_context(watching_objects())
 
     def take_reached(self) -> tuple[str, ...]:
         """The subjects that were entered since it was last asked."""
+        self._watch_anew()
         reached, self._entries = self._entries, Counter()
         return tuple(sorted(reached))
 
@@ -76,7 +93,7 @@ class Recorder:
                 call = capture_call(arguments)
         finally:
             self._capturing.discard(thread)
-        if call is None or call in calls or len(call) > _MAX_CALL_LENGTH or self._masker.text(call) != call:
+        if call is None or call in calls or not self._may_keep(call):
             return _UNRECORDED
         if _UNSEEN_OBJECT in call:
             self._watch_objects()
@@ -103,6 +120,11 @@ def _definitions(node: ast.AST, prefix: str) -> Iterator[tuple[str, _Definition]
         if isinstance(child, _Definition):
             roles = (getattr(decorator, "attr", "") for decorator in child.decorator_list)
             yield prefix + child.name + "".join(f".{role}" for role in roles if role in ("setter", "deleter")), child
+
+
+def _receiver_of(method: _Definition) -> str:
+    names = [parameter.arg for parameter in (*method.args.posonlyargs, *method.args.args)]
+    return "self" if names[:1] == ["self"] and method.name != "__init__" else ""
 
 
 def _wrap_body(definition: _Definition, subject: str) -> None:

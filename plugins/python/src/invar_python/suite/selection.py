@@ -12,24 +12,13 @@ from functools import cached_property
 
 from attrs import evolve
 
+from invar_python.confinement.ownership import belongs_to_tests
 from invar_python.static.files.discovery import Discovery, read_source
 from invar_python.static.project import Project
 
-_TEST_FOLDERS = {"test", "tests", "testing"}
-_TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
 _MAX_RANK = 4
 _MAX_WORDS = 40
 _ASSIGNED = re.compile(r"\s*(\w+)\s*[:=]")
-
-
-def belongs_to_tests(path: str) -> bool:
-    """Whether it is a test file, or serves them.
-
-    >>> [belongs_to_tests(path) for path in ("shop/tests.py", "tests/factories.py", "conftest.py", "shop/contest.py")]
-    [True, True, True, False]
-    """
-    *folders, name = path.split("/")
-    return name == "conftest.py" or bool(_TEST_NAME.search(name)) or not _TEST_FOLDERS.isdisjoint(folders)
 
 
 class TestIndex:

@@ -15,9 +15,8 @@ from pathlib import Path
 from types import CodeType
 
 from invar_core.git import Commit
-from invar_python.confinement.ownership import project_path
+from invar_python.confinement.ownership import belongs_to_tests, project_path
 from invar_python.confinement.usage import USAGE
-from invar_python.suite.selection import belongs_to_tests
 
 # A test file that imports a name which is new would lose all its tests, and not only those that use the name.
 _NEW_NAMES = """

@@ -25,18 +25,19 @@ import re
 import sys
 import threading
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import Enum
 from functools import cache, partial
 from itertools import count
+from pathlib import Path
 from textwrap import dedent
 from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any
 
-from invar_python.confinement.ownership import is_project_file, project_path
+from invar_python.confinement.ownership import belongs_to_tests, is_project_file, project_path
 from invar_python.engine.inputs.function_source import definition_in_source, outer_values
-from invar_python.engine.inputs.origins import Node, Origins
+from invar_python.engine.inputs.origins import MAX_STEPS, Node, Origins
 from invar_python.engine.inputs.states import (
     MAX_DEPTH,
     MAX_PARTS,
@@ -51,7 +52,6 @@ from invar_python.engine.inputs.states import (
 MAX_LENGTH = 20_000
 """Of one text, file or pickle."""
 
-_TEST_FILE = re.compile(r"(^|/)(tests?/|(conftest|tests?|test_[^/]*|[^/]*_test)\.py$)")
 _LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
 _FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedRandom, io.FileIO)
 _BOUND = (MethodType, BuiltinFunctionType)
@@ -72,7 +72,7 @@ def capture_call(arguments: Mapping[str, Any]) -> str:
                 nodes[name] = captured(value)
     finally:
         sys.setprofile(profiler)
-    return json.dumps(nodes, ensure_ascii=False, separators=(",", ":"))
+    return _text(nodes)
 
 
 def captured(value: Any) -> Node:
@@ -86,14 +86,30 @@ _ORIGINS = Origins(lambda value: _Capture(_origin_numbers).node(value, 0))
 
 
 @contextmanager
-def watching_objects() -> Iterator[None]:
-    """Objects that this thread makes meanwhile are captured as the calls that made them."""
+def watching_objects() -> Iterator[Callable[[], None]]:
+    """Objects that this thread makes meanwhile are captured as the calls that made them.
+
+    The watch ends after a few thousand such calls. It gives a function that starts it anew.
+    """
     earlier = sys.getprofile()
-    sys.setprofile(_ORIGINS.on_event)
+    _ORIGINS.watch()
     try:
-        yield
+        yield _ORIGINS.watch
     finally:
         sys.setprofile(earlier)
+
+
+def calls_on_seen_objects(path: str, class_name: str, receiver: str) -> Iterator[str]:
+    """As `capture_call` gives them, with nothing but a `receiver` of that class, or of a subclass."""
+    for origin in _ORIGINS.latest():
+        homes = (sys.modules.get(base.__module__) for base in origin.cls.__mro__ if base.__qualname__ == class_name)
+        if len(origin.steps) <= MAX_STEPS and any(Path(getattr(home, "__file__", "")).match(path) for home in homes):
+            with suppress(Exception):
+                yield _text({receiver: ["call", captured(origin.cls), *origin.arguments, origin.steps]})
+
+
+def _text(nodes: dict[str, Node]) -> str:
+    return json.dumps(nodes, ensure_ascii=False, separators=(",", ":"))
 
 
 class _Capture:
@@ -292,7 +308,7 @@ def _pickled(value: Any) -> Node:
 def _is_importable(module: Any) -> bool:
     """A test's module may need its runner."""
     path = getattr(module, "__file__", None) or ""
-    is_test = is_project_file(path) and _TEST_FILE.search(project_path(path))
+    is_test = is_project_file(path) and belongs_to_tests(project_path(path))
     return isinstance(module, ModuleType) and module.__name__ != "__main__" and not is_test
 
 

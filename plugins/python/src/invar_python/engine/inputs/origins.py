@@ -8,6 +8,7 @@ needed: one that takes over another's id is either in the same state, or is not 
 
 import dis
 import inspect
+import sys
 from collections.abc import Callable
 from functools import cache
 from types import CodeType, FrameType, FunctionType
@@ -23,6 +24,8 @@ Node: TypeAlias = Any
 MAX_STEPS = 40
 _MAX_CALLS = 300
 _MAX_OBJECTS = 20_000
+# In events of the profiler.
+_MAX_EFFORT, _EFFORT_OF_A_LOOK = 600_000, 200
 _CONSTRUCTORS = ("__init__", "__new__")
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -52,6 +55,18 @@ class Origins:
         self._known: dict[int, Origin] = {}
         self._running: dict[FrameType, _Call] = {}
         self._busy: set[int] = set()
+        self._effort = 0
+
+    def watch(self) -> None:
+        """Until it is spent, since it makes a loop over the project's objects many times slower."""
+        self._effort = 0
+        self._running.clear()
+        self._busy.clear()
+        sys.setprofile(self._on_event)
+
+    def latest(self) -> list[Origin]:
+        """Those of the objects that were last seen, the newest first."""
+        return list(reversed(self._known.values()))
 
     def of(self, value: Any) -> Origin | None:
         origin = self._known.get(id(value))
@@ -70,7 +85,10 @@ class Origins:
             origin.state, self._known[id(value)] = state, origin
         return origin if len(origin.steps) <= MAX_STEPS else None
 
-    def on_event(self, frame: FrameType, event: str, result: Any) -> None:
+    def _on_event(self, frame: FrameType, event: str, result: Any) -> None:
+        self._effort += 1
+        if self._effort > _MAX_EFFORT:
+            sys.setprofile(None)
         try:
             if event == "call":
                 if _may_be_method(frame.f_code):
@@ -90,6 +108,7 @@ class Origins:
         name, function = _member(cls, code)
         if function is None:
             return
+        self._effort += _EFFORT_OF_A_LOOK
         if name in _CONSTRUCTORS:
             self._known.pop(key, None)
         elif (origin := self.of(receiver)) is None or origin.calls > _MAX_CALLS:
