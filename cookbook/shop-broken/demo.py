@@ -46,7 +46,7 @@ VARIANTS = (
         "weakened-contract",
         "The same change, with the contract loosened until the guard passes.",
         "guard --base HEAD",
-        ("contract_weakened",),
+        ("behaviour_changed", "contract_weakened"),
     ),
     Scene(
         "regression",

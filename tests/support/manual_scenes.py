@@ -165,6 +165,10 @@ def weaken(sandbox):
     edit(sandbox, "bill.py", ">= 1", ">= 2")
 
 
+def drop_the_rounding(sandbox):
+    edit(sandbox, "tax.py", " + 50", "")
+
+
 def add_patches(sandbox):
     shutil.copytree(ROOT / "cookbook/shop-broken", sandbox.root.parent / "shop-broken")
 
@@ -283,6 +287,10 @@ SCENES = {
     "docs/reports.md": Scene(project="shop"),
     "docs/results.md": Scene(project="shop"),
     "docs/settings.md": Scene(files={"tools/house_rules.py": PLUGIN}),
+    "docs/behaviour.md": Scene(
+        files={"tax.py": "def vat(net: int, rate: int) -> int:\n    return (net * rate + 50) // 100\n"},
+        steps={"--fix": Step(), "--base HEAD": Step(before=drop_the_rounding, exits=1)},
+    ),
     "docs/laws.md": Scene(steps={"guard links.py": Step(exits=1)}),
     "docs/weakening.md": Scene(
         files={"bill.py": BILL},

@@ -38,6 +38,13 @@ def test_with_no_settings_it_fails_until_fix_has_pinned_the_change(sandbox):
     assert (fixed.exit_code, len(fixed.issues("behaviour_declared"))) == (0, 1)
 
 
+def test_fix_pins_nothing_that_a_doctest_refutes(sandbox):
+    source = 'def double(n: int) -> int:\n    """\n    >>> double(1)\n    2\n    """\n    return n * <<2|||3>>\n'
+    project = commit_then_edit(sandbox, {"a.py": source, **SETTINGS})
+    assert guard(project, "--fix").issues("behaviour_changed")
+    assert (project.root / "a.py").read_text().count(">>>") == 1
+
+
 def test_an_acceptance_fits_one_change_only(sandbox):
     project = commit_then_edit(sandbox, {"tax.py": TAX, **SETTINGS})
     [issue] = guard(project).issues("behaviour_changed")

@@ -1,5 +1,6 @@
 """Making or previewing every fix that a guard run allows, and giving an account of them."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from invar_core import Check, InvarError, Issue, Location, Outcome, Report, Severity
@@ -64,7 +65,9 @@ def fix(
 
 
 def _offered_doctests(verdicts: Report) -> Iterator[tuple[Issue, str]]:
-    for issue in verdicts.issues:
+    """Not for a function that fails another check too, since what it does now is then known to be wrong."""
+    failures = Counter(check.subject for check in verdicts.checks if check.outcome == Outcome.VIOLATED)
+    for issue in (issue for issue in verdicts.issues if failures[issue.subject] <= 1):
         yield from ((issue, step.params["doctest"]) for step in issue.remediations if step.action == "ADD_DOCTEST")
 
 

@@ -80,7 +80,10 @@ class Layers:
             from invar_core.weakening import KIND, compare_with_base
 
             caller, subject = audit_run(execute=partial(execute_here, runner, KIND)), ", ".join(paths) or "project"
-            yield KIND, compare_with_base(context, Commit(context.root, ref), caller=caller, subject=subject)
+            compared = compare_with_base(context, Commit(context.root, ref), caller=caller, subject=subject)
+            for kind in dict.fromkeys([KIND, *(check.kind for check in compared.checks)]):
+                checks = tuple(check for check in compared.checks if check.kind == kind)
+                yield kind, evolve(compared if kind == KIND else Report(), checks=checks)
         for name in self.audits:
             yield name, run_audit(name, audit_run(execute=partial(runner.execute, name)))
 

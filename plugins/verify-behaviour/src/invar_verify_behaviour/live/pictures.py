@@ -63,7 +63,7 @@ class Camera:
         if name := _SCALARS.get(kind):
             return name, value
         if kind is str:
-            return "str", self._text(value)
+            return "str", self.text(value)
         if kind is float:
             return "float", value if value == value else "nan"
         self._left -= 1
@@ -79,7 +79,8 @@ class Camera:
         finally:
             self._open.pop()
 
-    def _text(self, text: str) -> str:
+    def text(self, text: str) -> str:
+        """With the same paths and addresses in either version."""
         if self.is_symbolic:
             return text
         for folder, today in self._folders.items():
@@ -109,7 +110,7 @@ class Camera:
             return kind.__name__, {".tolist()": self._of(value.tolist())}
         # The inside of a library's object is its own business.
         if kind.__repr__ is not object.__repr__:  # type: ignore[comparison-overlap]
-            return kind.__name__, _Text(self._text(repr(value)))
+            return kind.__name__, _Text(self.text(repr(value)))
         parts = attributes_of(value).items()
         return kind.__name__, {f".{name}": self._of(part) for name, part in parts if not name.startswith("_")}
 
@@ -123,7 +124,7 @@ class Camera:
         return list(map(self._of, value)) if isinstance(value, list | tuple | deque) else None
 
     def _key(self, key: Any) -> str:
-        return self._text(repr(key)) if type(key) in (str, int) else written(self._of(key))
+        return self.text(repr(key)) if type(key) in (str, int) else written(self._of(key))
 
     def _items(self, iterator: Iterator[Any]) -> list[Picture]:
         items: list[Picture] = []

@@ -85,11 +85,11 @@ def _ending(call: Call) -> str:
         return f"raises {type(behaviour.error).__name__}"
     if behaviour.probes is not None:
         return "returns a function"
-    return abridged(f"{'yields' if call.parts[RESULT][0] == 'iterator' else 'returns'} {shown(behaviour.result)}")
+    return abridged(f"{'yields' if call.parts[RESULT][0] == 'iterator' else 'returns'} {call.camera.text(shown(behaviour.result))}")
 
 
 def _left(call: Call, name: str) -> str:
-    return abridged(f"leaves {name} as {shown(call.arguments[name])}")
+    return abridged(f"leaves {name} as {call.camera.text(shown(call.arguments[name]))}")
 
 
 def doctest_for(pair: Pair, recipe: Recipe, difference: Difference | None, after: Call) -> str:
