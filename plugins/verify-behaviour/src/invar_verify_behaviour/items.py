@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
+from typing import Any
 
 from attrs import define, field
 
@@ -73,13 +74,14 @@ class Item:
     @cached_property
     def mentions(self) -> list[tuple[list[str], int]]:
         """The dotted names that it reads, each with its line. One that starts with no name starts with ""."""
-        found, inner = [], set()
+        found, inner = [], set[ast.AST]()
         for node in (part for top in (*self.conditions, *self.nodes) for part in ast.walk(top)):
             if isinstance(node, ast.Attribute | ast.Name) and node not in inner:
                 chain, line = list[str](), node.lineno
                 while isinstance(node, ast.Attribute):
                     chain.insert(0, node.attr)
-                    inner.add(node := node.value)
+                    node = node.value
+                    inner.add(node)
                 found.append(([node.id if isinstance(node, ast.Name) else "", *chain], line))
         return found
 
@@ -200,16 +202,16 @@ class _Stripper(ast.NodeTransformer):
 
 def changed_lines(old: Item, new: Item) -> tuple[list[int], list[int]]:
     """Those of the statements that the old version alone has, and those that the new one alone has."""
-    texts = ([text for text, _ in item.steps] for item in (old, new))
+    before, after = ([text for text, _ in item.steps] for item in (old, new))
     lost, gained = list[int](), list[int]()
-    for tag, old_start, old_end, start, end in SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+    for tag, old_start, old_end, start, end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         if tag != "equal":
             lost += [line for _, line in old.steps[old_start:old_end]]
             gained += [line for _, line in new.steps[start:end]]
     return lost, gained
 
 
-def _steps(body: list[ast.AST] | list[ast.stmt], depth: int) -> Iterator[tuple[str, int]]:
+def _steps(body: list[Any], depth: int) -> Iterator[tuple[str, int]]:
     for node in body:
         blocks = [block for name in _BLOCKS if (block := getattr(node, name, None))]
         head = [value for name, value in ast.iter_fields(node) if name not in _BLOCKS]

@@ -128,7 +128,7 @@ def _named_values(source: _Modules, target: _Modules) -> Iterator[tuple[int, Any
     for name in source.keys() & target.keys():
         others = vars(target[name])
         for key, value in list(vars(source[name]).items()):
-            kind = type(value)
+            kind: Any = type(value)
             is_sentinel = kind is object or (kind.__module__ in source and not getattr(value, "__dict__", None))
             if (kind is FunctionType or (is_sentinel and kind.__eq__ is object.__eq__)) and key in others:
                 yield id(value), others[key]

@@ -150,7 +150,7 @@ def _with_changed_defaults(lead: ContractSubject, other: ContractSubject) -> Rec
 def _defaults(subject: ContractSubject) -> dict[str, str]:
     target = subject.target
     try:
-        signature = read_signature(target.owner if target.style == "constructor" else target.outer)
+        signature = read_signature(target.owner if target.owner and target.style == "constructor" else target.outer)
     except (TypeError, ValueError):
         return {}
     return {name: shown(parameter.default) for name, parameter in signature.parameters.items()}

@@ -85,7 +85,8 @@ def _ending(call: Call) -> str:
         return f"raises {type(behaviour.error).__name__}"
     if behaviour.probes is not None:
         return "returns a function"
-    return abridged(f"{'yields' if call.parts[RESULT][0] == 'iterator' else 'returns'} {call.camera.text(shown(behaviour.result))}")
+    verb = "yields" if call.parts[RESULT][0] == "iterator" else "returns"
+    return abridged(f"{verb} {call.camera.text(shown(behaviour.result))}")
 
 
 def _left(call: Call, name: str) -> str:
