@@ -195,6 +195,9 @@ FILES = {
         def by_test(n: int):
             return n * <<2|||3>>
 
+        def by_failing_test(n):
+            return n * <<2|||3>>
+
         def by_idle_test(n: int) -> int:
             return n * <<2|||3>>
 
@@ -207,6 +210,9 @@ FILES = {
     ''',
     "tests/test_declared.py": """
         from declared import *
+
+        def test_failed():
+            assert by_failing_test(2) == 6
 
         def test_by_test():
             assert by_test(0) == 0
@@ -310,6 +316,7 @@ def test_a_check_that_fails_only_at_the_base_declares_a_change(ran):
     assert {subject.partition("::")[2]: issue["evidence"]["declared_by"] for subject, issue in declared.items()} == {
         "by_doctest": "a doctest of declared.py::by_doctest",
         "by_test": "tests/test_declared.py::test_by_test",
+        "by_failing_test": "tests/test_declared.py::test_failed",
         "by_contract": "the contract of declared.py::by_contract",
     }
     assert "declared.py::by_idle_test" in changes(ran)

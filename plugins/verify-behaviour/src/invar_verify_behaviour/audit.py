@@ -68,6 +68,7 @@ class _Audit:
         self._project = audit.run.project
         self._suite = Suite(audit.run, audit.execute)
         self._comparisons: dict[str, _Comparison] = {}
+        self._failing: dict[str, tuple[str, ...]] = {}
         self._causes: dict[str, list[Change]] = {}
 
     def findings(self) -> Iterator[Weakening | Report]:
@@ -83,7 +84,8 @@ class _Audit:
                     witnesses.setdefault(witness.cause, witness)
         internal = [subject for subject in witnesses if self._is_internal(self._comparisons[subject])]
         witnesses = {subject: witness for subject, witness in witnesses.items() if subject not in internal}
-        declarations = Declarations(self._audit, self._history, self._changes, self._suite, witnesses)
+        declarations = Declarations(self._audit, self._history, self._changes, self._suite)
+        declarations.find(witnesses, self._failing)
         checks, issues, rows = [], [], []
         for subject, witness in witnesses.items():
             comparison, declared_by = self._comparisons[subject], declarations.by_subject.get(subject, "")
@@ -149,6 +151,7 @@ class _Audit:
             comparison.answer = Answer(detail=self._why_not_run(comparison.new))
         comparisons = [comparison for comparison in comparisons if not comparison.answer.detail]
         recordings = self._suite.recordings([one.new.subject for one in comparisons], at=self._history.commit)
+        self._failing |= {subject: recording.failing for subject, recording in recordings.items()}
         report, data = self._audit.execute(self._tasks(comparisons, recordings))
         checks = {check.subject: check for check in report.checks}
         for comparison in comparisons:

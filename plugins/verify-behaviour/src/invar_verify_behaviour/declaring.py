@@ -1,6 +1,6 @@
 """Which differences were declared: by a contract, a doctest or a test that fails at the base and passes today."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from attrs import evolve
@@ -20,12 +20,15 @@ _OBSTACLES = (TestOutcome.STOPPED, TestOutcome.NOT_COLLECTED, TestOutcome.TIMED_
 class Declarations:
     """`by_subject` names what declares each difference. `obstacles` say why a test that might have could not run."""
 
-    def __init__(
-        self, audit: AuditRun, history: History, changes: Changes, suite: Suite, witnesses: Mapping[str, Witness]
-    ) -> None:
-        self._audit, self._history, self._changes = audit, history, changes
-        self._subjects = list(witnesses)
+    def __init__(self, audit: AuditRun, history: History, changes: Changes, suite: Suite) -> None:
+        self._audit, self._history, self._changes, self._suite = audit, history, changes, suite
+        self._subjects: list[str] = []
+        self.by_subject: dict[str, str] = {}
         self.obstacles: dict[str, str] = {}
+
+    def find(self, witnesses: Mapping[str, Witness], failing: Mapping[str, Iterable[str]]) -> None:
+        """`failing` has, by subject, tests that failed at the base. To make one pass is as good as to add it."""
+        audit, self._subjects = self._audit, list(witnesses)
         refuted = {check.subject for check in audit.verdicts.checks if check.outcome == Outcome.VIOLATED}
         self.by_subject = {
             subject: witness.declared_by
@@ -36,17 +39,18 @@ class Declarations:
             for declared in audit.execute(self._doctest_tasks())[1].values():
                 self.by_subject = (declared or {}) | self.by_subject
         if self._open and audit.commit:
-            self._ask_tests(suite, suite.changed(audit.commit))
+            repaired = (test for subject in self._open for test in failing.get(subject, ()))
+            self._ask_tests(list(dict.fromkeys([*self._suite.changed(audit.commit), *repaired])))
 
     @property
     def _open(self) -> list[str]:
         return [subject for subject in self._subjects if subject not in self.by_subject]
 
-    def _ask_tests(self, suite: Suite, names: list[str]) -> None:
+    def _ask_tests(self, names: list[str]) -> None:
         subjects = self._open
-        today = suite.results(names, subjects)
+        today = self._suite.results(names, subjects)
         passing = [test for test, result in today.items() if result.outcome == TestOutcome.PASSED and result.reached]
-        earlier = suite.results(passing, subjects, at=self._history.commit)
+        earlier = self._suite.results(passing, subjects, at=self._history.commit)
         for test in passing:
             # One that cannot be collected at the base imports what the change added.
             if test in earlier and earlier[test].outcome in _FAILURES:

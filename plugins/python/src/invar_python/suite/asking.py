@@ -186,6 +186,7 @@ def _lowest_ranks(rankings: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 
 def _recordings(subjects: Sequence[str], reply: SuiteReply) -> dict[str, Recording]:
+    failed = defaultdict(list)
     passed, problems, general = defaultdict(list), dict[str, str](), ""
     for test, result in reply.results.items():
         problem = f"{test}: {result.detail}" if result.outcome in _OBSTACLES else ""
@@ -195,11 +196,13 @@ def _recordings(subjects: Sequence[str], reply: SuiteReply) -> dict[str, Recordi
                 passed[subject].append(test)
             elif result.outcome != TestOutcome.SKIPPED:
                 problems.setdefault(subject, f"{test}: {result.detail}")
+                failed[subject] += [test] * (result.outcome == TestOutcome.FAILED)
     return {
         subject: Recording(
             calls=tuple(reply.calls.get(subject, ())),
             refused=tuple(reply.refused.get(subject, ())),
             tests=tuple(passed[subject]),
+            failing=tuple(failed[subject]),
             problem=problems.get(subject, "" if passed[subject] else general),
         )
         for subject in subjects

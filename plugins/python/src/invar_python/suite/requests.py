@@ -55,12 +55,14 @@ class TestSelection:
 class Recording:
     """How the tests reach one function. `calls` returned and `refused` raised; both suit `SearchRequest.recorded`.
 
-    `tests` are the ids of those that reached it and passed. `problem` says what kept another from doing so.
+    `tests` are the ids of those that reached it and passed, and `failing` of those that failed. `problem` says what
+    kept another from passing.
     """
 
     calls: tuple[str, ...] = ()
     refused: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()
     problem: str = ""
 
 
