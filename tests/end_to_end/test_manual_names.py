@@ -16,7 +16,7 @@ from workspace import ROOT
 
 FLAG = re.compile(r"(?<![\w!<-])(--[a-z][a-z-]*|-[a-z])(?![\w-])")
 TABLE = re.compile(r"\[tool\.invar\.?([\w-]*)]")
-NOT_OURS = {"--edit-last", "-p", "-x"}  # gh's, pytest's, and a negated variable
+NOT_OURS = {"--doctest-modules", "--ds", "--edit-last", "-p", "-x"}  # gh's, pytest's, and a negated variable
 
 
 @pytest.fixture(scope="module")

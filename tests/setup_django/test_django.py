@@ -63,3 +63,38 @@ def test_the_models_of_the_base_load_beside_todays(project):
     project.write({"site/shop/models.py": PROJECT["site/shop/models.py"].replace(">= 0", ">= 1")})
     issues = project.invar("guard", "--json", "--base", "HEAD").json["issues"]
     assert "fee(0)" in [issue["evidence"].get("call") for issue in issues if issue["subject"] == FEE]
+
+
+def test_both_versions_get_a_conftest_that_configures_django(tmp_path):
+    conftest = """
+        import django, pytest
+        from django.conf import settings
+
+        def pytest_configure():
+            settings.configure(BASE_FEE=5)
+            django.setup()
+
+        @pytest.fixture(autouse=True)
+        def rate(monkeypatch, doctest_namespace):
+            import fees
+            monkeypatch.setattr(fees, "RATE", 2)
+            doctest_namespace["tested"] = fees
+    """
+    source = """
+        from django.conf import settings
+
+        RATE = 1
+
+        def same(kilos: int) -> int:
+            return settings.BASE_FEE + kilos * RATE
+
+        def fixed(kilos: int) -> int:
+            return kilos - 1
+    """
+    project = Sandbox(tmp_path).write({"pyproject.toml": PROJECT["pyproject.toml"], "conftest.py": conftest})
+    project.write({"fees.py": source}).commit()
+    declared = "'''\\n```\\n>>> tested.fixed(1)\\n2\\n```\\n'''; return kilos + 1"
+    project.write({"fees.py": source.replace("kilos * RATE", "RATE * kilos").replace("return kilos - 1", declared)})
+    ran = project.invar("guard", "--json", "--base", "HEAD")
+    assert ran.checks("behaviour")["fees.py::same"]["outcome"] == "held"
+    assert ran.exit_code == 0, ran.stdout

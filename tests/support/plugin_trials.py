@@ -194,6 +194,17 @@ TRIALS = {
     "semantic": Trial(
         "invar query validate --sql 'SELECT SUM(share) FROM towns'", 1, "INDICATOR_AGG", {"catalog.yaml": _CATALOG}
     ),
+    "setup-django": Trial(
+        "invar guard",
+        0,
+        "held fees.py: doctest",
+        {
+            "manage.py": 'import os\nos.environ.setdefault("DJANGO_SETTINGS_MODULE", "config")\n',
+            "config.py": "FEE = 5\n",
+            "fees.py": '"""\n>>> settings.FEE\n5\n"""\nfrom django.conf import settings\n',
+        },
+        beside=("invar-verify-doctest", "django"),
+    ),
     "sql": _backend("sqlite"),
     "sql-duckdb": _backend("duckdb"),
     "sql-mysql": _backend("mariadb"),

@@ -2,7 +2,8 @@
 
 import pytest
 
-from invar_python import examples_in
+from invar_python import SourceFile, Zone, examples_in
+from invar_verify_doctest.upkeep import Promises
 from projects import Sandbox
 
 QUICK = '[tool.invar.guard]\nskip_verifiers = ["mypy"]\n'
@@ -38,6 +39,10 @@ def test_an_illustration_is_neither_a_failure_nor_a_pass(tmp_path):
     faulty = {"bug": ">>> bug()\n1", "earlier": ">>> 1\n2\n>>> client"}
     project = Sandbox(tmp_path).write({"pyproject.toml": QUICK, "shop.py": module(**lacking, **faulty)})
     assert outcomes(project) == dict.fromkeys(lacking, "skipped") | dict.fromkeys(faulty, "violated")
+    ran = project.write({"tests/test_shop.py": "", "pyproject.toml": ""}).invar("guard", "--json")
+    assert ran.exit_code == 0
+    assert {check["outcome"] for check in ran.checks("doctest").values()} == {"skipped", "warned"}
+    assert len(ran.issues("doctest_failed")) == len(faulty)
     project.write({"tox.ini": "[testenv]\ncommands = pytest --doctest-modules"})
     assert set(outcomes(project).values()) == {"violated"}
 
@@ -51,3 +56,28 @@ def test_sphinx_gives_names_and_flags(tmp_path):
     source = module(right=">>> [floor(1.5), 2]\n[1,\n   2]", own=">>> callable(own)\nTrue", wrong=">>> floor(1.5)\n2")
     project = Sandbox(tmp_path).write({"pyproject.toml": QUICK, "shop.py": source, "docs/conf.py": conf})
     assert outcomes(project) == {"right": "held", "own": "held", "wrong": "violated"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "upkeep"),
+    [
+        ("pytest.ini", "[pytest]\naddopts = --doctest-modules", "promised"),
+        ("pytest.ini", "[pytest]\naddopts = --doctest-modules\ntestpaths = tests ./src/", "promised"),
+        ("tox.ini", "[pytest]\naddopts = --doctest-modules\ntestpaths = tests", "left_out"),
+        ("Makefile", "test:\n\tpytest -q \\\n\t  --doctest-modules src", "promised"),
+        ("Makefile", "# pytest --doctest-modules", "left_out"),
+        ("noxfile.py", 'session.run(\n    "pytest",\n    "--doctest-modules",\n)', "promised"),
+        ("tests/test_docs.py", "suite = doctest.DocTestSuite(shop)", "promised"),
+    ],
+)
+def test_whether_the_project_runs_its_doctests(tmp_path, name, text, upkeep):
+    Sandbox(tmp_path).write({"tests/test_shop.py": "", name: text})
+    file = SourceFile(path="src/shop.py", module="shop", import_root="src", zone=Zone.SHELL, digest="")
+    assert Promises(tmp_path, has_settings=False).of(file, "total") == upkeep
+
+
+def test_an_example_may_save_a_file_but_not_in_the_project(tmp_path):
+    source = module(saves=">>> open('out', 'w').write('ab')\n2", spoils=f">>> _ = open({str(tmp_path / 'out')!r}, 'w')")
+    project = Sandbox(tmp_path).write({"pyproject.toml": QUICK, "shop.py": source})
+    assert outcomes(project) == {"saves": "held", "spoils": "unchecked"}
+    assert not (tmp_path / "out").exists()

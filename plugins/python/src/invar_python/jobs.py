@@ -43,6 +43,11 @@ class ModuleAddress:
     preparing_code: str = ""  # its fingerprint, for the cache
 
     @property
+    def doctest_flags(self) -> list[str]:
+        """Those that the set-up adds to the project's."""
+        return [flag for found in self.preparations for flag in found.doctest_flags]
+
+    @property
     def preload(self) -> tuple[str, ...]:
         """For the `Job` that loads it."""
         return tuple(found.start.partition(":")[0] for found in self.preparations if found.start)

@@ -4,8 +4,10 @@ import os
 import re
 import warnings
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from invar_python import Preparation, Project, pytest_settings
 from invar_setup_django.database import stop_at_missing_database
@@ -13,6 +15,7 @@ from invar_setup_django.database import stop_at_missing_database
 _VARIABLE = "DJANGO_SETTINGS_MODULE"
 _OPTION = re.compile(r"--ds[= ](\S+)")
 _IN_SCRIPT = re.compile(rf"""(?m)^[^#\n]*{_VARIABLE}["']\s*(?:,|\]\s*=)\s*["']([\w.]+)["']""")
+_CONFIGURES = re.compile(rb"\bdjango\.setup\(|(?s:\bdjango\b.*\bsettings\.configure\()")
 # pytest-django starts Django before it loads a conftest.py. Without it, a conftest.py may choose other settings.
 _BEFORE_CONFTEST, _AFTER_CONFTEST = 20, 60
 
@@ -27,7 +30,9 @@ def find(project: Project, folder: str) -> Preparation | None:
     named = next(filter(None, [*chosen, *options.get(_VARIABLE.lower(), ())]), None)
     usual = _IN_SCRIPT.findall((root / script).read_text(encoding="utf-8", errors="replace")) if script else []
     if not (module := named or next(iter(usual), None)):
-        return None
+        conftests = [*(root / place / "conftest.py" for place in places), *root.glob("test*/conftest.py")]
+        is_configured = any(file.is_file() and _CONFIGURES.search(file.read_bytes()) for file in conftests)
+        return Preparation(name="Django", start=f"{__name__}:start", order=_BEFORE_CONFTEST) if is_configured else None
     return Preparation(
         name=f"Django's {module}",
         roots=(script.parent.as_posix(),) if script else (),
@@ -38,10 +43,24 @@ def find(project: Project, folder: str) -> Preparation | None:
 
 
 def start(data: Mapping[str, str]) -> None:
-    if data["is_chosen"] or _VARIABLE not in os.environ:
-        os.environ[_VARIABLE] = data["module"]
-    # With --base, the commit's models are imported beside today's.
-    warnings.filterwarnings("ignore", "Model .* was already registered", RuntimeWarning)
-    if not import_module("django.apps").apps.ready:
-        import_module("django").setup()
+    """With no `data`, a conftest.py is about to start Django."""
+    _allow_second_start()
     stop_at_missing_database()
+    if data and (data["is_chosen"] or _VARIABLE not in os.environ):
+        os.environ[_VARIABLE] = data["module"]
+    if data and not import_module("django.apps").apps.ready:
+        import_module("django").setup()
+
+
+@cache
+def _allow_second_start() -> None:
+    """The code at --base, and the tests of a mutant, are set up in a process where Django is running already."""
+    warnings.filterwarnings("ignore", "Model .* was already registered", RuntimeWarning)
+    lazy_settings = import_module("django.conf").LazySettings
+    configure = lazy_settings.configure
+
+    def configure_once(settings: Any, *arguments: Any, **options: Any) -> None:
+        if not settings.configured:
+            configure(settings, *arguments, **options)
+
+    lazy_settings.configure = configure_once

@@ -81,7 +81,7 @@ class Declarations:
                 old_module=earlier_address(run, self._history, old_path),
                 docstrings=docstrings,
                 changed=self._open,
-                flags=list(doctest_flags(run.project.context.root)),
+                flags=[*doctest_flags(run.project.context.root), *run.address_of(file).doctest_flags],
                 seconds=run.project.settings.timeout_doctest,
             )
             job = evolve(run.search_job(_JOB, request), group=f"{KIND} {path}")

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 from types import ModuleType
@@ -27,12 +28,23 @@ from invar_python import (
     time_limit,
 )
 from invar_verify_doctest.docstrings import Docstring, docstrings_by_line
-from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, shortened, violated
+from invar_verify_doctest.verdicts import (
+    EXAMPLE_NOTE,
+    KIND,
+    DoctestRequest,
+    Example,
+    Failure,
+    Upkeep,
+    reported,
+    shortened,
+)
 
 # doctest's debugger has brought these in, and a project may well have modules of the same names.
 for _name in ("cmd", "code"):
     if getattr(sys.modules.get(_name), "__file__", "") == str(Path(doctest.__file__).with_name(f"{_name}.py")):
         del sys.modules[_name]
+
+_WANTS_FILES = 'needs "files" in allow_effects'
 
 
 class _Unrunnable(Exception):
@@ -53,7 +65,7 @@ class _Runner(doctest.DocTestRunner):
         self.failed: list[Failure] = []
         self._prompts = docstring.prompts
         self._kill_after = request.kill_after
-        self._is_promised = request.is_promised
+        self._is_promised = request.upkeep == Upkeep.PROMISED
 
     def run(self, *arguments: Any, **options: Any) -> doctest.TestResults:
         # Its debugger would load readline and the terminal's settings, which takes longer than most examples.
@@ -112,7 +124,20 @@ def run(payload: dict[str, Any]) -> Any:
             os.chdir(root)
     except (_Unrunnable, ImportFailure) as error:
         return findings([Check(request.subject, KIND, Outcome.UNCHECKED, detail=str(error))], repeatable=False)
-    return isolated(lambda: _run_examples(request, module, examples, _Runner(flags, docstring, request)))
+
+    def attempt(folder: str | None) -> Any:
+        return isolated(lambda: _run_examples(request, module, examples, _Runner(flags, docstring, request), folder))
+
+    first = attempt(None)
+    if _WANTS_FILES not in _check_in(first).detail:
+        return first
+    # An example that saves "out.txt" needs some folder to write in, and seldom the project's.
+    second = attempt(tempfile.mkdtemp())
+    return second if _check_in(second).outcome == Outcome.HELD else first
+
+
+def _check_in(found: Any) -> Check:
+    return Report.from_dict(found["report"]).checks[0]
 
 
 def _parsed(docstring: Docstring, first_line: int) -> list[doctest.Example]:
@@ -139,11 +164,14 @@ def _flags(names: list[str]) -> int:
     return sum({known[name] for name in names}) & ~doctest.REPORT_ONLY_FIRST_FAILURE
 
 
-def _run_examples(request: DoctestRequest, module: ModuleType, examples: list[doctest.Example], runner: _Runner) -> Any:
+def _run_examples(
+    request: DoctestRequest, module: ModuleType, examples: list[doctest.Example], runner: _Runner, folder: str | None
+) -> Any:
     subject, path = request.subject, request.module.path
     is_repeatable, why_skipped = True, ""
     try:
         with doctest_globals(module, subject.partition("::")[2]) as names, time_limit(request.seconds):
+            os.chdir(folder or os.curdir)
             runner.run(doctest.DocTest(examples, names, subject, path, 0, None), clear_globs=False)
     except OutOfTime:
         is_repeatable = False
@@ -153,11 +181,11 @@ def _run_examples(request: DoctestRequest, module: ModuleType, examples: list[do
     except (_Skipped, LeftOut) as reason:
         why_skipped = str(reason)
     leave_note("")
-    if runner.failed and (problems := setup_problems()):
+    if runner.failed and request.upkeep != Upkeep.LEFT_OUT and (problems := setup_problems()):
         detail = f"`{runner.failed[0].example.source}` {runner.failed[0].what}, but {problems[0]}"
         report = Report(checks=(Check(subject, KIND, Outcome.UNCHECKED, detail=detail),))
     elif runner.failed:
-        report = violated(request, runner.failed)
+        report = reported(request, runner.failed)
     elif why_skipped or not runner.started:
         report = Report(checks=(Check(subject, KIND, Outcome.SKIPPED, detail=why_skipped or "every example is +SKIP"),))
     else:

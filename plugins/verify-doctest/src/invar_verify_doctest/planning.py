@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from invar_core import Job, JobEnd, JobResult, Location, Report, from_plain, to_plain
 from invar_python import GuardRun, Note, Task, doctest_flags
-from invar_verify_doctest.upkeep import is_specified, never_run, runs_doctests
-from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, violated
+from invar_verify_doctest.upkeep import Promises
+from invar_verify_doctest.verdicts import EXAMPLE_NOTE, KIND, DoctestRequest, Example, Failure, reported
 
 _RUNNER = "invar_verify_doctest.examples"
 _GRACE_SECONDS = 2
@@ -17,21 +17,17 @@ def plan(run: GuardRun) -> Iterator[Task]:
     project, settings = run.project, run.project.settings
     files = [file for file in project.selected if file.docstrings]
     flags = doctest_flags(project.context.root) if files else []
-    are_kept_up = bool(files) and runs_doctests(project.context.root)
-    unkept = never_run(project) if files else set()
+    promises = Promises(project.context.root, has_settings=bool(project.context.kernel.settings.file))
     for file in files:
         module = run.address_of(file)
-        added_flags = [flag for preparation in module.preparations for flag in preparation.doctest_flags]
         for docstring in file.docstrings:
             subject = f"{file.path}::{docstring.owner}" if docstring.owner else file.path
-            is_binding = file.path not in unkept or is_specified(file, docstring.owner)
             request = DoctestRequest(
                 module=module,
                 subject=subject,
                 line=docstring.line,
-                flags=[*flags, *added_flags],
-                is_promised=is_binding and (are_kept_up or is_specified(file, docstring.owner)),
-                is_binding=is_binding,
+                flags=[*flags, *module.doctest_flags],
+                upkeep=promises.of(file, docstring.owner),
                 seconds=settings.timeout_doctest,
                 kill_after=settings.timeout_doctest + _GRACE_SECONDS,
             )
@@ -65,4 +61,4 @@ def _blame_example(result: JobResult) -> Report | None:
     else:
         advice = "Remove the os._exit or the crash that this example reaches."
         failure = Failure(example, result.error, "ended its process", advice)
-    return violated(request, [failure])
+    return reported(request, [failure])

@@ -1,41 +1,51 @@
 """Whether anyone has promised that a docstring's examples run as they stand. Many only illustrate."""
 
 import re
-from glob import glob
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
-from invar_python import Project, SourceFile, Zone, pytest_settings
+from invar_python import SourceFile, Zone, pytest_settings
+from invar_verify_doctest.verdicts import Upkeep
 
-_COMMANDS = (
-    *("pyproject.toml", "*pytest.ini", "*pytest.toml", "setup.cfg", "tox.ini", "tox.toml", "noxfile.py"),
-    *("Makefile", "justfile", ".gitlab-ci.yml", ".github/workflows/*.y*ml"),
+_SCRIPTS = (
+    *("pyproject.toml", "setup.cfg", "tox.ini", "tox.toml", "noxfile.py", "Makefile", "justfile"),
+    *(".gitlab-ci.yml", ".github/workflows/*.y*ml"),
 )
-_RUNS_DOCTESTS = re.compile(rb"(?m)^[^#\n]*(--doctest-modules|-m doctest\b)")
-# A command, unlike an option in pytest's settings, may name other paths than `testpaths`.
-_IS_COMMAND = re.compile(rb"(?m)^[^#\n]*(pytest\s[^\n]*--doctest-modules|-m doctest\b)")
+_COMMAND = re.compile(rb"(?m)^[^#\n]*(\bpy\.?test\b(.*\\\r?\n|.*,\r?\n)*.*--doctest-modules|-[mb] doctest\b)")
+_TESTS = ("test*/**/*test*.py", "[!.]*/test*/**/*test*.py", "src/*/test*/**/*test*.py", "*/tests.py")
+_LOADER = re.compile(rb"\b(DocTestSuite|DocTestFinder|testmod)\b")
 
 
-def runs_doctests(root: Path) -> bool:
-    return _is_written(_RUNS_DOCTESTS, root)
+class Promises:
+    def __init__(self, root: Path, *, has_settings: bool) -> None:
+        self._root, self._has_settings = root, has_settings
 
+    def of(self, file: SourceFile, owner: str) -> Upkeep:
+        has_contract = any(function.name == owner and function.has_contract for function in file.functions)
+        if file.zone == Zone.CORE or has_contract or self._is_collected(file.path) or self._are_all_run:
+            return Upkeep.PROMISED
+        return Upkeep.LEFT_OUT if not self._has_settings and self._tests else Upkeep.UNKNOWN
 
-def never_run(project: Project) -> set[str]:
-    """The files that pytest's `testpaths` leave out, in a project that has not taken up Invar either."""
-    root = project.context.root
-    if project.context.kernel.settings.file or not (patterns := pytest_settings(root).get("testpaths")):
-        return set()
-    if _is_written(_IS_COMMAND, root):
-        return set()
-    tested = [root / place for pattern in patterns for place in glob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
-    return {
-        file.path for file in project.selected if tested and not any(map((root / file.path).is_relative_to, tested))
-    }
+    def _is_collected(self, path: str) -> bool:
+        places = [PurePosixPath(path), *PurePosixPath(path).parents]
+        return "--doctest-modules" in self._pytest.get("addopts", ()) and any(
+            place == PurePosixPath(pattern) or ("*" in pattern and place.match(pattern))
+            for pattern in self._pytest.get("testpaths") or ["."]
+            for place in places
+        )
 
+    @cached_property
+    def _pytest(self) -> dict[str, list[str]]:
+        return pytest_settings(self._root)
 
-def _is_written(pattern: re.Pattern[bytes], root: Path) -> bool:
-    files = (file for name in _COMMANDS for file in root.glob(name) if file.is_file())
-    return any(pattern.search(file.read_bytes()) for file in files)
+    @cached_property
+    def _are_all_run(self) -> bool:
+        scripts = (_COMMAND.search(file.read_bytes()) for file in self._files(_SCRIPTS))
+        return any(scripts) or any(_LOADER.search(file.read_bytes()) for file in self._tests)
 
+    @cached_property
+    def _tests(self) -> list[Path]:
+        return [file for file in self._files(_TESTS) if file.name != "conftest.py"]
 
-def is_specified(file: SourceFile, owner: str) -> bool:
-    return file.zone == Zone.CORE or any(found.name == owner and found.has_contract for found in file.functions)
+    def _files(self, patterns: tuple[str, ...]) -> list[Path]:
+        return [file for pattern in patterns for file in self._root.glob(pattern) if file.is_file()]

@@ -1,6 +1,7 @@
 """What the job is asked, and how a failed example is reported: by the worker or, if that died, by the host."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 from textwrap import indent
 
 from attrs import evolve, frozen
@@ -14,20 +15,25 @@ _MAX_ISSUES = 10
 _MAX_TEXT = 2000
 
 
+class Upkeep(StrEnum):
+    """Whether the project runs a docstring's examples. They are `LEFT_OUT` if it has tests that do not, and no
+    settings for Invar.
+    """
+
+    PROMISED = "promised"
+    UNKNOWN = "unknown"
+    LEFT_OUT = "left_out"
+
+
 @frozen(kw_only=True)
 class DoctestRequest:
-    """`line` is the docstring's. Its examples get `seconds`, and the host ends their worker after `kill_after`.
-
-    Unless it `is_promised` that they run as they stand, examples that lack a name or a file are only illustrations.
-    Unless it `is_binding`, a failure is a warning: examples that nobody runs go stale while the code is right.
-    """
+    """`line` is the docstring's. Its examples get `seconds`, and the host ends their worker after `kill_after`."""
 
     module: ModuleAddress
     subject: str
     line: int
     flags: list[str]
-    is_promised: bool
-    is_binding: bool
+    upkeep: Upkeep
     seconds: float
     kill_after: float
 
@@ -52,11 +58,13 @@ class Failure:
         return cls(example, f"still running after {seconds:g} s", "did not finish", advice)
 
 
-def violated(request: DoctestRequest, failures: Sequence[Failure]) -> Report:
-    outcome, severity = (Outcome.VIOLATED, Severity.BLOCK) if request.is_binding else (Outcome.WARNED, Severity.WARN)
-    check = Check(request.subject, KIND, outcome, detail=f"{len(failures)} example(s) failed")
-    issues = (_issue(request.subject, request.module.path, failure) for failure in failures[:_MAX_ISSUES])
-    return Report(checks=(check,), issues=tuple(evolve(issue, severity=severity) for issue in issues))
+def reported(request: DoctestRequest, failures: Sequence[Failure]) -> Report:
+    """Examples that nobody runs go stale while the code is right, so they only warn."""
+    is_stale = request.upkeep == Upkeep.LEFT_OUT
+    issues = [_issue(request.subject, request.module.path, failure) for failure in failures[:_MAX_ISSUES]]
+    detail = f"{len(failures)} example(s) failed" + (", but the project never runs them" if is_stale else "")
+    check = Check(request.subject, KIND, Outcome.WARNED if is_stale else Outcome.VIOLATED, detail=detail)
+    return Report(checks=(check,), issues=(evolve(issues[0], severity=Severity.WARN),) if is_stale else tuple(issues))
 
 
 def shortened(text: str) -> str:

@@ -47,6 +47,7 @@ class Prepared:
                     SANDBOX.forget_attempt()
 
     def enter(self, module: ModuleType, owner: str | None, names: dict[str, Any]) -> None:
+        _versions[id(module)] = self
         for preparation, enter in self._entries:
             self._attempt(preparation, partial(enter, module, owner, names))
             SANDBOX.forget_attempt()
@@ -76,6 +77,7 @@ class Prepared:
 
 
 PREPARED = Prepared()
+_versions: dict[int, Prepared] = {}  # by the id of a module that was loaded in it
 
 
 @contextmanager
@@ -90,10 +92,10 @@ def folder_kept() -> Iterator[None]:
 
 @contextmanager
 def doctest_globals(module: ModuleType, owner: str = "") -> Iterator[dict[str, Any]]:
-    """What the examples in the docstring of `owner` see, in a module from `load_module`. Raises `LeftOut`."""
+    """What the examples in the docstring of `owner` see, in a module of either version. Raises `LeftOut`."""
     names = dict(vars(module))
     with folder_kept():
-        PREPARED.enter(module, owner, names)
+        _versions.get(id(module), PREPARED).enter(module, owner, names)
         yield names
 
 

@@ -12,7 +12,7 @@ from types import ModuleType
 from invar_core.git import blobs_at, read_blobs
 from invar_python.confinement.loading import ImportFailure, try_import
 from invar_python.confinement.ownership import is_installed, is_project_file
-from invar_python.confinement.preparing import Prepared, folder_kept
+from invar_python.confinement.preparing import PREPARED, Prepared, folder_kept
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.jobs import ModuleAddress
 
@@ -96,6 +96,9 @@ class Versions:
             sys.meta_path.remove(redirection)
             self._paths[True] = redirection.redirected(sys.path)
             self.use(earlier=False)
+        if not isinstance(outcome, ImportFailure) and len(self._prepared.problems) > len(PREPARED.problems):
+            # A difference might then come from the set-up, and not from the code.
+            outcome = ImportFailure(f"{self._prepared.problems[-1]}. Make it work on both versions")
         if isinstance(outcome, ImportFailure):
             return ImportFailure(str(outcome).replace(self._folder.removeprefix(f"{home}{os.sep}") + os.sep, ""))
         return outcome

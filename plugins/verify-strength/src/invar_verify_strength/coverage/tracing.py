@@ -72,7 +72,11 @@ class _Tracing:
             self._replay(held.function.name, replay, map(decode, held.inputs))
         for doctest in request.doctests:
             state.restore()
-            examples = Examples(self._source.docstrings[doctest.line], module, request.doctest_flags)
+            examples = Examples(
+                self._source.docstrings[doctest.line],
+                module,
+                [*request.doctest_flags, *request.search.module.doctest_flags],
+            )
             self._run_doctests(doctest.owner, examples)
         lines = {held.function.name: held.function.line for held in request.contracts}
         reaches = reach_of(self._root / self.path, self._source, self._arcs().get(self.path, []), lines)

@@ -165,7 +165,11 @@ class _Mutation:
 
     def _add_doctests(self, judge: Judge, module: ModuleType, runner: MutantRunner) -> None:
         for docstring in self._request.docstrings:
-            trial = judge.add_example(Examples(docstring.text, module, self._request.doctest_flags).hold)
+            trial = judge.add_example(
+                Examples(
+                    docstring.text, module, [*self._request.doctest_flags, *self._request.search.module.doctest_flags]
+                ).hold
+            )
             if docstring.is_own and trial.verdict == Verdict.STOPPED:
                 reason = f"its doctest was stopped as it tried to {trial.effect}"
                 raise _Unjudged(Outcome.UNCHECKED, f"{reason}. Move that effect to the shell")
