@@ -56,7 +56,7 @@ def shipping_{n}(cents: int, is_member: bool) -> int:
 # The command itself, which then notes the peak memory of its own process.
 MEASURED = """
 import atexit, pathlib, resource, sys
-from invar_core.cli.entry import main
+from invar_core.cli import main
 unit = 2**20 if sys.platform == "darwin" else 2**10
 atexit.register(lambda: pathlib.Path("peak").write_text(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit)))
 main()

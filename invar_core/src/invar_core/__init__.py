@@ -2,51 +2,52 @@
 
 from typing import TYPE_CHECKING
 
-from invar_core.descriptors import (
-    AgentAdapter,
-    CheckPart,
-    Comparer,
-    Effect,
-    ExecutorFactory,
-    InvariantBackend,
-    Operation,
-    ProtocolPart,
-    Reporter,
-    Rule,
-    SettingsTable,
-    Verifier,
-)
-from invar_core.errors import (
-    InvarError,
-    OperationError,
-    UsageError,
-    as_invar_error,
-    describe_exception,
-    load_all,
-    log_traceback,
-    nearest,
-)
-from invar_core.hookspecs import hookimpl, hookspec
-from invar_core.lazy import lazy_exports, reference_to, resolve
-from invar_core.parameters import parameter
-from invar_core.vocabulary import Basis, Outcome, Severity, Status
+from invar_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from invar_core.annotations import read_annotations, read_signature
     from invar_core.cache import Cache, digest
     from invar_core.context import Context
     from invar_core.conversion import structure, unstructure
+    from invar_core.descriptors import (
+        AgentAdapter,
+        CheckPart,
+        Comparer,
+        Effect,
+        ExecutorFactory,
+        InvariantBackend,
+        Operation,
+        ProtocolPart,
+        Reporter,
+        Rule,
+        SettingsTable,
+        Verifier,
+    )
+    from invar_core.errors import (
+        InvarError,
+        OperationError,
+        UsageError,
+        as_invar_error,
+        describe_exception,
+        load_all,
+        log_traceback,
+        nearest,
+    )
     from invar_core.files import read_text, write_atomically
     from invar_core.fingerprints import code_fingerprint, environment_fingerprint
     from invar_core.freshness import LoadedCode
+    from invar_core.hookspecs import hookimpl, hookspec
     from invar_core.kernel import Kernel
+    from invar_core.lazy import reference_to, resolve
     from invar_core.locking import locked
     from invar_core.masking import Masker
+    from invar_core.parameters import parameter
     from invar_core.plain import from_plain, to_plain
     from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
     from invar_core.reporters.lines import printable
     from invar_core.secrets import names_a_secret
     from invar_core.shards import Division, Shard
+    from invar_core.vocabulary import Basis, Outcome, Severity, Status
     from invar_core.withdrawal import withdraw_report
     from invar_core.workers.backlog import Backlog
     from invar_core.workers.jobs import Executor, Job, JobEnd, JobResult
@@ -59,17 +60,45 @@ else:
             "cache": ["Cache", "digest"],
             "context": ["Context"],
             "conversion": ["structure", "unstructure"],
+            "descriptors": [
+                "AgentAdapter",
+                "CheckPart",
+                "Comparer",
+                "Effect",
+                "ExecutorFactory",
+                "InvariantBackend",
+                "Operation",
+                "ProtocolPart",
+                "Reporter",
+                "Rule",
+                "SettingsTable",
+                "Verifier",
+            ],
+            "errors": [
+                "InvarError",
+                "OperationError",
+                "UsageError",
+                "as_invar_error",
+                "describe_exception",
+                "load_all",
+                "log_traceback",
+                "nearest",
+            ],
             "files": ["read_text", "write_atomically"],
             "fingerprints": ["code_fingerprint", "environment_fingerprint"],
             "freshness": ["LoadedCode"],
+            "hookspecs": ["hookimpl", "hookspec"],
             "kernel": ["Kernel"],
+            "lazy": ["reference_to", "resolve"],
             "locking": ["locked"],
             "masking": ["Masker"],
+            "parameters": ["parameter"],
             "plain": ["from_plain", "to_plain"],
             "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
             "reporters.lines": ["printable"],
             "secrets": ["names_a_secret"],
             "shards": ["Division", "Shard"],
+            "vocabulary": ["Basis", "Outcome", "Severity", "Status"],
             "withdrawal": ["withdraw_report"],
             "workers.backlog": ["Backlog"],
             "workers.jobs": ["Executor", "Job", "JobEnd", "JobResult"],

@@ -15,8 +15,7 @@ from invar_core.cli.tree import Tree
 from invar_core.errors import Interrupted, InvarError, UsageError, as_invar_error, log_traceback
 
 
-def main() -> NoReturn:
-    gc.set_threshold(50_000)  # starting up makes many objects and little garbage
+def run_and_exit() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Windows gives pipes and files a code page, and what Invar prints is often read back as UTF-8.

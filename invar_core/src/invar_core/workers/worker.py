@@ -15,6 +15,9 @@ from invar_core.errors import describe_exception, log_traceback
 from invar_core.lazy import resolve
 from invar_core.workers.guardian import fork_guardian
 
+if sys.platform == "linux":
+    import resource  # here, or each worker would load it
+
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
@@ -147,7 +150,5 @@ def _detach(root: str, environment: dict[str, str]) -> None:
 
 def _limit_memory(megabytes: int) -> None:
     if megabytes and sys.platform == "linux":
-        import resource
-
         with suppress(ValueError):  # a lower limit is already in force
             resource.setrlimit(resource.RLIMIT_DATA, (megabytes * 2**20, resource.getrlimit(resource.RLIMIT_DATA)[1]))
