@@ -180,6 +180,13 @@ TRIALS = {
     "init": Trial("invar init", 0, "CLAUDE.md", beside=("invar-docs",)),
     "inputs-numpy": _input_type("numpy", "numpy.ndarray", "numpy.array([], dtype='float64')", "numpy"),
     "inputs-pydantic": _input_type("pydantic", "typing.Annotated[int, pydantic.Field(ge=7)]", "7", "pydantic"),
+    "hunt": Trial(
+        "invar guard --hunt",
+        0,
+        "likely_crash",
+        {"words.py": "def initial(word: str) -> str:\n    return word[0]\n"},
+        beside=("invar-verify-hypothesis",),
+    ),
     "inputs-returns": _input_type("returns.maybe", "returns.maybe.Maybe[int]", ""),
     "mcp": Trial("python client.py", 0, "'origin': 'invar-mcp", {"client.py": _MCP_CLIENT}),
     "python": Trial("invar guard --json", 3, '::less", "kind": "contract", "outcome": "unchecked"', _bug()),

@@ -1,6 +1,7 @@
 """The condition that a contract check searches for: valid arguments on which the contract breaks."""
 
 import traceback
+from collections import Counter
 from collections.abc import Callable
 from dis import opmap
 from enum import Enum, auto
@@ -72,11 +73,13 @@ def caller_of(target: Target, names_in_code: set[str]) -> Caller:
 class ContractBreaks:
     """The function's own wrapper checks the contract, as it does for any caller. This reads what comes out.
 
-    Preconditions are tried first, where they can be, so that an invalid input costs no exception.
+    Preconditions are tried first, where they can be, so that an invalid input costs no exception. `tested`
+    counts, for each of the function's laws, the inputs that it has judged.
     """
 
     def __init__(self, target: Target, shape: Record, caller: Caller) -> None:
         self.caller = caller
+        self.tested: Counter[int] = Counter()
         self._target = target
         self._shape = shape
         # A constructor's preconditions may need `self`, and those of `__exit__` an entered one, so there the wrapper

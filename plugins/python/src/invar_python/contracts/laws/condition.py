@@ -1,6 +1,5 @@
 """The condition of a function with laws: its contract breaks, or the two sides of a law differ."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from invar_python.calling.behaviour import Behaviour
@@ -36,12 +35,11 @@ class LawBroken(Exception):
 
 
 class LawsBreak(ContractBreaks):
-    """Laws are tried on each input that keeps the rest of the contract. `tested` counts those that each one judged."""
+    """Laws are tried on each input that keeps the rest of the contract."""
 
     def __init__(self, target: Target, shape: Record, caller: Caller, laws: Sequence[BoundLaw]) -> None:
         super().__init__(target, shape, caller)
         self.laws = laws
-        self.tested: Counter[int] = Counter()
         self._equations = Equations(target, shape, caller)
 
     def __call__(self, candidate: Candidate) -> Trial:

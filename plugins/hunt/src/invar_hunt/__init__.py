@@ -1,0 +1,1 @@
+"""Looks for bugs in Python code that has no contracts."""
