@@ -47,7 +47,7 @@ STOPPED = {
     "swallowed": ("with suppress(BaseException): open('data/kept', 'w')", "write a file (data/kept)", ""),
     "removes": ("shutil.rmtree('data')", "change a file (data/kept)", ""),
     "renames": ("os.rename('data/kept', tempfile.mkdtemp() + '/a')", "change a file (data/kept)", ""),
-    "named_as_a_log": ("with suppress(OSError): open('notes-wal', 'w')", "write a file (notes-wal)", ""),
+    "named_as_a_log": ("with suppress(OSError): open('data/a-wal', 'w')", "write a file (data/a-wal)", ""),
     "modes": ("os.chmod('data/kept', 0)", '"files" in allow_effects', ""),
     "dates": ("os.utime('data/kept')", "change a file", ""),
     "truncates": ("os.truncate('data/kept', 0)", "change a file", ""),
@@ -55,7 +55,7 @@ STOPPED = {
     "signals": ("with suppress(OSError): os.kill(OTHER, 9)", 'signal another process, which needs "processes"', ""),
     "sqlite_write": ("with suppress(Exception): sqlite3.connect('plain.db').execute('delete from t')", "plain.db", ""),
     "sqlite_drop": ("sqlite3.connect('wal.db').execute('drop table t')", "write a file (wal.db)", ""),
-    "sqlite_new": ("sqlite3.connect('new.db')", "write a file (new.db)", ""),
+    "sqlite_new": ("sqlite3.connect('data/new.db')", "write a file (data/new.db)", ""),
     "in_c": ("_ = ctypes.CDLL(None).unlink(b'data/kept')", "change a file (data/kept)", 'ctypes, which needs "native"'),
     "in_child": ("_ = os.system('echo > data/kept')", "write a file (data/kept)", "start a process"),
     "libpq": ("__import__('psycopg').connect('host=127.0.0.1 port=PORT')", "open a socket", "database with psycopg"),
@@ -112,7 +112,7 @@ def test_effects_are_stopped_and_named_and_ordinary_code_holds(sandbox, tmp_path
 
 
 def test_the_setting_that_is_named_gives_a_pass_which_is_not_reused(sandbox):
-    sandbox.write({"a.py": doctests({"writes": "_ = Path('out').write_text('x')"}), "invar.toml": SETTINGS})
+    sandbox.write({"a.py": doctests({"writes": "_ = Path('out').write_text('x')"}), "invar.toml": SETTINGS, "out": ""})
     assert '"files" in allow_effects' in sandbox.invar("guard").stdout
     sandbox.write({"invar.toml": f'{SETTINGS}allow_effects = ["files"]'})
     for _ in range(2):

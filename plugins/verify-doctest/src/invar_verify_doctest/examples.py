@@ -44,7 +44,7 @@ for _name in ("cmd", "code"):
     if getattr(sys.modules.get(_name), "__file__", "") == str(Path(doctest.__file__).with_name(f"{_name}.py")):
         del sys.modules[_name]
 
-_WANTS_FILES = 'needs "files" in allow_effects'
+_BARE_FILE = re.compile(r"tried to write a file \(([^/]+)\), which needs")
 
 
 class _Unrunnable(Exception):
@@ -129,9 +129,9 @@ def run(payload: dict[str, Any]) -> Any:
         return isolated(lambda: _run_examples(request, module, examples, _Runner(flags, docstring, request), folder))
 
     first = attempt(None)
-    if _WANTS_FILES not in _check_in(first).detail:
+    if not (saved := _BARE_FILE.search(_check_in(first).detail)) or Path(saved[1]).exists():
         return first
-    # An example that saves "out.txt" needs some folder to write in, and seldom the project's.
+    # An example that saves a new "out.txt" needs some folder to write in, and seldom the project's.
     second = attempt(tempfile.mkdtemp())
     return second if _check_in(second).outcome == Outcome.HELD else first
 
