@@ -71,6 +71,7 @@ fail_under = 90
 """,
     CI: "steps:\n  - run: pip install pytest\n  - run: python -m pytest --cov\n",
 }
+IDENTITY = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
 FIX = ("tax.py", "round(", "int(")
 CHECK, DEF = "    assert result == 10\n", "def test_rounds():\n"
 
@@ -268,8 +269,7 @@ SETTINGS = {
 @pytest.fixture
 def project(sandbox):
     sandbox.write(PROJECT)
-    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
-    for command in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Start"]):
+    for command in (["init", "-q"], ["add", "-A"], [*IDENTITY, "commit", "-qm", "Start"]):
         subprocess.run(["git", *command], cwd=sandbox.root, check=True)
     return sandbox
 
@@ -290,6 +290,15 @@ def test_a_declared_value_passes_with_old_beside_new(project):
     report = after_edit(project, [instead("assert result == 9"), ("tax.py", OLD_CODE, OLD_CODE + "RATE = 19\n")])
     assert report.exit_code == 0
     assert report.issues[0].evidence["rows"] == [[f"{FILE}::test_rounds", "vat(50)", "== 10", "== 9"]]
+
+
+def test_an_expected_value_may_be_built_and_stand_on_the_left(project):
+    project.write({"tests/test_text.py": "import tax\ndef test_it():\n    assert ''.join(['1', '0']) == tax.vat(50)\n"})
+    subprocess.run(["git", "add", "-A"], cwd=project.root, check=True)
+    subprocess.run(["git", *IDENTITY, "commit", "-qm", "Text"], cwd=project.root, check=True)
+    with edited(project, [("tests/test_text.py", "'1', '0'", "'9'"), FIX]):
+        [report] = findings(Edits(project.root, Commit(project.root, "HEAD")))
+    assert report.issues[0].code == DECLARED
 
 
 def test_an_acceptance_holds_for_its_change_alone(project):

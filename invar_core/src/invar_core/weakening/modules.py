@@ -55,6 +55,7 @@ class Module:
     def __init__(self, version: Version, path: str, source: bytes) -> None:
         self._version, self.path, self.problem = version, path, ""
         self.is_test_code = is_test_path(path)
+        self._meanings: dict[str, Definition | Module | str] = {}
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.body = ast.parse(source).body
@@ -68,6 +69,13 @@ class Module:
 
     def resolve(self, name: str, hops: int = 0) -> "Definition | Module | str":
         """A definition or a module of the project, or else the dotted name of something outside it."""
+        if hops:
+            return self._resolved(name, hops)
+        if name not in self._meanings:
+            self._meanings[name] = self._resolved(name, 0)
+        return self._meanings[name]
+
+    def _resolved(self, name: str, hops: int) -> "Definition | Module | str":
         binding = self.bindings.get(name)
         if binding is None:
             stars = (key.removesuffix("*") for key in self.bindings if key.endswith("*") and hops < _MAX_HOPS)

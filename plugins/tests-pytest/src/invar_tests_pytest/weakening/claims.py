@@ -133,8 +133,9 @@ def _compared(left: ast.expr, relation: str, right: ast.expr, tolerance: Toleran
 def _plainness(node: ast.expr) -> int:
     """The plainer side of a comparison is the expected one."""
     if isinstance(node, ast.Call) and called(node) == "approx":
-        return 2
-    return literal(node) is not UNKNOWN
+        return 3
+    is_built_from_literals = not any(isinstance(part, ast.Name) and part.id != "f" for part in ast.walk(node))
+    return 2 if literal(node) is not UNKNOWN else is_built_from_literals
 
 
 def _is_number(node: ast.expr | None) -> bool:

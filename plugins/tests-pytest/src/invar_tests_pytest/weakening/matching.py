@@ -199,8 +199,8 @@ def _not_found_elsewhere(
     moved, repeated = defaultdict(list), defaultdict(list)
     for claim in (claim for gained in spare.values() for claim in gained):
         moved[claim.key].append(claim)
-    paths = {change.earlier.module.path for change in lost}
-    for test in (test for test in edits.later.values() if test.module.path in paths):
+    settings = {_setting(change.earlier) for change in lost}
+    for test in (test for test in edits.later.values() if settings and _setting(test) in settings):
         for claim in claims(test):
             repeated[claim.key, claim.state, _setting(test)].append(claim)
 
