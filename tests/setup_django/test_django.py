@@ -98,3 +98,13 @@ def test_both_versions_get_a_conftest_that_configures_django(tmp_path):
     ran = project.invar("guard", "--json", "--base", "HEAD")
     assert ran.checks("behaviour")["fees.py::same"]["outcome"] == "held"
     assert ran.exit_code == 0, ran.stdout
+
+
+def test_an_app_without_manage_py_has_the_settings_of_its_tox_ini(sandbox):
+    files = {
+        "tox.ini": "[testenv]\ncommands = python -m django test --settings=config {posargs}\n",
+        "config.py": "CURRENCY = 'EUR'\n",
+        "app.py": "'''\n>>> from django.conf import settings\n>>> settings.CURRENCY\n'EUR'\n'''\n",
+        "invar.toml": "[guard]\nskip_verifiers = ['mypy']",
+    }
+    assert sandbox.write(files).invar("guard", "--json").checks("doctest")["app.py"]["outcome"] == "held"

@@ -39,4 +39,4 @@ def test_one_contract_checks_one_function_and_the_first_run_says_what_comes_next
     assert (exit_code, codes) == (0, []) and "No behaviour was checked" in said and "--base HEAD" in said
     contract = "from invar_runtime import post\n@post(lambda result: result >= 0)\ndef size(text: str) -> int:\n"
     exit_code, codes, said = notes({"app/core/a.py": f"{plain}{contract}    return len(text)\n"})
-    assert (exit_code, codes) == (0, []) and "1 contract(s)" in said and 'core_paths = ["app/core"]' in said
+    assert (exit_code, codes) == (0, []) and "checks: contract 1." in said and 'core_paths = ["app/core"]' in said

@@ -15,6 +15,7 @@ from invar_setup_django.database import stop_at_missing_database
 _VARIABLE = "DJANGO_SETTINGS_MODULE"
 _OPTION = re.compile(r"--ds[= ](\S+)")
 _IN_SCRIPT = re.compile(rf"""(?m)^[^#\n]*{_VARIABLE}["']\s*(?:,|\]\s*=)\s*["']([\w.]+)["']""")
+_IN_TOX = re.compile(rf"(?m)^[^#\n]*(?:--settings[= ]|{_VARIABLE} *= *)([\w.]+)(?!\S)")
 _CONFIGURES = re.compile(rb"\bdjango\.setup\(|(?s:\bdjango\b.*\bsettings\.configure\()")
 # pytest-django starts Django before it loads a conftest.py. Without it, a conftest.py may choose other settings.
 _BEFORE_CONFTEST, _AFTER_CONFTEST = 20, 60
@@ -29,6 +30,8 @@ def find(project: Project, folder: str) -> Preparation | None:
     chosen = [*_OPTION.findall(" ".join(options.get("addopts", ()))), os.environ.get(_VARIABLE)]
     named = next(filter(None, [*chosen, *options.get(_VARIABLE.lower(), ())]), None)
     usual = _IN_SCRIPT.findall((root / script).read_text(encoding="utf-8", errors="replace")) if script else []
+    if not usual and (root / "tox.ini").is_file():  # a reusable app has no manage.py
+        usual = _IN_TOX.findall((root / "tox.ini").read_text(encoding="utf-8", errors="replace"))
     if not (module := named or next(iter(usual), None)):
         conftests = [*(root / place / "conftest.py" for place in places), *root.glob("test*/conftest.py")]
         is_configured = any(file.is_file() and _CONFIGURES.search(file.read_bytes()) for file in conftests)

@@ -9,11 +9,6 @@ from invar_python.guard.request import GuardRequest
 from invar_python.static.files.paths import ancestors
 from invar_python.static.project import Project
 
-_UNITS = {
-    "contract": "{} contract(s)",
-    "doctest": "the examples of {} docstring(s)",
-    "types": "the types of {} file(s)",
-}
 _IF_FAILED = "Fix the errors. A person can set today's aside with `invar guard --update-baseline`."
 _IF_INCOMPLETE = "Do what the first unchecked line says."
 _COMPARE = "After your next edit, run `invar guard --base HEAD`. It shows the calls that behave differently."
@@ -29,9 +24,8 @@ class Introduction:
     def notes(self, report: Report, files: int) -> list[str]:
         judged = (Outcome.HELD, Outcome.VIOLATED, Outcome.WARNED)
         counts = Counter(check.kind for check in report.checks if check.outcome in judged)
-        done = [words.format(counts[kind]) for kind, words in _UNITS.items() if counts[kind]]
-        done += [f"{count} of the kind `{kind}`" for kind, count in counts.items() if kind not in _UNITS]
-        said = f"Checked in {files} file(s): {', '.join(done)}." if done else f"Only read {files} file(s)."
+        done = ", ".join(f"{kind} {count}" for kind, count in counts.items())
+        said = f"Read {files} file(s), and " + (f"made these checks: {done}." if done else "made no check.")
         if counts.keys() <= {"types"}:
             said += " No behaviour was checked."
         step = {Status.FAILED: _IF_FAILED, Status.INCOMPLETE: _IF_INCOMPLETE}.get(report.status, self.next_step)
