@@ -130,10 +130,16 @@ def long_file_row(cold, edited, searched):
     )
 
 
+def require_every_layer(done):
+    for kind in ("types", "doctest", "contract"):
+        checked = {file_name(check) for check in checks_of(done, kind) if check["outcome"] in ("held", "violated")}
+        if left_out := (BUGGY | CORRECT).difference(checked, STALLING):
+            sys.exit(f"The cold run is to be timed in full, but these got no {kind} check: {sorted(left_out)}")
+
+
 def measure(scratch):
     progress("an untimed run, which compiles our bytecode")
-    if not checks_of(our_guard(our_project(scratch / "untimed", without=STALLING)), "types"):
-        sys.exit("mypy did not run, and the cold run is to be timed with it")
+    require_every_layer(our_guard(our_project(scratch / "untimed", without=STALLING)))
     runs = defaultdict(list)
     # Every cold run has a new folder, so it finds no cache. The tools take turns, so that a busy moment falls on both.
     for turn in range(RUNS):
