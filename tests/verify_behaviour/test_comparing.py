@@ -24,6 +24,12 @@ FILES = {
         def levy(net: int) -> int:
             return net * RATE
 
+        def bare(net, rate):
+            return (net * rate <<+ 50|||>>) // 100
+
+        def largest(prices, count):
+            return sorted(prices<<, reverse=True|||>>)[:count]
+
         def half(n: int):
             return n <<//|||/>> 1
 
@@ -244,6 +250,8 @@ def changes(ran, code="behaviour_changed"):
     ("name", "change", "message"),
     [
         ("vat", "value", r"vat\(\d+, \d+\) returned 1, and now returns 0"),
+        ("bare", "value", r"bare\(\d+, \d+\) returned 1, and now returns 0"),
+        ("largest", "value", r"largest\(.*, 1\) returned .*"),
         ("levy", "value", r"levy\(1\) returned 19, and now returns 20"),
         ("half", "value", r"half\(0\) returned 0, and now returns 0.0"),
         ("scaled", "value", r"scaled\(1\) returned 2, and now returns 3"),

@@ -190,6 +190,7 @@ class _Audit:
                 new_lines=new_lines,
                 edited=[Edited(subject=change.new.subject, old_path=change.old.path) for change in comparison.causes],
                 reshaped=self._changes.reshaped,
+                untyped=old.untyped,
                 new_terms=self._changes.new_terms,
             )
             job = evolve(run.search_job(_JOB, request), group=f"{KIND} {file.path}")

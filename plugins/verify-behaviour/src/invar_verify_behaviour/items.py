@@ -33,6 +33,7 @@ class Item:
     conditions: list[ast.AST] = field(factory=list)
     origins: list[str] = field(factory=list)
     terms: list[str] = field(factory=list)
+    untyped: list[str] = field(factory=list)
     is_class: bool = False
 
     @property
@@ -170,10 +171,11 @@ class Items:
         name = prefix + node.name + accessor
         self._note_docstring(name, node)
         self.annotated[name] = ast.unparse(node.args)
+        untyped = _untyped(node.args, has_receiver=bool(prefix) and "staticmethod" not in decorators)
         stripped = _Stripper(keeps_annotations=not all(map(_PLAIN_DECORATOR.match, decorators))).visit(node)
         item = self._item(name, conditions)
         item.nodes.append(stripped)
-        item.terms = terms
+        item.terms, item.untyped = terms, untyped
         # As with `@area.register`, which adds to what `area` does.
         for decorator in () if accessor else decorators:
             if (
@@ -221,6 +223,14 @@ def _steps(body: list[Any], depth: int) -> Iterator[tuple[str, int]]:
             yield f"{depth} {type(node).__name__} {text}", getattr(node, "pattern", node).lineno
         for block in blocks:
             yield from _steps(block, depth + 1)
+
+
+def _untyped(arguments: ast.arguments, *, has_receiver: bool) -> list[str]:
+    """The parameters with neither an annotation nor a default."""
+    positional = [*arguments.posonlyargs, *arguments.args]
+    named = (given for given, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default)
+    required = [*positional[has_receiver : len(positional) - len(arguments.defaults)], *named]
+    return [parameter.arg for parameter in required if parameter.annotation is None]
 
 
 def _does_nothing(node: ast.AST) -> bool:

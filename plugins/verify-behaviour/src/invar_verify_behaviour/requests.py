@@ -25,6 +25,7 @@ class ComparisonRequest:
 
     The `reshaped` classes had several members changed, so their private state may now mean something else. `lost` are
     the encoded inputs that hung or ended an earlier worker. `new_terms` names the functions whose contracts changed.
+    `untyped` are the old version's parameters that a call must give, and that have no annotation.
     """
 
     search: SearchRequest
@@ -36,6 +37,7 @@ class ComparisonRequest:
     edited: list[Edited]
     reshaped: list[str]
     new_terms: list[str]
+    untyped: list[str]
     lost: tuple[str, ...] = ()
 
 

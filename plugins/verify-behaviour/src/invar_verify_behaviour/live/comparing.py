@@ -71,7 +71,7 @@ def _without_a_find(search: DifferenceSearch, basis: Basis) -> Answer:
         why = "it was too slow" if search.slow else "no input was found that it takes"
         return Answer(detail=f"{why}. Add a test or a doctest that calls it")
     reaches = _reaches(search)
-    inputs = f"{count} input{'s' * (count != 1)}"
+    inputs = f"{count} input{'s' * (count != 1)}{' of guessed types' * search.pair.is_guessed}"
     # For a caller, the lines are those of the functions that it calls, which have checks of their own.
     is_edited = any(edited.subject == search.pair.request.search.subject for edited in search.pair.request.edited)
     left, total = (sum(numbers) for numbers in zip(*((reach.left, reach.count) for reach in reaches), strict=True))

@@ -88,7 +88,8 @@ class Judge:
         if self._is_invalid(old, new):
             return Verdict.REFUSED
         if old is None:
-            return Verdict.REFUSED if self._is_left_to_contracts(new) else Contrast(Rank.RAISES)
+            is_wrong_guess = self._pair.is_guessed and isinstance(new, _OF_A_WRONG_TYPE)
+            return Verdict.REFUSED if is_wrong_guess or self._is_left_to_contracts(new) else Contrast(Rank.RAISES)
         self._old_errors.add(before.error_name)
         is_meant = is_known or before.refusal is not None
         if new is None:

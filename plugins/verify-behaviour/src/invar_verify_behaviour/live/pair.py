@@ -23,6 +23,7 @@ from invar_python.search import (
 )
 from invar_python.versions import Translation, Versions, paired
 from invar_verify_behaviour.live.control import with_sets_reversed
+from invar_verify_behaviour.live.guessing import guessed_subject
 from invar_verify_behaviour.live.pictures import Camera
 from invar_verify_behaviour.live.sides import Side
 from invar_verify_behaviour.requests import ComparisonRequest
@@ -31,7 +32,8 @@ from invar_verify_behaviour.requests import ComparisonRequest
 class Pair:
     """The inputs are those of the `old` version, since its callers' calls must go on working. Raises `NotCallable`.
 
-    Where the base gives no hint of them, the `new` one's serve. `lead` is the side whose they are.
+    Where the base gives no hint of them, the `new` one's serve. `lead` is the side whose they are. Where neither does,
+    their type `is_guessed`.
     """
 
     def __init__(self, versions: Versions, old: ModuleType, new: ModuleType, request: ComparisonRequest) -> None:
@@ -40,6 +42,10 @@ class Pair:
         self._modules = {earlier: versions.modules(earlier=earlier) for earlier in (True, False)}
         self.forward = Translation(self._modules[True], self._modules[False])
         subjects = {True: self._subject(old, self._old_request), False: self._subject(new, request.search)}
+        self.is_guessed = all(isinstance(subject, NotCallable) for subject in subjects.values())
+        if self.is_guessed:
+            versions.use(earlier=True)
+            subjects[True] = guessed_subject(old, self._old_request, request.untyped) or subjects[True]
         self._leads = leads = not isinstance(subjects[True], NotCallable)
         lead, other = subjects[leads], subjects[not leads]
         if isinstance(lead, NotCallable):
