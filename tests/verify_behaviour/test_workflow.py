@@ -45,6 +45,17 @@ def test_fix_pins_nothing_that_a_doctest_refutes(sandbox):
     assert (project.root / "a.py").read_text().count(">>>") == 1
 
 
+def test_a_doctest_may_expect_another_exact_value_only_if_the_code_changed(sandbox):
+    def function(name, expected, body):
+        example = f">>> {name}(5)  # doctest: +ELLIPSIS\n    {expected}"
+        return f'def {name}(n: int):\n    """\n    {example}\n    """\n    {body}\n'
+
+    source = function("fixed", "<<10|||15>>", "return n * <<2|||3>>") + function("bent", "<<15|||10>>", "return n * 2")
+    source += function("vague", "<<10|||2...>>", "return n * <<2|||4>>")
+    ran = guard(commit_then_edit(sandbox, {"a.py": source, **SETTINGS}))
+    assert {issue["subject"] for issue in ran.issues("doctest_weakened")} == {"a.py::bent", "a.py::vague"}
+
+
 def test_an_acceptance_fits_one_change_only(sandbox):
     project = commit_then_edit(sandbox, {"tax.py": TAX, **SETTINGS})
     [issue] = guard(project).issues("behaviour_changed")

@@ -25,15 +25,21 @@ def compare_with_base(context: Context, commit: Commit, *, caller: object = None
     weakenings = list(
         {(item.id, item.subject, item.message): item for item in found if isinstance(item, Weakening)}.values()
     )
+    others = Report.combine(item for item in found if isinstance(item, Report))
+    weakenings = [weakening for weakening in weakenings if not _is_excused(weakening, others)]
     weakened = {weakening.subject for weakening in weakenings if weakening.kind == KIND}
     weakenings = [change for change in weakenings if not (change.is_consequence and change.subject in weakened)]
-    others = Report.combine(item for item in found if isinstance(item, Report))
     reports = [reported(weakenings, commit.ref, accepted, _accepted_at(commit)), others]
     is_open = any(check.kind == KIND and check.outcome in _OPEN for check in others.checks)
     if not (is_open or weakened):
         detail = f"no check is weaker than at {commit.ref} ({commit.name[:12]})"
         reports.append(Report(checks=(Check(subject, KIND, Outcome.HELD, Basis.OBSERVED, detail),)))
     return Report.combine(reports)
+
+
+def _is_excused(weakening: Weakening, others: Report) -> bool:
+    subjects = (issue.subject for issue in others.issues if issue.code == weakening.excused_by)
+    return any(f"{subject}.".startswith((f"{weakening.subject}.", f"{weakening.subject}::")) for subject in subjects)
 
 
 def _found_by(comparer: Comparer, base: Base) -> list[Weakening | Report]:

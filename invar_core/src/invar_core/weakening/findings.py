@@ -21,7 +21,8 @@ class Weakening:
 
     Make `id` with `change_id`, of what was there before and after and nothing else, so that an acceptance fits no
     other change. A change of something other than a check has the `kind` of its own check, and its own `advice`.
-    One that `is_consequence` of a weaker check is left out where its subject has such a finding.
+    One that `is_consequence` of a weaker check is left out where its subject has such a finding, and so is one
+    that is `excused_by` the code of an issue about its subject, or about a part of that.
     """
 
     code: str
@@ -33,6 +34,7 @@ class Weakening:
     kind: str = KIND
     advice: tuple[Remediation, ...] = ()
     is_consequence: bool = False
+    excused_by: str = ""
 
 
 def change_id(*parts: object) -> str:

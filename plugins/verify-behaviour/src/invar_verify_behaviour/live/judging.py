@@ -91,9 +91,9 @@ class Judge:
             is_wrong_guess = self._pair.is_guessed and isinstance(new, _OF_A_WRONG_TYPE)
             return Verdict.REFUSED if is_wrong_guess or self._is_left_to_contracts(new) else Contrast(Rank.RAISES)
         self._old_errors.add(before.error_name)
-        is_meant = is_known or before.refusal is not None
+        is_meant = before.refusal is not None
         if new is None:
-            is_junk = not is_meant and self._guesses_types and isinstance(old, _OF_A_WRONG_TYPE)
+            is_junk = not (is_meant or is_known) and self._guesses_types and isinstance(old, _OF_A_WRONG_TYPE)
             return Verdict.REFUSED if is_junk else Contrast(Rank.NO_LONGER_RAISES)
         if not is_meant:
             return Verdict.REFUSED

@@ -17,6 +17,7 @@ from invar_verify_strength.weakening.texts.matching import parameters_of
 from invar_verify_strength.weakening.texts.sources import DEFINITIONS, Sources, Unit
 
 _LOOSENING = {doctest.SKIP: "SKIP", doctest.IGNORE_EXCEPTION_DETAIL: "IGNORE_EXCEPTION_DETAIL"}
+_DECLARED = "behaviour_declared"
 _Key = tuple[str, str, frozenset[str]]
 
 
@@ -121,7 +122,10 @@ def _change(
     location = Location(partner.file.path, partner.function.line, 1) if partner else Location(old.path)
     after = (today.expected, sorted(today.flags)) if today else ""
     identity = change_id(DOCTEST, old.subject, example.source, example.expected, after)
-    return Weakening(DOCTEST, subject, f"the doctest `{example.source}` {what}", identity, location, evidence)
+    # Another exact value asks for no less, if the code's behaviour changed with it.
+    is_exact = evidence["change"] == "expectation" and "..." not in evidence["now_expected"]
+    message = f"the doctest `{example.source}` {what}"
+    return Weakening(DOCTEST, subject, message, identity, location, evidence, excused_by=_DECLARED * is_exact)
 
 
 def _renamed_parameters(old: Unit | None, new: Unit | None) -> dict[str, str]:
