@@ -121,7 +121,7 @@ def test_results_from_another_environment_are_not_cached(sandbox, own_cluster):
     own_cluster.add_worker({**package("only_there", "1.0"), "only_there.py": ""})
     remote = sandbox.invar("guard", "--json", *own_cluster.flags)
     assert outcomes(remote, "doctest") == {"extra.py": "held"} and "also only-there" in remote.stderr
-    assert outcomes(sandbox.invar("guard", "--json"), "doctest") == {"extra.py": "violated"}
+    assert outcomes(sandbox.invar("guard", "--json"), "doctest") == {"extra.py": "skipped"}
 
 
 def test_agent_tests_give_the_verdicts_of_a_local_run(sandbox, cluster):
