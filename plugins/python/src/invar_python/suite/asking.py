@@ -70,7 +70,7 @@ class Suite:
             for commit in dict.fromkeys([at, None]):
                 lacking = [subject for subject, found in recordings.items() if not (found.calls or found.refused)]
                 if commit != at:
-                    lacking = [subject for subject in lacking if recordings[subject].problem]
+                    lacking = [subject for subject in lacking if _may_differ_today(recordings[subject])]
                 for subject, found in self._recorded(lacking, files, commit).items():
                     is_better = found.calls or found.refused or not recordings[subject].problem
                     recordings[subject] = found if is_better else recordings[subject]
@@ -207,6 +207,11 @@ def _recordings(subjects: Sequence[str], reply: SuiteReply) -> dict[str, Recordi
         )
         for subject in subjects
     }
+
+
+def _may_differ_today(recording: Recording) -> bool:
+    """Tests that broke on the base's code may work on today's. Slow ones would only be slow again."""
+    return bool(recording.problem) and "timeout_" not in recording.problem
 
 
 def _version(commit: str | None) -> str:
