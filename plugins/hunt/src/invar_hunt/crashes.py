@@ -106,7 +106,7 @@ class Crashes:
             yield -3, "no call ended otherwise, so the inputs may lack something that callers supply"
         if is_left_out_of_all(self._subject):
             yield -2, "the package's `__all__` does not offer the function"
-        if isinstance(error, ArithmeticError) and any(isinstance(part, Number) and part == 0 for part in recipe):
+        if isinstance(error, ArithmeticError) and any(isinstance(part, Number) and not part for part in recipe):
             yield -2, "an argument is zero, which arithmetic refuses too"
         numbers = (
             field.name for field, part in zip(self._subject.shape.fields, recipe, strict=True) if type(part) is int

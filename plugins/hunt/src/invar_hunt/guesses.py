@@ -49,8 +49,8 @@ class Guess(NamedTuple):
 
 def guesses_for(subject: ContractSubject) -> list[Guess]:
     """Each once. The docstring's come first."""
-    target, guesses = subject.target, {}
-    if target.style in ("function", "method", "classmethod") and subject.shape.fields:
+    guesses: dict[str, Guess] = {}
+    if subject.target.style in ("function", "method", "classmethod") and subject.shape.fields:
         for guess in (*_from_docstring(subject), *_from_name(subject)):
             guesses.setdefault(guess.source, guess)
     return list(guesses.values())

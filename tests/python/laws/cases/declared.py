@@ -1,5 +1,6 @@
 import json
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from invar_runtime import agrees_with, idempotent, order_independent, post, pre, raises, round_trip
@@ -96,6 +97,25 @@ class Point:
     @round_trip(lambda pair: Point(*pair))
     def flipped(self) -> tuple[int, int]:  # -> law_broken Point(*Point(
         return self.y, self.x
+
+
+class Ticket:
+    def __init__(self, number: int | None = None) -> None:
+        self.number = uuid.uuid4().int if number is None else number
+
+    @round_trip(lambda text: Ticket(int(text)))
+    def text(self) -> str:
+        return str(self.number)
+
+
+@round_trip(lambda numbers: [number + 1 for number in numbers])
+def collected(numbers: Iterator[int]) -> list[int]:  # -> law_broken
+    return list(numbers)
+
+
+@idempotent
+def applied(number: int, change: Callable[[int], int]) -> int:  # -> law_broken
+    return change(number) + number
 
 
 @idempotent

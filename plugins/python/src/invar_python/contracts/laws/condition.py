@@ -53,6 +53,8 @@ class LawsBreak(ContractBreaks):
                 if (left.error and right.error) or _is_outside(law, left.error or right.error):
                     continue
                 if left.error or right.error or not law.are_equal(left.result, right.result):
+                    if not law.are_equal(candidate.arguments(), candidate.arguments()):
+                        continue  # a constructor made up an id or read the clock, so the sides had different inputs
                     return Violation(Fault.LAW).found(LawBroken(law, sides, outcomes))
                 # A procedure equals any other in what it returns.
                 was_tested |= left.result is not None
