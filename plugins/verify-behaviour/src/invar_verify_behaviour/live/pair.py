@@ -111,7 +111,8 @@ class Pair:
             return (forward.counterpart(cls) if forward else cls).__name__
 
         folder = self._versions.folder
-        folders = dict.fromkeys([folder, str(Path(folder).resolve())], str(Path.cwd())) if forward else {}
+        # For today's version too, which may come upon the copy of the base as it walks the temporary folder.
+        folders = dict.fromkeys([folder, str(Path(folder).resolve())], str(Path.cwd()))
         return Camera(name_of, folders, self.request.reshaped)
 
     def _carried(self, subject: ContractSubject, shape: Record, names: dict[str, str]) -> list[Recipe]:
