@@ -7,12 +7,14 @@ import subprocess
 import sys
 from contextlib import closing
 
+from manual import blocks
 from walkthrough import Scene, Step
 from workspace import ROOT
 
 GENERATED = "docs/rules.md"  # tests/python_rules runs each rule's examples, which are wrong on purpose
 
 INSTALLS = Step(not_run="it installs packages, which the tests of installing cover")
+TYPED_LATER = Step(not_run="a later step saves it, with `typing_in`")
 WORKFLOW = Step(not_run="it needs GitHub or GitLab")
 
 PLUGIN = "def nothing(): ...\n"
@@ -169,6 +171,24 @@ def drop_the_rounding(sandbox):
     edit(sandbox, "tax.py", " + 50", "")
 
 
+def typing_in(page, words, name, *, function=""):
+    """Saves the page's block that has these words, at the moment when its reader would. It replaces the file `name`, or
+    with `function` the function of that file whose first line this is."""
+
+    def save(sandbox):
+        [text] = [block.text for block in blocks(page) if words in block.text and block.language != "text"]
+        if function:
+            old = (sandbox.root / name).read_text()
+            text = old.replace(function + old.partition(function)[2].partition("\n\n")[0], text.rstrip())
+        sandbox.write({name: text})
+
+    return save
+
+
+def confirm_the_total(sandbox):
+    edit(sandbox, "catalog.yaml", ", is_guess: true", "")
+
+
 def add_patches(sandbox):
     shutil.copytree(ROOT / "cookbook/shop-broken", sandbox.root.parent / "shop-broken")
 
@@ -287,6 +307,34 @@ SCENES = {
     "docs/reports.md": Scene(project="shop"),
     "docs/results.md": Scene(project="shop"),
     "docs/settings.md": Scene(files={"tools/house_rules.py": PLUGIN}),
+    "docs/start-agents.md": Scene(
+        steps={
+            "# exits with 1": Step(exits=1),
+            "# now passes": Step(
+                before=typing_in("docs/start-agents.md", "Sorry", "support.py", function="def reply_to(call):")
+            ),
+        },
+    ),
+    "docs/start-data.md": Scene(
+        steps={
+            "# exits with 1": Step(exits=1),
+            "refunded > total": TYPED_LATER,
+            "--branch": Step(
+                before=typing_in("docs/start-data.md", "refunded > total", "invariants/refund-within-total.sql"),
+                exits=1,
+            ),
+        },
+    ),
+    "docs/start-queries.md": Scene(
+        steps={
+            "AS revenue": TYPED_LATER,
+            "catalog check": Step(before=confirm_the_total),
+            "query validate": Step(
+                before=typing_in("docs/start-queries.md", "JOIN order_lines", "revenue.sql"), exits=1
+            ),
+            "query run": Step(before=typing_in("docs/start-queries.md", "EXISTS", "revenue.sql"), prints="revenue\n75"),
+        },
+    ),
     "docs/behaviour.md": Scene(
         files={"tax.py": "def vat(net: int, rate: int) -> int:\n    return (net * rate + 50) // 100\n"},
         steps={"--fix": Step(), "--base HEAD": Step(before=drop_the_rounding, exits=1)},
