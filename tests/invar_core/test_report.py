@@ -40,6 +40,7 @@ def test_a_stored_report_reads_and_writes_unchanged():
     document = json.loads(SAMPLE)
     assert Report.from_dict(document).to_dict() == document | {
         "shard": None,
+        "tables": [table | {"is_detail": False} for table in document["tables"]],
         "summary": document["summary"] | {"warned": 0},
     }
     assert Report.from_dict(document | {"added_later": 1, "status": "passed"}).status == Status.FAILED

@@ -202,7 +202,7 @@ TRIALS = {
         "invar query validate --sql 'SELECT SUM(share) FROM towns'", 1, "INDICATOR_AGG", {"catalog.yaml": _CATALOG}
     ),
     "setup-django": Trial(
-        "invar guard",
+        "invar guard --verbose",
         0,
         "held fees.py: doctest",
         {

@@ -38,7 +38,10 @@ class Remediation:
 
 @frozen
 class Issue:
-    """Something found. `evidence` is JSON data; its keys `columns` and `rows` are shown as a table."""
+    """Something found. `evidence` is JSON data; its keys `columns` and `rows` are shown as a table.
+
+    The text report puts an info first if its evidence has `is_declared`, and never folds one that has `is_edit`.
+    """
 
     code: str
     severity: Severity
@@ -80,9 +83,12 @@ class Metric:
 
 @frozen
 class Table:
+    """The text report shows one that `is_detail` only with --verbose."""
+
     title: str
     columns: tuple[str, ...]
     rows: tuple[tuple[Any, ...], ...]
+    is_detail: bool = False
 
 
 @frozen

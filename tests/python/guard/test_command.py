@@ -56,7 +56,7 @@ def test_the_average_that_is_wrong_for_negative_items_is_refuted(sandbox):
     assert (issue["evidence"]["call"], issue["evidence"]["result"]) == ("average([-1.0])", "-1.0")
     assert issue["location"] == {"file": "src/app/core/stats.py", "line": 6, "column": 1}
 
-    text = sandbox.invar("guard").stdout
+    text = sandbox.invar("guard", "--verbose").stdout
     for part in (
         "def average(items",
         "next:",

@@ -128,6 +128,7 @@ def _checking_options(operation: Operation, kernel: Kernel, taken: frozenset[str
     options: list[click.Parameter] = [
         _option("--format", "_formats", "NAME", "A report format. May be repeated.", formats, multiple=True),
         _option("--output", "_outputs", "FILE", "Where the format before it goes.", completion.files, multiple=True),
+        click.Option(["--verbose", "_verbose"], is_flag=True, expose_value=False, help="List every check and finding."),
         click.Option(["--agent", "_agent"], is_flag=True, expose_value=False, help="The same as --json."),
         click.Option(["--human", "_human"], is_flag=True, expose_value=False, help="Print text, which is the default."),
     ]

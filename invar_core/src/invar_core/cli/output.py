@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from invar_core.cli.invocation import Invocation
 from invar_core.cli.streams import write_to_stdout
@@ -28,6 +28,7 @@ from invar_core.withdrawal import withdraw_report
 class Destination:
     reporter: Reporter
     file: Path | None
+    is_verbose: bool = False
 
 
 def plan_destinations(
@@ -50,7 +51,9 @@ def plan_destinations(
     to_files = [destination for destination in destinations if destination.file]
     if len({destination.file for destination in to_files}) < len(to_files):
         raise UsageError("Two formats are to be written to one file.", "Give each its own --output.")
-    return [Destination(reporters[printed[0] if printed else "text"], None), *to_files]
+    planned = [Destination(reporters[printed[0] if printed else "text"], None), *to_files]
+    is_verbose = "--verbose" in invocation.words
+    return [evolve(one, is_verbose=is_verbose and one.reporter.name == "text") for one in planned]
 
 
 def withdraw_reports(invocation: Invocation, reason: str) -> None:
@@ -113,16 +116,16 @@ def deliver_report(report: Report, destinations: list[Destination], context: Con
     failures = []
     for destination in to_files:
         try:
-            write_atomically(Path(str(destination.file)), _rendered(destination.reporter, report, context))
+            write_atomically(Path(str(destination.file)), _rendered(destination, report, context))
         except InvarError as error:
             failures.append(error)
     _append_to_named_files(report, context)
     if failures and printed.reporter.name == "json":
         raise failures[0]
     if printed.reporter.name == "text" and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
-        _print_in_colour(report, context.root)
+        _print_in_colour(report, context.root, printed.is_verbose)
     else:
-        write_to_stdout(_rendered(printed.reporter, report, context))
+        write_to_stdout(_rendered(printed, report, context))
     if failures:
         raise failures[0]
 
@@ -136,9 +139,10 @@ def deliver_output(output: Any, operation: Operation, *, as_json: bool) -> None:
         write_to_stdout(shown.removesuffix("\n") + "\n")
 
 
-def _rendered(reporter: Reporter, report: Report, context: Context) -> str:
+def _rendered(destination: Destination, report: Report, context: Context) -> str:
+    reporter, options = destination.reporter, {"verbose": True} if destination.is_verbose else {}
     try:
-        text: str = resolve(reporter.render)(report, context.root)
+        text: str = resolve(reporter.render)(report, context.root, **options)
         return text if text.endswith("\n") else text + "\n"
     except Exception as error:
         message = f"The {reporter.name} format crashed: {describe_exception(error)}."
@@ -150,16 +154,17 @@ def _append_to_named_files(report: Report, context: Context) -> None:
         if reporter.appends_to and (file := os.environ.get(reporter.appends_to)):
             try:
                 with Path(file).open("a", encoding="utf-8", errors="backslashreplace") as stream:
-                    stream.write(_rendered(reporter, report, context) + "\n")
+                    stream.write(_rendered(Destination(reporter, None), report, context) + "\n")
             except (OSError, InvarError) as error:
                 context.warn(f"Could not append to {reporter.appends_to}: {error}")
 
 
-def _print_in_colour(report: Report, root: Path) -> None:
+def _print_in_colour(report: Report, root: Path, is_verbose: bool) -> None:
     from rich.console import Console
     from rich.text import Text
 
     from invar_core.reporters.text import lines_of
 
-    lines = (Text.assemble(*((printable(text), style) for text, style in line)) for line in lines_of(report, root))
+    styled = lines_of(report, root, verbose=is_verbose)
+    lines = (Text.assemble(*((printable(text), style) for text, style in line)) for line in styled)
     Console().print(Text("\n").join(lines), soft_wrap=True)

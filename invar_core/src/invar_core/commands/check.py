@@ -82,7 +82,7 @@ def run(request: CheckRequest, context: Context) -> Report:
 def with_overview(report: Report, parts: dict[str, Report]) -> Report:
     """Where there are several parts, a line for each."""
     rows = tuple((name, part.status.value, outcome_counts(part)) for name, part in parts.items())
-    overview = Table("Parts", ("part", "result", "checks"), rows)
+    overview = Table("Parts", ("part", "result", "checks"), rows, is_detail=True)
     return evolve(report, tables=(*report.tables, overview)) if len(rows) > 1 else report
 
 

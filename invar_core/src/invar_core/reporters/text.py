@@ -1,9 +1,10 @@
-"""The text report: what was checked, each finding with its source line and next step, the totals, the verdict."""
+"""The text report: declared changes, what failed, what was not checked, lesser findings, and the verdict."""
 
 import linecache
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from attrs import evolve
 
@@ -19,71 +20,134 @@ _SEVERITIES = {
     Severity.INFO: ("info", "cyan"),
 }
 _VERDICT_STYLES = {Status.PASSED: "bold green", Status.FAILED: "bold red", Status.INCOMPLETE: "bold yellow"}
-_MAX_LISTED = 40
+_EXAMPLES = 3
+_MAX_REASONS = 5
+_MAX_JOINED_NOTES = 6  # more are a list, as of the edits that --fix made
 _MAX_NAMES_WIDTH = 30
 _MAX_SOURCE_WIDTH = 200
 _BAR_WIDTH = 20
+_Item = TypeVar("_Item")
 
 
-def render(report: Report, root: Path) -> str:
-    return plain(lines_of(report, root))
+def render(report: Report, root: Path, *, verbose: bool = False) -> str:
+    """The report as the command prints it."""
+    return plain(lines_of(report, root, verbose=verbose))
 
 
-def lines_of(report: Report, root: Path) -> list[Line]:
-    linecache.clearcache()
-    source_of = cache(partial(_source_file, root))
-    masker = Masker.for_project(root) if report.issues else Masker()
-    # The worst come last, nearest to the prompt.
-    issues = sorted(report.issues, key=lambda issue: issue.severity.rank)
-    blocks = [
-        [*_held(report), *_skipped(report)],
-        *(list(_issue(issue, source_of, masker)) for issue in issues),
-        [*_unexplained(report), *_unchecked(report)],
-        [[(note, "")] for note in report.notes],
-        list(_totals(report)),
-        *([[(table.title, "bold")], *grid(table.columns, table.rows, "  ")] for table in report.tables),
-        [_verdict(report)],
+def lines_of(report: Report, root: Path, *, verbose: bool = False) -> list[Line]:
+    tables = [
+        [[(table.title, "bold")], *grid(table.columns, table.rows, "  ")]
+        for table in report.tables
+        if verbose or not table.is_detail
     ]
+    has_little_to_say = not (report.issues or report.summary.warned) and len(report.notes) <= _MAX_JOINED_NOTES
+    if report.status == Status.PASSED and has_little_to_say and not verbose:
+        return _spaced([*tables, [*_in_two_lines(report), _verdict(report)]])
+    linecache.clearcache()
+    masker = Masker.for_project(root) if report.issues else Masker()
+    show = partial(_issue, source_of=cache(partial(_source_file, root)), masker=masker)
+    declared = [issue for issue in report.issues if _is_declared(issue)]
+    found = sorted((issue for issue in report.issues if not _is_declared(issue)), key=lambda one: -one.severity.rank)
+    blocking = [issue for issue in found if issue.severity in (Severity.BLOCK, Severity.ACK)]
+    return _spaced(
+        [
+            *(list(show(issue)) for issue in declared),
+            *_findings(blocking, show, verbose),
+            list(_checks(_unexplained(report), "bold red", verbose)),
+            list(_checks(_with_outcome(report, Outcome.UNCHECKED), "yellow", verbose)),
+            *_findings(found[len(blocking) :], show, verbose),
+            list(_held(report)) if verbose else [],
+            list(_checks(_with_outcome(report, Outcome.SKIPPED), "dim", verbose)),
+            *tables,
+            [[(note, "")] for note in report.notes],
+            [*_totals(report), _verdict(report)],
+        ]
+    )
+
+
+def _spaced(blocks: list[list[Line]]) -> list[Line]:
     return [line for block in blocks if block for line in ([], *block)][1:]
 
 
+def _grouped(items: Iterable[_Item], key: Callable[[_Item], object]) -> list[list[_Item]]:
+    groups: dict[object, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def _with_outcome(report: Report, outcome: Outcome) -> list[Check]:
+    return [check for check in report.checks if check.outcome == outcome]
+
+
+def _is_declared(issue: Issue) -> bool:
+    return issue.severity == Severity.INFO and bool(issue.evidence.get("is_declared"))
+
+
+def _in_two_lines(report: Report) -> list[Line]:
+    """What a clean run says before its verdict. The last note is often the next step, so it has a line to itself."""
+    skipped = _with_outcome(report, Outcome.SKIPPED)
+    said = [plain([line]) for line in _checks(skipped, "", verbose=False)]
+    if len(said) > 1:
+        kinds = _grouped(skipped, lambda check: check.kind)
+        listed = "; ".join(f"{_some([check.subject for check in checks])} ({checks[0].kind})" for checks in kinds)
+        said = [f"skipped {listed}. --verbose gives the reasons"]
+    figures = (metric for metric in report.metrics if metric.value or metric.unit)
+    said += [plain([_metric(evolve(metric, maximum=None))]) for metric in figures]
+    *rest, last = report.notes or ("",)
+    first = " ".join([*(f"{text.removesuffix('.')}." for text in said), *rest])
+    return [[(text, "")] for text in (first, last) if text]
+
+
+def _findings(issues: list[Issue], show: Callable[[Issue], Iterator[Line]], verbose: bool) -> Iterator[list[Line]]:
+    """A block for each finding, by code. Past a few of one code, the rest are a count with some of their places."""
+    for group in _grouped(issues, lambda issue: (issue.severity, issue.code)):
+        # An edit that was made or is proposed is no finding, and hiding one would misstate the change.
+        is_whole = verbose or len(group) <= _EXAMPLES + 1 or group[0].evidence.get("is_edit")
+        yield from (list(show(issue)) for issue in (group if is_whole else group[:_EXAMPLES]))
+        if not is_whole:
+            label, style = _SEVERITIES[group[0].severity]
+            places = _some([_place(issue) for issue in group[_EXAMPLES:]])
+            more = f"{len(group) - _EXAMPLES} more of {label} {group[0].code}"
+            yield [[(more, style), (f": {places}. --verbose lists them.", "dim")]]
+
+
+def _some(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:_EXAMPLES]) + (f" and {len(names) - _EXAMPLES} more" if names[_EXAMPLES:] else "")
+
+
 def _held(report: Report) -> Iterator[Line]:
-    by_subject: dict[str, list[str]] = {}
-    for check in report.checks:
-        if check.outcome == Outcome.HELD:
-            by_subject.setdefault(check.subject, []).append(f"{check.kind} ({check.basis})")
-    if len(by_subject) <= _MAX_LISTED:
-        for subject, kinds in by_subject.items():
-            yield [("held ", "green"), (f"{subject}: ", ""), (", ".join(kinds), "dim")]
-    else:
-        yield [("held ", "green"), (f"{report.summary.held} checks; --json lists each with its basis", "dim")]
+    for checks in _grouped(_with_outcome(report, Outcome.HELD), lambda check: check.subject):
+        kinds = ", ".join(f"{check.kind} ({check.basis})" for check in checks)
+        yield [("held ", "green"), (f"{checks[0].subject}: ", ""), (kinds, "dim")]
 
 
-def _skipped(report: Report) -> Iterator[Line]:
-    by_reason: dict[tuple[str, str], list[Check]] = {}
-    for check in report.checks:
-        if check.outcome == Outcome.SKIPPED:
-            by_reason.setdefault((check.kind, check.detail), []).append(check)
-    if len(by_reason) > _MAX_LISTED:
-        yield [("skipped ", "dim"), (f"{report.summary.skipped} checks; --json lists each with its reason", "dim")]
+def _checks(checks: list[Check], style: str, verbose: bool) -> Iterator[Line]:
+    """Checks of one outcome: a line for each reason, and for each kind a count of those past the first few reasons."""
+    if verbose:
+        yield from (_check(check, style) for check in checks)
         return
-    for checks in by_reason.values():
-        names = ", ".join(check.subject for check in checks)
-        is_named = len(checks) == 1 or len(names) <= _MAX_NAMES_WIDTH
-        yield _check(evolve(checks[0], subject=names if is_named else f"{len(checks)} checks"), "dim")
+    for of_kind in _grouped(checks, lambda check: check.kind):
+        reasons = _grouped(of_kind, lambda check: check.detail)
+        for alike in reasons[:_MAX_REASONS]:
+            names = _some([check.subject for check in alike])
+            is_named = len(alike) == 1 or len(names) <= _MAX_NAMES_WIDTH or alike[0].outcome != Outcome.SKIPPED
+            yield _check(evolve(alike[0], subject=names if is_named else f"{len(alike)} checks"), style)
+        if more := sum(map(len, reasons[_MAX_REASONS:])):
+            yield _check(evolve(of_kind[0], subject=f"{more} more", detail="--verbose gives each reason"), style)
 
 
-def _unchecked(report: Report) -> Iterator[Line]:
-    return (_check(check, "yellow") for check in report.checks if check.outcome == Outcome.UNCHECKED)
-
-
-def _unexplained(report: Report) -> Iterator[Line]:
+def _unexplained(report: Report) -> list[Check]:
     """Violated checks that no issue speaks of."""
     subjects = {issue.subject for issue in report.issues if issue.severity == Severity.BLOCK}
     explained = subjects | {subject.partition("::")[0] for subject in subjects}
-    for check in report.checks:
-        if check.outcome == Outcome.VIOLATED and check.subject not in explained:
-            yield _check(check, "bold red")
+    return [check for check in _with_outcome(report, Outcome.VIOLATED) if check.subject not in explained]
+
+
+def _place(issue: Issue) -> str:
+    where = issue.location
+    return ":".join(str(part) for part in (where.file, where.line, where.column) if part) if where else issue.subject
 
 
 def _check(check: Check, style: str) -> Line:
@@ -93,8 +157,7 @@ def _check(check: Check, style: str) -> Line:
 def _issue(issue: Issue, source_of: Callable[[str], str], masker: Masker) -> Iterator[Line]:
     label, style = _SEVERITIES[issue.severity]
     where = issue.location
-    place = ":".join(str(part) for part in (where.file, where.line, where.column) if part) if where else issue.subject
-    yield [(f"{place}: ", "bold"), (f"{label} ", style), (issue.code, "dim")]
+    yield [(f"{_place(issue)}: ", "bold"), (f"{label} ", style), (issue.code, "dim")]
     yield from ([(f"  {line}", "")] for line in issue.message.split("\n"))
     if where and where.line and (source := linecache.getline(source_of(where.file), where.line).rstrip()):
         yield [(f"  {where.line:>4} | ", "dim"), (masker.text(source, by_label=True)[:_MAX_SOURCE_WIDTH], "")]

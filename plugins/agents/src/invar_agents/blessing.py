@@ -43,7 +43,8 @@ def bless(request: BlessRequest, context: Context) -> Report:
     if accepted:
         _save(suite_run, accepted, target)
     note = f"Recorded {len(accepted)} test(s) in {context.relative(target)}." if accepted else "Nothing was recorded."
-    report = Report.combine([*judged, evolve(plain, checks=(), issues=(), notes=(note,))])
+    recorded = tuple(evolve(table, is_detail=False) for table in plain.tables)
+    report = Report.combine([*judged, evolve(plain, checks=(), issues=(), notes=(note,), tables=recorded)])
     return suite_run.stored(lambda _: report, html=html)
 
 

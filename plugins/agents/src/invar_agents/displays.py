@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_figure, shown_main_path
 from invar_agents.history import Entry
 from invar_agents.records import Run
-from invar_agents.statistics import flakiness
+from invar_agents.statistics import Verdict, flakiness
 from invar_agents.summaries import Summary
 from invar_core import Metric, Series, Table
 
@@ -42,9 +42,11 @@ def tables(summaries: Sequence[Summary], comparisons: Mapping[str, Comparison]) 
         (comparison.now.test_name, _path_text(comparison.before), _path_text(comparison.now)) for comparison in pairs
     )
     moved = tuple((name, before, now) for name, before, now in paths if before != now)
+    is_clean = all(summary.passed_runs == summary.total_runs for summary in summaries)
+    is_steady = is_clean and not moved and all(comparison.verdict == Verdict.NO_REGRESSION for comparison in pairs)
     found = (
-        Table("Agent tests", columns, tuple(map(_summary_row, summaries))),
-        Table("Against the baseline", drift, tuple(map(_drift_row, pairs))),
+        Table("Agent tests", columns, tuple(map(_summary_row, summaries)), is_detail=is_clean),
+        Table("Against the baseline", drift, tuple(map(_drift_row, pairs)), is_detail=is_steady),
         Table("Main path", ("test", "baseline", "now"), moved),
     )
     return tuple(table for table in found if table.rows)

@@ -96,7 +96,7 @@ class _Audit:
             detail = f"its behaviour changed, as {declared_by} declares"
             checks.append(Check(subject, KIND, Outcome.HELD, Basis.EXAMPLES, detail))
             message, evidence = f"{witness.message}\nDeclared by {declared_by}.", _evidence(witness)
-            evidence["declared_by"] = declared_by
+            evidence |= {"declared_by": declared_by, "is_declared": True}
             issues.append(Issue(DECLARED, Severity.INFO, subject, message, self._place(comparison), evidence))
         for comparison in (comparison for comparison in comparisons if comparison.new.subject not in witnesses):
             checks += self._checks(comparison, is_internal=comparison.new.subject in internal)

@@ -54,7 +54,7 @@ def fix(
         notes += [f"{'Would fix' if preview else 'Fixed'} {made.label}: {made.description}." for made in draft.made]
         notes += [f"Not fixed: {withheld.label}: {reason}." for withheld, reason in draft.withheld]
         if draft.made and preview:
-            evidence = {"diff": patch(path, source, draft.result)}
+            evidence = {"diff": patch(path, source, draft.result), "is_edit": True}
             message = readable_diff(path, source, draft.result)
             diffs.append(Issue("fix_preview", Severity.INFO, path, message, Location(path), evidence))
     if not fixes:

@@ -23,7 +23,7 @@ class GuardRequest:
         flags=("-c", "--contracts-only"),
     )
     suggest: bool = parameter("Also suggest patterns. A suggestion never fails the run.", default=False)
-    verbose: bool = parameter("Also list the findings that the baseline hides.", default=False)
+    verbose: bool = parameter("List every check and finding, and what the baseline hides.", default=False)
     update_baseline: bool = parameter(
         "Accept today's rule findings and type errors, so that only new ones fail.", default=False, people_only=True
     )

@@ -47,6 +47,8 @@ class Results:
         # These layers' advice on what is unchecked offers such steps.
         is_advised = any(self.layers[name].summary.unchecked for name in (RULES, CONTRACTS))
         notes = [*joined.notes, *[_UNCHECKED_UNDER_BASE] * is_advised]
+        table = _layer_table(self.outline, self.layers)
+        notes += _not_run(table)
         if introduction := self.outline.introduction:
             notes += introduction.notes(joined, len(self.outline.files))
         return Report(
@@ -55,7 +57,7 @@ class Results:
             files_checked=len(self.outline.files),
             notes=tuple(notes),
             metrics=(*_coverage(self.outline), _health(self.outline, joined), *joined.metrics),
-            tables=(*joined.tables, _layer_table(self.outline, self.layers)),
+            tables=(*joined.tables, table),
             series=joined.series,
         )
 
@@ -157,7 +159,16 @@ def _layer_table(outline: Outline, layers: dict[str, Report]) -> Table:
         lines[RULES] = f"{found.errors} error(s), {found.warnings} warning(s){unchecked}"
     names = dict.fromkeys([RULES, *outline.verifiers, *outline.searchers, *lines, *uninstalled.LAYERS])
     rows = [(name, lines.get(name, "not installed")) for name in names]
-    return Table("Layers", ("layer", "result"), tuple(rows))
+    return Table("Layers", ("layer", "result"), tuple(rows), is_detail=True)
+
+
+def _not_run(layers: Table) -> list[str]:
+    """The table is a detail, but a pass must say which layers it leaves out."""
+    by_reason: dict[str, list[str]] = {}
+    for name, result in layers.rows:
+        if result.startswith(("not run", "not installed")):
+            by_reason.setdefault(result, []).append(name)
+    return [f"{reason.capitalize()}: {', '.join(names)}." for reason, names in by_reason.items()]
 
 
 def _counts(checks: tuple[Check, ...]) -> str:

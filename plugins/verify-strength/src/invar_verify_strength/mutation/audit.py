@@ -196,5 +196,7 @@ def _figures(by_function: dict[str, Counter[str]]) -> Report:
     rows = (
         (name, score_of(fates), fates.total(), *(fates[fate] for fate in Fate)) for name, fates in by_function.items()
     )
-    table = Table("Mutation", ("function", "score", "total", *(fate.value for fate in Fate)), tuple(rows))
+    table = Table(
+        "Mutation", ("function", "score", "total", *(fate.value for fate in Fate)), tuple(rows), is_detail=True
+    )
     return Report(metrics=tuple(metrics), tables=(table,))

@@ -164,5 +164,5 @@ def _escapes_in_force(scan: Scan, escapes: list[Escape], shown: set[str]) -> Rep
         for escape in escapes
         if escape.is_used and escape.path in shown
     )
-    tables = (Table("Escapes", ("file", "line", "rule", "cost", "reason"), rows),) if rows else ()
+    tables = (Table("Escapes", ("file", "line", "rule", "cost", "reason"), rows, is_detail=True),) if rows else ()
     return Report(metrics=(cost,), tables=tables)
