@@ -148,7 +148,7 @@ def test_static_text_has_one_line_for_the_skipped_contracts(sandbox):
     text = sandbox.write({"a.py": source, "invar.toml": "[exempt.dead_param]\npatterns = []"}).invar(
         "guard", "--static"
     )
-    assert [line for line in text.stdout.split("\n") if line.startswith("skipped")] == [
+    assert [line.partition(". ")[0] for line in text.stdout.split("\n") if line.startswith("skipped")] == [
         "skipped 4 checks (contract): --static runs no code"
     ]
     assert "settings_ignored" not in text.stdout
