@@ -39,13 +39,13 @@ CASES = {
 def write(folder, name, body, *, has_contract=False):
     signature, _, _, promise, _ = CASES[name]
     head = f"from invar_runtime import post\n\n@post(lambda result: {promise})\n" * has_contract
-    (folder / "code_under_test.py").write_text(f"{head}def {name}({signature}):\n    {body}\n", encoding="utf-8")
+    (folder / "subject.py").write_text(f"{head}def {name}({signature}):\n    {body}\n", encoding="utf-8")
 
 
 def project(folder, name, *, has_contract):
     (folder / "tests").mkdir(parents=True)
     (folder / "invar.toml").write_text('[guard]\nskip_verifiers = ["mypy"]\n', encoding="utf-8")
-    test = f"from code_under_test import {name}\n\ndef test_it():\n    assert {CASES[name][4]}\n"
+    test = f"from subject import {name}\n\ndef test_it():\n    assert {CASES[name][4]}\n"
     (folder / "tests/test_it.py").write_text(test, encoding="utf-8")
     write(folder, name, CASES[name][1], has_contract=has_contract)
     for words in (["init"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@example.invalid", "commit", "-ma"]):

@@ -39,7 +39,8 @@ FILES = {
             pass
             <<|||def other(self): return 1>>
     """,
-    "tests/test_cart.py": "from shop import USUAL\ndef test_rate(): assert USUAL\n",
+    "shop/testimonials.py": "def praise(): return <<1|||2>>\n",
+    "shop/test_cart.py": "from shop import USUAL\ndef test_rate(): assert USUAL\n",
 }
 
 
@@ -47,5 +48,5 @@ def test_edited_functions_and_the_readers_of_changed_values(sandbox):
     ran = commit_then_edit(sandbox, FILES).invar("guard", "--static", "--base", "HEAD", "--json")
     assert {subject.partition("::")[2] for subject in ran.checks("behaviour")} == {
         *("doubled", "looked_up", "by_alias", "by_module", "by_import", "moved_and_edited"),
-        *("Cart.is_full", "Basket.other"),
+        *("Cart.is_full", "Basket.other", "praise"),
     }

@@ -8,12 +8,13 @@ from itertools import filterfalse
 
 from attrs import define, field
 
-from invar_python.suite import belongs_to_tests
 from invar_python.versions import History
 from invar_verify_behaviour.items import Item, Items, changed_lines
 
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 _RECEIVERS = ("self", "cls")
+# Only what certainly is, since a file that is left out here goes unmentioned.
+_OF_THE_TESTS = re.compile(r"(^|/)(tests?/|(conftest|tests|test_[^/]*|[^/]*_test)\.py$)")
 _ALIKE = 0.8
 
 
@@ -52,7 +53,7 @@ class Changes:
         self.paths = sorted(
             path
             for path in history.differing(history.edited)
-            if not belongs_to_tests(path)
+            if not _OF_THE_TESTS.search(path)
             and not any(path in version.paths and version.file(path).problem for version in versions)
         )
         earlier = _all(self.then, [path for path in self.paths if path in history.then.paths])
@@ -124,7 +125,7 @@ class Changes:
             yield from ((member, []) for member in members if member.owner == item.name and member.function)
         word = item.owner.rpartition(".")[2] if item.word.endswith("__") and item.owner else item.word
         paths = self._with_importers([item.path]) & self._history.now.paths
-        for path in sorted(filterfalse(belongs_to_tests, paths), key=lambda path: (path != item.path, path)):
+        for path in sorted(filterfalse(_OF_THE_TESTS.search, paths), key=lambda path: (path != item.path, path)):
             for user in self.now(path).by_name.values() if word in self._text_of(path) else ():
                 if user.subject == item.subject:
                     continue
