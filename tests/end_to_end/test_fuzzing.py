@@ -89,7 +89,7 @@ def find_escapes(text):
 def screen_a_statement(sql):
     dialect = ("sqlite", "postgres", "mysql", "duckdb")[len(sql) % 4]
     screen(sql, dialect)
-    assert masked_positions(["a", "b"], ["email"], sql, dialect) <= {0, 1}
+    assert masked_positions(["a", "b"], {"email"}, sql, dialect) <= {0, 1}
 
 
 def show_a_url(text):
