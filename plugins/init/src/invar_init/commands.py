@@ -8,15 +8,16 @@ from typing import Literal
 from attrs import frozen
 
 from invar_core import Context, OperationError, UsageError, parameter
+from invar_init.agent_hooks import HOOK_FILES, add_agent_hooks, agents_set_up, remove_agent_hooks
 from invar_init.blocks import Page
 from invar_init.environment import Environment, find_environment
 from invar_init.hooks import CONFIG, add_hooks
 from invar_init.legacy import migrate_settings, note_leftovers
 from invar_init.plan import Change, Plan
 from invar_init.protocol import CURSOR_RULE, PROTOCOL, can_hold_instructions, files_with_blocks, write_instructions
-from invar_init.servers import add_server
+from invar_init.servers import SERVER_FILES, add_server
 
-_RULE_FILES = {"claude": "CLAUDE.md", "cursor": CURSOR_RULE}
+_RULE_FILES = {"claude": "CLAUDE.md", "cursor": CURSOR_RULE, "codex": "AGENTS.md"}
 _PATH_HELP = "The project's folder. The project root by default."
 
 
@@ -24,11 +25,19 @@ _PATH_HELP = "The project's folder. The project root by default."
 class InitRequest:
     path: str | None = parameter(_PATH_HELP, default=None, positional=True, locates_project=True)
     file: str | None = parameter(
-        "The file that agents read, from that folder. By default those that have a block, or CLAUDE.md.", default=None
+        "The file that agents read, from that folder. By default AGENTS.md and those with a block, or CLAUDE.md.",
+        default=None,
     )
     preview: bool = parameter("Show the changes, and write nothing.", default=False)
     yes: bool = parameter("Migrate files of invar-tools without asking. They are backed up.", default=False)
-    agent: Literal["claude", "cursor"] | None = parameter("Also add this editor's MCP entry and rule.", default=None)
+    agent: Literal["claude", "cursor", "codex"] | None = parameter(
+        "Also add this agent's hooks, rule and MCP entry.", default=None
+    )
+    remove_hooks: bool = parameter(
+        "Only remove Invar's hooks from the agents' settings, or from those of --agent.",
+        default=False,
+        people_only=True,
+    )
 
 
 @frozen(kw_only=True)
@@ -47,21 +56,20 @@ class Setup:
 
 def init(request: InitRequest, context: Context) -> Setup:
     plan = _empty_plan(request.path, context)
-    names = files_with_blocks(plan)
-    if request.file is not None:
-        names.append(_instruction_file(plan, request.file))
-    elif not set(names) - {CURSOR_RULE}:
-        names.append("CLAUDE.md")
-    write_instructions(plan, [*names, *([_RULE_FILES[request.agent]] if request.agent else [])])
+    if request.remove_hooks:
+        return _remove_hooks(plan, request)
+    write_instructions(plan, _instruction_files(plan, request))
     environment = find_environment(plan)
     add_hooks(plan, environment)
-    if request.agent:
-        add_server(plan, environment, request.agent)
+    if request.agent in SERVER_FILES:
+        add_server(plan, environment, str(request.agent))
+    for agent in [request.agent] if request.agent else dict.fromkeys(agents_set_up(plan)):
+        add_agent_hooks(plan, environment, agent)
     migrate_settings(plan)
     if plan.migrations:
         note_leftovers(plan)
     changes = plan.changes(with_diffs=request.preview)
-    if any(change.action != "unchanged" and change.path.endswith((CONFIG, "mcp.json")) for change in changes):
+    if any(change.action != "unchanged" and change.path.endswith((CONFIG, ".json")) for change in changes):
         plan.notes.append(_where_invar_must_be(environment))
     if not request.preview:
         if plan.migrations and not request.yes:
@@ -94,6 +102,26 @@ def render(setup: Setup) -> str:
         lines.append(f"{'unchanged' if change.action == 'unchanged' else verb} {change.path}{backup}")
         lines += [change.diff, ""] if change.diff else []
     return "\n".join([*lines, *setup.notes])
+
+
+def _remove_hooks(plan: Plan, request: InitRequest) -> Setup:
+    for agent in [request.agent] if request.agent else HOOK_FILES:
+        remove_agent_hooks(plan, agent)
+    changes = plan.changes(with_diffs=request.preview)
+    if not request.preview:
+        plan.apply()
+    return Setup(written=not request.preview, files=changes, notes=() if changes else ("There is no hook to remove.",))
+
+
+def _instruction_files(plan: Plan, request: InitRequest) -> list[str]:
+    names = files_with_blocks(plan)
+    if request.file is not None:
+        names.append(_instruction_file(plan, request.file))
+    elif request.agent == "codex" or (plan.folder / "AGENTS.md").is_file():
+        names += ["AGENTS.md", *(["CLAUDE.md"] if (plan.folder / "CLAUDE.md").is_file() else [])]
+    elif not set(names) - {CURSOR_RULE}:
+        names.append("CLAUDE.md")
+    return [*names, *([_RULE_FILES[request.agent]] if request.agent else [])]
 
 
 def _empty_plan(given: str | None, context: Context) -> Plan:

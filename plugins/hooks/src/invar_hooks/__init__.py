@@ -1,0 +1,1 @@
+"""Invar in a coding agent's loop."""
