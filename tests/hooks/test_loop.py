@@ -118,7 +118,7 @@ def test_cursor_gets_its_own_fields_and_edited_settings_count_at_once(start):
     agent.project.write({"tax.py": TAX, "invar.toml": "[guard"})
     assert "bad_settings" in agent.send("Stop", status="completed", loop_count=0)["followup_message"]
 
-    agent.project.write({"invar.toml": SETTINGS + "[hooks]\nidle_seconds = 0\n", "invar-accepted.jsonl": "\n"})
+    agent.project.write({"invar.toml": SETTINGS + "[hooks]\nidle_seconds = 0\n", "invar-accepted.jsonl": b"\n"})
     assert "invar-accepted.jsonl" in agent.send("Stop", status="completed", loop_count=1)["followup_message"]
     assert agent.send("Stop", status="completed", loop_count=2) == {}
     deadline = time.monotonic() + 60

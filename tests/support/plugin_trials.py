@@ -177,6 +177,13 @@ TRIALS = {
     ),
     "dev": Trial("invar dev new-plugin house-style", 0, "pyproject.toml"),
     "docs": Trial("invar doc read guide.md Tips", 0, "Keep it dry.", _GUIDE),
+    "hooks": Trial(
+        "invar check --base HEAD",
+        1,
+        "settings_loosened",
+        {"pyproject.toml": "[tool.invar.hooks]\ntries = 1\n"},
+        committed={"pyproject.toml": "[tool.invar.hooks]\ntries = 3\n"},
+    ),
     "init": Trial("invar init", 0, "CLAUDE.md", beside=("invar-docs",)),
     "inputs-numpy": _input_type("numpy", "numpy.ndarray", "numpy.array([], dtype='float64')", "numpy"),
     "inputs-pydantic": _input_type("pydantic", "typing.Annotated[int, pydantic.Field(ge=7)]", "7", "pydantic"),

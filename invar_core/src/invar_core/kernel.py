@@ -13,6 +13,7 @@ from invar_core.context import Context
 from invar_core.descriptors import Effect, Operation
 from invar_core.discovery import Candidate, given_plugin, installed_plugins, local_plugins
 from invar_core.errors import InvarError, UsageError, nearest
+from invar_core.parameters import parameter_of
 from invar_core.registry import Registry
 from invar_core.settings import Settings, claimed_tables, load_settings, unread_file_warnings
 from invar_core.signatures import is_text_list, signature_of
@@ -113,6 +114,12 @@ class Kernel:
             for key, value in arguments.items()
         }
         return operation, structure(data, signature.request)
+
+    def flags_for_people(self, operation: Operation) -> set[str]:
+        """The flags of an operation's command that its tool does not offer."""
+        fields = signature_of(operation, self.registry).fields(for_people=True)
+        declared = {f"--{field.name}".replace("_", "-"): parameter_of(field) for field in fields}
+        return {flag for name, given in declared.items() if given.people_only for flag in given.flags or [name]}
 
     def run(self, operation: Operation, request: Any, context: Context) -> Any:
         """Run an operation on a typed request. A report also says what is wrong with the plugins and the settings."""

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from pathlib import Path
 
-from invar_core import Effect, InvarError, Kernel
+from invar_core import Effect, Kernel
 
 
 def command_for_people(arguments: list[str], root: Path) -> str | None:
@@ -12,8 +12,7 @@ def command_for_people(arguments: list[str], root: Path) -> str | None:
         return None
     words = [word for before, word in pairwise(["", *arguments]) if before != "--root" and not word.startswith("-")]
     flags = [word.partition("=")[0] for word in arguments if word.startswith("--")]
-    kernel = Kernel(root)
-    kernel.registry = Kernel(root, read_only=True).registry  # without local plugins, which are the project's code
+    kernel = Kernel(root, read_only=True)  # which runs none of the project's code
     named = [operation for name, operation in kernel.operations.items() if f"{' '.join(words)} ".startswith(f"{name} ")]
     if not named:
         return None
@@ -24,13 +23,6 @@ def command_for_people(arguments: list[str], root: Path) -> str | None:
         return "init --remove-hooks"
     # A command that only reads or edits text keeps flags from its tool for brevity, not for safety.
     if operation.effect == Effect.EXECUTE:
-        return next((f"{operation.name} {flag}" for flag in flags if _is_withheld(operation.name, flag, kernel)), None)
+        withheld = kernel.flags_for_people(operation)
+        return next((f"{operation.name} {flag}" for flag in flags if flag in withheld), None)
     return None
-
-
-def _is_withheld(command: str, flag: str, kernel: Kernel) -> bool:
-    try:
-        kernel.prepare_call(command, {flag.removeprefix("--").replace("-", "_"): None})
-    except InvarError as error:
-        return error.code == "people_only"
-    return False
