@@ -1,44 +1,38 @@
+import json
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
-PROGRAM = """\
-from invar_runtime import Positive, must_use, post, pre, raises, relates, skip_property_test, strategy
-from invar_runtime import agrees_with, idempotent, order_independent, round_trip
+import pytest
 
-@round_trip(len, when=lambda n: n < 9)
-@agrees_with(lambda n, text: n * text)
-@idempotent
-@order_independent(of=("n", "text"))
-@must_use
-@skip_property_test("slow")
-@strategy(n={"min_value": 1})
-@raises(ValueError)
-@relates(lambda n, result: len(result) >= n)
-@pre(lambda n: n > 0, "why")
-@post(lambda result: len(result) > 0)
-def repeat(n: int, *, text: str = "x") -> str:
-    return text * n
-
-class Box:
-    @property
-    @post(Positive)
-    def size(self) -> int:
-        return 1
-
-good: str = repeat(Box().size, text="y")
-repeat("1")  # wrong
-repeat(1, "y")  # wrong
-number: int = repeat(1)  # wrong
-text: str = Box().size  # wrong
-"""
+PROGRAM = Path(__file__).parent / "cases/typed_contracts.py"
+MARKED = {number for number, line in enumerate(PROGRAM.read_text().splitlines(), 1) if "# wrong" in line}
+PAGES = [Path(__file__).parents[2] / "docs" / name for name in ("contracts.md", "laws.md")]
 
 
-def test_mypy_sees_through_the_decorators(tmp_path):
-    (tmp_path / "user.py").write_text(PROGRAM)
-    done = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", "user.py"], cwd=tmp_path, capture_output=True, text=True
-    )
-    flagged = {int(line) for line in re.findall(r"^user\.py:(\d+): error", done.stdout, re.MULTILINE)}
-    marked = {number for number, line in enumerate(PROGRAM.splitlines(), 1) if "# wrong" in line}
-    assert flagged == marked, done.stdout + done.stderr
+@pytest.fixture
+def check(tmp_path, monkeypatch):
+    """Runs a type checker on the program and on the manual's examples, and gives the lines that it flags."""
+    shutil.copy(PROGRAM, tmp_path / "user.py")
+    for page in PAGES:
+        blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+        (tmp_path / f"{page.stem}.py").write_text("\n".join(blocks))
+    # An example may import a name that an earlier one did.
+    settings = {"typeCheckingMode": "strict", "reportUnusedImport": False}
+    (tmp_path / "pyrightconfig.json").write_text(json.dumps(settings))
+    monkeypatch.setenv("PYRIGHT_PYTHON_IGNORE_WARNINGS", "1")  # or it asks PyPI for a newer release
+
+    def run(*arguments):
+        done = subprocess.run([sys.executable, "-m", *arguments, "."], cwd=tmp_path, capture_output=True, text=True)
+        places = re.findall(r"(\w+)\.py:(\d+)(?::\d+ -|:) error", done.stdout)
+        return {(file, int(line)) for file, line in places}, done.stdout + done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize("checker", [("mypy", "--strict"), ("pyright", "--pythonpath", sys.executable)])
+def test_a_strict_checker_accepts_contracts_and_sees_through_them(check, checker):
+    flagged, output = check(*checker)
+    assert flagged == {("user", line) for line in MARKED}, output

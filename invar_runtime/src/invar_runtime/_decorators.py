@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from invar_runtime._descriptors import decorate_inside
+from invar_runtime._predicate_type import Predicate
 from invar_runtime._switch import checks_enabled
 
 if TYPE_CHECKING:
     from invar_runtime._binding import Form
 
 Target = TypeVar("Target")
-Predicate = Callable[..., object]
 
 
 def pre(*contracts: Predicate | str, message: str = "") -> Callable[[Target], Target]:

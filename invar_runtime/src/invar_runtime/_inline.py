@@ -9,7 +9,6 @@ from invar_runtime._errors import InvariantViolation
 from invar_runtime._switch import checks_enabled
 
 Input = TypeVar("Input")
-Output = TypeVar("Output")
 Class = TypeVar("Class", bound=type)
 
 
@@ -35,6 +34,6 @@ def _with_invariant(cls: type, predicate: Callable[..., object], message: str) -
     return add_invariant(cls, predicate, message)
 
 
-def to_post_contract(relation: Callable[[Input, Output], bool], input_value: Input) -> Callable[[Output], bool]:
+def to_post_contract(relation: Callable[[Input, Any], bool], input_value: Input) -> Callable[[Any], bool]:
     """Fix the input of `relation(input, result)`, leaving a predicate on the result."""
     return lambda result: relation(input_value, result)

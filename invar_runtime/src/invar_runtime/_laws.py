@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeVar, overload
 
 from invar_runtime._markers import marker
+from invar_runtime._predicate_type import Predicate
 
 Target = TypeVar("Target")
 Function = TypeVar("Function", bound=Callable[..., Any])
-Predicate = Callable[..., object]
 
 LAWS = "__invar_laws__"
 
@@ -18,19 +18,19 @@ class Law(NamedTuple):
     kind: Literal["round_trip", "idempotent", "agrees_with", "order_independent"]
     partner: Callable[..., object] | None
     of: str | tuple[str, str]
-    when: Predicate | None
+    when: Callable[..., object] | None
     tolerance: float
 
 
 def round_trip(
-    inverse: Callable[..., object], *, of: str = "", when: Predicate | None = None, tolerance: float = 0.0
+    inverse: Predicate, *, of: str = "", when: Predicate | None = None, tolerance: float = 0.0
 ) -> Callable[[Target], Target]:
     """Promise `inverse(f(x)) == x`, where `x` is the first argument, or the one that `of` names."""
     return _declaring(Law("round_trip", inverse, of, when, tolerance))
 
 
 def agrees_with(
-    reference: Callable[..., object], *, when: Predicate | None = None, tolerance: float = 0.0
+    reference: Predicate, *, when: Predicate | None = None, tolerance: float = 0.0
 ) -> Callable[[Target], Target]:
     """Promise `f(x) == reference(x)`."""
     return _declaring(Law("agrees_with", reference, "", when, tolerance))
