@@ -14,6 +14,7 @@ from mypy.modulefinder import BuildSource, mypy_path
 from mypy.options import Options
 
 from invar_core import InvarError
+from invar_verify_mypy.predicates import TypedPredicates
 from invar_verify_mypy.storage import ExactFiles, is_installed
 
 Message = dict[str, Any]
@@ -98,7 +99,9 @@ class Analysis:
         self._kept = None
         try:
             # Kept, because freeing it takes time and this process is about to end.
-            self._kept = result = build.build(sources, options, None, collect, ExactFiles(), said, said)
+            self._kept = result = build.build(
+                sources, options, None, collect, ExactFiles(), said, said, [TypedPredicates(options)]
+            )
         except CompileError as error:
             if any("bad cache" in line for line in (*blocking, *error.messages)):
                 raise InvarError("mypy's cache is damaged") from None  # the retry starts with an empty one

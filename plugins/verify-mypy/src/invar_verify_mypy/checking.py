@@ -1,5 +1,6 @@
 """The job: run mypy, and give each selected file its verdict."""
 
+import ast
 import gc
 import os
 import re
@@ -18,11 +19,17 @@ from invar_python import findings
 from invar_verify_mypy.builds import Analysis, Message, Module, batches
 from invar_verify_mypy.implicit import without_implicit_names
 from invar_verify_mypy.planning import KIND
+from invar_verify_mypy.predicates import CONTRACT_ATTRIBUTE
 from invar_verify_mypy.settings import Settings, UnusableSettings
 from invar_verify_mypy.storage import cache_folder
 from invar_verify_mypy.unread import unread_code
 
 _MISSING_MODULE = re.compile(r'module named "(\w+)')
+_MISSING_ATTRIBUTE = re.compile(r'has no attribute "(\w+)"')
+_ADVICE = {
+    "no-untyped-def": "Annotate every parameter and the result.",
+    CONTRACT_ATTRIBUTE.code: "Correct the name in the contract, or declare the attribute on its class.",
+}
 
 
 def run(payload: dict[str, Any]) -> Any:
@@ -53,9 +60,10 @@ def run(payload: dict[str, Any]) -> Any:
         errors = without_implicit_names(path, messages)
         if not config:
             errors = [error for error in errors if _counts_by_default(error, path in annotated, own_names)]
-        issues += [_issue(path, error, is_demanded=path in demanded) for error in errors]
+        blocks = [path in demanded or _is_misspelt_contract(path, error) for error in errors]
+        issues += [_issue(path, error, is_demanded=block) for error, block in zip(errors, blocks, strict=True)]
         if errors:
-            outcome = Outcome.VIOLATED if path in demanded else Outcome.WARNED
+            outcome = Outcome.VIOLATED if any(blocks) else Outcome.WARNED
             checks.append(Check(path, KIND, outcome, detail=f"{len(errors)} type error(s)"))
         elif unread := _unread(path, settings.by_file[path], memory):
             detail = f"mypy found no error, but did not read {unread}"
@@ -105,11 +113,22 @@ def _counts_by_default(error: Message, needs_annotations: bool, own_names: set[s
     return needs_annotations or error["code"] != "no-untyped-def"
 
 
+def _is_misspelt_contract(path: str, error: Message) -> bool:
+    """A contract asks to be checked even where types were not asked for.
+
+    But if the file's other code knows the name, the attribute may be set where mypy cannot see it.
+    """
+    if error["code"] != CONTRACT_ATTRIBUTE.code or not (missing := _MISSING_ATTRIBUTE.search(error["message"])):
+        return False
+    nodes = list(ast.walk(ast.parse(Path(path).read_bytes())))
+    in_lambdas = {inner for node in nodes if isinstance(node, ast.Lambda) for inner in ast.walk(node)}
+    others = (node for node in nodes if node not in in_lambdas)
+    return all(missing[1] != getattr(node, part, None) for node in others for part in ("attr", "arg", "value"))
+
+
 def _issue(path: str, error: Message, *, is_demanded: bool) -> Issue:
     code = error["code"] or "misc"
-    advice = (
-        "Annotate every parameter and the result." if code == "no-untyped-def" else "Fix the code or its annotation."
-    )
+    advice = _ADVICE.get(code, "Fix the code or its annotation.")
     line, column = error["line"], error["column"] + 1
     return Issue(
         "type_error",

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from invar_verify_mypy.builds import Message
+from invar_verify_mypy.predicates import CONTRACT_ATTRIBUTE
 
 _DECORATORS = ("pre", "post")
 _UNDEFINED = re.compile(r'Name "(\w+)" is not defined')
@@ -29,7 +30,7 @@ def without_implicit_names(path: str, messages: list[Message]) -> list[Message]:
     def is_real(message: Message) -> bool:
         if message["code"] == "has-type" and message["line"] in in_decorators:
             return False
-        if message["line"] not in names_by_line:
+        if message["line"] not in names_by_line or message["code"] == CONTRACT_ATTRIBUTE.code:
             return True
         undefined = _UNDEFINED.match(message["message"])
         return undefined is not None and undefined[1] not in names_by_line[message["line"]]
