@@ -42,7 +42,7 @@ def render(report: Report, _root: Path) -> str:
         _section("Notes", _blocks(map(_prose, report.notes), len(report.notes), 2500)),
         _grid(["Metric", "Value", "Detail"], map(_metric, report.metrics), len(report.metrics), 2500),
         _grid(["Series", "Trend", "First", "Last"], map(_series, report.series), len(report.series), 3000),
-        _blocks(map(_folded_table, report.tables), len(report.tables), 11_000),
+        _blocks(map(_titled_table, report.tables), len(report.tables), 11_000),
         _folded(
             f"Checks ({len(checks):,})",
             _grid(["Outcome", "Kind", "Subject", "Detail"], map(_check, checks), len(checks), 4000),
@@ -118,9 +118,11 @@ def _series(series: Series) -> list[str]:
     return [inline(series.title, _MAX_NAME), trend, *(ends or ["", ""])]
 
 
-def _folded_table(table: Table) -> str:
+def _titled_table(table: Table) -> str:
     # Markdown is not read inside <summary>, so the title stands before it.
-    return f"#### {inline(table.title, _MAX_NAME)}\n\n{_folded(counted(len(table.rows), 'row'), _table(table, 3500))}"
+    grid = _table(table, 3500)
+    body = grid if len(table.rows) <= _MAX_ROWS else _folded(counted(len(table.rows), "row"), grid)
+    return f"#### {inline(table.title, _MAX_NAME)}\n\n{body}"
 
 
 def _table(table: Table, room: int) -> str:

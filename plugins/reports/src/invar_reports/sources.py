@@ -3,6 +3,7 @@
 import os
 import posixpath
 import tokenize
+from itertools import chain
 from pathlib import Path
 
 from invar_core import Masker
@@ -12,6 +13,7 @@ from invar_reports.text import clip, visible
 _MAX_FILE_BYTES = 5_000_000
 _MAX_WIDTH = 240
 _CONTEXT_LINES = 2
+_SETTINGS_FILES = ("invar.toml", "pyproject.toml")
 
 
 class Sources:
@@ -36,6 +38,24 @@ class Sources:
 
     def has(self, file: str) -> bool:
         return self._path(file) is not None
+
+    def without_links(self, file: str) -> str:
+        """GitHub cannot show a file that is named through a symbolic link."""
+        path = self._path(file)
+        return path.relative_to(self._root).as_posix() if path else file
+
+    def stand_in(self) -> str:
+        """A file for findings that have none: the settings, or else the first in the project."""
+        visible_files = (
+            path.relative_to(self._root).as_posix()
+            for pattern in ("README*", "*.py", "[!.]*/*.py")
+            for path in sorted(self._root.glob(pattern))
+        )
+        return self.without_links(next(filter(self.has, chain(_SETTINGS_FILES, visible_files)), "."))
+
+    def width(self, file: str, number: int) -> int:
+        """The length of a line, or 0 if it may not be read."""
+        return 0 if self.line(file, number) is None else len(self._lines[file][number - 1].rstrip())
 
     def line(self, file: str, number: int) -> str | None:
         """As it may be shown: clipped, and with what looks like a credential masked."""
