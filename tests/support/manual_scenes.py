@@ -238,7 +238,10 @@ SCENES = {
     "docs/check.md": Scene(project="shop"),
     "docs/ci.md": Scene(steps={"runs-on": WORKFLOW, "junit": WORKFLOW}),
     "docs/contracts.md": Scene(refuted=("Shelf",)),
-    "docs/databases.md": Scene(steps={"invar_reader": Step(not_run="it needs a server")}),
+    "docs/databases.md": Scene(
+        project="invariants",
+        steps={"invar_reader": Step(not_run="it needs a server"), "sqlite:///": Step(before=make_tables)},
+    ),
     "docs/escapes.md": Scene(
         files={"invar.toml": '[guard]\ncore_paths = ["core"]'},
         steps={
@@ -286,6 +289,7 @@ SCENES = {
     ),
     "docs/markdown.md": Scene(files={"README.md": "# Guide\n\n## Install\n\nCopy it.\n"}),
     "docs/mcp.md": Scene(project="shop"),
+    "docs/navigation.md": Scene(project="shop", steps={"refs": Step(prints="discounted(")}),
     "docs/plugins.md": Scene(
         files={"core/ready.py": "assert __name__\n", "banned.txt": "synergy\n"},
         given="from tools.house_rules import *\n",
