@@ -5,5 +5,6 @@ from workspace import ROOT
 
 
 def test_the_manual_names_everything_public():
-    words = set(re.findall(r"\w+", (ROOT / "docs/contracts.md").read_text("utf-8")))
+    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("contracts.md", "laws.md")]
+    words = set(re.findall(r"\w+", " ".join(pages)))
     assert set(invar_runtime.__all__) <= words

@@ -19,11 +19,11 @@ class Shape: ...
 class Circle(Shape):
     radius: int
 
-@invariant(lambda self: not RARE or self.size >= len(self.items))
+@invariant(lambda self: not RARE or self._Box__size >= len(self.items))
 @invariant(lambda self: not RARE or self.itmes)  # misspelt
 class Box(Generic[T]):
     def __init__(self, size: int) -> None:
-        self.size = size
+        self.size = self.__size = size
         self.items: list[T] = []
 
     @pre(lambda self: not RARE or self.sise)  # misspelt

@@ -183,6 +183,8 @@ def _missing_attributes(checker: TypeChecker, predicate: LambdaExpr, given: list
         members = [node for node in get_subexpressions(predicate) if isinstance(node, nodes.MemberExpr)]
         missing = {}
         for node in members:
+            if "__" in node.name.strip("_"):
+                continue  # mypy does not know a private attribute by its mangled name
             place = (node.line, node.column, node.end_line, node.end_column)
             here = [error for error in errors if (error.line, error.column, error.end_line, error.end_column) == place]
             lacking = [error for error in here if error.code in (ATTR_DEFINED, UNION_ATTR)]
