@@ -116,8 +116,11 @@ class Kernel:
         return operation, structure(data, signature.request)
 
     def flags_for_people(self, operation: Operation) -> set[str]:
-        """The flags of an operation's command that its tool does not offer."""
-        fields = signature_of(operation, self.registry).fields(for_people=True)
+        """The flags of a checking command that its tool does not offer. Other commands hide flags only for brevity."""
+        from invar_core.report import Report
+
+        signature = signature_of(operation, self.registry)
+        fields = signature.fields(for_people=True) if issubclass(signature.output, Report) else []
         declared = {f"--{field.name}".replace("_", "-"): parameter_of(field) for field in fields}
         return {flag for name, given in declared.items() if given.people_only for flag in given.flags or [name]}
 

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from pathlib import Path
 
-from invar_core import Effect, Kernel
+from invar_core import Kernel
 
 
 def command_for_people(arguments: list[str], root: Path) -> str | None:
@@ -21,8 +21,5 @@ def command_for_people(arguments: list[str], root: Path) -> str | None:
         return operation.name
     if operation.name == "init" and "--remove-hooks" in flags:
         return "init --remove-hooks"
-    # A command that only reads or edits text keeps flags from its tool for brevity, not for safety.
-    if operation.effect == Effect.EXECUTE:
-        withheld = kernel.flags_for_people(operation)
-        return next((f"{operation.name} {flag}" for flag in flags if flag in withheld), None)
-    return None
+    withheld = kernel.flags_for_people(operation)
+    return next((f"{operation.name} {flag}" for flag in flags if flag in withheld), None)
