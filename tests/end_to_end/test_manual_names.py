@@ -16,7 +16,8 @@ from workspace import ROOT
 
 FLAG = re.compile(r"(?<![\w!<-])(--[a-z][a-z-]*|-[a-z])(?![\w-])")
 TABLE = re.compile(r"\[tool\.invar\.?([\w-]*)]")
-NOT_OURS = {"--doctest-modules", "--ds", "--edit-last", "-p", "-x"}  # gh's, pytest's, and a negated variable
+# gh's, pytest's, Django's, and a negated variable
+NOT_OURS = {"--doctest-modules", "--ds", "--edit-last", "--settings", "-p", "-x"}
 
 
 @pytest.fixture(scope="module")
