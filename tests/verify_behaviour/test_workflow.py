@@ -77,3 +77,11 @@ def test_a_weakening_is_reported_as_that_alone_and_a_repair_passes(sandbox):
 def test_what_was_not_compared_counts_only_under_strict(sandbox, flags, outcome, exit_code):
     ran = guard(commit_then_edit(sandbox, {"tax.py": TAX, **SETTINGS}), "--static", *flags)
     assert (ran.checks("behaviour")["tax.py::vat"]["outcome"], ran.exit_code) == (outcome, exit_code)
+
+
+def test_callers_beyond_the_first_few_are_named_as_not_compared(sandbox):
+    callers = "".join(f"def caller{number}(n: int): return double(n) + {number}\n" for number in range(7))
+    files = {**SETTINGS, "many.py": "def double(n: int): return <<n + n|||2 * n>>\n" + callers}
+    checks = commit_then_edit(sandbox, files).invar("guard", "--base", "HEAD", "--json").checks("behaviour")
+    assert [checks[f"many.py::caller{number}"]["outcome"] for number in range(7)] == ["held"] * 5 + ["skipped"] * 2
+    assert "--deep compares more" in checks["many.py::caller6"]["detail"]

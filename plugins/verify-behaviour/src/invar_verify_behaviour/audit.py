@@ -32,8 +32,8 @@ from invar_verify_behaviour.requests import KIND, Answer, ComparisonRequest, Edi
 
 CHANGED, DECLARED = "behaviour_changed", "behaviour_declared"
 _JOB = "invar_verify_behaviour.live.job:compare"
-_MAX_CALLERS = 20
-_DEEP_FACTOR = 10
+_MAX_CALLERS, _MAX_THOROUGH_CALLERS = 5, 2
+_DEEP_FACTOR = 40
 _BRIEF_SHARE = 4
 _MAX_LOST = 3
 
@@ -47,6 +47,7 @@ class _Comparison:
     causes: list[Change]
     answer: Answer = field(factory=Answer)
     is_cached: bool = False
+    is_brief: bool = False
 
     @property
     def own(self) -> Change | None:
@@ -116,16 +117,22 @@ class _Audit:
         """In waves. Callers of a function that differs would only show the same again.
 
         Those of a changed one that held may yet differ, since they pass it inputs of their own. Beyond them, only the
-        callers of a function that could not be compared are still of interest.
+        callers of a function that could not be compared are still of interest. Those come first, and only the first
+        few of them get a full search, since a helper or an operator may have dozens.
         """
         wave = [change.new for change in self._changes.direct.values()]
-        left = _MAX_CALLERS * (_DEEP_FACTOR if self._audit.run.deep else 1) + len(wave)
+        factor = _DEEP_FACTOR if self._audit.run.deep else 1
+        left, thorough = _MAX_CALLERS * factor + len(wave), _MAX_THOROUGH_CALLERS * factor
         while wave:
             fresh = [self._comparison_of(item) for item in dict.fromkeys(wave) if item.subject not in self._comparisons]
             self._comparisons |= {comparison.new.subject: comparison for comparison in fresh}
             asked = [comparison for comparison in fresh if self._is_asked(comparison)]
+            asked.sort(key=self._is_covered)
+            for caller in (one for one in asked if not one.own):
+                caller.is_brief = self._is_covered(caller) or thorough == 0
+                thorough -= not caller.is_brief
             for comparison in asked[left:]:
-                comparison.answer = Answer(detail=f"{_MAX_CALLERS} other callers came first. --deep compares more")
+                comparison.answer = Answer(detail="other callers came first" + ". --deep compares more" * (factor == 1))
             self._run(asked[:left])
             left = max(left - len(asked), 0)
             is_open = left and self._audit.runs_code
@@ -182,7 +189,7 @@ class _Audit:
                 new_lines.setdefault(change.new.path, []).extend(change.new_lines)
             search = evolve(run.search_request(file, _function(new)), recorded=recording.calls + recording.refused)
             request = ComparisonRequest(
-                search=_brief(search) if self._is_covered(comparison) else search,
+                search=_brief(search) if comparison.is_brief else search,
                 commit=self._history.commit,
                 old_module=earlier_address(run, self._history, old.path),
                 old=FunctionAddress(old.name, _function(old).line, False),
