@@ -17,6 +17,7 @@ INSTALLS = Step(not_run="it installs packages, which the tests of installing cov
 TYPED_LATER = Step(not_run="a later step saves it, with `typing_in`")
 WORKFLOW = Step(not_run="it needs GitHub or GitLab")
 
+VAT = "def vat(net: int, rate: int) -> int:\n    return (net * rate + 50) // 100\n"
 PLUGIN = "def nothing(): ...\n"
 BOOKING_AGENT = """
 from invar_agents import ToolCall
@@ -189,12 +190,37 @@ def confirm_the_total(sandbox):
     edit(sandbox, "catalog.yaml", ", is_guess: true", "")
 
 
+def round_halves_to_even(sandbox):
+    edit(sandbox, "prices.py", "(net * rate + 50) // 100", "round(net * rate / 100)")
+
+
+def introduce_the_reader(sandbox):
+    for key, value in {"user.name": "Reader", "user.email": "reader@example.invalid", "commit.gpgsign": "no"}.items():
+        sandbox.git("config", key, value)
+
+
 def add_patches(sandbox):
     shutil.copytree(ROOT / "cookbook/shop-broken", sandbox.root.parent / "shop-broken")
 
 
 SCENES = {
-    "README.md": Scene(refuted=("average",), steps={"pip install": INSTALLS, "invar check": Step(exits=1)}),
+    "README.md": Scene(
+        files={"prices.py": VAT},
+        steps={"pip install": INSTALLS, "--base HEAD": Step(before=round_halves_to_even, exits=1)},
+    ),
+    "docs/tutorial.md": Scene(
+        files={"invar.toml": "[hooks]\nidle_seconds = 0\n"},  # so that no warm process outlives the test
+        steps={
+            "pip install": INSTALLS,
+            "git init": Step(before=lambda sandbox: shutil.rmtree(sandbox.root / ".git")),
+            "git add prices.py": Step(before=introduce_the_reader),
+            "--base HEAD": Step(exits=1),
+            "guard prices.py": Step(exits=1),
+            "\n+": Step(edits="prices.py"),
+            '"Stop", "session_id"': Step(prints="test_share"),
+            '"Stop"}': Step(is_silent=True),
+        },
+    ),
     "cookbook/analytics/README.md": Scene(
         project="analytics",
         steps={
@@ -340,7 +366,7 @@ SCENES = {
         },
     ),
     "docs/behaviour.md": Scene(
-        files={"tax.py": "def vat(net: int, rate: int) -> int:\n    return (net * rate + 50) // 100\n"},
+        files={"tax.py": VAT},
         steps={"--fix": Step(), "--base HEAD": Step(before=drop_the_rounding, exits=1)},
     ),
     "docs/laws.md": Scene(steps={"guard links.py": Step(exits=1)}),

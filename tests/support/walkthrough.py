@@ -30,12 +30,17 @@ sys.exit(doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(sys.std
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """What is special about a block or a command. With `not_run`, the reason, its `invar` commands are only parsed."""
+    """What is special about a block or a command. With `not_run`, the reason, its `invar` commands are only parsed.
+
+    `edits` names the file to which the reader applies a `diff` block.
+    """
 
     not_run: str = ""
     exits: int = 0
     prints: str = ""
+    is_silent: bool = False
     file: str = ""
+    edits: str = ""
     before: Callable[[Sandbox], object] | None = None
 
 
@@ -108,6 +113,8 @@ class Walkthrough:
         self.sandbox.write(self.scene.files | self.files)
         self.sandbox.commit()
         for block in self.blocks:
+            if self.is_edit(block):
+                self.apply(block)
             for command in commands(block):
                 self.try_command(command, is_left_out=block not in live)
         self.run_python([block.text for block in live if block.language == "pycon"])
@@ -116,6 +123,16 @@ class Walkthrough:
 
     def is_left_out(self, block):
         return block.language != "sh" and bool(self.scene.step(block.text).not_run)
+
+    def is_edit(self, block):
+        return block.language == "diff" and bool(self.scene.step(block.text).edits)
+
+    def apply(self, block):
+        lines = block.text.splitlines(keepends=True)
+        old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
+        file = self.sandbox.root / self.scene.step(block.text).edits
+        assert file.read_text().count(old) == 1, f"a reader cannot tell where this goes:\n{block.text}"
+        file.write_text(file.read_text().replace(old, new))
 
     def file_of(self, block):
         named = re.match(r"# (\S+\.(?:py|yaml))\n", block.text)
@@ -137,7 +154,7 @@ class Walkthrough:
         if step.before:
             step.before(self.sandbox)
         output = self.shell(command, step.exits)
-        assert step.prints in output, output
+        assert step.prints in output and not (step.is_silent and output), output
 
     def shell(self, command, exit_code=0, stdin=""):
         inherited = {key: value for key, value in os.environ.items() if not re.match("GIT|DATABASE_URL|DASK_", key)}
@@ -184,6 +201,8 @@ class Walkthrough:
         match block.language:
             case "sh" | "python" | "pycon":
                 pass  # they have run
+            case "diff" if self.is_edit(block):
+                pass
             case "toml":
                 files = self.scene.files | self.files
                 load_settings(block.text, {path: text for path, text in files.items() if path in block.text})
