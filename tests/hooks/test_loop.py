@@ -95,6 +95,16 @@ def test_a_wrong_edit_and_a_deleted_test_go_back_and_the_right_edit_passes(start
     assert agent.addresses() == [address]
 
 
+def test_generated_code_is_compared_and_what_cannot_be_goes_to_the_person(start):
+    files = {".gitignore": "_version.py", "shop/_version.py": "", "shop/__init__.py": "import shop._version\n"}
+    rare = "def rare(n: int) -> int:\n    import subprocess\n    subprocess.run(['true'])\n    return 1\n"
+    agent = start("claude", {**files, "shop/tax.py": TAX, "rare.py": rare})
+    assert "vat(" in agent.edit("shop/tax.py", WRONG)["reason"]
+    agent.project.write({"shop/tax.py": TAX, "rare.py": rare.replace("return 1", "return 2")})
+    answer = agent.send("Stop")
+    assert answer.keys() == {"systemMessage"} and "rare.py::rare" in answer["systemMessage"]
+
+
 def test_older_failures_do_not_hold_the_agent_and_its_own_do_for_a_few_tries(start):
     agent = start("codex", {"old.py": BROKEN.format("old"), "invar.toml": SETTINGS + "[hooks]\ntries = 1\n"})
     agent.project.write({"tax.py": WRONG, "draft.py": BROKEN.format("draft")})

@@ -45,7 +45,12 @@ def without(failures: list[Issue], identities: Iterable[str]) -> list[Issue]:
 
 
 def unchecked_of(report: Report) -> list[str]:
-    lines = [f"{check.subject}: {check.detail}" for check in report.checks if check.outcome == Outcome.UNCHECKED]
+    """With the changed functions that were not compared, which fail no run but would look like a pass."""
+    lines = [
+        f"{check.subject}: {check.detail}"
+        for check in report.checks
+        if check.outcome == Outcome.UNCHECKED or (check.outcome, check.kind) == (Outcome.SKIPPED, "behaviour")
+    ]
     return lines + [f"{issue.subject}: {issue.message}" for issue in report.issues if issue.severity == Severity.ACK]
 
 

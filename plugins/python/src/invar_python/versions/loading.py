@@ -15,6 +15,7 @@ from invar_python.confinement.ownership import is_installed, is_project_file
 from invar_python.confinement.preparing import PREPARED, Prepared, folder_kept
 from invar_python.confinement.sandbox import SANDBOX
 from invar_python.jobs import ModuleAddress
+from invar_python.static.files.git import ignored_paths
 
 _MAX_DATA_FILES = 500
 _MAX_FILE_BYTES = 4 * 2**20
@@ -47,12 +48,19 @@ class Versions:
         paths += others[:_MAX_DATA_FILES]
         with SANDBOX.lifted():
             contents = read_blobs(root, map(blobs.__getitem__, paths))
+            ignored = ignored_paths(root)
         with TemporaryDirectory(prefix="invar-base-") as temporary:
             # The root may itself be a package, which is imported by its name.
             folder = Path(temporary, root.name).resolve()
             for path, data in zip(paths, contents, strict=True):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / path).write_bytes(data)
+            for path in ignored:
+                # A package looks only in its own folder for what is generated, such as `_version.py`.
+                link = folder / path
+                if link.name != "__pycache__" and link.with_name("__init__.py").exists():
+                    with suppress(OSError):
+                        link.symlink_to(root / path)
             yield cls(root, folder)
         SANDBOX.forget_attempt()  # the copies that compare the versions report what they were stopped at
 
