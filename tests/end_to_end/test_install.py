@@ -125,7 +125,7 @@ def test_the_host_works_alone(project, wheels):
 def test_a_lone_plugin_fails_rather_than_take_a_strangers_host(project, wheels, install):
     project.create_venv()
     # This plugin needs only our packages, so nothing else can be what is missing.
-    done = install(project, "--no-index", *wheels_named(wheels, "invar-verify-doctest"), check=False)
+    done = install(project, "--no-index", *wheels_named(wheels, "invar-inputs-returns"), check=False)
     assert done.returncode == 1
     assert f"invar-core=={VERSION}" in done.stderr or f"invar-python=={VERSION}" in done.stderr
     assert_has_only(project, [])

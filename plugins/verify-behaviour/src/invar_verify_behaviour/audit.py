@@ -275,5 +275,5 @@ def _function(item: Item) -> Function:
     return Function(name=item.name, line=item.function.lineno, end_line=item.function.end_lineno or 0)
 
 
-def _evidence(witness: Witness) -> dict[str, str]:
+def _evidence(witness: Witness) -> dict[str, object]:
     return {"call": witness.call, "before": witness.before, "after": witness.after, "change": witness.change}

@@ -186,7 +186,7 @@ def _lowest_ranks(rankings: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 
 def _recordings(subjects: Sequence[str], reply: SuiteReply) -> dict[str, Recording]:
-    failed = defaultdict(list)
+    failed = defaultdict[str, list[str]](list)
     passed, problems, general = defaultdict(list), dict[str, str](), ""
     for test, result in reply.results.items():
         problem = f"{test}: {result.detail}" if result.outcome in _OBSTACLES else ""
