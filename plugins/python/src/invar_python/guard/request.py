@@ -25,7 +25,7 @@ class GuardRequest:
     suggest: bool = parameter("Also suggest patterns. A suggestion never fails the run.", default=False)
     verbose: bool = parameter("List every check and finding, and what the baseline hides.", default=False)
     update_baseline: bool = parameter(
-        "Accept today's rule findings and type errors, so that only new ones fail.", default=False, people_only=True
+        "Accept today's findings, so that only new ones fail.", default=False, people_only=True
     )
     base: str | None = parameter(
         "Also fail if a check of any part is weaker than at this git ref, such as HEAD or main.", default=None
