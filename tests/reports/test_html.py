@@ -61,6 +61,22 @@ def test_the_parts_come_first_and_a_repair_is_shown_once_as_code(visit):
     assert page.locator(".step").inner_text().count("SELECT") == 1
 
 
+def test_evidence_is_in_words_with_no_key_and_no_null(visit):
+    evidence = {
+        "runs_needed": None,
+        "failed_path": ["find", "refund"],
+        "tool_call": {"call_number": 2, "last_error": None, "args": {"order_id": None}},
+        "coverage_drops": [{"tool_name": "find", "old_rate": None}],
+    }
+    step = Remediation("bless", "Bless it.", {"max_runs": 9, "p_value": None}).needing_acceptance("a new baseline")
+    declared = Issue("declared", Severity.INFO, "f", "Meant.", evidence={"is_declared": True})
+    page = visit(Report(issues=(declared, Issue("fell", Severity.BLOCK, "t", "It fell.", None, evidence, (step,)))))
+    expect(page.locator(".verdict")).to_contain_text("It fell.")
+    shown = page.locator("#findings .card").last.text_content()
+    assert all(part in shown for part in ("find, refund", "call number: 2; args: order_id=None", "max runs: 9"))
+    assert "_" not in shown.replace("order_id", "") and "null" not in shown.lower() and "needed" not in shown
+
+
 def test_filters_and_search_work_by_keyboard(visit):
     page = visit(mixed())
     cards = page.locator("#findings .card")

@@ -92,7 +92,9 @@ def _from_check(check: Check) -> Finding:
 
 def worst_of(report: Report, findings: list[Finding]) -> Finding | None:
     """The first reason why the run did not pass."""
-    return findings[0] if findings and report.status != Status.PASSED else None
+    if report.status == Status.PASSED:
+        return None
+    return min(findings, key=lambda finding: _ORDER[finding.level], default=None)
 
 
 def totals(report: Report) -> str:

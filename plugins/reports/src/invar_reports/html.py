@@ -15,7 +15,8 @@ from invar_reports import plots
 from invar_reports.findings import Finding, Level, findings_of, totals, worst_of
 from invar_reports.sources import Sources
 from invar_reports.text import clip, visible
-from invar_reports.values import as_json, cell_text, headings, metric_text, series_table, split_evidence
+from invar_reports.values import cell_text, headings, metric_text, series_table
+from invar_reports.wording import label, worded, worded_evidence
 
 _OUTCOME_ORDER = (Outcome.VIOLATED, Outcome.UNCHECKED, Outcome.WARNED, Outcome.SKIPPED, Outcome.HELD)
 # The table with which `invar check` sums up its parts.
@@ -29,7 +30,13 @@ def render(report: Report, root: Path) -> str:
         "findings": list(map(_finding, findings)),
         "sources": _excerpts(findings, Sources(root)),
         "checks": [
-            [check.outcome, visible(check.subject), visible(check.kind), check.basis or "", visible(check.detail)]
+            [
+                check.outcome,
+                visible(check.subject),
+                visible(label(check.kind)),
+                check.basis or "",
+                visible(check.detail),
+            ]
             for check in checks
         ],
         "tables": list(map(_table, report.tables)),
@@ -61,7 +68,7 @@ def render(report: Report, root: Path) -> str:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    facts, tables = split_evidence(finding.evidence)
+    facts, tables = worded_evidence(finding.evidence)
     return {
         "level": finding.level,
         "code": visible(finding.code),
@@ -76,12 +83,14 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 
 def _step(step: Remediation) -> list[str]:
-    """A parameter that the description ends with, on lines of its own, is shown once, as code."""
+    """What the description says is not repeated. A parameter that it ends with, on lines of its own, is code."""
     text, _, rest = step.description.partition("\n")
-    if rest and rest in step.params.values():
-        others = {name: value for name, value in step.params.items() if value != rest}
-        return [visible(text), visible(rest + (f"\n\n{as_json(others, indent=2)}" if others else ""))]
-    return [visible(step.description), visible(as_json(step.params, indent=2)) if step.params else ""]
+    given = {name: value.strip() if isinstance(value, str) else value for name, value in step.params.items()}
+    said = {name for name, value in given.items() if isinstance(value, str) and value in step.description}
+    others = worded({name: value for name, value in given.items() if name not in said})
+    if rest and rest.strip() in given.values():
+        return [visible(text), visible(f"{rest}\n\n{others}".rstrip())]
+    return [visible(step.description), visible(others)]
 
 
 def _excerpts(findings: list[Finding], sources: Sources) -> list[tuple[str, dict[int, str]]]:
