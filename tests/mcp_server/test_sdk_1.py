@@ -31,6 +31,7 @@ async def main():
         while state["status"] in ("deferred", "running"):
             waited = await session.call_tool("invar_guard_wait", {"run_id": state["run_id"]}, None, on_progress)
             state = seen["ended"] = waited.structuredContent
+            seen["text"] = waited.content[0].text
     print(json.dumps(seen))
 
 asyncio.run(main())
@@ -48,4 +49,4 @@ def test_the_older_client_lists_calls_and_waits(sandbox, tmp_path_factory):
     assert seen["sig"]["symbols"][0]["name"] == "double"
     assert seen["many"][0]["path"] == "guide/tips"
     assert (seen["deferred"]["status"], seen["ended"]["report"]["status"]) == ("deferred", "failed")
-    assert seen["progress"]
+    assert seen["progress"] and seen["text"].splitlines()[-1].startswith("FAILED")

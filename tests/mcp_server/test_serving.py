@@ -54,7 +54,7 @@ def shop(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def session(shop):
-    with connect(shop.root) as session:
+    with connect(shop.root, "--tools", "*") as session:
         yield session
 
 
@@ -131,7 +131,7 @@ def test_each_edit_is_seen_and_a_failed_guard_is_a_result(session, shop):
     report = result.structured_content
     assert (result.is_error, report["status"]) == (False, "failed")
     assert (report["checks"][0]["outcome"], report["issues"][0]["severity"]) == ("violated", "block")
-    assert json.loads(result.content[0].text) == report
+    assert result.content[0].text.splitlines()[-1].startswith("FAILED")
     assert steps and steps == sorted(set(steps))
     assert session.call("invar_guard")["status"] == "passed"
 
@@ -195,7 +195,7 @@ def test_read_only_writes_nothing_and_runs_nothing(sandbox):
     settings = "[tool.invar]\nlocal_plugins = ['own.py']\nrequired_plugins = ['own']\n"
     sandbox.write(SHOP | {"pyproject.toml": settings, "own.py": marks, "attrs.py": marks})
     before = sorted(sandbox.root.rglob("*"))
-    with connect(sandbox.root, "--read-only") as session:
+    with connect(sandbox.root, "--read-only", "--tools", "*") as session:
         tools = session.tools()
         assert {"invar_sig", "invar_map", "invar_refs"} <= tools.keys()
         assert all(tool.annotations.read_only_hint for tool in tools.values())

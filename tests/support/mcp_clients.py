@@ -52,10 +52,11 @@ class Session:
         return self.start(tool, **arguments).result(120)
 
     def call(self, tool, /, **arguments):
-        """The structured result, which must fit the schema that the server gives."""
+        """The structured result, which must fit the schema if the server gives one."""
         result = self.raw(tool, **arguments)
         assert not result.is_error, result.content[0].text
-        jsonschema.validate(result.structured_content, self.tools()[tool].output_schema)
+        if (listed := self.tools().get(tool)) and listed.output_schema:
+            jsonschema.validate(result.structured_content, listed.output_schema)
         return result.structured_content
 
     def error(self, tool, /, **arguments):

@@ -15,7 +15,14 @@ def invar_operations() -> Iterator[Operation]:
         ("tools", "tools", "List the operations that an agent can call, with their JSON schemas."),
     ):
         place = f"invar_core.commands.{module}"
-        yield Operation(name=name, summary=summary, run=f"{place}:run", render=f"{place}:render", effect=Effect.READ)
+        yield Operation(
+            name=name,
+            summary=summary,
+            run=f"{place}:run",
+            render=f"{place}:render",
+            effect=Effect.READ,
+            is_offered=False,
+        )
     yield Operation(
         name="check",
         summary="Run every part that the project has set up, and give one verdict.",
@@ -28,6 +35,7 @@ def invar_operations() -> Iterator[Operation]:
         summary="Join stored JSON reports, such as those of shards, into one report with one verdict.",
         run="invar_core.commands.merge:run",
         effect=Effect.READ,
+        is_offered=False,
     )
     yield Operation(
         name="accept",

@@ -30,6 +30,7 @@ class Operation:
     A space in `name` nests the command ("doc toc"). An operation that returns a `Report` is a checking command.
     Any other is shown by `render(output) -> str`, or as JSON, and exits with the output's `exit_code` if it has one.
     A checking command that `can_watch` has the flag --watch.
+    `is_offered` says whether a server lists the tool unasked. It may be a function of the context.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Operation:
     render: Lazy | None = None
     people_only: bool = False
     can_watch: bool = False
+    is_offered: bool | Lazy = True
 
     @property
     def tool_name(self) -> str:

@@ -13,6 +13,7 @@ from invar_core.context import Context
 from invar_core.descriptors import Effect, Operation
 from invar_core.discovery import Candidate, given_plugin, installed_plugins, local_plugins
 from invar_core.errors import InvarError, UsageError, nearest
+from invar_core.lazy import resolve
 from invar_core.parameters import parameter_of
 from invar_core.registry import Registry
 from invar_core.settings import Settings, claimed_tables, load_settings, unread_file_warnings
@@ -147,6 +148,18 @@ class Kernel:
         for message in warnings:
             context.warn(message)
         return output
+
+    def text_of(self, operation: Operation, request: Any, output: Any) -> str | None:
+        """What the command prints for an operation's output, or None where it prints JSON."""
+        from invar_core.report import Report
+        from invar_core.reporters.text import render
+
+        if isinstance(output, Report):
+            return render(output, self.root, verbose=getattr(request, "verbose", False) is True)
+        picks = (field.name for field in attrs.fields(type(request)) if parameter_of(field).picks_format)
+        if operation.render is None or any(getattr(request, name) == "json" for name in picks):
+            return None
+        return str(resolve(operation.render)(output))
 
     def _tools(self) -> dict[str, Operation]:
         offered = (operation for operation in self.operations.values() if not operation.people_only)

@@ -93,7 +93,9 @@ def _in_two_lines(report: Report) -> list[Line]:
         listed = "; ".join(f"{_some([check.subject for check in checks])} ({checks[0].kind})" for checks in kinds)
         said = [f"skipped {listed}. --verbose gives the reasons"]
     figures = (metric for metric in report.metrics if metric.value or metric.unit)
-    said += [plain([_metric(evolve(metric, maximum=None))]) for metric in figures]
+    said += [
+        plain([_metric(evolve(metric, maximum=None, detail="") if metric.maximum else metric)]) for metric in figures
+    ]
     *rest, last = report.notes or ("",)
     first = " ".join([*(f"{text.removesuffix('.')}." for text in said), *rest])
     return [[(text, "")] for text in (first, last) if text]

@@ -1,6 +1,5 @@
 """Figures, tables and plots, in the forms that every report format can show."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_figure, shown_main_path
@@ -43,11 +42,12 @@ def tables(summaries: Sequence[Summary], comparisons: Mapping[str, Comparison]) 
     )
     moved = tuple((name, before, now) for name, before, now in paths if before != now)
     is_clean = all(summary.passed_runs == summary.total_runs for summary in summaries)
-    is_steady = is_clean and not moved and all(comparison.verdict == Verdict.NO_REGRESSION for comparison in pairs)
+    is_same_path = all(shown_main_path(pair.before) == shown_main_path(pair.now) for pair in pairs)
+    is_steady = is_clean and is_same_path and all(comparison.verdict == Verdict.NO_REGRESSION for comparison in pairs)
     found = (
         Table("Agent tests", columns, tuple(map(_summary_row, summaries)), is_detail=is_clean),
         Table("Against the baseline", drift, tuple(map(_drift_row, pairs)), is_detail=is_steady),
-        Table("Main path", ("test", "baseline", "now"), moved),
+        Table("Main path", ("test", "baseline", "now"), moved, is_detail=is_steady),
     )
     return tuple(table for table in found if table.rows)
 
@@ -133,5 +133,5 @@ def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
 
 
 def _cell(value: object) -> str:
-    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = "" if value is None else str(value)
     return text if len(text) <= _MAX_CELL else text[:_MAX_CELL] + "…"

@@ -26,12 +26,14 @@ def invar_contract_operations() -> Iterator[Operation]:
         run=f"{home}:init",
         render=f"{home}:render",
         effect=Effect.WRITE,
+        is_offered=False,
     )
     yield Operation(
         name="agent contract validate",
         summary="Check that an agent's contract file is well formed. Runs no agent.",
         run=f"{home}:validate",
         effect=Effect.READ,
+        is_offered=False,
     )
     yield Operation(
         name="agent generate scenarios",
@@ -39,6 +41,7 @@ def invar_contract_operations() -> Iterator[Operation]:
         run=f"{home}:generate",
         render=f"{home}:render",
         effect=Effect.WRITE,
+        is_offered=False,
     )
 
 
@@ -61,7 +64,12 @@ def invar_operations() -> Iterator[Operation]:
         ("report", "commands:report", Effect.WRITE, "Show the last agent run's report. Runs nothing."),
     ):
         yield Operation(
-            name=f"agent {name}", summary=summary, run=f"invar_agents.{run}", effect=effect, people_only=name == "bless"
+            name=f"agent {name}",
+            summary=summary,
+            run=f"invar_agents.{run}",
+            effect=effect,
+            people_only=name == "bless",
+            is_offered=name == "test" and "invar_agents.commands:is_set_up",
         )
     for name, run, render, summary in (
         ("baseline list", "list_baselines", "show_baselines", "List the agent tests' baselines."),
@@ -80,6 +88,7 @@ def invar_operations() -> Iterator[Operation]:
             render=f"invar_agents.housekeeping:{render}",
             effect=Effect.WRITE if render == "show_written" else Effect.READ,
             people_only=name in ("baseline delete", "baseline import"),
+            is_offered=False,
         )
 
 

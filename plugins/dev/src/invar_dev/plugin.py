@@ -13,4 +13,5 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_dev.scaffold:new_plugin",
         render="invar_dev.scaffold:render",
         effect=Effect.WRITE,
+        is_offered=False,
     )

@@ -26,6 +26,7 @@ def invar_operations() -> Iterator[Operation]:
             run=f"invar_docs.reading:{name.replace('-', '_')}",
             render=render and f"invar_docs.reading:{render}",
             effect=Effect.READ,
+            is_offered=False,
         )
     for name, summary in _EDITING.items():
         yield Operation(
@@ -34,6 +35,7 @@ def invar_operations() -> Iterator[Operation]:
             run=f"invar_docs.editing:{name}",
             render="invar_docs.editing:render",
             effect=Effect.WRITE,
+            is_offered=False,
         )
 
 

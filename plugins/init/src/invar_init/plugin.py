@@ -13,6 +13,7 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_init.commands:init",
         render="invar_init.commands:render",
         effect=Effect.WRITE,
+        is_offered=False,
     )
     yield Operation(
         name="dev sync",
@@ -20,4 +21,5 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_init.commands:sync",
         render="invar_init.commands:render",
         effect=Effect.WRITE,
+        is_offered=False,
     )

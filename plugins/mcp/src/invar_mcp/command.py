@@ -11,7 +11,9 @@ from invar_core import Context, parameter
 @frozen(kw_only=True)
 class ServeRequest:
     read_only: bool = parameter("Offer only the tools that write no file and run none of your code.", default=False)
-    tools: tuple[str, ...] = parameter("Offer only these tools: names or globs, such as guard,doc_*.", default=())
+    tools: tuple[str, ...] = parameter(
+        "Offer exactly these tools: names or globs, such as guard,doc_* or *.", default=()
+    )
     defer_after: float = parameter(
         "Seconds after which a check answers with a run_id and goes on in the background.",
         default=40.0,

@@ -11,10 +11,21 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from invar_core import Effect, InvarError, Kernel, LoadedCode, as_invar_error, log_traceback, resolve
+from invar_core import (
+    Context,
+    Effect,
+    InvarError,
+    Kernel,
+    LoadedCode,
+    as_invar_error,
+    log_traceback,
+    resolve,
+    unstructure,
+)
 from invar_core.workers import fork_guardian
 
 _PROGRESS_SECONDS = 0.05
@@ -100,8 +111,12 @@ class Runner:
     def _answer(self, kernel: Kernel, request: dict[str, Any]) -> dict[str, Any]:
         try:
             if request["name"] is None:
-                return {"output": {"tools": kernel.get_available_tools(), "withheld": _withheld(kernel)}}
-            return {"output": kernel.call(request["name"], request["arguments"], on_progress=self._progress)}
+                offered = _offered(kernel) if request["arguments"].get("offered") else []
+                listing = {"tools": kernel.get_available_tools(), "withheld": _withheld(kernel), "offered": offered}
+                return {"output": listing}
+            operation, asked = kernel.prepare_call(request["name"], request["arguments"])
+            output = kernel.run(operation, asked, Context(kernel=kernel, base=kernel.root, on_progress=self._progress))
+            return {"output": {"data": unstructure(output), "text": kernel.text_of(operation, asked, output)}}
         except Exception as raised:
             log_traceback(raised)
             error = as_invar_error(raised)
@@ -115,6 +130,20 @@ class Runner:
     def _send(self, message: dict[str, Any]) -> None:
         self._replies.write(_encoded(message))
         self._replies.flush()
+
+
+def _offered(kernel: Kernel) -> list[str]:
+    """The tools to list unasked. One whose part is set up wrongly is among them, since calling it names the cause."""
+    context = Context(kernel=kernel, base=kernel.root)
+
+    @cache
+    def holds(condition: Any) -> bool:
+        try:
+            return condition if isinstance(condition, bool) else bool(resolve(condition)(context))
+        except InvarError:
+            return True
+
+    return [operation.tool_name for operation in kernel.operations.values() if holds(operation.is_offered)]
 
 
 def _withheld(kernel: Kernel) -> dict[str, list[str]]:

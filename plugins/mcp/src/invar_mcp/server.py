@@ -11,14 +11,16 @@ from mcp.server import Server, ServerRequestContext
 
 from invar_core import Effect, InvarError, UsageError, nearest, structure
 from invar_mcp import catalog, reference
+from invar_mcp.abridging import abridged
 from invar_mcp.catalog import Entry
 from invar_mcp.runners import Json, OnProgress, RunnerPool
 from invar_mcp.runs import Runs
-from invar_mcp.sizing import compact, sized_output, sized_report
+from invar_mcp.sizing import MAX_CHARACTERS, compact, sized_output, sized_report
 
 _INSTRUCTIONS = (
     "Paths start at the project root and cannot leave it. A check is a pass only when its status is passed: "
-    "incomplete means that something could not be checked, and deferred that it is still running."
+    "incomplete means that something could not be checked, and deferred that it is still running. "
+    "`invar tools` lists further tools, which `invar call` runs."
 )
 
 
@@ -69,6 +71,21 @@ def _entries(listing: Json) -> list[Entry]:
     return [Entry(**tool) for tool in listing["tools"]]
 
 
+class _Answer(dict[str, Any]):
+    """A tool's output, with the text that its command prints."""
+
+    def __init__(self, data: Json, text: str | None) -> None:
+        super().__init__(data)
+        self.text = text
+
+
+def _text(name: str, output: Json) -> str:
+    """The command's text. One that is too long gives way to the JSON, which says what it left out."""
+    form = reference.text_form(name, output)
+    data, text = compact(form), form.text if isinstance(form, _Answer) else None
+    return text if text and len(text) <= max(MAX_CHARACTERS, len(data)) else data
+
+
 class _Tools:
     def __init__(
         self, quick: RunnerPool, slow: RunnerPool, runs: Runs, patterns: tuple[str, ...], defer_after: float
@@ -85,10 +102,13 @@ class _Tools:
 
     async def list_tools(self, context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         try:
-            await self._refresh()
+            offered = await self._refresh(offered=not self._patterns)
         except InvarError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
-        return types.ListToolsResult(tools=catalog.listed(self._entries))
+        if self._patterns:
+            return types.ListToolsResult(tools=catalog.listed(self._entries))
+        in_use = {name: entry for name, entry in self._entries.items() if name in offered}
+        return types.ListToolsResult(tools=list(map(abridged, catalog.listed(in_use))))
 
     async def call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -101,12 +121,14 @@ class _Tools:
             return _error(error.to_dict() | {"error_kind": error.code})
         if is_fetch and "error" in output:
             return _error(output)
-        text = types.TextContent(type="text", text=compact(reference.text_form(name, output)))
+        text = types.TextContent(type="text", text=_text(name, output.get("report", output) if is_fetch else output))
         return types.CallToolResult(content=[text], structured_content=output, is_error=False)
 
-    async def _refresh(self) -> None:
-        listing = await self._quick.call(None, {})
+    async def _refresh(self, *, offered: bool = False) -> list[str]:
+        """Gives the tools that the project has a use for, if asked: finding that out reads its files."""
+        listing = await self._quick.call(None, {"offered": offered})
         self._entries, self._withheld = catalog.chosen(_entries(listing), self._patterns), listing["withheld"]
+        return list(listing["offered"])
 
     async def _call(self, name: str, arguments: Json, on_progress: OnProgress) -> Json:
         if name not in self._entries:
@@ -138,13 +160,14 @@ class _Tools:
         call = partial((self._slow if entry.effect == Effect.EXECUTE else self._quick).call, entry.name)
         if entry.effect == Effect.WRITE:
             async with self._writing:
-                output = await call(arguments, on_progress)
+                reply = await call(arguments, on_progress)
         else:
-            output = await call(arguments, on_progress)
+            reply = await call(arguments, on_progress)
+        output = reply["data"]
         # An edited local plugin may no longer be what was listed.
         if entry.is_checking and {"issues", "checks"} <= output.keys():
-            return sized_report(output, entry.output_schema)
-        return sized_output(output, entry.output_schema, arguments)
+            return _Answer(sized_report(output, entry.output_schema), reply["text"])
+        return _Answer(sized_output(output, entry.output_schema, arguments), reply["text"])
 
     async def _fetch(self, name: str, arguments: Json, on_progress: OnProgress) -> Json:
         if name == catalog.STATUS:

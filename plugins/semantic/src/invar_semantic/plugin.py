@@ -17,12 +17,14 @@ def invar_operations() -> Iterator[Operation]:
         summary="Check that an analytics query gives a meaningful figure, and get the corrected query if it does not.",
         run="invar_semantic.commands:validate",
         effect=Effect.READ,
+        is_offered="invar_semantic.catalog.settings:has_catalog",
     )
     yield Operation(
         name="query context",
         summary="List the catalog's data products, or get chosen facts on one. Use it before you write a query.",
         run="invar_semantic.commands:describe",
         effect=Effect.READ,
+        is_offered="invar_semantic.catalog.settings:has_catalog",
     )
     yield Operation(
         name="query run",
@@ -30,6 +32,7 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_semantic.running.command:run",
         render="invar_semantic.running.command:render",
         effect=Effect.READ,
+        is_offered="invar_semantic.catalog.settings:has_catalog",
     )
     yield Operation(
         name="query ack",
@@ -44,6 +47,7 @@ def invar_operations() -> Iterator[Operation]:
         summary="List every mistake in the catalog. With a database, also check its claims against the data.",
         run="invar_semantic.catalog.checking:check",
         effect=Effect.READ,
+        is_offered=False,
     )
     yield Operation(
         name="query catalog init",
@@ -51,6 +55,7 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_semantic.catalog.drafting:init",
         render="invar_semantic.catalog.drafting:show",
         effect=Effect.WRITE,
+        is_offered=False,
     )
     yield Operation(
         name="query catalog import",
@@ -58,6 +63,7 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_semantic.catalog.drafting:import_manifest",
         render="invar_semantic.catalog.drafting:show",
         effect=Effect.WRITE,
+        is_offered=False,
     )
 
 

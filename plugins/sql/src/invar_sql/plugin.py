@@ -17,6 +17,7 @@ def invar_operations() -> Iterator[Operation]:
         summary="Check the database with SQL that must return no rows. Run it after anything that changes data.",
         run="invar_sql.command:invariants",
         effect=Effect.READ,
+        is_offered="invar_sql.command:is_set_up",
     )
     yield Operation(
         name="invariants suggest",
@@ -24,6 +25,7 @@ def invar_operations() -> Iterator[Operation]:
         run="invar_sql.suggesting:suggest",
         render="invar_sql.suggesting:render",
         effect=Effect.READ,
+        is_offered=False,
     )
 
 

@@ -18,3 +18,7 @@ class QuerySettings:
 
 def query_settings(context: Context) -> QuerySettings:
     return context.settings("query", QuerySettings)
+
+
+def has_catalog(context: Context) -> bool:
+    return context.has_settings("query") or (context.root / DEFAULT_CATALOG).exists()
