@@ -72,7 +72,7 @@ def test_evidence_is_in_words_with_no_key_and_no_null(visit):
     declared = Issue("declared", Severity.INFO, "f", "Meant.", evidence={"is_declared": True})
     page = visit(Report(issues=(declared, Issue("fell", Severity.BLOCK, "t", "It fell.", None, evidence, (step,)))))
     expect(page.locator(".verdict")).to_contain_text("It fell.")
-    shown = page.locator("#findings .card").last.text_content()
+    shown = page.locator("#findings .card").nth(1).inner_text()
     assert all(part in shown for part in ("find, refund", "call number: 2; args: order_id=None", "max runs: 9"))
     assert "_" not in shown.replace("order_id", "") and "null" not in shown.lower() and "needed" not in shown
 
