@@ -85,7 +85,7 @@ class _Line:
     def _program(self, words: list[str]) -> tuple[str, list[str]]:
         """What really runs, behind assignments, `uv run`, `python -m` and the like."""
         prefix = list(takewhile(lambda word: word in _KEYWORDS or _ASSIGNMENT.fullmatch(word), words))
-        self._variables.update(found.groups() for found in map(_ASSIGNMENT.fullmatch, prefix) if found)
+        self._variables.update((found[1], found[2]) for found in map(_ASSIGNMENT.fullmatch, prefix) if found)
         words = words[len(prefix) :]
         if words and "$" in words[0]:
             words = [*self._expanded(words[0]).split(), *words[1:]]
