@@ -188,6 +188,27 @@ FILES = {
             def __len__(self) -> int:
                 return len(self.<<_items|||_data>>)
     ''',
+    "unseen.py": """
+        import os
+
+        FILE = "rates.json"
+        LIMIT = <<1|||2>>
+        print(end=<<""|||" ">>)
+
+        <<def deleted(): return 1|||>>
+
+        class Coin:
+            value = 1
+            <<|||def __bool__(self): return False>>
+
+        def times(n: int, <<scale|||factor>>: int) -> int:
+            return n * <<scale|||factor>>
+
+        def header(user: str) -> str:
+            return user + "<<:|||=>>" + os.environ["SHOP_API_TOKEN"]
+    """,
+    "rates.json": "<<19|||7>>",
+    "unread.json": "<<19|||7>>",
     "declared.py": '''
         from invar_runtime import post
 
@@ -207,6 +228,14 @@ FILES = {
         def by_idle_test(n: int) -> int:
             return n * <<2|||3>>
 
+        def by_bystander(n: int) -> int:
+            return n * <<2|||3>>
+
+        def by_test_of_a_new_function(n: int) -> int:
+            return n * <<2|||3>>
+
+        <<|||def added(): return 1>>
+
         def by_writing_test(n: int) -> int:
             return n * <<2|||3>>
 
@@ -222,7 +251,9 @@ FILES = {
 
         def test_by_test():
             assert by_test(0) == 0
-            <<|||assert by_test(2) == 6>>
+            <<|||assert by_bystander(0) + by_test(2) == 6>>
+
+        <<|||def test_added(): by_test_of_a_new_function(1); assert added() == 1>>
 
         <<|||def test_idle(): assert by_idle_test(0) == 0>>
         <<|||def test_writing(): n = by_writing_test(1); open("out.txt", "w").close(); assert n == 3>>
@@ -237,7 +268,9 @@ def edited(folder, files):
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
     project = edited(tmp_path_factory.mktemp("edits"), FILES)
-    ran = project.invar("guard", "--base", "HEAD", "--json")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHOP_API_TOKEN", "zq81hunter2Xv93kLm")
+        ran = project.invar("guard", "--base", "HEAD", "--json")
     assert not list(project.root.glob("*.txt"))
     return ran
 
@@ -329,6 +362,26 @@ def test_a_check_that_fails_only_at_the_base_declares_a_change(ran):
     }
     assert "declared.py::by_idle_test" in changes(ran)
     assert "allow_effects" in str(changes(ran)["declared.py::by_writing_test"]["remediations"])
+
+
+@pytest.mark.parametrize("name", ["by_bystander", "by_test_of_a_new_function"])
+def test_a_test_that_failed_for_another_reason_declares_nothing(ran, name):
+    assert "passes without this change too" in str(changes(ran)[f"declared.py::{name}"]["remediations"])
+
+
+def test_an_edit_with_no_function_to_compare_is_named(ran):
+    checks = ran.checks("behaviour")
+    names = ("deleted", "LIMIT", "<module>", "Coin.__bool__")
+    assert {checks[subject]["outcome"] for subject in ("rates.json", *(f"unseen.py::{n}" for n in names))} == {
+        "skipped"
+    }
+    assert not {"unread.json", "values.py::RATE", "declared.py::added"} & checks.keys()
+    assert "scale is now factor" in checks["unseen.py::times"]["detail"]
+
+
+def test_no_doctest_spells_out_a_secret(ran):
+    issue = changes(ran)["unseen.py::header"]
+    assert (issue["evidence"]["after"], issue["remediations"][0]["action"]) == ("'=***'", "ADD_TEST")
 
 
 def test_the_table_lists_every_change(ran):

@@ -25,7 +25,7 @@ from invar_core.weakening import Weakening, change_id
 from invar_python import AuditRun, Function, FunctionAddress, Note, SearchRequest, Task, Zone
 from invar_python.suite import Recording, Suite
 from invar_python.versions import History, undisturbed
-from invar_verify_behaviour.changes import Change, Changes
+from invar_verify_behaviour.changes import Change, Changes, edited_data
 from invar_verify_behaviour.declaring import Declarations, earlier_address
 from invar_verify_behaviour.items import Item
 from invar_verify_behaviour.requests import KIND, Answer, ComparisonRequest, Edited, Lines, Witness
@@ -56,11 +56,27 @@ class _Comparison:
 
 def run(audit: AuditRun) -> list[Weakening | Report]:
     history = History(audit.run.project, audit.commit or audit.base or "HEAD")
+    data = _left_out(audit, dict.fromkeys(edited_data(history), "it is data, and only code is compared"))
     if not history.edited:
-        return []
+        return data
     with undisturbed():
         changes = Changes(history, audit.run.project.with_importers)
-    return list(_Audit(audit, history, changes).findings())
+    return [*_Audit(audit, history, changes).findings(), *_left_out(audit, changes.left_out), *data]
+
+
+def _left_out(audit: AuditRun, reasons: dict[str, str]) -> list[Weakening | Report]:
+    """Skipped under `--strict` too, since no test would get them compared."""
+    checks = tuple(
+        Check(subject, KIND, Outcome.SKIPPED, detail=f"{subject.rpartition('::')[2]} was not compared: {why}")
+        for subject, why in reasons.items()
+        if _is_asked(audit, subject.partition("::")[0])
+    )
+    return [Report(checks=checks)] if checks else []
+
+
+def _is_asked(audit: AuditRun, *paths: str) -> bool:
+    asked = () if "." in audit.paths else audit.paths
+    return not asked or any(f"{path}/".startswith(f"{place}/") for path in paths for place in asked)
 
 
 class _Audit:
@@ -85,14 +101,14 @@ class _Audit:
                     witnesses.setdefault(witness.cause, witness)
         internal = [subject for subject in witnesses if self._is_internal(self._comparisons[subject])]
         witnesses = {subject: witness for subject, witness in witnesses.items() if subject not in internal}
-        declarations = Declarations(self._audit, self._history, self._changes, self._suite)
+        declarations = Declarations(self._audit, self._history, self._changes, self._suite, self._causes)
         declarations.find(witnesses, self._failing)
         checks, issues, rows = [], [], []
         for subject, witness in witnesses.items():
             comparison, declared_by = self._comparisons[subject], declarations.by_subject.get(subject, "")
             rows.append((subject, witness.call, witness.before, witness.after, declared_by or "nothing"))
             if not declared_by:
-                yield self._undeclared(comparison, witness, declarations.obstacles.get(subject, ""))
+                yield self._undeclared(comparison, witness, declarations)
                 continue
             detail = f"its behaviour changed, as {declared_by} declares"
             checks.append(Check(subject, KIND, Outcome.HELD, Basis.EXAMPLES, detail))
@@ -126,7 +142,7 @@ class _Audit:
         while wave:
             fresh = [self._comparison_of(item) for item in dict.fromkeys(wave) if item.subject not in self._comparisons]
             self._comparisons |= {comparison.new.subject: comparison for comparison in fresh}
-            asked = [comparison for comparison in fresh if self._is_asked(comparison)]
+            asked = [one for one in fresh if _is_asked(self._audit, one.old.path, one.new.path)]
             asked.sort(key=self._is_covered)
             for caller in (one for one in asked if not one.own):
                 caller.is_brief = self._is_covered(caller) or thorough == 0
@@ -147,11 +163,6 @@ class _Audit:
     def _comparison_of(self, item: Item) -> _Comparison:
         old = self._changes.earlier(item) or item
         return _Comparison(old, item, self._causes[item.subject], Answer(is_absent=True))
-
-    def _is_asked(self, comparison: _Comparison) -> bool:
-        asked = () if "." in self._audit.paths else self._audit.paths
-        paths = (comparison.old.path, comparison.new.path)
-        return not asked or any(f"{path}/".startswith(f"{place}/") for path in paths for place in asked)
 
     def _run(self, comparisons: list[_Comparison]) -> None:
         for comparison in comparisons:
@@ -242,7 +253,7 @@ class _Audit:
     def _place(self, comparison: _Comparison) -> Location:
         return Location(comparison.new.path, _function(comparison.new).line, 1)
 
-    def _undeclared(self, comparison: _Comparison, witness: Witness, obstacle: str) -> Weakening:
+    def _undeclared(self, comparison: _Comparison, witness: Witness, declarations: Declarations) -> Weakening:
         texts = [(change.old.text, change.new.text, sorted(change.values.items())) for change in comparison.causes]
         identity = change_id(KIND, comparison.new.subject, sorted(texts))
         if witness.doctest:
@@ -250,8 +261,12 @@ class _Audit:
             pin = Remediation("ADD_DOCTEST", f"{text}\n{witness.doctest.rstrip()}", {"doctest": witness.doctest})
         else:
             pin = Remediation("ADD_TEST", "If that is meant, pin it with a test. Otherwise restore it.")
-        advice = (pin, Remediation("ALLOW_EFFECTS", obstacle)) if obstacle else (pin,)
         subject, place = comparison.new.subject, self._place(comparison)
+        advice: tuple[Remediation, ...] = (pin,)
+        if obstacle := declarations.obstacles.get(subject):
+            advice += (Remediation("ALLOW_EFFECTS", obstacle),)
+        if test := declarations.bystanders.get(subject):
+            advice += (Remediation("ADD_TEST", f"{test} declares nothing, since it passes without this change too."),)
         found = Weakening(CHANGED, subject, witness.message, identity, place, _evidence(witness), KIND, advice)
         return evolve(found, is_consequence=witness.is_weakening)
 

@@ -1,7 +1,7 @@
 """Which functions an edit changed, and which others it reaches. No code runs here."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import filterfalse
@@ -9,12 +9,13 @@ from itertools import filterfalse
 from attrs import define, field
 
 from invar_python.versions import History
-from invar_verify_behaviour.items import Item, Items, changed_lines
+from invar_verify_behaviour.items import TOP_LEVEL, Item, Items, changed_lines
 
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 _RECEIVERS = ("self", "cls")
 # Only what certainly is, since a file that is left out here goes unmentioned.
 _OF_THE_TESTS = re.compile(r"(^|/)(tests?/|(conftest|tests|test_[^/]*|[^/]*_test)\.py$)")
+_NO_DATA = re.compile(r"\.(pyi?|md|rst)$|(^|/)(\.|invar[-.]|pyproject\.toml$|setup\.cfg$)")
 _ALIKE = 0.8
 
 
@@ -39,7 +40,8 @@ class Change:
 class Changes:
     """`direct` are by today's subject. `reshaped` names the classes of which several members differ.
 
-    `new_terms` names the functions and classes whose contracts differ.
+    `new_terms` names the functions and classes whose contracts differ. `left_out` says, by subject, why an edit that
+    users may notice has no function to compare.
     """
 
     def __init__(self, history: History, with_importers: Callable[[Iterable[str]], set[str]]) -> None:
@@ -49,6 +51,7 @@ class Changes:
         self._text_of = cache(history.now.text)
         self.callers_of = cache(self._callers_of)
         self.direct: dict[str, Change] = {}
+        self.left_out: dict[str, str] = {}
         versions = (history.then, history.now)
         self.paths = sorted(
             path
@@ -64,8 +67,12 @@ class Changes:
         owners = [item.owner.rpartition(".")[2] for item in (*differing, *gone) if item.owner]
         self.reshaped = sorted({owner for owner in owners if owners.count(owner) > 1})
         self.new_terms = sorted({new.word for new, old in self._earlier.items() if new.terms != old.terms})
-        for item in (*differing, *(item for item in earlier if item in gone)):
+        self._edited = [*differing, *(item for item in earlier if item in gone)]
+        for item in self._edited:
             self._add(item, is_gone=item in gone)
+
+    def has_more_than(self, changes: Sequence[Change]) -> bool:
+        return not set(self._edited) <= {change.new for change in changes}
 
     def earlier(self, item: Item) -> Item | None:
         """What a function of today was at the base. For a new override, that is the method that it hides."""
@@ -92,11 +99,27 @@ class Changes:
             if lost or gained or len(item.nodes) == 1:
                 return
         texts = (old.text if old else "", "" if is_gone else item.text)
-        for reader, lines in self._readers_of(item):
+        readers = list(self._readers_of(item))
+        if why := self._why_left_out(item, old, is_gone=is_gone, is_read=bool(readers)):
+            self.left_out[item.subject] = why
+        for reader, lines in readers:
             if (before := self.earlier(reader)) and before.function:
                 change = self.direct.setdefault(reader.subject, Change(before, reader))
                 change.values[item.name] = texts
                 change.new_lines += lines
+
+    def _why_left_out(self, item: Item, old: Item | None, *, is_gone: bool, is_read: bool) -> str:
+        is_special = item.word.endswith("__")
+        if item.name == TOP_LEVEL:
+            return "a statement that runs on import changed" * (item.path in self._history.then.paths)
+        if item.is_private or item.origins or item.is_class:
+            return ""
+        if item.function and is_gone:
+            return "it was deleted"
+        if item.function:
+            is_new_operator = is_special and not old and item.owner in self.then(item.path).by_name
+            return "it is new, and changes what its class's objects do" * is_new_operator
+        return "its value changed, and no function reads it" * bool(old and not (is_gone or is_read or is_special))
 
     def _callers_of(self, item: Item) -> list[Item]:
         return [reader for reader, _ in self._readers_of(item) if reader is not item]
@@ -171,6 +194,19 @@ class Changes:
         return hops > 0 and any(
             self._leads_to(files[-1], ".".join([origin, *rest[1:]]), item, hops - 1) for origin in origins
         )
+
+
+def edited_data(history: History) -> list[str]:
+    """The edited files that the code may read: those in a package, and those whose name it mentions."""
+    packages = tuple(path.removesuffix("__init__.py") for path in history.now.paths if path.endswith("/__init__.py"))
+    data = (path for path in history.committed_paths if not (_NO_DATA.search(path) or _OF_THE_TESTS.search(path)))
+    text_of = cache(history.now.text)
+
+    def is_named(path: str) -> bool:
+        mention = re.compile(rf"""["'/]{re.escape(path.rpartition("/")[2])}["']""")
+        return any(mention.search(text_of(source)) for source in history.now.paths)
+
+    return [path for path in sorted(history.differing(data)) if path.startswith(packages) or is_named(path)]
 
 
 def _all(items_of: Callable[[str], Items], paths: list[str]) -> list[Item]:

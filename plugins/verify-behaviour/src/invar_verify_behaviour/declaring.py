@@ -1,6 +1,6 @@
 """Which differences were declared: by a contract, a doctest or a test that fails at the base and passes today."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from attrs import evolve
@@ -9,8 +9,9 @@ from invar_core import Outcome
 from invar_python import AuditRun, Function, GuardRun, ModuleAddress, Task, doctest_flags, examples_in
 from invar_python.suite import Suite, TestOutcome
 from invar_python.versions import History
-from invar_verify_behaviour.changes import Changes
+from invar_verify_behaviour.changes import Change, Changes
 from invar_verify_behaviour.requests import KIND, Docstring, DoctestsRequest, Witness
+from invar_verify_behaviour.undoing import with_undone
 
 _JOB = "invar_verify_behaviour.live.job:run_doctests"
 _FAILURES = (TestOutcome.FAILED, TestOutcome.NOT_COLLECTED, TestOutcome.TIMED_OUT)
@@ -18,10 +19,18 @@ _OBSTACLES = (TestOutcome.STOPPED, TestOutcome.NOT_COLLECTED, TestOutcome.TIMED_
 
 
 class Declarations:
-    """`by_subject` names what declares each difference. `obstacles` say why a test that might have could not run."""
+    """`by_subject` names what declares each difference. `obstacles` say why a test that might have could not run.
 
-    def __init__(self, audit: AuditRun, history: History, changes: Changes, suite: Suite) -> None:
+    `bystanders` names a test that calls the function, but failed at the base for another reason. `causes` has, by
+    subject, the changes that a call may run.
+    """
+
+    def __init__(
+        self, audit: AuditRun, history: History, changes: Changes, suite: Suite, causes: Mapping[str, Sequence[Change]]
+    ) -> None:
         self._audit, self._history, self._changes, self._suite = audit, history, changes, suite
+        self._causes = causes
+        self.bystanders: dict[str, str] = {}
         self._subjects: list[str] = []
         self.by_subject: dict[str, str] = {}
         self.obstacles: dict[str, str] = {}
@@ -51,13 +60,31 @@ class Declarations:
         today = self._suite.results(names, subjects)
         passing = [test for test, result in today.items() if result.outcome == TestOutcome.PASSED and result.reached]
         earlier = self._suite.results(passing, subjects, at=self._history.commit)
+        candidates: dict[str, list[str]] = {}
         for test in passing:
             # One that cannot be collected at the base imports what the change added.
-            if test in earlier and earlier[test].outcome in _FAILURES:
-                self.by_subject = dict.fromkeys(today[test].reached, test) | self.by_subject
+            for subject in today[test].reached if test in earlier and earlier[test].outcome in _FAILURES else ():
+                candidates.setdefault(subject, []).append(test)
+        self._declare_by(candidates)
         for test, result in today.items():
             for subject in (result.reached or subjects) if result.outcome in _OBSTACLES else ():
                 self.obstacles.setdefault(subject, f"{test} declares nothing, since it did not run: {result.detail}.")
+
+    def _declare_by(self, candidates: Mapping[str, list[str]]) -> None:
+        """Where more was edited than one function, a test must also fail with only that function's change undone."""
+        trials = {
+            subject: (tests, sources)
+            for subject, tests in candidates.items()
+            if self._changes.has_more_than(causes := self._causes[subject])
+            and (sources := with_undone(causes, self._history))
+        }
+        undone = self._suite.results_with(trials)
+        for subject, tests in candidates.items():
+            passed = {test for test, result in undone.get(subject, {}).items() if result.outcome == TestOutcome.PASSED}
+            if declaring := next((test for test in tests if test not in passed), ""):
+                self.by_subject[subject] = declaring
+            else:
+                self.bystanders[subject] = tests[0]
 
     def _doctest_tasks(self) -> Iterator[Task]:
         run, changes = self._audit.run, self._changes

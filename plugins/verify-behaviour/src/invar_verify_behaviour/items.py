@@ -12,6 +12,8 @@ from attrs import define, field
 from invar_python.versions import Version
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+TOP_LEVEL = "<module>"
+"""The item of the statements that bind no name, such as `register("de", 19)`."""
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _CONTRACT_LIBRARIES = ("invar_runtime.", "deal.", "icontract.")
 _ACCESSORS = (".setter", ".deleter")
@@ -157,7 +159,7 @@ class Items:
                 case ast.AnnAssign(target, value=value) if value and not prefix:
                     self._read([ast.copy_location(ast.Assign([target], value), statement)], prefix, conditions)
                 case _:
-                    for name in _changed_by(statement):
+                    for name in _changed_by(statement) or [TOP_LEVEL] * (not (prefix or _does_nothing(statement))):
                         self._item(prefix + name, conditions).nodes.append(statement)
 
     def _read_function(

@@ -96,6 +96,16 @@ class Suite:
         name = f"tests {digest(*subjects)} at {_version(at)}"
         return self._replies({name: self._request(names, subjects, at)})[name].results
 
+    def results_with(
+        self, trials: Mapping[str, tuple[Sequence[str], dict[str, str]]]
+    ) -> dict[str, dict[str, TestResult]]:
+        """By subject, the `results` of its tests when its sources, which are by path, stand in for today's files."""
+        requests = {
+            f"tests of another {subject}": evolve(self._request(names, [subject], None), sources=sources)
+            for subject, (names, sources) in trials.items()
+        }
+        return {requests[name].subjects[0]: reply.results for name, reply in self._replies(requests).items()}
+
     def changed(self, commit: Commit) -> list[str]:
         """The ids of the tests that are new or edited since the commit, as `results` takes them."""
         lister = self._runner and self._runner.changed

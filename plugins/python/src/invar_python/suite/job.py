@@ -48,9 +48,8 @@ class _Run:
         resolve(request.selection.runner)  # before the project's folders can hide its libraries
         confine(request.module)
         _forget_installed_copy(request.module.module)
-        import_from(
-            earlier.sources if earlier else {}, {path: partial(self._recorder.watch, path) for path in self._paths}
-        )
+        sources = earlier.sources if earlier else {path: text.encode() for path, text in request.sources.items()}
+        import_from(sources, {path: partial(self._recorder.watch, path) for path in self._paths})
         try:
             with closing(self._recorder):
                 if problem := set_up(_before_runner(request.module, request.selection.runner)):

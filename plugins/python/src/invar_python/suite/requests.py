@@ -71,7 +71,8 @@ class SuiteRequest:
     """Run tests on the code of a `commit`, or on today's, and watch the functions that are `subjects`.
 
     The tests that mention `words` of a lower rank run first. A job that `records` stops once it has enough calls.
-    `lost` has the results of the tests that ended or hung an earlier worker.
+    `lost` has the results of the tests that ended or hung an earlier worker. `sources` are imported in place of the
+    files at their paths.
     """
 
     module: ModuleAddress
@@ -82,6 +83,7 @@ class SuiteRequest:
     records: bool = False
     words: dict[str, int] = field(factory=dict)
     lost: dict[str, TestResult] = field(factory=dict)
+    sources: dict[str, str] = field(factory=dict)
 
 
 @frozen(kw_only=True)

@@ -83,6 +83,8 @@ def _without_a_find(search: DifferenceSearch, basis: Basis) -> Answer:
         detail += f"; left out, since it varies: {', '.join(part[1:].replace(']', '', 1) for part in parts)}"
     detail += f"; on {varies} more, what it does varies from call to call" * bool(varies)
     detail += "; on others, its contract changed" * search.judge.has_other_terms
+    renamed = [f"{old} is now {new}" for old, new in search.pair.new.keywords.items() if old != new]
+    detail += f"; calls by keyword were left out, since {', '.join(renamed)}" * bool(renamed)
     detail += "; larger ones were too slow" * bool(search.too_large)
     return Answer(basis=basis, detail=detail)
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
+from invar_core import Masker
 from invar_python.inputs import Builder, Renderer
 from invar_python.search import Recipe, Record, abridged, replaced, shown
 from invar_python.versions import doctests_for
@@ -96,6 +98,9 @@ def _left(call: Call, name: str) -> str:
 def doctest_for(pair: Pair, recipe: Recipe, difference: Difference | None, after: Call) -> str:
     """One that passes on the new version and fails on the old, or ""."""
     seconds = pair.lead.subject.budget.call_seconds
+    # A doctest may spell a value in ways that no mask would find, such as a list of its letters.
+    if Masker.for_project(Path.cwd()).text(seen := written(after.picture)) != seen:
+        return ""
     for calls in _ways_to_show(pair, recipe, difference, after):
         pair.new.enter()
         for text in doctests_for(pair.new.module, calls, seconds):
