@@ -147,6 +147,9 @@ FILES = {
         def unique(words: list[str]) -> list[str]:
             return <<list(set(words))|||list(dict.fromkeys(words))>>
 
+        def mirrored(n: int) -> str:
+            return "".join(str(int(number == 2)) for number in <<{1, 2, 3}|||(1, 3, 2)>>)
+
         def label(n: int) -> str:
             return <<"%r" % object()|||repr(object())>>
 
@@ -200,6 +203,19 @@ FILES = {
         class Coin:
             value = 1
             <<|||def __bool__(self): return False>>
+
+        COUNT = 0
+        PRICES = {}
+
+        def put(name: str, cents: int) -> None:
+            PRICES[name] = <<cents|||cents + 1>>
+
+        def tick() -> None:
+            global COUNT
+            COUNT <<+|||->>= 1
+
+        def key(n: int) -> int:
+            return hash((n, <<None|||"">>))
 
         def times(n: int, <<scale|||factor>>: int) -> int:
             return n * <<scale|||factor>>
@@ -371,12 +387,16 @@ def test_a_test_that_failed_for_another_reason_declares_nothing(ran, name):
 
 def test_an_edit_with_no_function_to_compare_is_named(ran):
     checks = ran.checks("behaviour")
-    names = ("deleted", "LIMIT", "<module>", "Coin.__bool__")
+    names = ("deleted", "LIMIT", "<module>", "Coin.__bool__", "put", "tick")
     assert {checks[subject]["outcome"] for subject in ("rates.json", *(f"unseen.py::{n}" for n in names))} == {
         "skipped"
     }
     assert not {"unread.json", "values.py::RATE", "declared.py::added"} & checks.keys()
     assert "scale is now factor" in checks["unseen.py::times"]["detail"]
+
+
+def test_no_doctest_pins_a_hash(ran):
+    assert changes(ran)["unseen.py::key"]["remediations"][0]["action"] == "ADD_TEST"
 
 
 def test_no_doctest_spells_out_a_secret(ran):

@@ -243,6 +243,9 @@ class _Audit:
         elif answer.witness:
             detail = f"{comparison.new.name} differs through {answer.witness.cause}, where that is reported"
             yield Check(subject, KIND, Outcome.SKIPPED, detail=detail)
+        elif answer.basis and (names := self._globals_written(comparison.own)):
+            detail = f"{comparison.new.name} was not compared in full: the edit writes to the global {min(names)}"
+            yield Check(subject, KIND, Outcome.SKIPPED, detail=f"{detail}. Otherwise, {answer.detail}")
         elif answer.basis:
             yield Check(subject, KIND, Outcome.HELD, answer.basis, answer.detail, cached=comparison.is_cached)
         else:
@@ -250,13 +253,22 @@ class _Audit:
             outcome = Outcome.UNCHECKED if is_gap else Outcome.SKIPPED
             yield Check(subject, KIND, outcome, detail=f"{comparison.new.name} was not compared: {answer.detail}")
 
+    def _globals_written(self, change: Change | None) -> set[str]:
+        if not (change and change.is_edited):
+            return set()
+        before = change.old.globals_written(change.old_lines, self._changes.then(change.old.path))
+        return before | change.new.globals_written(change.new_lines, self._changes.now(change.new.path))
+
     def _place(self, comparison: _Comparison) -> Location:
         return Location(comparison.new.path, _function(comparison.new).line, 1)
 
     def _undeclared(self, comparison: _Comparison, witness: Witness, declarations: Declarations) -> Weakening:
         texts = [(change.old.text, change.new.text, sorted(change.values.items())) for change in comparison.causes]
         identity = change_id(KIND, comparison.new.subject, sorted(texts))
-        if witness.doctest:
+        is_repeatable = not any(
+            item.uses_addresses for item in (comparison.new, *(one.new for one in comparison.causes))
+        )
+        if witness.doctest and is_repeatable:
             text = "If that is meant, pin it with a test or this doctest (`--fix` adds it). Otherwise restore it."
             pin = Remediation("ADD_DOCTEST", f"{text}\n{witness.doctest.rstrip()}", {"doctest": witness.doctest})
         else:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ TOP_LEVEL = "<module>"
 """The item of the statements that bind no name, such as `register("de", 19)`."""
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _CONTRACT_LIBRARIES = ("invar_runtime.", "deal.", "icontract.")
+_WRITES = (ast.Assign, ast.AugAssign, ast.Delete, ast.Expr)
 _ACCESSORS = (".setter", ".deleter")
 # Any other decorator may read the annotations.
 _PLAIN_DECORATOR = re.compile(r"(\w+\.)*(property|setter|deleter|staticmethod|classmethod|cached_property|override)$")
@@ -96,6 +97,27 @@ class Item:
     def steps(self) -> list[tuple[str, int]]:
         """Each statement of its body that runs code, less the blocks inside it, with a line that shows it has run."""
         return list(_steps(self.function.body, 0)) if self.function else []
+
+    @property
+    def uses_addresses(self) -> bool:
+        """Whether its result may hold a hash or an id, which another process will not repeat."""
+        calls = (node for top in self.nodes for node in ast.walk(top) if isinstance(node, ast.Call))
+        return self.word == "__hash__" or any(ast.unparse(call.func) in ("hash", "id") for call in calls)
+
+    def globals_written(self, lines: Collection[int], module: "Items") -> set[str]:
+        """The module's variables that its statements at these lines bind or change in place."""
+        nodes = list(ast.walk(self.function)) if self.function else []
+        declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+        own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        shared = {
+            name
+            for name, item in module.by_name.items()
+            if any(isinstance(node, ast.Assign) and _is_container(node.value) for node in item.nodes)
+        }
+        simple = (node for node in nodes if isinstance(node, _WRITES) and node.lineno in lines)
+        return {name for node in simple for name in _changed_by(node)} & (
+            declared | (shared - {*own, *self.parameters})
+        )
 
 
 class Items:
@@ -233,6 +255,12 @@ def _untyped(arguments: ast.arguments, *, has_receiver: bool) -> list[str]:
     named = (given for given, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default)
     required = [*positional[has_receiver : len(positional) - len(arguments.defaults)], *named]
     return [parameter.arg for parameter in required if parameter.annotation is None]
+
+
+def _is_container(value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        return bool(re.search(r"(dict|list|set|deque|counter)$", ast.unparse(value.func), re.IGNORECASE))
+    return isinstance(value, ast.Dict | ast.List | ast.Set | ast.DictComp | ast.ListComp | ast.SetComp)
 
 
 def _does_nothing(node: ast.AST) -> bool:

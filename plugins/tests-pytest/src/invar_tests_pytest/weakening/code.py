@@ -8,6 +8,7 @@ from functools import cached_property
 from invar_core.weakening.modules import Function, Module, without_docstring
 from invar_tests_pytest.weakening.collection import assigned, body_of, parameters, statements
 from invar_tests_pytest.weakening.edits import Edits
+from invar_tests_pytest.weakening.reach import Reach
 
 _NOT_CODE = re.compile(
     r"\.(md|rst)$|(^|/)(\.|docs?/|(README|CHANGE|NEWS|HISTORY|LICEN|AUTHORS|invar[-.])[^/]*(?<!\.py)$)"
@@ -18,6 +19,7 @@ class Code:
     def __init__(self, edits: Edits) -> None:
         self._edits = edits
         self._paths = [path for path in edits.paths if not (edits.is_test_code(path) or _NOT_CODE.search(path))]
+        self.reach = Reach(edits, self._paths)
 
     @cached_property
     def is_edited(self) -> bool:

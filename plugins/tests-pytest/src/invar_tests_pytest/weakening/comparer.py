@@ -36,7 +36,7 @@ def findings(edits: Edits) -> list[Weakening | Report]:
             found.append(Weakening(NOT_COMPARED, path, problem, change_id(path, edits.now.read(path)), Location(path)))
     code = Code(edits)
     every = [change for change in changes(edits, code) if change.earlier.module.path not in broken]
-    declared = [change for change in every if change.fate is Fate.OTHER_VALUE and code.is_edited]
+    declared = [change for change in every if change.fate is Fate.OTHER_VALUE and _is_explained(change, code)]
     return [*([_declared(declared)] if declared else []), *found, *_weakenings(every, code), *_out_of_reach(edits)]
 
 
@@ -140,9 +140,10 @@ def _judged(change: Change, code: Code) -> Iterator[tuple[str, str]]:
         yield WEAKENED, f"`{_shown(old)}` became `{_shown(new)}`"
     elif change.fate is Fate.REWRITTEN and old.relation != RUNS:
         yield NOT_COMPARED, f"`{_shown(old)}` became `{_shown(new)}`, which may check less"
-    elif change.fate is Fate.OTHER_VALUE and not code.is_edited:
+    elif change.fate is Fate.OTHER_VALUE and not _is_explained(change, code):
         is_plain = all(claim.expected is None or literal(claim.expected) is not UNKNOWN for claim in (old, new))
-        message = f"`{_shown(old)}` became `{_shown(new)}`, and the code did not change"
+        which = " that it reaches" * code.is_edited
+        message = f"`{_shown(old)}` became `{_shown(new)}`, and the code{which} did not change"
         yield WEAKENED if is_plain else NOT_COMPARED, message
     dropped = new_guards(new, old)
     for guard in new_guards(old, new):
@@ -151,6 +152,11 @@ def _judged(change: Change, code: Code) -> Iterator[tuple[str, str]]:
             yield NOT_COMPARED, f"{what}, in place of {_short(was[0].text)}"
         else:
             yield SKIPPED if guard.is_skip else WEAKENED, what
+
+
+def _is_explained(change: Change, code: Code) -> bool:
+    """Whether an edit of the code may be why the test expects something else."""
+    return code.is_edited and not code.reach.misses(change.later or change.earlier, change.new or change.old)
 
 
 def _shown(claim: Claim) -> str:

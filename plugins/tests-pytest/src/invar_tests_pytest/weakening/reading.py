@@ -49,6 +49,7 @@ from invar_tests_pytest.weakening.values import (
 
 _MAX_PRODUCT, _MAX_STEPS = 1000, 20_000
 _CATCHES_FAILURE = re.compile(r"\b(AssertionError|Exception|BaseException|failureException|Failed)\b")
+_PATCHES = re.compile(r"(.*\.)?(setattr|setitem|patch|patch\.object)")
 _ONLY_PRINTS = ("print", "pprint", "debug", "info")
 
 
@@ -74,6 +75,7 @@ def claims_in(test: Test) -> list[Claim]:
     claims: list[Claim] = []
     for case in cases:
         reader = _Reader([*skips, *case.guards], _MAX_STEPS // len(cases))
+        reader.replaced.update(*map(_patched_by, marks))
         for fixture in dict.fromkeys(test.fixtures.values()):
             reader.read(fixture, {}, test)
         reader.calls.clear()
@@ -126,6 +128,7 @@ class _Reader:
         self.claims: list[Claim] = []
         self.calls: list[Claim] = []
         self.state = 0
+        self.replaced: set[str] = set()
         self._skips, self._steps = skips, max(steps, 500)
         self._open: list[ast.AST] = []
 
@@ -152,6 +155,8 @@ class _Reader:
                 value = self._evaluated(given, place)
                 for target in getattr(statement, "targets", None) or [statement.target]:  # type: ignore[union-attr]
                     bind(target, value, names.variables)
+                    if isinstance(value, ast.Lambda) or called(value).endswith("Mock"):
+                        self._note_replacement(target, value, names)
                     if isinstance(target, ast.Attribute | ast.Subscript):
                         self.state = hash((self.state, text(target), text(value)))
             case ast.Expr(given) | ast.Raise(ast.expr() as given):
@@ -182,6 +187,13 @@ class _Reader:
             case ast.AugAssign() | ast.Delete():
                 self.state = hash((self.state, text(statement)))
 
+    def _note_replacement(self, target: ast.expr, value: ast.expr, names: Names) -> None:
+        """A variable is filled in, so its calls will name the value."""
+        if isinstance(target, ast.Attribute):
+            self.replaced.add(target.attr)
+        elif isinstance(target, ast.Name) and target.id in names.module.bindings:
+            self.replaced.add(text(value))
+
     def _branch(self, statement: ast.If, place: _Place) -> None:
         known = literal(filled(statement.test, place.names))
         if known is not UNKNOWN:
@@ -208,6 +220,7 @@ class _Reader:
     def _with(self, statement: ast.With | ast.AsyncWith, place: _Place) -> None:
         inner, managers = place, [filled(item.context_expr, place.names) for item in statement.items]
         for item, manager in zip(statement.items, managers, strict=True):
+            self.replaced |= _patched_by(manager)
             if item.optional_vars:
                 bind(item.optional_vars, manager, place.names.variables)
             if re.search("suppress|aises", called(manager)) and _CATCHES_FAILURE.search(text(manager)):
@@ -251,6 +264,7 @@ class _Reader:
         count = len(self.claims)
         for written in (part for part in ast.walk(node) if isinstance(part, ast.Call)):
             call: ast.Call = cast(ast.Call, value) if written is node else filled(written, place.names)
+            self.replaced |= _patched_by(call)
             if skip := skip_by_call(call):
                 self._skips.append(_skip(skip, place))
             elif not self._inline(call.func, call, place):
@@ -294,10 +308,21 @@ class _Reader:
 
     def _placed(self, claim: Claim, node: ast.AST, place: _Place) -> Claim:
         guards = frozenset([*self._skips, *self._guards(place)])
+        callee = claim.subject.func if self.replaced and isinstance(claim.subject, ast.Call) else None
+        if callee and not self.replaced.isdisjoint((called(callee), text(callee))):
+            guards |= {Guard("on a stand-in for the function that it tests")}
         return evolve(claim, guards=guards, source=f"{text(node)} {place.case}", state=self.state)
 
     def _add(self, claims: list[Claim], node: ast.AST, place: _Place) -> None:
         self.claims += [self._placed(claim, node, place) for claim in claims]
+
+
+def _patched_by(call: ast.expr) -> set[str]:
+    """The name that a call such as `monkeypatch.setattr(tax, "vat", …)` replaces."""
+    if not (isinstance(call, ast.Call) and _PATCHES.fullmatch(text(call.func))):
+        return set()
+    names = [name for given in call.args[:2] if isinstance(name := literal(given), str)]
+    return {name.rpartition(".")[2] for name in names[:1]}
 
 
 def _case_of(values: dict[str, ast.expr]) -> str:

@@ -1,11 +1,11 @@
-"""Importing code so that it goes through each set in the opposite order.
+"""Importing code so that it goes through each set in other orders.
 
 The order of a set is the same all through one process, so running a function twice does not show what depends on it.
 """
 
 import ast
 import builtins
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from types import CodeType
@@ -16,6 +16,7 @@ _CONSUMERS = {
     *("chain", "deque", "enumerate", "extend", "filter", "fromkeys", "iter", "join", "list", "map", "max", "min"),
     *("sorted", "tuple", "zip", "product", "permutations", "combinations", "islice", "reduce", "Counter"),
 }
+_ORDERS: list[Callable[[list[Any]], list[Any]]] = [lambda items: items[::-1], lambda items: items[1:] + items[:1]]
 
 
 @contextmanager
@@ -39,6 +40,11 @@ def with_sets_reversed(folder: str) -> Iterator[None]:
         SourceFileLoader.get_code = plain  # type: ignore[method-assign]
 
 
+def next_order() -> None:
+    """Backwards and rotated take turns, since a result may read the same backwards. One call keeps to one order."""
+    _ORDERS.reverse()
+
+
 def _rewrite(node: ast.AST) -> None:
     match node:
         case ast.For() | ast.comprehension():
@@ -57,7 +63,7 @@ def _through(function: str, value: ast.expr) -> ast.expr:
 
 
 def _reversed(value: Any) -> Any:
-    return list(value)[::-1] if type(value) in (set, frozenset) else value
+    return _ORDERS[0](list(value)) if type(value) in (set, frozenset) else value
 
 
 def _popped(value: Any) -> Any:

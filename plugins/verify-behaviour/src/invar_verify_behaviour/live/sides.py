@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from invar_python.search import Behaviour, ContractSubject, Recipe, Record, is_project_file
 from invar_python.versions import Versions
+from invar_verify_behaviour.live.control import next_order
 from invar_verify_behaviour.live.pictures import Camera, Picture
 
 RESULT, PRINTED = "the result", "the output"
@@ -88,6 +89,7 @@ class Side:
         if self.leaves is None:
             return self._call(recipe, is_public=is_public)
         self.leaves.use(earlier=False)
+        next_order()
         try:
             return self._call(recipe, is_public=is_public)
         finally:
