@@ -29,6 +29,9 @@ def agents_set_up(plan: Plan) -> list[str]:
 
 
 def add_agent_hooks(plan: Plan, environment: Environment, agent: str) -> None:
+    if "hooks" not in plan.context.kernel.registry.candidates:
+        plan.notes.append(f"No hooks were added for {agent}. Install invar-hooks, and run the command again.")
+        return
     name, added = HOOK_FILES[agent], []
     text, hooks = read_object(plan, name, "hooks")
     if "hooks" not in json.loads(text):
