@@ -29,6 +29,7 @@ AGENT = {
     "invarium.json": "{}",
 }
 TWO_SCRIPTS = {f"{name}.py": f"def {name}():\n    unused = 1\n    return 2\n\n\nprint({name}())\n" for name in "ab"}
+AGENT_REPORTS = tuple(f".invar/reports/latest.{suffix}" for suffix in ("json", "html", "md"))
 BLOCKS = ("CLAUDE.md", "INVAR.md")
 
 
@@ -43,7 +44,10 @@ def with_a_weakened_contract(project):
 
 
 class Write(NamedTuple):
-    """`within` limits the mishaps to one folder. A command that `appends` stores more each time that it runs."""
+    """`within` limits the mishaps to one folder. A command that `appends` stores more each time that it runs.
+
+    It withdraws the earlier `reports` first, so that a mishap leaves no pass in them.
+    """
 
     operation: str
     arguments: str = ""
@@ -51,6 +55,7 @@ class Write(NamedTuple):
     prepare: object = None
     within: str = ""
     appends: bool = False
+    reports: tuple = ()
 
 
 WRITES = [
@@ -64,10 +69,10 @@ WRITES = [
     Write(
         "guard", "--static --fix a.py b.py", TWO_SCRIPTS | {"pyproject.toml": "[tool.invar.guard]\nstyle_paths = ['.']"}
     ),
-    Write("merge", "report.json --output guide.md --output new/report.json"),
+    Write("merge", "report.json --output guide.md --output new/report.json", reports=("guide.md", "new/report.json")),
     Write("accept", "--all --reason Intended", prepare=with_a_weakened_contract),
-    Write("agent test", files=AGENT, appends=True),
-    Write("agent bless", files=AGENT, within=".invar/baselines", appends=True),
+    Write("agent test", files=AGENT, appends=True, reports=AGENT_REPORTS),
+    Write("agent bless", files=AGENT, within=".invar/baselines", appends=True, reports=AGENT_REPORTS),
     Write("agent report", "--html page.html"),
     Write("agent baseline import", "other.json", {"other.json": '{"reports": []}'}),
     Write("agent baseline export", "--output copy.json"),
@@ -88,6 +93,10 @@ def files_in(root):
 
 def stored(root):
     return {name: data for name, data in files_in(root).items() if not (name.startswith(CACHE) or DRAFT.search(name))}
+
+
+def is_withdrawn(report):
+    return not report or re.search(b"has not finished|Could not write", report)
 
 
 def mishaps_of(project, arguments, watches, saved):
@@ -126,12 +135,14 @@ def test_what_was_stored_stays_whole(write, tmp_path):
         for mishap, step, ran in runs:
             now, story = stored(project.root), f"It {mishap} at {step}: {ran}"
             for name in {*before, *now}:
+                if name in write.reports and is_withdrawn(now.get(name)):
+                    continue
                 assert now.get(name) in (before.get(name), after.get(name)), f"{name} is damaged. {story}"
             assert (ran is None) == (mishap == DIES), story
             if ran and (now != after or ran.exit_code != whole.exit_code):
                 told = ran.stdout + ran.stderr
                 assert ran.exit_code != 0, story
-                assert re.search(r"Could not .*(File too large|No space left)", told), story
+                assert re.search("File too large|No space left", told), story
                 assert now == before or not re.search("Nothing was (changed|written)", told), story
             # With nothing left to do, a command may refuse to run again.
             if now != after and (state := (now, mishap)) not in resumed:

@@ -202,7 +202,7 @@ TRIALS = {
         "invar guard",
         1,
         "forbidden_import",
-        {"core/paths.py": "import os\n", "invar.toml": '[guard]\ncore_paths = ["core"]'},
+        {"core/paths.py": "import os\n", "pyproject.toml": '[tool.invar.guard]\ncore_paths = ["core"]'},
     ),
     "reports": Trial("invar merge report.json --format html", 1, "</html>", _REPORT),
     "semantic": Trial(

@@ -34,7 +34,7 @@ def write_atomically(path: Path, content: str | bytes, *, mode_of: Path | None =
     try:
         replace_file(path, data, mode_of=mode_of)
     except OSError as error:
-        advice = "That file is as it was. Check the folder's permissions and free space."
+        advice = "No part of it was written. Check the folder's permissions and free space."
         raise InvarError(f"Could not write {path}: {error.strerror}.", advice, code="write_failed") from None
     return path
 

@@ -7,6 +7,7 @@ LAYERS = ("mypy", "doctest", "hypothesis", "crosshair")
 """The report lists these as "not installed", so that a pass shows what it leaves out."""
 
 NO_SEARCHER = "Install invar-verify-hypothesis or invar-verify-crosshair"
+NO_TEST_RUNNER = "Install invar-tests-pytest"
 NO_COMPARING_AUDIT = "Install invar-verify-strength"
 
 GUARD_KEYS = ("mutation_enabled", "mutation_timeout", "timeout_mypy")

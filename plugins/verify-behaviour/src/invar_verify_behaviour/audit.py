@@ -270,7 +270,7 @@ class _Audit:
         )
         if witness.doctest and is_repeatable:
             text = "If that is meant, pin it with a test or this doctest (`--fix` adds it). Otherwise restore it."
-            pin = Remediation("ADD_DOCTEST", f"{text}\n{witness.doctest.rstrip()}", {"doctest": witness.doctest})
+            pin = Remediation("ADD_DOCTEST", f"{text}\n{witness.doctest.rstrip()}", {"example": witness.doctest})
         else:
             pin = Remediation("ADD_TEST", "If that is meant, pin it with a test. Otherwise restore it.")
         subject, place = comparison.new.subject, self._place(comparison)

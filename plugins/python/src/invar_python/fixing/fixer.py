@@ -68,7 +68,9 @@ def _offered_doctests(verdicts: Report) -> Iterator[tuple[Issue, str]]:
     """Not for a function that fails another check too, since what it does now is then known to be wrong."""
     failures = Counter(check.subject for check in verdicts.checks if check.outcome == Outcome.VIOLATED)
     for issue in (issue for issue in verdicts.issues if failures[issue.subject] <= 1):
-        yield from ((issue, step.params["doctest"]) for step in issue.remediations if step.action == "ADD_DOCTEST")
+        steps = (step for step in issue.remediations if step.action == "ADD_DOCTEST")
+        # A step with no example only asks for one, as that of an uncovered line does.
+        yield from ((issue, step.params["example"]) for step in steps if "example" in step.params)
 
 
 def _pinned(scan: Scan, path: str, name: str, doctest: str) -> Fix:

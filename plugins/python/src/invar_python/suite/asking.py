@@ -36,9 +36,10 @@ from invar_python.suite.requests import (
 )
 from invar_python.suite.selection import TestIndex
 from invar_python.tasks import GuardRun, Task
+from invar_python.uninstalled import NO_TEST_RUNNER
 
 _JOB = "invar_python.suite.job:run"
-_NO_RUNNER = "no plugin runs the project's tests. Install invar-tests-pytest"
+_NO_RUNNER = f"no plugin runs the project's tests. {NO_TEST_RUNNER}"
 # A function's likeliest test files, and those that are tried if they do not reach it.
 _FIRST_FILES, _MORE_FILES = slice(3), slice(3, 30)
 _FILES_IN_A_JOB = 8
