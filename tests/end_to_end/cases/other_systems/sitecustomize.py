@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import shutil
 import signal
 import sys
 
@@ -12,6 +13,8 @@ _LACKING["win32"] = f"""{_LACKING["darwin"]} fcntl resource pwd grp termios
     O_NOFOLLOW O_DIRECTORY alarm setitimer getitimer pthread_sigmask ITIMER_REAL SIG_BLOCK SIG_UNBLOCK SIG_SETMASK
     SIGALRM SIGKILL SIGXFSZ SIGHUP SIGPIPE SIGQUIT SIGCHLD"""
 _lacking = set(_LACKING[_PLATFORM].split())
+if _PLATFORM == "win32":  # it has no `dir_fd`
+    shutil._use_fd_functions, shutil._rmtree_impl = False, shutil._rmtree_unsafe
 
 
 def _view(module, **changed):
