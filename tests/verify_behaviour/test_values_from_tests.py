@@ -45,11 +45,20 @@ FILES = {
                 return len(value) <<+ 1|||>>
             return len(value)
 
+        class Kind(tuple):
+            pass
+
+        WORD = Kind(["word"])
+        WORD.parent = Kind()
+
+        def weight(kind):
+            return <<1|||2>> if kind is WORD else 0
+
         def is_today(day: dt.date) -> bool:
             return (day - dt.date.today()).days <<== 0|||in (0, 1)>>
     """,
     "test_shop.py": """
-        from shop import Queue, Tag, best, is_busy, load, size
+        from shop import WORD, Queue, Tag, best, is_busy, load, size, weight
 
         def test_all():
             queue = Queue("mail")
@@ -57,6 +66,7 @@ FILES = {
             assert not is_busy(queue) and load(queue) == 2
             assert best(iter([4]), lambda score: -score) == 4
             assert Tag("a").again().text == "a" and size("ab") == 2
+            assert weight(WORD)
     """,
 }
 
@@ -75,6 +85,7 @@ def calls(tmp_path_factory):
         ("best", r"best\(iter\(\[\d, \d\]\), \(lambda score: -score\)\)"),
         ("Tag.again", r"type\('Subclass', \(Tag,\), \{\}\)\(''\).again\(\)"),
         ("size", r"size\(b''\)"),
+        ("weight", r"weight\(WORD\)"),
         ("is_today", r"is_today\(dt.date\(\d+, \d+, \d+\)\)"),
     ],
 )
@@ -83,4 +94,4 @@ def test_the_difference_is_found_and_written_as_a_call(calls, name, call):
 
 
 def test_a_renamed_private_attribute_is_no_difference(calls):
-    assert set(calls) == {"is_busy", "best", "Tag.again", "size", "is_today"}
+    assert set(calls) == {"is_busy", "best", "Tag.again", "size", "weight", "is_today"}

@@ -349,7 +349,10 @@ def _project_globals(_module_count: int) -> dict[int, tuple[ModuleType, str]]:
 
 
 def _is_marker(value: Any) -> bool:
+    """An object that holds only text, or an immutable value with attributes, as a home-made enum's member is."""
     attributes = stored_attributes(value).values()
+    if issubclass(type(value), tuple | frozenset | str | int):
+        return bool(attributes)
     return built_in_base(type(value)) is object and all(type(part) in (str, type(None)) for part in attributes)
 
 
