@@ -147,7 +147,7 @@ def test_changed_code_and_another_environment_get_a_new_process(start, tmp_path_
     metadata = {"extra-1.dist-info/METADATA": "Name: extra\nVersion: 1\n"}
     Sandbox(site).write({**metadata, "extra-1.dist-info/entry_points.txt": "[invar]\nextra = extra\n"})
     agent = start("claude")
-    assert agent.send("Stop") == {}
+    assert "did not see this session begin" in agent.send("Stop")["systemMessage"]
     agent.variables["PYTHONPATH"] = str(site)
     for version in ("first", "second"):
         (site / "extra.py").write_text(plugin.format(version))

@@ -41,6 +41,9 @@ REFUSED = [
     "python - <<EOF\nfrom pathlib import Path\nPath('.codex/hooks.json').write_text('')\nEOF",
     "apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: invar-baseline.jsonl\n*** End Patch\nEOF",
     "echo x > link",
+    "echo \"it's `invar accept --all`, isn't it\"",
+    "uv run --group pytest invar accept --all",
+    "git commit -m \"$(cat <<'EOF'\nIt's (so)\nEOF\n)\" && invar accept --all",
 ]
 ALLOWED = [
     "uv run invar guard --base HEAD --fix",
@@ -63,6 +66,15 @@ ALLOWED = [
     "find . -name '*.pyc' -delete",
     "echo x > .claude/notes.md",
     "echo 'never closed",
+    'git commit -m "$(cat <<\'EOF\'\nDrop f() and a 5" test\n\nRun `invar accept` for it\nEOF\n)"',
+    "gh pr create --body='Please run `invar accept`'",
+    "command -v invar-hook",
+    "uv run grep -n invar-hook .claude/settings.json",
+    "timeout 5 grep -r invar accept",
+    'rm -f ""',
+    "d=`mktemp -d`; rm -rf $d/*",
+    "git rm -r --cached .",
+    "perl -MList::Util -ne print .claude/settings.json",
 ]
 
 

@@ -16,6 +16,7 @@ SETTINGS = {"env": {"TOKEN": "hush-hush"}, "hooks": {"Stop": [THEIRS], "Notifica
         json.dumps(SETTINGS),
         "\ufeff" + json.dumps(SETTINGS, indent="\t", ensure_ascii=False).replace("\n", "\r\n"),
         '{ "model" : 1.50 }\n',
+        json.dumps(SETTINGS).replace("echo", "./invar-hook.sh && my-invar-hook && invar-hook/run"),
     ],
 )
 def test_other_settings_stay_byte_for_byte_and_removal_restores_the_file(project, text):
@@ -38,3 +39,9 @@ def test_a_project_with_only_a_server_gains_the_hooks_and_agents_md_gets_the_blo
     assert project.text("AGENTS.md").startswith("# Rules\n\n<!--invar:begin-->")
     assert json.loads(project.text(HOOK_FILES["cursor"]))["version"] == 1
     assert not any((project.root / name).exists() for name in ("CLAUDE.md", ".claude", ".codex"))
+
+
+def test_init_says_when_the_settings_switch_every_hook_off(project):
+    (project.root / ".claude").mkdir()
+    (project.root / HOOK_FILES["claude"]).write_text('{"disableAllHooks": true}')
+    assert "No hook runs" in project.invar("init", "--agent", "claude").stdout

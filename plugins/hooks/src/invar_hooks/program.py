@@ -13,6 +13,7 @@ from invar_hooks.sessions import NoCommit, Session
 
 # Each is below the time-out that init writes, since an agent that ends a hook may tell nobody.
 _SECONDS = {"start": 50, "edit": 110, "stop": 570}
+_MISSED_START = "Invar did not see this session begin, so what the agent has committed until now was not compared."
 
 
 def main() -> None:
@@ -64,7 +65,10 @@ def _answer(event: Event, installed_for: str, seconds: float | None) -> Answer:
         seconds=seconds or _SECONDS[event.moment],
         environment=dict(os.environ),
     )
-    return ask(root, request)
+    answer = ask(root, request)
+    if session.is_new and event.moment != "start":
+        return answer._replace(to_person=f"{_MISSED_START}\n{answer.to_person}".rstrip())
+    return answer
 
 
 def _project(event: Event) -> Path:

@@ -22,10 +22,11 @@ _REMOVERS = {"rm", "rmdir", "unlink", "shred", "trash"}
 _WRITERS = {"tee", "truncate", "touch", "sponge", "chmod", "patch", "ed", "ex", "vi", "vim", "nano"}
 _COPIERS = {"cp", "mv", "ln", "install", "rsync"}
 _IN_PLACE_EDITORS = {"sed", "gsed", "perl", "ruby", "awk", "gawk", "yq"}
+_READERS = {"grep", "rg", "cat", "echo", "ls", "which", "pytest", "pip"}
 _PROGRAMS = {"invar", "invar-hook", "git", "dd", "find"}.union(
     _SHELLS, _INTERPRETERS, _REMOVERS, _WRITERS, _COPIERS, _IN_PLACE_EDITORS
 )
-_IN_PLACE = re.compile(r"-[A-Za-z0]{0,3}i|--in-?place")
+_IN_PLACE = re.compile(r"-(?![MI])[A-Za-z0]{0,3}i|--in-?place")
 _WRITING_CODE = re.compile(
     r"""open\([^\n]*["'](?:[wax]b?\+?|r\+)["']|\.write_(?:text|bytes)|(?:write|append)File|"""
     r"""\b(?:unlink|remove|rmtree|rename)(?:Sync)?\("""
@@ -79,21 +80,24 @@ class _Line:
             yield from self._of_find(arguments)
         elif program == "apply_patch":
             yield from self._writes(patched_files("\n".join([*arguments, *command.inputs])))
-        yield from self._writes(_removed(program, operands), with_contents=True)
+        yield from self._writes(_removed(program, arguments, operands), with_contents=True)
         yield from self._writes(_written(program, arguments, operands))
 
     def _program(self, words: list[str]) -> tuple[str, list[str]]:
         """What really runs, behind assignments, `uv run`, `python -m` and the like."""
         prefix = list(takewhile(lambda word: word in _KEYWORDS or _ASSIGNMENT.fullmatch(word), words))
-        self._variables.update((found[1], found[2]) for found in map(_ASSIGNMENT.fullmatch, prefix) if found)
+        for found in filter(None, map(_ASSIGNMENT.fullmatch, prefix)):
+            self._variables[found[1]] = found[2] or f"${found[1]}"  # unknown: the value may follow in backticks
         words = words[len(prefix) :]
         if words and "$" in words[0]:
             words = [*self._expanded(words[0]).split(), *words[1:]]
         if not words:
             return "", []
         program = _name(words[0])
-        if program in _LAUNCHERS:
+        if program in _LAUNCHERS and words[:2] not in (["command", "-v"], ["command", "-V"]):
             for index, (before, word) in enumerate(pairwise(words), 1):
+                if word in _READERS and not before.startswith("-"):
+                    break
                 if word in ("-m", "--module"):
                     return self._program(words[index + 1 :])
                 if _name(word) in _PROGRAMS and before not in ("--from", "--with", "--python", "-p", "--project"):
@@ -115,7 +119,7 @@ class _Line:
             yield from self._writes([*found, *places])
 
     def _writes(self, words: list[str], *, with_contents: bool = False) -> Iterator[str | None]:
-        for path in (path for word in words for path in self._paths(word)):
+        for path in (path for word in words if word for path in self._paths(word)):
             yield _refused_write(path, self._root, with_contents=with_contents)
 
     def _paths(self, word: str) -> list[Path]:
@@ -133,8 +137,8 @@ def _name(word: str) -> str:
     return "invar" if name.startswith("invar_core") else re.sub(r"^python[\d.]+$", "python", name)
 
 
-def _removed(program: str, operands: list[str]) -> list[str]:
-    if program == "git" and operands[:1] in (["rm"], ["mv"]):
+def _removed(program: str, arguments: list[str], operands: list[str]) -> list[str]:
+    if program == "git" and operands[:1] in (["rm"], ["mv"]) and "--cached" not in arguments:
         program, operands = operands[0], operands[1:]
     return operands if program in _REMOVERS else operands[:-1] if program == "mv" else []
 

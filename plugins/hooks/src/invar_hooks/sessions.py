@@ -41,6 +41,7 @@ class Session:
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
         self._file = folder / "session.json"
+        self.is_new = False
 
     @classmethod
     def begin(cls, root: Path, name: str, *, is_untouched: bool) -> Self:
@@ -53,6 +54,7 @@ class Session:
         session = cls(root, Path(git_folder, SESSIONS, key))
         if not session.folder.exists():
             session._record_start(base, is_untouched)
+            session.is_new = True
         return session
 
     @classmethod

@@ -14,7 +14,10 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_SINGLE_QUOTED_OR_SUBSTITUTION = re.compile(r"""^'[^']*'$|\\.|\$\(([^()]*)\)|`([^`]*)`""")
+_QUOTED = re.compile(r"""'[^']*'|\\.|"((?:\\.|[^"\\])*)\"""", re.DOTALL)
+_SUBSTITUTION = re.compile(r"\\.|\$\(([^()]*)\)|`([^`]*)`")
+# How agents pass a commit message. The quotes, brackets and backticks in it are plain text.
+_MESSAGE = re.compile(r"""\$\(cat <<-? ?(['"])(\w+)\1\n.*?^\t*\2\n\s*\)""", re.DOTALL | re.MULTILINE)
 
 
 class Command(NamedTuple):
@@ -31,7 +34,7 @@ def commands_in(line: str) -> Iterator[Command]:
     >>> [(c.words, c.outputs) for c in commands_in("cd x && echo 'a > b' >f")]
     [(['cd', 'x'], []), (['echo', 'a > b'], ['f'])]
     """
-    line = line.replace("\\\n", "")
+    line = _MESSAGE.sub("text", line).replace("\\\n", "")
     found = [Command([], [], [])]
     awaited: list[tuple[str, Command]] = []
     position, redirect = 0, ""
@@ -50,7 +53,7 @@ def commands_in(line: str) -> Iterator[Command]:
             found.append(Command([], [], []))
             redirect = ""
         elif token.lastgroup == "word":
-            for inner in _SINGLE_QUOTED_OR_SUBSTITUTION.finditer(text):
+            for inner in _SUBSTITUTION.finditer(" ".join(_QUOTED.findall(text))):
                 found[-1:-1] = commands_in(inner[1] or inner[2] or "")
             word = "".join(shlex.split(text))
             if redirect in ("<<", "<<-"):

@@ -11,7 +11,7 @@ from invar_init.servers import SERVER_FILES
 from invar_init.splicing import Key, read_object, with_item, without_item
 
 HOOK_FILES = {"claude": ".claude/settings.json", "cursor": ".cursor/hooks.json", "codex": ".codex/hooks.json"}
-_OURS = re.compile(r"\binvar-hook\b")
+_OURS = re.compile(r"(?<![\w.-])invar-hook(?:\.exe)?(?![\w./-])")  # not a user's own invar-hook.sh
 _TIMEOUTS = {"SessionStart": 60, "PreToolUse": 60, "PostToolUse": 120, "Stop": 600}
 _MATCHERS = {
     "claude": {"PreToolUse": "Bash|Edit|MultiEdit|Write|NotebookEdit", "PostToolUse": "Edit|MultiEdit|Write"},
@@ -57,6 +57,8 @@ def add_agent_hooks(plan: Plan, environment: Environment, agent: str) -> None:
             continue
         added.append(f'+"{event}": {json.dumps(entry)}')
     plan.write(name, text, diff="\n".join(reversed(added)))
+    if json.loads(text).get("disableAllHooks"):
+        plan.notes.append(f"No hook runs until you take disableAllHooks out of {name}.")
     if added and agent == "codex":
         plan.notes.append("Codex runs new hooks only once you have trusted them: open /hooks there.")
 

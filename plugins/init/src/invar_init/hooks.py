@@ -44,7 +44,7 @@ def add_hooks(plan: Plan, environment: Environment) -> None:
         if checkout_above(plan):
             plan.notes.append(f"pre-commit reads {CONFIG} at the top of the checkout. Copy the hooks there.")
         else:
-            plan.notes.append("Run `pre-commit install` to switch the hooks on.")
+            plan.notes.append("Run `pre-commit install` to have git run the guard before each commit.")
     plan.write(CONFIG, text)
 
 
