@@ -133,7 +133,7 @@ def test_every_layer_of_the_guard(sandbox):
     functions = dict.fromkeys(["first", "swapped", "leaves", "half", "tag", "Box.beside", "size"], "held")
     assert outcomes(ran, "types") == {"core/generics.py": "held"}
     assert outcomes(ran, "doctest") == functions
-    assert outcomes(ran, "contract") == functions | {"Shelf": "held", "applied": "unchecked"}
+    assert outcomes(ran, "contract") == functions | {"Shelf": "held", "applied": "held"}
     # The invariant of a shelf does not say that anything is put on it.
     assert outcomes(ran, "mutation").items() >= (functions | {"Shelf.put": "violated"}).items()
     assert ran.checks("coverage")["core/generics.py"]["detail"].startswith("100%")
