@@ -7,15 +7,18 @@ import os
 import random
 import sys
 from collections.abc import Iterator
+from types import SimpleNamespace
 
 import pytest
+from django.db.models import Q, QuerySet
+from django.utils.functional import SimpleLazyObject
 
 from invar_python.confinement import ownership
 from invar_python.engine.inputs.annotations import new_scope
 from invar_python.engine.inputs.capture import capture_call, watching_objects
 from invar_python.engine.inputs.captured import restored_call
 from invar_python.engine.inputs.constants import Constants
-from invar_python.engine.inputs.inference import with_observed
+from invar_python.engine.inputs.inference import observed_shape, with_observed
 from invar_python.engine.inputs.recipes import recipe_of
 from invar_python.engine.inputs.rendering import Renderer
 from invar_python.engine.inputs.shapes import Choice, Field, Record
@@ -254,6 +257,33 @@ def test_a_file_is_read_without_moving_it(load, tmp_path):
         file.readline()
         shape, recipe = as_input(capture_call({"value": file}))
         assert file.read() == shape.build(recipe).read() == "b\n"
+
+
+def test_a_lazy_value_of_a_library_is_not_made_to_do_its_work(load, monkeypatch):
+    load()
+    done = []
+    monkeypatch.setattr(QuerySet, "_fetch_all", lambda self: done.append("query"))
+    rows, proxy = QuerySet(), SimpleLazyObject(lambda: done.append("proxy"))
+    arguments = {"rows": rows, "inside": SimpleNamespace(rows=rows), "proxy": proxy, "list": [proxy], "q": Q(a=1)}
+    assert (restored_call(capture_call(arguments)), done) == ({"q": Q(a=1)}, [])
+
+
+def test_a_dict_that_the_code_reads_by_key_keeps_its_keys_and_their_types():
+    def varied(values, constants):
+        shape = observed_shape(values, new_scope(names={}, constants=constants))
+        variation = Variation(Record((Field("it", shape),)), Boundaries(Constants([])), random.Random(1))
+        assert [shape.build(recipe_of(shape, value)) for value in values] == values
+        return [shape.build(variation.vary((recipe_of(shape, value),))[0]) for value in values * 50]
+
+    def forms(dicts):
+        return {tuple((key, type(item)) for key, item in one.items()) for one in dicts}
+
+    orders = [{"price": 10, "count": 2}, {"price": 3}]
+    assert forms(found := varied(orders, ["price"])) == forms(orders)
+    assert len({order["price"] for order in found}) > 5
+    rows = [{"name": "a", "age": 3}]
+    assert forms(row for found in varied([rows], []) for row in found) == forms(rows)
+    assert len(forms(varied([{"apples": 1, "pears": 2}], []))) > 3
 
 
 def test_what_is_too_large_or_cannot_be_read_leaves_the_other_arguments(load):

@@ -24,7 +24,7 @@ from invar_python.confinement.watchdog import OutOfTime, time_limit
 from invar_python.engine.inputs.callables import awaitable_shape, callable_shape
 from invar_python.engine.inputs.classes import class_shape
 from invar_python.engine.inputs.families import subclasses_of
-from invar_python.engine.inputs.inference import Alike
+from invar_python.engine.inputs.inference import Alike, Keyed, keyed_shape
 from invar_python.engine.inputs.made import alike_shape
 from invar_python.engine.inputs.scope import (
     Scope,
@@ -80,6 +80,8 @@ def shape_of(annotation: Any, scope: Scope) -> Shape:
         return _resolved(annotation, scope)
     if isinstance(annotation, Alike):
         return alike_shape(annotation, scope)
+    if isinstance(annotation, Keyed):
+        return keyed_shape(annotation, scope)
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if type(origin).__hash__ is None or _is_unpacked(annotation):
         raise Unsupported(describe(annotation))

@@ -27,6 +27,7 @@ import threading
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import tzinfo
 from enum import Enum
 from functools import cache, partial
 from itertools import count
@@ -55,6 +56,8 @@ MAX_LENGTH = 20_000
 _LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
 _FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedRandom, io.FileIO)
 _BOUND = (MethodType, BuiltinFunctionType)
+_PICKLING_HOOKS = {"__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__", "__getnewargs_ex__"}
+_EAGER_LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas", "polars", "pyarrow", "pydantic", "scipy"}
 
 
 class Uncapturable(Exception):
@@ -220,6 +223,8 @@ class _Capture:
 
     def _reduced(self, value: Any, depth: int) -> Node:
         """As `copy` would make it. That is how an iterator tells what it has left."""
+        if _may_be_lazy(type(value)):
+            raise Uncapturable
         reduced: list[Any] = [*value.__reduce_ex__(4), None]
         maker, arguments, state, *rest = reduced
         if any(rest):
@@ -256,6 +261,19 @@ class _Capture:
         raise Uncapturable
 
 
+def _may_be_lazy(kind: type) -> bool:
+    """Whether a copy may make it do work that it has put off, as a query does that fetches its rows to be pickled.
+
+    A library's own pickling code is only trusted in a plain value: one with `__eq__` that is no collection or proxy.
+    """
+    bases = (base for base in kind.__mro__ if str(base.__module__).partition(".")[0] not in _EAGER_LIBRARIES)
+    names = {name for base in bases for name in vars(base)}
+    if "__class__" in names or (issubclass(kind, list | dict) and names & {"__iter__", "items"}):
+        return True
+    is_plain_value = "__eq__" in names and not names & {"__iter__", "__getattr__"}
+    return bool(names & _PICKLING_HOOKS) and not (is_plain_value or issubclass(kind, Enum | tzinfo))
+
+
 def _can_change(value: Any) -> bool:
     """A hashable object that compares by value is as good as its copy."""
     kind: Any = type(value)
@@ -290,6 +308,8 @@ class _LibraryPickler(pickle.Pickler):
             type(value) is FunctionType and not _name_of(value)
         ):
             raise Uncapturable
+        if not issubclass(type(value), type) and _may_be_lazy(type(value)):
+            raise Uncapturable
         return NotImplemented
 
 
@@ -321,7 +341,7 @@ def _name_of(value: Any) -> Node:
     if issubclass(kind, Enum) and value.name in kind.__members__:
         owner = _name_of(kind)
         return owner and [*owner[:2], f"{owner[2]}.{value.name}"]
-    if issubclass(kind, type) or (not is_own_class(kind) and callable(value)):
+    if issubclass(kind, type) or (callable(value) and not (is_own_class(kind) or _may_be_lazy(kind))):
         with suppress(AttributeError, KeyError):
             found = module = sys.modules[getattr(value, "__objclass__", value).__module__]
             for name in value.__qualname__.split("."):

@@ -10,20 +10,22 @@ import ast
 import typing
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from types import GenericAlias
 from typing import Any
 
 from attrs import evolve, frozen
 
 from invar_python.engine.inputs.captured import Captured, Made
 from invar_python.engine.inputs.recipes import is_exactly_of
-from invar_python.engine.inputs.scope import NO_ANNOTATION, Scope, Unsupported, one_of
-from invar_python.engine.inputs.shapes import Choice, OneOf, Shape
+from invar_python.engine.inputs.scope import NO_ANNOTATION, Scope, Unsupported, one_of, union
+from invar_python.engine.inputs.shapes import Choice, Field, OneOf, Record, Shape
 
 _TEXT_METHODS = {
     *("casefold", "endswith", "isdigit", "ljust", "lower", "lstrip", "partition", "removeprefix", "removesuffix"),
     *("rjust", "rstrip", "split", "splitlines", "startswith", "strip", "upper", "zfill"),
 }
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
+_MAX_KEYS = 100
 
 
 @frozen(eq=False)
@@ -38,6 +40,33 @@ class Alike:
     """The annotation of captured objects that have the same maker, or that have none."""
 
     values: Sequence[Any]
+
+
+@frozen(eq=False)
+class Keyed:
+    """The annotation of dicts whose keys are text. They may be records, with a meaning for each key."""
+
+    values: Sequence[dict[str, Any]]
+
+
+def keyed_shape(keyed: Keyed, scope: Scope) -> Shape:
+    """They are records if the code names a key, or if the items differ in kind. Then only their items are varied.
+
+    Nothing says that a call may lack a key, so its `KeyError` would be no fault. Two versions must agree even on that.
+    """
+    items: dict[str, list[Any]] = {}
+    for key, item in (pair for value in keyed.values for pair in value.items()):
+        items.setdefault(key, []).append(item)
+    every = [item for group in items.values() for item in group]
+    kinds = {float if type(item) is int else type(item) for item in every} - {type(None), OfType}
+    is_record = len(kinds) > 1 or any(type(constant) is str and constant in items for constant in scope.constants)
+    is_compared = scope.keeps_observed and not scope.enclosing
+    if is_compared or not is_record or len(items) > _MAX_KEYS:
+        return scope.shape_of(GenericAlias(dict, (str, annotation_of(every))))
+    inner = evolve(scope, nesting=scope.nesting + 1)
+    fields = {key: Field(key, inner.shape_of(annotation_of(group))) for key, group in items.items()}
+    forms = dict.fromkeys(map(tuple, keyed.values))
+    return union((Record(tuple(fields[key] for key in keys), "dict") for keys in forms), is_complete=False)
 
 
 def with_observed(shape: Shape, values: Sequence[Any], scope: Scope) -> Shape:
@@ -88,6 +117,8 @@ def annotation_of(values: Iterable[Any]) -> Any:
     for kind, group in by_type.items():
         if isinstance(group[0], Captured):
             members.append(Alike(group))
+        elif kind is dict and {type(key) for value in group for key in value} == {str}:
+            members.append(Keyed(group))
         elif kind in (list, set, frozenset, tuple, dict) and any(group):
             items = annotation_of(item for value in group for item in value)
             if kind is dict:

@@ -69,6 +69,8 @@ def _exact_recipe(shape: Shape, value: Any) -> Recipe:
             return tuple(_exact_recipe(shape.element, item) for item in items)
         case Record(style="tuple") if kind is tuple:
             return tuple(_exact_recipe(field.shape, item) for field, item in zip(shape.fields, value, strict=True))
+        case Record(style="dict") if kind is dict and list(value) == [field.name for field in shape.fields]:
+            return tuple(_exact_recipe(field.shape, value[field.name]) for field in shape.fields)
         case Record() if kind is Made:
             return _made_recipe(shape, value, _exact_recipe)
         case Many() | Record() if builder_of(shape) or _is_standard(shape, kind):
