@@ -172,7 +172,7 @@ class Tree:
         if node not in self._texts:
             is_function = isinstance(node, Function)
             parts = [*decorators(node), node.args, *without_docstring(node.body)] if is_function else [node]  # type: ignore[attr-defined]
-            self._texts[node] = "\n".join(map(ast.dump, parts))
+            self._texts[node] = "async " * isinstance(node, ast.AsyncFunctionDef) + "\n".join(map(ast.dump, parts))
         return self._texts[node]
 
     def uses(self, module: Module, node: ast.AST) -> tuple[list[Definition], list[str]]:

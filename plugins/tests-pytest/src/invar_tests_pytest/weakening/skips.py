@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from invar_core.weakening.modules import Definition, Function, Module, code_digest
 from invar_tests_pytest.weakening.claims import Guard
-from invar_tests_pytest.weakening.collection import Test, statements
+from invar_tests_pytest.weakening.collection import Test, parameters, statements
 from invar_tests_pytest.weakening.values import (
     UNKNOWN,
     Names,
@@ -30,6 +30,9 @@ _DECIDES = (
     *("pytest_ignore_collect", "pytest_pyfunc_call", "pytest_runtest_protocol", "pytest_runtestloop"),
     *("pytest_pycollect_makeitem", "pytest_collection", "pytest_cmdline_main", "load_tests"),
 )
+_ASYNC_MODES = ("asyncio_mode", "anyio_mode", "trio_mode")
+_AWAITS = re.compile(r"asyncio|anyio|trio|curio|aiohttp|tornado|twisted|gen_test|iscoroutinefunction")
+_ONLY_MARKS = re.compile(r"^(pytest\.mark|unittest|mock)\.")
 
 
 def skip_by_call(node: ast.expr | None) -> str:
@@ -83,7 +86,29 @@ def skips_of(test: Test, marks: list[ast.expr]) -> list[Guard]:
     names = {called(mark) for mark in marks if text(mark).startswith("pytest.mark.")}
     skips += [Guard(f"the mark {name}, which addopts leaves out", is_skip=True) for name in names & set(left_out)]
     skips += [Guard(f"the mark {name}, which a hook skips", is_skip=True) for name in names & _skipped_marks(test)]
+    if isinstance(test.node, ast.AsyncFunctionDef) and not _may_be_awaited(test, marks):
+        skips.append(Guard("an `async def` that no plugin runs", is_skip=True))
     return skips + module_skips(test)
+
+
+def _may_be_awaited(test: Test, marks: list[ast.expr]) -> bool:
+    """By a plugin that a mark, a fixture or a setting asks for, or by a decorator, a hook or a library's base class."""
+    path, selection = test.module.path, test.tree.selection
+    written = [text(getattr(mark, "func", mark)) for mark in marks]
+    own = {getattr(owner.node, "name", "") for owner in test.classes}
+    bases = (
+        text(filled(base, Names(owner.module, {}, {})))
+        for owner in test.classes
+        for base in getattr(owner.node, "bases", ())
+    )
+    modes = [word for key in _ASYNC_MODES for word in selection.setting(path, key)]
+    conftests = (text(node) for module in test.tree.conftests(path) for node in module.body)
+    return (
+        any(_AWAITS.search(mark) or not _ONLY_MARKS.search(mark) for mark in written)
+        or any(base.rpartition(".")[2] not in own and base not in ("object", "unittest.TestCase") for base in bases)
+        or not {"auto", "true"}.isdisjoint(map(str.lower, modes))
+        or any(map(_AWAITS.search, [*selection.setting(path, "addopts"), *parameters(test.node), *conftests]))
+    )
 
 
 def _skipped_marks(test: Test) -> set[str]:
