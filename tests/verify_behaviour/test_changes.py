@@ -14,6 +14,10 @@ FILES = {
         def looked_up(): return TABLE["a"]
         def kept(): return KEPT
         def shadows(RATE): return RATE
+        def has_its_own(): RATE = 1; return RATE
+        def by_default(RATE=RATE): return RATE
+        def beside_its_own(): return [RATE for RATE in ()], RATE
+        def by_global(): global RATE; RATE += 1
         <<def moved(n): return n + 1|||>>
         <<def moved_and_edited(n): return n + 1|||>>
     """,
@@ -48,5 +52,5 @@ def test_edited_functions_and_the_readers_of_changed_values(sandbox):
     ran = commit_then_edit(sandbox, FILES).invar("guard", "--static", "--base", "HEAD", "--json")
     assert {subject.partition("::")[2] for subject in ran.checks("behaviour")} == {
         *("doubled", "looked_up", "by_alias", "by_module", "by_import", "moved_and_edited"),
-        *("Cart.is_full", "Basket.other", "praise"),
+        *("Cart.is_full", "Basket.other", "praise", "by_default", "beside_its_own", "by_global"),
     }

@@ -85,6 +85,17 @@ FILES = {
         def adder(n: int):
             return lambda m: n <<+|||->> m
 
+        def times(n: int, <<scale|||factor>>: int = 1) -> int:
+            return n * <<scale|||factor>>
+
+        def twice(<<n|||number>>):
+            return <<n|||number>> * 2
+
+        class Bank:
+            @post(lambda result: result >= 0)
+            def fee(self, <<cents|||amount>>: int) -> int:
+                return abs(<<cents|||amount>>)
+
         class Till:
             def __init__(self) -> None:
                 self._total = 0
@@ -112,6 +123,7 @@ FILES = {
         import itertools, os, random, time, uuid
         from dataclasses import dataclass
         from enum import Enum
+        from pathlib import Path
 
         STARTED = time.time_ns()
         MISSING = object()
@@ -133,7 +145,16 @@ FILES = {
             return <<Box(Size.LARGE, 1)|||Box(count=1, size=Size(2))>> if box.size is Size.SMALL else box
 
         def order(n: int) -> dict:
-            return <<{"id": uuid.uuid4(), "at": time.time(), "n": n}|||dict(n=n, id=uuid.uuid4(), at=time.time())>>
+            return <<{"id": uuid.uuid4(), "at": time.time(), "n": n}|||dict(id=uuid.uuid4(), at=time.time(), n=n)>>
+
+        def rows(n: int) -> list:
+            return [<<{"a": n, "b": 1}|||{"b": 1, "a": n}>>]
+
+        def unnamed(<<n|||m>>: int, /) -> int:
+            return <<n|||m>>
+
+        def _hidden(<<n|||m>>: int) -> int:
+            return <<n|||m>>
 
         def coin(n: int) -> bool:
             return <<random.random() < 0.5|||bool(random.getrandbits(1))>>
@@ -143,6 +164,15 @@ FILES = {
 
         def here(n: int) -> str:
             return <<os.path.dirname(__file__)|||os.path.split(__file__)[0]>>
+
+        def above() -> Path:
+            return Path(__file__).<<parent.parent|||parents[1]>> / "data"
+
+        def resolved() -> Path:
+            return Path(__file__).resolve().<<parent.parent|||parents[1]>>
+
+        def relative() -> Path:
+            return Path(os.path.relpath(<<__file__|||__file__, ".">>))
 
         def unique(words: list[str]) -> list[str]:
             return <<list(set(words))|||list(dict.fromkeys(words))>>
@@ -217,9 +247,6 @@ FILES = {
         def key(n: int) -> int:
             return hash((n, <<None|||"">>))
 
-        def times(n: int, <<scale|||factor>>: int) -> int:
-            return n * <<scale|||factor>>
-
         def header(user: str) -> str:
             return user + "<<:|||=>>" + os.environ["SHOP_API_TOKEN"]
     """,
@@ -231,6 +258,18 @@ FILES = {
         def by_doctest(n: int) -> int:
             """
             >>> by_doctest(1)
+            <<2|||3>>
+            """
+            return n + <<1|||2>>
+
+        def by_doctest_of_another(n: int) -> int:
+            return n * <<2|||3>>
+
+        def by_second_example(n: int) -> int:
+            """
+            >>> by_doctest_of_another(0)
+            0
+            >>> by_second_example(1)
             <<2|||3>>
             """
             return n + <<1|||2>>
@@ -310,6 +349,9 @@ def changes(ran, code="behaviour_changed"):
         ("ordered", "value", r"ordered\(\[1, 0\]\) left numbers as \[1, 0\], and now leaves numbers as \[0, 1\]"),
         ("share", "raises", r"share\(1\) returned 100, and now raises ValueError"),
         ("split", "raises", r"split\(1\) returned 100, and now raises ValueError"),
+        ("times", "raises", r"times\(\d, scale=\d\) returned \d+, and now raises TypeError"),
+        ("twice", "raises", r"twice\(n=\d\) returned \d+, and now raises TypeError"),
+        ("Bank.fee", "raises", r"Bank\(\).fee\(cents=\d\) returned \d, and now raises TypeError"),
         ("first", "no_longer_raises", r"first\(\[\]\) raised IndexError, and now returns ''"),
         ("age", "exception_type", r"age\(-1\) raised ValueError, and now raises KeyError"),
         ("mixed", "value", r"mixed\(77\) returned 77, and now returns 78"),
@@ -357,6 +399,8 @@ def test_no_refactor_is_a_difference(ran):
         *((name, "held", "which reached the changed lines") for name in ("double", "bigger", "here", "unique")),
         *((name, "held", "no difference") for name in ("label", "padded", "checked", "Stack.push", "Stack.__len__")),
         ("order", "held", "since it varies: the result['at'], the result['id']"),
+        *((name, "held", "no difference") for name in ("unnamed", "_hidden", "above", "resolved", "relative")),
+        ("rows", "skipped", "keys in another order"),
         ("since", "skipped", "varies from call to call"),
         ("rare", "skipped", "none reached same.py:"),
         ("save", "skipped", "stopped as it tried to"),
@@ -372,11 +416,12 @@ def test_a_check_that_fails_only_at_the_base_declares_a_change(ran):
     declared = changes(ran, "behaviour_declared")
     assert {subject.partition("::")[2]: issue["evidence"]["declared_by"] for subject, issue in declared.items()} == {
         "by_doctest": "a doctest of declared.py::by_doctest",
+        "by_second_example": "a doctest of declared.py::by_second_example",
         "by_test": "tests/test_declared.py::test_by_test",
         "by_failing_test": "tests/test_declared.py::test_failed",
         "by_contract": "the contract of declared.py::by_contract",
     }
-    assert "declared.py::by_idle_test" in changes(ran)
+    assert {"declared.py::by_idle_test", "declared.py::by_doctest_of_another"} <= changes(ran).keys()
     assert "allow_effects" in str(changes(ran)["declared.py::by_writing_test"]["remediations"])
 
 
@@ -392,7 +437,6 @@ def test_an_edit_with_no_function_to_compare_is_named(ran):
         "skipped"
     }
     assert not {"unread.json", "values.py::RATE", "declared.py::added"} & checks.keys()
-    assert "scale is now factor" in checks["unseen.py::times"]["detail"]
 
 
 def test_no_doctest_pins_a_hash(ran):

@@ -246,6 +246,9 @@ class _Audit:
         elif answer.basis and (names := self._globals_written(comparison.own)):
             detail = f"{comparison.new.name} was not compared in full: the edit writes to the global {min(names)}"
             yield Check(subject, KIND, Outcome.SKIPPED, detail=f"{detail}. Otherwise, {answer.detail}")
+        elif answer.basis and answer.is_reordered:
+            detail = f"{comparison.new.name} now returns a dict's keys in another order, which `==` does not see"
+            yield Check(subject, KIND, Outcome.SKIPPED, detail=f"{detail}. Otherwise, {answer.detail}")
         elif answer.basis:
             yield Check(subject, KIND, Outcome.HELD, answer.basis, answer.detail, cached=comparison.is_cached)
         else:

@@ -169,7 +169,7 @@ class Changes:
         if owner and item.word not in CONSTRUCTORS and user.path != item.path:
             return False
         word, (head, *rest) = owner or item.word, chain
-        if head in user.parameters:
+        if head in user.variables:
             return False
         bound = self.now(user.path).by_name
         if head == word and user.path == item.path and head not in user.own_imports:

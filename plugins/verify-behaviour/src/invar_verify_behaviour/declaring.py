@@ -11,7 +11,7 @@ from invar_python.suite import Suite, TestOutcome
 from invar_python.versions import History
 from invar_verify_behaviour.changes import Change, Changes
 from invar_verify_behaviour.requests import KIND, Docstring, DoctestsRequest, Witness
-from invar_verify_behaviour.undoing import with_undone
+from invar_verify_behaviour.undoing import earlier_subjects, with_undone
 
 _JOB = "invar_verify_behaviour.live.job:run_doctests"
 _FAILURES = (TestOutcome.FAILED, TestOutcome.NOT_COLLECTED, TestOutcome.TIMED_OUT)
@@ -108,6 +108,11 @@ class Declarations:
                 old_module=earlier_address(run, self._history, old_path),
                 docstrings=docstrings,
                 changed=self._open,
+                causes={
+                    subject: earlier_subjects(self._causes[subject])
+                    for subject in self._open
+                    if changes.has_more_than(self._causes[subject])
+                },
                 flags=[*doctest_flags(run.project.context.root), *run.address_of(file).doctest_flags],
                 seconds=run.project.settings.timeout_doctest,
             )

@@ -16,6 +16,7 @@ TOP_LEVEL = "<module>"
 """The item of the statements that bind no name, such as `register("de", 19)`."""
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _CONTRACT_LIBRARIES = ("invar_runtime.", "deal.", "icontract.")
+_SCOPES = (*FUNCTIONS, ast.ClassDef, ast.Lambda, ast.comprehension)
 _WRITES = (ast.Assign, ast.AugAssign, ast.Delete, ast.Expr)
 _ACCESSORS = (".setter", ".deleter")
 # Any other decorator may read the annotations.
@@ -74,6 +75,20 @@ class Item:
     def parameters(self) -> list[str]:
         nodes = ast.walk(self.function.args) if self.function else ()
         return [node.arg for node in nodes if isinstance(node, ast.arg)]
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """Its parameters and local variables, less those whose names also stand for a global, as in a default."""
+        if not (function := self.function):
+            return set()
+        own: list[ast.AST] = list(function.body)
+        for node in own:
+            own += () if isinstance(node, _SCOPES) else ast.iter_child_nodes(node)
+        bound = {node.id for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        declared = {name for node in ast.walk(function) if isinstance(node, ast.Global) for name in node.names}
+        outside = (*self.conditions, *function.decorator_list, function.args)
+        read = {node.id for top in outside for node in ast.walk(top) if isinstance(node, ast.Name)}
+        return {*self.parameters, *(bound if len(self.nodes) == 1 else ())} - declared - read
 
     @cached_property
     def mentions(self) -> list[tuple[list[str], int]]:

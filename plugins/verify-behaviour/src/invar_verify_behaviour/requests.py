@@ -64,7 +64,7 @@ class Witness:
 class Answer:
     """With neither a `witness` nor a `basis`, `detail` says why the function was not compared.
 
-    A function that only one version has `is_absent`.
+    A function that only one version has `is_absent`. One whose dict has its keys in a new order `is_reordered`.
     """
 
     witness: Witness | None = None
@@ -72,6 +72,7 @@ class Answer:
     detail: str = ""
     is_absent: bool = False
     is_repeatable: bool = True
+    is_reordered: bool = False
 
 
 @frozen(kw_only=True)
@@ -85,12 +86,16 @@ class Docstring:
 
 @frozen(kw_only=True)
 class DoctestsRequest:
-    """Which of the `changed` functions do these docstrings of one file declare?"""
+    """Which of the `changed` functions do these docstrings of one file declare?
+
+    Where more was edited than a function, `causes` has the subjects of its changes: the base's, by today's.
+    """
 
     search: SearchRequest
     commit: str
     old_module: ModuleAddress
     docstrings: list[Docstring]
     changed: list[str]
+    causes: dict[str, dict[str, str]]
     flags: list[str]
     seconds: float

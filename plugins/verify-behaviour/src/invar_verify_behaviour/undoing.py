@@ -21,6 +21,16 @@ def with_undone(changes: Sequence[Change], history: History) -> dict[str, str]:
     return {path: ast.unparse(tree) for path, tree in now.items()}
 
 
+def earlier_subjects(changes: Sequence[Change]) -> dict[str, str]:
+    """By today's. It is empty unless the changes can be undone by giving today's functions their old code."""
+
+    def decorators(item: Item) -> list[str]:
+        return list(map(ast.dump, item.function.decorator_list)) if item.function else []
+
+    can_be_undone = all(_is_only_a_definition(one) and decorators(one.old) == decorators(one.new) for one in changes)
+    return {change.new.subject: change.old.subject for change in changes if can_be_undone}
+
+
 def _is_only_a_definition(change: Change) -> bool:
     old, new = change.old, change.new
     is_alone = all(len(item.nodes) == 1 and not (item.conditions or item.origins) for item in (old, new))

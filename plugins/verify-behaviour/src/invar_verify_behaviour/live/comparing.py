@@ -1,16 +1,20 @@
 """Comparing one function: search in one copy of the worker, and replay what was found in another."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from attrs import evolve, frozen
 
 from invar_core import Basis, from_plain, to_plain
-from invar_python.search import Trial, Verdict, decode, encode, run_in_copy
+from invar_python.search import Recipe, Trial, Verdict, decode, encode, run_in_copy
 from invar_verify_behaviour.live.contracts import is_newly_promised, is_repair
 from invar_verify_behaviour.live.judging import Rank
 from invar_verify_behaviour.live.pair import Pair
 from invar_verify_behaviour.live.searching import DifferenceSearch, Find, run_watched
+from invar_verify_behaviour.live.sides import Unbuilt
 from invar_verify_behaviour.live.tracing import Reach
 from invar_verify_behaviour.live.witness import doctest_for, hanging_witness, witness_of
 from invar_verify_behaviour.requests import Answer, Witness
@@ -23,6 +27,7 @@ class _Found:
     recipe: str
     cause: str
     hangs: bool
+    is_by_keyword: bool = False
 
 
 @frozen
@@ -53,7 +58,26 @@ def _search(pair: Pair) -> _Searched:
             )
         basis = Basis.SEARCHED if exploration.claims & {Basis.PROVED, Basis.SEARCHED} else Basis.SAMPLED
         is_repeatable = not (exploration.ran_out_of_time or search.slow)
-        return _Searched([], evolve(_without_a_find(search, basis), is_repeatable=is_repeatable))
+        answer = _without_a_find(search, basis)
+        answer = evolve(answer, is_repeatable=is_repeatable, is_reordered=search.is_reordered)
+        return _Searched(list(islice(_calls_by_keyword(search), 1)), answer)
+
+
+def _calls_by_keyword(search: DifferenceSearch) -> Iterator[_Found]:
+    """The search passes arguments by position or by each version's own names, so it cannot see a renaming."""
+    if not (found := search.pair.by_keyword()):
+        return
+    pair, lost = found
+    for recipe in sorted(search.valid, key=lambda recipe: len(encode(recipe))):
+        before = search.watched(partial(_old_call, pair, recipe), "").evidence
+        if before and before.error is None and lost & before.arguments.keys():
+            yield _Found(encode(recipe), pair.request.search.subject, hangs=False, is_by_keyword=True)
+
+
+def _old_call(pair: Pair, recipe: Recipe) -> Trial:
+    with suppress(Unbuilt):
+        return Trial(Verdict.PASSED, pair.old.call(recipe))
+    return Trial(Verdict.REFUSED)
 
 
 def _stands(search: DifferenceSearch, find: Find) -> bool:
@@ -83,8 +107,6 @@ def _without_a_find(search: DifferenceSearch, basis: Basis) -> Answer:
         detail += f"; left out, since it varies: {', '.join(part[1:].replace(']', '', 1) for part in parts)}"
     detail += f"; on {varies} more, what it does varies from call to call" * bool(varies)
     detail += "; on others, its contract changed" * search.judge.has_other_terms
-    renamed = [f"{old} is now {new}" for old, new in search.pair.new.keywords.items() if old != new]
-    detail += f"; calls by keyword were left out, since {', '.join(renamed)}" * bool(renamed)
     detail += "; larger ones were too slow" * bool(search.too_large)
     return Answer(basis=basis, detail=detail)
 
@@ -107,10 +129,12 @@ def _missing(old: Reach, new: Reach) -> str:
 
 
 def _replayed(pair: Pair, found: _Found) -> Any:
+    if found.is_by_keyword and (by_keyword := pair.by_keyword()):
+        pair = by_keyword[0]
     search, recipe = DifferenceSearch(pair), decode(found.recipe)
     with search.running():
         if found.hangs:
-            before = search.watched(lambda: Trial(Verdict.PASSED, pair.old.call(recipe)), "").evidence
+            before = search.watched(partial(_old_call, pair, recipe), "").evidence
             return before and to_plain(hanging_witness(pair, recipe, found.cause, before))
         if not (confirmed := search.confirmed(recipe)):
             return None

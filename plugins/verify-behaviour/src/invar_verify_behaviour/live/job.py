@@ -11,12 +11,13 @@ from typing import Any
 
 from invar_core import Basis, Check, Outcome, from_plain, to_plain
 from invar_python import ImportFailure, ModuleAddress, SearchRequest, findings, isolated, load_module
-from invar_python.search import NotCallable, load_searchers
+from invar_python.search import NotCallable, load_searchers, run_in_copy
 from invar_python.versions import Versions
 from invar_verify_behaviour.live.comparing import answer_for
 from invar_verify_behaviour.live.examples import examples_of, passing
 from invar_verify_behaviour.live.pair import Pair
 from invar_verify_behaviour.live.tracing import Places, Visits, watched_by
+from invar_verify_behaviour.live.undone import undone
 from invar_verify_behaviour.requests import KIND, Answer, ComparisonRequest, Docstring, DoctestsRequest
 
 # Never closed: the copy of the base lies in the worker's private folder, which the host removes.
@@ -51,17 +52,24 @@ def run_doctests(payload: dict[str, Any]) -> Any:
         return findings(done, repeatable=False)
 
     def work() -> Any:
-        declared = partial(_declared_by, versions, old, new, request)
-        names = {subject: f"a doctest of {one.subject}" for one in request.docstrings for subject in declared(one)}
+        names = {}
+        for docstring in request.docstrings:
+            # Each run has a copy of its own, since a cache would answer for the function that is put back.
+            candidates = run_in_copy(partial(_candidates, versions, old, new, request, docstring))
+            for subject, indexes in candidates.items():
+                causes = request.causes.get(subject)
+                trial = partial(_passing_without, causes or {}, versions, new, request, docstring)
+                if not (causes and set(indexes) <= set(run_in_copy(trial))):
+                    names[subject] = f"a doctest of {docstring.subject}"
         return findings(done, data=names)
 
     return _in_a_copy(work)
 
 
-def _declared_by(
+def _candidates(
     versions: Versions, old: ModuleType, new: ModuleType, request: DoctestsRequest, docstring: Docstring
-) -> list[str]:
-    """The changed functions that had run by the time of an example that only the new version passes."""
+) -> dict[str, list[int]]:
+    """By changed function, the indexes of the examples that only the new version passes, and by which it had run."""
     examples = examples_of(docstring.text)
     visits = Visits(Places(str(Path.cwd())), watched_by((one.partition("::")[0], one) for one in request.changed))
     reached: dict[int, list[str]] = {}
@@ -73,10 +81,26 @@ def _declared_by(
     today = passing(examples, new, request.seconds, request.flags, note, visits.watching) or []
     versions.use(earlier=True)
     if (earlier := passing(examples, old, request.seconds, request.flags)) is None:
-        return []
+        return {}
     fresh = (example for example in today if example.source + example.want not in docstring.known)
     kept = set(map(id, earlier))
-    return [subject for example in fresh if id(example) not in kept for subject in reached[id(example)]]
+    indexes = {id(example): index for index, example in enumerate(examples)}
+    found: dict[str, list[int]] = {}
+    for key in (id(example) for example in fresh if id(example) not in kept):
+        for subject in reached[key]:
+            found.setdefault(subject, []).append(indexes[key])
+    return found
+
+
+def _passing_without(
+    changes: dict[str, str], versions: Versions, new: ModuleType, request: DoctestsRequest, docstring: Docstring
+) -> list[int]:
+    """The indexes of the examples that pass today with these changes undone."""
+    versions.use(earlier=False)
+    examples = examples_of(docstring.text)
+    with undone(changes, Places(versions.folder), Places(str(Path.cwd()))) as is_undone:
+        passed = set(map(id, (is_undone and passing(examples, new, request.seconds, request.flags)) or ()))
+    return [index for index, example in enumerate(examples) if id(example) in passed]
 
 
 def _loaded(search: SearchRequest, commit: str, old_module: ModuleAddress) -> tuple[Versions, ModuleType, ModuleType]:

@@ -1,6 +1,9 @@
 """Both versions of a function, made ready to take the same recipes."""
 
+import os
+from copy import copy
 from functools import cached_property
+from inspect import Parameter
 from pathlib import Path
 from types import ModuleType
 
@@ -27,6 +30,9 @@ from invar_verify_behaviour.live.guessing import guessed_subject
 from invar_verify_behaviour.live.pictures import Camera
 from invar_verify_behaviour.live.sides import Side
 from invar_verify_behaviour.requests import ComparisonRequest
+
+_NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+_TAKE_KEYWORDS = ("__init__", "__new__", "__call__")
 
 
 class Pair:
@@ -85,6 +91,35 @@ class Pair:
         finally:
             versions.use(earlier=False)
 
+    def by_keyword(self) -> "tuple[Pair, set[str]] | None":
+        """A pair that passes by name the parameters that a public function has renamed, with their old names."""
+        target = self.old.subject.target
+        is_private = any(part.startswith("_") and part not in _TAKE_KEYWORDS for part in target.name.split("."))
+        if is_private or target.style in ("setter", "deleter"):
+            return None
+        old, new = (_parameters(side.subject) for side in (self.old, self.new))
+        kept = {parameter.name for parameter in new if parameter.kind in _NAMED}
+        lost = {one.name for one in old[target.style not in ("function", "constructor") :] if one.kind in _NAMED} - kept
+        lost = {name for name in lost if not name.startswith("_")}
+        if not lost or len(old) != len(self.shape.fields):
+            return None
+        first = min(index for index, parameter in enumerate(old) if parameter.name in lost)
+
+        def named(shape: Record) -> Record:
+            fields = list(shape.fields)
+            for index, parameter in enumerate(old):
+                if index >= first and parameter.kind in _NAMED:
+                    default = OMITTED if parameter.name in lost else fields[index].default
+                    fields[index] = Field(parameter.name, fields[index].shape, Parameter.KEYWORD_ONLY, default)
+            return evolve(shape, fields=tuple(fields))
+
+        pair = copy(self)
+        vars(pair).pop("control", None)
+        pair.shape, pair.is_guessed = named(self.shape), False
+        pair.old, pair.new = (evolve(side, shape=named(side.shape), keywords={}) for side in (self.old, self.new))
+        pair.lead = pair.old if self._leads else pair.new
+        return pair, lost
+
     def call_source(self, recipe: Recipe, shape: Record | None = None) -> str:
         self.lead.enter()
         call = self.lead.subject.target.call_source(shape or self.shape, recipe)
@@ -110,10 +145,8 @@ class Pair:
         def name_of(cls: type) -> str:
             return (forward.counterpart(cls) if forward else cls).__name__
 
-        folder = self._versions.folder
         # For today's version too, which may come upon the copy of the base as it walks the temporary folder.
-        folders = dict.fromkeys([folder, str(Path(folder).resolve())], str(Path.cwd()))
-        return Camera(name_of, folders, self.request.reshaped)
+        return Camera(name_of, _todays_folders(Path(self._versions.folder)), self.request.reshaped)
 
     def _carried(self, subject: ContractSubject, shape: Record, names: dict[str, str]) -> list[Recipe]:
         """A version's known inputs, as recipes of the shape that the search uses."""
@@ -137,6 +170,16 @@ class Pair:
         return [recipe for recipe in recipes if shape.fits(recipe)]
 
 
+def _todays_folders(copy_of_base: Path) -> dict[str, str]:
+    """For each spelling of that folder and of the one above it. A spelling comes before those that it contains."""
+    root, relative = Path.cwd(), Path(os.path.relpath(copy_of_base))
+    folders = {f"{relative}{os.sep}": "", str(relative): os.curdir, str(relative.parent): os.pardir}
+    for place in (copy_of_base, copy_of_base.resolve()):
+        folders |= {str(place): str(root), str(place.parent): str(root.parent).rstrip(os.sep)}
+    # A relative one may end in an absolute one, as "../../tmp/base" does.
+    return dict(sorted(folders.items(), key=lambda item: -len(item[0].removesuffix(os.sep))))
+
+
 def _is_plain(shape: Shape) -> bool:
     """Whether building it runs none of the project's code."""
     return not any(isinstance(part, Record) and part.factory for part in shapes_in(shape))
@@ -155,9 +198,13 @@ def _with_changed_defaults(lead: ContractSubject, other: ContractSubject) -> Rec
 
 
 def _defaults(subject: ContractSubject) -> dict[str, str]:
+    return {parameter.name: shown(parameter.default) for parameter in _parameters(subject)}
+
+
+def _parameters(subject: ContractSubject) -> list[Parameter]:
     target = subject.target
     try:
         signature = read_signature(target.owner if target.owner and target.style == "constructor" else target.outer)
     except (TypeError, ValueError):
-        return {}
-    return {name: shown(parameter.default) for name, parameter in signature.parameters.items()}
+        return []
+    return list(signature.parameters.values())

@@ -220,6 +220,17 @@ def differences(before: Picture, after: Picture, path: Path = ()) -> Iterator[Di
         yield Difference(path, before, after)
 
 
+def is_reordered(before: Picture, after: Picture) -> bool:
+    """Whether a mapping in them has the same keys in another order, which `differences` leaves out."""
+    old, new = before[1], after[1]
+    if type(old) is list and type(new) is list:
+        return any(map(is_reordered, old, new))
+    if not (type(old) is dict and type(new) is dict and old.keys() == new.keys()):
+        return False
+    is_moved = any(first != second and first.startswith("[") for first, second in zip(old, new, strict=True))
+    return is_moved or any(is_reordered(part, new[step]) for step, part in old.items())
+
+
 def written(picture: Picture) -> str:
     kind, content = picture
     if isinstance(content, list):

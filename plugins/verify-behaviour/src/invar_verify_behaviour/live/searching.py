@@ -18,7 +18,8 @@ from invar_python.search import Candidate, Recipe, Search, SearchOver, Trial, Ve
 from invar_verify_behaviour.live.contracts import is_newly_allowed
 from invar_verify_behaviour.live.judging import Contrast, Judge, Rank, Variation
 from invar_verify_behaviour.live.pair import Pair
-from invar_verify_behaviour.live.sides import Call, Side, Unbuilt
+from invar_verify_behaviour.live.pictures import is_reordered
+from invar_verify_behaviour.live.sides import RESULT, Call, Side, Unbuilt
 from invar_verify_behaviour.live.tracing import Places, Visits, first_to_differ, watched_by
 
 # A coin that decides the result gets past this once in 2**24 inputs.
@@ -59,6 +60,7 @@ class DifferenceSearch(Search):
         self.finds: list[Find] = []
         self.varying: Counter[str] = Counter()
         self.slow = 0
+        self.is_reordered = False
         self.too_large: set[int] = set()
         self._lost = set(pair.request.lost)
         for key in self._lost:
@@ -100,6 +102,8 @@ class DifferenceSearch(Search):
             before = self._call(self.pair.old, recipe)
             self._old_seconds = time.process_time() - started if self._is_concrete else 0.0
             after = self._call(self.pair.new, recipe)
+            if self._is_concrete and not self.is_reordered:
+                self.is_reordered = is_reordered(before.parts[RESULT], after.parts[RESULT])
             if before.error is None and after.error is None and before.parts == after.parts:
                 return _TRIALS[Verdict.PASSED]
             is_known = self._is_concrete and encode(recipe) in self._known
