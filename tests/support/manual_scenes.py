@@ -273,7 +273,7 @@ SCENES = {
         steps={
             "invar_baseline": Step(file="invar-baseline.jsonl"),
             "def label": Step(file="core/labels.py"),
-            "--update-baseline": Step(prints="traced until the import is fixed"),
+            "--update-baseline": Step(prints="Cost of escapes: 2"),
         },
     ),
     "docs/fixing.md": Scene(

@@ -38,6 +38,7 @@ from invar_python.engine.inputs.scope import (
     optional,
     plugin_shape,
     stand_in,
+    type_parameters,
     union,
 )
 from invar_python.engine.inputs.shapes import OMITTED, Choice, Field, Many, Record, Shape
@@ -93,13 +94,13 @@ def _arguments_for(subclass: type, cls: type, arguments: tuple[Any, ...], scope:
     """The type arguments that make a subclass a `cls[arguments]`. None if it fixes others."""
     inherited = _inherited_variables(subclass, evolve(scope, variables={}))
     wanted = {}
-    for variable, given in zip(_type_parameters(cls), arguments, strict=False):
+    for variable, given in zip(type_parameters(cls), arguments, strict=False):
         passed = inherited.get(variable, variable)
         if isinstance(passed, typing.TypeVar):
             wanted[passed] = given
         elif passed != given and given is not Any and not isinstance(given, typing.TypeVar):
             return None
-    return tuple(wanted.get(variable, variable) for variable in _type_parameters(subclass))
+    return tuple(wanted.get(variable, variable) for variable in type_parameters(subclass))
 
 
 def _inherited_variables(cls: type, scope: Scope) -> dict[Any, Any]:
@@ -107,20 +108,15 @@ def _inherited_variables(cls: type, scope: Scope) -> dict[Any, Any]:
     variables = dict(scope.variables)
     for base in (base for ancestor in cls.__mro__ for base in vars(ancestor).get("__orig_bases__", ())):
         given = map(evolve(scope, variables=dict(variables)).substituted, typing.get_args(base))
-        variables.update(zip(_type_parameters(typing.get_origin(base)), given, strict=False))
+        variables.update(zip(type_parameters(typing.get_origin(base)), given, strict=False))
     return variables
-
-
-def _type_parameters(cls: object) -> tuple[Any, ...]:
-    # On a class such as `types.UnionType`, the name belongs to an attribute of its instances.
-    return found if isinstance(found := getattr(cls, "__parameters__", ()), tuple) else ()
 
 
 def _remembered(make: Callable[[Any, Scope], Shape], cls: type, arguments: tuple[Any, ...], outer: Scope) -> Shape:
     arguments = tuple(map(outer.substituted, arguments))
     key = (cls, repr(arguments), outer.depth, outer.repeats(cls), outer.nesting)
     if key not in outer.known:
-        own = dict(zip(_type_parameters(cls), arguments, strict=False))
+        own = dict(zip(type_parameters(cls), arguments, strict=False))
         variables = _inherited_variables(cls, evolve(outer, variables=own))
         names = joined(constructor_names(cls), outer.names)
         try:

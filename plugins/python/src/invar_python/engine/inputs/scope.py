@@ -117,10 +117,15 @@ def describe(annotation: Any) -> str:
     return str(annotation).removeprefix("typing.").removeprefix("typing_extensions.")
 
 
+def type_parameters(thing: object, attribute: str = "__parameters__") -> tuple[Any, ...]:
+    # On a class such as `types.FunctionType`, the name belongs to an attribute of its instances.
+    return found if isinstance(found := getattr(thing, attribute, ()), tuple) else ()
+
+
 def names_of(thing: Any) -> Mapping[str, Any]:
     """The names that the annotations of a function, class or alias can use."""
     module = getattr(thing, "__globals__", None) or vars(sys.modules.get(thing.__module__, typing))
-    parameters = {variable.__name__: variable for variable in getattr(thing, "__type_params__", ())}
+    parameters = {variable.__name__: variable for variable in type_parameters(thing, "__type_params__")}
     own = {thing.__name__: thing} if isinstance(thing, type) else {}
     nested = {name: member for name, member in vars(thing).items() if isinstance(member, type)} if own else {}
     return collections.ChainMap(parameters, nested, module, own, TypeCheckingNames(module))
