@@ -13,8 +13,9 @@ TESTS := $(addprefix tests/,invar_runtime python/static python_nav python_rules 
 	end_to_end/test_newer_syntax.py)
 # The newest also runs what depends on annotations, tracing and the start of workers, and each other part once.
 pytest-3.14: TESTS += $(addprefix tests/,invar_core/test_pool.py python/inputs python/fixing \
-	python/contracts/test_kinds.py verify_doctest verify_strength contracts_deal contracts_icontract \
-	end_to_end/test_python_314.py end_to_end/test_cookbook_shop.py end_to_end/test_cookbook_refund_agent.py)
+	python/contracts/test_kinds.py verify_doctest contracts_deal contracts_icontract \
+	$(addprefix verify_strength/test_,coverage.py mutation.py weakening_checks.py) \
+	end_to_end/test_python_314.py end_to_end/test_cookbook_pricing.py end_to_end/test_cookbook_refund_agent.py)
 # Without PYENV_VERSION, pyenv hides the versions that are installed but not selected.
 FIND_PYTHON = PYENV_VERSION=3.$* $(UV) python find --system --no-project 3.$*
 BENCHMARKS := $(if $(ONLY),tests/benchmarks/bench_$(ONLY).py,$(sort $(wildcard tests/benchmarks/bench_*.py)))
