@@ -297,8 +297,8 @@ class TestSpans(ReaderConformance):
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
-        ({"role": "assistant", "content": [{"type": "tool-call", "toolName": "pay"}]}, "type 'tool-call'"),
-        ({"role": "assistant", "content": "", "toolInvocations": [{"toolName": "pay"}]}, "'toolInvocations'"),
+        ({"role": "assistant", "content": [{"type": "tool_run", "toolName": "pay"}]}, "type 'tool_run'"),
+        ({"role": "assistant", "content": "", "toolRuns": [{"toolName": "pay"}]}, "'toolRuns'"),
         ({"role": "assistant", "content": '<tool_call>{"name": "pay"}</tool_call>'}, "written as text"),
         ({"type": "function_call_output", "call_id": "1", "output": "paid"}, "not in the recording"),
         ({"type": "item_reference", "id": "1"}, "unknown type 'item_reference'"),
@@ -316,8 +316,8 @@ def test_a_call_that_may_be_hidden_leaves_its_absence_unchecked(message, cause):
     ("item", "cause"),
     [
         ({"type": "invoice"}, "no item has a message's content"),
-        ({"type": "assistant", "message": ask(("1", "pay"))}, "only type, message"),
-        ({"role": "assistant", "content": [{"toolUse": {"name": "pay"}}]}, "only toolUse"),
+        ({"type": "assistant", "body": ask(("1", "pay"))}, "only type, body"),
+        ({"role": "assistant", "content": [{"toolRun": {"name": "pay"}}]}, "only toolRun"),
     ],
 )
 def test_another_format_is_refused(item, cause):

@@ -138,7 +138,7 @@ def test_adapters_are_found_by_name():
 
 
 def test_a_missing_adapter_names_its_plugin_when_used():
-    assert "crewai" not in lookup._kernel(lookup.Path.cwd()).registry.collect("invar_agent_adapters")
+    assert "crewai" not in lookup.kernel_at(lookup.Path.cwd()).registry.collect("invar_agent_adapters")
     missing = adapters.CrewAIAdapter
     with pytest.raises(UsageError, match="invar-agents-crewai, which is not installed"):
         missing()

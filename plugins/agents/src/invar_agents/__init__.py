@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from invar_agents.hookspecs import RunWatcher
+from invar_agents.hookspecs import RecordingReader, RunWatcher
 from invar_core import lazy_exports
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ __all__ = [
     "OpenAIAgentsAdapter",
     "PydanticAIAdapter",
     "PythonAdapter",
+    "RecordingReader",
     "Reply",
     "RunWatcher",
     "ToolCall",

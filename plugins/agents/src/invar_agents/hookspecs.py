@@ -29,6 +29,30 @@ class RunWatcher:
     before_import: str | Callable[..., Any] | None = None
 
 
+@frozen(kw_only=True)
+class RecordingReader:
+    """One format of recorded runs. It has one or more of three functions, and readers are asked by rising `order`.
+
+    `messages(items)` gives the list with its own format's items as OpenAI's or Anthropic's messages, and the rest as
+    they are. It adds a `Gap` for what it cannot read, and an exception for an error that ended the run.
+    `spans(document)` gives the `Span`s in a JSON object, or None if that is in another format.
+    `convention(spans)` gives one trace's spans, with its own attributes put as OpenInference's or GenAI's.
+    """
+
+    name: str
+    summary: str
+    messages: str | Callable[..., Any] | None = None
+    spans: str | Callable[..., Any] | None = None
+    convention: str | Callable[..., Any] | None = None
+    order: int = 0
+
+
+@hookspec
+def invar_recording_readers() -> Iterable[RecordingReader]:
+    """The formats that `import_messages` and `import_trace` read."""
+    return ()
+
+
 @hookspec
 def invar_run_watchers() -> Iterable[RunWatcher]:
     """What surrounds each run of an agent test."""

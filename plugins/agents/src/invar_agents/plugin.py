@@ -17,6 +17,25 @@ def invar_agent_adapters() -> Iterator[AgentAdapter]:
     yield AgentAdapter(name="python", summary=summary, load="invar_agents.adapters.python:PythonAdapter")
 
 
+@hookimpl
+def invar_recording_readers() -> Iterator[hookspecs.RecordingReader]:
+    for name, order, roles, summary in (
+        ("claude_code", 10, ["messages"], "Claude Code's transcripts."),
+        ("langchain", 10, ["messages"], "LangChain's dumps of messages."),
+        ("agentdojo", 20, ["messages"], "AgentDojo's logs."),
+        ("bedrock", 20, ["messages"], "Amazon Bedrock's Converse API."),
+        ("gemini", 20, ["messages"], "Gemini's contents."),
+        ("vercel", 20, ["messages", "convention"], "The Vercel AI SDK's messages and telemetry."),
+        ("langfuse", 20, ["spans"], "Langfuse's traces."),
+        ("langsmith", 20, ["spans"], "LangSmith's runs."),
+        ("opentelemetry", 30, ["spans"], "The JSON of OTLP, Tempo, Jaeger and OpenTelemetry's SDK."),
+        ("openinference", 90, ["convention"], "OpenInference's attributes."),
+        ("chat", 100, ["messages"], "Chat completions, Responses items and Anthropic's Messages."),
+    ):
+        functions = {role: f"invar_agents.importers.formats.{name}:{role}" for role in roles}
+        yield hookspecs.RecordingReader(name=name.replace("_", "-"), summary=summary, order=order, **functions)
+
+
 @hookimpl(specname="invar_operations")
 def invar_contract_operations() -> Iterator[Operation]:
     home = "invar_agents.contract_commands"

@@ -10,7 +10,7 @@ from invar_core import Kernel, UsageError, nearest, resolve
 
 def adapter_class(name: str) -> Any:
     """The class of the adapter that a plugin offers under this name."""
-    registry = _kernel(Path.cwd()).registry
+    registry = kernel_at(Path.cwd()).registry
     offered = registry.collect("invar_agent_adapters")
     name = name.strip().lower()
     for spelling in (name, name.replace("-", "_")):
@@ -43,5 +43,5 @@ def class_or_stand_in(class_name: str) -> Any:
 
 
 @cache
-def _kernel(root: Path) -> Kernel:
+def kernel_at(root: Path) -> Kernel:
     return Kernel(root)

@@ -1,15 +1,19 @@
-"""What both importers need: the file's data."""
+"""What both importers need: the file's data, and the readers of its format."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from invar_agents.adapters.lookup import kernel_at
+from invar_agents.adapters.recording import Recording
+from invar_agents.result import Gap
 from invar_agents.values import pick
-from invar_core import UsageError, read_text
+from invar_core import UsageError, read_text, resolve
 
 _SPACE = re.compile(r"\s*")
 
@@ -31,6 +35,32 @@ def documents(source: Any) -> list[Any]:
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{source} is not valid JSON: {error}.", "Export it again.", code="bad_trace") from None
     return found
+
+
+def readers(role: Literal["messages", "spans", "convention"]) -> list[Callable[..., Any]]:
+    return _readers(Path.cwd(), role)
+
+
+@cache
+def _readers(root: Path, role: str) -> list[Callable[..., Any]]:
+    offered = sorted(kernel_at(root).registry.collect("invar_recording_readers").values(), key=lambda it: it.order)
+    return [resolve(function) for reader in offered if (function := getattr(reader, role))]
+
+
+def translated(messages: list[Any], recording: Recording) -> list[Any]:
+    """The messages, after every reader. The gaps and the errors that the readers found go to the recording."""
+    for translate in readers("messages"):
+        messages = translate(messages)
+    for item in messages:
+        if isinstance(item, Gap):
+            recording.missed(item.cause, *item.hides)  # type: ignore[arg-type]
+        elif isinstance(item, Exception):
+            recording.result.errors.append(str(item))
+    return [item for item in messages if not isinstance(item, Gap | Exception)]
+
+
+def keys_of(value: object) -> str:
+    return f", only {', '.join(map(str, list(value)[:12]))}" if isinstance(value, Mapping) and value else ""
 
 
 def name_of(source: Any) -> str:

@@ -108,7 +108,9 @@ def _read_message(message: object, answer: Answer) -> None:
         kind = "function_call" if call else pick(part, "type", default="text" if "text" in part else None)
         if pick(part, "thought") or kind in _HARMLESS_PARTS or str(kind).endswith("tool_call_response"):
             continue
-        if kind in ("text", "refusal", "output_text"):
+        if kind == "unread":
+            answer.unread.append(part["content"])
+        elif kind in ("text", "refusal", "output_text"):
             if (text := pick(part, "content", "text")) is None:
                 answer.unsaid.append("a text has no content")
             answer.parts.append(as_text(text))

@@ -1,16 +1,18 @@
-"""Spans from the JSON of OTLP, Tempo and Jaeger."""
+"""One step of a trace, whichever format it came from."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 from attrs import frozen
 
-from invar_agents.values import pick
+MAX_DEPTH = 500
+UNFINISHED = "The tool did not finish."
 
 
 @frozen(eq=False)
 class Span:
-    """Times are in nanoseconds. `error` is None unless the span failed."""
+    """Times are in nanoseconds. `error` is None unless the span failed. `children` are ids that the trace must hold."""
 
     trace: str
     id: str
@@ -21,70 +23,20 @@ class Span:
     attributes: dict[str, Any]
     error: str | None
     dropped_attributes: int = 0
+    children: tuple[str, ...] = ()
 
 
-def read_spans(document: Any) -> Iterator[Span]:
-    if isinstance(document, list):
-        for part in document:
-            yield from read_spans(part)
-    elif inner := pick(document, "trace", "data", "result"):
-        yield from read_spans(inner)
-    elif resources := pick(document, "resourceSpans", "resource_spans", "batches"):
-        for resource in resources:
-            for scope in pick(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans", default=()):
-                yield from map(_from_otlp, scope.get("spans") or ())
-    else:
-        yield from map(_from_jaeger, pick(document, "spans", default=()))
+def nanoseconds(time: str | int) -> int:
+    """A time in ISO 8601, which is UTC unless it says otherwise, or one that is in nanoseconds already."""
+    if not isinstance(time, str) or time.isdecimal():
+        return int(time)
+    moment = datetime.fromisoformat(time)
+    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6) * 1000
 
 
-def _from_otlp(span: dict[str, Any]) -> Span:
-    attributes = _pairs(span.get("attributes"))
-    failed = pick(span.get("status"), "code") in (2, "2", "STATUS_CODE_ERROR")
-    return Span(
-        str(pick(span, "traceId", "trace_id", default="")),
-        pick(span, "spanId", "span_id", default=""),
-        pick(span, "parentSpanId", "parent_span_id", default=""),
-        span.get("name") or "",
-        int(pick(span, "startTimeUnixNano", "start_time_unix_nano", default=0)),
-        int(pick(span, "endTimeUnixNano", "end_time_unix_nano", default=0)),
-        attributes,
-        _error(failed, pick(span.get("status"), "message"), attributes),
-        int(pick(span, "droppedAttributesCount", "dropped_attributes_count", default=0)),
-    )
-
-
-def _pairs(pairs: Any) -> dict[str, Any]:
-    return {pair["key"]: _value(pair.get("value") or {}) for pair in pairs or ()}
-
-
-def _value(typed: dict[str, Any]) -> Any:
-    kind, value = next(iter(typed.items()), ("", None))
-    if isinstance(value, dict):
-        items = value.get("values")
-        return _pairs(items) if kind.startswith("kvlist") else [_value(item) for item in items or ()]
-    return int(value) if kind.startswith("int") and value is not None else value
-
-
-def _from_jaeger(span: dict[str, Any]) -> Span:
-    tags = {tag["key"]: tag.get("value") for tag in span.get("tags") or ()}
-    failed = tags.get("error") in (True, "true") or tags.get("otel.status_code") == "ERROR"
-    parents = [
-        reference["spanID"] for reference in span.get("references") or () if reference.get("refType") == "CHILD_OF"
-    ]
-    start = int(span["startTime"]) * 1000
-    return Span(
-        str(span.get("traceID") or ""),
-        span["spanID"],
-        parents[0] if parents else span.get("parentSpanID") or "",
-        span.get("operationName") or "",
-        start,
-        start + int(span.get("duration") or 0) * 1000,
-        tags,
-        _error(failed, tags.get("otel.status_description"), tags),
-        int(tags.get("otel.dropped_attributes_count") or 0),
-    )
-
-
-def _error(failed: bool, message: str | None, attributes: dict[str, Any]) -> str | None:
-    kind = attributes.get("error.type")
-    return str(message or kind or "The span's status is ERROR.") if failed or kind else None
+def ancestors(span: Span, by_id: dict[object, Span]) -> Iterator[Span]:
+    for _ in range(MAX_DEPTH):
+        if (parent := by_id.get(span.parent)) is None:
+            return
+        yield (span := parent)
+    raise ValueError(f"spans are nested more than {MAX_DEPTH} deep, or are their own parents")

@@ -6,17 +6,18 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+from attrs import evolve
+
 from invar_agents.adapters.base import Recording, agent_finished, looks_failed, parsed_json, pick
-from invar_agents.importers.reading import documents, expecting, name_of, tool_names
+from invar_agents.importers.reading import documents, expecting, keys_of, name_of, readers, tool_names
 from invar_agents.importers.span_content import Answer, Request, answer_of, asks_for_tools, is_cut_json, prompt_of
-from invar_agents.importers.spans import Span, read_spans
+from invar_agents.importers.spans import Span, ancestors
 from invar_agents.result import AgentResult, Part
 from invar_core import UsageError
 
-MAX_DEPTH = 500
 _MODEL_OPERATIONS = ("chat", "generate_content", "text_completion")
 _AGENT_OPERATIONS = ("invoke_agent", "invoke_workflow")
-_HARMLESS_OPERATIONS = ("embeddings", "create_agent", "retrieval", "execute_event_loop_cycle")
+_HARMLESS_OPERATIONS = ("embeddings", "create_agent", "retrieval", "chain", "execute_event_loop_cycle")
 _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "tool_arguments")
@@ -32,10 +33,8 @@ def import_trace(
 ) -> AgentResult:
     """One trace, from parsed JSON or a file's path. `failed(output)` judges a tool whose span has no error."""
     found = documents(source)
-    with expecting(source, "a trace in the JSON of OTLP, Tempo or Jaeger"):
-        traces: defaultdict[str, dict[object, Span]] = defaultdict(dict)
-        for span in read_spans(found):
-            traces[span.trace].setdefault(span.id or span, span)  # an exporter that retries writes a span twice
+    with expecting(source, "a trace"):
+        traces = _traces(found)
         agents = [key for key, spans in traces.items() if any(map(_is_genai, spans.values()))]
         chosen = [key for key in agents if trace_id is None or key.lower() == trace_id.lower()]
         if len(chosen) == 1:
@@ -45,13 +44,61 @@ def import_trace(
         if mark := next(filter(None, marks), ""):
             problem = f"has no GenAI spans: its spans follow another convention, with {mark}"
         else:
-            problem = "has no GenAI spans" if traces else "has no spans in the JSON of OTLP, Tempo or Jaeger"
-        advice = "Export OTLP or Jaeger JSON from an agent whose spans have gen_ai attributes."
+            problem = "has no GenAI spans" if traces else "has no spans in a format that is known"
+        advice = "Export a trace with the spans of a model or a tool. See the formats in docs/agent-adapters.md."
         raise UsageError(f"{name_of(source)} {problem}.", advice, code="no_trace")
     problem = f"has {len(agents)} traces" if trace_id is None else f"has no trace {trace_id}"
     raise UsageError(
         f"{name_of(source)} {problem}.", f"Set trace_id to one of: {', '.join(agents[:10])}.", code="bad_trace"
     )
+
+
+def _traces(found: list[Any]) -> dict[str, dict[object, Span]]:
+    """The spans of each trace by their ids, with the attributes of the GenAI conventions."""
+    traces: defaultdict[str, dict[object, Span]] = defaultdict(dict)
+    strays: list[Any] = []
+    for span in _read_spans(found, strays):
+        traces[span.trace].setdefault(span.id or span, span)  # an exporter that retries writes a span twice
+    if traces and strays:
+        raise ValueError(f"an item among the spans is not one{keys_of(strays[0])}")
+    for key, by_id in traces.items():
+        spans = list(by_id.values())
+        for convention in readers("convention"):
+            spans = convention(spans)
+        traces[key] = {span.id or span: span for span in _nest_agents_in_tools(spans)}
+    return traces
+
+
+def _read_spans(document: Any, strays: list[Any]) -> Iterator[Span]:
+    if isinstance(document, list):
+        for part in document:
+            yield from _read_spans(part, strays)
+    elif isinstance(document, dict):
+        spans = next((found for read in readers("spans") if (found := read(document)) is not None), None)
+        if spans is not None:
+            yield from spans
+        elif inner := pick(document, "trace", "data", "result"):
+            yield from _read_spans(inner, strays)
+        elif "name" in document:
+            strays.append(document)
+
+
+def _nest_agents_in_tools(spans: list[Span]) -> list[Span]:
+    """An agent that a tool ran may be filed beside its caller. Its times and its answer give it away."""
+    by_id: dict[object, Span] = {span.id: span for span in spans}
+    tools: defaultdict[str, list[Span]] = defaultdict(list)
+    for tool in filter(_is_tool, spans):
+        if isinstance(result := pick(tool.attributes, *_RESULT), str) and result:
+            tools[result].append(tool)
+    last_turns = {span.parent: span for span in sorted(filter(_is_model, spans), key=lambda span: span.end)}
+    moved = {}
+    for agent in (span for span in spans if _is_agent(span) and span.id in last_turns):
+        for tool in tools.get(answer_of(last_turns[agent.id]).text, ()):
+            caller = by_id.get(tool.parent)
+            is_beside = caller is not None and caller is not agent and caller.parent == agent.parent
+            if is_beside and tool.start < agent.start and agent.end <= tool.end:
+                moved[agent] = evolve(agent, parent=tool.id)
+    return [moved.get(span, span) for span in spans]
 
 
 class _Trace:
@@ -223,6 +270,8 @@ class _Trace:
         seen_agents = {_agent_name(span) for span in with_steps if _is_agent(span)} - {""}
         for span in self._by_id.values():
             operation = span.attributes.get("gen_ai.operation.name")
+            if any(child not in self._by_id for child in span.children):
+                self._recording.missed(f"the span {span.name!r} has children that are not in the recording")
             if _is_agent(span) and span not in with_steps and _agent_name(span) not in seen_agents:
                 self._recording.missed(f"the span {span.name!r} shows none of its agent's steps", "calls")
             elif _is_tool(span) and span.dropped_attributes:
@@ -260,11 +309,7 @@ class _Trace:
         return any(map(_is_tool, self._above(span)))
 
     def _above(self, span: Span) -> Iterator[Span]:
-        for _ in range(MAX_DEPTH):
-            if (parent := self._by_id.get(span.parent)) is None:
-                return
-            yield (span := parent)
-        raise ValueError(f"spans are nested more than {MAX_DEPTH} deep, or are their own parents")
+        return ancestors(span, self._by_id)
 
     def _counted(self) -> list[Span]:
         """Each layer of instrumentation repeats the tokens of those inside it, so only the innermost count."""

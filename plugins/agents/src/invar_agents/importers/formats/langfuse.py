@@ -1,0 +1,47 @@
+"""Langfuse's observations, from a trace's download or from its API, as spans with OpenInference's attributes."""
+
+from typing import Any
+
+from invar_agents.importers.spans import UNFINISHED, Span, nanoseconds
+from invar_agents.values import parsed_json, pick
+
+_KINDS = {"GENERATION": "LLM", "SPAN": "CHAIN", "EVENT": "UNKNOWN"}
+
+
+def spans(document: dict[str, Any]) -> list[Span] | None:
+    if isinstance(observations := document.get("observations"), list):
+        return list(map(_span, observations))
+    return [_span(document)] if {"traceId", "type", "startTime"} <= set(document) else None
+
+
+def _span(observation: dict[str, Any]) -> Span:
+    kind, usage = _KINDS.get(observation["type"], observation["type"]), pick(observation, "usageDetails", "usage")
+    original = parsed_json(pick(parsed_json(observation.get("metadata")), "attributes"))
+    if pick(original, "ai.operationId") in ("ai.generateText", "ai.streamText"):
+        kind = "CHAIN"  # the whole run, which Langfuse files as one generation
+    error = (observation.get("statusMessage") or "Its level is ERROR.") if observation.get("level") == "ERROR" else None
+    attributes = {
+        "openinference.span.kind": kind,
+        "input.value": observation.get("input"),
+        "output.value": observation.get("output"),
+        "llm.token_count.prompt": _tokens(usage, "input"),
+        "llm.token_count.completion": _tokens(usage, "output"),
+    }
+    if kind == "TOOL":
+        attributes["tool.name"] = pick(original, "tool.name", "gen_ai.tool.name", "ai.toolCall.name")
+        error = error or (None if pick(observation, "endTime", "output") is not None else UNFINISHED)
+    return Span(
+        str(observation.get("traceId") or ""),
+        observation["id"],
+        observation.get("parentObservationId") or "",
+        observation.get("name") or "",
+        nanoseconds(observation["startTime"]),
+        nanoseconds(pick(observation, "endTime", "startTime")),
+        attributes,
+        error,
+    )
+
+
+def _tokens(usage: Any, side: str) -> int | None:
+    """Cached and reasoning tokens are counted apart from the rest, as in `input_cache_read`."""
+    return sum(count or 0 for key, count in (usage or {}).items() if key.partition("_")[0] == side) or None
