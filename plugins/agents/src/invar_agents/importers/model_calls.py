@@ -38,7 +38,8 @@ def messages_in_response(response: Any) -> list[Any] | None:
 
 def answer_parts(messages: list[Any]) -> list[dict[str, Any]]:
     recording = _read(messages)
-    result, parts = recording.finish(), []
+    result = recording.finish()
+    parts: list[dict[str, Any]] = []
     if any(message["role"] in ("user", "system") for message in result.messages):
         return [{"type": "unread", "content": "its answer holds more than the model's messages"}]
     for number in range(len(result.tool_calls) + 1):
