@@ -263,6 +263,26 @@ class TestLangfuse(Traces):
         result = self.read(json.loads(json.dumps(self.sample()).replace("TOOL", "SPAN")))
         assert (outcomes(result), result.gaps) == ([("search", True), ("book", False)], [])
 
+    def test_a_plain_span_whose_attributes_name_a_tool(self):
+        trace = self.sample()
+        search = trace["observations"][2]
+        search |= {"type": "SPAN", "name": "step 1", "metadata": {"attributes": {"gen_ai.tool.name": "search"}}}
+        assert outcomes(self.read(trace)) == [("search", True), ("book", False)]
+        search["output"] = None
+        assert outcomes(result := self.read(trace)) == [("book", False)] and result.why_incomplete("calls")
+
+    @pytest.mark.parametrize(
+        ("answer", "cause"),
+        [
+            ({"content": json.dumps([{"function": {"name": "pay"}}])}, "asked for pay"),
+            ({"content": "pay()", "finish_reason": "tool_calls"}, "stops for a tool"),
+        ],
+    )
+    def test_a_call_that_is_logged_as_text(self, answer, cause):
+        trace = self.sample()
+        trace["observations"][0]["output"] = {"role": "assistant", **answer}
+        assert cause in self.read(trace).why_incomplete("calls")[0]
+
 
 class TestLangSmith(Traces):
     type_names = ("chain", "llm", "tool")

@@ -21,6 +21,9 @@ def messages_in_response(response: Any) -> list[Any] | None:
     if isinstance(calls := response.get("tool_calls"), list):
         named = [{"name": call["toolName"], **call} if pick(call, "toolName") else call for call in calls]
         return [{**response, "tool_calls": named}]
+    listed = parsed_json(response.get("content"))
+    if isinstance(listed, list) and listed and all(pick(pick(call, "function"), "name") for call in listed):
+        return [{**response, "content": None, "tool_calls": listed}]
     if "role" in response or "lc" in response:
         return [response]
     if "message" in response and isinstance(response["message"], dict):

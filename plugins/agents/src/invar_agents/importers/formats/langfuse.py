@@ -19,6 +19,11 @@ def _span(observation: dict[str, Any]) -> Span:
     original = parsed_json(pick(parsed_json(observation.get("metadata")), "attributes"))
     if pick(original, "ai.operationId") in ("ai.generateText", "ai.streamText"):
         kind = "CHAIN"  # the whole run, which Langfuse files as one generation
+    tool = pick(original, "tool.name", "gen_ai.tool.name", "ai.toolCall.name")
+    if kind == "CHAIN" and (tool or pick(original, "openinference.span.kind") == "TOOL"):
+        # From before Langfuse had that type. Some frameworks write several such spans for one call, one for each event.
+        is_whole = tool and observation.get("input") and observation.get("output")
+        kind = "TOOL" if is_whole else "PART OF A TOOL CALL"
     error = (observation.get("statusMessage") or "Its level is ERROR.") if observation.get("level") == "ERROR" else None
     attributes = {
         "openinference.span.kind": kind,
@@ -28,7 +33,7 @@ def _span(observation: dict[str, Any]) -> Span:
         "llm.token_count.completion": _tokens(usage, "output"),
     }
     if kind == "TOOL":
-        attributes["tool.name"] = pick(original, "tool.name", "gen_ai.tool.name", "ai.toolCall.name")
+        attributes["tool.name"] = tool
         error = error or (None if pick(observation, "endTime", "output") is not None else UNFINISHED)
     return Span(
         str(observation.get("traceId") or ""),

@@ -1,5 +1,6 @@
 """OpenInference's spans, in the attributes of the GenAI conventions."""
 
+import re
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -12,6 +13,7 @@ from invar_agents.values import as_text, parsed_json, pick
 
 _KIND, _OPERATION = "openinference.span.kind", "gen_ai.operation.name"
 _HARMLESS = ("CHAIN", "RETRIEVER", "RERANKER", "EMBEDDING", "GUARDRAIL", "EVALUATOR", "PROMPT", "UNKNOWN")
+_STOPS_FOR_TOOLS = re.compile(r"""(finish|stop)_?reason': '(tool.?(call|use)|function.?call)""", re.IGNORECASE)
 _HIDDEN = "__REDACTED__"
 
 
@@ -105,7 +107,10 @@ def _answer(span: Span) -> list[dict[str, Any]]:
     if not messages and _is_prose(output):
         messages = [{"role": "assistant", "content": output}]
     if messages and _HIDDEN not in str(messages):
-        return answer_parts(messages)
+        parts = answer_parts(messages)
+        if all(part["type"] == "text" for part in parts) and _STOPS_FOR_TOOLS.search(str(output)):
+            parts.append({"type": "unread", "content": "it stops for a tool, and names none"})
+        return parts
     cause = "its answer is in no known form" if output else "it has no answer. Have the instrumentation capture content"
     return [] if span.error and not output else [{"type": "unread", "content": cause}]
 
