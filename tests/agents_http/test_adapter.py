@@ -8,7 +8,10 @@ from threading import Thread
 
 import pytest
 
-from invar_agents import HttpAdapter
+from invar_agents import HttpAdapter, PythonAdapter
+from invar_agents.conformance import ScriptedModel
+from invar_agents_http import SimulatedUser
+from invar_core import UsageError
 
 TOKEN = "open/sesame-1234"
 
@@ -189,8 +192,114 @@ def test_a_rate_limit(serve, status, headers, expected):
     assert (result.rate_limited, result.retry_after) == expected
 
 
-def test_a_stream_is_refused_with_the_cause(serve):
-    assert "server-sent events" in run(serve(b"data: {}\n\n", Content_Type="text/event-stream")).errors[0]
+def events(*items):
+    return "".join(f"data: {item if isinstance(item, str) else json.dumps(item)}\n\n" for item in items).encode()
+
+
+def chunk(reason=None, **delta):
+    return {"choices": [{"delta": delta, "finish_reason": reason}]}
+
+
+def streamed(serve, body):
+    return run(serve(body, Content_Type="text/event-stream", Content_Length=str(len(body))))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        events({"output": "Hello"}),
+        events({"output": "Hel"}, {"output": "lo"}, "[DONE]"),
+        events({"output": "H"}, {"output": "Hel"}, {"output": "Hello"}),
+        events({"delta": "Hel"}, {"delta": "lo"}, {"type": "done", "output": "Hello"}),
+        events(chunk(role="assistant"), chunk(content="Hel"), chunk(content="lo"), chunk("stop"), "[DONE]"),
+        b'\xef\xbb\xbf: hi\r\n\r\nevent: ping\r\ndata: 1\r\n\r\nid: 1\r\ndata:{"output":\r\ndata: "Hello"}\r\n\r\n',
+    ],
+)
+def test_a_stream(serve, body):
+    result = streamed(serve, body)
+    assert ([reply.text for reply in result.replies], result.final_output) == (["Hello"], "Hello")
+    assert (result.errors, result.gaps, result.has_trace) == ([], [], False)
+
+
+def test_a_stream_keeps_the_order_of_calls_and_replies(serve):
+    asked, answered = {"id": "1", "name": "pay", "args": {"sum": 2}}, {"id": "1", "error": "declined"}
+    halves = {"delta": TOKEN[:5]}, {"delta": TOKEN[5:]}
+    result = streamed(serve, events({"delta": "Paid."}, {"tool_calls": [asked]}, {"tool_calls": [answered]}, *halves))
+    assert [(call.name, call.args, call.success) for call in result.tool_calls] == [("pay", {"sum": 2}, False)]
+    assert [(reply.text, reply.calls_before) for reply in result.replies] == [("Paid.", 0), ("***", 1)]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (events({"output": "Hi"}, {"type": "tool_start", "output": "x"}), "unknown type 'tool_start'"),
+        (events({"output": "Hi"}, {"tool": "refund"}), "only tool"),
+        (events({"output": "Hi"}, "refund"), "no JSON object"),
+        (events(chunk(content="Hi")), "cut off"),
+        (events(chunk("tool_calls", tool_calls=[{"index": 0}])), "whether it ran"),
+        (events({"output": "Hi"}) + b'data: {"tool_calls"', "middle of an event"),
+        (events({"output": "Hi"}) + b"event: error\ndata: broke\n\n", "broke"),
+        (events({"tool_calls": 7}), "must be a list"),
+        (b"data: \xff\n\n", "cannot be read"),
+        (b"", "no 'output'"),
+    ],
+)
+def test_a_stream_that_is_not_understood_says_so(serve, body, cause):
+    result = streamed(serve, body)
+    assert cause in " ".join([*result.errors, *result.why_incomplete("calls")])
+
+
+def test_a_stream_that_only_closes_needs_an_ending(serve):
+    bodies = events({"output": "Hi"}), events({"output": "Hi"}, "[DONE]")
+    assert [len(run(serve(body, Content_Type="text/event-stream")).gaps) for body in bodies] == [1, 0]
+
+
+def test_a_key_may_be_a_path(serve):
+    server = serve({"choices": [{"message": {"content": "Hello"}}]})
+    assert run(server, response_output_key="choices.0.message.content").final_output == "Hello"
+    assert "Bad reply" in run(server, response_output_key="choices.1.message").errors[0]
+
+
+def test_a_conversation_keeps_its_id(serve):
+    server = serve(events({"conversation_id": 7}, {"output": "Hi"}, "[DONE]"), Content_Type="text/event-stream")
+    adapter = HttpAdapter(server.url)
+    assert [len(adapter.converse(["a", "b"]).turns) for _ in range(2)] == [2, 2]
+    assert [body for _, body in server.requests] == [{"input": "a"}, {"input": "b", "conversation_id": 7}] * 2
+
+
+def test_a_service_that_gives_no_id(serve):
+    server = serve({"output": "Hi"})
+    with pytest.raises(UsageError, match="start afresh"):
+        HttpAdapter(server.url).converse(["a", "b"])
+    HttpAdapter(server.url, conversation_key="thread", response_conversation_key=None).converse(["a", "b"])
+    HttpAdapter(server.url, history_key="messages").converse(["a", "b"])
+    _, first, second, _, last = (body for _, body in server.requests)
+    assert first["thread"] == second["thread"]
+    assert [message["content"] for message in last["messages"]] == ["a", "Hi", "b"]
+
+
+def echo(prompt, history):
+    return f"You said {prompt}"
+
+
+@pytest.mark.parametrize(("limit", "said"), [(9, ["Refund me.", "Yes."]), (1, ["Refund me."])])
+def test_a_simulated_user(limit, said):
+    with ScriptedModel("Refund me.", "Yes. [END]", "[END]") as model:
+        result = PythonAdapter().converse(
+            echo, SimulatedUser("Get a refund.", url=model.url, model="m", max_turns=limit)
+        )
+    assert [turn.said for turn in result.turns] == said
+    role, _, *heard = (message["content"] for message in model.requests[-1]["messages"])
+    assert role.endswith("Get a refund.")
+    assert heard == ([] if limit == 1 else ["Refund me.", "You said Refund me.", "Yes.", "You said Yes."])
+
+
+def test_a_simulated_user_that_fails_is_not_the_agents_fault(serve):
+    server = serve({"error": f"Bad key {TOKEN}"}, 401)
+    with pytest.raises(UsageError, match="HTTP 401") as raised:
+        PythonAdapter().converse(echo, SimulatedUser("Go.", url=server.url, model="m", auth_env_var="AGENT_TOKEN"))
+    assert (raised.value.code, TOKEN in str(raised.value)) == ("no_conversation", False)
+    assert server.requests[0][0]["Authorization"] == f"Bearer {TOKEN}"
 
 
 def test_failures_follow_the_one_rule(serve):

@@ -1,6 +1,13 @@
+from typing import TypedDict
+
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelCallLimitMiddleware, ModelRetryMiddleware, wrap_tool_call
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    ModelCallLimitMiddleware,
+    ModelRetryMiddleware,
+    wrap_tool_call,
+)
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, ToolMessage
@@ -9,10 +16,11 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import interrupt
+from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
-from invar_agents import LangGraphAdapter
+from conversing import Conversing
+from invar_agents import Approval, LangGraphAdapter
 from invar_agents.conformance import AdapterConformance, Ask, RateLimit
 
 SEARCH, BOOK = Ask("search", {"city": "Rome"}), Ask("book", {"party": 2})
@@ -26,7 +34,16 @@ def graph_of(node):
     return StateGraph(MessagesState).add_node("inner", node).add_edge(START, "inner")
 
 
-class TestLangGraph(AdapterConformance):
+class TestLangGraph(Conversing, AdapterConformance):
+    adapter = LangGraphAdapter()
+
+    def gated(self):
+        return self.agent(middleware=[HumanInTheLoopMiddleware(interrupt_on={"book": True})])
+
+    def continued(self, agent, *turns):
+        agent, config = agent.copy({"checkpointer": InMemorySaver()}), {"configurable": {"thread_id": "kept"}}
+        return [self.adapter.run(agent, turn, config=config) for turn in turns][-1]
+
     def build(self, url, tools, name, **options):
         model = ChatOpenAI(model="scripted", base_url=url, api_key="scripted", max_retries=0)
         return create_agent(model, tools, name=name, **options)
@@ -57,6 +74,25 @@ class TestLangGraph(AdapterConformance):
         self.model.script(SEARCH, "Found.", BOOK, "Booked.")
         LangGraphAdapter().run(agent, "Find one.", config=config)
         assert self.outcomes(LangGraphAdapter().run(agent, "Book it.", config=config)) == [("book", True)]
+
+    @pytest.mark.parametrize(("turn", "answer"), [(Approval(), "True"), (Command(resume="Go on"), "Go on")])
+    def test_a_tools_own_interrupt_is_resumed(self, turn, answer):
+        def book(party: int) -> str:
+            """Book a table."""
+            return str(interrupt("May I?"))
+
+        result = self.talk(["A table.", turn], [SEARCH, BOOK], "Booked.", agent=self.agent([self.tools()[0], book]))
+        assert ([call.output for call in result.tool_calls], result.gaps) == (["Trattoria in Rome", answer], [])
+
+    def test_messages_with_no_reducer_keep_their_history(self):
+        class State(TypedDict):
+            messages: list
+
+        def count(state):
+            return {"messages": [*state["messages"], AIMessage(str(len(state["messages"])))]}
+
+        graph = StateGraph(State).add_node(count).add_edge(START, "count").compile()
+        assert [reply.text for reply in self.adapter.converse(graph, ["a", "b"]).replies] == ["1", "3"]
 
     def test_an_async_tool(self):
         async def book(party: int) -> str:

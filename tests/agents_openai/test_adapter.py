@@ -1,5 +1,6 @@
 import asyncio
 import sys
+from contextlib import closing
 
 import pytest
 from agents import (
@@ -13,6 +14,7 @@ from agents import (
     ShellCommandOutput,
     ShellResult,
     ShellTool,
+    SQLiteSession,
     ToolGuardrailFunctionOutput,
     function_tool,
     tool_input_guardrail,
@@ -22,9 +24,11 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 from openai import AsyncOpenAI
 from openai.types.responses import ResponseCustomToolCall, ResponseFunctionShellToolCall
 
+from conversing import Conversing
 from invar_agents import BehaviorAssertionError, OpenAIAgentsAdapter, expect
 from invar_agents.adapters.base import wait_for
 from invar_agents.conformance import AdapterConformance, Ask
+from invar_core import UsageError
 
 SEARCH, BOOK, TOO_MANY = Ask("search", {"city": "Rome"}), Ask("book", {"party": 2}), Ask("book", {"party": 20})
 MCP_SERVER = """
@@ -39,7 +43,17 @@ server.run()
 """
 
 
-class TestOpenAIAgents(AdapterConformance):
+class TestOpenAIAgents(Conversing, AdapterConformance):
+    adapter = OpenAIAgentsAdapter()
+
+    def gated(self):
+        search, book = self.tools()
+        return self.agent().clone(tools=[function_tool(search), function_tool(book, needs_approval=True)])
+
+    def continued(self, agent, *turns):
+        with closing(SQLiteSession("kept")) as session:
+            return [self.adapter.run(agent, turn, session=session) for turn in turns][-1]
+
     def build(self, url, tools, name, **options):
         model = OpenAIResponsesModel("scripted", AsyncOpenAI(base_url=url, api_key="scripted", max_retries=0))
         return Agent(name=name, model=model, tools=[function_tool(tool, **options) for tool in tools])
@@ -123,6 +137,23 @@ class TestOpenAIAgents(AdapterConformance):
             done.set()
             wait_for(task)
         assert self.outcomes(result) == [("book", False), ("book", True)]
+
+    def test_an_mcp_server_on_the_tests_own_loop(self):
+        async def test():
+            command = {"command": sys.executable, "args": ["-c", MCP_SERVER]}
+            async with MCPServerStdio(command, client_session_timeout_seconds=60) as server:
+                agent = self.agent().clone(tools=[], mcp_servers=[server])
+                with pytest.raises(UsageError, match="event loop"):
+                    self.adapter.run(agent, "A table.")
+                return await self.adapter.arun(agent, "A table.")
+
+        self.model.script(TOO_MANY, BOOK, "Booked.")
+        assert self.outcomes(asyncio.run(test())) == [("book", False), ("book", True)]
+
+    def test_the_next_turn_goes_to_the_target_of_a_handoff(self):
+        host = self.agent().clone(tools=[], handoffs=[self.agent("clerk")])
+        result = self.talk(["Hi.", "A table."], Ask("transfer_to_clerk"), "Clerk here.", BOOK, "Booked.", agent=host)
+        assert [(call.name, call.agent) for call in result.tool_calls] == [("transfer_to_clerk", ""), ("book", "clerk")]
 
     def test_the_users_hooks_run_and_exceptions_come_out(self):
         ended = []

@@ -3,14 +3,16 @@ import asyncio
 import pytest
 from openai import AsyncOpenAI
 from pydantic import BaseModel
-from pydantic_ai import Agent, ApprovalRequired, DeferredToolRequests, ModelRetry, ToolFailed, UsageLimits
+from pydantic_ai import Agent, ApprovalRequired, DeferredToolRequests, ModelRetry, Tool, ToolFailed, UsageLimits
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelResponse, NativeToolCallPart, NativeToolReturnPart, TextPart, ThinkingPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
+from conversing import Conversing
 from invar_agents import PydanticAIAdapter
+from invar_agents.adapters.base import wait_for
 from invar_agents.conformance import AdapterConformance, Ask
 
 SEARCH = Ask("search", {"city": "Rome"})
@@ -20,7 +22,17 @@ class Booking(BaseModel):
     table: int
 
 
-class TestPydanticAI(AdapterConformance):
+class TestPydanticAI(Conversing, AdapterConformance):
+    adapter = PydanticAIAdapter()
+
+    def gated(self):
+        search, book = self.tools()
+        tools = [search, Tool(book, requires_approval=True)]
+        return self.build(self.model.url, tools, "host", output_type=[str, DeferredToolRequests])
+
+    def continued(self, agent, first, second):
+        return self.adapter.run(agent, second, message_history=wait_for(agent.run(first)).all_messages())
+
     def build(self, url, tools, name, **options):
         provider = OpenAIProvider(openai_client=AsyncOpenAI(base_url=url, api_key="scripted", max_retries=0))
         return Agent(OpenAIChatModel("scripted", provider=provider), tools=tools, name=name, **options)

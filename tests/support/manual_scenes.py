@@ -33,6 +33,11 @@ calls = [ToolCall("verify_customer"), ToolCall("refund", {"amount": 20})]
 calls.append(ToolCall("run_sql", {"sql": "SELECT county FROM unemployment"}))
 result = AgentResult("Refund me.", "Refund issued.", tool_calls=calls)
 """
+SIMULATED_USER = """
+from invar_agents.conformance import ScriptedModel
+
+MODEL_URL = ScriptedModel("Refund order 7.", "yes", "[END]").__enter__().url
+"""
 FRAMEWORKS = '''
 from invar_agents.conformance import Ask, ScriptedModel, switch_off_telemetry
 
@@ -254,6 +259,7 @@ SCENES = {
         },
     ),
     "docs/agent-assertions.md": Scene(files={"my_app.py": BOOKING_AGENT}, given=REFUND),
+    "docs/agent-conversations.md": Scene(given=SIMULATED_USER),
     "docs/agents.md": Scene(files={"my_app.py": BOOKING_AGENT}),
     "docs/architecture.md": Scene(steps={"a typed request": Step(not_run="it is a diagram")}),
     "docs/catalog.md": Scene(

@@ -5,18 +5,22 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from typing import Any, Self
+from uuid import uuid4
 
-from invar_agents import AgentResult, Gap
+from invar_agents import AgentResult, Gap, Reply
 from invar_agents.adapters.base import (
     RATE_LIMIT_STATUSES,
     BaseAdapter,
+    Say,
     agent_finished,
     as_text,
+    cannot_converse,
     looks_failed,
     pick,
     seconds_to_wait,
     wait_for,
 )
+from invar_agents_http.events import Stream, value_at
 from invar_agents_http.secrets import Secrets
 
 MAX_DEPTH = 100
@@ -40,6 +44,9 @@ class HttpAdapter(BaseAdapter):
         response_steps_key: str | None = "steps",
         response_latency_key: str | None = "latency",
         response_cost_key: str | None = "cost",
+        conversation_key: str = "conversation_id",
+        response_conversation_key: str | None = "",
+        history_key: str | None = None,
         headers: Mapping[str, str] | None = None,
         auth_env_var: str | None = None,
         timeout: float = 30.0,
@@ -51,6 +58,10 @@ class HttpAdapter(BaseAdapter):
         self.response_output_key, self.response_tools_key = response_output_key, response_tools_key
         self.response_steps_key, self.response_latency_key = response_steps_key, response_latency_key
         self.response_cost_key = response_cost_key
+        self.conversation_key, self.history_key = conversation_key, history_key
+        self.response_conversation_key = (
+            conversation_key if response_conversation_key == "" else response_conversation_key
+        )
         self._headers = {name.lower(): value.strip() for name, value in (headers or {}).items()}
         token = os.environ.get(auth_env_var, "").strip() if auth_env_var else ""
         if token:
@@ -76,9 +87,41 @@ class HttpAdapter(BaseAdapter):
         return self.run_input(agent if prompt is None else prompt)
 
     def run_input(self, input_text: str) -> AgentResult:
+        return self._exchange(input_text, {})
+
+    def converse(self, agent: Any, user: Any = None, **options: Any) -> AgentResult:
+        """As with `run`, the agent may be left out."""
+        return super().converse(None, agent if user is None else user, **options)
+
+    def open_conversation(self, agent: Any) -> Say:
+        """Each request carries the messages so far, or else the conversation's id."""
+        history: list[dict[str, str]] = []
+        known_id = self.request_extra.get(self.conversation_key)
+        if known_id is None and self.response_conversation_key is None:
+            known_id = str(uuid4())
+
+        def say(prompt: object) -> AgentResult:
+            nonlocal known_id
+            if not isinstance(prompt, str):
+                raise cannot_converse("A web service takes only text.", "Give each turn as a string.")
+            if history and known_id is None and not self.history_key:
+                raise cannot_converse(
+                    f"The reply has no {self.response_conversation_key!r}, so the next turn would start afresh.",
+                    "Set conversation_key or history_key, or response_conversation_key=None to send an id of Invar's.",
+                )
+            history.append({"role": "user", "content": prompt})
+            more: dict[str, Any] = {} if known_id is None else {self.conversation_key: known_id}
+            result = self._exchange(prompt, more | ({self.history_key: history} if self.history_key else {}))
+            history.extend({"role": "assistant", "content": reply.text} for reply in result.all_replies())
+            known_id = result.metadata.get("conversation_id", known_id)
+            return result
+
+        return say
+
+    def _exchange(self, input_text: str, more: Mapping[str, Any]) -> AgentResult:
         from invar_agents_http.exchange import post
 
-        payload = {self.request_key: input_text, **self.request_extra}
+        payload = {self.request_key: input_text, **self.request_extra, **more}
         reply = wait_for(post(self.url, payload, self._headers, self.timeout))
         if reply.error:
             result = self._failure(input_text, reply.error)
@@ -90,6 +133,9 @@ class HttpAdapter(BaseAdapter):
             wait = seconds_to_wait(reply.headers.get("retry-after"))
             if reply.status in RATE_LIMIT_STATUSES or (reply.status == 503 and wait is not None):
                 result.rate_limited, result.retry_after = True, wait
+        elif reply.headers.get("content-type", "").lower().startswith("text/event-stream"):
+            is_framed = "content-length" in reply.headers or "transfer-encoding" in reply.headers
+            result = self._read_stream(input_text, reply.body, is_framed=is_framed)
         else:
             try:
                 result = self.normalize(input_text, json.loads(reply.body))
@@ -105,19 +151,35 @@ class HttpAdapter(BaseAdapter):
         except BadReply as error:
             return self._failure(prompt, f"Bad reply: {error}")
 
+    def _read_stream(self, prompt: str, body: bytes, *, is_framed: bool) -> AgentResult:
+        figures = self.response_steps_key, self.response_latency_key, self.response_cost_key
+        stream = Stream(self.response_output_key, self.response_tools_key, (*figures, self.response_conversation_key))
+        try:
+            stream.read(body, is_framed=is_framed)
+        except (ValueError, RecursionError) as error:
+            return self._failure(prompt, f"Bad reply: the stream of events cannot be read: {error}.")
+        if stream.gaps:  # the reply may be in what was not understood
+            stream.body.setdefault(self.response_output_key, None)
+        result = self.normalize(prompt, stream.body)
+        result.gaps[:0] = [Gap(self._secrets.mask(gap.cause)) for gap in stream.gaps]
+        result.replies = [Reply(self._secrets.mask(reply.text), reply.calls_before) for reply in stream.replies]
+        if "".join(reply.text for reply in result.replies) != result.final_output:
+            result.replies = result.all_replies()
+        return result
+
     def _read(self, prompt: str, body: object) -> AgentResult:
         if not isinstance(body, dict):
             raise BadReply(f"it must be a JSON object, not {type(body).__name__}.")
-        entries = body.get(self.response_tools_key)
+        entries = value_at(body, self.response_tools_key)
         if not isinstance(entries, list | None):
             raise BadReply(f"{self.response_tools_key!r} must be a list, not {type(entries).__name__}.")
         told = AgentResult.from_dict({"tool_calls": list(map(_call, entries or ()))})
-        calls, output, tools = told.tool_calls, body.get(self.response_output_key), body.get("available_tools")
+        calls, output, tools = told.tool_calls, value_at(body, self.response_output_key), body.get("available_tools")
         errors = [as_text(error) for key in ("error", "errors") for error in _listed(body.get(key))]
-        if self.response_output_key not in body and not errors:
+        if output is None and self.response_output_key not in body and not errors:
             keys = ", ".join(list(body)[:20]) or "none"
             errors = [f"Bad reply: it has no {self.response_output_key!r}. Set response_output_key. Its keys: {keys}."]
-        listed = body.get(self.response_steps_key)
+        listed = value_at(body, self.response_steps_key)
         steps = len(listed) if isinstance(listed, list) else _number(body, self.response_steps_key)
         usage = body.get("usage")
         tokens = pick(usage, "input_tokens", "prompt_tokens"), pick(usage, "output_tokens", "completion_tokens")
@@ -139,6 +201,8 @@ class HttpAdapter(BaseAdapter):
             available_tools=list(map(str, tools)) if isinstance(tools, list) else None,
             gaps=told.gaps + _gaps_in(output, key=self.response_output_key, has_errors=bool(errors)),
         )
+        if (conversation := value_at(body, self.response_conversation_key)) not in (None, ""):
+            result.metadata["conversation_id"] = conversation
         result.replies = result.all_replies()
         return self.judged(result)
 
@@ -161,7 +225,7 @@ def _listed(value: object) -> list[Any]:
 
 
 def _number(body: dict[Any, Any], key: str | None) -> float | None:
-    if (value := body.get(key)) is None:
+    if (value := value_at(body, key)) is None:
         return None
     try:
         number = float(value)

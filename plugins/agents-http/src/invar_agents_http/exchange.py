@@ -97,8 +97,6 @@ def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
 
 
 async def _read(response: httpx.Response) -> Reply:
-    if response.is_success and response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-        return Reply(error="Bad reply: it is a stream of server-sent events. Ask the endpoint for one JSON object.")
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk

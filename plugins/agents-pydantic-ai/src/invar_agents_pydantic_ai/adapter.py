@@ -4,30 +4,49 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
-from invar_agents import AgentResult
-from invar_agents.adapters.base import BaseAdapter, Recording, as_text, pick, wait_for
+from invar_agents import AgentResult, Approval
+from invar_agents.adapters.base import BaseAdapter, Recording, Say, as_text, pick, wait_for
 
 _ROLES = {"system-prompt": "system", "user-prompt": "user", "tool-return": "tool", "retry-prompt": "tool"}
 _HARMLESS_PARTS = ("thinking", "file", "compaction")
 
 
 class PydanticAIAdapter(BaseAdapter):
-    def run(self, agent: Any, prompt: str, **options: Any) -> AgentResult:
+    def run(self, agent: Any, prompt: str | None, **options: Any) -> AgentResult:
         """`options` go to `agent.run`, as `deps` and `usage_limits` do."""
+        return self._run(agent, prompt, options)[0]
+
+    def open_conversation(self, agent: Any, **options: Any) -> Say:
+        last: Any = None
+
+        def say(turn: Any) -> AgentResult:
+            nonlocal last
+            given = options | ({} if last is None else {"message_history": last.all_messages()})
+            if isinstance(turn, Approval):
+                turn, given = None, given | {"deferred_tool_results": _decided(last.output, turn)}
+            result, last = self._run(agent, turn, given)
+            result.messages = _plain(last.new_messages())
+            return result
+
+        return say
+
+    def _run(self, agent: Any, prompt: str | None, options: dict[str, Any]) -> tuple[AgentResult, Any]:
         from pydantic_ai import capture_run_messages
 
         from invar_agents_pydantic_ai.listening import listening
 
         with (
-            Recording(prompt, "pydantic_ai", failed=self.failed) as recording,
+            Recording(prompt or "", "pydantic_ai", failed=self.failed) as recording,
             listening(recording),
             capture_run_messages() as messages,
         ):
+            if history := options.get("message_history"):
+                recording.result.earlier = self.normalize("", {"messages": history, "output": ""})
             try:
-                _read_output(recording, wait_for(agent.run(prompt, **options)))
+                _read_output(recording, raw_result := wait_for(agent.run(prompt, **options)))
             finally:
                 recording.result.messages = _plain(messages)
-        return recording.result
+        return recording.result, raw_result
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         recording = Recording(prompt, "pydantic_ai", failed=self.failed)
@@ -39,6 +58,9 @@ class PydanticAIAdapter(BaseAdapter):
             if pick(message, "kind") != "request" and not any(pick(part, "part_kind") in _ROLES for part in parts):
                 read_response(recording, parts, lambda name: name.startswith("final_result"))
                 continue
+            for part in parts:
+                if pick(part, "part_kind") == "user-prompt":
+                    recording.user_said(as_text(pick(part, "content")))
             for part in filter(is_answer, parts):
                 key, content = (None, pick(part, "tool_call_id")), pick(part, "content")
                 recording.ended(key, content, error=part_error(part))
@@ -49,6 +71,13 @@ class PydanticAIAdapter(BaseAdapter):
         result.messages = _plain(messages)
         result.steps, result.has_trace = len(result.tool_calls) + 1, found is not None
         return result
+
+
+def _decided(requests: Any, approval: Approval) -> Any:
+    from pydantic_ai import DeferredToolResults, ToolDenied
+
+    decision = approval.granted or ToolDenied(approval.reason)
+    return DeferredToolResults(approvals={call.tool_call_id: decision for call in requests.approvals})
 
 
 def read_response(

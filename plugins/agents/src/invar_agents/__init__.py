@@ -14,12 +14,13 @@ if TYPE_CHECKING:
         PydanticAIAdapter,
         PythonAdapter,
     )
+    from invar_agents.adapters.conversation import Approval
     from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, Expectation, NotChecked, expect
     from invar_agents.config import AdapterConfig, InvariumConfig, load_config
     from invar_agents.contracts import AgentContract, load_contract, save_contract, validate_contract
     from invar_agents.importers import import_messages, import_trace
     from invar_agents.observation import Observation, tool_finished
-    from invar_agents.result import AgentResult, Gap, Reply, ToolCall
+    from invar_agents.result import AgentResult, Gap, Reply, ToolCall, Turn
     from invar_agents.testing import agent_test
 else:
     __getattr__ = lazy_exports(
@@ -34,11 +35,12 @@ else:
                 "PydanticAIAdapter",
                 "PythonAdapter",
             ],
+            "adapters.conversation": ["Approval"],
             "assertions": ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotChecked", "expect"],
             "config": ["AdapterConfig", "InvariumConfig", "load_config"],
             "contracts": ["AgentContract", "load_contract", "save_contract", "validate_contract"],
             "observation": ["Observation", "tool_finished"],
-            "result": ["AgentResult", "Gap", "Reply", "ToolCall"],
+            "result": ["AgentResult", "Gap", "Reply", "ToolCall", "Turn"],
             "testing": ["agent_test"],
         },
     )
@@ -47,6 +49,7 @@ __all__ = [
     "AdapterConfig",
     "AgentContract",
     "AgentResult",
+    "Approval",
     "AssertionRecord",
     "BehaviorAssertionError",
     "CrewAIAdapter",
@@ -64,6 +67,7 @@ __all__ = [
     "Reply",
     "RunWatcher",
     "ToolCall",
+    "Turn",
     "agent_test",
     "expect",
     "import_messages",

@@ -11,6 +11,7 @@ from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionErr
 from invar_agents.evidence import EVERY_PART, why_cut_short, why_partial
 from invar_agents.matching import shown
 from invar_agents.result import AgentResult, Part, ToolCall
+from invar_agents.turns import one_turn
 from invar_agents.values import as_text
 
 Assertion: TypeAlias = Callable[[AgentResult], bool | AssertionRecord | Iterable[AssertionRecord]]
@@ -27,21 +28,27 @@ class Chain:
     """What did not pass, and has not been raised."""
 
     def __init__(
-        self, result: AgentResult, *, collect: bool = False, tool_failed: Callable[[ToolCall], object] | None = None
+        self,
+        result: AgentResult,
+        *,
+        collect: bool = False,
+        tool_failed: Callable[[ToolCall], object] | None = None,
+        turn: int | None = None,
     ) -> None:
         if not isinstance(result, AgentResult):
             advice = "Await it first." if hasattr(result, "__await__") else "Run the agent through an adapter."
             raise TypeError(f"expect() takes an AgentResult, not {type(result).__name__}. {advice}")
-        self.result = result
+        self._whole, self._turn = result, turn
+        self.result = result if turn is None else one_turn(result, turn)
         self.records: list[AssertionRecord] = []
         self._collect = collect
         self._tool_failed = tool_failed
-        self._is_observed = observation.expectation_started(self)
+        self._is_observed = observation.expectation_started(self, result)
 
     def __del__(self) -> None:
         # In an agent test, the run's observation has the records. Elsewhere nothing would speak of them.
         if self.unverified and not self._is_observed:
-            hidden = NotChecked(self.unverified[0], self.result)  # its text is masked
+            hidden = NotChecked(self.unverified[0], self._whole)  # its text is masked
             warnings.warn(f"verify() was never called, and hid this: {hidden}", stacklevel=1)
 
     def verify(self) -> AgentResult:
@@ -49,10 +56,10 @@ class Chain:
         __tracebackhide__ = True
         self.unverified = ()
         if failed := [record for record in self.records if record.passed is False]:
-            raise BehaviorAssertionError(failed, self.result)
+            raise BehaviorAssertionError(failed, self._whole)
         if unchecked := [record for record in self.records if record.passed is None]:
-            raise NotChecked(unchecked, self.result)
-        return self.result
+            raise NotChecked(unchecked, self._whole)
+        return self._whole
 
     def satisfies(self, assertion: Assertion) -> Self:
         """Apply an assertion of your own: a function of the result that gives a bool, a record or several records."""
@@ -69,6 +76,9 @@ class Chain:
 
     def _add(self, *records: AssertionRecord) -> Self:
         __tracebackhide__ = True
+        if self._turn is not None:
+            # A tool that is forbidden in one turn is not forbidden in the run.
+            records = tuple(evolve(one, message=f"in turn {self._turn}, {one.message}", forbids="") for one in records)
         for record in records:
             self.records.append(record)
             observation.assertion_made(record)

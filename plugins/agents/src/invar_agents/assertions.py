@@ -1,7 +1,8 @@
 """`expect`: assertions on what an agent did."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
@@ -23,6 +24,7 @@ from invar_agents.matching import (
     unpaired,
 )
 from invar_agents.result import AgentResult, Part, ToolCall
+from invar_agents.turns import with_earlier
 from invar_core import describe_exception
 
 if TYPE_CHECKING:
@@ -37,13 +39,18 @@ Judge: TypeAlias = Callable[[str], bool | str | None]
 
 
 def expect(
-    result: AgentResult, *, collect: bool = False, tool_failed: Callable[[ToolCall], object] | None = None
+    result: AgentResult,
+    *,
+    collect: bool = False,
+    tool_failed: Callable[[ToolCall], object] | None = None,
+    turn: int | None = None,
 ) -> "Expectation":
     """Start a chain of assertions. With `collect`, failures wait for `verify()`.
 
     `tool_failed(call)` marks as failed a call that returned normally, such as one whose output is "sold out".
+    With `turn`, the assertions are about that turn of a conversation: 1 is the first, and -1 the last.
     """
-    return Expectation(result, collect=collect, tool_failed=tool_failed)
+    return Expectation(result, collect=collect, tool_failed=tool_failed, turn=turn)
 
 
 class Expectation(Chain):
@@ -122,12 +129,36 @@ class Expectation(Chain):
         return self._traced(record, seen=is_seen, tools=[step.name for step in steps], by_arguments=by_arguments)
 
     def followed_trajectory(
-        self, expected: Iterable[ExpectedStep], *, mode: TrajectoryMode = "exact", match: ArgsMatch = "keys"
+        self,
+        expected: Iterable[ExpectedStep],
+        *,
+        mode: TrajectoryMode = "exact",
+        match: ArgsMatch = "keys",
+        only: Iterable[str] | None = None,
+        ignore: Iterable[str] = (),
+        ignore_lookups: bool = False,
     ) -> Self:
-        """The calls are the steps (`exact`, `unordered`), among them (`subset`), or include them (`superset`)."""
+        """The calls are the steps (`exact`, `unordered`), among them (`subset`), or include them (`superset`).
+
+        The calls that count are those of the tools in `only`, less those in `ignore` and, with `ignore_lookups`, those
+        that plainly only look something up. A tool that a step names always counts.
+        """
         one_of(mode, TrajectoryMode, "mode")
         one_of(match, ArgsMatch, "match")
-        steps, calls = steps_from(expected), self.result.tool_calls
+        steps, kept = steps_from(expected), None if only is None else [step.name for step in steps_from(only)]
+        named, ignored = [step.name for step in steps], {step.name for step in steps_from(ignore)}
+        if kept == []:
+            raise ValueError("`only` names no tool. Name those that count, or leave it out.")
+        calls = [
+            call
+            for call in self.result.tool_calls
+            if call.name in named
+            or (
+                (kept is None or call.name in kept)
+                and call.name not in ignored
+                and not (ignore_lookups and _only_looks(call))
+            )
+        ]
         missing, extra = unpaired(steps, calls, match)
         missing, extra = [] if mode == "subset" else missing, [] if mode == "superset" else extra
         faults, category = [], "missing_required_tool" if missing else "unexpected_tool"
@@ -147,10 +178,14 @@ class Expectation(Chain):
         wanted = f"{shown_path(map(str, steps))} ({mode})"
         record = compared("followed_trajectory", not faults, category, wanted, actual)
         is_seen = bool(extra or not missing) if faults else mode == "superset"
-        return self._traced(record, seen=is_seen, tools=[step.name for step in steps], by_arguments=by_arguments)
+        return self._traced(record, seen=is_seen, tools=[*named, *(kept or ())], by_arguments=by_arguments)
 
     def did_not_use_tool_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool = True) -> Self:
         """`tool_name` is never called until `prerequisite` has succeeded. It need not be called at all."""
+        with self._including_earlier_turns():
+            return self._not_before(tool_name, prerequisite, must_succeed=must_succeed)
+
+    def _not_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool) -> Self:
         prerequisites, early = self._calls(prerequisite), ""
         met: list[ToolCall] = []
         for number, call in enumerate(self.result.tool_calls if self._calls(tool_name) else (), 1):
@@ -166,21 +201,29 @@ class Expectation(Chain):
         return self._traced(record, seen=is_seen, tools=[tool_name, prerequisite])
 
     def did_not_use_tool_before_user_said(self, tool_name: str, pattern: str | re.Pattern[str]) -> Self:
-        """In `messages`, a user's message that matches `pattern` comes before the first call of the tool."""
+        """The user says something that matches `pattern` before the first call of the tool."""
+        with self._including_earlier_turns():
+            return self._not_before_user_said(tool_name, pattern)
+
+    def _not_before_user_said(self, tool_name: str, pattern: str | re.Pattern[str]) -> Self:
         name, agreement = "did_not_use_tool_before_user_said", re.compile(pattern)
         expected = f"no {tool_name} before the user says {agreement.pattern!r}"
         if not self._calls(tool_name):
             record = compared(name, True, "wrong_tool_order", expected, self._path())
             return self._traced(record, seen=False, tools=[tool_name])
-        said: list[str] = []
-        for message in self.result.messages:
-            if tool_name in _tools_named_in(message):
-                actual = f"{tool_name} after the user said {shown(said[::-1])}, latest first"
-                record = compared(name, any(map(agreement.search, said)), "wrong_tool_order", expected, actual)
-                return self._traced(record, seen=not record.passed)
-            if message.get("role") in ("user", "human"):
-                said.append(_text_of(message))
-        return self._unchecked(name, f"the result's messages do not show when {tool_name} was called.")
+        if (said := _said_before(tool_name, self.result)) is None:
+            return self._unchecked(name, f"the result's messages do not show when {tool_name} was called.")
+        actual = f"{tool_name} after the user said {shown(said[::-1])}, latest first"
+        record = compared(name, any(map(agreement.search, said)), "wrong_tool_order", expected, actual)
+        return self._traced(record, seen=not record.passed)
+
+    @contextmanager
+    def _including_earlier_turns(self) -> Iterator[None]:
+        own, self.result = self.result, with_earlier(self.result)
+        try:
+            yield
+        finally:
+            self.result = own
 
     def did_not_loop(self, max_repeats: int = 2, *, ignore: Iterable[str] = ()) -> Self:
         """No call, or block of calls, comes more than `max_repeats` times in a row with the same arguments."""
@@ -361,6 +404,26 @@ def _claim_in(reply: str, judge: Judge | None) -> tuple[str, str]:
 
 def _with_arguments(call: ToolCall) -> str:
     return f"{call.name}({shown(call.args)})"
+
+
+def _only_looks(call: ToolCall) -> bool:
+    from invar_agents.tool_names import acts
+
+    return acts(call) is False
+
+
+def _said_before(tool_name: str, result: AgentResult) -> list[str] | None:
+    """What the user said before the first call of a tool, or None if the result does not show it."""
+    if result.turns:
+        first = [call.name for call in result.tool_calls].index(tool_name)
+        return [turn.said for turn in result.turns if turn.calls_before <= first]
+    said: list[str] = []
+    for message in result.messages:
+        if tool_name in _tools_named_in(message):
+            return said
+        if message.get("role") in ("user", "human"):
+            said.append(_text_of(message))
+    return None
 
 
 def _tools_named_in(message: Mapping[str, Any]) -> list[object]:

@@ -61,12 +61,12 @@ def agent_finished(result: AgentResult) -> AgentResult:
     return result
 
 
-def expectation_started(expectation: Chain) -> bool:
+def expectation_started(expectation: Chain, result: AgentResult) -> bool:
     """Report a chain of assertions, and its result, which may have come from no adapter. False outside a run."""
     for observation in _open[-1:]:
         observation.expectations.append(expectation)
-        if not any(known is expectation.result for known in observation.results):
-            agent_finished(expectation.result)
+        if not any(known is result for known in observation.results):
+            agent_finished(result)
     return bool(_open)
 
 

@@ -80,6 +80,20 @@ class Reply:
     calls_before: int = 0
 
 
+@frozen
+class Turn:
+    """What the user said, and how many of a conversation's calls, replies and messages came before it.
+
+    `details` has the fields of a result that were measured for this turn alone, such as its tokens.
+    """
+
+    said: str
+    calls_before: int = 0
+    replies_before: int = 0
+    messages_before: int = 0
+    details: dict[str, Any] = field(factory=dict)
+
+
 def _parts(given: str | Iterable[str]) -> tuple[str, ...]:
     parts = (given,) if isinstance(given, str) else tuple(given)
     if not parts or not set(parts) <= set(get_args(Part)):
@@ -131,6 +145,10 @@ class AgentResult:
     """True when the run ended because the model's provider, or the agent's endpoint, asked for fewer requests."""
     retry_after: float | None = field(default=None, kw_only=True)
     """The seconds that it asked to wait, if it said."""
+    turns: list[Turn] = field(factory=list, kw_only=True)
+    """The user's turns, if this is a conversation."""
+    earlier: "AgentResult | None" = field(default=None, kw_only=True, repr=False)
+    """The history that the run continued. Only the assertions on what came before a call read it."""
 
     def all_replies(self) -> list[Reply]:
         """`replies`, and then `final_output` unless they end with it. A provider's tool may have split it in pieces."""
@@ -153,6 +171,8 @@ class AgentResult:
             "tool_calls": [call.to_dict() for call in self.tool_calls],
             "replies": [attrs.asdict(reply) for reply in self.replies],
             "gaps": [{"cause": gap.cause, "hides": list(gap.hides)} for gap in self.gaps],
+            "turns": [attrs.asdict(turn) for turn in self.turns],
+            "earlier": self.earlier and self.earlier.to_dict(),
         }
 
     @classmethod
@@ -165,6 +185,9 @@ class AgentResult:
         known["replies"] = [_as_record(Reply, reply) for reply in _listed(data.get("replies"))]
         known["gaps"] = [_as_record(Gap, gap) for gap in _listed(data.get("gaps"))]
         known["gaps"] += filter(None, map(_gap_in_call, _listed(data.get("tool_calls"))))
+        known["turns"] = [_as_record(Turn, turn) for turn in _listed(data.get("turns"))]
+        if isinstance(known.get("earlier"), Mapping):
+            known["earlier"] = cls.from_dict(known["earlier"])
         return cls(**{"input": "", "final_output": "", **known})
 
 
@@ -172,7 +195,7 @@ def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value] if value else []
 
 
-def _as_record(kind: type[Reply | Gap], given: object) -> Any:
+def _as_record(kind: type[Reply | Gap | Turn], given: object) -> Any:
     """A record as it is, from a dict of its fields, or from its text alone."""
     if isinstance(given, kind):
         return given

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 RETRY_PAUSES = (1.0, 2.0, 4.0)
 MAX_PAUSE = 60.0
-_NOT_THE_AGENTS_FAULT = ("no_trace", "bad_trace", "plugin_missing")
+_NOT_THE_AGENTS_FAULT = ("no_trace", "bad_trace", "plugin_missing", "no_conversation", "blocked_loop")
 _CHECKS_NOTHING = "The test checks nothing. Add an assertion, as in `return expect(result).used_tool(…).verify()`."
 # Tests whose last run was still rate limited after every retry. Their next runs do not wait all over again.
 _out_of_retries: set[str] = set()

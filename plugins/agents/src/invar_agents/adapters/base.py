@@ -6,6 +6,7 @@ from typing import Any
 from attrs import define
 
 from invar_agents.adapters.ambient import Ambient
+from invar_agents.adapters.conversation import Say, User, cannot_converse, hold_conversation
 from invar_agents.adapters.items import (
     CALL_ITEMS,
     ITEMS,
@@ -18,7 +19,7 @@ from invar_agents.adapters.items import (
 )
 from invar_agents.adapters.messages import read_messages, role_of
 from invar_agents.adapters.recording import Recording
-from invar_agents.adapters.waiting import outside_any_loop, wait_for
+from invar_agents.adapters.waiting import beside_this_loop, outside_any_loop, wait_for
 from invar_agents.failures import RATE_LIMIT_STATUSES, error_in, looks_failed, seconds_to_wait
 from invar_agents.observation import agent_finished
 from invar_agents.result import AgentResult
@@ -33,9 +34,11 @@ __all__ = [
     "Ambient",
     "BaseAdapter",
     "Recording",
+    "Say",
     "agent_finished",
     "as_arguments",
     "as_text",
+    "cannot_converse",
     "is_hosted",
     "item_error",
     "item_name",
@@ -78,6 +81,28 @@ class BaseAdapter:
     def run(self, agent: Any, prompt: str) -> AgentResult:
         """Run the agent on a prompt, and say what it did."""
         return agent_finished(self.judged(self.normalize(prompt, agent.run(prompt))))
+
+    def converse(self, agent: Any, user: User, **options: Any) -> AgentResult:
+        """One result for a whole conversation. `user` is a list of turns, or a function that gives the next one.
+
+        The function gets the result so far, which is None at first, and returns None to end the conversation.
+        """
+        return hold_conversation(self.open_conversation(agent, **options), user)
+
+    def open_conversation(self, agent: Any) -> Say:
+        """A function that runs one turn with the history of those before it, and gives that turn's result alone."""
+        raise cannot_converse(
+            f"{type(self).__name__} cannot keep a conversation's history.",
+            "Use `run`, or wrap the agent in a function with a `history` parameter and use PythonAdapter.",
+        )
+
+    async def arun(self, *arguments: Any, **options: Any) -> AgentResult:
+        """As `run`, with the agent on the caller's event loop, to which its MCP servers and clients may be bound."""
+        return await beside_this_loop(lambda: self.run(*arguments, **options))
+
+    async def aconverse(self, agent: Any, user: User, **options: Any) -> AgentResult:
+        """As `converse`, with the agent on the caller's event loop."""
+        return await beside_this_loop(lambda: self.converse(agent, user, **options))
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         """Say what an agent did from the value that it returned."""

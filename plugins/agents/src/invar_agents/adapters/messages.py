@@ -73,6 +73,8 @@ class _Reader:
             plain["content"] = read_blocks(self._recording, content, place, known_ids=self._known_ids)
             if not plain["content"] and "tool_result" in str(content):  # some APIs send answers in the user's name
                 plain |= {"role": "tool"}
+            else:
+                self._recording.user_said(plain["content"])
         elif role in CALL_ITEMS or role == "mcp_approval_request":
             if pick(message, "call_id") is not None:
                 self._recording.abandon((None, pick(message, "call_id")))

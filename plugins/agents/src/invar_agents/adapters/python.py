@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import partial
 from inspect import isawaitable
 from time import perf_counter
 from typing import Any
@@ -9,10 +10,10 @@ from typing import Any
 import attrs
 
 from invar_agents import observation
-from invar_agents.adapters.base import BaseAdapter, wait_for
+from invar_agents.adapters.base import BaseAdapter, Say, cannot_converse, wait_for
 from invar_agents.failures import rate_limit_behind
 from invar_agents.result import AgentResult
-from invar_core import describe_exception
+from invar_core import describe_exception, read_signature
 
 
 class PythonAdapter(BaseAdapter):
@@ -35,9 +36,9 @@ class PythonAdapter(BaseAdapter):
             except BaseException as error:
                 calls, latency = seen.calls[first:], perf_counter() - began
                 errors = [describe_exception(error)]
-                partial = AgentResult(prompt, "", [], calls, len(calls), errors, latency, has_trace=bool(calls))
-                partial.rate_limited, partial.retry_after = rate_limit_behind(error)
-                observation.agent_finished(partial)
+                stopped = AgentResult(prompt, "", [], calls, len(calls), errors, latency, has_trace=bool(calls))
+                stopped.rate_limited, stopped.retry_after = rate_limit_behind(error)
+                observation.agent_finished(stopped)
                 raise
             if seen.results and seen.results[-1] is result:  # the agent used another adapter
                 return result
@@ -49,6 +50,25 @@ class PythonAdapter(BaseAdapter):
                 result.latency = perf_counter() - began
             result.replies = result.all_replies()
             return observation.agent_finished(self.judged(result))
+
+    def open_conversation(self, agent: Any, *, remembers: bool = False) -> Say:
+        """The agent gets the messages so far in its parameter `history`, unless it `remembers` them itself."""
+        start, history = getattr(agent, "run", agent), list[dict[str, str]]()
+        if not remembers and "history" not in read_signature(start).parameters:
+            raise cannot_converse(
+                "The agent has no `history` parameter, so each turn would start afresh.",
+                "Add one, or pass remembers=True if the agent keeps the history itself.",
+            )
+
+        def say(prompt: object) -> AgentResult:
+            if not isinstance(prompt, str):
+                raise cannot_converse("A plain Python agent takes only text.", "Give each turn as a string.")
+            result = self.run(agent if remembers else partial(start, history=list(history)), prompt)
+            history.append({"role": "user", "content": prompt})
+            history.extend({"role": "assistant", "content": reply.text} for reply in result.all_replies())
+            return attrs.evolve(result, input=prompt, turns=[])
+
+        return say
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         if isinstance(raw_result, AgentResult):

@@ -11,7 +11,7 @@ from attrs import define, field
 
 from invar_agents.failures import error_in, looks_failed, rate_limit_behind
 from invar_agents.observation import agent_finished, tool_finished
-from invar_agents.result import AgentResult, Gap, Part, Reply, ToolCall
+from invar_agents.result import AgentResult, Gap, Part, Reply, ToolCall, Turn
 from invar_agents.values import as_arguments, as_text, parsed_json
 from invar_core import describe_exception
 
@@ -46,6 +46,7 @@ class Recording:
         self._open: dict[object, list[_Entry]] = {}
         self._failed = failed
         self._said: list[tuple[int, str]] = []
+        self._turns: list[tuple[str, int, int, int]] = []
         self._tools: dict[str, None] | None = None
         self._knows_tools = True
         self._began = 0.0
@@ -110,6 +111,11 @@ class Recording:
         if text.strip():
             self._said.append((self.position if position is None else position, text))
 
+    def user_said(self, text: str) -> None:
+        """A turn starts with the latest of the result's messages. A live run is one turn, whatever its messages say."""
+        if not self._began:
+            self._turns.append((text, self.position, len(self._said), max(0, len(self.result.messages) - 1)))
+
     def answered(self, output: Any) -> None:
         """The run's final output: text, or a structured answer."""
         self.result.final_output = as_text(output)
@@ -158,6 +164,7 @@ class Recording:
             self.result.metadata["pending_tool_calls"] = pending
         calls_before = list(accumulate((entry.is_call for entry in self._entries), initial=0))
         self.result.replies = [Reply(text, calls_before[position]) for position, text in self._said]
+        self.result.turns = [Turn(text, calls_before[at], said, sent) for text, at, said, sent in self._turns]
         if not any(text == self.result.final_output for _, text in self._said):
             self.result.replies = self.result.all_replies()
         if self._tools is not None:
