@@ -145,10 +145,11 @@ class TestOpenAIAgents(Conversing, AdapterConformance):
                 agent = self.agent().clone(tools=[], mcp_servers=[server])
                 with pytest.raises(UsageError, match="event loop"):
                     self.adapter.run(agent, "A table.")
-                return await self.adapter.arun(agent, "A table.")
+                finished = await Runner.run(agent, "A table.")
+                return await self.adapter.arun(agent, "A table."), self.adapter.normalize("A table.", finished)
 
-        self.model.script(TOO_MANY, BOOK, "Booked.")
-        assert self.outcomes(asyncio.run(test())) == [("book", False), ("book", True)]
+        self.model.script(*[TOO_MANY, BOOK, "Booked."] * 2)
+        assert list(map(self.outcomes, asyncio.run(test()))) == [[("book", False), ("book", True)]] * 2
 
     def test_the_next_turn_goes_to_the_target_of_a_handoff(self):
         host = self.agent().clone(tools=[], handoffs=[self.agent("clerk")])

@@ -8,6 +8,7 @@ from invar_agents.adapters.base import (
     CALL_ITEMS,
     ITEMS,
     Recording,
+    as_text,
     item_error,
     pick,
     read_blocks,
@@ -15,9 +16,10 @@ from invar_agents.adapters.base import (
 )
 
 # An item has no status for a function tool: the SDK answers the model with one of these texts instead.
+# The last is an MCP server's.
 _SDK_FAILURE = re.compile(
     r"An error occurred while (running the tool|parsing tool arguments)|Tool '.*' (timed out after|not found)"
-    r"|Tool execution was not approved"
+    r"|Tool execution was not approved|Error executing tool "
 )
 
 
@@ -26,7 +28,9 @@ def is_answer(item: Any) -> bool:
 
 
 def answer_error(raw: Any, output: Any) -> str | None:
-    return item_error(raw, output) or (output if isinstance(output, str) and _SDK_FAILURE.match(output) else None)
+    blocks = [output] if isinstance(output, dict) and output.get("type") == "text" else output  # as from an MCP server
+    text = as_text(blocks) if isinstance(blocks, str | list) else ""
+    return item_error(raw, output) or (text if _SDK_FAILURE.match(text) else None)
 
 
 def read_model_item(recording: Recording, raw: Any, *, scope: object = None, agent: str = "", speaks: bool) -> None:
