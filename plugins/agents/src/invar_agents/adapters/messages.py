@@ -15,15 +15,8 @@ ROLES = ("system", "developer", "user", "assistant", "tool")
 _KNOWN_KEYS = frozenset(
     {"content", "tool_calls", "invalid_tool_calls", "function_call", "usage", "usage_metadata", "metadata"}
     | {"response_metadata", "additional_kwargs", "annotations", "logprobs", "reasoning", "reasoning_details"}
-    | {
-        "thinking_blocks",
-        "provider_specific_fields",
-        "cache_control",
-        "files",
-        "extra_content",
-        "provider_data",
-        "container",
-    }
+    | {"thinking_blocks", "provider_specific_fields", "cache_control", "files", "extra_content", "container"}
+    | {"provider_data"}
     | {"context_management", "stop_details", "token_usage"}
 )
 _CALL_IN_TEXT = re.compile(r"<(tool_call|tool_use|function_calls)>|<function=|\[TOOL_CALLS\]|^Action Input:", re.M)
