@@ -15,7 +15,9 @@ ROLES = ("system", "developer", "user", "assistant", "tool")
 _KNOWN_KEYS = frozenset(
     {"content", "tool_calls", "invalid_tool_calls", "function_call", "usage", "usage_metadata", "metadata"}
     | {"response_metadata", "additional_kwargs", "annotations", "logprobs", "reasoning", "reasoning_details"}
-    | {"thinking_blocks", "provider_specific_fields", "cache_control", "files", "extra_content"}
+    | {"thinking_blocks", "provider_specific_fields", "cache_control", "files", "extra_content", "container"}
+    | {"provider_data"}
+    | {"context_management", "stop_details", "token_usage"}
 )
 _CALL_IN_TEXT = re.compile(r"<(tool_call|tool_use|function_calls)>|<function=|\[TOOL_CALLS\]|^Action Input:", re.M)
 
@@ -72,6 +74,8 @@ class _Reader:
             plain["content"] = read_blocks(self._recording, content, place, known_ids=self._known_ids)
             if not plain["content"] and "tool_result" in str(content):  # some APIs send answers in the user's name
                 plain |= {"role": "tool"}
+            else:
+                self._recording.user_said(plain["content"])
         elif role in CALL_ITEMS or role == "mcp_approval_request":
             if pick(message, "call_id") is not None:
                 self._recording.abandon((None, pick(message, "call_id")))
