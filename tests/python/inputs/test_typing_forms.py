@@ -2,6 +2,7 @@
 
 import collections.abc
 import random
+import sys
 import typing
 
 import pytest
@@ -15,7 +16,9 @@ from invar_verify_hypothesis.boundaries import Boundaries
 from invar_verify_hypothesis.variation import Variation
 
 # What a parameter can be annotated with, yet gets no values. The manual lists these.
-REFUSED_TYPES = {"Reader", "Writer", "Match", "Pattern", "Never", "NoReturn", "CapsuleType", "TypeForm"}
+REFUSED_TYPES = {"Match", "Pattern", "Never", "NoReturn", "CapsuleType", "TypeForm"}
+if sys.version_info >= (3, 14):  # protocols until then, and now abstract classes
+    REFUSED_TYPES |= {"Reader", "Writer"}
 # Type constructors, markers and helpers, which are not the type of a parameter by themselves.
 NO_TYPES = {
     *("ClassVar", "Concatenate", "ForwardRef", "Generic", "NamedTuple", "NewType", "ParamSpec", "ParamSpecArgs"),
