@@ -13,7 +13,7 @@ from invar_core import read_annotations, read_signature
 from invar_python.confinement.ownership import is_project_class
 from invar_python.engine.inputs.callables import callable_shape
 from invar_python.engine.inputs.families import is_mere_base
-from invar_python.engine.inputs.scope import Scope, Unsupported, describe, joined, names_of, one_of
+from invar_python.engine.inputs.scope import Scope, Unsupported, describe, joined, names_of, one_of, type_parameters
 from invar_python.engine.inputs.shapes import Field, Record, Shape
 
 _OF_TEXT = {f"__{name}__" for name in ("lt", "le", "gt", "ge", "eq", "ne", "hash", "len", "add", "str")}
@@ -29,7 +29,7 @@ def built_in_shape(protocol: type, arguments: tuple[Any, ...], scope: Scope) -> 
     if set(members) <= _OF_LISTS:
         if (item := _item_of(members)) is None:
             return None
-        variables = dict(zip(getattr(protocol, "__parameters__", ()), map(scope.substituted, arguments), strict=False))
+        variables = dict(zip(type_parameters(protocol), map(scope.substituted, arguments), strict=False))
         names = joined(names_of(protocol), scope.names)
         listed: Any = list
         return evolve(scope, names=names, variables=variables).shape_of(listed[item])
@@ -41,7 +41,7 @@ def built_in_shape(protocol: type, arguments: tuple[Any, ...], scope: Scope) -> 
 def implementers(protocol: type, arguments: tuple[Any, ...], scope: Scope) -> list[type]:
     """The classes beside the protocol or in scope that have each of its members, with the same types."""
     members = _members(protocol)
-    variables = zip(getattr(protocol, "__parameters__", ()), arguments, strict=False)
+    variables = zip(type_parameters(protocol), arguments, strict=False)
     types = {variable.__name__: _text(scope.substituted(given)) for variable, given in variables}
     in_reach = (*vars(sys.modules[protocol.__module__]).values(), *scope.names.values())
     return [
