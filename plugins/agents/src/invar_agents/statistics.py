@@ -192,11 +192,13 @@ def interval(tally: Tally) -> tuple[float, float]:
     >>> [round(bound, 3) for bound in interval(Tally(27, 3))]
     [0.744, 0.965]
     """
-    if not tally.runs:
-        return 0.0, 1.0
-    centre = tally.passed + _Z_95**2 / 2
-    reach = _Z_95 * sqrt(tally.passed * tally.failed / tally.runs + _Z_95**2 / 4)
-    return max(0.0, (centre - reach) / (tally.runs + _Z_95**2)), min(1.0, (centre + reach) / (tally.runs + _Z_95**2))
+    return wilson(tally.passed / tally.runs, tally.runs) if tally.runs else (0.0, 1.0)
+
+
+def wilson(rate: float, runs: float) -> tuple[float, float]:
+    centre = rate * runs + _Z_95**2 / 2
+    reach = _Z_95 * sqrt(rate * (1 - rate) * runs + _Z_95**2 / 4)
+    return max(0.0, (centre - reach) / (runs + _Z_95**2)), min(1.0, (centre + reach) / (runs + _Z_95**2))
 
 
 def pass_hat_k(tallies: Sequence[Tally], k: int) -> float:
