@@ -62,6 +62,16 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
     return report
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None, Any, Any]:
+    if not _is_agent_test(metafunc.function):
+        return (yield)
+    from invar_agents.cases.in_pytest import stable_cases
+
+    with stable_cases(metafunc, UNCHECKED):
+        return (yield)
+
+
 @pytest.hookimpl(tryfirst=True)  # before -k leaves some out
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     if module := sys.modules.get("invar_agents.pytest_uncollected"):
@@ -70,9 +80,12 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 def pytest_itemcollected(item: pytest.Item) -> None:
     plugins = item.config.pluginmanager
-    if "invar_agents.testing" not in sys.modules or plugins.has_plugin("invar-agent-items"):
+    if not ("invar_agents.testing" in sys.modules and isinstance(item, pytest.Function) and _is_agent_test(item.obj)):
         return
-    if isinstance(item, pytest.Function) and _is_agent_test(item.obj):
+    from invar_agents.cases.in_pytest import add_tags
+
+    add_tags(item)
+    if not plugins.has_plugin("invar-agent-items"):
         from invar_agents.pytest_items import AgentItems
 
         # Registered last, it is asked before the plugins that run async tests.
@@ -117,6 +130,7 @@ def _test_files(place: Path) -> Iterator[Path]:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "invar_case: set by Invar on each case of an agent test")
     config.pluginmanager.register(_UncheckedTests(config.stash.setdefault(_REASONS, {})))
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     )
     from invar_agents.adapters.conversation import Approval
     from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, Expectation, NotChecked, expect
+    from invar_agents.cases.dataset import Case
     from invar_agents.config import AdapterConfig, InvariumConfig, load_config
     from invar_agents.contracts import AgentContract, load_contract, save_contract, validate_contract
     from invar_agents.importers import import_messages, import_trace
@@ -37,6 +38,7 @@ else:
             ],
             "adapters.conversation": ["Approval"],
             "assertions": ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotChecked", "expect"],
+            "cases.dataset": ["Case"],
             "config": ["AdapterConfig", "InvariumConfig", "load_config"],
             "contracts": ["AgentContract", "load_contract", "save_contract", "validate_contract"],
             "observation": ["Observation", "tool_finished"],
@@ -52,6 +54,7 @@ __all__ = [
     "Approval",
     "AssertionRecord",
     "BehaviorAssertionError",
+    "Case",
     "CrewAIAdapter",
     "Expectation",
     "Gap",

@@ -16,7 +16,7 @@ _NEVER_TESTS = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
 class FoundTest:
     """`file` starts at the project root. `skip` is the reason of a pytest mark, and `obstacle` why it cannot run.
 
-    `origin` is where it was written.
+    `origin` is where it was written. A case is named `test[id]`, and its `fingerprint` changes when it is edited.
     """
 
     file: str
@@ -28,10 +28,22 @@ class FoundTest:
     skip: str = ""
     obstacle: str = ""
     origin: str = ""
+    tags: tuple[str, ...] = ()
+    fingerprint: str = ""
 
     @property
     def id(self) -> str:
         return f"{self.file}::{self.name}"
+
+    @property
+    def parent(self) -> str:
+        """The id of the test that this is a case of, or else its own."""
+        return parent_of(self.id)
+
+
+def parent_of(test_id: str) -> str:
+    file, colons, name = test_id.partition("::")
+    return f"{file}{colons}{name.partition('[')[0]}"
 
 
 def candidate_files(path: Path) -> list[Path]:
@@ -84,10 +96,12 @@ def _refuse(error: OSError) -> None:
 
 
 def selector(expression: str | None) -> Callable[[FoundTest], bool]:
-    """As in pytest, a word matches part of a test's name, class, file, folders or marks, in any letter case."""
+    """As in pytest, a word matches part of a test's name, class, file, folders, marks or tags, in any letter case."""
     if not expression or not expression.strip():
         return lambda test: True
     from _pytest.mark.expression import Expression
+
+    from invar_agents.cases.dataset import keyword
 
     try:
         compiled = Expression.compile(expression)
@@ -96,7 +110,8 @@ def selector(expression: str | None) -> Callable[[FoundTest], bool]:
         raise UsageError(f"-k {expression!r} is not a valid expression: {error}.", advice) from None
 
     def selects(test: FoundTest) -> bool:
-        names = [name.lower() for name in (*test.file.split("/"), *test.name.split("::"), *test.marks)]
+        words = (*test.file.split("/"), *test.name.split("::"), *test.marks, *map(keyword, test.tags))
+        names = [word.lower() for word in words]
         return compiled.evaluate(lambda word, /, **_: any(word.lower() in name for name in names))
 
     return selects

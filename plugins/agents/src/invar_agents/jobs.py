@@ -3,16 +3,19 @@
 import inspect
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
 from importlib import import_module
 from importlib.util import find_spec, spec_from_file_location
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import attrs
 
+from invar_agents.cases.dataset import Variant, as_tag, for_one_run
+from invar_agents.cases.parametrized import tags_of, variants_of
 from invar_agents.discovery import FoundTest
 from invar_agents.masking import TraceMasker
 from invar_agents.protection import Protection
@@ -20,7 +23,7 @@ from invar_agents.records import Run
 from invar_agents.running import run_once
 from invar_agents.testing import AgentTest, definition_of
 from invar_agents.uncollected import MISNAMED_CLASS, origin_of, shadowed_tests
-from invar_core import describe_exception, digest, from_plain, read_signature
+from invar_core import InvarError, describe_exception, digest, from_plain, read_signature, to_plain
 from invar_core.workers import leave_note, retire_worker
 
 RUNNING = "running"
@@ -62,15 +65,19 @@ def collect(payload: object) -> dict[str, Any]:
     tests = {test.name: test for test in _tests_in(module, request.file)}
     for name, reason in shadowed_tests(module).items():
         tests[name] = FoundTest(file=request.file, name=name, obstacle=reason)
-    return {"tests": [attrs.asdict(test) for test in tests.values()]}
+    return {"tests": [to_plain(test) for test in tests.values()]}
 
 
 def perform(payload: object) -> dict[str, Any]:
     request = from_plain(payload, RunJob)
     module = _imported(request.module)
-    *classes, name = request.name.split("::")
-    owner: Any = reduce(getattr, classes, module)
-    function = getattr(owner() if classes else owner, name)
+    path, is_case, case = request.name.removesuffix("]").partition("[")
+    function, arguments = _function(module, path), {}
+    if is_case:
+        if (variant := _variants(module, path).get(case)) is None:
+            gap = "The case is not there when its file is imported again. Make the cases the same each time."
+            return Run(outcome="unchecked", gaps=(gap,)).to_dict()
+        arguments = for_one_run(variant.arguments)
 
     def pause(seconds: float) -> None:
         leave_note(RUNNING, seconds=seconds + request.timeout + request.grace)
@@ -78,7 +85,7 @@ def perform(payload: object) -> dict[str, Any]:
 
     pause(0)
     try:
-        run = run_once(function, watchers=request.watchers, timeout=request.timeout, pause=pause)
+        run = run_once(function, watchers=request.watchers, arguments=arguments, timeout=request.timeout, pause=pause)
     except BaseException as error:
         if not _is_skip(error):
             raise
@@ -86,6 +93,28 @@ def perform(payload: object) -> dict[str, Any]:
     if any(problem.category == "timeout" for problem in run.problems):
         retire_worker()  # its threads may still be calling tools
     return run.to_dict()
+
+
+def _function(module: ModuleType, path: str) -> Callable[..., Any]:
+    *classes, name = path.split("::")
+    owner: Any = reduce(getattr, classes, module)
+    function: Callable[..., Any] = getattr(owner() if classes else owner, name)
+    return function
+
+
+def _marks(module: ModuleType, path: str) -> list[Any]:
+    """pytest's marks, from the function's own outwards."""
+    owners: list[Any] = list(accumulate(path.split("::"), getattr, initial=module))
+    holders = (holder for owner in reversed(owners) for holder in reversed(getattr(owner, "__mro__", [owner])))
+    declared = (getattr(holder, "__dict__", {}).get("pytestmark", []) for holder in holders)
+    return [mark for marked in declared for mark in (marked if isinstance(marked, list | tuple) else [marked])]
+
+
+@cache
+def _variants(module: ModuleType, path: str) -> dict[str, Variant]:
+    function = _function(module, path)
+    variants = variants_of(function, definition_of(function) or AgentTest(), _marks(module, path))
+    return {variant.id: variant for variant in variants}
 
 
 def _is_skip(error: BaseException) -> bool:
@@ -131,12 +160,12 @@ def _import(file: Path, import_paths: tuple[str, ...]) -> ModuleType:
 def _tests_in(module: ModuleType, file: str) -> Iterator[FoundTest]:
     for name, value in list(vars(module).items()):
         if test := definition_of(value):
-            yield _described(file, name, value, test, [module])
+            yield from _described(module, file, name, test)
         elif isinstance(value, type) and (name.startswith("Test") or value.__module__ == module.__name__):
             yield from _methods_in(value, name, file, [module])
 
 
-def _methods_in(owner: type, path: str, file: str, outer: list[object]) -> Iterator[FoundTest]:
+def _methods_in(owner: type, path: str, file: str, outer: list[Any]) -> Iterator[FoundTest]:
     obstacle = ""
     if "unittest" in sys.modules and issubclass(owner, sys.modules["unittest"].TestCase):
         obstacle = "a unittest.TestCase needs its own runner. Move the test out of the class"
@@ -149,40 +178,62 @@ def _methods_in(owner: type, path: str, file: str, outer: list[object]) -> Itera
             if obstacle:
                 yield FoundTest(file=file, name=f"{path}::{name}", obstacle=obstacle)
             else:
-                yield _described(file, f"{path}::{name}", getattr(owner(), name), test, [*outer, owner])
+                yield from _described(outer[0], file, f"{path}::{name}", test)
         elif isinstance(member, type) and name.startswith("Test") and member not in (*outer, owner):
             yield from _methods_in(member, f"{path}::{name}", file, [*outer, owner])
 
 
-def _described(file: str, name: str, function: Callable[..., Any], test: AgentTest, owners: list[object]) -> FoundTest:
-    declared = (getattr(owner, "pytestmark", []) for owner in (*owners, function))
-    marks = [mark for marked in declared for mark in (marked if isinstance(marked, list) else [marked])]
-    skips = [mark for mark in marks if mark.name == "skip" or (mark.name == "skipif" and _holds(mark))]
-    unfilled = [
-        parameter.name
-        for parameter in read_signature(function).parameters.values()
-        if parameter.default is parameter.empty
-        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        and parameter.name != test.agent_parameter(function)
-    ][len(getattr(function, "patchings", ())) :]  # mock.patch fills its own
-    unfilled += [fixture for mark in marks if mark.name == "usefixtures" for fixture in mark.args]
-    obstacle = ""
-    if any(mark.name == "parametrize" for mark in marks):
-        obstacle = "only pytest fills in parametrize. Run it under pytest"
-    elif unfilled:
-        obstacle = f"nothing gives it {', '.join(unfilled)}. Set agent_factory, or use pytest for fixtures"
+def _described(module: ModuleType, file: str, name: str, test: AgentTest) -> Iterator[FoundTest]:
+    """The test, or each of its cases."""
+    function, marks = _function(module, name), _marks(module, name)
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return FoundTest(
+    try:
+        variants = list(_variants(module, name).values())
+        obstacle = _unfilled(function, test, marks, variants[0].arguments if variants else ())
+    except Exception as error:  # also whatever a function that makes ids raises
+        cause = str(error) if isinstance(error, InvarError) else describe_exception(error)
+        variants, obstacle = [], TraceMasker().text(cause)
+    whole = FoundTest(
         file=file,
         name=name,
         line=code.co_firstlineno if code and Path(code.co_filename).name == Path(file).name else None,
         runs=test.runs,
         timeout=test.timeout,
         marks=tuple(mark.name for mark in marks),
-        skip=str(skips[0].kwargs.get("reason") or "it is marked skip") if skips else "",
+        skip=_why_skipped(marks),
         obstacle=obstacle,
         origin=origin_of(function),
+        tags=(*map(as_tag, test.tags), *tags_of(marks)),
     )
+    if whole.skip or obstacle or not variants:
+        yield whole
+        return
+    for variant in variants:
+        yield attrs.evolve(
+            whole,
+            name=f"{name}[{variant.id}]",
+            marks=(*whole.marks, *(mark.name for mark in variant.marks)),
+            skip=_why_skipped(variant.marks),
+            tags=tuple(dict.fromkeys((*whole.tags, *variant.tags))),
+            fingerprint=variant.fingerprint,
+        )
+
+
+def _unfilled(function: Callable[..., Any], test: AgentTest, marks: Iterable[Any], filled: Iterable[str]) -> str:
+    unfilled = [
+        parameter.name
+        for parameter in read_signature(function).parameters.values()
+        if parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        and parameter.name not in (test.agent_parameter(function), *filled)
+    ][len(getattr(function, "patchings", ())) :]  # mock.patch fills its own
+    unfilled += [fixture for mark in marks if mark.name == "usefixtures" for fixture in mark.args]
+    return f"nothing gives it {', '.join(unfilled)}. Set agent_factory, or use pytest for fixtures" if unfilled else ""
+
+
+def _why_skipped(marks: Iterable[Any]) -> str:
+    skips = (mark for mark in marks if mark.name == "skip" or (mark.name == "skipif" and _holds(mark)))
+    return next((str(mark.kwargs.get("reason") or "it is marked skip") for mark in skips), "")
 
 
 def _holds(skipif: Any) -> bool:

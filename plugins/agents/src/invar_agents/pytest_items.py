@@ -14,6 +14,7 @@ from unittest import TestCase
 import pytest
 
 from invar_agents.baselines import find_baseline, load_baseline
+from invar_agents.cases.dataset import for_one_run
 from invar_agents.comparison import compare
 from invar_agents.config import load_config
 from invar_agents.matching import shown_path
@@ -81,7 +82,7 @@ class AgentItems:
         arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames if name != agent}
         wait = partial(_wait_in_plugin, item) if _has_async_plugin(item, function) else None
         return [
-            run_once(function, watchers=project.watchers, arguments=arguments, wait=wait)
+            run_once(function, watchers=project.watchers, arguments=for_one_run(arguments), wait=wait)
             for _ in range(test.runs or project.runs_of(item))
         ]
 

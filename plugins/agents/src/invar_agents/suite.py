@@ -60,14 +60,15 @@ class Suite:
         results = [(from_plain(result.job.payload, ImportJob).file, result) for result in executor.results()]
         for file, result in sorted(results, key=itemgetter(0)):
             value = result.value or {"error": TraceMasker().text(result.error)}
-            self.found += [FoundTest(**test | {"marks": tuple(test["marks"])}) for test in value.get("tests", ())]
+            self.found += [from_plain(test, FoundTest) for test in value.get("tests", ())]
             if "skip" in value:
                 self.not_run.append(Check(file, KIND, Outcome.SKIPPED, detail=value["skip"]))
             elif error := value.get("error"):
                 hint = ". Change `invarium` to `invar_agents` in its imports" if "named 'invarium'" in error else ""
                 self.not_run.append(Check(file, KIND, Outcome.UNCHECKED, detail=f"it cannot be loaded: {error}{hint}"))
+        only = self.options.only
         for test in filter(selects, [*self.found, *self._in_other_files()]):
-            if self.options.only and not f"{test.name}::".startswith(f"{self.options.only}::"):
+            if only and not f"{test.name}::".startswith((f"{only}::", f"{only}[")):
                 continue
             if test.skip or test.obstacle:
                 outcome = Outcome.SKIPPED if test.skip else Outcome.UNCHECKED

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from types import FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, Never, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from invar_core import read_signature
 
 if TYPE_CHECKING:
+    from invar_agents.cases.dataset import Dataset
     from invar_agents.contracts import AgentContract
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +32,8 @@ class AgentTest:
     agent_factory: Callable[[], Any] | None = None
     contract: AgentContract | str | PathLike[str] | None = None
     timeout: float | None = None
+    dataset: Dataset | None = None
+    tags: tuple[str, ...] = ()
 
     def agent_parameter(self, function: Callable[..., Any]) -> str | None:
         """The parameter that gets the agent: the first, if there is a factory. Any others are pytest's to fill."""
@@ -43,11 +46,18 @@ def agent_test(
     agent_factory: Callable[[], Any] | None = None,
     contract: AgentContract | str | PathLike[str] | None = None,
     timeout: float | None = None,
+    cases: str | PathLike[str] | Iterable[object] | None = None,
+    id_field: str | None = None,
+    tag_fields: str | Iterable[str] = (),
+    tags: str | Iterable[str] = (),
 ) -> Callable[[F], F]:
     """Mark a function, plain or async, that runs an agent and returns its `AgentResult`.
 
     The first parameter gets a fresh `agent_factory()` in each run. Each run is checked against `contract`, and fails
     after `timeout` seconds. The function itself is returned, so it can still be called.
+
+    With `cases`, a list or a dataset's file, it is one test for each case, which its parameter `case` gets. `id_field`
+    names the field that holds a case's id, and `tag_fields` those whose values become tags, beside the test's `tags`.
     """
     if misplaced:
         raise TypeError("agent_test needs brackets and named arguments, as in @agent_test() or @agent_test(runs=5)")
@@ -57,16 +67,41 @@ def agent_test(
         raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}")
     if agent_factory is not None and not callable(agent_factory):
         raise TypeError("agent_factory must be a class or function that makes the agent, not the agent itself")
+    if cases is None and (id_field or tag_fields):
+        raise TypeError("id_field and tag_fields name fields of the cases, so they need cases=")
+    test = AgentTest(
+        runs=runs,
+        agent_factory=agent_factory,
+        contract=contract,
+        timeout=timeout,
+        dataset=None if cases is None else _dataset(cases, id_field, _words(tag_fields)),
+        tags=_words(tags),
+    )
 
     def mark(function: F) -> F:
-        setattr(
-            function, _ATTRIBUTE, AgentTest(runs=runs, agent_factory=agent_factory, contract=contract, timeout=timeout)
-        )
+        setattr(function, _ATTRIBUTE, evolve(test))  # a copy, since tests are told apart by it
         if isinstance(written := inspect.unwrap(function), FunctionType):
             _declared.setdefault(id(written.__globals__), []).append((function, written))
         return function
 
     return mark
+
+
+def _words(given: str | Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(map(str, given))
+
+
+def _dataset(
+    cases: str | PathLike[str] | Iterable[object], id_field: str | None, tag_fields: tuple[str, ...]
+) -> Dataset:
+    from invar_agents.cases.dataset import Dataset
+
+    if isinstance(cases, str | PathLike):
+        return Dataset(source=cases, id_field=id_field, tag_fields=tag_fields)
+    # A data frame would be read as its columns' names.
+    if isinstance(cases, Mapping | bytes) or not isinstance(cases, Iterable) or hasattr(cases, "columns"):
+        raise TypeError(f"cases must be a list of cases or the path of a dataset, not a {type(cases).__name__}")
+    return Dataset(source=list(cases), id_field=id_field, tag_fields=tag_fields)
 
 
 def declared_in(module: ModuleType) -> list[tuple[object, FunctionType]]:

@@ -1,0 +1,1 @@
+"""One agent test over many cases, from `cases=` or from `parametrize`."""

@@ -1,0 +1,78 @@
+"""Giving pytest the same cases, under the same ids, as `invar agent test` has."""
+
+import dataclasses
+import inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pytest
+
+from invar_agents.cases.dataset import Variant, keyword
+from invar_agents.cases.parametrized import from_dataset, from_parametrize, tags_of
+from invar_agents.masking import TraceMasker
+from invar_agents.testing import definition_of
+from invar_core import InvarError
+
+_MARK = "invar_case"
+
+
+@contextmanager
+def stable_cases(metafunc: pytest.Metafunc, unchecked_prefix: str) -> Iterator[None]:
+    """Around `pytest_generate_tests`. pytest has no hook for the ids of one test, so its `parametrize` is wrapped."""
+    test, parametrize = definition_of(metafunc.function), metafunc.parametrize
+    assert test is not None
+
+    def apply(variants: Sequence[Variant], **options: Any) -> None:
+        rows = [
+            pytest.param(*variant.arguments.values(), id=variant.id, marks=[*variant.marks, _carrying(variant)])
+            for variant in variants
+        ]
+        parametrize(list(variants[0].arguments), rows, **options)
+        # pytest escapes what is not ASCII. Its calls are each earlier call with each new row, in that order.
+        metafunc._calls = [
+            dataclasses.replace(call, _idlist=[*call._idlist[:-1], variants[at % len(variants)].id])
+            for at, call in enumerate(metafunc._calls)
+        ]
+
+    def leave_unchecked(error: InvarError) -> None:
+        skip = pytest.mark.skip(unchecked_prefix + TraceMasker().text(str(error)))
+        parametrize([], [pytest.param(id="unread", marks=skip)])
+
+    def with_stable_ids(*arguments: Any, _param_mark: object = None, **options: Any) -> None:
+        if _param_mark is None:  # from a fixture or a conftest.py, which only pytest knows
+            return parametrize(*arguments, **options)
+        given = inspect.signature(from_parametrize).bind(*arguments, **options).arguments
+        try:
+            apply(from_parametrize(**given), indirect=given.get("indirect", False), scope=given.get("scope"))
+        except InvarError as error:
+            leave_unchecked(error)
+        return None
+
+    if test.dataset:
+        try:
+            apply(from_dataset(metafunc.definition.obj, test))
+        except InvarError as error:
+            leave_unchecked(error)
+    vars(metafunc)["parametrize"] = with_stable_ids
+    try:
+        yield
+    finally:
+        del vars(metafunc)["parametrize"]
+
+
+def _carrying(variant: Variant) -> pytest.MarkDecorator:
+    mark: pytest.MarkDecorator = getattr(pytest.mark, _MARK)
+    return mark.with_args(variant)
+
+
+def variants_in(item: pytest.Item) -> list[Variant]:
+    return [mark.args[0] for mark in item.iter_markers(_MARK)]
+
+
+def add_tags(item: pytest.Function) -> None:
+    """So that `-k` selects by them."""
+    test = definition_of(item.obj)
+    marks = (mark for mark in item.iter_markers() if mark.name != _MARK)
+    tags = [*(test.tags if test else ()), *tags_of(marks), *(tag for part in variants_in(item) for tag in part.tags)]
+    item.extra_keyword_matches.update(map(keyword, tags))
