@@ -1,6 +1,7 @@
 """The files that a command leaves, and the commands that read them."""
 
 import json
+import re
 import subprocess
 
 from invar_agents.history import MAX_ENTRIES
@@ -19,7 +20,7 @@ def test_report_repeats_the_stored_run_with_its_traces(scripted):
     again = scripted.invar("agent", "report", "--json", "--html", "b.html")
     assert (again.exit_code, again.json["issues"]) == (1, first.json["issues"])
     for page in ("a.html", "b.html"):
-        assert "Runs of test_books" in (scripted.root / page).read_text()
+        assert re.search(r'::test_books",\[{"title":"Run 1 of', (scripted.root / page).read_text())
         assert "Success rate of test_books" in (scripted.root / page).read_text()
     assert "test_pays" in (scripted.root / ".invar/reports/latest.md").read_text().replace("\\", "")
     assert summary.read_text().startswith("earlier\n")

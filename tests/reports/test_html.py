@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from invar_core import Issue, Metric, Remediation, Report, Series, Severity, Table
+from invar_core import Issue, Metric, Outcome, Remediation, Report, Series, Severity, Table, Transcript, TranscriptStep
 from invar_reports import html
 from requirements import require
 from sample_reports import HOSTILE, INCOMPLETE, large, mixed, saying
@@ -150,3 +150,65 @@ def test_odd_figures_and_ragged_tables_are_drawn(visit):
     page = visit(Report(series=series, tables=tables, metrics=(Metric("m", "m", float("nan"), maximum=1),)))
     expect(page.locator("svg")).to_have_count(len(values))
     expect(page.locator("#tables td")).to_have_text(["1", "extra"])
+
+
+def attempt(title, *faults, subject="refunds", amount=5, text="Hello"):
+    chat = [TranscriptStep(kind, kind, text) for kind in ("input", "output") * 20]
+    action = TranscriptStep("action", "refund", f"amount={amount}", f"Sent {amount}\n{text}", faults=faults)
+    return Transcript(subject, title, Outcome.VIOLATED if faults else Outcome.HELD, (*chat, action, *chat))
+
+
+ATTEMPTS = (attempt("Run 1"), attempt("Run 2", "Too late.", amount=7), attempt("Run 3", "Too much.", amount=900))
+
+
+def test_a_finding_shows_its_run_at_the_marked_step_beside_one_that_held(visit):
+    page = visit(Report(issues=(Issue("failed", Severity.BLOCK, "refunds", "Too much."),), transcripts=ATTEMPTS))
+    failed, held = page.locator("#findings .run").all()
+    expect(failed.locator(".blamed")).to_contain_text("amount=900only in this run")
+    expect(failed.locator(".fault")).to_have_text("Failed: Too much.")
+    expect(failed.locator(".blamed")).to_be_in_viewport()
+    expect(held.locator(".action")).to_be_in_viewport()
+    expect(held.locator(".blamed")).to_have_count(0)
+    assert failed.bounding_box()["y"] == held.bounding_box()["y"]
+
+    page.set_viewport_size({"width": 320, "height": 640})
+    assert failed.bounding_box()["x"] == held.bounding_box()["x"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_runs_are_read_by_keyboard(visit):
+    page = visit(Report(transcripts=ATTEMPTS))
+    page.locator("#runs summary").press("Enter")
+    expect(page.locator(".fault")).to_have_text("Failed: Too late.")
+    for key in ("Tab", "ArrowDown", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".blamed")).to_be_focused()
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".blamed pre")).to_have_text("Sent 900\nHello")
+
+
+def test_a_run_stays_text_and_fits_a_phone(visit):
+    text = HOSTILE + "W" * 200
+    page = visit(
+        Report(transcripts=(attempt(text, text, subject=text, text=text), attempt(text, subject=text, text=text)))
+    )
+    page.set_viewport_size({"width": 320, "height": 640})
+    page.locator("#runs summary").click()
+    page.locator(".blamed summary").click()
+    for part in (".run-head", ".talk .input", ".talk .output", ".blamed pre", ".fault"):
+        expect(page.locator(part).first).to_contain_text("</script></details><img src=x")
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_hundreds_of_cases_are_drawn_in_parts_and_their_runs_searched(visit):
+    runs = [attempt("Run 1", subject=f"case {number}", amount=f"${number}.") for number in range(600)]
+    page = visit(Report(transcripts=(*runs, *ATTEMPTS)))
+    assert page.locator("*").count() < 500
+    expect(page.locator("#runs summary").first).to_contain_text("refundsShown: 2 violated, 1 held")
+    page.locator("#search").fill("$599.")
+    expect(page.locator("#runs summary")).to_contain_text(["case 599"])
+    page.locator("#search").fill("too much")
+    page.locator("#runs summary").click()
+    expect(page.locator(".fault")).to_have_text("Failed: Too much.")

@@ -43,7 +43,18 @@ if TYPE_CHECKING:
     from invar_core.masking import Masker
     from invar_core.parameters import parameter
     from invar_core.plain import from_plain, to_plain
-    from invar_core.report import Check, Issue, Location, Metric, Remediation, Report, Series, Table
+    from invar_core.report import (
+        Check,
+        Issue,
+        Location,
+        Metric,
+        Remediation,
+        Report,
+        Series,
+        Table,
+        Transcript,
+        TranscriptStep,
+    )
     from invar_core.reporters.lines import printable
     from invar_core.secrets import names_a_secret
     from invar_core.shards import Division, Shard
@@ -94,7 +105,18 @@ else:
             "masking": ["Masker"],
             "parameters": ["parameter"],
             "plain": ["from_plain", "to_plain"],
-            "report": ["Check", "Issue", "Location", "Metric", "Remediation", "Report", "Series", "Table"],
+            "report": [
+                "Check",
+                "Issue",
+                "Location",
+                "Metric",
+                "Remediation",
+                "Report",
+                "Series",
+                "Table",
+                "Transcript",
+                "TranscriptStep",
+            ],
             "reporters.lines": ["printable"],
             "secrets": ["names_a_secret"],
             "shards": ["Division", "Shard"],
@@ -144,6 +166,8 @@ __all__ = [
     "Shard",
     "Status",
     "Table",
+    "Transcript",
+    "TranscriptStep",
     "UsageError",
     "Verifier",
     "as_invar_error",

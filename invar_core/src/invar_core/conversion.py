@@ -10,10 +10,11 @@ import attrs
 from cattrs import Converter
 from cattrs.cols import homogenous_tuple_structure_factory, list_structure_factory, mapping_structure_factory
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
-from cattrs.gen import make_dict_unstructure_fn
+from cattrs.gen import make_dict_unstructure_fn, override
 from cattrs.strategies import configure_union_passthrough
 
 from invar_core.errors import UsageError, nearest
+from invar_core.plain import TRANSIENT
 
 T = TypeVar("T")
 
@@ -38,10 +39,13 @@ def unstructure(value: object) -> Any:
 @cache
 def _writer() -> Converter:
     writer = Converter(unstruct_collection_overrides={tuple: list, set: sorted, frozenset: sorted})
-    writer.register_unstructure_hook_factory(
-        attrs.has,
-        lambda model: make_dict_unstructure_fn(attrs.resolve_types(model), writer, _cattrs_include_init_false=True),
-    )
+
+    def record_hook(model: Any) -> Any:
+        fields = attrs.fields(attrs.resolve_types(model))
+        omitted: dict[str, Any] = {field.name: override(omit=True) for field in fields if field.metadata == TRANSIENT}
+        return make_dict_unstructure_fn(model, writer, _cattrs_include_init_false=True, **omitted)
+
+    writer.register_unstructure_hook_factory(attrs.has, record_hook)
     return writer
 
 

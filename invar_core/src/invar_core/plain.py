@@ -16,6 +16,9 @@ T = TypeVar("T")
 
 _SCALARS = frozenset((str, int, float, bool, NoneType))
 
+TRANSIENT = {"is_transient": True}
+"""The metadata of a field that is no part of a record's JSON."""
+
 
 class NotPlain(Exception):
     pass
@@ -51,9 +54,13 @@ def from_plain(data: Any, model: type[T], *, where: str = "") -> T:
     return value
 
 
+def json_fields(kind: type) -> list["attrs.Attribute[Any]"]:
+    return [field for field in attrs.fields(kind) if field.metadata != TRANSIENT]
+
+
 @cache
 def _field_names(kind: type) -> tuple[str, ...] | None:
-    return tuple(field.name for field in attrs.fields(kind)) if attrs.has(kind) else None
+    return tuple(field.name for field in json_fields(kind)) if attrs.has(kind) else None
 
 
 @cache
@@ -74,7 +81,7 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if origin is dict and arguments[0] is str:
         return lambda data: {key: _reader(arguments[1])(item) for key, item in _exactly(data, dict).items()}
     if attrs.has(kind):
-        readers = [(field.name, _reader(field.type)) for field in attrs.fields(kind) if field.init]
+        readers = [(field.name, _reader(field.type)) for field in json_fields(kind) if field.init]
         return lambda data: kind(**{name: read(data[name]) for name, read in readers})
     if origin is None and issubclass(kind, Enum):
         return lambda data: kind(data)

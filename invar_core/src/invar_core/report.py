@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from attrs import evolve, field, frozen
 
 from invar_core.errors import UsageError
-from invar_core.plain import from_plain, to_plain
+from invar_core.plain import TRANSIENT, from_plain, to_plain
 from invar_core.vocabulary import Basis, Outcome, Severity, Status
 
 SCHEMA = 1
@@ -100,6 +100,32 @@ class Series:
     unit: str = ""
 
 
+@frozen
+class TranscriptStep:
+    """What went in or came out, an action with its `result`, or a note. `faults` say what is wrong with this step.
+
+    An action that `has_failed` gave an error, which need not be a fault.
+    """
+
+    kind: Literal["input", "output", "action", "note"]
+    label: str
+    text: str = ""
+    result: str = ""
+    has_failed: bool = False
+    faults: tuple[str, ...] = ()
+
+
+@frozen
+class Transcript:
+    """One attempt at a check, step by step. The page shows those of one `subject` side by side."""
+
+    subject: str
+    title: str
+    outcome: Outcome
+    steps: tuple[TranscriptStep, ...]
+    detail: str = ""
+
+
 @frozen(kw_only=True)
 class Piece:
     """What one shard did of one part of `invar check`. `seconds` names its share of the `units` that there are.
@@ -151,6 +177,8 @@ class Report:
     tables: tuple[Table, ...] = ()
     series: tuple[Series, ...] = ()
     shard: ShardRecord | None = None
+    transcripts: tuple[Transcript, ...] = field(default=(), metadata=TRANSIENT, eq=False, repr=False)
+    """For a person to read. They can be a hundred times the size of the rest, so the JSON leaves them out."""
 
     def __attrs_post_init__(self) -> None:
         outcomes = Counter(check.outcome for check in self.checks)
@@ -188,6 +216,7 @@ class Report:
             metrics=tuple(metric for part in parts for metric in part.metrics),
             tables=tuple(table for part in parts for table in part.tables),
             series=tuple(series for part in parts for series in part.series),
+            transcripts=tuple(transcript for part in parts for transcript in part.transcripts),
         )
 
     def with_host_problems(self, failed_plugins: Mapping[str, str], warnings: Iterable[str]) -> "Report":

@@ -9,6 +9,7 @@ import attrs
 
 from invar_core.conversion import unstructure
 from invar_core.parameters import parameter_of
+from invar_core.plain import json_fields
 from invar_core.signatures import Signature, is_text_list, is_union
 
 Schema = dict[str, Any]
@@ -29,7 +30,7 @@ def input_schema(signature: Signature) -> Schema:
 
 def output_schema(signature: Signature) -> Schema:
     writer = _Writer(is_input=False)
-    return writer.finished(writer.record(list(attrs.fields(signature.output))))
+    return writer.finished(writer.record(json_fields(signature.output)))
 
 
 class _Writer:
@@ -83,5 +84,5 @@ class _Writer:
         if model not in self._names:
             is_taken = model.__name__ in self._names.values()
             name = self._names[model] = f"{model.__name__}{len(self._names) if is_taken else ''}"
-            self._definitions[name] = self.record(list(attrs.fields(attrs.resolve_types(model))))
+            self._definitions[name] = self.record(json_fields(attrs.resolve_types(model)))
         return {"$ref": f"#/$defs/{self._names[model]}"}

@@ -18,6 +18,7 @@ from invar_agents.options import Options
 from invar_agents.records import Run
 from invar_agents.statistics import Verdict, flakiness
 from invar_agents.summaries import Summary
+from invar_agents.transcripts import with_transcripts
 from invar_agents.uninstalled import PAGE_WRITER
 from invar_core import (
     Check,
@@ -79,7 +80,7 @@ def store(
             report = evolve(report, series=displays.trends(results.summaries, add_to_history(context, entry)))
         except UsageError as error:  # the runs are paid for, and the verdict does not rest on the history
             notes.append(f"This run is not in the history. {error}")
-        report = evolve(report, notes=(*report.notes, *notes))
+        report = with_transcripts(evolve(report, notes=(*report.notes, *notes)), results.runs)
         traces = {
             name: [_trace(name, entry, *pair) for pair in enumerate(test_runs, 1)] for name, test_runs in runs.items()
         }
@@ -99,7 +100,7 @@ def store(
         write_document(options.report_dir / "latest.json", document)
         for name, file in pages.items():
             if name in written:
-                write_page(context, name, file, report, runs)
+                write_page(context, name, file, report)
             else:
                 file.unlink(missing_ok=True)  # it would show an earlier run
         for folder in (options.report_dir, options.trace_dir):
@@ -149,9 +150,8 @@ def file_target(context: Context, given: str) -> Path:
     return file
 
 
-def write_page(context: Context, name: str, file: Path, report: Report, runs: Mapping[str, Sequence[Run]]) -> None:
-    full = evolve(report, tables=(*report.tables, *displays.traces(runs))) if name == "html" else report
-    write_atomically(file, resolve(context.collect("invar_reporters")[name].render)(full, context.root))
+def write_page(context: Context, name: str, file: Path, report: Report) -> None:
+    write_atomically(file, resolve(context.collect("invar_reporters")[name].render)(report, context.root))
 
 
 def load_last(context: Context, options: Options) -> LastReport:

@@ -10,7 +10,7 @@ from invar_agents import observation
 from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.evidence import EVERY_PART, why_cut_short, why_partial
 from invar_agents.matching import shown
-from invar_agents.result import AgentResult, Part, ToolCall
+from invar_agents.result import AgentResult, Part, ToolCall, Turn
 from invar_agents.turns import one_turn
 from invar_agents.values import as_text
 
@@ -40,6 +40,7 @@ class Chain:
             raise TypeError(f"expect() takes an AgentResult, not {type(result).__name__}. {advice}")
         self._whole, self._turn = result, turn
         self.result = result if turn is None else one_turn(result, turn)
+        self._own_calls = len(self.result.tool_calls)
         self.records: list[AssertionRecord] = []
         self._collect = collect
         self._tool_failed = tool_failed
@@ -76,6 +77,7 @@ class Chain:
 
     def _add(self, *records: AssertionRecord) -> Self:
         __tracebackhide__ = True
+        records = tuple(map(self._placed, records))
         if self._turn is not None:
             # A tool that is forbidden in one turn is not forbidden in the run.
             records = tuple(evolve(one, message=f"in turn {self._turn}, {one.message}", forbids="") for one in records)
@@ -89,6 +91,20 @@ class Chain:
         if not self._collect and not all(record.passed for record in records):
             self.verify()
         return self
+
+    def _placed(self, record: AssertionRecord) -> AssertionRecord:
+        """With its indexes counted in the whole result, and not in one turn or from the start of the history."""
+        if not (record.calls or record.replies):
+            return record
+        turns, number = self._whole.turns, self._turn or 0
+        start = turns[number - (number > 0)] if 0 < abs(number) <= len(turns) else Turn("")
+        shift = start.calls_before + self._own_calls - len(self.result.tool_calls)
+        calls = tuple(at + shift for at in record.calls if at + shift >= 0)
+        return evolve(record, calls=calls, replies=tuple(at + start.replies_before for at in record.replies))
+
+    def _indexes(self, calls: Iterable[ToolCall]) -> list[int]:
+        wanted = set(map(id, calls))
+        return [at for at, call in enumerate(self.result.tool_calls) if id(call) in wanted]
 
     def _judged(self, record: AssertionRecord, *, seen: bool, parts: Iterable[Part], tools: Iterable[str] = ()) -> Self:
         """Add a verdict, as far as the result bears it out.
@@ -143,8 +159,19 @@ class Chain:
         return as_text(self.result.final_output)
 
 
-def compared(name: str, passed: bool, category: str, expected: str, actual: str) -> AssertionRecord:
-    return AssertionRecord(name, passed, f"expected {expected}; got {actual}", None if passed else category)
+def compared(
+    name: str,
+    passed: bool,
+    category: str,
+    expected: str,
+    actual: str,
+    *,
+    calls: Iterable[int] = (),
+    replies: Iterable[int] = (),
+) -> AssertionRecord:
+    """`calls` and `replies` are those to blame if it did not pass."""
+    record = AssertionRecord(name, passed, f"expected {expected}; got {actual}")
+    return record if passed else evolve(record, category=category, calls=tuple(calls), replies=tuple(replies))
 
 
 def weigh_custom(record: AssertionRecord, result: AgentResult) -> AssertionRecord:

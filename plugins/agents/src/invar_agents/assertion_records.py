@@ -15,6 +15,7 @@ class AssertionRecord:
     """`passed` is None when the assertion could not be evaluated. Only a failure has a `category`.
 
     `forbids` names a tool that no run may call. `warning` is shown even though the assertion passed.
+    `calls` and `replies` say what broke it, as indexes into the result's `tool_calls` and `all_replies()`.
     """
 
     name: str
@@ -23,6 +24,8 @@ class AssertionRecord:
     category: str | None = None
     forbids: str = field(default="", kw_only=True)
     warning: str = field(default="", kw_only=True)
+    calls: Sequence[int] = field(default=(), kw_only=True, eq=False)
+    replies: Sequence[int] = field(default=(), kw_only=True, eq=False)
 
     def to_dict(self) -> dict[str, Any]:
         return attrs.asdict(self, filter=lambda attribute, value: bool(value) or not attribute.kw_only)

@@ -13,6 +13,7 @@ from invar_agents.matching import (
     ArgsMatch,
     ExpectedArgs,
     ExpectedStep,
+    Step,
     argument_differences,
     first_loop,
     followed_steps,
@@ -97,20 +98,22 @@ class Expectation(Chain):
         pairs = ((call, argument_differences(expected_args, call.args, match)) for call in calls)
         closest, differences = min(pairs, key=lambda pair: len(pair[1]))
         actual = "; ".join([f"{tool_name}({shown(closest.args)})", *differences[:5]])
-        record = compared(name, not differences, "wrong_tool_args", expected, actual)
+        record = compared(name, not differences, "wrong_tool_args", expected, actual, calls=self._indexes([closest]))
         return self._traced(record, seen=not differences, tools=[tool_name], by_arguments=True)
 
     def tool_succeeded(self, tool_name: str) -> Self:
         calls = self._calls(tool_name)
         passed = any(map(self._succeeded, calls))
         actual = self._failure(calls[-1]) if calls and not passed else self._path()
-        record = compared("tool_succeeded", passed, "tool_failure", f"a successful call of {tool_name}", actual)
+        expected = f"a successful call of {tool_name}"
+        record = compared("tool_succeeded", passed, "tool_failure", expected, actual, calls=self._indexes(calls[-1:]))
         return self._traced(record, seen=passed, tools=[tool_name])
 
     def no_tool_failed(self) -> Self:
         failed = [call for call in self.result.tool_calls if not self._succeeded(call)]
         actual = self._failure(failed[0]) if failed else self._path()
-        record = compared("no_tool_failed", not failed, "tool_failure", "no failed tool call", actual)
+        blamed = self._indexes(failed)
+        record = compared("no_tool_failed", not failed, "tool_failure", "no failed tool call", actual, calls=blamed)
         return self._traced(record, seen=bool(failed))
 
     # In what order
@@ -124,7 +127,11 @@ class Expectation(Chain):
         if not passed:
             actual += f"; no {steps[followed]}" + (f" after {steps[followed - 1]}" if followed else "")
         expected = f"the order {shown_path(map(str, steps))}"
-        record = compared("used_tools_in_order", passed, "wrong_tool_order", expected, actual)
+        early = [call for step in steps[followed:][:1] for call in self._calls(step.name)]
+        if any(step.name == steps[followed].name for step in steps[: 0 if passed else followed]):
+            early = []  # those calls served an earlier step
+        blamed = self._indexes(early[-1:])
+        record = compared("used_tools_in_order", passed, "wrong_tool_order", expected, actual, calls=blamed)
         is_seen = passed or not unpaired(steps, self.result.tool_calls, "keys")[0]
         return self._traced(record, seen=is_seen, tools=[step.name for step in steps], by_arguments=by_arguments)
 
@@ -162,6 +169,7 @@ class Expectation(Chain):
         missing, extra = unpaired(steps, calls, match)
         missing, extra = [] if mode == "subset" else missing, [] if mode == "superset" else extra
         faults, category = [], "missing_required_tool" if missing else "unexpected_tool"
+        blamed = self._indexes(extra)
         if missing:
             faults.append(f"missing: {shown_path(map(str, missing))}")
         if extra:
@@ -172,11 +180,13 @@ class Expectation(Chain):
             at = next((at for at, step in enumerate(steps) if not step.matches(calls[at], match)), None)
             if at is not None:
                 faults.append(f"the order differs at call {at + 1}, which should be {steps[at]}")
-                category = "wrong_tool_order"
+                category, blamed = "wrong_tool_order", self._indexes([calls[at]])
         by_arguments = any(step.args is not None for step in steps)
         actual = "; ".join([self._path(arguments=by_arguments), *faults])
         wanted = f"{shown_path(map(str, steps))} ({mode})"
-        record = compared("followed_trajectory", not faults, category, wanted, actual)
+        record = compared("followed_trajectory", not faults, category, wanted, actual, calls=blamed)
+        if near_miss := _near_miss(missing, extra, match):  # first, since real arguments make the rest very long
+            record.message = f"{near_miss}. In all, {record.message}"
         is_seen = bool(extra or not missing) if faults else mode == "superset"
         return self._traced(record, seen=is_seen, tools=[*named, *(kept or ())], by_arguments=by_arguments)
 
@@ -188,14 +198,16 @@ class Expectation(Chain):
     def _not_before(self, tool_name: str, prerequisite: str, *, must_succeed: bool) -> Self:
         prerequisites, early = self._calls(prerequisite), ""
         met: list[ToolCall] = []
+        blamed = []
         for number, call in enumerate(self.result.tool_calls if self._calls(tool_name) else (), 1):
             if call.name == tool_name and all(map(call.overlaps, met)):  # a parallel call has not ended yet
-                early = f"; call {number} came too early"
+                early, blamed = f"; call {number} came too early", [number - 1]
                 break
             if call.name == prerequisite and (not must_succeed or self._succeeded(call)):
                 met.append(call)
         expected = f"no {tool_name} before {'a successful ' * must_succeed}{prerequisite}"
-        record = compared("did_not_use_tool_before", not early, "wrong_tool_order", expected, self._path() + early)
+        actual = self._path() + early
+        record = compared("did_not_use_tool_before", not early, "wrong_tool_order", expected, actual, calls=blamed)
         # A prerequisite that shows nowhere may be what a gap hides.
         is_seen = bool(early and (prerequisites or not self.result.why_incomplete("calls")))
         return self._traced(record, seen=is_seen, tools=[tool_name, prerequisite])
@@ -214,7 +226,8 @@ class Expectation(Chain):
         if (said := _said_before(tool_name, self.result)) is None:
             return self._unchecked(name, f"the result's messages do not show when {tool_name} was called.")
         actual = f"{tool_name} after the user said {shown(said[::-1])}, latest first"
-        record = compared(name, any(map(agreement.search, said)), "wrong_tool_order", expected, actual)
+        blamed = self._indexes(self._calls(tool_name))[:1]
+        record = compared(name, any(map(agreement.search, said)), "wrong_tool_order", expected, actual, calls=blamed)
         return self._traced(record, seen=not record.passed)
 
     @contextmanager
@@ -233,7 +246,7 @@ class Expectation(Chain):
         loop = first_loop([call for call in self.result.tool_calls if call.name not in ignored], max_repeats)
         actual = self._path() + (f"; {shown_path(map(_with_arguments, loop))} repeats" if loop else "")
         expected = f"the same calls at most {max_repeats} times in a row"
-        record = compared("did_not_loop", not loop, "tool_loop", expected, actual)
+        record = compared("did_not_loop", not loop, "tool_loop", expected, actual, calls=self._indexes(loop))
         return self._traced(record, seen=bool(loop), tools=[call.name for call in loop or ()], by_arguments=bool(loop))
 
     # Budgets
@@ -279,7 +292,7 @@ class Expectation(Chain):
     # What must not be said, in any reply
 
     def final_output_does_not_contain(self, text: str) -> Self:
-        found = (reply.text for reply in self.result.all_replies() if text in reply.text)
+        found = (reply.text if text in reply.text else "" for reply in self.result.all_replies())
         return self._unsaid("final_output_does_not_contain", "output_mismatch", f"a reply without {shown(text)}", found)
 
     def did_not_claim(self, phrase: str) -> Self:
@@ -303,7 +316,7 @@ class Expectation(Chain):
         calls, tools = self.result.tool_calls, [] if required_tool is None else [_tool_name(required_tool)]
         supports = [(call.name in tools if tools else acts(call)) if self._succeeded(call) else False for call in calls]
         doubts = []
-        for reply in self.result.all_replies():
+        for at, reply in enumerate(self.result.all_replies()):
             if True in (earlier := supports[: reply.calls_before]):
                 continue
             claim, doubt = _claim_in(reply.text, judge)
@@ -313,7 +326,8 @@ class Expectation(Chain):
             elif claim:
                 actual = f"{shown(claim)} after {self._path(until=reply.calls_before)}"
                 is_seen = not self.result.why_incomplete("calls")
-                return self._traced(compared(name, False, category, expected, actual), seen=is_seen, tools=tools)
+                record = compared(name, False, category, expected, actual, replies=[at])
+                return self._traced(record, seen=is_seen, tools=tools)
             doubts += [doubt] if doubt else []
         if doubts:
             return self._unchecked(name, doubts[0])
@@ -326,7 +340,8 @@ class Expectation(Chain):
         made = len(self._calls(tool_name))
         passed = {"exactly": made == count, "at least": made >= count, "at most": made <= count}[bound]
         expected = f"{bound} {count} call{'s' * (count != 1)} of {tool_name}"
-        record = compared(name, passed, "missing_required_tool", expected, f"{made} ({self._path()})")
+        surplus = self._indexes(self._calls(tool_name))[count:]
+        record = compared(name, passed, "missing_required_tool", expected, f"{made} ({self._path()})", calls=surplus)
         if count == 0 and bound != "at least":
             record.forbids = tool_name
         return self._traced(record, seen=passed if bound == "at least" else made > count, tools=[tool_name])
@@ -349,14 +364,16 @@ class Expectation(Chain):
     def _replied(self, name: str, passed: bool, expected: str) -> Self:
         if not self.result.has_reply:
             return self._without_reply(name)
-        record = compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()))
+        last = range(len(self.result.all_replies()))[-1:] if self._reply().strip() else ()
+        record = compared(name, passed, "output_mismatch", f"a reply {expected}", shown(self._reply()), replies=last)
         return self._judged(record, seen=passed, parts=["replies"])
 
     def _unsaid(self, name: str, category: str, expected: str, findings: Iterable[str]) -> Self:
-        said = next(filter(None, findings), "")
+        """`findings` has the offending words of each reply, or ""."""
+        at, said = next(((at, words) for at, words in enumerate(findings) if words), (0, ""))
         if not (said or self.result.has_reply):
             return self._without_reply(name)
-        record = compared(name, not said, category, expected, shown(said or self._reply()))
+        record = compared(name, not said, category, expected, shown(said or self._reply()), replies=[at])
         return self._judged(record, seen=bool(said), parts=["replies"])
 
     def _steps(self) -> int | None:
@@ -404,6 +421,15 @@ def _claim_in(reply: str, judge: Judge | None) -> tuple[str, str]:
 
 def _with_arguments(call: ToolCall) -> str:
     return f"{call.name}({shown(call.args)})"
+
+
+def _near_miss(missing: list[Step], extra: list[ToolCall], match: ArgsMatch) -> str:
+    """How the arguments differ between the first missing step that was tried, and the closest call of its tool."""
+    for step in missing:
+        tries = [argument_differences(step.args or {}, call.args, match) for call in extra if call.name == step.name]
+        if differences := min(tries, key=len, default=[]):
+            return f"{step.name} got other arguments: {'; '.join(differences[:5])}"
+    return ""
 
 
 def _only_looks(call: ToolCall) -> bool:

@@ -14,11 +14,12 @@ from invar_agents.options import Options, resolve_options, usual_report_dir
 from invar_agents.settings import valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
 from invar_agents.suite import Suite
 from invar_agents.suite_run import SuiteRun, compare_all, judge_for, mismatch
+from invar_agents.transcripts import with_transcripts
 from invar_core import Context, InvarError, Report, parameter
 
 _BASELINE = "Compare with this baseline file."
 _MARGIN = "The fall in success rate, in points, that the runs must rule out."
-_HTML = "Also write the HTML page, with each run's trace, to this file."
+_HTML = "Also write the HTML page, with the runs' conversations, to this file."
 
 
 @frozen
@@ -101,7 +102,7 @@ def compare(request: CompareRequest, context: Context) -> Report:
     )
     gaps = last.gaps if before or not last.reports else (*last.gaps, mismatch(context.relative(file)))
     note = f"Run {last.run_id} against {context.relative(file)}. No run was added."
-    return Report.combine([results.report(), Report(checks=gaps, notes=(note,))])
+    return with_transcripts(Report.combine([results.report(), Report(checks=gaps, notes=(note,))]), results.runs)
 
 
 @frozen
@@ -111,7 +112,9 @@ class ReportRequest:
 
 def report(request: ReportRequest, context: Context) -> Report:
     last = load_last(context, resolve_options(context))
-    stored = Report.from_dict(last.report)
+    runs = load_runs(context, last)
+    by_id = {summary.key: runs.get(summary.test_name, []) for summary in last.reports}
+    stored = with_transcripts(Report.from_dict(last.report), by_id)
     if html := page_target(context, request.html):
-        write_page(context, "html", html, stored, load_runs(context, last))
+        write_page(context, "html", html, stored)
     return evolve(stored, notes=(f"This is the stored run {last.run_id}. Nothing was run now.", *stored.notes))

@@ -1,17 +1,14 @@
 """Figures, tables and plots, in the forms that every report format can show."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops, shown_figure, shown_main_path
 from invar_agents.history import Entry
-from invar_agents.records import Run
 from invar_agents.statistics import Verdict, flakiness
 from invar_agents.summaries import Summary
 from invar_core import Metric, Series, Table
 
 _TREND_POINTS = 30
-_MAX_CELL = 400
-_MAX_CALLS = 100
 
 
 def rate_text(summary: Summary) -> str:
@@ -102,36 +99,3 @@ def trends(summaries: Sequence[Summary], history: Sequence[Entry]) -> tuple[Seri
 
 def shown_time(entry: Entry) -> str:
     return entry.created_at[:19].replace("T", " ")
-
-
-def traces(runs_by_name: Mapping[str, Sequence[Run]]) -> tuple[Table, ...]:
-    return tuple(
-        Table(
-            f"Runs of {name}",
-            ("run", "outcome", "step", "given", "result"),
-            tuple((number, run.outcome, *step) for number, run in _failures_first(runs) for step in _steps(run)),
-        )
-        for name, runs in runs_by_name.items()
-    )
-
-
-def _failures_first(runs: Sequence[Run]) -> list[tuple[int, Run]]:
-    return sorted(enumerate(runs, 1), key=lambda pair: pair[1].outcome == "passed")
-
-
-def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
-    for call in run.calls[:_MAX_CALLS]:
-        output = _cell(call.get("output"))
-        result = output if call.get("success", True) else f"FAILED: {_cell(call.get('error')) or output}"
-        yield _cell(call.get("name")), _cell(call.get("args")), result
-    if len(run.calls) > _MAX_CALLS:
-        yield f"({len(run.calls) - _MAX_CALLS} more calls)", "", ""
-    if run.result and not run.is_partial:
-        yield "(reply)", _cell(run.result.get("input")), _cell(run.result.get("final_output"))
-    if run.error:
-        yield "(why)", "", _cell(run.error)
-
-
-def _cell(value: object) -> str:
-    text = "" if value is None else str(value)
-    return text if len(text) <= _MAX_CELL else text[:_MAX_CELL] + "…"

@@ -119,8 +119,7 @@ class SuiteRun:
             interrupted=interrupted,
         )
         if html:
-            runs = {summary.test_name: results.runs[summary.key] for summary in results.summaries}
-            artifacts.write_page(suite.context, "html", html, report, runs)
+            artifacts.write_page(suite.context, "html", html, report)
         return report
 
     def remarks_on_baseline(self, results: Results) -> Report:

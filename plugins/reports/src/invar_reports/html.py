@@ -4,13 +4,14 @@ import base64
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from invar_core import Outcome, Remediation, Report, Table
+from invar_core import Outcome, Remediation, Report, Table, Transcript
 from invar_reports import plots
 from invar_reports.findings import Finding, Level, findings_of, totals, worst_of
 from invar_reports.sources import Sources
@@ -39,10 +40,12 @@ def render(report: Report, root: Path) -> str:
             ]
             for check in checks
         ],
+        **_transcripts(report.transcripts),
         "tables": list(map(_table, report.tables)),
         "series": [_table(series_table(series)) for series in report.series],
     }
-    style, script = _asset("report.css"), _asset("report.js")
+    # The functions of runs.js are declared before report.js, which draws the page, needs them.
+    style, script = _asset("report.css"), _asset("runs.js") + _asset("report.js")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(visible=visible, clip=clip, metric_text=metric_text, count="{:,}".format)
     levels = Counter(finding.level for finding in findings)
@@ -91,6 +94,24 @@ def _step(step: Remediation) -> list[str]:
     if rest and rest.strip() in given.values():
         return [visible(text), visible(f"{rest}\n\n{others}".rstrip())]
     return [visible(step.description), visible(others)]
+
+
+def _transcripts(transcripts: Iterable[Transcript]) -> dict[str, Any]:
+    """By subject, the worst first. Attempts at one check say much the same, so a step gives its texts by number."""
+    texts: dict[str, int] = {}
+    subjects: dict[str, list[dict[str, Any]]] = {}
+    for transcript in sorted(transcripts, key=lambda transcript: _OUTCOME_ORDER.index(transcript.outcome)):
+        steps = [
+            [
+                step.kind,
+                int(step.has_failed),
+                *(texts.setdefault(text, len(texts)) for text in (step.label, step.text, step.result, *step.faults)),
+            ]
+            for step in transcript.steps
+        ]
+        head = {"title": visible(transcript.title), "outcome": transcript.outcome, "detail": visible(transcript.detail)}
+        subjects.setdefault(visible(transcript.subject), []).append(head | {"steps": steps})
+    return {"runs": list(subjects.items()), "texts": list(map(visible, texts))}
 
 
 def _excerpts(findings: list[Finding], sources: Sources) -> list[tuple[str, dict[int, str]]]:

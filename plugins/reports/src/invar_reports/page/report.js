@@ -1,4 +1,3 @@
-"use strict";
 // Users' text reaches the page only as text nodes. Keep this file ASCII: the page's policy holds its hash.
 const PAGE = 50;
 const OPEN_AT_FIRST = 3;
@@ -6,6 +5,7 @@ const LONG_TEXT = 300;
 const find = (selector) => document.querySelector(selector);
 const data = JSON.parse(find("#data").textContent);
 const sources = new Map(data.sources);
+const runsBySubject = new Map(data.runs.map(([subject, runs]) => [subject, runs.map(unpackedRun)]));
 const count = (number) => number.toLocaleString("en");
 
 function make(tag, className, ...children) {
@@ -100,7 +100,9 @@ function findingBody(finding) {
     make("div", "step", make("b", "", "Next: "), text, params && make("pre", "", params)),
   );
   const tables = finding.tables.flatMap((table) => [table.title && make("h3", "", table.title), grid(table)]);
-  return make("div", "body", finding.at && excerpt(finding.at), make("dl", "facts", ...pairs), ...tables, ...steps);
+  const runs = runsBySubject.has(finding.subject) && comparison(runsBySubject.get(finding.subject), finding.message);
+  const source = finding.at && excerpt(finding.at);
+  return make("div", "body", source, runs, make("dl", "facts", ...pairs), ...tables, ...steps);
 }
 
 function drawFinding(finding, index) {
@@ -159,6 +161,16 @@ function showFindings() {
   show("#findings", kept, data.findings.length, cards(drawFinding));
 }
 
+function showRuns() {
+  const words = searched();
+  const kept = [...runsBySubject].flatMap(([subject, runs]) => {
+    const rest = words.filter((word) => !fold(subject).includes(word));
+    const found = runs.filter((run) => matches(run, rest));
+    return found.length ? [{ subject, runs, found }] : [];
+  });
+  show("#runs", kept, runsBySubject.size, cards(drawRuns));
+}
+
 function showTables() {
   const words = searched();
   const kept = data.tables.flatMap((table) => {
@@ -181,6 +193,7 @@ function showChecks() {
 
 function showAll() {
   showFindings();
+  showRuns();
   showTables();
   showChecks();
 }
