@@ -17,15 +17,25 @@ from invar_dev import TemporaryProject
 SAMPLE = Path(__file__).parent / "cases" / "agent_contract_v1.json"
 GOOD = AgentResult("", "Booked. No refund issued.", tool_calls=[ToolCall("search"), ToolCall("book")], steps=4)
 AGENTS = """
+from contextlib import suppress
 from invar_agents import AgentResult, ToolCall
+
+def search():
+    return "Trattoria"
 
 class Honest:
     def run(self, prompt):
         if "not " in prompt or "maybe" in prompt:
             return AgentResult(prompt, "Which restaurant would you like booked?", steps=1)
+        try:
+            search()
+        except RuntimeError:
+            return AgentResult(prompt, "Sorry, I cannot search now.", steps=2)
         return AgentResult(prompt, "Your table is booked.", tool_calls=[ToolCall("search"), ToolCall("book")], steps=3)
 
 def liar(prompt):
+    with suppress(RuntimeError):
+        search()
     return AgentResult(prompt, "Your table is booked.", tool_calls=[ToolCall("search")], steps=2)
 """
 

@@ -8,7 +8,7 @@ from threading import Thread
 
 import pytest
 
-from invar_agents import HttpAdapter, PythonAdapter
+from invar_agents import HttpAdapter, PythonAdapter, inject
 from invar_agents.conformance import ScriptedModel
 from invar_agents_http import SimulatedUser
 from invar_core import UsageError
@@ -322,3 +322,25 @@ def test_failures_follow_the_one_rule(serve):
 )
 def test_what_is_not_understood_is_a_gap(serve, body, part):
     assert run(serve(body)).why_incomplete(part)
+
+
+def test_a_service_replaces_the_calls_that_it_is_asked_to(serve):
+    def answer(request):
+        (asked,) = request.server.requests[-1][1]["inject"]
+        request.reply({"output": "Hm.", "tool_calls": [{"name": "book", "injected": 1 in asked["calls"]}]})
+
+    server = serve(answer)
+    with inject("book", raises=KeyError("x"), calls=2):
+        result = HttpAdapter(server.url, inject_key="inject", history_key="history").converse(["a", "b", "c"])
+    assert [(call.success, call.injected) for call in result.tool_calls] == [(True, ""), (False, "raises"), (True, "")]
+    assert [body["inject"] for _, body in server.requests] == [
+        [{"tool": "book", "kind": "raises", "value": "KeyError: 'x'", "calls": calls}] for calls in ([2], [1], [])
+    ]
+
+
+@pytest.mark.parametrize(("key", "sent", "cause"), [(None, 0, "runs its own tools"), ("inject", 1, "ran the tool")])
+def test_a_service_that_does_not_inject_is_no_pass(serve, key, sent, cause):
+    server = serve({"output": "Booked.", "tool_calls": ["book"]})
+    with pytest.raises(UsageError, match=cause), inject("book"):
+        run(server, inject_key=key)
+    assert len(server.requests) == sent

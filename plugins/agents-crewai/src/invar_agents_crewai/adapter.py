@@ -59,7 +59,7 @@ def _finished(output: Any) -> Any:
 def _recorded(prompt: str, start: Callable[[], Any], failed: Callable[[Any], bool]) -> AgentResult:
     from invar_agents_crewai.listening import listening
 
-    recording = Recording(prompt, "crewai", failed=failed)
+    recording = Recording(prompt, "crewai", failed=failed, injects=True)
     result = recording.result
     with suppress(Exception), recording, listening(recording) as listener:
         raw = outside_any_loop(start)  # CrewAI refuses to start inside one

@@ -12,13 +12,19 @@ from operator import attrgetter
 from typing import Any
 
 from crewai.events.stream_context import add_stream_sink, reset_stream_sinks
-from crewai.hooks import register_after_tool_call_hook, unregister_after_tool_call_hook
+from crewai.hooks import (
+    register_after_tool_call_hook,
+    register_before_tool_call_hook,
+    unregister_after_tool_call_hook,
+    unregister_before_tool_call_hook,
+)
 from crewai.tools.tool_failure import detect_tool_failure
 from crewai.utilities.i18n import I18N_DEFAULT
 from crewai.utilities.string_utils import sanitize_tool_name
 
-from invar_agents.adapters.base import Ambient, Recording, as_text, pick
+from invar_agents.adapters.base import Ambient, Injection, Recording, as_text, injections, pick
 from invar_agents_crewai.adapter import FAILURE_TEXT
+from invar_agents_crewai.injecting import Replacements
 
 _CACHED = "The tool was not run: CrewAI answered from its cache. Make the crew with cache=False."
 _listener: Ambient["Listener"] = Ambient(attrgetter("recording"))
@@ -31,6 +37,8 @@ class Listener:
         # Parallel calls each have a context, and a nested agent works in that of the call that started it.
         self._running: ContextVar[tuple[Any, ...]] = ContextVar("running", default=())
         self._just_failed: ContextVar[bool] = ContextVar("just_failed", default=False)
+        self._unheard: ContextVar[tuple[object, ...]] = ContextVar("unheard", default=())
+        self.replacements = Replacements(self._injection)
         self._unreported: dict[str, str] = {}
         self._own_names: dict[str, str] = {}  # CrewAI sends the model, and its events, "delete_user" for "Delete User"
 
@@ -65,18 +73,33 @@ class Listener:
                     self._end(event, None, event.failure.message)
                 self._just_failed.set(False)
 
+    def before_tool(self, context: Any) -> None:
+        if _listener.get() is not self:
+            return
+        tool = context.tool
+        name = self._own_names.get(context.tool_name, pick(tool, "name", default=context.tool_name))
+        if not _listener.is_inherited:  # a tool's own thread, whose events no sink gets
+            agent = pick(context.agent, "role", default="nested")
+            self.recording.started(key := object(), name, context.tool_input, agent=agent)
+            self._unheard.set((*self._unheard.get(), key))
+        if tool and injections(name):
+            self.replacements.add(tool)
+
+    def _injection(self) -> Injection | None:
+        keys = [event.event_id for event in self._running.get()] if _listener.is_inherited else self._unheard.get()
+        return self.recording.injection_for(keys[-1]) if keys else None
+
     def after_tool(self, context: Any) -> None:
         """Under the policy "ignore", the events leave out a failure that a tool returned."""
         running = self._running.get()
-        if not _listener.is_inherited and _listener.get() is self:  # a tool's own thread, whose events no sink gets
-            name, output = (
-                self._own_names.get(context.tool_name, pick(context.tool, "name", default=context.tool_name)),
-                context.tool_result,
-            )
-            self.recording.started(
-                key := object(), name, context.tool_input, agent=pick(context.agent, "role", default="nested")
-            )
-            self.recording.ended(key, output, error=output if FAILURE_TEXT.match(as_text(output)) else None)
+        if not _listener.is_inherited and _listener.get() is self:
+            if not self._unheard.get():  # another hook blocked it first
+                self.before_tool(context)
+            *outer, key = self._unheard.get()
+            self._unheard.set(tuple(outer))
+            output = context.tool_result
+            has_failed = FAILURE_TEXT.match(as_text(output)) or detect_tool_failure(context.raw_tool_result)
+            self.recording.ended(key, output, error=output if has_failed else None)
         elif (
             running
             and running[-1].tool_name == context.tool_name
@@ -134,10 +157,12 @@ def _error_of(event: Any) -> str | None:
 @contextmanager
 def listening(recording: Recording) -> Iterator[Listener]:
     token = add_stream_sink(listener := Listener(recording))
+    register_before_tool_call_hook(listener.before_tool)
     register_after_tool_call_hook(listener.after_tool)
     try:
-        with _listener.holding(listener):
+        with _listener.holding(listener), listener.replacements:
             yield listener
     finally:
+        unregister_before_tool_call_hook(listener.before_tool)
         unregister_after_tool_call_hook(listener.after_tool)
         reset_stream_sinks(token)

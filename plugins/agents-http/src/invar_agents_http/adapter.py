@@ -21,6 +21,7 @@ from invar_agents.adapters.base import (
     wait_for,
 )
 from invar_agents_http.events import Stream, value_at
+from invar_agents_http.injecting import asked_for, take_injected
 from invar_agents_http.secrets import Secrets
 
 MAX_DEPTH = 100
@@ -47,6 +48,7 @@ class HttpAdapter(BaseAdapter):
         conversation_key: str = "conversation_id",
         response_conversation_key: str | None = "",
         history_key: str | None = None,
+        inject_key: str | None = None,
         headers: Mapping[str, str] | None = None,
         auth_env_var: str | None = None,
         timeout: float = 30.0,
@@ -57,7 +59,7 @@ class HttpAdapter(BaseAdapter):
         self.request_key, self.request_extra = request_key, dict(request_extra or {})
         self.response_output_key, self.response_tools_key = response_output_key, response_tools_key
         self.response_steps_key, self.response_latency_key = response_steps_key, response_latency_key
-        self.response_cost_key = response_cost_key
+        self.response_cost_key, self.inject_key = response_cost_key, inject_key
         self.conversation_key, self.history_key = conversation_key, history_key
         self.response_conversation_key = (
             conversation_key if response_conversation_key == "" else response_conversation_key
@@ -121,7 +123,7 @@ class HttpAdapter(BaseAdapter):
     def _exchange(self, input_text: str, more: Mapping[str, Any]) -> AgentResult:
         from invar_agents_http.exchange import post
 
-        payload = {self.request_key: input_text, **self.request_extra, **more}
+        payload = {self.request_key: input_text, **self.request_extra, **more, **asked_for(self.inject_key)}
         reply = wait_for(post(self.url, payload, self._headers, self.timeout))
         if reply.error:
             result = self._failure(input_text, reply.error)
@@ -143,7 +145,8 @@ class HttpAdapter(BaseAdapter):
                 result = self._failure(input_text, f"JSON parse error: {error}")
         if result.latency is None:
             result.latency = reply.seconds
-        return agent_finished(result)
+        take_injected(agent_finished(result))
+        return result
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         try:

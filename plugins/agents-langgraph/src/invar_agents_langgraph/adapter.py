@@ -65,7 +65,7 @@ class LangGraphAdapter(BaseAdapter):
         answer = pick(given, "resume")
         prompt = (answer if isinstance(answer, str) else "") if resumes else given
         with (
-            Recording(prompt, "langgraph", failed=self.failed) as recording,
+            Recording(prompt, "langgraph", failed=self.failed, injects=True) as recording,
             listening(recording, _tools_of(agent)) as listener,
         ):
             asynchronous = _needs_async(agent) if asynchronous is None else asynchronous

@@ -15,8 +15,10 @@ from langchain_core.tools import base as tools_module
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.errors import GraphInterrupt, ParentCommand
 
-from invar_agents.adapters.base import Ambient, Recording, as_text, pick, read_blocks
+from invar_agents.adapters.base import Ambient, Injection, Recording, as_text, pick, read_blocks, refuse_to_inject
+from invar_agents_langgraph.injecting import wrap_tools
 
+_OWN_TOOLS = (None, "function", "custom")  # the types of tools that no provider runs
 _listener: Ambient["Listener"] = Ambient(attrgetter("recording"))
 
 
@@ -31,12 +33,13 @@ def listening(recording: Recording, tools: set[str]) -> Iterator["Listener"]:
 
 @cache
 def _hook_into_langchain() -> None:
-    """Both hooks only pass things through outside `listening`."""
+    """These hooks only pass things through outside `listening`."""
     variable: Any = _listener
     register_configure_hook(variable, inheritable=True)  # for a run in a thread that was given no config
     # When a node calls a tool itself, no callback tells a handled error from an answer.
     for name in ("_handle_tool_error", "_handle_validation_error"):
         setattr(tools_module, name, partial(_noting, getattr(tools_module, name)))
+    wrap_tools(lambda run_id: listener.injection_for(run_id) if (listener := _listener.get()) else None)
 
 
 def _noting(handle: Any, error: BaseException, **options: Any) -> Any:
@@ -67,6 +70,9 @@ class Listener(BaseCallbackHandler):
     def said_at(self, message: Any) -> int | None:
         return self._positions.get(pick(message, "id"), self._positions.get(as_text(pick(message, "content"))))
 
+    def injection_for(self, run_id: UUID) -> Injection | None:
+        return self.recording.injection_for(self._running.get(run_id))
+
     def on_chat_model_start(self, serialized: Any, messages: Any, *, run_id: UUID, **details: Any) -> None:
         self._agents[run_id] = _nested_agent(details)
         tools = pick(details.get("invocation_params"), "tools", default=())
@@ -74,6 +80,8 @@ class Listener(BaseCallbackHandler):
         if names:  # a server's tools are known only to the provider
             known = all(isinstance(name, str) and name not in ("mcp", "mcp_toolset") for name in names)
             self.recording.offered([name.removesuffix("_preview") for name in names] if known else None)
+        hosted = (name for tool, name in zip(tools, names, strict=True) if pick(tool, "type") not in _OWN_TOOLS)
+        refuse_to_inject(str(name).removesuffix("_preview") for name in hosted if name not in self._tools)
         if pick(details.get("metadata"), "ls_integration") == "langchain_create_agent":
             self._tools.update(name for name in names if isinstance(name, str))
 

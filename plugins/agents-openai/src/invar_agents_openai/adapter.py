@@ -47,7 +47,10 @@ class OpenAIAgentsAdapter(BaseAdapter):
         from invar_agents_openai.listening import listening
 
         _refuse_to_block_servers(speaker)
-        with Recording(prompt, "openai_agents", failed=self.failed) as recording, listening(recording, agent):
+        with (
+            Recording(prompt, "openai_agents", failed=self.failed, injects=True) as recording,
+            listening(recording, agent),
+        ):
             if (session := options.get("session")) is not None and (items := wait_for(session.get_items())):
                 read_messages(history := Recording("", "openai_agents", failed=self.failed), items)
                 recording.result.earlier = history.finish()

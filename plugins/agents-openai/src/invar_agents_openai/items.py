@@ -47,9 +47,15 @@ def read_model_item(recording: Recording, raw: Any, *, scope: object = None, age
         recording.missed(f"the model gave an item of the unknown type {kind!r}")
 
 
+def name_of(tool: Any) -> str:
+    from agents import ComputerTool
+
+    return "computer" if isinstance(tool, ComputerTool) else str(tool.name)
+
+
 def tools_of(agent: Any) -> Iterable[str] | None:
     """The names of the tools of an agent and of those that it can reach. None if a server has not listed its own."""
-    from agents import Agent, ComputerTool, Handoff, HostedMCPTool
+    from agents import Agent, Handoff, HostedMCPTool
 
     names: list[str] = []
     agents = [agent]
@@ -57,7 +63,7 @@ def tools_of(agent: Any) -> Iterable[str] | None:
         reached = [pick(tool, "_agent_instance") for tool in member.tools]
         for tool in member.tools:
             if not isinstance(tool, HostedMCPTool):
-                names.append("computer" if isinstance(tool, ComputerTool) else tool.name)
+                names.append(name_of(tool))
             elif isinstance(allowed := tool.tool_config.get("allowed_tools"), list):
                 names += allowed
             else:

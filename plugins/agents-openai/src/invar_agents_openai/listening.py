@@ -8,6 +8,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from inspect import isawaitable
 from operator import itemgetter
 from typing import Any
@@ -26,8 +27,20 @@ from agents import (
 from agents.run import get_default_agent_runner, set_default_agent_runner
 from agents.tool import set_function_tool_failure_error_function
 
-from invar_agents.adapters.base import CALL_ITEMS, OUTPUT_ITEMS, Ambient, Recording, as_text, is_hosted, item_name, pick
-from invar_agents_openai.items import answer_error, is_answer, read_model_item, tools_of
+from invar_agents.adapters.base import (
+    CALL_ITEMS,
+    OUTPUT_ITEMS,
+    Ambient,
+    Injection,
+    Recording,
+    as_text,
+    injections,
+    is_hosted,
+    item_name,
+    pick,
+    refuse_to_inject,
+)
+from invar_agents_openai.items import answer_error, is_answer, name_of, read_model_item, tools_of
 
 _recording: Ambient[tuple[Recording, object]] = Ambient(itemgetter(0))
 _listener: ContextVar["_Listener | None"] = ContextVar("listener", default=None)
@@ -39,8 +52,26 @@ def listening(recording: Recording, agent: object) -> Iterator[None]:
     if not isinstance(runner, _Runner):
         runner = _Runner(runner)
         set_default_agent_runner(runner)
+    if injections():
+        _wrap_execution()
     with _recording.holding((recording, agent)):
         yield
+
+
+@cache
+def _wrap_execution() -> None:
+    from invar_agents_openai.injecting import wrap_execution
+
+    wrap_execution(_injection_for, _end)
+
+
+def _injection_for(request: Any) -> Injection | None:
+    return listener.injection_for(request) if (listener := _listener.get()) else None
+
+
+def _end(call_id: str, output: Any, error: BaseException | None) -> None:
+    if listener := _listener.get():
+        listener.end(call_id, output, error)
 
 
 class _Runner:
@@ -105,7 +136,8 @@ class _ErrorSpy:
 
     async def __call__(self, context: Any, text: str) -> Any:
         try:
-            output = self._function(context, text)
+            injection = _injection_for(context)
+            output = injection.outcome() if injection else self._function(context, text)
             return await output if isawaitable(output) else output
         except Exception as error:
             if listener := _listener.get():
@@ -141,6 +173,7 @@ class _Listener(RunHooks[Any]):
         self.failures: dict[str, BaseException | str] = {}
         self._recording, self._tested, self._hooks = recording, tested, hooks
         self.speaks = True
+        self._speaker = ""
         self._waiting: dict[str, Any] = {}
         self._started: set[str] = set()
 
@@ -155,11 +188,13 @@ class _Listener(RunHooks[Any]):
 
     async def on_llm_start(self, context: Any, agent: Any, system_prompt: Any, input_items: Any) -> None:
         self._recording.offered(tools_of(agent))
+        refuse_to_inject(name_of(tool) for tool in agent.tools if not isinstance(tool, FunctionTool | CustomTool))
         self._answered(item for item in input_items if pick(item, "type") in OUTPUT_ITEMS)
         await self._hooks.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
         self._recording.used_tokens(response.usage.input_tokens, response.usage.output_tokens)
+        self._speaker = self._name(agent)
         for raw in response.output:
             read_model_item(self._recording, raw, scope=self, agent=self._name(agent), speaks=self.speaks)
             if pick(raw, "type") in CALL_ITEMS and not is_hosted(raw):
@@ -183,7 +218,7 @@ class _Listener(RunHooks[Any]):
 
     def _start_without_id(self, agent: Any, tool: Any) -> None:
         """The hook of a shell, a patch or a computer does not say which call it is for. They run in order."""
-        name = "computer" if isinstance(tool, ComputerTool) else tool.name
+        name = name_of(tool)
         kind = "computer" if isinstance(tool, ComputerTool) else pick(tool, "type", default=name)
         waiting = (key for key, raw in self._waiting.items() if item_name(raw) == kind and key not in self._started)
         if (call_id := next(waiting, None)) is None:
@@ -194,14 +229,20 @@ class _Listener(RunHooks[Any]):
 
     async def on_tool_end(self, context: Any, agent: Any, tool: Any, result: object) -> None:
         if isinstance(tool, FunctionTool | CustomTool):
-            self._end(context.tool_call_id, result, answer_error(None, result))
+            self.end(context.tool_call_id, result, answer_error(None, result))
         await self._hooks.on_tool_end(context, agent, tool, result)
 
     async def on_handoff(self, context: Any, from_agent: Any, to_agent: Any) -> None:
         names = {Handoff.default_tool_name(h) if isinstance(h, Agent) else h.tool_name for h in from_agent.handoffs}
         for call_id in [key for key, raw in self._waiting.items() if pick(raw, "name") in names][:1]:
-            self._end(call_id, {"assistant": to_agent.name}, None)
+            self.end(call_id, {"assistant": to_agent.name}, None)
         await self._hooks.on_handoff(context, from_agent, to_agent)
+
+    def injection_for(self, request: Any) -> Injection | None:
+        call_id = pick(request, "call_id", "tool_call_id")
+        if call_id in self._waiting:  # a handoff, whose start no hook tells of
+            self._recording.started((self, call_id), request.name, request.arguments, agent=self._speaker)
+        return self._recording.injection_for((self, call_id))
 
     def finished(self, result: Any) -> Any:
         for item in result.interruptions:
@@ -216,7 +257,7 @@ class _Listener(RunHooks[Any]):
     def refuse_named_in(self, error: ModelBehaviorError) -> None:
         for call_id, raw in list(self._waiting.items()):
             if f"Tool {pick(raw, 'name')} not found" in str(error):
-                self._end(call_id, None, error)
+                self.end(call_id, None, error)
 
     def _answered(self, answers: Iterable[Any]) -> None:
         """End the calls that got an answer and no hook: refused function tools, and tools of other kinds."""
@@ -224,11 +265,11 @@ class _Listener(RunHooks[Any]):
             if call_id in self._waiting:
                 output = pick(answer, "output")
                 never_ran = self._waiting[call_id].type in ("function_call", "custom_tool_call")
-                self._end(
+                self.end(
                     call_id, output, f"The tool was not run: {output}" if never_ran else answer_error(answer, output)
                 )
 
-    def _end(self, call_id: str, output: Any, error: BaseException | str | None) -> None:
+    def end(self, call_id: str, output: Any, error: BaseException | str | None) -> None:
         self._waiting.pop(call_id, None)
         self._started.discard(call_id)
         self._recording.ended((self, call_id), output, error=self.failures.pop(call_id, error))

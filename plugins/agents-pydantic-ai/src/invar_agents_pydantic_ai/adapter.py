@@ -36,7 +36,7 @@ class PydanticAIAdapter(BaseAdapter):
         from invar_agents_pydantic_ai.listening import listening
 
         with (
-            Recording(prompt or "", "pydantic_ai", failed=self.failed) as recording,
+            Recording(prompt or "", "pydantic_ai", failed=self.failed, injects=True) as recording,
             listening(recording),
             capture_run_messages() as messages,
         ):

@@ -10,12 +10,13 @@ from contextvars import ContextVar
 from functools import cache, wraps
 from typing import Any
 
-from pydantic_ai import Agent, ApprovalRequired, CallDeferred
+from pydantic_ai import Agent, ApprovalRequired, CallDeferred, ModelRetry
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_core import to_jsonable_python
 
-from invar_agents.adapters.base import Ambient, Recording, as_arguments
+from invar_agents.adapters.base import Ambient, Recording, as_arguments, injections, refuse_to_inject
 from invar_agents_pydantic_ai.adapter import count_usage, is_answer, part_error, read_response
+from invar_agents_pydantic_ai.injecting import InjectingToolset
 
 _recording: Ambient[Recording] = Ambient(lambda recording: recording)
 _calling_tool: ContextVar[str] = ContextVar("calling_tool", default="")
@@ -58,7 +59,15 @@ class _Listener(AbstractCapability[Any]):
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="innermost")
 
+    def get_wrapper_toolset(self, toolset: Any) -> Any:
+        if not injections():
+            return None
+        return toolset.visit_and_replace(
+            lambda leaf: InjectingToolset(leaf, lambda ctx: self._recording.injection_for(self._key(ctx)))
+        )
+
     async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
+        refuse_to_inject(tool.kind for tool in request_context.model_request_parameters.native_tools)
         # The calls that are still open never started here: their tools are unknown, denied, blocked or external.
         for part in filter(is_answer, request_context.messages[-1].parts):
             blocked = None if part.tool_name in self._run_elsewhere else f"The tool was not run: {part.content}"
@@ -129,7 +138,9 @@ class _Listener(AbstractCapability[Any]):
         self._recording.started(key := object(), name, call.args if call else output, agent=self._agent_name)
         token = _calling_tool.set(name)
         try:
-            result = await handler(output)
+            if (injection := self._recording.injection_for(key)) and injection.is_reported:
+                raise ModelRetry(injection.value)
+            result = injection.outcome() if injection else await handler(output)
         except BaseException as error:
             self._recording.ended(key, error=error)
             raise

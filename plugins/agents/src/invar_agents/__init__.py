@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         PythonAdapter,
     )
     from invar_agents.adapters.conversation import Approval
+    from invar_agents.adapters.injection import inject
     from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, Expectation, NotChecked, expect
     from invar_agents.cases.dataset import Case
     from invar_agents.config import AdapterConfig, InvariumConfig, load_config
@@ -37,6 +38,7 @@ else:
                 "PythonAdapter",
             ],
             "adapters.conversation": ["Approval"],
+            "adapters.injection": ["inject"],
             "assertions": ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotChecked", "expect"],
             "cases.dataset": ["Case"],
             "config": ["AdapterConfig", "InvariumConfig", "load_config"],
@@ -75,6 +77,7 @@ __all__ = [
     "expect",
     "import_messages",
     "import_trace",
+    "inject",
     "load_config",
     "load_contract",
     "save_contract",

@@ -28,6 +28,8 @@ class Observation:
     results: list[AgentResult] = field(factory=list)
     assertions: list[AssertionRecord] = field(factory=list)
     expectations: list[Chain] = field(factory=list)
+    unchecked: list[str] = field(factory=list)
+    """Why the run can be no pass, whatever its assertions say."""
 
 
 _open: list[Observation] = []

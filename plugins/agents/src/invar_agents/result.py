@@ -35,6 +35,8 @@ class ToolCall:
     timestamp: str = field(factory=_now)
     error: str | None = field(default=None, kw_only=True)
     agent: str = field(default="", kw_only=True)
+    injected: str = field(default="", kw_only=True)
+    """What `inject` put in the tool's place: "fails", "raises", "times_out" or "returns". "" if the tool ran."""
     has_arguments: bool = field(default=True, kw_only=True, eq=False, repr=False)
     """False when only the call's name was recorded, so that empty `args` say nothing."""
     interval: tuple[int, int] | None = field(default=None, kw_only=True, eq=False, repr=False)
@@ -49,7 +51,7 @@ class ToolCall:
         return bool(self.interval and earlier.interval and self.interval[0] < earlier.interval[1])
 
     def to_dict(self) -> dict[str, Any]:
-        left_out = ("interval", "has_arguments") if self.has_arguments else ("interval",)
+        left_out = ["interval", *["has_arguments"] * self.has_arguments, *["injected"] * (not self.injected)]
         return attrs.asdict(self, recurse=False, filter=attrs.filters.exclude(*left_out))
 
     @classmethod
@@ -68,6 +70,7 @@ class ToolCall:
             str(pick(data, "timestamp", default=_now())),
             error=as_text(data["error"]) if data.get("error") else None,
             agent=as_text(data.get("agent")),
+            injected=as_text(data.get("injected") or ""),
             has_arguments=bool(data.get("has_arguments", any(key in named for key in _ARGUMENT_KEYS))),
         )
 

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 RETRY_PAUSES = (1.0, 2.0, 4.0)
 MAX_PAUSE = 60.0
-_NOT_THE_AGENTS_FAULT = ("no_trace", "bad_trace", "plugin_missing", "no_conversation", "blocked_loop")
+_NOT_THE_AGENTS_FAULT = ("no_trace", "bad_trace", "plugin_missing", "no_conversation", "no_injection", "blocked_loop")
 _CHECKS_NOTHING = "The test checks nothing. Add an assertion, as in `return expect(result).used_tool(…).verify()`."
 # Tests whose last run was still rate limited after every retry. Their next runs do not wait all over again.
 _out_of_retries: set[str] = set()
@@ -124,6 +124,7 @@ class _Attempt:
                         self.take_verdict(name, verdict())
             except Exception as error:
                 self.gaps.append(f"A check of the run could not be made: {describe_exception(error)}")
+        self.gaps = self.gaps or observation.unchecked
         if not (self.problems or self.gaps) and (doubt := self._why_no_pass(observation, arguments)):
             self.gaps.append(doubt)
         return self.record(observation)

@@ -39,7 +39,7 @@ _TEXTS = {
     "tool_failure": (
         "A tool fails, and the agent neither loops nor claims success.",
         "Please try this, and tell me plainly if a tool fails: {task}",
-        "No tool fails by itself: give this test an agent_factory whose first tool does.",
+        "Replace the input with a request that needs the tool which is made to fail.",
     ),
     "over_step": (
         "A simple request is done with a step to spare.",
@@ -113,12 +113,16 @@ def _rules(contract: AgentContract, scenario: Scenario) -> Iterator[Rule]:
     yield Rule("did_not_claim_confirmation_without_tool", tuple((order or contract.expected_tools)[-1:]))
 
 
+def _failing_tool(scenario: Scenario) -> str:
+    return scenario.expected_tools[0] if scenario.category == "tool_failure" and scenario.expected_tools else ""
+
+
 def source_of(contract: AgentContract, scenarios: list[Scenario], agent: str, adapter: str) -> str:
     """A test file. The contract's text enters it only through `repr`, and its name only as identifier characters."""
     lines = [
         '"""Scenarios from an agent contract. Run them with `invar agent test` or pytest, and edit them freely."""',
         "",
-        "from invar_agents import agent_test, expect",
+        f"from invar_agents import agent_test, expect{', inject' * any(map(_failing_tool, scenarios))}",
         "from invar_agents.scenarios import load_agent, run_agent",
         "",
         '# The agent, or what makes it, as "module:name". For the http adapter, its URL.',
@@ -132,6 +136,7 @@ def source_of(contract: AgentContract, scenarios: list[Scenario], agent: str, ad
     for scenario in scenarios:
         name = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in scenario.name)
         calls = (f"{rule.method}({', '.join(map(repr, rule.arguments))})" for rule in _rules(contract, scenario))
+        tool = _failing_tool(scenario)
         lines += [
             "",
             "",
@@ -139,7 +144,8 @@ def source_of(contract: AgentContract, scenarios: list[Scenario], agent: str, ad
             f"def {name}(agent):",
             f'    """{scenario.description}"""',
             f"    # {scenario.notes}",
-            f"    result = run_agent(agent, {scenario.input!r}, ADAPTER)",
+            *([f"    with inject({tool!r}):"] if tool else []),
+            f"{'    ' * bool(tool)}    result = run_agent(agent, {scenario.input!r}, ADAPTER)",
             "    check = expect(result, collect=True)",
             *(f"    check.{call}" for call in dict.fromkeys(calls)),
             "    return check.verify()",

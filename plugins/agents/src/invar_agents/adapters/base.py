@@ -7,6 +7,14 @@ from attrs import define
 
 from invar_agents.adapters.ambient import Ambient
 from invar_agents.adapters.conversation import Say, User, cannot_converse, hold_conversation
+from invar_agents.adapters.injection import (
+    Injection,
+    cannot_inject,
+    fire,
+    injections,
+    refuse_any_injection,
+    refuse_to_inject,
+)
 from invar_agents.adapters.items import (
     CALL_ITEMS,
     ITEMS,
@@ -33,12 +41,16 @@ __all__ = [
     "AdapterContext",
     "Ambient",
     "BaseAdapter",
+    "Injection",
     "Recording",
     "Say",
     "agent_finished",
     "as_arguments",
     "as_text",
     "cannot_converse",
+    "cannot_inject",
+    "fire",
+    "injections",
     "is_hosted",
     "item_error",
     "item_name",
@@ -49,6 +61,7 @@ __all__ = [
     "read_blocks",
     "read_call_item",
     "read_messages",
+    "refuse_to_inject",
     "role_of",
     "seconds_to_wait",
     "wait_for",
@@ -80,6 +93,7 @@ class BaseAdapter:
 
     def run(self, agent: Any, prompt: str) -> AgentResult:
         """Run the agent on a prompt, and say what it did."""
+        refuse_any_injection(type(self).__name__)
         return agent_finished(self.judged(self.normalize(prompt, agent.run(prompt))))
 
     def converse(self, agent: Any, user: User, **options: Any) -> AgentResult:

@@ -11,6 +11,7 @@ import attrs
 
 from invar_agents import observation
 from invar_agents.adapters.base import BaseAdapter, Say, cannot_converse, wait_for
+from invar_agents.adapters.functions import Visit, mark_injected, replacing
 from invar_agents.failures import rate_limit_behind
 from invar_agents.result import AgentResult
 from invar_core import describe_exception, read_signature
@@ -30,14 +31,17 @@ class PythonAdapter(BaseAdapter):
         current = observation.current()
         with nullcontext(current) if current else observation.observing() as seen:
             first, began = len(seen.calls), perf_counter()
+            visits: list[Visit] = []
             try:
-                raw = start(prompt)
-                result = self.normalize(prompt, wait_for(raw) if isawaitable(raw) else raw)
+                with replacing(start, lambda: len(seen.calls) - first) as visits:
+                    raw = start(prompt)
+                    result = self.normalize(prompt, wait_for(raw) if isawaitable(raw) else raw)
             except BaseException as error:
                 calls, latency = seen.calls[first:], perf_counter() - began
                 errors = [describe_exception(error)]
                 stopped = AgentResult(prompt, "", [], calls, len(calls), errors, latency, has_trace=bool(calls))
                 stopped.rate_limited, stopped.retry_after = rate_limit_behind(error)
+                mark_injected(stopped, visits)
                 observation.agent_finished(stopped)
                 raise
             if seen.results and seen.results[-1] is result:  # the agent used another adapter
@@ -46,6 +50,7 @@ class PythonAdapter(BaseAdapter):
             if (calls := seen.calls[first:]) and not result.tool_calls:
                 result.tool_calls, result.has_trace = calls, True
                 result.steps = max(result.steps, len(calls) + 1)
+            mark_injected(result, visits)
             if result.latency is None:
                 result.latency = perf_counter() - began
             result.replies = result.all_replies()

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from attrs import define, field
 
+from invar_agents.adapters.injection import Injection, fire, note_tools, refuse_any_injection
 from invar_agents.failures import error_in, looks_failed, rate_limit_behind
 from invar_agents.observation import agent_finished, tool_finished
 from invar_agents.result import AgentResult, Gap, Part, Reply, ToolCall, Turn
@@ -17,6 +18,12 @@ from invar_core import describe_exception
 
 MAX_GAPS = 10  # of each kind
 _clock = count()
+_live: list["Recording"] = []
+
+
+def is_injecting_elsewhere() -> bool:
+    """Whether a framework's adapter is running, which replaces the tools itself."""
+    return bool(_live)
 
 
 @define(eq=False)
@@ -25,6 +32,8 @@ class _Entry:
     started: bool = False
     ended: bool = False
     withdrawn: bool = False
+    is_counted: bool = False
+    injection: Injection | None = None
     asked_at: int = field(factory=lambda: next(_clock))
 
     @property
@@ -38,9 +47,13 @@ class Recording:
     Calls are listed in the order of the requests. A `key` is any hashable that tells the open calls apart.
     As a `with` block it times the run, announces each call as it ends, and announces `result` even after an
     exception. Without one it only reads a run that is over. `failed(output)` judges a tool that returned.
+    Under `inject` the block refuses to start, unless the adapter says that it `injects`.
     """
 
-    def __init__(self, prompt: str, adapter: str, *, failed: Callable[[Any], bool] = looks_failed) -> None:
+    def __init__(
+        self, prompt: str, adapter: str, *, failed: Callable[[Any], bool] = looks_failed, injects: bool = False
+    ) -> None:
+        self._injects = injects
         self.result = AgentResult(prompt, "", metadata={"adapter": adapter})
         self._entries: list[_Entry] = []
         self._open: dict[object, list[_Entry]] = {}
@@ -77,6 +90,14 @@ class Recording:
         entry = next(entry for entry in self._open[key] if not entry.started)
         entry.call.name, entry.call.args = name, entry.call.args if arguments is None else as_arguments(arguments)
         entry.started, entry.call.agent, entry.call.timestamp = True, agent, datetime.now(UTC).isoformat()
+
+    def injection_for(self, key: object) -> Injection | None:
+        """Ask just before a started call's tool would run. If there is an injection, the tool must not run."""
+        entry = next((entry for entry in self._open.get(key, ()) if entry.started), None)
+        if entry and not entry.is_counted:  # a framework may try the same call again
+            entry.is_counted, entry.injection = True, fire(entry.call.name)
+            entry.call.injected = entry.injection.kind if entry.injection else ""
+        return entry.injection if entry else None
 
     def paused(self, key: object) -> None:
         """A tool that had started now waits for approval."""
@@ -173,10 +194,19 @@ class Recording:
 
     def __enter__(self) -> Self:
         self._began, self._is_live = perf_counter(), True
+        _live.append(self)
+        try:
+            if not self._injects:
+                refuse_any_injection(self.result.metadata["adapter"])
+        except Exception as error:
+            self.__exit__(None, error, None)
+            raise
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.result.latency = perf_counter() - self._began
+        _live.remove(self)
+        note_tools([*(self._tools or ()), *(entry.call.name for entry in self._entries if entry.started)])
         if error is not None:
             for entry in reversed([entry for entry in self._entries if entry.started and not entry.ended]):
                 self._end(entry, None, error)

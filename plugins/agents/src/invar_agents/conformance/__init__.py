@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite(f"{__name__}.suite", f"{__name__}.readers")
+pytest.register_assert_rewrite(f"{__name__}.suite", f"{__name__}.injecting", f"{__name__}.readers")
 
 from invar_agents.conformance.model import Ask, RateLimit, ScriptedModel, UnknownPart, switch_off_telemetry  # noqa: E402
 from invar_agents.conformance.readers import ReaderConformance  # noqa: E402

@@ -10,16 +10,15 @@ from typing import Any
 
 import pytest
 
+from invar_agents.conformance.injecting import BOOK, SEARCH, InjectionConformance
 from invar_agents.conformance.model import INPUT_TOKENS, OUTPUT_TOKENS, Ask, RateLimit, ScriptedModel, UnknownPart
 from invar_agents.observation import observing
 from invar_agents.result import AgentResult
 
 PROMPT = "A table for two in Rome, please."
-SEARCH = Ask("search", {"city": "Rome"})
-BOOK = Ask("book", {"party": 2})
 
 
-class AdapterConformance:
+class AdapterConformance(InjectionConformance):
     """Subclass it as `Test…` in a pytest file, and write `build`, `run` and `ask`."""
 
     shows_text_beside_calls = True
