@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -33,6 +33,17 @@ class Baseline:
             if stray_names[name := _name_of(test_id)] == test_names[name] == 1:
                 matches.setdefault(test_id, by_name[name])
         return matches
+
+
+def edited_cases(summaries: Iterable[Summary], before: Mapping[str, Summary]) -> list[str]:
+    """A note, if there are any. They are still compared: what was edited may be the very prompt that is on trial."""
+    pairs = ((now, before[now.key]) for now in summaries if now.key in before)
+    names = [now.test_name for now, then in pairs if then.fingerprint not in ("", now.fingerprint)]
+    return [f"Edited since the baseline, and still compared with it: {some_of(names)}"] if names else []
+
+
+def some_of(names: Sequence[str], limit: int = 20) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if names[limit:] else "")
 
 
 def file_of(test_id: str) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 from attrs import evolve, frozen
 
 from invar_agents.artifacts import load_last, load_runs, page_target, withdraw_reports, write_page
-from invar_agents.baselines import find_baseline, load_baseline, own_file
+from invar_agents.baselines import edited_cases, find_baseline, load_baseline, own_file
 from invar_agents.config import CONFIG_FILE
-from invar_agents.discovery import python_files, uses_agent_test
+from invar_agents.discovery import python_files, uses_agent_test, with_tags
 from invar_agents.judging import Results
 from invar_agents.options import Options, resolve_options, usual_report_dir
 from invar_agents.settings import valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
@@ -28,6 +28,7 @@ class RunRequest:
         "A folder, a file, or FILE::TEST.", default=None, positional=True, locates_project=True
     )
     filter: str | None = parameter("Select tests, as pytest's -k does.", default=None, flags=("-k", "--filter"))
+    tag: tuple[str, ...] = parameter("Select the cases with any of these tags.", default=())
     runs: int | None = parameter("Runs of each test. Runs may cost money.", default=None, validator=valid_runs)
     jobs: int | None = parameter("Runs at a time, in separate processes.", default=None, validator=valid_jobs)
     timeout: float | None = parameter("Seconds for a run.", default=None, validator=valid_timeout)
@@ -37,7 +38,8 @@ class RunRequest:
         """The options, and the file for --html. If either is wrong, no earlier pass stays behind."""
         try:
             html = page_target(context, self.html)
-            return resolve_options(context, self.path, self.filter, jobs=self.jobs, timeout=self.timeout, **flags), html
+            options = resolve_options(context, self.path, self.filter, jobs=self.jobs, timeout=self.timeout, **flags)
+            return evolve(options, filter=with_tags(options.filter, self.tag)), html
         except InvarError:
             withdraw_reports(context, usual_report_dir(context))
             raise
@@ -102,7 +104,8 @@ def compare(request: CompareRequest, context: Context) -> Report:
     )
     gaps = last.gaps if before or not last.reports else (*last.gaps, mismatch(context.relative(file)))
     note = f"Run {last.run_id} against {context.relative(file)}. No run was added."
-    return with_transcripts(Report.combine([results.report(), Report(checks=gaps, notes=(note,))]), results.runs)
+    remarks = Report(checks=gaps, notes=(note, *edited_cases(last.reports, before)))
+    return with_transcripts(Report.combine([results.report(), remarks]), results.runs)
 
 
 @frozen

@@ -2,7 +2,7 @@
 
 import ast
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from attrs import frozen
@@ -93,6 +93,16 @@ def _is_foreign(folder: Path) -> bool:
 def _refuse(error: OSError) -> None:
     message = f"Could not look for tests in {error.filename}: {error.strerror}."
     raise UsageError(message, "Give the path of the agent tests.", code="unreadable")
+
+
+def with_tags(expression: str | None, tags: Sequence[str]) -> str | None:
+    """The `-k` expression that also asks for one of the tags."""
+    if not tags:
+        return expression
+    from invar_agents.cases.dataset import keyword
+
+    wanted = " or ".join(keyword(tag) for given in tags for tag in given.split(","))
+    return f"({expression}) and ({wanted})" if expression and expression.strip() else wanted
 
 
 def selector(expression: str | None) -> Callable[[FoundTest], bool]:

@@ -102,6 +102,7 @@ class _Project:
         self._context, self._runs, self.drift = context, settings.runs, settings.drift
         file = find_baseline(context, root) if self.drift else None
         self._baseline = load_baseline(file) if file else None
+        self._entries: dict[str, Summary] | None = None
         self.watchers = prepare_watchers(context)
         # Such a plugin might have watched the runs.
         self.gaps = [
@@ -114,8 +115,13 @@ class _Project:
 
     def drift_base(self, item: pytest.Item) -> Summary | None:
         """The test's entry in the baseline, if there are drift limits to hold it to."""
-        test_id = f"{self._context.relative(item.path)}::{item.nodeid.partition('::')[2]}"
-        return self._baseline.matched([test_id], self.root).get(test_id) if self._baseline else None
+        if self._baseline and self._entries is None:  # for all at once, since matching reads the whole baseline
+            ids = {self._id_of(one) for one in item.session.items if one.path.is_relative_to(self.root)}
+            self._entries = self._baseline.matched([*ids | {self._id_of(item)}], self.root)
+        return self._entries.get(self._id_of(item)) if self._entries else None
+
+    def _id_of(self, item: pytest.Item) -> str:
+        return f"{self._context.relative(item.path)}::{item.nodeid.partition('::')[2]}"
 
 
 def settings_root(start: Path) -> Path | None:

@@ -9,9 +9,9 @@ from typing import Any
 from attrs import define, evolve, field
 
 from invar_agents import artifacts
-from invar_agents.baselines import Baseline, file_of, load_baseline
+from invar_agents.baselines import Baseline, edited_cases, file_of, load_baseline
 from invar_agents.comparison import Comparison, compare
-from invar_agents.discovery import FoundTest
+from invar_agents.discovery import FoundTest, parent_of
 from invar_agents.judging import Results
 from invar_agents.records import Run
 from invar_agents.running import prepare_watchers
@@ -137,6 +137,7 @@ class SuiteRun:
             notes.append("Success rates are corrected for the runs that were added after a failure.")
         if gone := self.gone():
             notes.append(f"In the baseline, but not found: {', '.join(report.test_name for report in gone)}")
+        notes += edited_cases(results.summaries, self.before)
         thin = [
             comparison for comparison in results.comparisons.values() if comparison.now.total_runs < RUNS_TO_COMPARE
         ]
@@ -150,16 +151,19 @@ class SuiteRun:
         """The baseline's tests that should be under the path, and are not."""
         suite, used = self.suite, {report.key for report in self.before.values()}
         unread = {check.subject for check in suite.not_run}
+        unread |= {test.id for test in suite.found if test.skip or test.obstacle}  # its cases are not known
 
         def is_expected(test_id: str) -> bool:
             file = file_of(test_id)
-            return file not in unread and (suite.context.root / file).resolve().is_relative_to(suite.options.path)
+            is_read = unread.isdisjoint((file, parent_of(test_id)))
+            return is_read and (suite.context.root / file).resolve().is_relative_to(suite.options.path)
 
         unused = (report for report in (self._baseline.reports if self._baseline else ()) if report.key not in used)
         return [report for report in unused if report.test_id is None or is_expected(report.test_id)]
 
     def _summary(self, test: FoundTest, label: str) -> Summary:
         summary, first = summarise(label, test.id, self.suite.runs[test.id]), self._first_runs(test)
+        summary = evolve(summary, fingerprint=test.fingerprint)
         if summary.total_runs <= first or summary.unchecked_runs:
             return summary
         corrected = self._judge.unbiased_pass_hat(self.before[test.id].tally, summary.tally, first, MAX_K)

@@ -50,6 +50,7 @@ class Summary:
     runs_without_trace: int = field(default=0, validator=_valid_count)
     forbidden_calls: dict[str, int] = field(factory=dict)
     corrected_pass_hat: tuple[float, ...] = ()
+    fingerprint: str = ""  # of a case's content
 
     def __attrs_post_init__(self) -> None:
         if self.passed_runs + self.failed_runs + self.unchecked_runs != self.total_runs:
