@@ -55,10 +55,7 @@ class Listener:
                 self._just_failed.set(False)
                 self._note_limit(event)
             case "llm_call_completed":
-                self.recording.used_tokens(
-                    pick(event.usage, "prompt_tokens", "input_tokens", "prompt_token_count"),
-                    pick(event.usage, "completion_tokens", "output_tokens", "candidates_token_count"),
-                )
+                self.recording.used(event.usage, pick(event, "model"))
             case "tool_usage_started":
                 if _is_cached(source, event):
                     self._unreported[event.event_id] = _CACHED

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 from uuid import uuid4
 
-from invar_agents import AgentResult, Gap, Reply
+from invar_agents import AgentResult, Gap, Reply, Usage
 from invar_agents.adapters.base import (
     RATE_LIMIT_STATUSES,
     BaseAdapter,
@@ -197,6 +197,7 @@ class HttpAdapter(BaseAdapter):
             metadata={"http_url": self._secrets.url},
             input_tokens=tokens[0] if isinstance(tokens[0], int) else None,
             output_tokens=tokens[1] if isinstance(tokens[1], int) else None,
+            usage=[Usage.read(usage, body.get("model"))] if usage else [],
             has_trace=entries is not None,
             has_arguments=told.has_arguments,
             has_reply=output is not None or bool(errors),

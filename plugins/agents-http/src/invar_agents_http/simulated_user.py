@@ -5,7 +5,7 @@ import os
 from attrs import field, frozen, validators
 
 from invar_agents import AgentResult
-from invar_agents.adapters.base import cannot_converse, parsed_json, wait_for
+from invar_agents.adapters.base import cannot_converse, check_used_model, parsed_json, pick, wait_for
 from invar_agents_http.events import value_at
 from invar_agents_http.secrets import Secrets
 
@@ -56,4 +56,5 @@ class SimulatedUser:
         if reply.status != 200 or not (isinstance(text, str) and text.strip()):
             cause = Secrets(url, headers).mask(reply.error or f"HTTP {reply.status}: {sent}")[:300]
             raise cannot_converse(f"The simulated user gave no turn. {cause}", "Check its url, model and key.")
+        check_used_model(pick(body, "usage"), self.model)
         return text

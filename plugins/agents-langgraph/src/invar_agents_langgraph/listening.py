@@ -91,8 +91,8 @@ class Listener(BaseCallbackHandler):
     def on_llm_end(self, response: Any, *, run_id: UUID, **details: Any) -> None:
         self.heard, self.model_error, agent = True, None, self._agents.pop(run_id, "")
         for message in (pick(choices[0], "message") for choices in response.generations if choices):
-            usage = pick(message, "usage_metadata")
-            self.recording.used_tokens(pick(usage, "input_tokens"), pick(usage, "output_tokens"))
+            model = pick(pick(message, "response_metadata"), "model_name", "model", "model_id")
+            self.recording.used(pick(message, "usage_metadata"), model)
             calls = (*pick(message, "tool_calls", default=()), *pick(message, "invalid_tool_calls", default=()))
             blocks = pick(message, "content_blocks", default=[])
             positions: list[int] = []

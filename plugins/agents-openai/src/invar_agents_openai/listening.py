@@ -24,6 +24,7 @@ from agents import (
     RunConfig,
     RunHooks,
 )
+from agents.models import get_default_model
 from agents.run import get_default_agent_runner, set_default_agent_runner
 from agents.tool import set_function_tool_failure_error_function
 
@@ -102,6 +103,7 @@ def _listened(options: dict[str, Any]) -> Iterator[Callable[[Any], Any]]:
     config = options["run_config"] = RunConfig(**given) if isinstance(given, dict) else copy.copy(given or RunConfig())
     if not isinstance(config.tool_error_formatter, _HandlerSpy):
         config.tool_error_formatter = _HandlerSpy(config.tool_error_formatter, _formatted_failure)
+    listener.model = config.model
     token = _listener.set(listener)
     try:
         yield listener.finished
@@ -174,6 +176,7 @@ class _Listener(RunHooks[Any]):
         self._recording, self._tested, self._hooks = recording, tested, hooks
         self.speaks = True
         self._speaker = ""
+        self.model: object = None  # the run's, which outranks an agent's
         self._waiting: dict[str, Any] = {}
         self._started: set[str] = set()
 
@@ -193,8 +196,9 @@ class _Listener(RunHooks[Any]):
         await self._hooks.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
-        self._recording.used_tokens(response.usage.input_tokens, response.usage.output_tokens)
         self._speaker = self._name(agent)
+        model = self.model or agent.model or get_default_model()
+        self._recording.used(response.usage, pick(model, "model", default=model))
         for raw in response.output:
             read_model_item(self._recording, raw, scope=self, agent=self._name(agent), speaks=self.speaks)
             if pick(raw, "type") in CALL_ITEMS and not is_hosted(raw):

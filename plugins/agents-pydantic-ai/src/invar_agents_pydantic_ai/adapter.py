@@ -53,7 +53,8 @@ class PydanticAIAdapter(BaseAdapter):
         found = pick(raw_result, "new_messages", "all_messages", "messages")
         messages = found() if callable(found) else found or ()
         for message in messages:
-            count_usage(recording, pick(message, "usage"))
+            if (usage := pick(message, "usage")) is not None:
+                recording.used(usage, pick(message, "model_name"))
             parts = pick(message, "parts", default=())
             if pick(message, "kind") != "request" and not any(pick(part, "part_kind") in _ROLES for part in parts):
                 read_response(recording, parts, lambda name: name.startswith("final_result"))
@@ -113,12 +114,6 @@ def is_answer(part: Any) -> bool:
 def part_error(part: Any) -> str | None:
     outcome = "retried" if pick(part, "part_kind") == "retry-prompt" else pick(part, "outcome", default="success")
     return None if outcome == "success" else f"{outcome}: {as_text(pick(part, 'content'))}"
-
-
-def count_usage(recording: Recording, usage: Any) -> None:
-    recording.used_tokens(pick(usage, "input_tokens"), pick(usage, "output_tokens"))
-    if (cost := pick(usage, "cost")) is not None:
-        recording.result.cost = (recording.result.cost or 0.0) + float(cost)
 
 
 def _read_output(recording: Recording, raw_result: object) -> None:

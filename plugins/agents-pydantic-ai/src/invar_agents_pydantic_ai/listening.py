@@ -15,7 +15,7 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_core import to_jsonable_python
 
 from invar_agents.adapters.base import Ambient, Recording, as_arguments, injections, refuse_to_inject
-from invar_agents_pydantic_ai.adapter import count_usage, is_answer, part_error, read_response
+from invar_agents_pydantic_ai.adapter import is_answer, part_error, read_response
 from invar_agents_pydantic_ai.injecting import InjectingToolset
 
 _recording: Ambient[Recording] = Ambient(lambda recording: recording)
@@ -75,7 +75,7 @@ class _Listener(AbstractCapability[Any]):
         return request_context
 
     async def after_model_request(self, ctx: Any, *, request_context: Any, response: Any) -> Any:
-        count_usage(self._recording, response.usage)
+        self._recording.used(response.usage, response.model_name)
         offer = request_context.model_request_parameters
         self._run_elsewhere.update(tool.name for tool in offer.function_tools if tool.kind == "external")
         self._recording.offered(tool.name for tool in offer.function_tools)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from invar_agents.importers import import_messages, import_trace
     from invar_agents.observation import Observation, tool_finished
     from invar_agents.result import AgentResult, Gap, Reply, ToolCall, Turn
+    from invar_agents.spending.usage import Usage
     from invar_agents.testing import agent_test
 else:
     __getattr__ = lazy_exports(
@@ -45,6 +46,7 @@ else:
             "contracts": ["AgentContract", "load_contract", "save_contract", "validate_contract"],
             "observation": ["Observation", "tool_finished"],
             "result": ["AgentResult", "Gap", "Reply", "ToolCall", "Turn"],
+            "spending.usage": ["Usage"],
             "testing": ["agent_test"],
         },
     )
@@ -73,6 +75,7 @@ __all__ = [
     "RunWatcher",
     "ToolCall",
     "Turn",
+    "Usage",
     "agent_test",
     "expect",
     "import_messages",

@@ -11,7 +11,7 @@ from invar_agents.config import CONFIG_FILE
 from invar_agents.discovery import python_files, uses_agent_test, with_tags
 from invar_agents.judging import Results
 from invar_agents.options import Options, resolve_options, usual_report_dir
-from invar_agents.settings import valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
+from invar_agents.settings import valid_budget, valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
 from invar_agents.suite import Suite
 from invar_agents.suite_run import SuiteRun, compare_all, judge_for, mismatch
 from invar_agents.transcripts import with_transcripts
@@ -32,14 +32,20 @@ class RunRequest:
     runs: int | None = parameter("Runs of each test. Runs may cost money.", default=None, validator=valid_runs)
     jobs: int | None = parameter("Runs at a time, in separate processes.", default=None, validator=valid_jobs)
     timeout: float | None = parameter("Seconds for a run.", default=None, validator=valid_timeout)
+    budget: float | None = parameter("Most US dollars to spend.", default=None, validator=valid_budget)
+    token_budget: int | None = parameter("Most tokens to spend.", default=None, validator=valid_budget)
     html: str | None = parameter(_HTML, default=None)
+
+    def options(self, context: Context, **flags: Any) -> Options:
+        limits = {"jobs": self.jobs, "timeout": self.timeout, "budget": self.budget, "token_budget": self.token_budget}
+        options = resolve_options(context, self.path, self.filter, **limits, **flags)
+        return evolve(options, filter=with_tags(options.filter, self.tag))
 
     def begin(self, context: Context, **flags: Any) -> tuple[Options, Path | None]:
         """The options, and the file for --html. If either is wrong, no earlier pass stays behind."""
         try:
             html = page_target(context, self.html)
-            options = resolve_options(context, self.path, self.filter, jobs=self.jobs, timeout=self.timeout, **flags)
-            return evolve(options, filter=with_tags(options.filter, self.tag)), html
+            return self.options(context, **flags), html
         except InvarError:
             withdraw_reports(context, usual_report_dir(context))
             raise

@@ -13,6 +13,9 @@ from typing import TYPE_CHECKING
 from attrs import define, field
 
 from invar_agents.result import AgentResult, ToolCall
+from invar_agents.spending.prices import add_cost
+from invar_agents.spending.spent import Spent
+from invar_agents.spending.usage import Usage
 
 if TYPE_CHECKING:
     from invar_agents.assertion_chain import Chain
@@ -30,6 +33,8 @@ class Observation:
     expectations: list[Chain] = field(factory=list)
     unchecked: list[str] = field(factory=list)
     """Why the run can be no pass, whatever its assertions say."""
+    spent: list[Spent] = field(factory=list)
+    spent_on_checks: list[Spent] = field(factory=list)
 
 
 _open: list[Observation] = []
@@ -57,10 +62,25 @@ def tool_finished(call: ToolCall) -> None:
             listener(call)
 
 
-def agent_finished(result: AgentResult) -> AgentResult:
+def agent_finished(result: AgentResult, *, since: int | None = None) -> AgentResult:
+    """`since` is the length that `spent` had when an agent began that may have used other adapters.
+
+    If it has figures of its own, they replace what those spent.
+    """
+    add_cost(result)
     for observation in _open[-1:]:
         observation.results.append(result)
+        spent, first = Spent.on(result), len(observation.spent) if since is None else since
+        if not (inner := observation.spent[first:]) or spent.is_priced or spent.tokens > Spent.total(inner).tokens:
+            observation.spent[first:] = [spent]
     return result
+
+
+def check_used_model(usage: object, model: str) -> None:
+    """Count a request by a judge or a simulated user towards the budget. It is no part of the agent's cost."""
+    for observation in _open[-1:]:
+        request = add_cost(AgentResult("", "", usage=[Usage.read(usage, model)]))
+        observation.spent_on_checks.append(Spent.on(request))
 
 
 def expectation_started(expectation: Chain, result: AgentResult) -> bool:
@@ -68,7 +88,7 @@ def expectation_started(expectation: Chain, result: AgentResult) -> bool:
     for observation in _open[-1:]:
         observation.expectations.append(expectation)
         if not any(known is result for known in observation.results):
-            agent_finished(result)
+            observation.results.append(add_cost(result))
     return bool(_open)
 
 

@@ -72,6 +72,12 @@ def invar_run_watchers() -> Iterator[hookspecs.RunWatcher]:
         prepare="invar_agents.unverified:prepare",
         watch="invar_agents.unverified:watch",
     )
+    yield hookspecs.RunWatcher(
+        name="prices",
+        summary="Prices the tokens of a run with the project's own `prices`.",
+        prepare="invar_agents.spending.prices:prepare",
+        watch="invar_agents.spending.prices:watch",
+    )
 
 
 @hookimpl

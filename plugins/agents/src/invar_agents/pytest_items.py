@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import warnings
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
@@ -21,6 +22,7 @@ from invar_agents.matching import shown_path
 from invar_agents.records import Run
 from invar_agents.running import prepare_watchers, run_once
 from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
+from invar_agents.spending.budget import Budget
 from invar_agents.statistics import Judge
 from invar_agents.summaries import Summary, summarise
 from invar_agents.testing import definition_of
@@ -75,16 +77,23 @@ class AgentItems:
             pytest.skip(self._unchecked_prefix + " ".join(list(dict.fromkeys(gaps))[:_MAX_REASONS]))
         return True
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
+        if nextitem is None:  # as warnings, which xdist passes on
+            for message in (message for project in self._projects.values() for message in project.budget.warnings()):
+                warnings.warn(message, stacklevel=1)
+
     def _runs(self, item: pytest.Function, function: Callable[..., Any]) -> list[Run]:
         test, project = definition_of(function), self._project(item)
         assert test is not None
         agent = test.agent_parameter(function)
         arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames if name != agent}
         wait = partial(_wait_in_plugin, item) if _has_async_plugin(item, function) else None
-        return [
-            run_once(function, watchers=project.watchers, arguments=for_one_run(arguments), wait=wait)
-            for _ in range(test.runs or project.runs_of(item))
-        ]
+
+        def run() -> Run:
+            return run_once(function, watchers=project.watchers, arguments=for_one_run(arguments), wait=wait)
+
+        return [project.budget.run(run) for _ in range(test.runs or project.runs_of(item))]
 
     def _project(self, item: pytest.Item) -> "_Project":
         if (folder := item.path.parent) not in self._projects:
@@ -104,6 +113,7 @@ class _Project:
         self._baseline = load_baseline(file) if file else None
         self._entries: dict[str, Summary] | None = None
         self.watchers = prepare_watchers(context)
+        self.budget = Budget.of(settings, shares=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
         # Such a plugin might have watched the runs.
         self.gaps = [
             f"The plugin {name} failed to load: {why}" for name, why in context.kernel.registry.failures.items()

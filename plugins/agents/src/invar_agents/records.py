@@ -6,7 +6,10 @@ from typing import Any, Literal, Self
 import attrs
 from attrs import frozen
 
-from invar_core import Issue, Report
+from invar_agents.spending.spent import Spent
+from invar_core import Issue, Report, from_plain, to_plain
+
+_SPENDING = ("spent", "spent_on_checks")
 
 
 @frozen
@@ -23,6 +26,7 @@ class Run:
 
     `result` is the `AgentResult` as JSON data, or the calls that finished before an exception, or None. `gaps` says
     what could not be checked. `issues` come from the watchers. `line` is where the test's file raised.
+    `spent` covers every agent that the test ran, and `spent_on_checks` its judges and simulated users.
     """
 
     outcome: Literal["passed", "failed", "unchecked"]
@@ -33,6 +37,8 @@ class Run:
     issues: tuple[Issue, ...] = ()
     line: int | None = None
     seconds: float = 0.0
+    spent: Spent | None = None
+    spent_on_checks: Spent | None = None
 
     @property
     def error(self) -> str | None:
@@ -76,6 +82,7 @@ class Run:
         return attrs.asdict(self, recurse=False) | {
             "problems": [attrs.asdict(problem) for problem in self.problems],
             "issues": Report(issues=self.issues).to_dict()["issues"],
+            **{name: to_plain(getattr(self, name)) for name in _SPENDING},
         }
 
     @classmethod
@@ -89,4 +96,5 @@ class Run:
             issues=Report.from_dict(Report().to_dict() | {"issues": data["issues"]}).issues if data["issues"] else (),
             line=data["line"],
             seconds=data["seconds"],
+            **{name: from_plain(data[name], Spent) for name in _SPENDING if data.get(name)},
         )

@@ -8,6 +8,7 @@ import attrs
 from attrs import define, field, frozen
 
 from invar_agents.failures import looks_failed
+from invar_agents.spending.usage import Usage
 from invar_agents.values import as_arguments, as_text, pick
 
 Part: TypeAlias = Literal["calls", "arguments", "replies"]
@@ -130,6 +131,8 @@ class AgentResult:
     metadata: dict[str, Any] = field(factory=dict)
     input_tokens: int | None = field(default=None, kw_only=True)
     output_tokens: int | None = field(default=None, kw_only=True)
+    usage: list[Usage] = field(factory=list, kw_only=True)
+    """Each request to a model, from which adapters work out a `cost` and tokens that were not given."""
     has_trace: bool = field(default=True, kw_only=True)
     """False when nothing recorded the tool calls, so that an empty `tool_calls` says nothing."""
     has_arguments: bool = field(default=True, kw_only=True)
@@ -175,6 +178,7 @@ class AgentResult:
             "replies": [attrs.asdict(reply) for reply in self.replies],
             "gaps": [{"cause": gap.cause, "hides": list(gap.hides)} for gap in self.gaps],
             "turns": [attrs.asdict(turn) for turn in self.turns],
+            "usage": [attrs.asdict(request) for request in self.usage],
             "earlier": self.earlier and self.earlier.to_dict(),
         }
 
@@ -189,6 +193,7 @@ class AgentResult:
         known["gaps"] = [_as_record(Gap, gap) for gap in _listed(data.get("gaps"))]
         known["gaps"] += filter(None, map(_gap_in_call, _listed(data.get("tool_calls"))))
         known["turns"] = [_as_record(Turn, turn) for turn in _listed(data.get("turns"))]
+        known["usage"] = [Usage.read(request, data.get("model")) for request in _listed(data.get("usage"))]
         if isinstance(known.get("earlier"), Mapping):
             known["earlier"] = cls.from_dict(known["earlier"])
         return cls(**{"input": "", "final_output": "", **known})

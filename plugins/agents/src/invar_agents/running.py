@@ -25,6 +25,8 @@ from invar_agents.observation import Observation, observing
 from invar_agents.plain_asserts import attributes_read, has_plain_assert
 from invar_agents.records import Problem, Run
 from invar_agents.result import AgentResult
+from invar_agents.spending.prices import add_cost
+from invar_agents.spending.spent import Spent
 from invar_agents.testing import AgentTest, definition_of
 from invar_agents.uncollected import origin_of
 from invar_core import (
@@ -36,6 +38,7 @@ from invar_core import (
     Status,
     UsageError,
     describe_exception,
+    from_plain,
     reference_to,
     resolve,
 )
@@ -81,9 +84,15 @@ def run_once(
     """
     watchers, key = list(watchers), origin_of(function)
     pauses = [] if key in _out_of_retries else list(RETRY_PAUSES)
+    spent: list[Spent] = []
+    spent_on_checks: list[Spent] = []
     while True:
         attempt = _Attempt(function, definition_of(function) or AgentTest())
         run = attempt.run(watchers, arguments or {}, timeout, wait or _wait)
+        # An attempt that a rate limit stopped has spent what it reported, which may be nothing.
+        spent += [part for part in attempt.spent if part.tokens or part.cost or attempt.retry_after is None]
+        spent_on_checks += attempt.spent_on_checks
+        run = evolve(run, spent=_total(spent), spent_on_checks=_total(spent_on_checks))
         if attempt.retry_after is None or run.outcome == "failed":
             _out_of_retries.discard(key)
             return run
@@ -91,6 +100,10 @@ def run_once(
             _out_of_retries.add(key)
             return run
         pause(min(max(pauses.pop(0), attempt.retry_after), MAX_PAUSE))
+
+
+def _total(parts: list[Spent]) -> Spent | None:
+    return from_plain(TraceMasker().data(Spent.total(parts)), Spent) if parts else None
 
 
 class _Attempt:
@@ -103,6 +116,8 @@ class _Attempt:
         self.reports: list[Report] = []
         self.line: int | None = None
         self.seconds = 0.0
+        self.spent: list[Spent] = []
+        self.spent_on_checks: list[Spent] = []
         self.retry_after: float | None = None  # set if a rate limit stopped the run
 
     def run(
@@ -127,6 +142,7 @@ class _Attempt:
         self.gaps = self.gaps or observation.unchecked
         if not (self.problems or self.gaps) and (doubt := self._why_no_pass(observation, arguments)):
             self.gaps.append(doubt)
+        self.spent_on_checks = observation.spent_on_checks
         return self.record(observation)
 
     def perform(
@@ -145,6 +161,7 @@ class _Attempt:
         if limit and self.seconds >= limit:
             self.problems = [Problem(f"The run did not finish in {limit:g} s.", "timeout")]
         self.result = self.result or next(reversed(observation.results), None)
+        self.spent = observation.spent or _spent_on(observation.results or filter(None, [self.result]))
         if self.test.contract is not None and self.result is not None:
             self._check_contract(self.result)
         self._excuse_rate_limit([*observation.results, *filter(None, [self.result])])
@@ -264,6 +281,11 @@ class _Attempt:
             line=self.line,
             seconds=round(self.seconds, 6),
         )
+
+
+def _spent_on(results: Iterable[AgentResult]) -> list[Spent]:
+    """For results that came from no adapter."""
+    return [Spent.on(add_cost(result)) for result in results]
 
 
 def _masked(issue: Issue, masker: TraceMasker) -> Issue:

@@ -13,6 +13,7 @@ valid_max_runs: Any = optional(and_(ge(1), le(1000)))
 valid_jobs: Any = optional(and_(ge(1), le(256)))
 valid_timeout: Any = optional(and_(gt(0.0), le(86_400.0)))
 valid_margin: Any = optional(and_(ge(1.0), lt(100.0)))
+valid_budget: Any = optional(and_(gt(0), lt(10**15)))
 _valid_limit = optional(ge(0.0))
 
 
@@ -31,6 +32,16 @@ class DriftLimits:
 
 
 @frozen(kw_only=True)
+class Price:
+    """US dollars for a million tokens. Cached tokens cost as much as other input unless they have a price."""
+
+    input: float = field(validator=ge(0.0))
+    output: float = field(validator=ge(0.0))
+    cache_read: float | None = field(default=None, validator=_valid_limit)
+    cache_write: float | None = field(default=None, validator=_valid_limit)
+
+
+@frozen(kw_only=True)
 class AgentSettings:
     """None leaves a choice to `invarium.json`."""
 
@@ -42,4 +53,7 @@ class AgentSettings:
     margin: float = field(default=40.0, validator=valid_margin)
     timeout: float = field(default=300.0, validator=valid_timeout)
     jobs: int = field(default=1, validator=valid_jobs)
+    budget: float | None = field(default=None, validator=valid_budget)
+    token_budget: int | None = field(default=None, validator=valid_budget)
+    prices: dict[str, Price] = field(factory=dict)
     drift: DriftLimits = field(factory=DriftLimits)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import Any
 
-from attrs import define, field
+from attrs import Factory, define, field
 
 from invar_agents.discovery import FoundTest, candidate_files, other_files, selector
 from invar_agents.jobs import IMPORT_SECONDS, RUNNING, ImportJob, RunJob
@@ -14,6 +14,7 @@ from invar_agents.options import Options
 from invar_agents.protection import prepare_protections
 from invar_agents.records import Problem, Run
 from invar_agents.running import MAX_PAUSE, RETRY_PAUSES
+from invar_agents.spending.budget import Budget, WithinBudget
 from invar_agents.uncollected import MISNAMED_FILE, origin, written_tests
 from invar_core import (
     Check,
@@ -46,6 +47,7 @@ class Suite:
     not_run: list[Check] = field(factory=list)
     runs: dict[str, list[Run]] = field(factory=dict)
     protections: list[dict[str, Any]] = field(factory=list)
+    budget: Budget = Factory(lambda suite: Budget.of(suite.options.settings), takes_self=True)
 
     def collect(self, executor: Executor) -> None:
         selects = selector(self.options.filter)
@@ -90,16 +92,14 @@ class Suite:
         """
         tests = {test.id: test for test in self.tests}
         watchers = list(watchers)
-        grace = _WATCHER_SECONDS if any(watcher["name"] != "unverified" for watcher in watchers) else _GRACE_SECONDS
+        executor = WithinBudget(executor, self.budget, self.options.settings.jobs)
         ordered: Counter[str] = Counter()
 
         def order(test: FoundTest, count: int) -> None:
-            limit = float(test.timeout or self.options.settings.timeout)
-            request = RunJob(self._import_job(test.file), test.name, limit, grace, watchers)
             ordered[test.id] += count
-            seconds = IMPORT_SECONDS + (len(RETRY_PAUSES) + 1) * (limit + grace + MAX_PAUSE)
+            job = self.job_for(test, watchers)
             for _ in range(count):
-                executor.submit(_job("perform", seconds, request))
+                executor.submit(job)
 
         for test in self.tests:
             self.runs[test.id] = []
@@ -108,13 +108,21 @@ class Suite:
             request = from_plain(result.job.payload, RunJob)
             test = tests[f"{request.module.file}::{request.name}"]
             runs = self.runs[test.id]
-            runs.append(_run_from(result, request.timeout))
+            runs.append(run_from(result))
             # Only once all are in: failures may finish sooner than passes, and would be counted first.
             if len(runs) == ordered[test.id]:
                 order(test, more_runs(test, runs))
             self.context.progress(done, ordered.total(), test.name)
             if 0 < ordered.total() - done < self.options.settings.jobs:
                 meanwhile()
+
+    def job_for(self, test: FoundTest, watchers: list[dict[str, Any]]) -> Job:
+        """One run of the test. `run_from` reads its result."""
+        is_quick = all(watcher["name"] in ("unverified", "prices") for watcher in watchers)
+        grace = _GRACE_SECONDS if is_quick else _WATCHER_SECONDS
+        limit = float(test.timeout or self.options.settings.timeout)
+        request = RunJob(self._import_job(test.file), test.name, limit, grace, watchers)
+        return _job("perform", IMPORT_SECONDS + (len(RETRY_PAUSES) + 1) * (limit + grace + MAX_PAUSE), request)
 
     def cannot_watch(self, error: Exception) -> None:
         if isinstance(error, InvarError) and error.code in ("bad_settings", "interrupted"):
@@ -149,13 +157,14 @@ def _job(function: str, seconds: float, request: ImportJob | RunJob) -> Job:
     return Job(run=run, payload=to_plain(request), timeout=seconds, group=KIND, preload=_PRELOAD, leaves_data=True)
 
 
-def _run_from(result: JobResult, timeout: float) -> Run:
+def run_from(result: JobResult) -> Run:
     if result.end == JobEnd.DONE:
         return Run.from_dict(result.value)
     cause = TraceMasker().text(result.error)
     if result.note != RUNNING or result.end == JobEnd.RAISED:
         return Run(outcome="unchecked", gaps=(f"The test could not be run: {cause}",))
     if result.end == JobEnd.TIMED_OUT:
+        timeout = from_plain(result.job.payload, RunJob).timeout
         problem = Problem(f"The run did not finish in {timeout:g} s.", "timeout")
     else:
         problem = Problem(f"The run did not finish: {cause}.", "runtime_error")

@@ -108,7 +108,7 @@ class SuiteRun:
     ) -> Report:
         """The whole report, once it is on disk."""
         suite, results = self.suite, self.results()
-        report = Report.combine([judge(results), Report(checks=tuple(suite.not_run), notes=_spent(results))])
+        report = Report.combine([judge(results), Report(checks=tuple(suite.not_run), notes=suite.budget.notes())])
         report = artifacts.store(
             suite.context,
             suite.options,
@@ -225,10 +225,3 @@ class SuiteRun:
             "baseline_only_tests": [report.test_name for report in self.gone()],
             "summary": ", ".join(f"{name}: {count}" for name, count in verdicts.items()) or "nothing was compared",
         }
-
-
-def _spent(results: Results) -> tuple[str, ...]:
-    runs = [run for test_runs in results.runs.values() for run in test_runs]
-    costs = [cost for run in runs if (cost := run.figure("cost")) is not None]
-    priced = f", at a reported cost of {sum(costs):.4g}" if costs else ""
-    return (f"Spent {len(runs)} run{'s' * (len(runs) != 1)}{priced}.",) if runs else ()

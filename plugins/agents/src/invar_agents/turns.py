@@ -65,6 +65,7 @@ def _append(whole: AgentResult, part: AgentResult) -> None:
     whole.tool_calls += part.tool_calls
     whole.replies += [Reply(reply.text, calls + reply.calls_before) for reply in part.all_replies()]
     whole.errors += part.errors
+    whole.usage += part.usage
     whole.gaps += part.gaps
     if whole.has_trace and not (part.has_trace or part.tool_calls):
         whole.gaps.append(Gap(f"nothing recorded the calls of turn {len(whole.turns)}", "calls"))

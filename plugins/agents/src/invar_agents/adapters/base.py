@@ -29,7 +29,7 @@ from invar_agents.adapters.messages import read_messages, role_of
 from invar_agents.adapters.recording import Recording
 from invar_agents.adapters.waiting import beside_this_loop, outside_any_loop, wait_for
 from invar_agents.failures import RATE_LIMIT_STATUSES, error_in, looks_failed, seconds_to_wait
-from invar_agents.observation import agent_finished
+from invar_agents.observation import agent_finished, check_used_model
 from invar_agents.result import AgentResult
 from invar_agents.values import as_arguments, as_text, parsed_json, pick
 
@@ -49,6 +49,7 @@ __all__ = [
     "as_text",
     "cannot_converse",
     "cannot_inject",
+    "check_used_model",
     "fire",
     "injections",
     "is_hosted",

@@ -30,8 +30,8 @@ class PythonAdapter(BaseAdapter):
             raise TypeError(f"An agent is a callable or an object with run(prompt), not {type(agent).__name__}.")
         current = observation.current()
         with nullcontext(current) if current else observation.observing() as seen:
-            first, began = len(seen.calls), perf_counter()
             visits: list[Visit] = []
+            first, since, began = len(seen.calls), len(seen.spent), perf_counter()
             try:
                 with replacing(start, lambda: len(seen.calls) - first) as visits:
                     raw = start(prompt)
@@ -42,7 +42,7 @@ class PythonAdapter(BaseAdapter):
                 stopped = AgentResult(prompt, "", [], calls, len(calls), errors, latency, has_trace=bool(calls))
                 stopped.rate_limited, stopped.retry_after = rate_limit_behind(error)
                 mark_injected(stopped, visits)
-                observation.agent_finished(stopped)
+                observation.agent_finished(stopped, since=since)
                 raise
             if seen.results and seen.results[-1] is result:  # the agent used another adapter
                 return result
@@ -54,7 +54,7 @@ class PythonAdapter(BaseAdapter):
             if result.latency is None:
                 result.latency = perf_counter() - began
             result.replies = result.all_replies()
-            return observation.agent_finished(self.judged(result))
+            return observation.agent_finished(self.judged(result), since=since)
 
     def open_conversation(self, agent: Any, *, remembers: bool = False) -> Say:
         """The agent gets the messages so far in its parameter `history`, unless it `remembers` them itself."""

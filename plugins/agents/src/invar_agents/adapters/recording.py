@@ -13,6 +13,7 @@ from invar_agents.adapters.injection import Injection, fire, note_tools, refuse_
 from invar_agents.failures import error_in, looks_failed, rate_limit_behind
 from invar_agents.observation import agent_finished, tool_finished
 from invar_agents.result import AgentResult, Gap, Part, Reply, ToolCall, Turn
+from invar_agents.spending.usage import Usage
 from invar_agents.values import as_arguments, as_text, parsed_json
 from invar_core import describe_exception
 
@@ -169,6 +170,11 @@ class Recording:
         if input_tokens or output_tokens:
             self.result.input_tokens = (self.result.input_tokens or 0) + (input_tokens or 0)
             self.result.output_tokens = (self.result.output_tokens or 0) + (output_tokens or 0)
+
+    def used(self, usage: Any, model: Any = None) -> None:
+        """Add one request's `usage`, in any shape that `Usage.read` knows, with the model's name for its price."""
+        self.result.usage.append(request := Usage.read(usage, model))
+        self.used_tokens(request.input_tokens, request.output_tokens)
 
     def finish(self) -> AgentResult:
         """Put the calls so far into `result`. Requests that never ran go to `metadata["pending_tool_calls"]`."""

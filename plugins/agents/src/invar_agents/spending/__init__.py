@@ -1,0 +1,1 @@
+"""What runs cost, and the budget that stops them."""
