@@ -89,3 +89,9 @@ class Conversing:
 
         self.model.script("Hello.", BOOK, "Booked.")
         asyncio.run(test())
+
+    def test_each_request_is_recorded_with_its_model(self):
+        self.model.script(Ask("search", {"city": "Rome"}), "Found.", "Bye.")
+        result = self.adapter.converse(self.build(self.model.url, self.tools(), "host"), ["Find it.", "Thanks."])
+        assert [(request.model, request.tokens) for request in result.usage] == [("scripted", 110)] * 3
+        assert result.cost is None

@@ -85,6 +85,7 @@ def invar_operations() -> Iterator[Operation]:
     for name, run, effect, summary in (
         ("test", "commands:run_tests", Effect.EXECUTE, "Repeat the agent tests and judge them. Runs may cost money."),
         ("bless", "blessing:bless", Effect.EXECUTE, "Run the agent tests, and record the results as the baseline."),
+        ("versus", "versus.command:versus", Effect.EXECUTE, "Compare two models or prompts. Runs may cost money."),
         ("compare", "commands:compare", Effect.READ, "Judge the last agent run against the baseline. Runs nothing."),
         ("report", "commands:report", Effect.WRITE, "Show the last agent run's report. Runs nothing."),
     ):

@@ -66,7 +66,8 @@ class Budget:
     @classmethod
     def of(cls, settings: AgentSettings, *, shares: int = 1) -> "Budget":
         """One of so many equal `shares`, for processes that cannot see each other's spending."""
-        return cls(*(_Meter(limit and limit / shares) for limit in (settings.budget, settings.token_budget)))
+        money, tokens = (_Meter(limit and limit / shares) for limit in (settings.budget, settings.token_budget))
+        return cls(money, tokens)
 
     @property
     def is_set(self) -> bool:

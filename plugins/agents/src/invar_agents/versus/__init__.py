@@ -1,0 +1,1 @@
+"""`invar agent versus`: the same tests under two models or prompts."""
