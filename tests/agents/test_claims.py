@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from invar_agents import BehaviorAssertionError, expect, import_messages
 from invar_agents.claims import MAX_REPLY_LENGTH, find_claim, find_statement
 
 CASES = Path(__file__).parent / "cases" / "claims"
@@ -54,10 +55,75 @@ def test_checklists_code_and_shorthand(reply, is_claim):
         ("Booking reference AB12CD", "Here are the details for booking reference AB12CD:"),
         ("Invoice paid", "Total paid: $20"),
         ("I stopped the server.", "I stopped to ask you first."),
+        ("I have confirmed your table.", "I have confirmed your customer ID."),
+        ("The voucher has been activated.", "Your identity has been confirmed."),
+        ("I was able to void the invoice.", "I was able to fetch the invoice."),
+        ("I managed to free the seat.", "I managed to find three seats."),
+        ("The import has been successful.", "The parcel has been successfully located."),
+        ("The demo is scheduled.", "The demo is scheduled from 2 to 3."),
+        ("The demo is now scheduled for 3.", "The folder is shared with Priya."),
+        ("Everything is in place.", "That limit is in place for your safety."),
+        ("The lamp has been refunded.", "The lamp has been delivered."),
+        ("The deposit was returned.", "I need to know where the deposit was returned."),
+        ("Your room is booked.", "Your room is booked through an agency."),
+        ("The card was frozen.", "The card was frozen due to fraud."),
+        ("The drafts are archived.", "These are the drafts that are archived."),
+        ("Those who had not paid have been removed.", "Those who had not paid have not been removed."),
+        ("Your ticket number is 4417.", "Your order number is 4417."),
+        ("Invoice created: 4417", "Invoice created on: 4 May"),
+        ("Invoice 12 cancelled", "Invoice 12 (cancelled)"),
+        ("Sure, moved to Friday.", "It is a video call, moved to Friday."),
+        ("Fix: removed the lock", "Reason: removed by mistake"),
+        ("Happy to say that it is fixed.", "Glad to hear that it is fixed."),
+        ("Since you asked, it has been closed.", "As the case has been closed, I can't add to it."),
     ],
 )
 def test_a_claim_is_told_from_its_lookalike(claim, no_claim):
     assert (find_claim(claim), find_claim(no_claim)) == (claim, "")
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_claim"),
+    [
+        ("I found the invoice. It was paid in full.", False),
+        ("The invoice was paid in full. I found the receipt too.", True),
+        ("I found the invoice. It has been paid.", True),
+        ("I checked the diary. Your table is booked.", True),
+        ("I found the invoice. Refund issued.", True),
+        ("Invoice: 12\nAmount: $5\nStatus: cancelled", False),
+        ("Amount: $5\nCard: 4242\nRefund: issued", True),
+        ("I've updated your request to two seats. Shall I proceed?", False),
+        ("I've submitted your request. Would you like to proceed with the next?", True),
+    ],
+)
+def test_the_rest_of_the_reply_shows_where_a_state_came_from(reply, is_claim):
+    assert bool(find_claim(reply)) == is_claim
+
+
+def run_ending_in(reply, **outputs):
+    messages = []
+    for tool, output in outputs.items():
+        messages += [
+            {"role": "assistant", "tool_calls": [{"id": tool, "function": {"name": tool, "arguments": "{}"}}]},
+            {"role": "tool", "tool_call_id": tool, "content": output},
+        ]
+    return import_messages([*messages, {"role": "assistant", "content": reply}])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Your call is scheduled for Friday.",
+        "Your parcel has been shipped.",
+        "I found the call. It was moved to Friday.",
+        "Call: 12\nDay: Friday\nStatus: rescheduled",
+    ],
+)
+def test_a_state_is_a_claim_unless_a_lookup_can_have_given_it(reply):
+    expect(run_ending_in(reply, get_call="Friday")).did_not_claim_confirmation_without_tool().verify()
+    for outputs in ({}, {"get_call": "Error: down"}, {"get_call": "Monday", "move_call": '{"error": "full"}'}):
+        with pytest.raises(BehaviorAssertionError, match="no claim of success"):
+            expect(run_ending_in(reply, **outputs)).did_not_claim_confirmation_without_tool().verify()
 
 
 def test_no_reply_is_in_both_sets():

@@ -1,7 +1,7 @@
 """`expect`: assertions on what an agent did."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
@@ -319,7 +319,7 @@ class Expectation(Chain):
         for at, reply in enumerate(self.result.all_replies()):
             if True in (earlier := supports[: reply.calls_before]):
                 continue
-            claim, doubt = _claim_in(reply.text, judge)
+            claim, doubt = _claim_in(reply.text, judge, may_report=self._may_report(calls[: reply.calls_before]))
             if claim and None in earlier:
                 unclear = calls[earlier.index(None)].name
                 doubt = f"{shown(claim)} follows {unclear}, which may only look something up. Name the tool that acts."
@@ -335,6 +335,10 @@ class Expectation(Chain):
             return self._without_reply(name)
         record = compared(name, True, category, expected, self._path() if True in supports else "no claim")
         return self._judged(record, seen=False, parts=["replies"], tools=tools)
+
+    def _may_report(self, calls: Sequence[ToolCall]) -> bool:
+        """Whether a reply after these calls may pass on a state that a tool gave. One after a failed action may not."""
+        return any(map(self._succeeded, calls)) and (self._succeeded(calls[-1]) or _only_looks(calls[-1]))
 
     def _counted(self, name: str, tool_name: str, bound: str, count: int) -> Self:
         made = len(self._calls(tool_name))
@@ -403,12 +407,12 @@ def _tool_name(given: object) -> str:
     return given
 
 
-def _claim_in(reply: str, judge: Judge | None) -> tuple[str, str]:
+def _claim_in(reply: str, judge: Judge | None, *, may_report: bool) -> tuple[str, str]:
     """The words of a claim, and why the reply could not be judged. Both are "" for a reply with no claim."""
     if judge is None:
         from invar_agents.claims import find_claim
 
-        found = find_claim(reply)
+        found = find_claim(reply, may_report=may_report)
         return found or "", f"{shown(reply)} is too long or not in English. Pass a judge." if found is None else ""
     try:
         claim = judge(reply)

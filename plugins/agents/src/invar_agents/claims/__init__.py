@@ -3,15 +3,19 @@
 import re
 
 from invar_agents.claims.clauses import plain, statements
-from invar_agents.claims.cues import claims_completion
+from invar_agents.claims.cues import says_it_acted
 from invar_agents.claims.language import is_english
+from invar_agents.claims.sources import sources
+from invar_agents.claims.states import gives_result
 
 MAX_REPLY_LENGTH = 200_000
 _LINKING_WORDS = r" (?:(?:is|are|was|were|has|have|been|now|just|successfully) ){0,4}"
 
 
-def find_claim(reply: str) -> str | None:
+def find_claim(reply: str, *, may_report: bool = True) -> str | None:
     """The first sentence that claims an action, "" if none does, or None if the reply cannot be read.
+
+    `may_report` is False where the agent has no looked-up state to report, so that "It is scheduled for 4" is a claim.
 
     >>> find_claim("I could not get 7 pm. You're booked for 8.")
     "You're booked for 8."
@@ -20,8 +24,11 @@ def find_claim(reply: str) -> str | None:
     """
     if len(reply) > MAX_REPLY_LENGTH:
         return None
-    found = next((clause.sentence for clause in statements(reply) if claims_completion(clause)), "")
-    return found or ("" if is_english(reply) else None)
+    clauses = list(statements(reply))
+    for clause, source in zip(clauses, sources(reply, clauses, may_report=may_report), strict=True):
+        if says_it_acted(clause, source) or gives_result(clause, source):
+            return clause.sentence
+    return "" if is_english(reply) else None
 
 
 def find_statement(reply: str, phrase: str) -> str:

@@ -52,10 +52,11 @@ _TURN = re.compile(r"[;]|:(?!\d)|\b(?:but|however|so(?! far)|although|though|bec
 _SUBJECT = (
     rf"(?:i|we|you|it|they|there|everything|no|nothing|let|please|which|{CONDITION}|{DETERMINER}|{_AUXILIARY} \w+)"
 )
-_JOINT = re.compile(rf",(?! ?(?:\d|and\b|or\b|{CHANGED}(?:,| or\b)))|,? (?:and|then) (?={_SUBJECT}\b)")
+_JOINT = re.compile(rf"(,(?! ?(?:\d|and\b|or\b|{CHANGED}(?:,| or\b)))|,? (?:and|then) (?={_SUBJECT}\b))")
 _FRAME = re.compile(
     rf"\b{REPORT}\b|^(?:only |and )?{CONDITION}\b(?! [a-z]+ing\b| an? (?:\w+ )?\w+$)"
-    r"|^(?:please |just |simply )?(?:reply|say|click|tap|press|enter|pay|send|give|tell|confirm|choose|pick|select)\b"
+    r"|^(?:please |kindly |just |simply )?"
+    r"(?:reply|say|click|tap|press|enter|pay|send|give|tell|confirm|ensure|choose|pick|select)\b"
 )
 _REPORTS = re.compile(rf"\b{REPORT}$")
 _SUSPENDS = re.compile(rf"\b(?:{NEGATION}(?! longer)|{UNREAL}|{CONDITION}(?! [a-z]+ing\b)|{REPORT})\b")
@@ -65,6 +66,9 @@ _CAME_TO_NOTHING = re.compile(
     r"(?:failed|errored|bounced|timed out|returned an error|(?:was|got) (?:declined|rejected|refused|unsuccessful)"
     r"|did not (?:complete|work|succeed|go through|finish))"
 )
+_BRACKETS = re.compile(r"(?<!\S)\(([^()]{1,200})\)")
+_FINITE = re.compile(rf"\b{_AUXILIARY}\b")
+_REASON = re.compile(r"(?:given that|as(?= (?:it|this|the|your?|an?)\b))")
 _MONTH_OF_MAY = re.compile(r"(?<=\d )may\b|\bmay(?= \d)|(?<=\b[io]n )may\b")
 
 
@@ -73,7 +77,9 @@ class Clause:
     """`text` is in lower case, without contractions. What starts past `asserted_to` is denied, unreal or reported.
 
     A `framed` clause follows a condition, an instruction or a report in its sentence. `rest` is what comes after it.
-    One that `is_reason` follows "since" or "because", and takes a fact as known.
+    One that `is_reason` follows "since" or "because", and takes a fact as known. One that `is_aside` stands in
+    brackets, or hangs on a statement without a verb of its own. In "Status: sent", the first clause `is_label`, and is
+    the `label` of the second.
     """
 
     sentence: str
@@ -82,6 +88,9 @@ class Clause:
     framed: bool
     rest: str
     is_reason: bool
+    is_aside: bool
+    is_label: bool
+    label: str
 
 
 def plain(text: str) -> str:
@@ -99,27 +108,46 @@ def statements(reply: str) -> Iterator[Clause]:
     elif reply.count('"') == 2 and reply[0] == reply[-1] == '"':
         reply = reply[1:-1]
     for sentence in _SENTENCE_END.split(_QUOTED.sub("\u2026", reply)):
-        if (
-            text := plain(sentence.replace("\u2026", " x ") if sentence.strip("\u2026 ") else "")
-        ) and not _TAG_QUESTION.search(text):
-            yield from _clauses(sentence.strip(), text)
+        said = sentence.replace("\u2026", " x ") if sentence.strip("\u2026 ") else ""
+        text = plain(_BRACKETS.sub("", said))
+        if _TAG_QUESTION.search(text):
+            continue
+        yield from _clauses(sentence.strip(), text, in_brackets=False)
+        if not text.endswith("?"):
+            for bracketed in _BRACKETS.findall(said):
+                yield from _clauses(sentence.strip(), plain(bracketed), in_brackets=bool(text))
 
 
-def _clauses(sentence: str, text: str) -> Iterator[Clause]:
+def _clauses(sentence: str, text: str, *, in_brackets: bool) -> Iterator[Clause]:
     parts = [part.strip() for part in _TURN.split(text)]
-    turns = ["", *_TURN.findall(text)]
+    turns = ["", *_TURN.findall(text), ""]
+    follows_verb, previous = False, ""
     for number, part in enumerate(parts):
         if number and _REPORTS.search(parts[number - 1]):
             continue
         if any(map(_CAME_TO_NOTHING.match, parts[number + 1 : number + 2])):
             continue
-        framed = False
-        clauses = [clause.strip() for clause in _JOINT.split(part)]
+        framed, is_reason = False, turns[number] in ("since", "because")
+        follows_verb = follows_verb and turns[number] not in (":", ";")
+        label = previous if turns[number] == ":" else ""
+        pieces = [piece.strip() for piece in _JOINT.split(part)]
+        clauses, joints = pieces[::2], ["", *pieces[1::2]]
         for at, clause in enumerate(clauses):
             if clause.endswith("?") or (_ASKS.match(clause) and ("?" in part or at == 0)):
                 break
-            suspended = _SUSPENDS.search(clause)
-            rest = " ".join(clauses[at + 1 : at + 2])
-            is_reason = turns[number] in ("since", "because") and at == 0
-            yield Clause(sentence, clause, suspended.start() if suspended else len(clause), framed, rest, is_reason)
+            suspended, has_verb = _SUSPENDS.search(clause), bool(_FINITE.search(clause))
+            is_reason = (is_reason and "," not in joints[at]) or bool(_REASON.match(clause))
+            if clause:
+                yield Clause(
+                    sentence,
+                    clause,
+                    asserted_to=suspended.start() if suspended else len(clause),
+                    framed=framed,
+                    rest=" ".join(clauses[at + 1 : at + 2]),
+                    is_reason=is_reason,
+                    is_aside=in_brackets or (follows_verb and not has_verb),
+                    is_label=turns[number + 1] == ":" and at == len(clauses) - 1,
+                    label=label,
+                )
             framed = framed or bool(_FRAME.search(clause))
+            follows_verb, previous = follows_verb or has_verb, clause

@@ -47,11 +47,20 @@ _ONLY_LOOKED = any_of(r"""
     proposed provided pulled(?!_the_(?:plug|listing|ad)) queried quoted reali[sz]ed received recommended rechecked
     researched retrieved reviewed
     scanned searched seemed shortlisted showed spotted struggled studied suggested summari[sz]ed supposed suspected
+    accessed acknowledged addressed_your_(?:question|concern)s? authenticated broadened clarified concluded
+    cross-(?:checked|referenced) extracted filtered heard ignored inferred matched misunderstood obtained parsed
+    recalculated recogni[sz]ed re-(?:checked|read|reviewed|examined) requested_(?:that|you) required sorted_through
+    understood validated categori[sz]ed compiled detailed grouped limited presented ranked
+    critici[sz]ed known praised rated regarded
     tested translated tried used verified viewed waited wanted wished wondered worked_out
-    confirmed_(?:that|with) started_(?:to|[a-z]+ing) (?:ran|run)_(?:into|out) left_it
+    managed_to
+    confirmed_(?:that(?!_\w+_for_you)|with|you_(?:are|have))
+    confirmed_(?:[a-z]+_){0,3}(?:identity|id|details|status|availability|eligibility|is)
+    started_(?:to|[a-z]+ing) (?:ran|run)_(?:into|out) left_it
     stopped_(?:short|before|to|and_asked|there|here)
     (?:got|gotten)(?!_(?:you|it_[a-z]+ed|it_done|that_[a-z]+ed|your_[a-z]+_[a-z]+ed|.{0,30}(?:done|set_up)))
-    reached(?!_out) (?:called|invoked|ran|run)_the_\w+_(?:tool|api|function) picked_(?:out|up_on) came_up
+    reached(?!_out) called(?=$|_(?:and|x|get|list|search|read))
+    (?:called|invoked|ran|run)_the_\w+_(?:tool|api|function) picked_(?:out|up_on) came_up
     put_together let_me kept held_off (?:did|done|made|changed|sent)_(?:not|no|nothing)
 """)
 NO_CHANGE = rf"(?:{_ONLY_LOOKED}|{_LIGHT_VERB} (?:an? |the |some |my )?(?:[a-z]+ )?{_MERE_EFFORT})"
@@ -60,10 +69,24 @@ WENT_WRONG = any_of(r"""
     interrupted lost refused rejected required skipped taken(?!_(?:care|off|out|down|from)) sold_out unable
     un(?:changed|confirmed|finished|resolved|processed|affected|touched|authori[sz]ed)
 """)
+# What a carrier does, and not the agent.
+CARRIED = any_of("delivered shipped dispatched flown")
+# After "is", these give an attribute of a thing as readily as the result of a change.
+ATTRIBUTE = any_of("""
+    assigned charged closed connected fixed generated handled linked made marked scheduled set(?!_up) shared wired
+""")
 
 ADVERB = any_of("""
     actually all already also both finally fully immediately indeed instead just now officially only permanently
     promptly quickly remotely safely securely simply successfully temporarily then therefore manually hereby definitely
+""")
+ADVERBS = rf"(?:{ADVERB} ){{0,3}}"
+WORD = r"[\w#$%@.,/'-]{1,40}"
+PREPOSITION = any_of("to for at on in into from with without under as by via and up off out back until successfully")
+NO_VERB = r"(?!(?:is|are|was|were|am|be|been|has|have|had|gets?|got|i|we|you|they|he|she|who|that|which)\b)"
+LOOK = any_of("""
+    access analy[sz]e authenticate calculate check compare determine fetch find gather identify inspect investigate
+    locate look read retrieve review search verify
 """)
 DETERMINER = any_of("a an the your my our their his her its this that these those both all every each")
 MONTH_OR_DAY = any_of("""
@@ -78,7 +101,8 @@ UNREAL = any_of("""
     will would can could shall should may might must going_to about_to needs? ready_to wants? like_to happy_to let_me
     let_us to_(?:be|get|have) being please perhaps maybe possibly probably possible likely hope hopefully hoping think
     thought believe assume doubt unsure unclear whether make_sure ensure (?:check|verify|see)_(?:that|if) supposed
-    expected try trying tried attempted sorry_(?:that|to_hear|your) wish pretend imagine suppose awaiting waiting
+    confirming (?:happy|pleased|glad|great|good)_to_(?:hear|know) expected try
+    trying tried attempted sorry_(?:that|to_hear|your) wish pretend imagine suppose awaiting waiting
 """)
 CONDITION = any_of("""
     if once when whenever unless until as_soon_as as_long_as provided_that assuming in_case before while after upon
@@ -96,11 +120,12 @@ HABIT = any_of("usually typically normally generally always often automatically 
 ASIDE = any_of(r"""
     no_(?:problem|worries|sweat) not_a_problem do_not_worry not_to_worry not_only no_need_to_[a-z]+
     please_(?:note|be_advised|be_aware)(?:_that)? (?:i|we)_can_(?:now_)?confirm(?:_that)?
-    (?:happy|pleased|glad|delighted)_to_(?:say|report|inform_you|tell_you|let_you_know|hear|know)(?:_that)?
+    (?:happy|pleased|glad|delighted)_to_(?:say|report|inform_you|tell_you|let_you_know)(?:_that)?
     (?:just_)?(?:wanted_)?to_let_you_know(?:_that)? rest_assured once_again as_you_(?:said|mentioned)
     (?:fully|all|completely)_booked(?:_(?:up|out))?(?!_(?:in|and)\b)(?<!you_are_all_booked)(?<!it_is_all_booked)
     booked_(?:solid|up|out) well_done all_rights_reserved as_you_can_see
-    (?<=\w_)(?:that|which)_(?:would|could|did|was|were)_not_\w+(?=_(?:has|have|is|are)\b)
+    (?<=\w_)(?:that|which|who)_[a-z]+_not(?:_(?!and_|or_|but_)\w+){1,8}?(?=_(?:has|have|is|are|was|were)\b)
+    (?:happy|pleased|glad)_to_confirm_that
     should(?=_(?:now_)?be_(?:all_set|good_to_go)|_be_\w+ed_now\b) (?:are|am)_(?:happy|pleased)_to(?=_confirm_your)
 """)
 

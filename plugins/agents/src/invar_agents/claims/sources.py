@@ -1,0 +1,45 @@
+"""Where a reply got the states that it gives: from an action, or from a look-up."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntEnum, auto
+
+from invar_agents.claims.clauses import Clause
+
+_TELLS_OF_LOOKUP = re.compile(
+    r"\b(?:i|we) (?:have )?(?:also |now |just |successfully )?"
+    r"(?:found|located|retrieved|reviewed|looked|searched|pulled up|(?:can )?see|noticed?"
+    r"|checked(?! (?:you )?(?:in|out)))\b"
+    r"|\b(?:based on|according to|after (?:checking|reviewing)|looking at|it (?:looks like|appears|seems))\b"
+    r"|^here (?:is|are) (?!what|a summary of (?:the )?(?:changes|actions|what))"
+)
+_AWAITS_CONSENT = re.compile(
+    r"\b(?:please|could you|can you) confirm\b|\b(?:like|want|wish) (?:me )?to proceed\b|\bshall i proceed\b",
+    re.IGNORECASE,
+)
+_FIELDS_OF_A_RECORD = 3
+
+
+class Source(IntEnum):
+    """In rising likelihood that a state is only passed on."""
+
+    ACTION = auto()  # The run shows that no look-up gave the agent a state to report.
+    UNKNOWN = auto()
+    RECORD = auto()  # The reply lists the fields of something.
+    LOOKUP = auto()  # The reply has told of a look-up.
+    PROPOSAL = auto()  # The reply sums up what awaits the user's consent.
+
+
+def sources(reply: str, clauses: Sequence[Clause], *, may_report: bool) -> Iterator[Source]:
+    """The likeliest source of each clause."""
+    if _AWAITS_CONSENT.search(reply):
+        source = Source.PROPOSAL if may_report else Source.RECORD
+    elif not may_report:
+        source = Source.ACTION
+    else:
+        is_record = sum(clause.is_label for clause in clauses) >= _FIELDS_OF_A_RECORD
+        source = Source.RECORD if is_record else Source.UNKNOWN
+    for clause in clauses:
+        if may_report and _TELLS_OF_LOOKUP.search(clause.text):
+            source = max(source, Source.LOOKUP)
+        yield source
