@@ -33,8 +33,8 @@ class Observation:
     expectations: list[Chain] = field(factory=list)
     unchecked: list[str] = field(factory=list)
     """Why the run can be no pass, whatever its assertions say."""
-    spent: list[Spent] = field(factory=list)
-    spent_on_checks: list[Spent] = field(factory=list)
+    spent: list[Spent] = field(factory=list, kw_only=True)
+    spent_on_checks: list[Spent] = field(factory=list, kw_only=True)
 
 
 _open: list[Observation] = []
