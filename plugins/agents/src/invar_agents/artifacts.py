@@ -16,7 +16,8 @@ from invar_agents.history import Entry, PastTest, add_to_history
 from invar_agents.judging import Results
 from invar_agents.options import Options
 from invar_agents.records import Run
-from invar_agents.statistics import Verdict, flakiness
+from invar_agents.statistics import flakiness
+from invar_agents.suite_figures import figures_document
 from invar_agents.summaries import Summary
 from invar_agents.transcripts import with_transcripts
 from invar_agents.uninstalled import PAGE_WRITER
@@ -91,6 +92,7 @@ def store(
             "suite_id": entry.suite_id,
             "interrupted": interrupted,
             "reports": [summary.to_dict() for summary in results.summaries],
+            "suite": figures_document(results.summaries),
             "baseline_comparison": baseline_comparison,
             "trace_file": context.relative(trace_file),
             "markdown_report_file": context.relative(pages["markdown"]) if "markdown" in written else None,
@@ -191,7 +193,7 @@ def _entry(context: Context, options: Options, results: Results, interrupted: bo
         total_tests=len(summaries),
         passed_tests=sum(summary.passed_runs == summary.total_runs for summary in summaries),
         failed_tests=sum(summary.failed_runs > 0 for summary in summaries),
-        has_regression=any(comparison.verdict == Verdict.REGRESSED for comparison in results.comparisons.values()),
+        has_regression=results.has_regression,
         filter_pattern=options.filter,
         interrupted=interrupted,
         tests=tuple(

@@ -7,9 +7,11 @@ from attrs import evolve, frozen
 from invar_agents.artifacts import file_target
 from invar_agents.baselines import find_baseline, load_baseline, own_file, save_baseline
 from invar_agents.commands import RunRequest
+from invar_agents.discovery import parent_of
 from invar_agents.displays import rate_text
 from invar_agents.documents import exclusively
 from invar_agents.judging import Results, forbidden_lines
+from invar_agents.planning import MANY_TESTS
 from invar_agents.statistics import Verdict
 from invar_agents.suite import KIND, Suite
 from invar_agents.suite_run import SuiteRun
@@ -33,29 +35,33 @@ def bless(request: BlessRequest, context: Context) -> Report:
         baseline_file=earlier,
         is_gated=request.fail_on_regression,
         runs=request.runs,
-        at_least=options.settings.baseline_runs,
+        is_blessing=True,
     )
     suite_run.carry_out()
     results = suite_run.results()
     plain = results.report()
-    judged = [_judged(summary, results, plain, request) for summary in results.summaries]
+    working = {parent_of(summary.key) for summary in results.summaries if summary.passed_runs}
+    judged = [_judged(summary, results, request, parent_of(summary.key) in working) for summary in results.summaries]
     accepted = [summary for summary, part in zip(results.summaries, judged, strict=True) if part.summary.held]
+    if (whole := results.suite) and whole.verdict in (Verdict.REGRESSED, Verdict.INCONCLUSIVE):
+        # Recording the tests that passed one by one would make the fall the new standard.
+        accepted = [summary for summary in accepted if summary.key not in results.comparisons]
+        judged.append(evolve(whole.report(), tables=()))
     if accepted:
         _save(suite_run, accepted, target)
     note = f"Recorded {len(accepted)} test(s) in {context.relative(target)}." if accepted else "Nothing was recorded."
-    recorded = tuple(evolve(table, is_detail=False) for table in plain.tables)
+    is_few = len(results.summaries) <= MANY_TESTS
+    recorded = tuple(evolve(table, is_detail=False) if is_few else table for table in plain.tables)
     report = Report.combine([*judged, evolve(plain, checks=(), issues=(), notes=(note,), tables=recorded)])
     return suite_run.stored(lambda _: report, html=html)
 
 
-def _judged(summary: Summary, results: Results, plain: Report, request: BlessRequest) -> Report:
+def _judged(summary: Summary, results: Results, request: BlessRequest, has_passing_case: bool) -> Report:
+    """A dataset may hold cases that are too hard for now, so long as some case shows that its test can pass."""
     comparison = results.comparisons.get(summary.key) if request.fail_on_regression else None
     if summary.unchecked_runs or (comparison and comparison.verdict != Verdict.NO_REGRESSION):
-        return Report(
-            checks=tuple(check for check in plain.checks if check.subject == summary.key),
-            issues=tuple(issue for issue in plain.issues if issue.subject == summary.key),
-        )
-    is_refused = bool(summary.forbidden_calls or not summary.passed_runs) and not request.allow_failing
+        return results.judged(summary)
+    is_refused = bool(summary.forbidden_calls or not has_passing_case) and not request.allow_failing
     outcome, basis = (Outcome.VIOLATED, None) if is_refused else (Outcome.HELD, Basis.SAMPLED)
     check = Check(summary.key, KIND, outcome, basis, rate_text(summary))
     if not summary.failed_runs:

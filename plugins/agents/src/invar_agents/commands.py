@@ -9,16 +9,16 @@ from invar_agents.artifacts import load_last, load_runs, page_target, withdraw_r
 from invar_agents.baselines import edited_cases, find_baseline, load_baseline, own_file
 from invar_agents.config import CONFIG_FILE
 from invar_agents.discovery import python_files, uses_agent_test, with_tags
-from invar_agents.judging import Results
 from invar_agents.options import Options, resolve_options, usual_report_dir
+from invar_agents.planning import plan_for
 from invar_agents.settings import valid_budget, valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
 from invar_agents.suite import Suite
-from invar_agents.suite_run import SuiteRun, compare_all, judge_for, mismatch
+from invar_agents.suite_run import SuiteRun, judged_against, mismatch
 from invar_agents.transcripts import with_transcripts
 from invar_core import Context, InvarError, Report, parameter
 
 _BASELINE = "Compare with this baseline file."
-_MARGIN = "The fall in success rate, in points, that the runs must rule out."
+_MARGIN = "The fall in success rate, in points, that each test's runs must rule out."
 _HTML = "Also write the HTML page, with the runs' conversations, to this file."
 
 
@@ -101,13 +101,8 @@ def compare(request: CompareRequest, context: Context) -> Report:
         raise InvarError("There is no baseline.", "A person records one with `invar agent bless`.", code="no_baseline")
     before = load_baseline(file).matched([report.key for report in last.reports], context.root)
     runs = load_runs(context, last)
-    results = Results(
-        summaries=last.reports,
-        comparisons=compare_all(last.reports, before, judge_for(settings, len(before)), settings),
-        runs={report.key: runs.get(report.test_name, []) for report in last.reports},
-        is_gated=True,
-        margin=settings.margin,
-    )
+    results = judged_against(last.reports, before, plan_for(settings, len(before)), settings, is_gated=True)
+    results = evolve(results, runs={report.key: runs.get(report.test_name, []) for report in last.reports})
     gaps = last.gaps if before or not last.reports else (*last.gaps, mismatch(context.relative(file)))
     note = f"Run {last.run_id} against {context.relative(file)}. No run was added."
     remarks = Report(checks=gaps, notes=(note, *edited_cases(last.reports, before)))

@@ -6,28 +6,13 @@ from invar_agents.comparison import FIGURES, Comparison, average, coverage_drops
 from invar_agents.history import Entry
 from invar_agents.statistics import Verdict, flakiness
 from invar_agents.summaries import Summary
-from invar_core import Metric, Series, Table
+from invar_core import Series, Table
 
 _TREND_POINTS = 30
 
 
 def rate_text(summary: Summary) -> str:
     return f"{summary.passed_runs} of {summary.total_runs} runs passed"
-
-
-def metrics(summaries: Sequence[Summary]) -> tuple[Metric, ...]:
-    by_test = [summary.pass_hat for summary in summaries if summary.tally.runs]
-    return tuple(
-        Metric(
-            "agent_success_rate" if k == 1 else f"agent_pass_hat_{k}",
-            "Agent success rate" if k == 1 else f"pass^{k}",
-            round(100 * sum(chances) / len(chances), 1),
-            "%",
-            100,
-            "the mean of the tests" if k == 1 else f"{k} runs of a test all pass",
-        )
-        for k, chances in enumerate(zip(*by_test, strict=False), 1)
-    )
 
 
 def tables(summaries: Sequence[Summary], comparisons: Mapping[str, Comparison]) -> tuple[Table, ...]:

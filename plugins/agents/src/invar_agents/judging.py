@@ -8,10 +8,13 @@ from attrs import evolve, field, frozen
 
 from invar_agents.baselines import file_of
 from invar_agents.comparison import Comparison
-from invar_agents.displays import metrics, rate_text, tables
+from invar_agents.displays import rate_text, tables
+from invar_agents.planning import MANY_TESTS
 from invar_agents.records import Run
 from invar_agents.statistics import Verdict
 from invar_agents.suite import KIND
+from invar_agents.suite_comparison import SuiteComparison
+from invar_agents.suite_figures import metrics, tag_tables
 from invar_agents.summaries import Summary
 from invar_core import Basis, Check, Issue, Location, Outcome, Remediation, Report, Severity
 
@@ -21,25 +24,39 @@ _SHOWN_REASONS = 3
 
 @frozen(kw_only=True)
 class Results:
-    """`comparisons`, `runs` and `lines` are by test id. `is_gated` is --fail-on-regression."""
+    """`comparisons`, `runs` and `lines` are by test id. `is_gated` is --fail-on-regression.
+
+    `margin` is the fall, from 0 to 1, that each test had to rule out on its own, if any.
+    """
 
     summaries: Sequence[Summary]
     comparisons: Mapping[str, Comparison] = field(factory=dict)
     runs: Mapping[str, Sequence[Run]] = field(factory=dict)
     lines: Mapping[str, int | None] = field(factory=dict)
     is_gated: bool = False
-    margin: float = 40.0
+    margin: float | None = None
+    suite: SuiteComparison | None = None
 
     def report(self) -> Report:
-        figures = Report(metrics=metrics(self.summaries), tables=tables(self.summaries, self.comparisons))
-        return Report.combine([*map(self._judged, self.summaries), figures])
+        by_tag = Report(tables=tag_tables(self.summaries, self.comparisons))
+        by_test = tables(self.summaries, self.comparisons)
+        if len(self.summaries) > MANY_TESTS:  # a row for each would bury the suite's figures
+            by_test = tuple(evolve(table, is_detail=True) for table in by_test)
+        figures = Report(metrics=metrics(self.summaries), tables=by_test)
+        whole = self.suite.report() if self.suite else Report()
+        return Report.combine([*map(self.judged, self.summaries), whole, by_tag, figures])
+
+    @property
+    def has_regression(self) -> bool:
+        verdicts = [comparison.verdict for comparison in self.comparisons.values()]
+        return Verdict.REGRESSED in (*verdicts, self.suite and self.suite.verdict)
 
     def location(self, summary: Summary) -> Location | None:
         raised_at = (run.line for run in self.runs.get(summary.key, ()) if run.line)
         line = next(raised_at, self.lines.get(summary.key))
         return Location(file_of(summary.test_id), line) if summary.test_id else None
 
-    def _judged(self, summary: Summary) -> Report:
+    def judged(self, summary: Summary) -> Report:
         comparison, runs = self.comparisons.get(summary.key), self.runs.get(summary.key, ())
         is_tolerant = self.is_gated and comparison is not None
         issues = list(self._issues(summary, comparison, is_tolerant))
@@ -67,7 +84,8 @@ class Results:
             yield self._issue("agent_regressed", True, summary, lines, advice, comparison.to_dict())
         if summary.failed_runs and not has_fallen and not (is_tolerant and summary.forbidden_calls):
             is_cleared = comparison is not None and comparison.rate_verdict == Verdict.NO_REGRESSION
-            remark = f" The runs speak against a fall of {self.margin:g} points." if is_cleared else ""
+            points = 100 * self.margin if is_cleared and self.margin else None
+            remark = f" The runs speak against a fall of {points:g} points." if points else ""
             against = f" The baseline has {rate_text(comparison.before)}.{remark}" if comparison else ""
             head = f"{summary.failed_runs} of {summary.total_runs} runs failed.{against}"
             advice = "Read the failed runs' traces, and fix the agent or the test."

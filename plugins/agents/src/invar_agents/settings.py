@@ -43,14 +43,15 @@ class Price:
 
 @frozen(kw_only=True)
 class AgentSettings:
-    """None leaves a choice to `invarium.json`."""
+    """None leaves a choice to `invarium.json`, or to the suite's size."""
 
     path: str | None = None
     runs: int | None = field(default=None, validator=valid_runs)
     fail_on_regression: bool | None = None
-    baseline_runs: int = field(default=30, validator=valid_runs)
+    baseline_runs: int | None = field(default=None, validator=valid_runs)
     max_runs: int = field(default=60, validator=valid_max_runs)
-    margin: float = field(default=40.0, validator=valid_margin)
+    margin: float | None = field(default=None, validator=valid_margin)
+    suite_margin: float | None = field(default=None, validator=valid_margin)
     timeout: float = field(default=300.0, validator=valid_timeout)
     jobs: int = field(default=1, validator=valid_jobs)
     budget: float | None = field(default=None, validator=valid_budget)

@@ -11,6 +11,7 @@ from attrs import frozen
 _Z_95 = 1.959964
 _ODDS_AGAINST_A_FALL = 20.0
 _GRID = 200
+_USUAL_MAX_RUNS = 60
 _MAX_CALIBRATION_STEPS = 800_000
 _MAX_ADVISED_RUNS = 2000
 
@@ -40,12 +41,13 @@ class Judge:
     """Decides for each of `tests` tests, and may be asked again after every run, up to `max_runs`.
 
     The chance that any test of an unchanged suite is ever called regressed is at most `alpha`. `margin` is the fall in
-    the success rate, from 0 to 1, that the runs must speak against.
+    the success rate, from 0 to 1, that the runs must speak against. Without one, the suite's verdict answers for the
+    test, and its own is open only while it is failing so often that further runs at that rate would show a fall.
     """
 
     tests: int = 1
-    max_runs: int = 60
-    margin: float = 0.4
+    max_runs: int = _USUAL_MAX_RUNS
+    margin: float | None = 0.4
     alpha: float = 0.05
 
     def verdict(self, before: Tally, now: Tally) -> Verdict:
@@ -55,7 +57,7 @@ class Judge:
             return Verdict.NO_REGRESSION
         if self._has_fallen(before, now):
             return Verdict.REGRESSED
-        return Verdict.NO_REGRESSION if self._speaks_against_a_fall(before, now) else Verdict.INCONCLUSIVE
+        return Verdict.NO_REGRESSION if self._is_cleared(before, now) else Verdict.INCONCLUSIVE
 
     def more_runs(self, before: Tally, now: Tally) -> int:
         """The fewest further runs that could settle it. 0 if it is settled, or cannot be within `max_runs`."""
@@ -97,7 +99,7 @@ class Judge:
             while (runs := runs + max(1, runs // 8)) <= (_MAX_ADVISED_RUNS if may_grow_baseline else 4 * self.max_runs):
                 earlier = before.scaled_to(max(runs, before.runs)) if may_grow_baseline else before
                 later = now.scaled_to(runs)
-                if self._speaks_against_a_fall(earlier, later) or fisher(earlier, later) <= level:
+                if self._is_cleared(earlier, later) or fisher(earlier, later) <= level:
                     return earlier.runs, runs
         return max(before.runs, _MAX_ADVISED_RUNS), max(now.runs + 1, _MAX_ADVISED_RUNS)
 
@@ -109,7 +111,11 @@ class Judge:
     def _level(self, baseline_runs: int, runs: int) -> float:
         return level_for_each_look(baseline_runs, max(self.max_runs, runs), self.alpha / self.tests)
 
-    def _speaks_against_a_fall(self, before: Tally, now: Tally) -> bool:
+    def _is_cleared(self, before: Tally, now: Tally) -> bool:
+        if self.margin is None:
+            # With one more failure, so that a lucky pass among the first few runs does not end the matter.
+            kept_up = Tally(now.passed, now.failed + 1).scaled_to(max(now.runs, self.max_runs, _USUAL_MAX_RUNS))
+            return not self._has_fallen(before, kept_up)
         return log_odds_against_a_fall(before, now, self.margin) >= log(_ODDS_AGAINST_A_FALL)
 
 

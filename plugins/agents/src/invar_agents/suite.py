@@ -1,7 +1,7 @@
 """Finding and running a project's agent tests in workers."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 from typing import Any
 
@@ -82,12 +82,13 @@ class Suite:
         self,
         executor: Executor,
         first_runs: Callable[[FoundTest], int],
-        more_runs: Callable[[FoundTest, list[Run]], int],
+        more_runs: Callable[[FoundTest, list[Run]], Mapping[str, int]],
         watchers: Iterable[dict[str, Any]],
         meanwhile: Callable[[], None],
     ) -> None:
         """Fill `runs`, which keeps what has finished if this is interrupted.
 
+        `more_runs` is asked when all of a test's runs are in, and gives the runs to add, by the id of any test.
         `meanwhile` is called while the last runs are under way, when it can keep no worker waiting.
         """
         tests = {test.id: test for test in self.tests}
@@ -111,7 +112,8 @@ class Suite:
             runs.append(run_from(result))
             # Only once all are in: failures may finish sooner than passes, and would be counted first.
             if len(runs) == ordered[test.id]:
-                order(test, more_runs(test, runs))
+                for test_id, count in more_runs(test, runs).items():
+                    order(tests[test_id], count)
             self.context.progress(done, ordered.total(), test.name)
             if 0 < ordered.total() - done < self.options.settings.jobs:
                 meanwhile()

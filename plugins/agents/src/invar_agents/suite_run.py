@@ -9,31 +9,33 @@ from typing import Any
 from attrs import define, evolve, field
 
 from invar_agents import artifacts
-from invar_agents.baselines import Baseline, edited_cases, file_of, load_baseline
-from invar_agents.comparison import Comparison, compare
+from invar_agents.baselines import Baseline, edited_cases, file_of, load_baseline, some_of
+from invar_agents.comparison import compare
 from invar_agents.discovery import FoundTest, parent_of
 from invar_agents.judging import Results
+from invar_agents.planning import Plan, Schedule, baseline_runs, plan_for
 from invar_agents.records import Run
 from invar_agents.running import prepare_watchers
 from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
-from invar_agents.statistics import Judge, Tally, Verdict
+from invar_agents.statistics import Tally, Verdict
 from invar_agents.suite import KIND, Suite
-from invar_agents.summaries import MAX_K, Summary, forbidden_calls, summarise
+from invar_agents.suite_comparison import compare_suite
+from invar_agents.summaries import Summary, is_settled_by, summarise, tally_of, with_added_runs
 from invar_core import Check, Executor, InvarError, Outcome, Report
 
 
-def judge_for(settings: AgentSettings, tests: int) -> Judge:
-    return Judge(tests=max(tests, 1), max_runs=settings.max_runs, margin=settings.margin / 100)
-
-
-def compare_all(
-    summaries: Sequence[Summary], before: Mapping[str, Summary], judge: Judge, settings: AgentSettings
-) -> dict[str, Comparison]:
-    return {
-        summary.key: compare(before[summary.key], summary, judge, settings.drift)
+def judged_against(
+    summaries: Sequence[Summary], before: Mapping[str, Summary], plan: Plan, settings: AgentSettings, *, is_gated: bool
+) -> Results:
+    comparisons = {
+        summary.key: compare(before[summary.key], summary, plan.judge, settings.drift)
         for summary in summaries
         if summary.key in before
     }
+    suite = compare_suite(comparisons.values(), plan if is_gated else Plan(), tests=plan.judge.tests)
+    return Results(
+        summaries=summaries, comparisons=comparisons, is_gated=is_gated, margin=plan.judge.margin, suite=suite
+    )
 
 
 def mismatch(file: str) -> Check:
@@ -43,16 +45,17 @@ def mismatch(file: str) -> Check:
 
 @define(kw_only=True)
 class SuiteRun:
-    """`runs` is the flag, which outranks all else. `at_least` is the floor that a new baseline needs."""
+    """`runs` is the flag, which outranks all else. With `is_blessing`, the runs are to make a new baseline."""
 
     suite: Suite
     baseline_file: Path | None
     is_gated: bool
     runs: int | None = None
-    at_least: int = 1
+    is_blessing: bool = False
     before: dict[str, Summary] = field(init=False, factory=dict)
     _baseline: Baseline | None = field(init=False, default=None)
-    _judge: Judge = field(init=False, factory=Judge)
+    _plan: Plan = field(init=False, factory=Plan)
+    _schedule: Schedule = field(init=False, factory=lambda: Schedule(Plan(), {}))
 
     def carry_out(self) -> None:
         """Collect and run. If that is interrupted, the finished runs are stored first."""
@@ -75,7 +78,9 @@ class SuiteRun:
         suite = self.suite
         self._baseline = baseline
         self.before = baseline.matched([test.id for test in suite.found], suite.context.root) if baseline else {}
-        self._judge = judge_for(suite.options.settings, sum(test.id in self.before for test in suite.tests))
+        compared = {test.id: self.before[test.id].tally for test in suite.tests if test.id in self.before}
+        self._plan = plan_for(suite.options.settings, len(compared))
+        self._schedule = Schedule(self._plan, compared)
         if not suite.tests:
             # A file that cannot be loaded has said why, and may well hold tests.
             if suite.found or not any(check.outcome == Outcome.UNCHECKED for check in suite.not_run):
@@ -94,14 +99,8 @@ class SuiteRun:
     def results(self) -> Results:
         suite, labels, settings = self.suite, self.suite.labels(), self.suite.options.settings
         summaries = [self._summary(test, labels[test.id]) for test in suite.tests if suite.runs.get(test.id)]
-        return Results(
-            summaries=summaries,
-            comparisons=compare_all(summaries, self.before, self._judge, settings),
-            runs=suite.runs,
-            lines={test.id: test.line for test in suite.tests},
-            is_gated=self.is_gated,
-            margin=settings.margin,
-        )
+        results = judged_against(summaries, self.before, self._plan, settings, is_gated=self.is_gated)
+        return evolve(results, runs=suite.runs, lines={test.id: test.line for test in suite.tests})
 
     def stored(
         self, judge: Callable[[Results], Report], *, interrupted: bool = False, html: Path | None = None
@@ -132,19 +131,18 @@ class SuiteRun:
         file = self.suite.context.relative(self.baseline_file)
         notes = [f"Baseline: {file}"]
         if new := [summary.test_name for summary in results.summaries if summary.key not in self.before]:
-            notes.append(f"Not in the baseline, so any failed run fails: {', '.join(new)}")
+            notes.append(f"Not in the baseline, so any failed run fails: {some_of(new)}")
         if any(summary.corrected_pass_hat for summary in results.summaries):
             notes.append("Success rates are corrected for the runs that were added after a failure.")
         if gone := self.gone():
-            notes.append(f"In the baseline, but not found: {', '.join(report.test_name for report in gone)}")
+            notes.append(f"In the baseline, but not found: {some_of([report.test_name for report in gone])}")
         notes += edited_cases(results.summaries, self.before)
-        thin = [
-            comparison for comparison in results.comparisons.values() if comparison.now.total_runs < RUNS_TO_COMPARE
-        ]
+        usual = self._plan.first_runs if self._plan.judge.margin is None else RUNS_TO_COMPARE
+        thin = [comparison for comparison in results.comparisons.values() if comparison.now.total_runs < usual]
         if self.is_gated and (
             names := [comparison.now.test_name for comparison in thin if not comparison.now.failed_runs]
         ):
-            notes.append(f"Under {RUNS_TO_COMPARE} runs can all pass after a fall. Raise `runs` of: {', '.join(names)}")
+            notes.append(f"Under {usual} runs can all pass after a fall. Raise `runs` of: {some_of(names)}")
         return Report(checks=(mismatch(file),) if self.is_gated and not results.comparisons else (), notes=tuple(notes))
 
     def gone(self) -> list[Summary]:
@@ -162,12 +160,11 @@ class SuiteRun:
         return [report for report in unused if report.test_id is None or is_expected(report.test_id)]
 
     def _summary(self, test: FoundTest, label: str) -> Summary:
-        summary, first = summarise(label, test.id, self.suite.runs[test.id]), self._first_runs(test)
-        summary = evolve(summary, fingerprint=test.fingerprint)
-        if summary.total_runs <= first or summary.unchecked_runs:
+        runs = self.suite.runs[test.id]
+        summary = evolve(summarise(label, test.id, runs), tags=test.tags, fingerprint=test.fingerprint)
+        if (in_rounds := self._schedule.in_rounds.get(test.id)) is None or self._schedule.is_in_round(test.id):
             return summary
-        corrected = self._judge.unbiased_pass_hat(self.before[test.id].tally, summary.tally, first, MAX_K)
-        return evolve(summary, corrected_pass_hat=tuple(round(chance, 6) for chance in corrected))
+        return with_added_runs(summary, runs[in_rounds.runs :], self.before[test.id], self._plan.judge)
 
     def _is_judged(self, test: FoundTest) -> bool:
         return self.is_gated and test.id in self.before
@@ -175,20 +172,21 @@ class SuiteRun:
     def _first_runs(self, test: FoundTest) -> int:
         usual = test.runs or self.suite.options.settings.runs
         is_compared = test.id in self.before and (self.is_gated or self.suite.options.settings.drift)
-        default = min(RUNS_TO_COMPARE, self._judge.max_runs) if is_compared else 1
-        return self.runs or max(usual or default, self.at_least)
+        at_least = baseline_runs(self.suite.options.settings, len(self.suite.tests)) if self.is_blessing else 1
+        return self.runs or max(usual or (self._plan.first_runs if is_compared else 1), at_least)
 
-    def _more_runs(self, test: FoundTest, runs: list[Run]) -> int:
-        outcomes = Counter(run.outcome for run in runs)
-        if outcomes["unchecked"] or not self._is_judged(test) or forbidden_calls(runs):
-            return 0
-        return self._judge.more_runs(self.before[test.id].tally, Tally(outcomes["passed"], outcomes["failed"]))
+    def _more_runs(self, test: FoundTest, runs: list[Run]) -> dict[str, int]:
+        if not self._is_judged(test):
+            return {}
+        failed = tally_of(runs).failed  # an unchecked run may have been a good one
+        return self._schedule.more_runs(test.id, Tally(len(runs) - failed, failed), may_go_on=not is_settled_by(runs))
 
     def _forecast(self) -> str:
         tests = self.suite.tests
         least = [self._first_runs(test) for test in tests]
         most = [
-            max(runs, self._judge.max_runs * self._is_judged(test)) for runs, test in zip(least, tests, strict=True)
+            max(runs, self._plan.judge.max_runs * self._is_judged(test))
+            for runs, test in zip(least, tests, strict=True)
         ]
         text = f"Running {len(tests)} agent test(s): {sum(least)} runs"
         text += f", and at most {sum(most)} if answers stay open." if most != least else "."
@@ -217,6 +215,7 @@ class SuiteRun:
             "available": self._baseline is not None,
             "suite_mismatch": self._baseline is not None and not entries,
             "regressions": [entry for entry in entries if entry["verdict"] == Verdict.REGRESSED],
+            "suite": results.suite and results.suite.to_dict(),
             "tests": entries,
             "matched_tests": [entry["test_name"] for entry in entries],
             "current_only_tests": [

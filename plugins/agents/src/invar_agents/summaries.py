@@ -10,7 +10,7 @@ from attrs.validators import and_, ge, le
 
 from invar_agents.records import Run
 from invar_agents.settings import MAX_RUNS
-from invar_agents.statistics import Tally, flakiness, interval, pass_hat_k
+from invar_agents.statistics import Judge, Tally, flakiness, interval, pass_hat_k
 
 MAX_K = 8
 _MAX_REASONS = 10
@@ -29,7 +29,8 @@ class Summary:
     """Rates run from 0 to 100, and leave unchecked runs out. invarium's files have no `test_id`.
 
     `forbidden_calls` counts the runs that called each forbidden tool. Where the runs' outcomes decided how many were
-    made, `corrected_pass_hat` has unbiased estimates of pass^1, pass^2 and so on, from 0 to 1.
+    made, `corrected_pass_hat` has unbiased estimates of pass^1, pass^2 and so on, from 0 to 1. `added` are
+    the runs that the test got after the suite's rounds, to settle its own verdict.
     """
 
     test_name: str
@@ -51,10 +52,14 @@ class Summary:
     forbidden_calls: dict[str, int] = field(factory=dict)
     corrected_pass_hat: tuple[float, ...] = ()
     fingerprint: str = ""  # of a case's content
+    added: Tally = field(default=Tally(0, 0))
+    tags: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
         if self.passed_runs + self.failed_runs + self.unchecked_runs != self.total_runs:
             raise ValueError(f"the runs of {self.test_name} do not add up to total_runs")
+        if not (0 <= self.added.passed <= self.passed_runs and 0 <= self.added.failed <= self.failed_runs):
+            raise ValueError(f"the added runs of {self.test_name} are not among its runs")
 
     @property
     def key(self) -> str:
@@ -63,6 +68,10 @@ class Summary:
     @property
     def tally(self) -> Tally:
         return Tally(self.passed_runs, self.failed_runs)
+
+    @property
+    def in_rounds(self) -> Tally:
+        return Tally(self.passed_runs - self.added.passed, self.failed_runs - self.added.failed)
 
     @property
     def success_rate(self) -> float:
@@ -132,6 +141,26 @@ def summarise(name: str, test_id: str, runs: Sequence[Run]) -> Summary:
         runs_without_trace=len(runs) - paths.total(),
         forbidden_calls=forbidden_calls(runs),
     )
+
+
+def tally_of(runs: Sequence[Run]) -> Tally:
+    return Tally(*(sum(run.outcome == outcome for run in runs) for outcome in ("passed", "failed")))
+
+
+def with_added_runs(summary: Summary, added: Sequence[Run], before: Summary, judge: Judge) -> Summary:
+    """For a test whose last runs, `added`, were asked for by the judge."""
+    if not added:
+        return summary
+    summary = attrs.evolve(summary, added=tally_of(added))
+    if summary.unchecked_runs:
+        return summary
+    corrected = judge.unbiased_pass_hat(before.tally, summary.tally, summary.in_rounds.runs, MAX_K)
+    return attrs.evolve(summary, corrected_pass_hat=tuple(round(chance, 6) for chance in corrected))
+
+
+def is_settled_by(runs: Sequence[Run]) -> bool:
+    """Whether no further run could make the test pass."""
+    return any(run.outcome == "unchecked" for run in runs) or bool(forbidden_calls(runs))
 
 
 def forbidden_calls(runs: Sequence[Run]) -> dict[str, int]:

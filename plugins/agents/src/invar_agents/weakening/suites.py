@@ -11,6 +11,7 @@ from invar_agents.config import CONFIG_FILE, load_config
 from invar_agents.discovery import FoundTest, candidate_files, selector
 from invar_agents.documents import INVARIUM_FOLDER, OUR_FOLDER
 from invar_agents.options import resolve_options
+from invar_agents.planning import with_defaults
 from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
 from invar_agents.summaries import Summary
 from invar_agents.weakening.baselines import lowered
@@ -25,7 +26,8 @@ _STRICTER: dict[str, Stricter] = {
     **dict.fromkeys(("path", "jobs"), "any"),  # the path is judged by the tests that it holds
     **dict.fromkeys(("budget", "token_budget"), "any"),  # what a budget stops is unchecked, never passed
     **dict.fromkeys(("runs", "baseline_runs", "max_runs", "drift.keep_main_path"), "higher"),
-    **dict.fromkeys(("fail_on_regression", "margin", "timeout", "drift.tool_coverage_points"), "lower"),
+    **dict.fromkeys(("fail_on_regression", "timeout", "drift.tool_coverage_points"), "lower"),
+    **dict.fromkeys(("margin", "suite_margin"), "lower"),
     **{f"drift.{what}_percent": "lower" for what in ("steps", "latency", "cost")},
 }
 
@@ -41,6 +43,7 @@ class _Suite:
     adapter: object
     baseline: dict[str, Summary]
     baseline_file: str
+    baseline_size: int
 
 
 def compare_suites(base: Base, paths: list[str]) -> Iterator[Weakening | Report]:
@@ -58,7 +61,9 @@ def compare_suites(base: Base, paths: list[str]) -> Iterator[Weakening | Report]
     for path in commit.differing(old.broken):
         identity = change_id(path, commit.read(path), commit.read_today(path))
         yield Weakening(NOT_COMPARED, path, f"at the base, {old.broken[path]}", identity, Location(path))
-    yield from compare_fields(old.settings, new.settings, _STRICTER, prefix="agents.")
+    size = max(len(old.selected), old.baseline_size)  # only the baseline knows of every case
+    before, after = (with_defaults(suite.settings, size) for suite in (old, new))
+    yield from compare_fields(before, after, _STRICTER, prefix="agents.")
     if old.adapter != new.adapter:
         identity = change_id(CONFIG_FILE, old.adapter, new.adapter)
         yield Weakening(NOT_COMPARED, CONFIG_FILE, "the tests now reach their agent in another way", identity)
@@ -82,6 +87,7 @@ def _suite(version: Version, paths: Iterable[str], context: Context) -> _Suite:
         ),
         adapter=load_config(context.root).adapter,
         baseline=load_baseline(file).matched(list(tests), context.root) if file else {},
+        baseline_size=len(load_baseline(file).reports) if file else 0,
         baseline_file=context.relative(file) if file else f"{OUR_FOLDER}/baselines/latest.json",
     )
 
