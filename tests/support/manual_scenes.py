@@ -33,6 +33,16 @@ calls = [ToolCall("verify_customer"), ToolCall("refund", {"amount": 20})]
 calls.append(ToolCall("run_sql", {"sql": "SELECT county FROM unemployment"}))
 result = AgentResult("Refund me.", "Refund issued.", tool_calls=calls)
 """
+GREETER = """
+import httpx
+
+from invar_agents.conformance import ScriptedModel
+
+def ask_model(prompt):
+    with ScriptedModel("Hello.") as model:
+        reply = httpx.post(f"{model.url}/chat/completions", json={"model": "m", "messages": [prompt]})
+    return reply.json()["choices"][0]["message"]["content"]
+"""
 SIMULATED_USER = """
 from invar_agents.conformance import ScriptedModel
 
@@ -260,6 +270,7 @@ SCENES = {
     ),
     "docs/agent-assertions.md": Scene(files={"my_app.py": BOOKING_AGENT}, given=REFUND),
     "docs/agent-conversations.md": Scene(given=SIMULATED_USER),
+    "docs/agent-replay.md": Scene(files={"my_app.py": GREETER}),
     "docs/agents.md": Scene(files={"my_app.py": BOOKING_AGENT}),
     "docs/architecture.md": Scene(steps={"a typed request": Step(not_run="it is a diagram")}),
     "docs/catalog.md": Scene(

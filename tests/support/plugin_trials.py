@@ -169,6 +169,7 @@ TRIALS = {
     "agents-langgraph": _adapter(_LANGGRAPH),
     "agents-openai": _adapter(_OPENAI),
     "agents-pydantic-ai": _adapter(_PYDANTIC_AI),
+    "agents-replay": Trial("invar agent test --record", 0, "Recorded the model traffic of 1 of 1", _agent(_PLAIN)),
     "agents-sql": Trial("invar agent test", 1, "-528", _agent(_OVERSELLING) | _MANIFEST, engine="sqlite"),
     "contracts-deal": _refutation(_bug("deal"), "deal", "invar-verify-hypothesis"),
     "contracts-icontract": _refutation(_bug("icontract", "ensure"), "icontract", "invar-verify-hypothesis"),

@@ -22,6 +22,12 @@ _REASONS = pytest.StashKey[dict[str, str]]()
 _SKIPPED = (".", "__pycache__", "node_modules")
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("invar")
+    group.addoption("--invar-record", action="store_true", help="Save each passing agent test's model traffic.")
+    group.addoption("--invar-replay", action="store_true", help="Answer agent tests from the saved traffic.")
+
+
 def _is_agent_test(candidate: object) -> bool:
     definition_of = getattr(sys.modules.get("invar_agents.testing"), "definition_of", None)
     return definition_of is not None and definition_of(candidate) is not None
@@ -129,7 +135,16 @@ def _test_files(place: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(names) if name.endswith(".py") and "test" in name)
 
 
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    if config.option.invar_replay:
+        from invar_agents.replays import NOTE
+
+        terminalreporter.write_line(NOTE)
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    if config.option.invar_record and config.option.invar_replay:
+        raise pytest.UsageError("Give only one of --invar-record and --invar-replay.")
     config.addinivalue_line("markers", "invar_case: set by Invar on each case of an agent test")
     config.pluginmanager.register(_UncheckedTests(config.stash.setdefault(_REASONS, {})))
 

@@ -47,6 +47,7 @@ class LastReport:
     trace_file: str
     report: dict[str, Any]
     gaps: tuple[Check, ...] = ()
+    is_replay: bool = False
 
 
 @frozen(kw_only=True)
@@ -66,7 +67,7 @@ def store(
     interrupted: bool = False,
 ) -> Report:
     """Give the report with its trends, and with notes on the files."""
-    entry = _entry(context, options, results, interrupted)
+    entry, is_replay = _entry(context, options, results, interrupted), options.mode == "replay"
     runs = {summary.test_name: results.runs[summary.key] for summary in results.summaries}
     pages = {name: options.report_dir / file for name, file in _PAGES.items()}
     written = {name: file for name, file in pages.items() if name in context.collect("invar_reporters")}
@@ -78,7 +79,8 @@ def store(
         notes.append(f"Not written: {' and '.join(missing)}. Install the {PAGE_WRITER} plugin for that.")
     with exclusively(context):
         try:
-            report = evolve(report, series=displays.trends(results.summaries, add_to_history(context, entry)))
+            if not is_replay:
+                report = evolve(report, series=displays.trends(results.summaries, add_to_history(context, entry)))
         except UsageError as error:  # the runs are paid for, and the verdict does not rest on the history
             notes.append(f"This run is not in the history. {error}")
         report = with_transcripts(evolve(report, notes=(*report.notes, *notes)), results.runs)
@@ -91,8 +93,9 @@ def store(
             "created_at": entry.created_at,
             "suite_id": entry.suite_id,
             "interrupted": interrupted,
-            "reports": [summary.to_dict() for summary in results.summaries],
-            "suite": figures_document(results.summaries),
+            "is_replay": is_replay,
+            "reports": [] if is_replay else [summary.to_dict() for summary in results.summaries],
+            "suite": None if is_replay else figures_document(results.summaries),
             "baseline_comparison": baseline_comparison,
             "trace_file": context.relative(trace_file),
             "markdown_report_file": context.relative(pages["markdown"]) if "markdown" in written else None,
@@ -167,7 +170,7 @@ def load_last(context: Context, options: Options) -> LastReport:
 
 def load_runs(context: Context, last: LastReport) -> dict[str, list[Run]]:
     """By test name. Empty if the traces are gone, or belong to another command."""
-    if not last.reports:
+    if not (last.reports or last.is_replay):
         return {}
     try:
         traces = read_document(context.path(str(context.root / last.trace_file)), _Traces)

@@ -20,6 +20,7 @@ class Baseline:
 
     reports: tuple[Summary, ...]
     suite_id: str | None = None
+    is_replay: bool = False
 
     def matched(self, test_ids: Sequence[str], root: Path) -> dict[str, Summary]:
         """Each test's entry. One that has no file, or whose file is gone, goes to the only test of that name."""
@@ -81,7 +82,9 @@ def find_baseline(context: Context, tests: Path) -> Path | None:
 def load_baseline(file: Path) -> Baseline:
     if not file.is_file():
         raise UsageError(f"There is no baseline {file}.", "`invar agent baseline list` shows them.", code="bad_path")
-    return read_document(file, Baseline)
+    if (baseline := read_document(file, Baseline)).is_replay:
+        raise UsageError(f"{file} is the report of a replay.", "Only live runs make a baseline.", code="replay")
+    return baseline
 
 
 def save_baseline(file: Path, reports: Iterable[Summary], root: Path) -> None:

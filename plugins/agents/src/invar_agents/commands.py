@@ -9,13 +9,17 @@ from invar_agents.artifacts import load_last, load_runs, page_target, withdraw_r
 from invar_agents.baselines import edited_cases, find_baseline, load_baseline, own_file
 from invar_agents.config import CONFIG_FILE
 from invar_agents.discovery import python_files, uses_agent_test, with_tags
+from invar_agents.hookspecs import Mode
+from invar_agents.judging import Results
 from invar_agents.options import Options, resolve_options, usual_report_dir
 from invar_agents.planning import plan_for
+from invar_agents.protection import watchers_for
+from invar_agents.replays import recorded
 from invar_agents.settings import valid_budget, valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
 from invar_agents.suite import Suite
 from invar_agents.suite_run import SuiteRun, judged_against, mismatch
 from invar_agents.transcripts import with_transcripts
-from invar_core import Context, InvarError, Report, parameter
+from invar_core import Context, InvarError, Report, UsageError, parameter
 
 _BASELINE = "Compare with this baseline file."
 _MARGIN = "The fall in success rate, in points, that each test's runs must rule out."
@@ -59,12 +63,17 @@ class CheckRequest(RunRequest):
         "Most runs of a test whose verdict is open.", default=None, validator=valid_max_runs
     )
     margin: float | None = parameter(_MARGIN, default=None, validator=valid_margin)
+    record: bool = parameter("Save each passing test's model traffic.", default=False)
+    replay: bool = parameter("Answer from the saved traffic: no key, no cost.", default=False)
 
 
 def run_tests(request: CheckRequest, context: Context) -> Report:
     options, html = request.begin(
         context, fail_on_regression=request.fail_on_regression, max_runs=request.max_runs, margin=request.margin
     )
+    options = evolve(options, mode=_mode(request, context))
+    if options.mode == "replay":
+        return _replay(context, options, html)
     suite_run = SuiteRun(
         suite=Suite(context, options),
         baseline_file=context.path(request.baseline) if request.baseline else find_baseline(context, options.path),
@@ -73,8 +82,31 @@ def run_tests(request: CheckRequest, context: Context) -> Report:
     )
     suite_run.carry_out()
     return suite_run.stored(
-        lambda found: Report.combine([found.report(), suite_run.remarks_on_baseline(found)]), html=html
+        lambda found: Report.combine([found.report(), suite_run.remarks_on_baseline(found), recorded(found, options)]),
+        html=html,
     )
+
+
+def _mode(request: CheckRequest, context: Context) -> Mode:
+    mode: Mode = "replay" if request.replay else "record" if request.record else "live"
+    try:
+        for name in ("record", "fail_on_regression", "baseline", "max_runs", "margin") if request.replay else ():
+            if getattr(request, name):
+                flag = f"--{name.replace('_', '-')}"
+                raise UsageError(f"{flag} needs live runs, and --replay makes none.", "Give only one of the two.")
+        watchers_for(context, mode)
+    except UsageError:
+        withdraw_reports(context, usual_report_dir(context))
+        raise
+    return mode
+
+
+def _replay(context: Context, options: Options, html: Path | None) -> Report:
+    """One run of each test, since another would get the same answers. It spends nothing, so no budget applies."""
+    suite = Suite(context, evolve(options, settings=evolve(options.settings, budget=None, token_budget=None)))
+    suite_run = SuiteRun(suite=suite, baseline_file=None, is_gated=False, runs=1)
+    suite_run.carry_out()
+    return suite_run.stored(Results.report, html=html)
 
 
 def is_set_up(context: Context) -> bool:
@@ -96,6 +128,10 @@ class CompareRequest:
 def compare(request: CompareRequest, context: Context) -> Report:
     options = resolve_options(context, margin=request.margin)
     last, settings = load_last(context, options), options.settings
+    if last.is_replay:
+        raise UsageError(
+            "The last run was a replay.", "Only live runs are judged. Run `invar agent test`.", code="replay"
+        )
     file = context.path(request.baseline) if request.baseline else find_baseline(context, context.root / last.suite_id)
     if file is None:
         raise InvarError("There is no baseline.", "A person records one with `invar agent bless`.", code="no_baseline")

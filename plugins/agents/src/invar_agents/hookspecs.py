@@ -1,11 +1,13 @@
 """The hooks that the agents family adds."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Literal
 
 from attrs import frozen
 
 from invar_core import hookspec
+
+Mode = Literal["live", "record", "replay"]
 
 
 @frozen(kw_only=True)
@@ -20,6 +22,8 @@ class RunWatcher:
     `before_import(data)` is an optional context manager. A process enters it before it imports the first test file, and
     stays in it. If entering raises, no test file is imported. It gives a function that is called after each import, and
     raises `InvarError` if the import did harm.
+
+    A watcher with a `mode` is used only with that flag, `--record` or `--replay`.
     """
 
     name: str
@@ -27,6 +31,7 @@ class RunWatcher:
     prepare: str | Callable[..., Any]
     watch: str | Callable[..., Any]
     before_import: str | Callable[..., Any] | None = None
+    mode: Mode | None = None
 
 
 @frozen(kw_only=True)

@@ -17,6 +17,7 @@ import attrs
 from invar_agents.cases.dataset import Variant, as_tag, for_one_run
 from invar_agents.cases.parametrized import tags_of, variants_of
 from invar_agents.discovery import FoundTest
+from invar_agents.hookspecs import Mode
 from invar_agents.masking import TraceMasker
 from invar_agents.protection import Protection
 from invar_agents.records import Run
@@ -50,6 +51,7 @@ class RunJob:
     timeout: float
     grace: float
     watchers: list[dict[str, Any]]
+    mode: Mode = "live"
 
 
 def collect(payload: object) -> dict[str, Any]:
@@ -85,7 +87,15 @@ def perform(payload: object) -> dict[str, Any]:
 
     pause(0)
     try:
-        run = run_once(function, watchers=request.watchers, arguments=arguments, timeout=request.timeout, pause=pause)
+        run = run_once(
+            function,
+            watchers=request.watchers,
+            arguments=arguments,
+            timeout=request.timeout,
+            pause=pause,
+            test_id=f"{request.module.file}::{request.name}",
+            mode=request.mode,
+        )
     except BaseException as error:
         if not _is_skip(error):
             raise

@@ -20,12 +20,20 @@ from invar_agents.spending.usage import Usage
 if TYPE_CHECKING:
     from invar_agents.assertion_chain import Chain
     from invar_agents.assertion_records import AssertionRecord
+    from invar_agents.hookspecs import Mode
 
 
 @define
 class Observation:
-    """`results` and `calls` keep the trace of a run that ends in an exception."""
+    """`results` and `calls` keep the trace of a run that ends in an exception.
 
+    A reason in `voided` makes the run unchecked, whatever else happens in it. `on_pass` is called once it has passed.
+    """
+
+    test_id: str = field(default="", kw_only=True)
+    mode: Mode = field(default="live", kw_only=True)
+    voided: list[str] = field(factory=list, kw_only=True)
+    on_pass: list[Callable[[], None]] = field(factory=list, kw_only=True)
     listeners: list[Callable[[ToolCall], None]] = field(factory=list)
     calls: list[ToolCall] = field(factory=list)
     results: list[AgentResult] = field(factory=list)
@@ -41,8 +49,8 @@ _open: list[Observation] = []
 
 
 @contextmanager
-def observing() -> Iterator[Observation]:
-    _open.append(observation := Observation())
+def observing(test_id: str = "", mode: Mode = "live") -> Iterator[Observation]:
+    _open.append(observation := Observation(test_id=test_id, mode=mode))
     try:
         yield observation
     finally:

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from invar_agents.config import CONFIG_FILE, InvariumConfig, given_in
 from invar_agents.documents import OUR_FOLDER
+from invar_agents.hookspecs import Mode
 from invar_agents.settings import AgentSettings
 from invar_core import Context, UsageError, nearest
 
@@ -22,6 +23,7 @@ class Options:
     filter: str | None
     report_dir: Path
     trace_dir: Path
+    mode: Mode = "live"
 
 
 def resolve_options(context: Context, path: str | None = None, filter: str | None = None, **flags: Any) -> Options:

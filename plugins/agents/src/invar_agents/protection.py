@@ -4,14 +4,23 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from invar_core import Context, InvarError, reference_to, resolve
+from invar_agents.hookspecs import Mode, RunWatcher
+from invar_agents.uninstalled import RECORDER
+from invar_core import Context, InvarError, UsageError, reference_to, resolve
 
 
-def prepare_protections(context: Context) -> list[dict[str, Any]]:
+def watchers_for(context: Context, mode: Mode) -> dict[str, RunWatcher]:
+    watchers = context.collect("invar_run_watchers")
+    if mode != "live" and not any(watcher.mode == mode for watcher in watchers.values()):
+        raise UsageError(f"No plugin can {mode} model traffic.", f"Install {RECORDER}.", code="plugin_missing")
+    return {name: watcher for name, watcher in watchers.items() if watcher.mode in (None, mode)}
+
+
+def prepare_protections(context: Context, mode: Mode = "live") -> list[dict[str, Any]]:
     """JSON data for `Protection.start`. It raises what the watchers' `prepare` raises."""
     return [
         {"enter": reference_to(watcher.before_import), "data": data}
-        for watcher in context.collect("invar_run_watchers").values()
+        for watcher in watchers_for(context, mode).values()
         if watcher.before_import and (data := resolve(watcher.prepare)(context)) is not None
     ]
 

@@ -18,6 +18,7 @@ from invar_agents.baselines import find_baseline, load_baseline
 from invar_agents.cases.dataset import for_one_run
 from invar_agents.comparison import compare
 from invar_agents.config import load_config
+from invar_agents.hookspecs import Mode
 from invar_agents.matching import shown_path
 from invar_agents.records import Run
 from invar_agents.running import prepare_watchers, run_once
@@ -91,28 +92,37 @@ class AgentItems:
         wait = partial(_wait_in_plugin, item) if _has_async_plugin(item, function) else None
 
         def run() -> Run:
-            return run_once(function, watchers=project.watchers, arguments=for_one_run(arguments), wait=wait)
+            return run_once(
+                function,
+                watchers=project.watchers,
+                arguments=for_one_run(arguments),
+                wait=wait,
+                test_id=project.id_of(item),
+                mode=project.mode,
+            )
 
+        if project.mode == "replay":
+            return [run()]
         return [project.budget.run(run) for _ in range(test.runs or project.runs_of(item))]
 
     def _project(self, item: pytest.Item) -> "_Project":
         if (folder := item.path.parent) not in self._projects:
             root = settings_root(folder) or item.config.rootpath
             known = next((project for project in self._projects.values() if project.root == root), None)
-            self._projects[folder] = known or _Project(root)
+            self._projects[folder] = known or _Project(root, mode_of(item.config))
         return self._projects[folder]
 
 
 class _Project:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, mode: Mode) -> None:
         context = Context(kernel=Kernel(root), base=root, confined=False)
-        self.root = root
+        self.root, self.mode = root, mode
         settings = context.settings("agents", AgentSettings)
         self._context, self._runs, self.drift = context, settings.runs, settings.drift
-        file = find_baseline(context, root) if self.drift else None
+        file = find_baseline(context, root) if self.drift and mode != "replay" else None
         self._baseline = load_baseline(file) if file else None
         self._entries: dict[str, Summary] | None = None
-        self.watchers = prepare_watchers(context)
+        self.watchers = prepare_watchers(context, mode)
         self.budget = Budget.of(settings, shares=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
         # Such a plugin might have watched the runs.
         self.gaps = [
@@ -123,15 +133,21 @@ class _Project:
         usual = self._runs or load_config(item.path.parent).runs or load_config(self.root).runs
         return usual or (RUNS_TO_COMPARE if self.drift_base(item) else 1)
 
+    def id_of(self, item: pytest.Item) -> str:
+        return f"{self._context.relative(item.path)}::{item.nodeid.partition('::')[2]}"
+
     def drift_base(self, item: pytest.Item) -> Summary | None:
         """The test's entry in the baseline, if there are drift limits to hold it to."""
         if self._baseline and self._entries is None:  # for all at once, since matching reads the whole baseline
-            ids = {self._id_of(one) for one in item.session.items if one.path.is_relative_to(self.root)}
-            self._entries = self._baseline.matched([*ids | {self._id_of(item)}], self.root)
-        return self._entries.get(self._id_of(item)) if self._entries else None
+            ids = {self.id_of(one) for one in item.session.items if one.path.is_relative_to(self.root)}
+            self._entries = self._baseline.matched([*ids | {self.id_of(item)}], self.root)
+        return self._entries.get(self.id_of(item)) if self._entries else None
 
-    def _id_of(self, item: pytest.Item) -> str:
-        return f"{self._context.relative(item.path)}::{item.nodeid.partition('::')[2]}"
+
+def mode_of(config: pytest.Config) -> Mode:
+    # Before conftest.py is imported, only the first of these is filled in.
+    given = {name for known in (config.known_args_namespace, config.option) for name, on in vars(known).items() if on}
+    return "replay" if "invar_replay" in given else "record" if "invar_record" in given else "live"
 
 
 def settings_root(start: Path) -> Path | None:

@@ -6,7 +6,7 @@ import pytest
 
 from invar_agents.discovery import uses_agent_test
 from invar_agents.protection import Protection, prepare_protections
-from invar_agents.pytest_items import settings_root
+from invar_agents.pytest_items import mode_of, settings_root
 from invar_core import Context, InvarError, Kernel
 
 
@@ -18,7 +18,7 @@ class ProtectedSession:
         config.add_cleanup(self._protection.close)
         root = settings_root(agent_file.parent) or config.rootpath
         try:
-            protections = prepare_protections(Context(kernel=Kernel(root), base=root, confined=False))
+            protections = prepare_protections(Context(kernel=Kernel(root), base=root, confined=False), mode_of(config))
         except InvarError:  # conftest.py may yet supply what is missing; if not, each agent test says so
             return
         try:

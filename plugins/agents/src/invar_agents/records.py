@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import attrs
 from attrs import frozen
 
+from invar_agents.hookspecs import Mode
 from invar_agents.spending.spent import Spent
 from invar_core import Issue, Report, from_plain, to_plain
 
@@ -39,6 +40,7 @@ class Run:
     seconds: float = 0.0
     spent: Spent | None = None
     spent_on_checks: Spent | None = None
+    mode: Mode = "live"
 
     @property
     def error(self) -> str | None:
@@ -96,5 +98,6 @@ class Run:
             issues=Report.from_dict(Report().to_dict() | {"issues": data["issues"]}).issues if data["issues"] else (),
             line=data["line"],
             seconds=data["seconds"],
+            mode=data.get("mode", "live"),
             **{name: from_plain(data[name], Spent) for name in _SPENDING if data.get(name)},
         )

@@ -20,9 +20,11 @@ from attrs import evolve
 from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.evidence import RATE_LIMITED, unrecorded_attributes, why_cut_short, why_partial
 from invar_agents.failures import rate_limit_behind
+from invar_agents.hookspecs import Mode
 from invar_agents.masking import TraceMasker
 from invar_agents.observation import Observation, observing
 from invar_agents.plain_asserts import attributes_read, has_plain_assert
+from invar_agents.protection import watchers_for
 from invar_agents.records import Problem, Run
 from invar_agents.result import AgentResult
 from invar_agents.spending.prices import add_cost
@@ -31,6 +33,7 @@ from invar_agents.testing import AgentTest, definition_of
 from invar_agents.uncollected import origin_of
 from invar_core import (
     Context,
+    InvarError,
     Issue,
     Outcome,
     Report,
@@ -58,11 +61,11 @@ class _TimeIsUp(BaseException):
     """Not an Exception, so that an agent's retry loop does not swallow it."""
 
 
-def prepare_watchers(context: Context) -> list[dict[str, Any]]:
+def prepare_watchers(context: Context, mode: Mode = "live") -> list[dict[str, Any]]:
     """The project's watchers as JSON data for `run_once`. Call it once, before any run. It raises what they raise."""
     return [
         {"name": name, "watch": reference_to(watcher.watch), "data": data}
-        for name, watcher in context.collect("invar_run_watchers").items()
+        for name, watcher in watchers_for(context, mode).items()
         if (data := resolve(watcher.prepare)(context)) is not None
     ]
 
@@ -75,6 +78,8 @@ def run_once(
     timeout: float | None = None,
     wait: Callable[[Awaitable[Any]], Any] | None = None,
     pause: Callable[[float], None] = time.sleep,
+    test_id: str = "",
+    mode: Mode = "live",
 ) -> Run:
     """Run a function that `agent_test` marked. Only Ctrl-C and pytest's skip, xfail and exit get out as exceptions.
 
@@ -87,12 +92,13 @@ def run_once(
     spent: list[Spent] = []
     spent_on_checks: list[Spent] = []
     while True:
-        attempt = _Attempt(function, definition_of(function) or AgentTest())
+        attempt = _Attempt(function, definition_of(function) or AgentTest(), test_id, mode)
         run = attempt.run(watchers, arguments or {}, timeout, wait or _wait)
         # An attempt that a rate limit stopped has spent what it reported, which may be nothing.
         spent += [part for part in attempt.spent if part.tokens or part.cost or attempt.retry_after is None]
         spent_on_checks += attempt.spent_on_checks
-        run = evolve(run, spent=_total(spent), spent_on_checks=_total(spent_on_checks))
+        if mode != "replay":
+            run = evolve(run, spent=_total(spent), spent_on_checks=_total(spent_on_checks))
         if attempt.retry_after is None or run.outcome == "failed":
             _out_of_retries.discard(key)
             return run
@@ -107,8 +113,9 @@ def _total(parts: list[Spent]) -> Spent | None:
 
 
 class _Attempt:
-    def __init__(self, function: Callable[..., Any], test: AgentTest) -> None:
+    def __init__(self, function: Callable[..., Any], test: AgentTest, test_id: str, mode: Mode) -> None:
         self.function, self.test = function, test
+        self.test_id, self.mode = test_id, mode
         self.result: AgentResult | None = None
         self.problems: list[Problem] = []
         self.gaps: list[str] = []
@@ -127,7 +134,7 @@ class _Attempt:
         timeout: float | None,
         wait: Callable[..., Any],
     ) -> Run:
-        with observing() as observation:
+        with observing(self.test_id, self.mode) as observation:
             try:
                 with ExitStack() as stack:
                     verdicts = {
@@ -138,10 +145,17 @@ class _Attempt:
                     for name, verdict in verdicts.items():
                         self.take_verdict(name, verdict())
             except Exception as error:
-                self.gaps.append(f"A check of the run could not be made: {describe_exception(error)}")
+                self.gaps.append(f"A check of the run could not be made: {_cause(error)}")
         self.gaps = self.gaps or observation.unchecked
+        if observation.voided:
+            self.problems, self.gaps, self.retry_after = [], list(dict.fromkeys(observation.voided)), None
         if not (self.problems or self.gaps) and (doubt := self._why_no_pass(observation, arguments)):
             self.gaps.append(doubt)
+        try:
+            for keep in () if self.problems or self.gaps else observation.on_pass:
+                keep()
+        except Exception as error:
+            self.gaps.append(_cause(error))
         self.spent_on_checks = observation.spent_on_checks
         return self.record(observation)
 
@@ -280,12 +294,17 @@ class _Attempt:
             issues=tuple(_masked(issue, masker) for issue in issues),
             line=self.line,
             seconds=round(self.seconds, 6),
+            mode=self.mode,
         )
 
 
 def _spent_on(results: Iterable[AgentResult]) -> list[Spent]:
     """For results that came from no adapter."""
     return [Spent.on(add_cost(result)) for result in results]
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, InvarError) else describe_exception(error)
 
 
 def _masked(issue: Issue, masker: TraceMasker) -> Issue:

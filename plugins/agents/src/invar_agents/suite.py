@@ -53,7 +53,7 @@ class Suite:
         selects = selector(self.options.filter)
         files = candidate_files(self.options.path)
         try:
-            self.protections = prepare_protections(self.context) if files else []
+            self.protections = prepare_protections(self.context, self.options.mode) if files else []
         except Exception as failure:
             self.cannot_watch(failure)
             return
@@ -123,7 +123,7 @@ class Suite:
         is_quick = all(watcher["name"] in ("unverified", "prices") for watcher in watchers)
         grace = _GRACE_SECONDS if is_quick else _WATCHER_SECONDS
         limit = float(test.timeout or self.options.settings.timeout)
-        request = RunJob(self._import_job(test.file), test.name, limit, grace, watchers)
+        request = RunJob(self._import_job(test.file), test.name, limit, grace, watchers, self.options.mode)
         return _job("perform", IMPORT_SECONDS + (len(RETRY_PAUSES) + 1) * (limit + grace + MAX_PAUSE), request)
 
     def cannot_watch(self, error: Exception) -> None:

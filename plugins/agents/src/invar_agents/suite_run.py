@@ -15,6 +15,7 @@ from invar_agents.discovery import FoundTest, parent_of
 from invar_agents.judging import Results
 from invar_agents.planning import Plan, Schedule, baseline_runs, plan_for
 from invar_agents.records import Run
+from invar_agents.replays import as_replay
 from invar_agents.running import prepare_watchers
 from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
 from invar_agents.statistics import Tally, Verdict
@@ -87,7 +88,7 @@ class SuiteRun:
                 suite.not_run.append(Check(self._place(), KIND, Outcome.UNCHECKED, detail=self._why_nothing_ran()))
             return
         try:
-            watchers = prepare_watchers(suite.context)
+            watchers = prepare_watchers(suite.context, suite.options.mode)
         except Exception as error:
             suite.cannot_watch(error)
             return
@@ -108,6 +109,8 @@ class SuiteRun:
         """The whole report, once it is on disk."""
         suite, results = self.suite, self.results()
         report = Report.combine([judge(results), Report(checks=tuple(suite.not_run), notes=suite.budget.notes())])
+        if suite.options.mode == "replay":
+            report = as_replay(report)
         report = artifacts.store(
             suite.context,
             suite.options,
@@ -183,6 +186,8 @@ class SuiteRun:
 
     def _forecast(self) -> str:
         tests = self.suite.tests
+        if self.suite.options.mode == "replay":
+            return f"Replaying {len(tests)} agent test(s)."
         least = [self._first_runs(test) for test in tests]
         most = [
             max(runs, self._plan.judge.max_runs * self._is_judged(test))

@@ -17,4 +17,5 @@ PLUGINS_BY_ADAPTER = {
     "openai_agents": "agents-openai",
     "pydantic_ai": "agents-pydantic-ai",
 }
+RECORDER = "invar-agents-replay"
 PAGE_WRITER = "invar-reports"

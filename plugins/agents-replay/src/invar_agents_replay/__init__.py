@@ -1,0 +1,1 @@
+"""Records the model traffic of agent tests, and replays it."""

@@ -1,0 +1,31 @@
+"""What the agents-replay plugin gives."""
+
+from collections.abc import Iterator
+
+from invar_agents import RunWatcher
+from invar_core import SettingsTable, hookimpl
+
+
+@hookimpl
+def invar_settings() -> Iterator[SettingsTable]:
+    yield SettingsTable(name="agents-replay", model="invar_agents_replay.settings:Settings", stricter={"*": "any"})
+
+
+@hookimpl
+def invar_run_watchers() -> Iterator[RunWatcher]:
+    home = "invar_agents_replay.watcher"
+    yield RunWatcher(
+        name="record",
+        summary="Saves the model traffic of a run that passes.",
+        mode="record",
+        prepare=f"{home}:prepare_record",
+        watch=f"{home}:record",
+    )
+    yield RunWatcher(
+        name="replay",
+        summary="Answers a run's model requests from its recording, and lets none reach the network.",
+        mode="replay",
+        prepare=f"{home}:prepare_replay",
+        watch=f"{home}:replay",
+        before_import=f"{home}:cut_off",
+    )
