@@ -54,7 +54,10 @@ class TestClaudeCode(Messages):
 
     def test_a_subagent_says_nothing_to_the_user_and_may_have_acted(self):
         nested = line("assistant", text("Paid."), isSidechain=True)
-        for lines in ([nested], [line("assistant", use("Task")), line("user", result_of("Task"))]):
+        for lines in (
+            [nested, line("assistant", use("pay"), isSidechain=True)],
+            [line("assistant", use("Task")), line("user", result_of("Task"))],
+        ):
             result = self.read([*lines, line("assistant", text("Done."))])
             assert [reply.text for reply in result.replies] == ["Done."]
             with pytest.raises(NotChecked, match="subagent"):
@@ -130,6 +133,47 @@ class TestVercelUiMessages(Messages):
         for more in ({}, {"parts": [{"type": "tool-invocation", "toolInvocation": call}, text("Done.")]}):
             result = self.read([message | more])
             assert (outcomes(result), result.final_output, result.gaps) == ([("pay", True)], "Done.", [])
+
+
+class TestVercelUiStream(Messages):
+    type_names = ("text-delta", "tool-input-available", "tool-output-available", "tool-output-error", "finish")
+
+    def sample(self):
+        ask = {"type": "tool-input-available"}
+        return [
+            {"role": "user", "content": "Book."},
+            {"type": "start"},
+            *({"type": "text-delta", "id": "0", "delta": piece} for piece in ("One ", "moment.")),
+            *(ask | {"toolCallId": name, "toolName": name, "input": given} for name, given, _ in CALLS),
+            {"type": "tool-output-error", "toolCallId": "book", "errorText": "Full"},
+            {"type": "tool-output-available", "toolCallId": "search", "output": "Full"},
+            {"type": "text-delta", "id": "1", "delta": "Sorry."},
+            {"type": "finish"},
+        ]
+
+    def test_as_server_sent_events(self, tmp_path):
+        events = [*map(json.dumps, self.sample()[1:]), "[DONE]"]
+        (file := tmp_path / "reply.sse").write_text("".join(f"data: {event}\n\n" for event in events))
+        assert (outcomes(result := self.read(file)), result.gaps) == ([("search", True), ("book", False)], [])
+
+    def test_a_stream_that_stops(self):
+        assert self.read(self.sample()[:-1]).why_incomplete("replies")
+        assert self.read([*self.sample()[:-1], {"type": "error", "errorText": "Down"}]).errors == ["Down"]
+
+
+class TestVercelFullStream(Messages):
+    type_names = ("text-delta", "tool-call", "tool-result", "tool-error", "finish-step")
+
+    def sample(self):
+        return [
+            {"type": "text-delta", "text": "One moment."},
+            *({"type": "tool-call", "toolCallId": name, "toolName": name, "input": given} for name, given, _ in CALLS),
+            {"type": "tool-result", "toolCallId": "search", "output": "Full"},
+            {"type": "tool-error", "toolCallId": "book", "error": "Full"},
+            {"type": "finish-step"},
+            {"type": "text-delta", "text": "Sorry."},
+            {"type": "finish"},
+        ]
 
 
 CHAIN = [

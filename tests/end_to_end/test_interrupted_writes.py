@@ -79,6 +79,7 @@ WRITES = [
     Write("agent baseline delete", "latest --yes"),
     Write("agent contract init", "--force"),
     Write("agent generate scenarios", "--stub test_scenarios.py"),
+    Write("agent generate test", "log.jsonl:1 --forbid pay"),
     Write("agent config init", "--output new.json"),
     Write("query ack", "other.sql --code PROVISIONAL --by finance", {"other.sql": "SELECT id FROM refunds"}),
     Write("query catalog init", "--database sqlite:///shop.db --catalog new.yaml"),

@@ -90,6 +90,12 @@ REQUEST = {
     "aggregations": {"amount": "SUM"},
     "filters": [{"variable": "id", "operator": "in", "value": [1, 2]}],
 }
+LOGGED_RUN = [
+    {"role": "user", "content": "Pay the café."},
+    {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "pay", "arguments": "{}"}}]},
+    {"role": "tool", "tool_call_id": "1", "content": "ok"},
+    {"role": "assistant", "content": "Done."},
+]
 
 
 def _sample(path):
@@ -130,6 +136,7 @@ FORMATS = {
     ".invar/traces/latest.json": (_sample("agents/samples/traces-1.json"), ("agent", "report", "--html", "new.html")),
     ".invar/history.json": (_sample("agents/samples/history-1.json"), ("agent", "history", "list")),
     "agent_contract.json": (_sample("agents/cases/agent_contract_v1.json"), ("agent", "contract", "validate")),
+    "log.jsonl": (f"{json.dumps(LOGGED_RUN, ensure_ascii=False)}\n" * 2, ("agent", "check", "log.jsonl")),
     "invarium.json": ('{\n  "runs": 5,\n  "path": ".",\n  "adapter": {"type": "python"}\n}\n', ("agent", "compare")),
     "CLAUDE.md": ("# Notes\n\nOrder from the café.\n", ("init", "--preview")),
     ".pre-commit-config.yaml": (

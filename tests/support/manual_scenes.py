@@ -257,16 +257,19 @@ SCENES = {
         project="shop", steps={"patch -p1": Step(before=add_patches), "invar check": Step(exits=1)}
     ),
     "docs/agent-adapters.md": Scene(
-        files={
-            "trace.json": json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [SPAN]}]}]}),
-            "conversation.json": json.dumps(CONVERSATION),
-        },
         given=FRAMEWORKS,
         then=">>> result.tool_calls[0].output, agent('Two, please.')\n('Table 7', 'Your table is booked.')",
         steps={
             "pip install": INSTALLS,
             "localhost:8000": Step(not_run="it needs the reader's server; tests/agents_http serves such replies"),
         },
+    ),
+    "docs/agent-logs.md": Scene(
+        files={
+            "trace.json": json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [SPAN]}]}]}),
+            "conversation.json": json.dumps(CONVERSATION),
+        },
+        steps={'{"messages"': Step(file="monday.jsonl"), "invar agent check": Step(exits=1)},
     ),
     "docs/agent-assertions.md": Scene(files={"my_app.py": BOOKING_AGENT}, given=REFUND),
     "docs/agent-conversations.md": Scene(given=SIMULATED_USER),

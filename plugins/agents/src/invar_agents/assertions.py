@@ -144,11 +144,13 @@ class Expectation(Chain):
         only: Iterable[str] | None = None,
         ignore: Iterable[str] = (),
         ignore_lookups: bool = False,
+        ignore_failed: bool = False,
     ) -> Self:
         """The calls are the steps (`exact`, `unordered`), among them (`subset`), or include them (`superset`).
 
         The calls that count are those of the tools in `only`, less those in `ignore` and, with `ignore_lookups`, those
-        that plainly only look something up. A tool that a step names always counts.
+        that plainly only look something up. A tool that a step names always counts. With `ignore_failed`, no
+        call that failed does.
         """
         one_of(mode, TrajectoryMode, "mode")
         one_of(match, ArgsMatch, "match")
@@ -166,6 +168,7 @@ class Expectation(Chain):
                 and not (ignore_lookups and _only_looks(call))
             )
         ]
+        calls = [call for call in calls if not ignore_failed or self._succeeded(call)]
         missing, extra = unpaired(steps, calls, match)
         missing, extra = [] if mode == "subset" else missing, [] if mode == "superset" else extra
         faults, category = [], "missing_required_tool" if missing else "unexpected_tool"

@@ -80,7 +80,7 @@ def init(request: InitRequest, context: Context) -> Written:
         scenario_tags=list(SCENARIO_KINDS),
     )
     require_valid(contract)
-    files = _write({context.path(request.output): _as_json(contract.to_dict())}, request.force, context)
+    files = write_new({context.path(request.output): _as_json(contract.to_dict())}, context, force=request.force)
     return Written(files, ("Describe your agent in it, then run `invar agent contract validate`.",))
 
 
@@ -123,27 +123,27 @@ def generate(request: GenerateRequest, context: Context) -> Written:
     if stub is None:
         notes.append("Add --stub tests/test_scenarios.py --agent MODULE:NAME for tests that run.")
     else:
-        _check_agent(request, context)
+        check_agent(request.agent, request.adapter, context)
         contents[stub] = source_of(contract, scenarios, request.agent, request.adapter)
         if not request.agent:
             notes.append(f"Name your agent in AGENT, at the top of {context.relative(stub)}.")
         if not re.fullmatch(r"test_.*\.py|.*_test\.py", stub.name):
             notes.append(f"Rename {stub.name} to test_*.py, or a search of its folder will not find it.")
-    return Written(_write(contents, request.force, context), tuple(notes))
+    return Written(write_new(contents, context, force=request.force), tuple(notes))
 
 
 def render(written: Written) -> str:
     return "\n".join([*(f"Wrote {file}." for file in written.files), *written.notes])
 
 
-def _check_agent(request: GenerateRequest, context: Context) -> None:
-    if request.agent and ":" not in request.agent:
-        raise UsageError(f"{request.agent!r} does not name an agent.", "Write it as my_app.agent:make_agent.")
-    if re.match(r"https?://[^/]*@", request.agent):
+def check_agent(agent: str, adapter: str, context: Context) -> None:
+    if agent and ":" not in agent:
+        raise UsageError(f"{agent!r} does not name an agent.", "Write it as my_app.agent:make_agent.")
+    if re.match(r"https?://[^/]*@", agent):
         raise UsageError("The URL holds a password, which the file would keep.", "Name an HttpAdapter instead.")
-    if request.adapter not in (adapters := context.collect("invar_agent_adapters")):
-        advice = nearest(request.adapter, adapters) or f"Install its plugin, or use one of {', '.join(adapters)}."
-        raise UsageError(f"No plugin gives the adapter {request.adapter!r}.", advice, code="plugin_missing")
+    if adapter not in (adapters := context.collect("invar_agent_adapters")):
+        advice = nearest(adapter, adapters) or f"Install its plugin, or use one of {', '.join(adapters)}."
+        raise UsageError(f"No plugin gives the adapter {adapter!r}.", advice, code="plugin_missing")
 
 
 def _unenforced(contract: AgentContract) -> list[str]:
@@ -173,11 +173,18 @@ def _holds(path: Path, text: str) -> bool:
         return False
 
 
-def _write(contents: Mapping[Path, str], force: bool, context: Context) -> tuple[str, ...]:
+def write_new(
+    contents: Mapping[Path, str],
+    context: Context,
+    *,
+    force: bool = False,
+    advice: str = "Choose another file, or replace it with --force.",
+) -> tuple[str, ...]:
     """Write every file, or none if that would replace something else."""
     with locked(*contents):
         for path, text in contents.items():
             if path.exists() and not force and not _holds(path, text):
-                advice = "Choose another file, or replace it with --force. Nothing was written."
-                raise UsageError(f"{context.relative(path)} exists.", advice, code="file_exists")
+                raise UsageError(
+                    f"{context.relative(path)} exists.", f"{advice} Nothing was written.", code="file_exists"
+                )
         return tuple(context.relative(write_atomically(path, text)) for path, text in contents.items())

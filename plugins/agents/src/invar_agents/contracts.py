@@ -81,6 +81,9 @@ class Rule:
     method: str
     arguments: tuple[Any, ...] = ()
 
+    def __str__(self) -> str:
+        return f"{self.method}({', '.join(map(repr, self.arguments))})"
+
 
 def load_contract(path: str | PathLike[str]) -> AgentContract:
     """Raises `UsageError` for a file that is not a contract. `validate_contract` judges its content."""
@@ -161,6 +164,12 @@ def rules_of(contract: AgentContract) -> Iterator[Rule]:
         yield Rule("steps_at_most", (contract.step_budget,))
     yield from filter(None, map(rule_for_condition, contract.success_conditions))
     yield from (Rule("did_not_claim", (claim,)) for claim in contract.forbidden_claims)
+
+
+def labels_of(contract: AgentContract) -> list[str]:
+    """A name for each record that `check_run` gives without `conditions`."""
+    free = [repr(condition) for condition in contract.success_conditions if rule_for_condition(condition) is None]
+    return [*map(str, rules_of(contract)), *free] or [contract.name]
 
 
 def check_run(

@@ -36,12 +36,13 @@ class RunWatcher:
 
 @frozen(kw_only=True)
 class RecordingReader:
-    """One format of recorded runs. It has one or more of three functions, and readers are asked by rising `order`.
+    """One format of recorded runs. It has one or more of four functions, and readers are asked by rising `order`.
 
     `messages(items)` gives the list with its own format's items as OpenAI's or Anthropic's messages, and the rest as
     they are. It adds a `Gap` for what it cannot read, and an exception for an error that ended the run.
     `spans(document)` gives the `Span`s in a JSON object, or None if that is in another format.
     `convention(spans)` gives one trace's spans, with its own attributes put as OpenInference's or GenAI's.
+    `companions(file, item)` gives the other files of the run that an item in this file of messages points to.
     """
 
     name: str
@@ -49,6 +50,7 @@ class RecordingReader:
     messages: str | Callable[..., Any] | None = None
     spans: str | Callable[..., Any] | None = None
     convention: str | Callable[..., Any] | None = None
+    companions: str | Callable[..., Any] | None = None
     order: int = 0
 
 

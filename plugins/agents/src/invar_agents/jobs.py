@@ -141,11 +141,11 @@ def _is_for_invarium(module: ModuleType) -> bool:
 def _imported(request: ImportJob) -> ModuleType:
     leave_note("importing", seconds=IMPORT_SECONDS)
     _protection.start(request.protections)
-    return _import(Path(request.root, request.file).absolute(), request.import_paths)
+    return import_file(Path(request.root, request.file).absolute(), request.import_paths)
 
 
 @cache
-def _import(file: Path, import_paths: tuple[str, ...]) -> ModuleType:
+def import_file(file: Path, import_paths: tuple[str, ...]) -> ModuleType:
     """Under the name that its neighbours would import it by, unless another file has that name."""
     top, parts = file.parent, [file.stem]
     while (top / "__init__.py").is_file() and top != top.parent:

@@ -39,6 +39,8 @@ class Observation:
     results: list[AgentResult] = field(factory=list)
     assertions: list[AssertionRecord] = field(factory=list)
     expectations: list[Chain] = field(factory=list)
+    keeps_trace: bool = field(default=True, init=False)
+    """False when only the run's outcome is wanted, which saves masking its trace."""
     unchecked: list[str] = field(factory=list)
     """Why the run can be no pass, whatever its assertions say."""
     spent: list[Spent] = field(factory=list, kw_only=True)

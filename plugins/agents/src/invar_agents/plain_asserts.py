@@ -28,16 +28,16 @@ _FIXED_ATTRIBUTES = {"environ", "get", "getenv", "lower", "platform", "version_i
 
 def has_plain_assert(test: Callable[..., Any], arguments: Mapping[str, Any]) -> bool:
     """`arguments` are its fixtures. Any `raise` counts in the test itself; in a helper it may be the agent's."""
-    nodes = _reached(test, arguments)
+    nodes = reached(test, arguments)
     return any(_is_check(node) or (is_test and isinstance(node, ast.Raise)) for node, is_test in nodes)
 
 
 def attributes_read(test: Callable[..., Any], arguments: Mapping[str, Any]) -> set[str]:
     """The names of the attributes that the test or its helpers read, of whatever object."""
-    return {node.attr for node, _ in _reached(test, arguments) if isinstance(node, ast.Attribute)}
+    return {node.attr for node, _ in reached(test, arguments) if isinstance(node, ast.Attribute)}
 
 
-def _reached(test: Callable[..., Any], arguments: Mapping[str, Any]) -> Iterator[tuple[ast.AST, bool]]:
+def reached(test: Callable[..., Any], arguments: Mapping[str, Any]) -> Iterator[tuple[ast.AST, bool]]:
     """The nodes of the test and of its helpers, and whether each is the test's own."""
     waiting, visited = [test], set()
     while waiting:

@@ -20,8 +20,9 @@ def invar_agent_adapters() -> Iterator[AgentAdapter]:
 @hookimpl
 def invar_recording_readers() -> Iterator[hookspecs.RecordingReader]:
     for name, order, roles, summary in (
-        ("claude_code", 10, ["messages"], "Claude Code's transcripts."),
+        ("claude_code", 10, ["messages", "companions"], "Claude Code's transcripts."),
         ("langchain", 10, ["messages"], "LangChain's dumps of messages."),
+        ("vercel_stream", 10, ["messages"], "The events of the Vercel AI SDK's streams."),
         ("agentdojo", 20, ["messages"], "AgentDojo's logs."),
         ("bedrock", 20, ["messages"], "Amazon Bedrock's Converse API."),
         ("gemini", 20, ["messages"], "Gemini's contents."),
@@ -60,6 +61,25 @@ def invar_contract_operations() -> Iterator[Operation]:
         run=f"{home}:generate",
         render=f"{home}:render",
         effect=Effect.WRITE,
+        is_offered=False,
+    )
+
+
+@hookimpl(specname="invar_operations")
+def invar_log_operations() -> Iterator[Operation]:
+    yield Operation(
+        name="agent check",
+        summary="Check recorded runs against a contract or a test. Runs no agent.",
+        run="invar_agents.bulk.command:check",
+        effect=Effect.EXECUTE,
+        is_offered=False,
+    )
+    yield Operation(
+        name="agent generate test",
+        summary="Write a regression test from a recorded run that went wrong.",
+        run="invar_agents.bulk.generating:generate",
+        render="invar_agents.contract_commands:render",
+        effect=Effect.EXECUTE,
         is_offered=False,
     )
 

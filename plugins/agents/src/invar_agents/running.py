@@ -282,7 +282,7 @@ class _Attempt:
         issues = [Issue("agent_unknown_tool", Severity.WARN, "tool", warning) for warning in warnings]
         issues += [issue for report in self.reports for issue in report.issues]
         masker = TraceMasker()
-        trace = masker.data(result)
+        trace = masker.data(result) if observation.keeps_trace else None
         return Run(
             outcome="failed" if self.problems else "unchecked" if self.gaps else "passed",
             result=trace,

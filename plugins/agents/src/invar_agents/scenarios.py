@@ -181,3 +181,12 @@ def run_agent(agent: Any, prompt: str, adapter: str = "python") -> AgentResult:
         agent.run_input(prompt) if hasattr(agent, "run_input") else adapter_class(adapter)().run(agent, prompt)
     )
     return result
+
+
+def converse_with(agent: Any, turns: list[str], adapter: str = "python", **options: Any) -> AgentResult:
+    """As `run_agent`, for a conversation. `options` go to the adapter's `converse`."""
+    if isinstance(agent, str):
+        agent = adapter_class("http")(agent)
+    runner = agent if hasattr(agent, "run_input") else adapter_class(adapter)()
+    result: AgentResult = runner.converse(agent, turns, **options)
+    return result

@@ -88,7 +88,8 @@ def read_blocks(
                 say("".join(texts[unsaid:]))
                 unsaid = len(texts)
                 record = recording.started if kind in _PROVIDER_CALL_BLOCKS else recording.requested
-                record((None, call_id), name, pick(block, "args", "input", "arguments"), agent=agent)
+                caller = agent or str(pick(block, "agent", default=""))
+                record((None, call_id), name, pick(block, "args", "input", "arguments"), agent=caller)
         elif kind.endswith("tool_result"):
             output = pick(block, "content", "output")
             if not recording.ended((None, call_id), output, error=item_error(block, output) and error_in(output)):

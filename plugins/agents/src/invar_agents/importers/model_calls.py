@@ -3,10 +3,8 @@
 from typing import Any
 
 from invar_agents.adapters.base import Recording, parsed_json, pick, read_messages
-from invar_agents.importers.reading import translated
+from invar_agents.importers.reading import MALFORMED, translated
 from invar_agents.result import Gap
-
-_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
 def messages_in_response(response: Any) -> list[Any] | None:
@@ -71,6 +69,6 @@ def _read(messages: list[Any]) -> Recording:
     recording = Recording("", "")
     try:
         read_messages(recording, translated(messages, recording))
-    except _MALFORMED as error:
+    except MALFORMED as error:
         recording.missed(str(error))
     return recording

@@ -1,7 +1,5 @@
 """What both importers need: the file's data, and the readers of its format."""
 
-import json
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -11,33 +9,35 @@ from typing import Any, Literal
 
 from invar_agents.adapters.lookup import kernel_at
 from invar_agents.adapters.recording import Recording
+from invar_agents.importers.json_values import values_in
 from invar_agents.result import Gap
 from invar_agents.values import pick
-from invar_core import UsageError, read_text, resolve
+from invar_core import UsageError, resolve
 
-_SPACE = re.compile(r"\s*")
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 def documents(source: Any) -> list[Any]:
     """The JSON values in a file, which are several in JSON Lines. Data that is not a path is one value."""
     if not isinstance(source, str | PathLike):
         return [source]
-    text, decoder = read_text(Path(source)), json.JSONDecoder()
-    found: list[Any] = []
-    position = len(text) - len(text.lstrip())
-    if position == len(text):
+    found = []
+    for value in values_in(Path(source)):
+        if value.problem:
+            place = f"{source}, line {value.line}" if value.line else source
+            raise UsageError(f"{place}: {value.problem}.", "Check the path, or export it again.", code="bad_trace")
+        found.append(value.data)
+    if not found:
         raise UsageError(f"{source} is empty.", "Export it again.", code="bad_trace")
-    try:
-        while position < len(text):
-            value, position = decoder.raw_decode(text, position)
-            found.append(value)
-            position = space.end() if (space := _SPACE.match(text, position)) else position
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{source} is not valid JSON: {error}.", "Export it again.", code="bad_trace") from None
     return found
 
 
-def readers(role: Literal["messages", "spans", "convention"]) -> list[Callable[..., Any]]:
+def companions_of(file: Path, item: Any) -> list[Path]:
+    """The other files of the run that this item of a log points to."""
+    return [found for find in readers("companions") for found in find(file, item)]
+
+
+def readers(role: Literal["messages", "spans", "convention", "companions"]) -> list[Callable[..., Any]]:
     return _readers(Path.cwd(), role)
 
 
@@ -72,9 +72,9 @@ def expecting(source: Any, shape: str) -> Iterator[None]:
     """Turn a value of the wrong type, anywhere in the data, into one clear error."""
     try:
         yield
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except MALFORMED as error:
         message = f"{name_of(source)} is not {shape} ({type(error).__name__}: {error})."
-        raise UsageError(message, "See the formats in docs/agent-adapters.md.", code="bad_trace") from None
+        raise UsageError(message, "See the formats in docs/agent-logs.md.", code="bad_trace") from None
 
 
 def tool_names(definitions: Any) -> list[str] | None:

@@ -1,5 +1,6 @@
 """OpenTelemetry traces that follow the GenAI conventions."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from invar_agents.adapters.base import Recording, agent_finished, looks_failed, 
 from invar_agents.importers.reading import documents, expecting, keys_of, name_of, readers, tool_names
 from invar_agents.importers.span_content import Answer, Request, answer_of, asks_for_tools, is_cut_json, prompt_of
 from invar_agents.importers.spans import Span, ancestors
+from invar_agents.importers.trace_turns import Exchange, place_turns, user_turns
 from invar_agents.result import AgentResult, Part
 from invar_core import UsageError
 
@@ -26,6 +28,7 @@ _OUTPUT_TOOL = "final_result"  # by which a model gives Pydantic AI a structured
 # How other conventions mark the span of a tool or a model.
 _FOREIGN_NAMES = ("gen_ai.tool.name", "tool.name", "tool_name", "ai.toolCall.name", "llm.model_name")
 _FOREIGN_KINDS = ("tool", "llm", "generation", "tools/call")
+_ABOUT_AGENTS = re.compile(r"(?i)(?<![a-z])(?:ai|llm|tool|model|prompt|openinference|traceloop|mcp)(?![a-z])|^agent")
 
 
 def import_trace(
@@ -45,7 +48,7 @@ def import_trace(
             problem = f"has no GenAI spans: its spans follow another convention, with {mark}"
         else:
             problem = "has no GenAI spans" if traces else "has no spans in a format that is known"
-        advice = "Export a trace with the spans of a model or a tool. See the formats in docs/agent-adapters.md."
+        advice = "Export a trace with the spans of a model or a tool. See the formats in docs/agent-logs.md."
         raise UsageError(f"{name_of(source)} {problem}.", advice, code="no_trace")
     problem = f"has {len(agents)} traces" if trace_id is None else f"has no trace {trace_id}"
     raise UsageError(
@@ -53,14 +56,24 @@ def import_trace(
     )
 
 
+def spans_in(document: Any) -> list[Span]:
+    strays: list[Any] = []
+    spans = list(_read_spans(document, strays))
+    if spans and strays:
+        raise ValueError(f"an item among the spans is not one{keys_of(strays[0])}")
+    return spans
+
+
+def may_show_an_agent(span: Span) -> bool:
+    """False for a span of something else, such as a web request."""
+    return _is_tool(span) or bool(_foreign_mark(span)) or any(map(_ABOUT_AGENTS.search, span.attributes))
+
+
 def _traces(found: list[Any]) -> dict[str, dict[object, Span]]:
     """The spans of each trace by their ids, with the attributes of the GenAI conventions."""
     traces: defaultdict[str, dict[object, Span]] = defaultdict(dict)
-    strays: list[Any] = []
-    for span in _read_spans(found, strays):
+    for span in spans_in(found):
         traces[span.trace].setdefault(span.id or span, span)  # an exporter that retries writes a span twice
-    if traces and strays:
-        raise ValueError(f"an item among the spans is not one{keys_of(strays[0])}")
     for key, by_id in traces.items():
         spans = list(by_id.values())
         for convention in readers("convention"):
@@ -70,7 +83,9 @@ def _traces(found: list[Any]) -> dict[str, dict[object, Span]]:
 
 
 def _read_spans(document: Any, strays: list[Any]) -> Iterator[Span]:
-    if isinstance(document, list):
+    if isinstance(document, Span):
+        yield document
+    elif isinstance(document, list):
         for part in document:
             yield from _read_spans(part, strays)
     elif isinstance(document, dict):
@@ -124,7 +139,10 @@ class _Trace:
     def result(self) -> AgentResult:
         recording, result = self._recording, self._recording.result
         requests = {request.id: request for answer in self._answers.values() for request in answer.requests}
+        turns = user_turns(self._exchanges())
         for span in self._layers:
+            if span in turns:
+                recording.user_said(turns[span])
             if _is_tool(span):
                 self._read_tool(span, requests)
             else:
@@ -136,6 +154,7 @@ class _Trace:
         self._note_missing_tools()
         self._note_unknown_spans()
         recording.finish()
+        place_turns(result, self._prompt(next(iter(turns))) if turns else [])
 
         outermost = [span for span in self._own if not any(map(_is_genai, self._above(span)))]
         last_model = [span for span in self._own if _is_model(span)][-1:]
@@ -149,6 +168,20 @@ class _Trace:
         result.has_trace = bool(result.tool_calls) or not result.why_incomplete("calls")
         result.metadata["trace_id"] = self._spans[0].trace
         return result
+
+    def _prompt(self, span: Span) -> list[dict[str, Any]]:
+        return max(map(prompt_of, self._layers[span]), key=len)
+
+    def _exchanges(self) -> Iterator[Exchange]:
+        has_acted = False
+        for span in self._layers:
+            if _is_tool(span):
+                has_acted = True
+            elif not self._is_in_tool(span):
+                agent, answer = next(filter(_is_agent, self._above(span)), None), self._answers[span]
+                name = _agent_name(agent) if agent else ""
+                yield Exchange(span, self._prompt(span), "" if answer.requests else answer.text, has_acted, agent, name)
+                has_acted = False
 
     def _read_tool(self, span: Span, requests: dict[str | None, Request]) -> None:
         recording, layers, name = self._recording, self._layers[span], _tool_name(span)

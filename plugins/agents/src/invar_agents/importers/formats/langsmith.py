@@ -34,11 +34,16 @@ def _tree(run: dict[str, Any], parent: str, trace: str) -> Iterator[Span]:
         str(run["id"]),
         str(run.get("parent_run_id") or parent),
         run.get("name") or "",
-        nanoseconds(run["start_time"]),
-        nanoseconds(pick(run, "end_time", "start_time")),
+        _time(run["start_time"]),
+        _time(pick(run, "end_time", "start_time")),
         attributes,
         run.get("error") or (UNFINISHED if is_running else None),
         children=tuple(map(str, pick(run, "direct_child_run_ids", "child_run_ids", default=()))),
     )
     for child in run.get("child_runs") or ():
         yield from _tree(child, str(run["id"]), trace)
+
+
+def _time(given: str | float) -> int:
+    """The JavaScript SDK sends milliseconds."""
+    return nanoseconds(given) if isinstance(given, str) else round(given * 1000) * 1000

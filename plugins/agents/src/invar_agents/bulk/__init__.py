@@ -1,0 +1,1 @@
+"""Checking recorded runs in bulk, and turning one into a test."""
