@@ -13,7 +13,7 @@ VERSIONED = [name for name, (text, _) in FORMATS.items() if VERSION.search(text)
 # These belong to other programs, or are code and settings, whose unknown names are refused or draw a warning.
 UNVERSIONED = {
     *("core/sizes.py", "guide.md", "checks/paid.sql", "refunds.sql", "pyproject.toml"),
-    *("manifest.json", "invarium.json", "CLAUDE.md", ".pre-commit-config.yaml", ".mcp.json"),
+    *("manifest.json", "invarium.json", "CLAUDE.md", ".pre-commit-config.yaml", ".mcp.json", "log.jsonl"),
 }
 
 
