@@ -17,14 +17,17 @@ from invar_agents.claims.words import (
     PREPOSITION,
     WENT_WRONG,
     WORD,
+    any_of,
 )
 
 _ACTED = rf"(?!{NO_CHANGE}\b){PAST}\b(?! (?:no|nothing|none|neither)\b)"
 _HAPPENED = rf"(?!{WENT_WRONG}\b){_ACTED}"
 
+_FURTHER_ACTS = any_of("appended contacted got_you implemented informed messaged replied")
+
 _BY_THE_SPEAKER = re.compile(
     rf"\b(?:i|we) {ADVERBS}(?:have {ADVERBS})?(?:(?:went|gone) ahead and )?{_ACTED}"
-    rf"|\b(?:i|we) (?:{WORD} ){{1,15}}?(?:and|then) {ADVERBS}(?=(?:{CHANGED}|got you)\b(?<!complete)){_ACTED}"
+    rf"|\b(?:i|we) (?:{WORD} ){{1,15}}?(?:and|then) {ADVERBS}(?=(?:{CHANGED}|{_FURTHER_ACTS})\b(?<!complete)){_ACTED}"
     rf"|\b(?:i|we) (?:have )?{ADVERBS}(?:managed|(?:was|were|been) able) to "
     rf"(?!(?:{LOOK}|see|pull up|reproduce|help)\b|confirm (?:your identity|that(?! \w+ for you)))"
     rf"|\b(?:i|we) have (?:got )?(?:you (?:down|in|on)|(?:you|it|that) {CHANGED})\b|\bwe confirm your\b"

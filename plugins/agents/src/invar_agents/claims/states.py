@@ -35,7 +35,8 @@ _PAST_PASSIVE = re.compile(rf"\b(?:was|were|got) {ADVERBS}(?!sent to you\b){_RES
 _PRESENT = re.compile(
     rf"\b(?:is|are) {ADVERBS}(?:{_RESULT}"
     r"(?<!fixed(?= at))(?<!generated(?= from))(?<!they are booked)(?<!closed(?= to(?:day|night|morrow)))"
-    r"|live\b|(?<=everything is )in place|in (?:effect|the system|your (?:calendar|cart|basket|inbox))\b"
+    r"|live\b|(?:(?<=everything is )|(?<=fix is )|(?<=change is ))in place"
+    r"|in (?:effect|the system|your (?:calendar|cart|basket|inbox))\b"
     r"|on (?:its|their|the) way\b|(?:out|up) for review\b|in$|in for \d|yours\b|back (?:in|on) your\b|running again"
     r"|on (?:your calendar|the (?:books|calendar|waitlist|list))\b|(?:back up|up and running)\b)"
 )
@@ -48,9 +49,15 @@ _HEADLINE = re.compile(
     rf"|^{_INTERJECTION}{ADVERBS}(?:added|removed|moved|copied|saved|sent|uploaded) "
     rf"(?:{NO_VERB}{WORD} ){{1,10}}(?:to|from|into) (?:your|the) "
     rf"|^ticked-box (?!{NO_CHANGE}\b|{LOOK}\b|{NEGATION}\b)"
-    rf"|^(?!(?:a|an|the|get|keep|see|view|mark|with|(?:total|amount) (?:\w+ )?paid)\b)"
+    rf"|^(?!(?:a|an|the|to|confirm|{LOOK}|get|keep|see|view|mark|with|(?:total|amount) (?:\w+ )?paid)\b)"
     rf"(?:{NO_VERB}{WORD} ){{1,4}}(?<!\bto )(?!set$|{CARRIED}){CHANGED}(?:$| {PREPOSITION}\b| \d)"
     r"|^(?:alarm|timer|reminder)s? set$"
+)
+
+# "Fixed typo in README". A heading or a field's name, such as "Updated itinerary", has the same form.
+_CHANGE_LOG_LINE = re.compile(
+    r"^(?:added|bumped|created|deleted|fixed|implemented|refactored|removed|renamed|replaced|updated) "
+    r"(?!(?:fees?|price|rate|cost|total|details)\b)\w"
 )
 
 _SPECIFIC_SUBJECT = re.compile(r"\b(?:your|the|it|that|this|these|those|both|all|everything|you|they|his|her)\b|\d")
@@ -122,5 +129,9 @@ def _is_headline(clause: Clause, source: Source) -> bool:
         (is_value and (_STATUS.search(clause.label) or re.fullmatch(ATTRIBUTE, text))) or _ATTRIBUTE.search(text)
     ):
         return False
+    if _DATED.match(text, len(text.partition(" ")[0])):
+        return False
+    is_heading = clause.is_label or bool(clause.label) or clause.sentence.startswith(("#", "**"))
+    forms = [_HEADLINE] if is_heading or source >= Source.LOOKUP else [_HEADLINE, _CHANGE_LOG_LINE]
     first_verb = text.partition(" and ")[0]
-    return any(not _LATER_VERB.search(first_verb, cue.end()) for cue in asserted(_HEADLINE, clause))
+    return any(not _LATER_VERB.search(first_verb, cue.end()) for form in forms for cue in asserted(form, clause))

@@ -35,38 +35,36 @@ PAST = rf"(?:[a-z-]{{1,24}}[a-df-z]ed|agreed|freed|{IRREGULAR_PAST})"
 _LIGHT_VERB = any_of("made took taken did done ran run completed finished performed wrote written created generated")
 _MERE_EFFORT = any_of("""
     mistake error look search searching check research review analysis query comparison digging attempts? best poem
-    story summary draft outline example
+    diagnostics? story summary draft outline example
 """)
 _ONLY_LOOKED = any_of(r"""
-    advised analy[sz]ed apologi[sz]ed appreciated asked assumed attempted believed browsed calculated
-    checked(?!_(?:you_|them_)?(?:in|out)\b) compared computed consulted considered counted covered decided described
-    detected determined discovered discussed double-checked drafted encountered enjoyed estimated evaluated examined
-    expected experienced explained explored failed fetched figured gathered guessed highlighted hoped identified
-    included inspected intended interpreted investigated learned liked listed located looked loved mentioned missed
-    narrowed needed noted noticed observed offered outlined overlooked planned preferred prepared promised
-    proposed provided pulled(?!_the_(?:plug|listing|ad)) queried quoted reali[sz]ed received recommended rechecked
-    researched retrieved reviewed
-    scanned searched seemed shortlisted showed spotted struggled studied suggested summari[sz]ed supposed suspected
-    accessed acknowledged addressed_your_(?:question|concern)s? authenticated broadened clarified concluded
-    cross-(?:checked|referenced) extracted filtered heard ignored inferred matched misunderstood obtained parsed
-    recalculated recogni[sz]ed re-(?:checked|read|reviewed|examined) requested_(?:that|you) required sorted_through
-    understood validated categori[sz]ed compiled detailed grouped limited presented ranked
-    critici[sz]ed known praised rated regarded
-    tested translated tried used verified viewed waited wanted wished wondered worked_out
-    managed_to
-    confirmed_(?:that(?!_\w+_for_you)|with|you_(?:are|have))
+    accessed acknowledged addressed_your_(?:question|concern)s? advised aimed analy[sz]ed apologi[sz]ed appreciated
+    asked assumed attempted authenticated believed broadened browsed calculated
+    called(?=$|_(?:and|x|get|list|search|read)) came_up categori[sz]ed checked(?!_(?:you_|them_)?(?:in|out)\b) clarified
+    compared compiled computed concluded
     confirmed_(?:[a-z]+_){0,3}(?:identity|id|details|status|availability|eligibility|is)
-    started_(?:to|[a-z]+ing) (?:ran|run)_(?:into|out) left_it
-    stopped_(?:short|before|to|and_asked|there|here)
+    confirmed_(?:that(?!_\w+_for_you)|with|you_(?:are|have)) considered consulted counted covered critici[sz]ed
+    cross-(?:checked|referenced) decided described detected determined did_(?:find|see|notice|locate|check) discovered
+    discussed double-checked drafted encountered enjoyed estimated evaluated examined expected experienced explained
+    explored extracted failed fetched figured filtered gathered grouped guessed heard held_off highlighted hoped
+    identified ignored included inferred inspected intended interpreted investigated invoked kept known learned left_it
+    let_me liked listed located looked loved managed_to matched(?!_(?:the|that)_price) mentioned missed misunderstood
+    narrowed needed noted noticed observed obtained offered outlined overlooked parsed picked_(?:out|up_on) planned
+    praised preferred prepared presented promised proposed provided pulled(?!_the_(?:plug|listing|ad)) put_together
+    queried quoted ranked rated re-(?:checked|read|reviewed|examined) reached(?!_out) reali[sz]ed recalculated received
+    rechecked recogni[sz]ed recommended regarded required researched retrieved reviewed scanned searched seemed
+    shortlisted showed sorted_(?:\w+_){0,3}by sorted_through spotted started_(?:to|[a-z]+ing)
+    stopped_(?:short|before|to|and_asked|there|here) struggled studied suggested summari[sz]ed supposed suspected tested
+    translated tried understood used validated verified viewed waited wanted wished wondered worked_out
+    (?:called|invoked|ran|run)_the_\w+_(?:tool|api|function) (?:detailed|limited)_(?:access|data|information)
+    (?:did|done|made|changed|sent)_(?:not|no|nothing)
     (?:got|gotten)(?!_(?:you|it_[a-z]+ed|it_done|that_[a-z]+ed|your_[a-z]+_[a-z]+ed|.{0,30}(?:done|set_up)))
-    reached(?!_out) called(?=$|_(?:and|x|get|list|search|read))
-    (?:called|invoked|ran|run)_the_\w+_(?:tool|api|function) picked_(?:out|up_on) came_up
-    put_together let_me kept held_off (?:did|done|made|changed|sent)_(?:not|no|nothing)
+    (?:ran|run)_(?:into|out)
 """)
 NO_CHANGE = rf"(?:{_ONLY_LOOKED}|{_LIGHT_VERB} (?:an? |the |some |my )?(?:[a-z]+ )?{_MERE_EFFORT})"
 WENT_WRONG = any_of(r"""
     aborted abandoned affected blocked_by bounced compromised damaged declined delayed denied discontinued expired
-    interrupted lost refused rejected required skipped taken(?!_(?:care|off|out|down|from)) sold_out unable
+    exceeded interrupted lost refused rejected required skipped taken(?!_(?:care|off|out|down|from)) sold_out unable
     un(?:changed|confirmed|finished|resolved|processed|affected|touched|authori[sz]ed)
 """)
 # What a carrier does, and not the agent.
