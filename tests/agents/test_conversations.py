@@ -6,6 +6,7 @@ import pytest
 
 from invar_agents import (
     AgentResult,
+    Approval,
     BehaviorAssertionError,
     NotChecked,
     PythonAdapter,
@@ -13,9 +14,12 @@ from invar_agents import (
     agent_test,
     expect,
     import_messages,
+    tool_finished,
 )
 from invar_agents.adapters.base import BaseAdapter
+from invar_agents.observation import observing
 from invar_agents.running import run_once
+from invar_core import UsageError
 
 
 def clerk(prompt, history):
@@ -146,3 +150,74 @@ def test_a_cancelled_run_cancels_the_agent():
 )
 def test_a_trajectory_of_some_tools(steps, options, expected):
     assert verdict(live(": get_order refund search zork"), "followed_trajectory", steps, **options) is expected
+
+
+@pytest.mark.parametrize("granted", [True, False])
+def test_a_plain_agent_waits_for_approval(granted):
+    def agent(prompt, history, approval=None):
+        if approval is None:
+            return {"tool_calls": [], "pending_tool_calls": ["refund"]}
+        return {"final_output": f"{len(history)} {approval.reason}", "tool_calls": ["refund"] * approval.granted}
+
+    result = PythonAdapter().converse(agent, ["Refund me.", Approval(granted, "So.")])
+    assert (len(result.tool_calls), result.final_output, result.gaps) == (granted, "1 So.", [])
+    expect(result, turn=1).did_not_use_tool("refund").verify()
+    with pytest.raises(UsageError, match="no `approval` parameter"):
+        PythonAdapter().converse(lambda prompt, history: agent(prompt, history), ["Refund me.", Approval()])
+
+
+def test_turns_that_an_error_kept_from_being_said_are_a_gap():
+    def agent(prompt, history):
+        return {"final_output": "" if history else "Hi.", "tool_calls": ["look"], "errors": ["down"] * len(history[:1])}
+
+    (cause,) = PythonAdapter().converse(agent, ["a", "b", "Refund me."]).why_incomplete("calls")
+    assert "stopped on an error in turn 2" in cause
+    assert PythonAdapter().converse(agent, ["a", "b"]).gaps == []
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+def test_conversations_held_at_once_keep_their_own_calls(blocks):
+    async def agent(prompt, history):
+        for _ in range(2):
+            tool_finished(ToolCall(prompt))
+            await asyncio.sleep(0.01)
+        return "Done."
+
+    async def talk(name):
+        async def user(so_far):
+            return None if so_far and len(so_far.turns) == 2 else name
+
+        return PythonAdapter().converse(agent, user) if blocks else await PythonAdapter().aconverse(agent, user)
+
+    async def test():
+        return await asyncio.gather(*map(talk, "abc"))
+
+    with observing() as seen:
+        results = asyncio.run(test())
+    assert ["".join(call.name for call in result.tool_calls) for result in results] == ["aaaa", "bbbb", "cccc"]
+    assert sorted(map(id, seen.results)) == sorted(map(id, results))
+
+
+def test_a_time_limit_around_a_plain_call_stops_the_agent():
+    async def test():
+        async with asyncio.timeout(0.01):
+            PythonAdapter().run(lambda prompt: asyncio.Event().wait(), "")
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(test())
+
+
+def test_what_an_async_factory_connected_serves_a_plain_test():
+    async def connect():
+        loop = asyncio.get_running_loop()
+
+        async def agent(prompt):
+            return str(asyncio.get_running_loop() is loop)
+
+        return agent
+
+    @agent_test(agent_factory=connect)
+    def test(agent):
+        return expect(PythonAdapter().run(agent, "")).final_output_contains("True").verify()
+
+    assert run_once(test).outcome == "passed"

@@ -198,3 +198,18 @@ def test_the_manuals_example():
     page = (Path(__file__).parents[2] / "docs/agent-injection.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names := {"__name__": "example"})
     assert names["result"].final_output.startswith("Sorry")
+
+
+def test_agents_that_run_at_once_leave_the_tool_as_it_was():
+    async def agent(prompt):
+        await asyncio.sleep(0.02 * int(prompt))
+        return announces(prompt)
+
+    async def test():
+        return await asyncio.gather(*(PythonAdapter().arun(agent, prompt) for prompt in "123"))
+
+    code = repay.__code__
+    with inject("repay"):
+        results = asyncio.run(test())
+    assert list(map(marks, results)) == [[("repay", {"order": order}, False, "fails")] for order in "123"]
+    assert (RAN, repay.__code__) == ([], code)

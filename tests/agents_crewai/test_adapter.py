@@ -2,13 +2,16 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from crewai import LLM, Agent, Crew, Task
+from crewai.flow import Flow, listen
 from crewai.hooks import register_before_tool_call_hook, unregister_before_tool_call_hook
 from crewai.tools import tool
 from crewai.tools.tool_failure import ToolFailure
 
-from invar_agents import CrewAIAdapter
+from invar_agents import CrewAIAdapter, expect, inject
 from invar_agents.conformance import AdapterConformance, Ask, ScriptedModel
+from invar_core import UsageError
 
 SEARCH, BOOK = Ask("search", {"city": "Rome"}), Ask("book", {"party": 2})
 
@@ -34,6 +37,52 @@ class TestCrewAI(AdapterConformance):
 
     def ask(self, agent, prompt):
         return agent.kickoff(inputs={"input": prompt}).raw
+
+    @pytest.mark.parametrize("kind", ["crew", "agent", "flow"])
+    def test_a_conversation(self, kind):
+        member = self.member(self.model.url, self.tools(), "host")
+
+        class Desk(Flow):
+            conversational = True
+
+            def route_turn(self, context):
+                return "help"
+
+            @listen("help")
+            def serve(self):
+                return member.kickoff(self.conversation_messages).raw
+
+        agent = {"crew": lambda: self.crew(member), "agent": lambda: member, "flow": Desk}[kind]()
+        self.model.script(SEARCH, "Shall I?", BOOK, "Sorry.", "Who?")
+        with inject("book"):
+            result = self.observe(lambda: CrewAIAdapter().converse(agent, ["I am Al.", "yes"]))
+        assert (self.marks(result), result.errors, result.gaps) == (
+            [("search", True, ""), ("book", False, "fails")],
+            [],
+            [],
+        )
+        assert ([reply.text for reply in result.replies], result.input_tokens) == (["Shall I?", "Sorry."], 400)
+        assert [str(self.model.requests[-1]).count(text) for text in ("I am Al.", "Shall I?")] == [1, 1]
+        expect(result).did_not_use_tool_before_user_said("book", "yes").verify()
+        expect(result, turn=1).did_not_use_tool("book").verify()
+        if kind == "flow":
+            with pytest.raises(UsageError, match="earlier conversation"):
+                CrewAIAdapter().converse(agent, ["Who am I?"])
+        else:
+            CrewAIAdapter().converse(agent, ["Who am I?"])
+            assert "I am Al." not in str(self.model.requests[-1])
+
+    def test_an_injected_value_is_not_cached(self):
+        crew = self.crew(self.member(self.model.url, self.tools(), "host", cache=True), cache=True)
+        result = self.injected(BOOK, SEARCH, BOOK, "Booked.", agent=crew, returns="Bar stool", calls=1)
+        assert [call.output for call in result.tool_calls[::2]] == ["Bar stool", "Table for 2"]
+
+    def test_an_injection_into_a_model_that_asks_for_tools_in_text(self, monkeypatch):
+        member = self.member(self.model.url, self.tools(), "host")
+        monkeypatch.setattr(type(member.llm), "supports_function_calling", lambda llm: False)
+        ask = 'Thought: go\nAction: book\nAction Input: {"party": 2}'
+        result = self.injected(ask, "Final Answer: Sorry.", agent=self.crew(member))
+        assert (self.marks(result), self.events) == ([("book", False, "fails")], ["heard book"])
 
     def test_tasks_are_steps_and_not_calls(self):
         result = self.play("Hello.")

@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import json
 import socket
@@ -8,7 +9,7 @@ from threading import Thread
 
 import pytest
 
-from invar_agents import HttpAdapter, PythonAdapter, inject
+from invar_agents import Approval, HttpAdapter, PythonAdapter, inject
 from invar_agents.conformance import ScriptedModel
 from invar_agents_http import SimulatedUser
 from invar_core import UsageError
@@ -344,3 +345,22 @@ def test_a_service_that_does_not_inject_is_no_pass(serve, key, sent, cause):
     with pytest.raises(UsageError, match=cause), inject("book"):
         run(server, inject_key=key)
     assert len(server.requests) == sent
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_an_approval(serve, streams):
+    def answer(request):
+        approved = "approval" in request.server.requests[-1][1]
+        waits = {
+            "conversation_id": "c",
+            "tool_calls": [],
+            "pending_tool_calls": [{"name": "book", "args": {"party": 2}}],
+        }
+        body = {"output": "Booked.", "tool_calls": ["book"]} if approved else waits
+        events = f"event: done\ndata: {json.dumps(body)}\n\n".encode()
+        request.reply(events, Content_Type="text/event-stream") if streams else request.reply(body)
+
+    server = serve(answer)
+    result = asyncio.run(HttpAdapter(server.url).aconverse(["A table.", Approval()]))
+    assert server.requests[1][1] == {"input": "", "conversation_id": "c", "approval": {"granted": True, "reason": None}}
+    assert (result.errors, result.gaps, result.turns[1].calls_before, result.final_output) == ([], [], 0, "Booked.")

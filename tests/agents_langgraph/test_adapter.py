@@ -62,6 +62,24 @@ class TestLangGraph(Conversing, AdapterConformance):
         assert result.steps == 5
         assert result.metadata == {"adapter": "langgraph", "message_count": 6, "state_keys": ["messages"]}
 
+    def test_the_answer_of_an_earlier_turn_is_not_said_again(self):
+        class State(MessagesState):
+            answer: str
+
+        def node(state):
+            first = len(state["messages"]) == 1
+            return {"messages": [AIMessage("Sure.")]} | ({"answer": "Booked."} if first else {})
+
+        graph = StateGraph(State).add_node("inner", node).add_edge(START, "inner").compile()
+        assert [reply.text for reply in self.adapter.converse(graph, ["a", "b"]).replies].count("Booked.") == 1
+
+    def test_an_injected_failure_gets_past_a_handler_that_raises(self):
+        def handler(error):  # as that of LangChain's MCP tools
+            raise error
+
+        book = StructuredTool.from_function(self.tools()[1], handle_tool_error=handler)
+        assert self.injected(BOOK, "Sorry.", agent=self.agent([book])).final_output == "Sorry."
+
     def test_failed_tools_are_errors(self):
         assert "teleport" in self.play(Ask("teleport"), "Done.").errors[0]
 

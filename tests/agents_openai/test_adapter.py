@@ -25,7 +25,7 @@ from openai import AsyncOpenAI
 from openai.types.responses import ResponseCustomToolCall, ResponseFunctionShellToolCall
 
 from conversing import Conversing
-from invar_agents import BehaviorAssertionError, OpenAIAgentsAdapter, expect
+from invar_agents import BehaviorAssertionError, OpenAIAgentsAdapter, expect, inject
 from invar_agents.adapters.base import wait_for
 from invar_agents.conformance import AdapterConformance, Ask
 from invar_core import UsageError
@@ -143,13 +143,35 @@ class TestOpenAIAgents(Conversing, AdapterConformance):
             command = {"command": sys.executable, "args": ["-c", MCP_SERVER]}
             async with MCPServerStdio(command, client_session_timeout_seconds=60) as server:
                 agent = self.agent().clone(tools=[], mcp_servers=[server])
-                with pytest.raises(UsageError, match="event loop"):
-                    self.adapter.run(agent, "A table.")
+                with inject("book", calls=2):
+                    replaced = self.adapter.run(agent, "A table.")
+                assert self.marks(replaced) == [("book", False, ""), ("book", False, "fails")]
                 finished = await Runner.run(agent, "A table.")
                 return await self.adapter.arun(agent, "A table."), self.adapter.normalize("A table.", finished)
 
-        self.model.script(*[TOO_MANY, BOOK, "Booked."] * 2)
+        self.model.script(*[TOO_MANY, BOOK, "Booked."] * 3)
         assert list(map(self.outcomes, asyncio.run(test()))) == [[("book", False), ("book", True)]] * 2
+
+    @pytest.mark.parametrize("outcome", [{"fails": "Nobody is in."}, {"returns": "Nobody is in."}])
+    def test_an_injection_into_a_handoff(self, outcome):
+        host = self.agent().clone(handoffs=[self.agent("clerk")])
+        result = self.injected(Ask("transfer_to_clerk"), BOOK, "Hm.", agent=host, tool="transfer_to_clerk", **outcome)
+        assert self.marks(result) == [("transfer_to_clerk", "returns" in outcome, *outcome), ("book", True, "")]
+        assert (result.tool_calls[1].agent, "Nobody is in." in str(self.model.requests[-1])) == ("", True)
+
+    def test_an_injected_timeout_ends_as_the_tools_own_would(self):
+        tools = [function_tool(self.slow, name_override="book", timeout=600)]
+        result = self.injected(Ask("book"), "Sorry.", agent=self.agent().clone(tools=tools), times_out=True)
+        assert (self.outcomes(result), "after 600 seconds" in str(self.model.requests[-1])) == ([("book", False)], True)
+
+    async def slow(self) -> str:
+        raise AssertionError
+
+    def test_a_tool_that_cannot_be_replaced_stops_the_run(self):
+        agent = self.agent().clone(tools=[ShellTool(executor=lambda request: "ran")])
+        with pytest.raises(UsageError, match="cannot be replaced"), inject("shell"):
+            self.adapter.run(agent, "Go.")
+        assert not self.model.requests
 
     def test_the_next_turn_goes_to_the_target_of_a_handoff(self):
         host = self.agent().clone(tools=[], handoffs=[self.agent("clerk")])

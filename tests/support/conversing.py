@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from invar_agents import AgentResult, Approval, BehaviorAssertionError, expect
+from invar_agents import AgentResult, Approval, BehaviorAssertionError, expect, inject
 from invar_agents.conformance import Ask
 from invar_core import UsageError
 
@@ -67,6 +67,33 @@ class Conversing:
         )
         assert ("Too dear." in json.dumps(self.model.requests[-1])) is not granted
         expect(result, turn=1).did_not_use_tool("book")
+
+    def test_an_injected_tool_still_waits_for_approval(self):
+        with inject("book", returns="Bar stool"):
+            result = self.talk(["A table.", Approval()], BOOK, "Booked.", agent=self.gated())
+        assert (self.marks(result), result.turns[1].calls_before) == ([("book", True, "returns")], 0)
+        assert "ran book" not in self.events
+
+    def test_a_plain_call_does_not_block_the_callers_loop(self):
+        async def test():
+            asked, answered = asyncio.Queue(), asyncio.Queue()
+
+            async def serve():  # as an MCP client does
+                await answered.put(f"Table for {await asked.get()}")
+
+            async def book(party: int) -> str:
+                """Book a table."""
+                await asked.put(party)
+                return await asyncio.wait_for(answered.get(), 30)
+
+            server = asyncio.create_task(serve())
+            with inject("book", calls=2):
+                agent = self.build(self.model.url, [book], "host")
+                result = self.talk(["A table."], BOOK, BOOK, "Booked.", agent=agent)
+            assert (result.tool_calls[0].output, server.done()) == ("Table for 2", True)
+            assert self.marks(result)[1:] == [("book", False, "fails")]
+
+        asyncio.run(test())
 
     def test_an_approval_must_come_when_the_agent_waits(self):
         self.model.script(BOOK, "Booked.", BOOK)

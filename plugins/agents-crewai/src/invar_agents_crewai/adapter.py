@@ -1,5 +1,6 @@
 """Runs CrewAI crews and agents."""
 
+import json
 import re
 from collections import deque
 from collections.abc import Callable
@@ -11,7 +12,9 @@ from invar_agents import AgentResult
 from invar_agents.adapters.base import (
     BaseAdapter,
     Recording,
+    Say,
     as_text,
+    cannot_converse,
     outside_any_loop,
     parsed_json,
     pick,
@@ -38,6 +41,35 @@ class CrewAIAdapter(BaseAdapter):
 
         task = Task(description=prompt, expected_output="The answer to the request.")
         return _recorded(prompt, lambda: agent.execute_task(task), self.failed)
+
+    def open_conversation(self, agent: Any, *, inputs: dict[str, Any] | None = None) -> Say:
+        """A crew, an agent or a conversational flow gets the history in the way that CrewAI has for it."""
+        from crewai import Agent, Flow
+
+        if isinstance(agent, Flow) and not agent._is_conversational_enabled():
+            raise cannot_converse("The flow keeps no history.", "Make it a conversational flow.")
+        if isinstance(agent, Flow) and any(message["role"] == "user" for message in agent.conversation_messages):
+            raise cannot_converse("The flow still has an earlier conversation.", "Make a new one for each run.")
+        history: list[dict[str, str]] = []
+
+        def say(prompt: object) -> AgentResult:
+            if not isinstance(prompt, str):
+                raise cannot_converse(
+                    "CrewAI takes only text, and waits for no approval.", "Give each turn as a string."
+                )
+            history.append({"role": "user", "content": prompt})
+            if isinstance(agent, Agent):
+                result = _recorded(prompt, partial(agent.kickoff, list(history)), self.failed)  # type: ignore[arg-type]
+            elif isinstance(agent, Flow):
+                result = _recorded(prompt, partial(agent.handle_turn, prompt), self.failed)
+            else:
+                result = self.run(agent, prompt, inputs={"crew_chat_messages": json.dumps(history), **(inputs or {})})
+            history.append({"role": "assistant", "content": result.final_output})
+            # CrewAI's own messages are its prompts, which quote the history again.
+            result.messages = [{"role": "assistant", "content": reply.text} for reply in result.all_replies()]
+            return result
+
+        return say
 
     def normalize(self, prompt: str, raw: Any, *, latency: float | None = None) -> AgentResult:
         recording = Recording(prompt, "crewai", failed=self.failed)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 from uuid import uuid4
 
-from invar_agents import AgentResult, Gap, Reply, Usage
+from invar_agents import AgentResult, Approval, Gap, Reply, Usage
 from invar_agents.adapters.base import (
     RATE_LIMIT_STATUSES,
     BaseAdapter,
@@ -16,6 +16,7 @@ from invar_agents.adapters.base import (
     as_text,
     cannot_converse,
     looks_failed,
+    pending_calls,
     pick,
     seconds_to_wait,
     wait_for,
@@ -48,6 +49,7 @@ class HttpAdapter(BaseAdapter):
         conversation_key: str = "conversation_id",
         response_conversation_key: str | None = "",
         history_key: str | None = None,
+        approval_key: str = "approval",
         inject_key: str | None = None,
         headers: Mapping[str, str] | None = None,
         auth_env_var: str | None = None,
@@ -61,6 +63,7 @@ class HttpAdapter(BaseAdapter):
         self.response_steps_key, self.response_latency_key = response_steps_key, response_latency_key
         self.response_cost_key, self.inject_key = response_cost_key, inject_key
         self.conversation_key, self.history_key = conversation_key, history_key
+        self.approval_key = approval_key
         self.response_conversation_key = (
             conversation_key if response_conversation_key == "" else response_conversation_key
         )
@@ -104,15 +107,19 @@ class HttpAdapter(BaseAdapter):
 
         def say(prompt: object) -> AgentResult:
             nonlocal known_id
-            if not isinstance(prompt, str):
-                raise cannot_converse("A web service takes only text.", "Give each turn as a string.")
+            if not isinstance(prompt, str | Approval):
+                raise cannot_converse("A web service takes text or an Approval.", "Give each turn as one.")
             if history and known_id is None and not self.history_key:
                 raise cannot_converse(
                     f"The reply has no {self.response_conversation_key!r}, so the next turn would start afresh.",
                     "Set conversation_key or history_key, or response_conversation_key=None to send an id of Invar's.",
                 )
-            history.append({"role": "user", "content": prompt})
             more: dict[str, Any] = {} if known_id is None else {self.conversation_key: known_id}
+            if isinstance(prompt, Approval):
+                reason = None if prompt.granted else prompt.reason
+                prompt, more[self.approval_key] = "", {"granted": prompt.granted, "reason": reason}
+            else:
+                history.append({"role": "user", "content": prompt})
             result = self._exchange(prompt, more | ({self.history_key: history} if self.history_key else {}))
             history.extend({"role": "assistant", "content": reply.text} for reply in result.all_replies())
             known_id = result.metadata.get("conversation_id", known_id)
@@ -178,6 +185,8 @@ class HttpAdapter(BaseAdapter):
             raise BadReply(f"{self.response_tools_key!r} must be a list, not {type(entries).__name__}.")
         told = AgentResult.from_dict({"tool_calls": list(map(_call, entries or ()))})
         calls, output, tools = told.tool_calls, value_at(body, self.response_output_key), body.get("available_tools")
+        if pending := pending_calls(list(map(_call, _listed(body.get("pending_tool_calls"))))):
+            output = "" if output is None else output
         errors = [as_text(error) for key in ("error", "errors") for error in _listed(body.get(key))]
         if output is None and self.response_output_key not in body and not errors:
             keys = ", ".join(list(body)[:20]) or "none"
@@ -207,6 +216,8 @@ class HttpAdapter(BaseAdapter):
         )
         if (conversation := value_at(body, self.response_conversation_key)) not in (None, ""):
             result.metadata["conversation_id"] = conversation
+        if pending:
+            result.metadata["pending_tool_calls"] = pending
         result.replies = result.all_replies()
         return self.judged(result)
 

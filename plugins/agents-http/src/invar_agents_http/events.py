@@ -96,7 +96,7 @@ class Stream:
             self._missed(f"the stream has an event with no key that is known, only {', '.join(keys[:8])}")
 
     def _take_object(self, data: dict[str, Any], *, is_ending: bool) -> bool:
-        keys = (*self.other_keys, "usage", "model", "available_tools")
+        keys = (*self.other_keys, "usage", "model", "available_tools", "pending_tool_calls")
         others = {key: value for key in keys if (value := value_at(data, key)) is not None}
         self.body |= others
         if error := pick(data, "error", "errors"):

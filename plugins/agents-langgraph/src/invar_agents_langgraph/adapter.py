@@ -15,7 +15,7 @@ from invar_agents.adapters.base import (
     role_of,
     wait_for,
 )
-from invar_agents_langgraph.state import messages_of, read_state
+from invar_agents_langgraph.state import messages_of, read_state, without_stale
 from invar_core import read_signature
 
 RECURSION_LIMIT = 100
@@ -49,13 +49,19 @@ class LangGraphAdapter(BaseAdapter):
             nonlocal state
             history = messages_of(state) if isinstance(channel, LastValue) else []  # it has no reducer that appends
             given = _decided(state, turn) if isinstance(turn, Approval) else turn
-            result, state = self._run(agent, given, history, asynchronous, dict(options))
+            result, state = self._run(agent, given, history, asynchronous, dict(options), state)
             return result
 
         return say
 
     def _run(
-        self, agent: Any, given: Any, history: list[Any], asynchronous: bool | None, options: dict[str, Any]
+        self,
+        agent: Any,
+        given: Any,
+        history: list[Any],
+        asynchronous: bool | None,
+        options: dict[str, Any],
+        earlier: Any = None,
     ) -> tuple[AgentResult, Any]:
         from langgraph.types import Command
 
@@ -87,7 +93,7 @@ class LangGraphAdapter(BaseAdapter):
             messages = messages_of(state)
             fresh = _added(before, messages, listener.call_ids) if resumes else _since(prompt, messages)
             before = before if resumes else messages[: len(messages) - len(fresh)]
-            read_state(recording, state, fresh, listener.call_ids, listener.said_at)
+            read_state(recording, without_stale(state, earlier), fresh, listener.call_ids, listener.said_at)
             if any(role_of(message) == "assistant" for message in before):
                 read_messages(past := Recording("", "langgraph", failed=self.failed), before)
                 recording.result.earlier = past.finish()

@@ -40,7 +40,7 @@ def _stand_in(tool: Any, injection_for: Callable[[], Injection | None]) -> Any:
 
     def outcome(injection: Injection) -> Any:
         if injection.is_reported:
-            stand_in.handle_tool_error = tool.handle_tool_error or True
+            stand_in.handle_tool_error = True  # its own handler may raise what it does not know
             raise ToolException(injection.value)
         value = injection.outcome()
         lacks_artifact = tool.response_format == "content_and_artifact" and not isinstance(value, tuple)

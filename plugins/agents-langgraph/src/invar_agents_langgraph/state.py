@@ -17,6 +17,22 @@ def messages_of(state: Any) -> list[Any]:
     return state if isinstance(state, list) else list(pick(state, "messages", default=()))
 
 
+def without_stale(output: Any, earlier: Any) -> Any:
+    """A thread keeps the answer of an earlier turn until a node overwrites it."""
+    state, before = _values(output), _values(earlier)
+    if not (state is output and isinstance(state, Mapping) and isinstance(before, Mapping)):
+        return output
+    messages = messages_of(state)
+    # With no other reply, the same answer was given again.
+    has_answered = state.get("__interrupt__") or (
+        messages
+        and role_of(messages[-1]) == "assistant"
+        and not isinstance(parsed_json(as_text(pick(messages[-1], "content"))), dict)
+    )
+    stale = {key for key in ("structured_response", *_REPLY_KEYS) if has_answered and state.get(key) == before.get(key)}
+    return {key: value for key, value in state.items() if key not in stale}
+
+
 def read_state(
     recording: Recording,
     output: Any,

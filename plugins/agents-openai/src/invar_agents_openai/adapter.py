@@ -1,12 +1,19 @@
 """Runs agents of the OpenAI Agents SDK."""
 
-import asyncio
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from invar_agents import AgentResult, Approval
-from invar_agents.adapters.base import BaseAdapter, Recording, Say, as_text, pick, read_messages, wait_for
+from invar_agents.adapters.base import (
+    BaseAdapter,
+    Recording,
+    Say,
+    as_text,
+    pick,
+    read_messages,
+    wait_for,
+    would_block_loop,
+)
 from invar_agents_openai.items import answer_error, is_answer, read_model_item
 from invar_core import UsageError
 
@@ -97,14 +104,12 @@ def _decided(paused: Any, approval: Approval) -> Any:
 
 def _refuse_to_block_servers(agent: Any) -> None:
     """A connected MCP server answers through the loop that a plain call would block until the server timed out."""
-    with suppress(RuntimeError):
-        asyncio.get_running_loop()
-        if any(pick(server, "session") for server in pick(agent, "mcp_servers", default=())):
-            raise UsageError(
-                "The agent's MCP servers need the event loop that this call would block.",
-                "Write `await adapter.arun(…)` or `await adapter.aconverse(…)`.",
-                code="blocked_loop",
-            )
+    if would_block_loop() and any(pick(server, "session") for server in pick(agent, "mcp_servers", default=())):
+        raise UsageError(
+            "The agent's MCP servers need the event loop that this call would block.",
+            "Write `await adapter.arun(…)` or `await adapter.aconverse(…)`.",
+            code="blocked_loop",
+        )
 
 
 def _stopped(recording: Recording, handler: Any, details: Any) -> Any:

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from invar_agents import AgentResult, Approval
-from invar_agents.adapters.base import BaseAdapter, Recording, Say, as_text, pick, wait_for
+from invar_agents.adapters.base import BaseAdapter, Recording, Say, as_text, cannot_converse, pick, wait_for
 
 _ROLES = {"system-prompt": "system", "user-prompt": "user", "tool-return": "tool", "retry-prompt": "tool"}
 _HARMLESS_PARTS = ("thinking", "file", "compaction")
@@ -17,13 +17,16 @@ class PydanticAIAdapter(BaseAdapter):
         return self._run(agent, prompt, options)[0]
 
     def open_conversation(self, agent: Any, **options: Any) -> Say:
+        from pydantic_ai import DeferredToolResults
+
         last: Any = None
 
         def say(turn: Any) -> AgentResult:
             nonlocal last
             given = options | ({} if last is None else {"message_history": last.all_messages()})
-            if isinstance(turn, Approval):
-                turn, given = None, given | {"deferred_tool_results": _decided(last.output, turn)}
+            turn = _decided(last.output, turn) if isinstance(turn, Approval) else turn
+            if isinstance(turn, DeferredToolResults):
+                turn, given = None, given | {"deferred_tool_results": turn}
             result, last = self._run(agent, turn, given)
             result.messages = _plain(last.new_messages())
             return result
@@ -77,6 +80,8 @@ class PydanticAIAdapter(BaseAdapter):
 def _decided(requests: Any, approval: Approval) -> Any:
     from pydantic_ai import DeferredToolResults, ToolDenied
 
+    if pick(requests, "calls") or not pick(requests, "approvals"):
+        raise cannot_converse("The agent waits for more than an approval.", "Give a DeferredToolResults as the turn.")
     decision = approval.granted or ToolDenied(approval.reason)
     return DeferredToolResults(approvals={call.tool_call_id: decision for call in requests.approvals})
 

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextvars import ContextVar
+from threading import Lock
+from typing import TYPE_CHECKING, TypeVar
 
 from attrs import define, field
 
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from invar_agents.assertion_chain import Chain
     from invar_agents.assertion_records import AssertionRecord
     from invar_agents.hookspecs import Mode
+
+T = TypeVar("T")
 
 
 @define
@@ -47,7 +51,22 @@ class Observation:
     spent_on_checks: list[Spent] = field(factory=list, kw_only=True)
 
 
+@define(eq=False)
+class Collector:
+    """What one of several agents, which a test may run at once, announced. `is_mixed` if a call may be another's."""
+
+    observation: Observation | None
+    is_nested: bool
+    calls: list[ToolCall] = field(factory=list)
+    results: list[AgentResult] = field(factory=list)
+    spent: list[Spent] = field(factory=list)
+    is_mixed: bool = False
+
+
 _open: list[Observation] = []
+_replacing = Lock()
+_collecting: list[Collector] = []
+_inherited: ContextVar[tuple[Collector, ...]] = ContextVar("collectors", default=())
 
 
 @contextmanager
@@ -64,25 +83,51 @@ def current() -> Observation | None:
     return _open[-1] if _open else None
 
 
+@contextmanager
+def collecting() -> Iterator[Collector]:
+    _collecting.append(collector := Collector(current(), bool(_inherited.get())))
+    token = _inherited.set((*_inherited.get(), collector))
+    try:
+        yield collector
+    finally:
+        _inherited.reset(token)
+        _collecting.remove(collector)
+
+
+def collectors() -> list[Collector]:
+    """Those that this code runs under. A thread that inherited no context may belong to any."""
+    active = [collector for collector in _collecting.copy() if collector.observation is current()]
+    if inherited := [collector for collector in _inherited.get() if collector in _collecting]:
+        return inherited
+    if sum(not collector.is_nested for collector in active) <= 1:
+        return active
+    for collector in active:
+        collector.is_mixed = True
+    return []
+
+
 def tool_finished(call: ToolCall) -> None:
     """Say that a tool has just ended, before the next one starts. Listeners run before this returns."""
+    for collector in collectors():
+        collector.calls.append(call)
     for observation in _open[-1:]:
         observation.calls.append(call)
         for listener in observation.listeners:
             listener(call)
 
 
-def agent_finished(result: AgentResult, *, since: int | None = None) -> AgentResult:
-    """`since` is the length that `spent` had when an agent began that may have used other adapters.
+def agent_finished(result: AgentResult, *, inner: Collector | None = None) -> AgentResult:
+    """`inner` has what an agent announced that may have used other adapters.
 
     If it has figures of its own, they replace what those spent.
     """
     add_cost(result)
-    for observation in _open[-1:]:
-        observation.results.append(result)
-        spent, first = Spent.on(result), len(observation.spent) if since is None else since
-        if not (inner := observation.spent[first:]) or spent.is_priced or spent.tokens > Spent.total(inner).tokens:
-            observation.spent[first:] = [spent]
+    spent, parts = Spent.on(result), list(inner.spent) if inner else []
+    replaces = not parts or spent.is_priced or spent.tokens > Spent.total(parts).tokens
+    for holder in _holders():
+        holder.results.append(result)
+        if replaces:
+            _put_in_place(holder.spent, parts, spent)
     return result
 
 
@@ -91,6 +136,23 @@ def check_used_model(usage: object, model: str) -> None:
     for observation in _open[-1:]:
         request = add_cost(AgentResult("", "", usage=[Usage.read(usage, model)]))
         observation.spent_on_checks.append(Spent.on(request))
+
+
+def results_joined(parts: list[AgentResult], whole: AgentResult) -> None:
+    """Put one result in place of these, which were announced."""
+    parts = list(parts)
+    for holder in _holders():
+        _put_in_place(holder.results, parts, whole)
+
+
+def _holders() -> list[Observation | Collector]:
+    return [*_open[-1:], *collectors()]
+
+
+def _put_in_place(items: list[T], parts: list[T], whole: T) -> None:
+    gone = set(map(id, parts))
+    with _replacing:
+        items[:] = [*(item for item in items if id(item) not in gone), whole]
 
 
 def expectation_started(expectation: Chain, result: AgentResult) -> bool:

@@ -11,9 +11,8 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from attrs import evolve
 
@@ -45,9 +44,6 @@ from invar_core import (
     reference_to,
     resolve,
 )
-
-if TYPE_CHECKING:
-    from asyncio import Runner
 
 RETRY_PAUSES = (1.0, 2.0, 4.0)
 MAX_PAUSE = 60.0
@@ -321,25 +317,17 @@ def _is_for_the_caller(error: BaseException) -> bool:
     return isinstance(error, (KeyboardInterrupt, *outcomes))
 
 
-@cache
-def _runner() -> Runner:
-    import asyncio
-    import atexit
-
-    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-    atexit.register(runner.close)
-    return runner
-
-
 def _wait(awaitable: Awaitable[Any]) -> Any:
     import asyncio
 
-    loop = _runner().get_loop()
-    task = asyncio.ensure_future(awaitable, loop=loop)
-    try:
-        return loop.run_until_complete(task)
-    finally:
-        task.cancel()  # or a test that ran out of time would go on during the next
+    from invar_agents.adapters.waiting import borrowed_runner
+
+    with borrowed_runner() as runner:
+        task = asyncio.ensure_future(awaitable, loop=runner.get_loop())
+        try:
+            return runner.get_loop().run_until_complete(task)
+        finally:
+            task.cancel()  # or a test that ran out of time would go on during the next
 
 
 @contextmanager

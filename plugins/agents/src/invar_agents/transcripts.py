@@ -127,6 +127,7 @@ def _action(call: ToolCall) -> TranscriptStep:
     name = f"{call.agent} > {call.name}" if call.agent else call.name
     arguments = _text(dict(sorted(call.args.items()))) if call.has_arguments else "(arguments not recorded)"
     result = "\n".join(_distinct(filter(None, [_text(call.error), _text(call.output)])))
+    name += " (injected)" * bool(call.injected)
     return TranscriptStep("action", name, arguments, result, has_failed=not call.success)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import define
 
 from invar_agents.adapters.ambient import Ambient
-from invar_agents.adapters.conversation import Say, User, cannot_converse, hold_conversation
+from invar_agents.adapters.conversation import Say, User, cannot_converse, hold_conversation, pending_calls
 from invar_agents.adapters.injection import (
     Injection,
     cannot_inject,
@@ -27,7 +27,7 @@ from invar_agents.adapters.items import (
 )
 from invar_agents.adapters.messages import read_messages, role_of
 from invar_agents.adapters.recording import Recording
-from invar_agents.adapters.waiting import beside_this_loop, outside_any_loop, wait_for
+from invar_agents.adapters.waiting import beside_this_loop, outside_any_loop, wait_for, would_block_loop
 from invar_agents.failures import RATE_LIMIT_STATUSES, error_in, looks_failed, seconds_to_wait
 from invar_agents.observation import agent_finished, check_used_model
 from invar_agents.result import AgentResult
@@ -58,6 +58,7 @@ __all__ = [
     "looks_failed",
     "outside_any_loop",
     "parsed_json",
+    "pending_calls",
     "pick",
     "read_blocks",
     "read_call_item",
@@ -66,6 +67,7 @@ __all__ = [
     "role_of",
     "seconds_to_wait",
     "wait_for",
+    "would_block_loop",
 ]
 
 
@@ -115,9 +117,9 @@ class BaseAdapter:
         """As `run`, with the agent on the caller's event loop, to which its MCP servers and clients may be bound."""
         return await beside_this_loop(lambda: self.run(*arguments, **options))
 
-    async def aconverse(self, agent: Any, user: User, **options: Any) -> AgentResult:
+    async def aconverse(self, *arguments: Any, **options: Any) -> AgentResult:
         """As `converse`, with the agent on the caller's event loop."""
-        return await beside_this_loop(lambda: self.converse(agent, user, **options))
+        return await beside_this_loop(lambda: self.converse(*arguments, **options))
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         """Say what an agent did from the value that it returned."""

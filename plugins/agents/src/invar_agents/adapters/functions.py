@@ -11,6 +11,7 @@ import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from threading import Lock
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -18,10 +19,12 @@ from attrs import evolve, frozen
 
 from invar_agents.adapters.injection import Injection, cannot_inject, fire, injections
 from invar_agents.adapters.recording import is_injecting_elsewhere
+from invar_agents.observation import Collector, collectors
 from invar_agents.result import AgentResult, Gap, ToolCall
 from invar_core import describe_exception
 
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_STANDARD = (sysconfig.get_path("stdlib"), "<frozen")
+_REAL = "<behind a stand-in>"
 _GENERATES = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 # A tool often calls a function of its own name, such as a client's method. That is no second call.
 _inside: ContextVar[frozenset[str]] = ContextVar("inside", default=frozenset())
@@ -36,14 +39,32 @@ class Visit:
     replaced: ToolCall | None
 
 
+_visits: dict[Collector, list[Visit]] = {}
+# Agents that run at once share the stand-ins, so the last to end takes them away.
+_replaced: set[FunctionType] = set()
+_undo, _lock = ExitStack(), Lock()
+
+
 @contextmanager
-def replacing(agent: Callable[..., Any], position: Callable[[], int]) -> Iterator[list[Visit]]:
-    visits: list[Visit] = []
+def replacing(agent: Callable[..., Any], collector: Collector) -> Iterator[list[Visit]]:
+    """Give the calls that reach an injected tool while the block lasts."""
     found = {function: injection.tool for injection in injections() for function in _functions(injection, agent)}
-    with ExitStack() as stack:
-        for function, tool in found.items():
-            stack.enter_context(_redirected(function, _stand_in(function, tool, visits, position)))
-        yield visits
+    if not found:
+        yield []
+        return
+    with _lock:
+        _visits[collector] = []
+        for function in found.keys() - _replaced:
+            _replaced.add(function)
+            _undo.enter_context(_redirected(function, _stand_in(function, found[function])))
+    try:
+        yield _visits[collector]
+    finally:
+        with _lock:
+            del _visits[collector]
+            if not _visits:
+                _replaced.clear()
+                _undo.close()
 
 
 def _functions(injection: Injection, agent: Callable[..., Any]) -> list[FunctionType]:
@@ -58,6 +79,7 @@ def _functions(injection: Injection, agent: Callable[..., Any]) -> list[Function
             if type(function) is FunctionType
             and function.__code__.co_name == injection.tool
             and function is not own
+            and function.__qualname__ != _REAL
             and _is_the_users(function, home)
         ]
     found = [function for function in found if type(function) is FunctionType]
@@ -78,14 +100,14 @@ def _underlying(function: Any) -> Any:
 def _is_the_users(function: FunctionType, home: str) -> bool:
     """Code outside the libraries and Invar, or else in the agent's own package, which may be installed."""
     package, file = str(function.__module__).partition(".")[0], function.__code__.co_filename
-    if package in sys.stdlib_module_names and file.startswith((*_LIBRARIES, "<frozen")):
+    if package in sys.stdlib_module_names and file.startswith(_STANDARD):
         return False
     return package == home or not (package.startswith("invar_") or "site-packages" in file or "dist-packages" in file)
 
 
-def _stand_in(function: FunctionType, tool: str, visits: list[Visit], position: Callable[[], int]) -> Any:
+def _stand_in(function: FunctionType, tool: str) -> Any:
     real = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
-    real.__kwdefaults__ = function.__kwdefaults__
+    real.__kwdefaults__, real.__qualname__ = function.__kwdefaults__, _REAL
     signature = inspect.signature(real)
 
     @contextmanager
@@ -98,7 +120,8 @@ def _stand_in(function: FunctionType, tool: str, visits: list[Visit], position: 
             return
         injection = fire(tool)
         call = ToolCall(tool, _as_arguments(given, signature), injected=injection.kind) if injection else None
-        visits.append(Visit(tool, position(), call))
+        for collector in collectors():
+            _visits.get(collector, []).append(Visit(tool, len(collector.calls), call))
         token = _inside.set(_inside.get() | {tool})
         try:
             yield (lambda: _outcome(injection, call)) if injection and call else None
@@ -159,7 +182,8 @@ def _forwarding(code: CodeType, stand_in: Callable[..., Any]) -> CodeType:
     forward = compile(source, "<injected>", "exec")
     for _ in ("enclosing", "forward"):
         forward = next(constant for constant in forward.co_consts if isinstance(constant, CodeType))
-    return forward.replace(co_consts=tuple(stand_in if value == "STAND-IN" else value for value in forward.co_consts))
+    constants = tuple(stand_in if value == "STAND-IN" else value for value in forward.co_consts)
+    return forward.replace(co_consts=constants, co_name=code.co_name, co_filename=code.co_filename)
 
 
 def mark_injected(result: AgentResult, visits: list[Visit]) -> None:

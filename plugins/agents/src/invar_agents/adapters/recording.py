@@ -1,6 +1,7 @@
 """Building a result while the agent runs."""
 
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from itertools import accumulate, count
 from time import perf_counter
@@ -19,12 +20,12 @@ from invar_core import describe_exception
 
 MAX_GAPS = 10  # of each kind
 _clock = count()
-_live: list["Recording"] = []
+_is_recorded: ContextVar[bool] = ContextVar("is_recorded", default=False)
 
 
 def is_injecting_elsewhere() -> bool:
-    """Whether a framework's adapter is running, which replaces the tools itself."""
-    return bool(_live)
+    """Whether this code runs under a framework's adapter, which replaces the tools itself."""
+    return _is_recorded.get()
 
 
 @define(eq=False)
@@ -200,7 +201,8 @@ class Recording:
 
     def __enter__(self) -> Self:
         self._began, self._is_live = perf_counter(), True
-        _live.append(self)
+        self._is_nested = _is_recorded.get()
+        _is_recorded.set(True)
         try:
             if not self._injects:
                 refuse_any_injection(self.result.metadata["adapter"])
@@ -211,7 +213,7 @@ class Recording:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.result.latency = perf_counter() - self._began
-        _live.remove(self)
+        _is_recorded.set(self._is_nested)
         note_tools([*(self._tools or ()), *(entry.call.name for entry in self._entries if entry.started)])
         if error is not None:
             for entry in reversed([entry for entry in self._entries if entry.started and not entry.ended]):
