@@ -274,6 +274,9 @@ SCENES = {
     "docs/agent-assertions.md": Scene(files={"my_app.py": BOOKING_AGENT}, given=REFUND),
     "docs/agent-conversations.md": Scene(given=SIMULATED_USER),
     "docs/agent-replay.md": Scene(files={"my_app.py": GREETER}),
+    "docs/agent-datasets.md": Scene(
+        files={"my_app.py": BOOKING_AGENT}, steps={"id,input,tool": Step(file="bookings.csv")}
+    ),
     "docs/agents.md": Scene(files={"my_app.py": BOOKING_AGENT}),
     "docs/architecture.md": Scene(steps={"a typed request": Step(not_run="it is a diagram")}),
     "docs/catalog.md": Scene(

@@ -145,7 +145,6 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.invar_record and config.option.invar_replay:
         raise pytest.UsageError("Give only one of --invar-record and --invar-replay.")
-    config.addinivalue_line("markers", "invar_case: set by Invar on each case of an agent test")
     config.pluginmanager.register(_UncheckedTests(config.stash.setdefault(_REASONS, {})))
 
 

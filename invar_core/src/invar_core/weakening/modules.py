@@ -53,7 +53,7 @@ class Module:
     """One that cannot be parsed has a `problem`, and no statements."""
 
     def __init__(self, version: Version, path: str, source: bytes) -> None:
-        self._version, self.path, self.problem = version, path, ""
+        self.version, self.path, self.problem = version, path, ""
         self.is_test_code = is_test_path(path)
         self._meanings: dict[str, Definition | Module | str] = {}
         try:
@@ -95,10 +95,10 @@ class Module:
         if not (isinstance(name, str) and name.endswith((".json", ".jsonl"))):
             return None
         nearby = (posixpath.normpath(posixpath.join(folder, name)) for folder in self._folders())
-        contents = list(islice(filter(None, map(self._version.read, nearby)), 1))
+        contents = list(islice(filter(None, map(self.version.read, nearby)), 1))
         # Its folder may be computed, so every file of that name counts.
-        namesakes = (path for path in self._version.listed if path.endswith(f"/{name.lstrip('./')}"))
-        contents = contents or list(filter(None, map(self._version.read, namesakes)))
+        namesakes = (path for path in self.version.listed if path.endswith(f"/{name.lstrip('./')}"))
+        contents = contents or list(filter(None, map(self.version.read, namesakes)))
         with suppress(ValueError, RecursionError):
             if len(contents) == 1:
                 return json.loads(contents[0])
@@ -112,7 +112,7 @@ class Module:
         dots = len(dotted) - len(dotted.lstrip("."))
         for folder in self._folders()[dots - 1 : dots] if dots else self._folders():
             stem = posixpath.join(folder, *filter(None, dotted.split(".")))
-            if module := self._version.module(f"{stem}.py") or self._version.module(
+            if module := self.version.module(f"{stem}.py") or self.version.module(
                 posixpath.join(stem, "__init__.py")
             ):
                 return module

@@ -14,7 +14,7 @@ from typing import Any
 
 import attrs
 
-from invar_agents.cases.dataset import Variant, as_tag, for_one_run
+from invar_agents.cases.dataset import Variant, as_tag
 from invar_agents.cases.parametrized import tags_of, variants_of
 from invar_agents.discovery import FoundTest
 from invar_agents.hookspecs import Mode
@@ -79,7 +79,7 @@ def perform(payload: object) -> dict[str, Any]:
         if (variant := _variants(module, path).get(case)) is None:
             gap = "The case is not there when its file is imported again. Make the cases the same each time."
             return Run(outcome="unchecked", gaps=(gap,)).to_dict()
-        arguments = for_one_run(variant.arguments)
+        arguments = dict(variant.arguments)
 
     def pause(seconds: float) -> None:
         leave_note(RUNNING, seconds=seconds + request.timeout + request.grace)

@@ -15,7 +15,6 @@ from unittest import TestCase
 import pytest
 
 from invar_agents.baselines import find_baseline, load_baseline
-from invar_agents.cases.dataset import for_one_run
 from invar_agents.comparison import compare
 from invar_agents.config import load_config
 from invar_agents.hookspecs import Mode
@@ -95,7 +94,7 @@ class AgentItems:
             return run_once(
                 function,
                 watchers=project.watchers,
-                arguments=for_one_run(arguments),
+                arguments=arguments,
                 wait=wait,
                 test_id=project.id_of(item),
                 mode=project.mode,

@@ -17,6 +17,8 @@ from typing import Any
 from attrs import evolve
 
 from invar_agents.assertions import AssertionRecord, BehaviorAssertionError, NotChecked
+from invar_agents.cases.dataset import PARAMETER, MissingField, for_one_run
+from invar_agents.cases.promptfoo import check_case
 from invar_agents.evidence import RATE_LIMITED, unrecorded_attributes, why_cut_short, why_partial
 from invar_agents.failures import rate_limit_behind
 from invar_agents.hookspecs import Mode
@@ -158,10 +160,10 @@ class _Attempt:
     def perform(
         self, observation: Observation, arguments: Mapping[str, Any], limit: float | None, wait: Callable[..., Any]
     ) -> None:
-        started = time.monotonic()
+        started, case = time.monotonic(), arguments.get(PARAMETER)
         try:
             with _time_limit(limit):
-                self._take_return(self._call(dict(arguments), wait))
+                self._take_return(self._call(for_one_run(arguments), wait))
         except BaseException as error:
             if _is_for_the_caller(error):
                 raise
@@ -174,6 +176,8 @@ class _Attempt:
         self.spent = observation.spent or _spent_on(observation.results or filter(None, [self.result]))
         if self.test.contract is not None and self.result is not None:
             self._check_contract(self.result)
+        if self.test.dataset and self.result is not None:
+            self._take_records(check_case(case, self.result, self.test.graders or {}))
         self._excuse_rate_limit([*observation.results, *filter(None, [self.result])])
 
     def _excuse_rate_limit(self, results: list[AgentResult]) -> None:
@@ -227,7 +231,8 @@ class _Attempt:
             self.result = carried
         if isinstance(error, NotChecked | BehaviorAssertionError):
             self._take_records(getattr(error, "records", ()))
-        if isinstance(error, NotChecked) or (isinstance(error, UsageError) and error.code in _NOT_THE_AGENTS_FAULT):
+        is_our_error = isinstance(error, UsageError) and error.code in _NOT_THE_AGENTS_FAULT
+        if is_our_error or isinstance(error, NotChecked | MissingField):
             self.gaps = self.gaps or [str(error)]
         elif not self.problems:
             # A bare `assert` has no message outside pytest.

@@ -15,6 +15,7 @@ from invar_core import read_signature
 
 if TYPE_CHECKING:
     from invar_agents.cases.dataset import Dataset
+    from invar_agents.cases.promptfoo import Graders
     from invar_agents.contracts import AgentContract
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +35,7 @@ class AgentTest:
     timeout: float | None = None
     dataset: Dataset | None = None
     tags: tuple[str, ...] = ()
+    graders: Graders | None = None
 
     def agent_parameter(self, function: Callable[..., Any]) -> str | None:
         """The parameter that gets the agent: the first, if there is a factory. Any others are pytest's to fill."""
@@ -50,6 +52,7 @@ def agent_test(
     id_field: str | None = None,
     tag_fields: str | Iterable[str] = (),
     tags: str | Iterable[str] = (),
+    graders: Graders | None = None,
 ) -> Callable[[F], F]:
     """Mark a function, plain or async, that runs an agent and returns its `AgentResult`.
 
@@ -58,6 +61,7 @@ def agent_test(
 
     With `cases`, a list or a dataset's file, it is one test for each case, which its parameter `case` gets. `id_field`
     names the field that holds a case's id, and `tag_fields` those whose values become tags, beside the test's `tags`.
+    `graders` apply the types of a case's own assertions that Invar does not know.
     """
     if misplaced:
         raise TypeError("agent_test needs brackets and named arguments, as in @agent_test() or @agent_test(runs=5)")
@@ -67,8 +71,8 @@ def agent_test(
         raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}")
     if agent_factory is not None and not callable(agent_factory):
         raise TypeError("agent_factory must be a class or function that makes the agent, not the agent itself")
-    if cases is None and (id_field or tag_fields):
-        raise TypeError("id_field and tag_fields name fields of the cases, so they need cases=")
+    if cases is None and (id_field or tag_fields or graders):
+        raise TypeError("id_field, tag_fields and graders are about cases, so they need cases=")
     test = AgentTest(
         runs=runs,
         agent_factory=agent_factory,
@@ -76,6 +80,7 @@ def agent_test(
         timeout=timeout,
         dataset=None if cases is None else _dataset(cases, id_field, _words(tag_fields)),
         tags=_words(tags),
+        graders=graders,
     )
 
     def mark(function: F) -> F:

@@ -1,22 +1,22 @@
 """What `cases=` names, as cases with ids and tags."""
 
-import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
-from invar_agents.cases.files import MAX_BYTES, Row, bad_dataset, rows_in
+from invar_agents.cases.files import MAX_BYTES, Row, bad_dataset, rows_of
 from invar_agents.cases.identity import as_id, content_id, content_of, fields_of, fingerprint, told_apart
+from invar_agents.matching import shown
 from invar_core import nearest, read_text
 
 PARAMETER = "case"
 MAX_CASES = 100_000
 _LABELS = ("name", "description", "__description")
-_TAG_FIELDS = ("tags", "metadata.tags", "additional_metadata.tags")
+_TAG_FIELDS = ("tags", "metadata.tags", "additional_metadata.tags", "__metadata:tags[]", "__metadata:tags")
 
 
 class Case(dict[str, Any]):
@@ -26,9 +26,12 @@ class Case(dict[str, Any]):
         for key, value in self.items():
             if str(key).casefold() == str(name).casefold():
                 return value
-        raise MissingField(f"The case has no field {name!r}. {nearest(str(name), map(str, self))}".strip())
+        hint = nearest(str(name), map(str, self)) or f"It has {shown(list(self))}."
+        raise MissingField(f"The case has no field {name!r}. {hint}")
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name.endswith("__"):  # copy and pickle ask for such names
+            raise AttributeError(name)
         return self[name]
 
     def __contains__(self, name: object) -> bool:
@@ -61,7 +64,7 @@ def for_one_run(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def _copied(value: Any) -> Any:
     if type(value) in (Case, dict):
         return type(value)({key: _copied(item) for key, item in value.items()})
-    return list(map(_copied, value)) if type(value) is list else copy.copy(value) if type(value) is set else value
+    return list(map(_copied, value)) if type(value) is list else value
 
 
 @frozen(kw_only=True)
@@ -70,7 +73,7 @@ class Dataset:
 
     source: str | PathLike[str] | Sequence[object]
     id_field: str | None = None
-    tag_fields: tuple[str, ...] = field(default=())
+    tag_fields: tuple[str, ...] = ()
 
     def variants(self, folder: Path) -> list[Variant]:
         """A path starts at `folder`, or else at the working folder. Raises `UsageError`."""
@@ -78,7 +81,7 @@ class Dataset:
             return self.variants_of("cases", [Row(f"case {at}", row) for at, row in enumerate(self.source, 1)])
         file = Path(self.source)
         file = file if file.exists() and not (folder / file).exists() else folder / file
-        return self.variants_of(file.name, rows_in(file.name, read_text(file, max_bytes=MAX_BYTES)))
+        return self.variants_of(file.name, rows_of(file, lambda one: read_text(Path(one), max_bytes=MAX_BYTES)))
 
     def variants_of(self, name: str, rows: Sequence[Row]) -> list[Variant]:
         if not rows:
@@ -90,7 +93,7 @@ class Dataset:
                 raise bad_dataset(f"No case in {name} has the field {wanted!r}.", "Correct its name in agent_test.")
         variants, places = [], dict[str, str]()
         for row in rows:
-            if row.value is None or row.value == {}:
+            if row.value is None or (isinstance(row.value, Mapping) and not row.value):
                 raise bad_dataset(f"{name}: {row.place} is empty.", "Fill it in or remove it.")
             variant, has_own_id = self._variant(row.value)
             key = variant.id if has_own_id else f"{variant.id}\n{variant.fingerprint}"
@@ -103,16 +106,15 @@ class Dataset:
 
     def _variant(self, row: object) -> tuple[Variant, bool]:
         """With whether the row gives its id."""
-        value = Case(row) if isinstance(row, Mapping) else row
-        content = content_of(value)
+        value, content = _as_case(row) if isinstance(row, Mapping) else row, content_of(row)
         if isinstance(content, dict):
             content.pop("tags", None)  # they sort cases, and ask nothing of the agent
-        own = _label(value, [self.id_field or "id"])
+        own = _label(row, [self.id_field or "id"])
         variant = Variant(
-            id=own or _label(value, _LABELS) or content_id(content),
+            id=own or _label(row, _LABELS) or content_id(content),
             arguments={PARAMETER: value},
             fingerprint=fingerprint(content),
-            tags=tuple(dict.fromkeys(self._tags(value))),
+            tags=tuple(dict.fromkeys(self._tags(row))),
         )
         return variant, bool(own)
 
@@ -120,7 +122,13 @@ class Dataset:
         for name in _TAG_FIELDS:
             yield from tags_in(_at(row, name))
         for name in self.tag_fields:
-            yield from (f"{as_tag(name.rpartition('.')[2])}:{tag}" for tag in tags_in(_at(row, name)))
+            yield from (f"{as_tag(re.split('[.:]', name)[-1])}:{tag}" for tag in tags_in(_at(row, name)))
+
+
+def _as_case(row: Mapping[str, Any]) -> Case:
+    """promptfoo's `vars` are fields too."""
+    variables = row.get("vars")
+    return Case({**variables, **row} if isinstance(variables, Mapping) else row)
 
 
 def label_of(value: object) -> str:
@@ -135,7 +143,8 @@ def _label(row: object, names: Iterable[str]) -> str:
 
 def _at(row: object, path: str) -> object:
     """The field of that name in any letter case, or the one that a dotted path leads to."""
-    fields = {str(key).casefold(): value for key, value in fields_of(row).items()}
+    if not (fields := {str(key).casefold(): value for key, value in fields_of(row).items()}):
+        return None
     first, _, rest = path.casefold().partition(".")
     return fields.get(path.casefold(), _at(fields.get(first), rest) if rest else None)
 

@@ -5,29 +5,35 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import date, time, timedelta
 from enum import Enum
 from functools import cache
 from numbers import Number
 from pathlib import PurePath
+from types import ModuleType
 from uuid import UUID
 
 import attrs
 
 from invar_agents.cases.files import bad_dataset
 from invar_agents.masking import TraceMasker
-from invar_core import digest
+from invar_core import digest, names_a_secret
 
 MAX_ID_LENGTH = 100
 MAX_DEPTH = 64
 MAX_VALUES = 1_000_000
+_MAX_NESTED_OBJECTS = 2
 _SLUG_LENGTH = 32
+_PROMPT_FIELDS = {
+    name: rank
+    for rank, name in enumerate(("input", "prompt", "question", "query", "message", "content", "scenario", "vars"))
+}
 _masker = cache(TraceMasker)
 
 
 def fields_of(value: object) -> Mapping[str, object]:
-    """The fields of a mapping, a named tuple, a dataclass, or an attrs or Pydantic object."""
+    """The fields of a mapping, a named tuple, a dataclass, or another object that holds data."""
     kind = type(value)
     if isinstance(value, Mapping):
         return value
@@ -35,16 +41,17 @@ def fields_of(value: object) -> Mapping[str, object]:
         names = [field.name for field in attrs.fields(kind)]
     elif dataclasses.is_dataclass(kind):
         names = [field.name for field in dataclasses.fields(kind)]
-    else:
-        names = list(getattr(kind, "model_fields", None) or getattr(kind, "_fields", ()))
+    elif not (names := list(getattr(kind, "model_fields", None) or getattr(kind, "_fields", ()))):
+        is_data = not (callable(value) or isinstance(value, ModuleType | Sequence))
+        names = [name for name in getattr(value, "__dict__", ()) if is_data and not name.startswith("_")]
     return {name: getattr(value, name, None) for name in names}
 
 
 def content_of(value: object) -> object:
     """As JSON data that is the same in every process and on every machine. Other objects count by their name."""
-    room = MAX_VALUES  # YAML aliases can make a small file stand for a vast or endless value
+    room = MAX_VALUES  # a list may hold itself
 
-    def plain(part: object, depth: int) -> object:
+    def plain(part: object, depth: int, objects: int) -> object:
         nonlocal room
         if (room := room - 1) < 0 or depth > MAX_DEPTH:
             problem = f"A case has over {MAX_VALUES:,} values, or over {MAX_DEPTH} levels."
@@ -52,23 +59,25 @@ def content_of(value: object) -> object:
         if isinstance(part, Enum):
             return str(part)
         if isinstance(part, str):
-            return unicodedata.normalize("NFC", part).strip()
+            return unicodedata.normalize("NFC", part)
         if part is None or isinstance(part, int | float):
             return part
         if isinstance(part, Number | bytes | date | time | timedelta | UUID | re.Pattern):
             return str(part)
         if isinstance(part, PurePath):
             return part.name if part.is_absolute() else part.as_posix()
-        if fields := fields_of(part):
+        # An object may be an agent or a client, which leads to all else in the process, and back to itself.
+        objects += not isinstance(part, Mapping | Sequence | Set)
+        if objects <= _MAX_NESTED_OBJECTS and (fields := fields_of(part)):
             # Without the empty ones, so that a new column changes only the cases that fill it.
-            items = ((str(key).casefold(), plain(item, depth + 1)) for key, item in fields.items())
+            items = ((str(key).casefold(), plain(item, depth + 1, objects)) for key, item in fields.items())
             return {key: item for key, item in items if item not in (None, "")}
         if isinstance(part, list | tuple | set | frozenset | Mapping):
-            members = [plain(item, depth + 1) for item in part]
+            members = [plain(item, depth + 1, objects) for item in part]
             return members if isinstance(part, Sequence) else sorted(members, key=repr)
         return str(getattr(part, "__name__", type(part).__name__))
 
-    return plain(value, 0)
+    return plain(value, 0, 0)
 
 
 def fingerprint(content: object) -> str:
@@ -97,17 +106,12 @@ def _texts(content: object) -> Iterator[str]:
         yield content
     elif isinstance(content, dict):
         # In an order that the order of the columns cannot change. A trace hides these keys' values, and so does this.
-        visible = _masker().data(content)
-        for key in sorted(visible, key=lambda key: (_PROMPT_FIELDS.get(key, len(_PROMPT_FIELDS)), key)):
-            yield from _texts(visible[key])
+        for key in sorted(content, key=lambda key: (_PROMPT_FIELDS.get(key, len(_PROMPT_FIELDS)), key)):
+            yield from () if names_a_secret(key) else _texts(content[key])
     elif isinstance(content, list):
-        for item in content:
+        # Of chat messages, the system's is the same in every case.
+        for item in (item for item in content if not (isinstance(item, dict) and item.get("role") == "system")):
             yield from _texts(item)
-
-
-_PROMPT_FIELDS = {
-    name: rank for rank, name in enumerate(("input", "prompt", "question", "query", "message", "content", "scenario"))
-}
 
 
 def told_apart(ids: Sequence[str], fingerprints: Sequence[str]) -> list[str]:

@@ -14,7 +14,11 @@ from invar_agents.masking import TraceMasker
 from invar_agents.testing import definition_of
 from invar_core import InvarError
 
-_MARK = "invar_case"
+
+class _CaseId(str):
+    """Takes a case's tags to its item. A mark would do that too, but `-k` would then match the mark's name."""
+
+    tags: tuple[str, ...] = ()
 
 
 @contextmanager
@@ -24,14 +28,11 @@ def stable_cases(metafunc: pytest.Metafunc, unchecked_prefix: str) -> Iterator[N
     assert test is not None
 
     def apply(variants: Sequence[Variant], **options: Any) -> None:
-        rows = [
-            pytest.param(*variant.arguments.values(), id=variant.id, marks=[*variant.marks, _carrying(variant)])
-            for variant in variants
-        ]
+        rows = [pytest.param(*variant.arguments.values(), id=variant.id, marks=variant.marks) for variant in variants]
         parametrize(list(variants[0].arguments), rows, **options)
         # pytest escapes what is not ASCII. Its calls are each earlier call with each new row, in that order.
         metafunc._calls = [
-            dataclasses.replace(call, _idlist=[*call._idlist[:-1], variants[at % len(variants)].id])
+            dataclasses.replace(call, _idlist=[*call._idlist[:-1], _id_of(variants[at % len(variants)])])
             for at, call in enumerate(metafunc._calls)
         ]
 
@@ -61,18 +62,15 @@ def stable_cases(metafunc: pytest.Metafunc, unchecked_prefix: str) -> Iterator[N
         del vars(metafunc)["parametrize"]
 
 
-def _carrying(variant: Variant) -> pytest.MarkDecorator:
-    mark: pytest.MarkDecorator = getattr(pytest.mark, _MARK)
-    return mark.with_args(variant)
-
-
-def variants_in(item: pytest.Item) -> list[Variant]:
-    return [mark.args[0] for mark in item.iter_markers(_MARK)]
+def _id_of(variant: Variant) -> _CaseId:
+    made = _CaseId(variant.id)
+    made.tags = variant.tags
+    return made
 
 
 def add_tags(item: pytest.Function) -> None:
     """So that `-k` selects by them."""
     test = definition_of(item.obj)
-    marks = (mark for mark in item.iter_markers() if mark.name != _MARK)
-    tags = [*(test.tags if test else ()), *tags_of(marks), *(tag for part in variants_in(item) for tag in part.tags)]
-    item.extra_keyword_matches.update(map(keyword, tags))
+    parts = item.callspec._idlist if hasattr(item, "callspec") else ()
+    own = (tag for part in parts if isinstance(part, _CaseId) for tag in part.tags)
+    item.extra_keyword_matches.update(map(keyword, [*(test.tags if test else ()), *tags_of(item.iter_markers()), *own]))

@@ -14,7 +14,7 @@ from invar_agents.cases.dataset import MAX_CASES, PARAMETER, Variant, as_tag, la
 from invar_agents.cases.files import bad_dataset
 from invar_agents.cases.identity import MAX_ID_LENGTH, as_id, content_id, content_of, fingerprint, told_apart
 from invar_agents.testing import AgentTest
-from invar_core import read_signature
+from invar_core import names_a_secret, read_signature
 
 _PYTESTS_OWN = {
     "parametrize",
@@ -77,7 +77,7 @@ def from_parametrize(
         label = given if isinstance(given, str) else _simple_id(listed_id) if listed_id is not None else None
         variants.append(
             Variant(
-                id=as_id(label or "-".join(_value_ids(values, ids if callable(ids) else None))),
+                id=as_id(label or "-".join(_value_ids(names, values, ids if callable(ids) else None))),
                 arguments=dict(zip(names, values, strict=True)),
                 fingerprint=fingerprint(content_of(list(values))),
                 tags=tags_of(marks),
@@ -91,10 +91,12 @@ def tags_of(marks: Iterable[Any]) -> tuple[str, ...]:
     return tuple(as_tag(mark.name) for mark in marks if mark.name not in _PYTESTS_OWN)
 
 
-def _value_ids(values: Iterable[object], id_of: Callable[[Any], object] | None) -> Iterator[str]:
-    for value in values:
+def _value_ids(names: Iterable[str], values: Iterable[object], id_of: Callable[[Any], object] | None) -> Iterator[str]:
+    for name, value in zip(names, values, strict=True):
         chosen = id_of(value) if id_of else None
         label = _simple_id(value if chosen is None else chosen)
+        if chosen is None and isinstance(value, str) and names_a_secret(name):
+            label = fingerprint(value)[:8]
         yield label if label is not None else label_of(value) or content_id(content_of(value))
 
 
@@ -123,14 +125,10 @@ def _crossed(parts: Sequence[Variant]) -> Variant:
     return Variant(
         id="-".join(part.id for part in parts),
         arguments={name: value for part in parts for name, value in part.arguments.items()},
-        fingerprint=joint_fingerprint(parts),
+        fingerprint=fingerprint([part.fingerprint for part in parts]),
         tags=tuple(tag for part in parts for tag in part.tags),
         marks=tuple(mark for part in parts for mark in part.marks),
     )
-
-
-def joint_fingerprint(parts: Sequence[Variant]) -> str:
-    return fingerprint([part.fingerprint for part in parts])
 
 
 def _with_unique_ids(variants: list[Variant]) -> list[Variant]:

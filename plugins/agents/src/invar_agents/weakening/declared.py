@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
+from invar_agents.weakening.cases import CASE_OPTIONS, CaseList, case_lists, is_parametrize, words_in
 from invar_agents.weakening.demands import RETURN, Demand, DemandCollector
 from invar_agents.weakening.expressions import top_level_value, with_code
 from invar_agents.weakening.implication import spelt_out
@@ -16,7 +17,7 @@ _HARMLESS = ("sys.path.", "load_dotenv(", "dotenv.load_dotenv(", "if __name__ ==
 
 @frozen(kw_only=True)
 class DeclaredTest:
-    """`options` are the arguments of `agent_test`, but for the contract, which is among the demands.
+    """`options` are the arguments of `agent_test`, but for the cases and the contract, which is among the demands.
 
     `surroundings` are whatever else can keep it from running or failing: its other decorators, its class's, and the
     loose statements of its module.
@@ -29,6 +30,8 @@ class DeclaredTest:
     surroundings: tuple[ast.expr | ast.stmt, ...]
     demands: tuple[Demand, ...]
     effects: tuple[str, ...]
+    case_lists: dict[str, CaseList] = field(factory=dict)
+    tags: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -59,7 +62,7 @@ def _tests_in(
 def _test(
     module: Module, function: Function, classes: list[ast.ClassDef], around: list[ast.expr | ast.stmt]
 ) -> Iterator[DeclaredTest]:
-    decorators = [top_level_value(node, module) for node in function.decorator_list]
+    decorators = [top_level_value(_without_cases(node), module) for node in function.decorator_list]
     if not (marker := next(filter(_is_marker, decorators), None)) or not isinstance(marker, ast.Call):
         return
     options = {keyword.arg or "**": keyword.value for keyword in marker.keywords}
@@ -74,15 +77,21 @@ def _test(
         unreturned = Demand(call=marker, result="", conditions=(), effects=tuple(collector.effects))
         call = ast.Call(ast.Name("follows_contract"), [with_code(contract, everywhere=True)], [])
         demands += [evolve(demand, call=call) for demand in returned or [unreturned]]
-    others = [node for node, value in zip(function.decorator_list, decorators, strict=True) if value is not marker]
+    others = [
+        node
+        for node, value in zip(function.decorator_list, decorators, strict=True)
+        if value is not marker and not is_parametrize(node)
+    ]
     yield DeclaredTest(
         file=module.path,
         name="::".join(node.name for node in (*classes, function)),
         line=function.lineno,
-        options=options,
+        options={key: with_code(value, everywhere=False) for key, value in options.items() if key not in CASE_OPTIONS},
         surroundings=(*around, *(top_level_value(node, module, is_judge=True) for node in others)),
         demands=tuple(part for demand in demands for part in spelt_out(demand)),
         effects=tuple(collector.effects),
+        case_lists=case_lists(function.decorator_list, module),
+        tags=words_in(options.get("tags"), module),
     )
 
 
@@ -103,6 +112,13 @@ def _opaque(module: Module, statement: ast.stmt, classes: list[ast.ClassDef]) ->
         demands=(),
         effects=(f"its code#{code[:12]}",),
     )
+
+
+def _without_cases(decorator: ast.expr) -> ast.expr:
+    """They are compared one by one, and may be too many to stand in an expression."""
+    if not isinstance(decorator, ast.Call):
+        return decorator
+    return ast.Call(decorator.func, decorator.args, [one for one in decorator.keywords if one.arg != "cases"])
 
 
 def _is_marker(node: ast.expr | None) -> bool:

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from invar_agents.baselines import some_of
 from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
+from invar_agents.weakening.cases import CaseList
 from invar_agents.weakening.declared import DeclaredTest
 from invar_agents.weakening.demands import ASSERT, RETURN, Demand
 from invar_agents.weakening.expressions import readable
@@ -28,6 +30,7 @@ def differences(
 ) -> Iterator[Difference]:
     yield from _options(old, new, settings)
     yield from _surroundings(old, new)
+    yield from _cases(old, new)
     added = [effect for effect in new.effects if effect not in old.effects]
     if skips := [effect for effect in added if _SKIPS.search(effect)]:
         yield Difference("skip", f"it may now be skipped, by {_shown(skips[0])}", True)
@@ -40,6 +43,23 @@ def differences(
         yield Difference("assertion", f"it no longer asserts {_written(demand)}{instead}", True)
     if not skips and (moved or new.effects[: len(old.effects)] != old.effects):
         yield Difference("rewritten", _rewritten(new, moved, added), False)
+
+
+def _cases(old: DeclaredTest, new: DeclaredTest) -> Iterator[Difference]:
+    for names, before in old.case_lists.items():
+        after = new.case_lists.get(names, CaseList())
+        if before.code != after.code:
+            cause = f"cannot be read: {after.problem}" if after.problem else "come from code or data that was changed"
+            yield Difference("cases", f"its cases {cause.removesuffix('.')}", False)
+            continue
+        kept = {case.content for case in after.cases.values()}
+        lost = [name for name, case in before.cases.items() if case.content not in kept]
+        if dropped := [name for name in lost if name not in after.cases]:
+            yield Difference("case_removed", f"it no longer has the cases {some_of(dropped)}", True)
+        if edited := [name for name in lost if name in after.cases]:
+            yield Difference("case_edited", f"these cases were edited: {some_of(edited)}", False)
+    for names in new.case_lists.keys() - old.case_lists.keys():
+        yield Difference("cases", f"its parameter {names} now comes from cases", False)
 
 
 def _is_kept(old: Demand, new: Demand) -> bool:

@@ -1,14 +1,17 @@
 """Each agent test at the base must still run, under any name and in any file, and ask for no less."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import combinations
+from pathlib import Path
 
 from attrs import evolve, frozen
 
-from invar_agents.baselines import find_baseline, load_baseline
+from invar_agents.baselines import Baseline, find_baseline, load_baseline, some_of
 from invar_agents.config import CONFIG_FILE, load_config
-from invar_agents.discovery import FoundTest, candidate_files, selector
+from invar_agents.discovery import FoundTest, candidate_files, parent_of, selector
 from invar_agents.documents import INVARIUM_FOLDER, OUR_FOLDER
 from invar_agents.options import resolve_options
 from invar_agents.planning import with_defaults
@@ -34,14 +37,15 @@ _STRICTER: dict[str, Stricter] = {
 
 @frozen(kw_only=True)
 class _Suite:
-    """`selected` are the ids of the tests that `invar check` runs. `broken` says why each such file cannot be read."""
+    """`selected` are the ids of the tests and cases that `invar check` runs. `broken` says why a file is unread."""
 
     tests: dict[str, DeclaredTest]
     selected: set[str]
+    filter: str | None
     broken: dict[str, str]
     settings: AgentSettings
     adapter: object
-    baseline: dict[str, Summary]
+    baseline: dict[str, dict[str, Summary]]
     baseline_file: str
     baseline_size: int
 
@@ -61,7 +65,8 @@ def compare_suites(base: Base, paths: list[str]) -> Iterator[Weakening | Report]
     for path in commit.differing(old.broken):
         identity = change_id(path, commit.read(path), commit.read_today(path))
         yield Weakening(NOT_COMPARED, path, f"at the base, {old.broken[path]}", identity, Location(path))
-    size = max(len(old.selected), old.baseline_size)  # only the baseline knows of every case
+    entries = old.selected - {parent_of(key) for key in old.selected if key.endswith("]")}
+    size = max(len(entries), old.baseline_size)  # only the baseline knows of the cases that code computes
     before, after = (with_defaults(suite.settings, size) for suite in (old, new))
     yield from compare_fields(before, after, _STRICTER, prefix="agents.")
     if old.adapter != new.adapter:
@@ -78,24 +83,74 @@ def _suite(version: Version, paths: Iterable[str], context: Context) -> _Suite:
     selects = selector(options.filter)
     settings, is_gated = options.settings, bool(options.settings.fail_on_regression)
     file = find_baseline(context, options.path)
+    baseline = load_baseline(file) if file else Baseline(reports=())
+    selected = {
+        found.id: key
+        for key, test in tests.items()
+        if test.file in collected
+        for found in _as_found(test)
+        if selects(found)
+    }
     return _Suite(
         tests=tests,
-        selected={key for key, test in tests.items() if test.file in collected and selects(_as_found(test))},
+        selected={*selected, *selected.values()},
+        filter=options.filter,
         broken={module.path: module.problem for module in modules if module.problem},
         settings=evolve(
             settings, fail_on_regression=is_gated, runs=settings.runs or (RUNS_TO_COMPARE if is_gated else 1)
         ),
         adapter=load_config(context.root).adapter,
-        baseline=load_baseline(file).matched(list(tests), context.root) if file else {},
-        baseline_size=len(load_baseline(file).reports) if file else 0,
+        baseline=_entries(baseline, tests, context.root),
+        baseline_size=len(baseline.reports),
         baseline_file=context.relative(file) if file else f"{OUR_FOLDER}/baselines/latest.json",
     )
 
 
-def _as_found(test: DeclaredTest) -> FoundTest:
+def _entries(baseline: Baseline, tests: dict[str, DeclaredTest], root: Path) -> dict[str, dict[str, Summary]]:
+    """For each test, its cases' entries by `[id]`, and its own by the empty text."""
+    endings: defaultdict[str, set[str]] = defaultdict(set)
+    for key in (report.key for report in baseline.reports):
+        endings[parent_of(key).partition("::")[2]].add(key.removeprefix(parent_of(key)))
+    ids = [key + ending for key, test in tests.items() for ending in {"", *endings[test.name]}]
+    entries: dict[str, dict[str, Summary]] = {key: {} for key in tests}
+    for key, entry in baseline.matched(ids, root).items():
+        entries[parent_of(key)][key.removeprefix(parent_of(key))] = entry
+    return entries
+
+
+def _as_found(test: DeclaredTest) -> list[FoundTest]:
+    """The test, and each of its cases that is known."""
     texts = map(ast.unparse, test.surroundings)
     marks = (text.split(".")[2].partition("(")[0] for text in texts if text.startswith("pytest.mark."))
-    return FoundTest(file=test.file, name=test.name, marks=tuple(marks))
+    whole = FoundTest(file=test.file, name=test.name, marks=(names := tuple(marks)), tags=(*test.tags, *names))
+    cases = (pair for listed in test.case_lists.values() for pair in listed.cases.items())
+    return [whole, *(evolve(whole, name=f"{test.name}[{name}]", tags=whole.tags + case.tags) for name, case in cases)]
+
+
+def _case_ids(test: DeclaredTest) -> list[str]:
+    return [name for listed in test.case_lists.values() for name in listed.cases]
+
+
+def _deselected_cases(old: _Suite, before: DeclaredTest, new: _Suite, after: DeclaredTest) -> Iterator[Difference]:
+    ran = (name for name in _case_ids(after) if f"{before.id}[{name}]" in old.selected)
+    if names := [name for name in ran if f"{after.id}[{name}]" not in new.selected]:
+        yield Difference("deselected", f"the filter in the settings now leaves out the cases {some_of(names)}", True)
+    elif new.filter not in (None, old.filter) and any(listed.code for listed in after.case_lists.values()):
+        yield Difference("deselected", "the filter in the settings may now leave out some of its cases", False)
+
+
+def _lowered_entries(old: _Suite, before: DeclaredTest, new: _Suite, after: DeclaredTest) -> Iterator[Weakening]:
+    """A case that was added or dropped has nothing to be compared with."""
+    first, second = old.baseline[before.id], new.baseline[after.id]
+    changed = set(_case_ids(before)) ^ set(_case_ids(after))
+    for ending in sorted(first.keys() | second.keys()):
+        # Crossed lists join their ids with hyphens.
+        words = ending[1:-1].split("-")
+        spans = ("-".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2))
+        is_crossed = len(after.case_lists) > 1
+        if (ending in first and ending in second) or changed.isdisjoint(spans if is_crossed else [ending[1:-1]]):
+            entries = first.get(ending), second.get(ending)
+            yield from lowered(after.id + ending, *entries, new.settings.drift, new.baseline_file)
 
 
 def _weakened_tests(old: _Suite, new: _Suite) -> Iterator[Weakening]:
@@ -103,6 +158,8 @@ def _weakened_tests(old: _Suite, new: _Suite) -> Iterator[Weakening]:
         listed = list(differences(before, after, (old.settings, new.settings)))
         if before.id in old.selected and after.id not in new.selected:
             listed.append(Difference("deselected", "the path or the filter in the settings now leaves it out", True))
+        else:
+            listed += _deselected_cases(old, before, new, after)
         if "::" in after.name and after.name[:4] != "Test" and before.name != after.name:
             listed.append(Difference("deselected", "its class is not named Test…, so it is not collected", True))
         return listed
@@ -128,11 +185,11 @@ def _weakened_tests(old: _Suite, new: _Suite) -> Iterator[Weakening]:
             code = CODE if is_weaker else NOT_COMPARED
             own = change_id(identity, change) if change == "deselected" else identity
             yield Weakening(code, after.id, f"{after.name}: {what}", own, place, {"change": change})
-        entries = old.baseline.get(before.id), new.baseline.get(after.id)
-        yield from lowered(after.id, *entries, new.settings.drift, new.baseline_file)
+        yield from _lowered_entries(old, before, new, after)
 
 
 def _content(test: DeclaredTest) -> list[object]:
     demands = [(ast.unparse(one.call), one.result, one.conditions, one.effects) for one in test.demands]
     options = {key: ast.unparse(value) for key, value in test.options.items()}
-    return [demands, options, list(map(ast.unparse, test.surroundings)), test.effects]
+    cases = [[one.code, sorted(case.content for case in one.cases.values())] for one in test.case_lists.values()]
+    return [demands, options, list(map(ast.unparse, test.surroundings)), test.effects, *cases]
