@@ -112,9 +112,7 @@ class Module:
         dots = len(dotted) - len(dotted.lstrip("."))
         for folder in self._folders()[dots - 1 : dots] if dots else self._folders():
             stem = posixpath.join(folder, *filter(None, dotted.split(".")))
-            if module := self.version.module(f"{stem}.py") or self.version.module(
-                posixpath.join(stem, "__init__.py")
-            ):
+            if module := self.version.module(f"{stem}.py") or self.version.module(posixpath.join(stem, "__init__.py")):
                 return module
         return None
 

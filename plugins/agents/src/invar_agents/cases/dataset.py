@@ -15,6 +15,7 @@ from invar_core import nearest, read_text
 
 PARAMETER = "case"
 MAX_CASES = 100_000
+_MAX_NAMED = 20
 _LABELS = ("name", "description", "__description")
 _TAG_FIELDS = ("tags", "metadata.tags", "additional_metadata.tags", "__metadata:tags[]", "__metadata:tags")
 
@@ -91,16 +92,21 @@ class Dataset:
         for wanted in filter(None, (self.id_field, *self.tag_fields)):
             if all(_at(row.value, wanted) is None for row in rows):
                 raise bad_dataset(f"No case in {name} has the field {wanted!r}.", "Correct its name in agent_test.")
-        variants, places = [], dict[str, str]()
+        variants, places, repeats = [], dict[str, Row](), []
         for row in rows:
             if row.value is None or (isinstance(row.value, Mapping) and not row.value):
                 raise bad_dataset(f"{name}: {row.place} is empty.", "Fill it in or remove it.")
             variant, has_own_id = self._variant(row.value)
             key = variant.id if has_own_id else f"{variant.id}\n{variant.fingerprint}"
-            if (earlier := places.setdefault(key, row.place)) != row.place:
+            # By identity, since a file that is included twice gives the same place twice.
+            if (earlier := places.setdefault(key, row)) is not row:
                 what = f"have the same id, {variant.id!r}" if has_own_id else "are the same"
-                raise bad_dataset(f"{name}: {earlier} and {row.place} {what}.", "Give each an id of its own.")
+                repeats.append(f"{earlier.place} and {row.place} {what}")
             variants.append(variant)
+        if repeats:
+            more = f"; and {len(repeats) - _MAX_NAMED} more" if repeats[_MAX_NAMED:] else ""
+            problem = f"{name}: {'; '.join(repeats[:_MAX_NAMED])}{more}."
+            raise bad_dataset(problem, "Remove the repeats, or give each an id of its own.")
         ids = told_apart([variant.id for variant in variants], [variant.fingerprint for variant in variants])
         return [evolve(variant, id=unique) for variant, unique in zip(variants, ids, strict=True)]
 

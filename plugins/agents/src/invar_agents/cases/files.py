@@ -143,7 +143,7 @@ def _size(value: object, known: dict[int, int]) -> int:
 
 
 def _listed(document: object) -> tuple[list[Row], dict[str, Any]]:
-    defaults = {}
+    defaults: Any = {}
     if isinstance(document, dict):
         if not isinstance(defaults := document.get("defaultTest") or {}, dict) or "scenarios" in document:
             raise ValueError("Invar reads no scenarios, and no defaultTest from another file. Write the cases out")
