@@ -23,7 +23,7 @@ from invar_core import Context, InvarError, Report, UsageError, parameter
 
 _BASELINE = "Compare with this baseline file."
 _MARGIN = "The fall in success rate, in points, that each test's runs must rule out."
-_HTML = "Also write the HTML page, with the runs' conversations, to this file."
+_HTML = "Also write the HTML page here."
 
 
 @frozen
@@ -33,11 +33,16 @@ class RunRequest:
     )
     filter: str | None = parameter("Select tests, as pytest's -k does.", default=None, flags=("-k", "--filter"))
     tag: tuple[str, ...] = parameter("Select the cases with any of these tags.", default=())
-    runs: int | None = parameter("Runs of each test. Runs may cost money.", default=None, validator=valid_runs)
-    jobs: int | None = parameter("Runs at a time, in separate processes.", default=None, validator=valid_jobs)
+    runs: int | None = parameter("Runs of each test.", default=None, validator=valid_runs)
+    jobs: int | None = parameter("Runs at a time.", default=None, validator=valid_jobs)
     timeout: float | None = parameter("Seconds for a run.", default=None, validator=valid_timeout)
-    budget: float | None = parameter("Most US dollars to spend.", default=None, validator=valid_budget)
-    token_budget: int | None = parameter("Most tokens to spend.", default=None, validator=valid_budget)
+    # Not in the tool, whose callers stay within the project's budget.
+    budget: float | None = parameter(
+        "Most US dollars to spend.", default=None, validator=valid_budget, people_only=True
+    )
+    token_budget: int | None = parameter(
+        "Most tokens to spend.", default=None, validator=valid_budget, people_only=True
+    )
     html: str | None = parameter(_HTML, default=None)
 
     def options(self, context: Context, **flags: Any) -> Options:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 from typing import Any
 
-from attrs import Factory, define, field
+from attrs import define, field
 
 from invar_agents.discovery import FoundTest, candidate_files, other_files, selector
 from invar_agents.jobs import IMPORT_SECONDS, RUNNING, ImportJob, RunJob
@@ -14,6 +14,7 @@ from invar_agents.options import Options
 from invar_agents.protection import prepare_protections
 from invar_agents.records import Problem, Run
 from invar_agents.running import MAX_PAUSE, RETRY_PAUSES
+from invar_agents.settings import AgentSettings
 from invar_agents.spending.budget import Budget, WithinBudget
 from invar_agents.uncollected import MISNAMED_FILE, origin, written_tests
 from invar_core import (
@@ -47,7 +48,11 @@ class Suite:
     not_run: list[Check] = field(factory=list)
     runs: dict[str, list[Run]] = field(factory=dict)
     protections: list[dict[str, Any]] = field(factory=list)
-    budget: Budget = Factory(lambda suite: Budget.of(suite.options.settings), takes_self=True)
+    budget: Budget = field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        # A replay has the recorded costs, and spends nothing.
+        self.budget = Budget.of(AgentSettings() if self.options.mode == "replay" else self.options.settings)
 
     def collect(self, executor: Executor) -> None:
         selects = selector(self.options.filter)

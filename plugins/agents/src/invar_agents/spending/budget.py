@@ -58,6 +58,7 @@ class Budget:
 
     _money: _Meter
     _tokens: _Meter
+    _is_shared: bool
     spent: Spent = field(factory=Spent)
     runs: int = 0
     why_stopped: str = ""
@@ -67,7 +68,7 @@ class Budget:
     def of(cls, settings: AgentSettings, *, shares: int = 1) -> "Budget":
         """One of so many equal `shares`, for processes that cannot see each other's spending."""
         money, tokens = (_Meter(limit and limit / shares) for limit in (settings.budget, settings.token_budget))
-        return cls(money, tokens)
+        return cls(money, tokens, shares > 1)
 
     @property
     def is_set(self) -> bool:
@@ -79,9 +80,9 @@ class Budget:
             return False
         full = [meter for meter in (self._money, self._tokens) if not meter.allows(under_way + 1)]
         if full and not under_way:
-            flag = "--budget" if full[0] is self._money else "--token-budget"
-            limit, used = (self._shown(full[0], figure or 0) for figure in (full[0].limit, full[0].used))
-            self.why_stopped = f"The budget of {limit} allows no more runs: {used} spent. Raise {flag}, or run less."
+            key = "budget" if full[0] is self._money else "token_budget"
+            name, used = self._name(full[0]), self._shown(full[0], full[0].used)
+            self.why_stopped = f"{name} allows no more runs: {used} spent. Raise `{key}`, or run less."
         return not full
 
     def add(self, run: Run | None) -> None:
@@ -122,7 +123,7 @@ class Budget:
         for meter in (self._money, self._tokens):
             if meter.limit is None:
                 continue
-            name = f"The budget of {self._shown(meter, meter.limit)}"
+            name = self._name(meter)
             if meter.used > meter.limit * _ROUNDING:
                 yield f"{name} was exceeded, since a run that has started is not stopped."
             if unseen := self.runs - meter.measured:
@@ -130,9 +131,13 @@ class Budget:
 
     def _gap(self) -> str:
         if self._money.limit is not None and self.spent.unpriced_models:
-            advice = ", or set --token-budget" if self._tokens.limit is None else ""
+            advice = ", or set `token_budget`" if self._tokens.limit is None else ""
             return f"No price is known for {', '.join(self.spent.unpriced_models)}: add it to `prices`{advice}."
         return "A run did not report what it spent. Have the agent give its `usage`, or its `cost` and tokens."
+
+    def _name(self, meter: _Meter) -> str:
+        whose = "This worker's budget" if self._is_shared else "The budget"
+        return f"{whose} of {self._shown(meter, meter.limit or 0)}"
 
     def _shown(self, meter: _Meter, figure: float) -> str:
         return dollars(figure) if meter is self._money else f"{figure:,.0f} tokens"
