@@ -256,6 +256,14 @@ SCENES = {
     "cookbook/shop-broken/README.md": Scene(
         project="shop", steps={"patch -p1": Step(before=add_patches), "invar check": Step(exits=1)}
     ),
+    "cookbook/support-agent/README.md": Scene(
+        project="support-agent",
+        steps={
+            "--replay": Step(prints="PASSED: 6 held."),
+            "record_scripted": Step(prints="6 of 6 test(s)"),
+            "gpt-4o": Step(not_run="it needs a real model"),
+        },
+    ),
     "docs/agent-adapters.md": Scene(
         given=FRAMEWORKS,
         then=">>> result.tool_calls[0].output, agent('Two, please.')\n('Table 7', 'Your table is booked.')",
