@@ -12,7 +12,7 @@ VERSION = re.compile(r'((?:version|schema|invar_baseline)"?: "?)1\b')
 VERSIONED = [name for name, (text, _) in FORMATS.items() if VERSION.search(text)]
 # These belong to other programs, or are code and settings, whose unknown names are refused or draw a warning.
 UNVERSIONED = {
-    *("core/sizes.py", "guide.md", "checks/paid.sql", "refunds.sql", "pyproject.toml"),
+    *("core/sizes.py", "guide.md", "checks/paid.sql", "refunds.sql", "pyproject.toml", "labels.csv"),
     *("manifest.json", "invarium.json", "CLAUDE.md", ".pre-commit-config.yaml", ".mcp.json", "log.jsonl"),
 }
 

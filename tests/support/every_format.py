@@ -103,6 +103,12 @@ def _sample(path):
 
 
 _GUARD = ("guard", "--static", "--all")
+# Without its key the judge sends nothing, and has only the verdict that is kept.
+_JUDGE = (
+    *("agent", "judge", "labels.csv", "--rubric", "It apologises.", "--verdicts", "verdicts"),
+    *("--url", "http://127.0.0.1/v1", "--model", "m", "--auth-env-var", "NO_SUCH_VARIABLE"),
+)
+_VERDICT_KEY = "c259ad70a0168730d3d07cc4e07e0bf4"
 _SHARDS = ("shard-1.json", "shard-2.json", "shard-3.json")
 
 # Each file's content, and the command that reads it.
@@ -138,6 +144,8 @@ FORMATS = {
     "agent_contract.json": (_sample("agents/cases/agent_contract_v1.json"), ("agent", "contract", "validate")),
     "log.jsonl": (f"{json.dumps(LOGGED_RUN, ensure_ascii=False)}\n" * 2, ("agent", "check", "log.jsonl")),
     "invarium.json": ('{\n  "runs": 5,\n  "path": ".",\n  "adapter": {"type": "python"}\n}\n', ("agent", "compare")),
+    "labels.csv": ("reply,label\nSorry about the café.,pass\n", _JUDGE),
+    f"verdicts/{_VERDICT_KEY}.json": (_sample("agents_http/samples/verdict-1.json"), _JUDGE),
     "CLAUDE.md": ("# Notes\n\nOrder from the café.\n", ("init", "--preview")),
     ".pre-commit-config.yaml": (
         "# Café\nrepos:\n  - repo: local\n    hooks:\n      - {id: a, name: a, entry: a, language: system}\n",

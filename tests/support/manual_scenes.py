@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 from manual import blocks
 from walkthrough import Scene, Step
@@ -47,6 +48,11 @@ SIMULATED_USER = """
 from invar_agents.conformance import ScriptedModel
 
 MODEL_URL = ScriptedModel("Refund order 7.", "yes", "[END]").__enter__().url
+"""
+JUDGE = """
+from scripted_judge import ScriptedJudge
+
+JUDGE_URL = ScriptedJudge().__enter__().url
 """
 FRAMEWORKS = '''
 from invar_agents.conformance import Ask, ScriptedModel, switch_off_telemetry
@@ -284,6 +290,11 @@ SCENES = {
     "docs/agent-replay.md": Scene(files={"my_app.py": GREETER}),
     "docs/agent-datasets.md": Scene(
         files={"my_app.py": BOOKING_AGENT}, steps={"id,input,tool": Step(file="bookings.csv")}
+    ),
+    "docs/agent-judge.md": Scene(
+        given=JUDGE,
+        files={"scripted_judge.py": Path(__file__).with_name("scripted_judge.py").read_text()},
+        steps={"invar agent judge": Step(not_run="it needs a model; tests/agents_http serves one")},
     ),
     "docs/agents.md": Scene(files={"my_app.py": BOOKING_AGENT}),
     "docs/architecture.md": Scene(steps={"a typed request": Step(not_run="it is a diagram")}),

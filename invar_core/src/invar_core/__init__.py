@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     )
     from invar_core.reporters.lines import printable
     from invar_core.secrets import names_a_secret
+    from invar_core.settings import find_root
     from invar_core.shards import Division, Shard
     from invar_core.vocabulary import Basis, Outcome, Severity, Status
     from invar_core.withdrawal import withdraw_report
@@ -119,6 +120,7 @@ else:
             ],
             "reporters.lines": ["printable"],
             "secrets": ["names_a_secret"],
+            "settings": ["find_root"],
             "shards": ["Division", "Shard"],
             "vocabulary": ["Basis", "Outcome", "Severity", "Status"],
             "withdrawal": ["withdraw_report"],
@@ -176,6 +178,7 @@ __all__ = [
     "digest",
     "end_with_host",
     "environment_fingerprint",
+    "find_root",
     "from_plain",
     "hookimpl",
     "hookspec",

@@ -54,7 +54,7 @@ def from_plain(data: Any, model: type[T], *, where: str = "") -> T:
     return value
 
 
-def json_fields(kind: type) -> list["attrs.Attribute[Any]"]:
+def json_fields(kind: Any) -> list["attrs.Attribute[Any]"]:
     return [field for field in attrs.fields(kind) if field.metadata != TRANSIENT]
 
 
@@ -81,7 +81,8 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if origin is dict and arguments[0] is str:
         return lambda data: {key: _reader(arguments[1])(item) for key, item in _exactly(data, dict).items()}
     if attrs.has(kind):
-        readers = [(field.name, _reader(field.type)) for field in json_fields(kind) if field.init]
+        fields: list[Any] = json_fields(kind)
+        readers = [(field.name, _reader(field.type)) for field in fields if field.init]
         return lambda data: kind(**{name: read(data[name]) for name, read in readers})
     if origin is None and issubclass(kind, Enum):
         return lambda data: kind(data)

@@ -2,11 +2,22 @@
 
 from collections.abc import Iterator
 
-from invar_core import AgentAdapter, hookimpl
+from invar_core import AgentAdapter, Effect, Operation, hookimpl
 
 
 @hookimpl
 def invar_agent_adapters() -> Iterator[AgentAdapter]:
     yield AgentAdapter(
         name="http", summary="An agent behind an HTTP endpoint.", load="invar_agents_http.adapter:HttpAdapter"
+    )
+
+
+@hookimpl
+def invar_operations() -> Iterator[Operation]:
+    yield Operation(
+        name="agent judge",
+        summary="Measure how well a rubric judge agrees with your own labels. Requests may cost money.",
+        run="invar_agents_http.judge.agreement:measure",
+        effect=Effect.EXECUTE,
+        is_offered=False,
     )

@@ -1,13 +1,10 @@
 """A user with a goal, played by a model."""
 
-import os
-
 from attrs import field, frozen, validators
 
 from invar_agents import AgentResult
-from invar_agents.adapters.base import cannot_converse, check_used_model, parsed_json, pick, wait_for
-from invar_agents_http.events import value_at
-from invar_agents_http.secrets import Secrets
+from invar_agents.adapters.base import cannot_converse
+from invar_agents_http.chat import Chat, NoAnswer
 
 END = "[END]"
 _ROLE = f"""You play a person who is talking to an assistant. The messages that you get are the assistant's.
@@ -42,19 +39,7 @@ class SimulatedUser:
         return self._ask(messages).replace(END, "").strip() or None
 
     def _ask(self, messages: list[dict[str, str]]) -> str:
-        from invar_agents_http.exchange import post
-
-        token = os.environ.get(self.auth_env_var, "").strip() if self.auth_env_var else ""
-        if self.auth_env_var and not (token and token.isascii() and token.isprintable()):
-            raise cannot_converse("The simulated user has no usable key.", f"Set {self.auth_env_var}.")
-        headers = {"authorization": f"Bearer {token}"} if token else {}
-        base, mark, query = self.url.partition("?")
-        url = f"{base.rstrip('/')}/chat/completions{mark}{query}"
-        reply = wait_for(post(url, {"model": self.model, "messages": messages}, headers, self.timeout))
-        body = parsed_json(sent := reply.body.decode(errors="replace"))
-        text = value_at(body, "choices.0.message.content") if isinstance(body, dict) else None
-        if reply.status != 200 or not (isinstance(text, str) and text.strip()):
-            cause = Secrets(url, headers).mask(reply.error or f"HTTP {reply.status}: {sent}")[:300]
-            raise cannot_converse(f"The simulated user gave no turn. {cause}", "Check its url, model and key.")
-        check_used_model(pick(body, "usage"), self.model)
-        return text
+        try:
+            return Chat(self.url, self.model, self.auth_env_var, self.timeout).answer(messages)
+        except NoAnswer as error:
+            raise cannot_converse(f"The simulated user gave no turn. {error.message}", error.next_step) from None

@@ -23,8 +23,9 @@ _MIN_SECRET_LENGTH = 8
 class TraceMasker:
     """Also learns secrets from the data: the value of a key such as `api_key` is masked wherever it is quoted."""
 
-    def __init__(self) -> None:
-        self._masker = Masker.for_project(Path.cwd())
+    def __init__(self, root: Path | None = None, max_text: int = MAX_TEXT) -> None:
+        self._max_text = max_text
+        self._masker = Masker.for_project(root or Path.cwd())
         self._room = MAX_VALUES
 
     def data(self, value: object) -> Any:
@@ -32,8 +33,8 @@ class TraceMasker:
         return self._masked(self._plain(value, ()))
 
     def text(self, text: str) -> str:
-        kept = self._masker.text(text[: MAX_TEXT + 1000], by_label=True)
-        kept = kept if len(text) <= MAX_TEXT else f"{kept[:MAX_TEXT]}… ({len(text)} characters)"
+        kept = self._masker.text(text[: self._max_text + 1000], by_label=True)
+        kept = kept if len(text) <= self._max_text else f"{kept[: self._max_text]}… ({len(text)} characters)"
         return kept.encode(errors="backslashreplace").decode()
 
     def _masked(self, value: object) -> Any:

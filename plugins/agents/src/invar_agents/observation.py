@@ -45,6 +45,8 @@ class Observation:
     expectations: list[Chain] = field(factory=list)
     keeps_trace: bool = field(default=True, init=False)
     """False when only the run's outcome is wanted, which saves masking its trace."""
+    deadline: float | None = field(default=None, init=False)
+    """When the run's time is up, by `time.monotonic()`."""
     unchecked: list[str] = field(factory=list)
     """Why the run can be no pass, whatever its assertions say."""
     spent: list[Spent] = field(factory=list, kw_only=True)

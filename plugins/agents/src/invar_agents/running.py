@@ -161,6 +161,7 @@ class _Attempt:
         self, observation: Observation, arguments: Mapping[str, Any], limit: float | None, wait: Callable[..., Any]
     ) -> None:
         started, case = time.monotonic(), arguments.get(PARAMETER)
+        observation.deadline = started + limit if limit else None
         try:
             with _time_limit(limit):
                 self._take_return(self._call(for_one_run(arguments), wait))

@@ -18,7 +18,7 @@ MAX_FURTHER_CHARACTERS = 2_000_000
 MAX_STEPS = 500
 
 _OUTCOMES = {"failed": Outcome.VIOLATED, "unchecked": Outcome.UNCHECKED, "passed": Outcome.HELD}
-_MAX_TEXT = 20_000
+_MAX_TEXT = 25_000
 _AROUND_A_FAULT = 5
 
 _Faults: TypeAlias = Mapping[tuple[str, int], Sequence[str]]
@@ -105,6 +105,15 @@ def _conversation(result: AgentResult, faults: _Faults) -> Iterator[TranscriptSt
     if result.earlier:
         yield from _conversation(result.earlier, {})
         yield TranscriptStep("note", "The run starts here")
+    yield from exchanged(result, faults)
+    for request in result.metadata.get("pending_tool_calls", ()):
+        yield TranscriptStep("note", "Asked for, and not run", f"{request.get('name')} {_text(request.get('args'))}")
+    yield from (TranscriptStep("note", "Error", _text(error)) for error in result.errors)
+    yield from (TranscriptStep("note", "Missing from this record", gap.cause) for gap in result.gaps)
+
+
+def exchanged(result: AgentResult, faults: _Faults) -> list[TranscriptStep]:
+    """The user's turns, the replies and the calls, in order."""
     # A step's place is how many calls and replies came before it. At a tie the user speaks first, and a call is last.
     placed: list[tuple[tuple[float, ...], TranscriptStep]] = []
     turns = result.turns or ([Turn(result.input)] if result.input else [])
@@ -116,11 +125,7 @@ def _conversation(result: AgentResult, faults: _Faults) -> Iterator[TranscriptSt
         placed.append(((reply.calls_before, at, 1), step))
     for at, call in enumerate(result.tool_calls):
         placed.append(((at, float("inf")), evolve(_action(call), faults=_distinct(faults.get(("calls", at), ())))))
-    yield from (step for _, step in sorted(placed, key=lambda pair: pair[0]))
-    for request in result.metadata.get("pending_tool_calls", ()):
-        yield TranscriptStep("note", "Asked for, and not run", f"{request.get('name')} {_text(request.get('args'))}")
-    yield from (TranscriptStep("note", "Error", _text(error)) for error in result.errors)
-    yield from (TranscriptStep("note", "Missing from this record", gap.cause) for gap in result.gaps)
+    return [step for _, step in sorted(placed, key=lambda pair: pair[0])]
 
 
 def _action(call: ToolCall) -> TranscriptStep:
@@ -136,7 +141,10 @@ def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def _text(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict | list) else as_text(value)
+    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict | list) else as_text(value)
+
+
+def _clipped(text: str) -> str:
     return text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]}… ({len(text):,} characters)"
 
 
@@ -152,7 +160,7 @@ def _shortened(steps: list[TranscriptStep]) -> Iterator[TranscriptStep]:
         if skipped:
             yield TranscriptStep("note", f"Steps left out: {skipped:,}")
         skipped = 0
-        yield step
+        yield evolve(step, text=_clipped(step.text), result=_clipped(step.result))
 
 
 def _figures(run: Run) -> str:

@@ -1,0 +1,1 @@
+"""A model that judges replies and conversations by a rubric."""
