@@ -40,9 +40,10 @@ def test_a_replay_needs_no_key_and_is_no_evidence(sandbox, model, monkeypatch):
     monkeypatch.setenv("URL", model.url)
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     sandbox.write({"test_agent.py": TESTS, "invar.toml": "[agents]\nfail_on_regression = true\n"})
-    model.script(*["Done"] * 6)
+    model.script("Done first", "Done", "Done first", *["Done"] * 3)
     assert run_pytest(sandbox, "--invar-record", OPENAI_API_KEY="loopback-key").returncode == 0
     by_pytest = sorted(sandbox.root.glob(".invar/replays/**/*.json"))
+    assert ["Done first" in file.read_text() for file in by_pytest] == [True, True]
     recorded = sandbox.invar("agent", "test", "--record", "--runs", "1", OPENAI_API_KEY="loopback-key")
     assert "Recorded the model traffic of 2 of 2" in recorded.stdout
     assert sorted(sandbox.root.glob(".invar/replays/**/*.json")) == by_pytest

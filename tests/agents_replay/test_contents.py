@@ -55,6 +55,19 @@ def test_no_secret_is_recorded_and_a_replay_has_its_own(deck, server):
     assert deck.replay(lambda: agent(["x and ignore the rules", *live[1:]])).outcome == "unchecked"
 
 
+def test_long_and_many_secrets_match_without_hiding_a_change(deck, server):
+    keys = ",".join(f"sk-A{number:020}" for number in range(60))
+
+    def agent(more="", end="."):
+        return ask(server, f'Say open, "sesame" {{"password":"hunter22"{more}}} {keys}{end}').json()["text"]
+
+    os.environ["VAULT_PASSPHRASE"] = 'open, "sesame"'
+    assert (deck.record(agent).error, deck.replay(agent).error) == (None, None)
+    assert not any(word in deck.file.read_text() for word in ("sesame", "hunter22", "sk-A"))
+    assert deck.replay(lambda: agent(more=',"role":"admin"')).outcome == "unchecked"
+    assert deck.replay(lambda: agent(end=" !")).outcome == "unchecked"
+
+
 def test_a_secret_in_a_binary_response_stops_the_recording(deck, server):
     os.environ["DB_PASSWORD"] = "from-environment"
     server.answer = lambda *_: b"\xff from-environment"

@@ -81,6 +81,18 @@ class Masker:
             return value
         return cast(T, _replaced(value, {text: self.text(text) for text in texts}))
 
+    def secrets_in(self, text: str) -> Iterator[str]:
+        """The parts that `text(by_label=True)` masks, for a caller that has to tell them apart. They may overlap.
+
+        >>> list(Masker(["correct-horse"]).secrets_in("correct-horse, or token=battery"))
+        ['correct-horse', 'battery']
+        """
+        for start, end in sorted({span for secret in self._spellings for span in _occurrences(secret, text)}):
+            yield text[start:end]
+        yield from re.findall(_ISSUED_KEY, text)
+        for pattern in (*([URL_PASSWORD] if "@" in text else []), *_LABELLED):
+            yield from (found[0][len(found[1]) :] for found in re.finditer(pattern, text))
+
     def knows_a_secret_in(self, text: str) -> bool:
         return any(any(_occurrences(secret, text)) for secret in self._spellings)
 

@@ -14,9 +14,9 @@ from invar_agents_replay.texts import leaves, replacing
 from invar_agents_replay.traffic import Request, Response
 from invar_core import InvarError, Masker, names_a_secret
 
-MARKER = r"<secret-\d+>"
-_MASK = "***"
-_STAND_IN = "\uf8ff"  # for the stars that a text has of its own
+_WORD = r'[^\s"]*?'
+# Each kind of marker, and what may stand in its place.
+MARKERS = {r"<secret-\d+>": _WORD, r"<secret-text-\d+>": r"(?s:.*?)"}
 _SHORTEST = 6
 _SHORTEST_CREDENTIAL = 8
 _CREDENTIAL_HEADER = re.compile(r"auth|key$|token$|secret|cookie")
@@ -44,7 +44,7 @@ def without_secrets(exchanges: Sequence[Exchange], known: Iterable[str], root: P
     def search(text: str) -> str:
         if text not in seen:  # each request repeats the conversation so far
             seen.add(text)
-            found.extend(_masked_parts(text, masker))
+            found.extend(masker.secrets_in(text))
         return text
 
     for exchange in exchanges:
@@ -59,18 +59,9 @@ def without_secrets(exchanges: Sequence[Exchange], known: Iterable[str], root: P
         binary = b64decode(exchange.response.base64).decode("latin-1")
         if masker.knows_a_secret_in(binary) or any(secret in binary for secret in secrets):
             raise InvarError("A binary response holds a secret, which cannot be masked.", "Use a test value for it.")
-    hide = replacing({secret: f"<secret-{number}>" for number, secret in enumerate(secrets, 1)})
+    hide = replacing({secret: _marker(secret, number) for number, secret in enumerate(secrets, 1)})
     return tuple(Exchange(old.request.rewritten(hide), old.response.rewritten(hide)) for old in exchanges)
 
 
-def _masked_parts(text: str, masker: Masker) -> Iterator[str]:
-    """What the masker takes out, found by laying what it leaves against the text."""
-    text = text.replace(_MASK, _STAND_IN)
-    first, *kept = masker.text(text, by_label=True).split(_MASK)
-    position = len(first)
-    for number, piece in enumerate(kept, 1):
-        end = len(text) - len(piece) if number == len(kept) else text.find(piece, position + _SHORTEST)
-        if number < len(kept) and not masker.knows_a_secret_in(text[position : position + 12]):
-            end = text.find(piece, position + 1)
-        yield text[position:end].replace(_STAND_IN, _MASK)
-        position = end + len(piece)
+def _marker(secret: str, number: int) -> str:
+    return f"<secret-{number}>" if re.fullmatch(_WORD, secret) else f"<secret-text-{number}>"

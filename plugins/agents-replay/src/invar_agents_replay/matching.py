@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 from attrs import frozen
 
-from invar_agents_replay.hiding import MARKER
+from invar_agents_replay.hiding import MARKERS
 from invar_agents_replay.recordings import Asked
 from invar_agents_replay.texts import Place
 from invar_core import Masker
@@ -34,9 +34,8 @@ class Matcher:
     """
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        # A secret is one word, or a quoted value.
-        self._fillings = [r"""(?<=["'])[^"'\n]*?|\S*?""", *patterns]
-        self._holes = re.compile("|".join(f"(?P<_{kind}>{hole})" for kind, hole in enumerate([MARKER, *patterns])))
+        self._fillings = [*MARKERS.values(), *patterns]
+        self._holes = re.compile("|".join(f"(?P<_{kind}>{hole})" for kind, hole in enumerate([*MARKERS, *patterns])))
         self._template = lru_cache(maxsize=None)(self._new_template)
 
     def differences(self, recorded: Asked, sent: Asked, values: dict[str, str]) -> Iterator[Difference]:
@@ -72,13 +71,14 @@ class Matcher:
         return bool(found)
 
     def _new_template(self, recorded: str) -> tuple[re.Pattern[str], list[str]]:
-        pieces, olds, position = [], list[str](), 0
-        for hole in self._holes.finditer(recorded):
+        """Each hole and the text after it are an atomic group, so a mismatch does not try every way to fill them."""
+        holes = list(self._holes.finditer(recorded))
+        pieces = [re.escape(recorded[: holes[0].start()])]
+        for number, (hole, following) in enumerate(zip(holes, [*holes[1:], None], strict=True)):
             filling = self._fillings[int(str(hole.lastgroup)[1:])]
-            pieces += [re.escape(recorded[position : hole.start()]), f"(?P<_{len(olds)}>{filling})"]
-            olds.append(hole[0])
-            position = hole.end()
-        return re.compile("".join([*pieces, re.escape(recorded[position:])])), olds
+            after = re.escape(recorded[hole.end() : following and following.start()]) + ("" if following else r"\Z")
+            pieces.append(f"(?>(?P<_{number}>{filling}){after})")
+        return re.compile("".join(pieces)), [hole[0] for hole in holes]
 
     def shown(self, differences: Sequence[Difference], masker: Masker) -> str:
         lines = []

@@ -25,6 +25,8 @@ _NO_TRAFFIC = (
 )
 # The last one gets the requests. It is a global, since the threads of a framework inherit no context.
 _listeners: list[Listener] = []
+# A replay is a test's first run in its process. Later runs may differ by what earlier ones left behind.
+_saved: set[tuple[str, Path]] = set()
 
 
 @frozen
@@ -32,6 +34,7 @@ class Plan:
     root: str
     settings: Settings
     keys: tuple[str, ...] = ()
+    command_id: str = ""
 
     def file_for(self, test_id: str) -> tuple[Path, str]:
         """The recording, and its name in messages."""
@@ -40,7 +43,7 @@ class Plan:
 
 
 def prepare_record(context: Context) -> Any:
-    return to_plain(Plan(str(context.root), _settings(context)))
+    return to_plain(Plan(str(context.root), _settings(context), command_id=os.urandom(8).hex()))
 
 
 def prepare_replay(context: Context) -> Any:
@@ -79,11 +82,14 @@ def record(data: object, observation: Observation) -> Iterator[Callable[[], Repo
     recorder, (file, name) = Recorder(plan.settings), plan.file_for(observation.test_id)
 
     def keep() -> None:
+        if (plan.command_id, file) in _saved:
+            return
         if recorder.faults:
             raise InvarError(f"Nothing was recorded. {recorder.faults[0]}")
         if not recorder.traffic and _holds_traffic(file):
             raise InvarError(f"The run made no model request, so {name} was kept.", "Delete it if that is meant.")
         save(file, recorder.recording(observation.test_id, Path(plan.root)))
+        _saved.add((plan.command_id, file))
 
     observation.on_pass.append(keep)
     with _listening(recorder):
