@@ -6,7 +6,7 @@ PYTEST := pytest --numprocesses 2 --dist worksteal
 EVERYTHING := --exact --constraints constraints.txt --group dev --requirements .tools/members.txt
 PYPROJECTS := pyproject.toml $(wildcard invar_*/pyproject.toml plugins/*/pyproject.toml)
 CREWAI_PINS := plugins/agents-crewai/constraints.txt
-CREWAI_NEEDS := mypy pytest tomlkit $(addprefix --editable=,invar_runtime invar_core plugins/agents plugins/agents-crewai)
+CREWAI_NEEDS := mypy pytest tomlkit $(addprefix --editable=,invar_runtime invar_core plugins/agents plugins/agents-crewai plugins/agents-replay)
 NEWER_PYTHONS := 3.12 3.13 3.14
 # What reads bytecode or syntax trees differs in every version.
 TESTS := $(addprefix tests/,invar_runtime python/static python_nav python_rules verify_crosshair \

@@ -9,8 +9,13 @@ from pathlib import Path
 import httpx
 import pytest
 
-from invar_agents_replay.recordings import file_for
+from damage import damaged_data, damaged_text, times
+from invar_agents_replay.listeners import Player
+from invar_agents_replay.recordings import file_for, load
+from invar_agents_replay.settings import Settings
 from invar_agents_replay.streams import parse_events, rewritten_events, written_events
+from invar_agents_replay.traffic import Request
+from invar_core import UsageError
 
 SAMPLE = Path(__file__).with_name("samples") / "recording-1.json"
 EVENTS = {"Content-Type": "text/event-stream"}
@@ -135,3 +140,20 @@ def test_version_1_is_replayed_and_damage_is_named(old, new, cause, deck, server
     run = deck.replay(lambda: ask(server, "Café?").json()["text"] + heard(ask(server, "More")), "Done, thanks")
     assert (run.outcome, server.seen) == ("unchecked" if cause else "passed", [])
     assert (cause or "") in (run.error or "")
+
+
+def test_a_damaged_recording_is_refused_or_played(tmp_path):
+    file, text, refused = tmp_path / "damaged.json", SAMPLE.read_text(encoding="utf-8"), []
+    for chance in times(150, "recordings"):
+        for content in (damaged_text(text, chance), json.dumps(damaged_data(json.loads(text), chance), default=str)):
+            file.write_text(content, encoding="utf-8")
+            try:
+                player = Player(Settings(), [], load(file), "damaged.json", tmp_path)
+            except UsageError as error:
+                refused.append(error.message)
+                continue
+            for said in ("Café?", "More"):
+                body = json.dumps({"model": "m", "input": said}).encode()
+                assert player.answer(Request("POST", "/v1/messages", body=body)).status >= 100
+    assert refused
+    assert all(file.name in message for message in refused)

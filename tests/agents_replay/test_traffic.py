@@ -174,6 +174,19 @@ def test_an_error_is_recorded_unless_a_retry_overcame_it(deck, server):
     assert [exchange["response"]["status"] for exchange in deck.exchanges] == [503, 200]
 
 
+def test_an_empty_body_is_kept_and_only_keys_are_named(deck, server):
+    def agent():
+        headers = {"x-key": os.environ["GATEWAY_KEY"], "x-async": "false"}
+        return f"Done {httpx.post(f'{server.url}/chat/completions', json={}, headers=headers, verify=False).json()}"
+
+    server.answer = lambda *_: {}
+    os.environ.update(GATEWAY_KEY="loopback", TOKENIZERS_PARALLELISM="false")
+    deck.record(agent)
+    del os.environ["GATEWAY_KEY"]
+    assert deck.replay(agent, "Done {}").error is None
+    assert "TOKENIZERS" not in deck.file.read_text()
+
+
 def test_real_keys_are_out_of_reach_in_a_replay(deck):
     deck.record(lambda: "Done")
     os.environ.update(ANTHROPIC_API_KEY="real", STRIPE_KEY="real")

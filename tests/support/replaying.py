@@ -17,7 +17,7 @@ class Deck:
         self.configure("")
 
     def configure(self, settings):
-        (self.root / "invar.toml").write_text(f"[agents-sql]\nenabled = false\n[agents-replay]\n{settings}\n")
+        (self.root / "invar.toml").write_text(f"[agents-replay]\n{settings}\n")
 
     @property
     def exchanges(self):

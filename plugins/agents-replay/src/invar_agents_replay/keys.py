@@ -36,4 +36,4 @@ def placeholders(recorded: Iterable[str]) -> dict[str, str]:
 
 
 def _may_hold_a_key(name: str) -> bool:
-    return name.isidentifier() and (names_a_secret(name) or bool(re.search("KEY|TOKEN", name.upper())))
+    return name.isidentifier() and (names_a_secret(name) or bool(re.search("(?:KEY|TOKEN)(?:_|$)", name.upper())))

@@ -140,6 +140,11 @@ def load(file: Path) -> Recording:
 
 
 def save(file: Path, recording: Recording) -> None:
-    fields = attrs.asdict(recording, filter=lambda _, value: value not in (None, "", (), {}))
+    fields = attrs.asdict(recording, filter=_is_given)
     document = {"version": VERSION, **fields, "exchanges": fields.get("exchanges", [])}
     write_atomically(file, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+
+
+def _is_given(attribute: "attrs.Attribute[Any]", value: object) -> bool:
+    """A body of `{}` differs from none."""
+    return value is not None if attribute.name == "json" else bool(value)
