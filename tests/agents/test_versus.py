@@ -19,7 +19,7 @@ assert os.environ["REPLACED"] and dict(os.environ) and os.environ.copy() and "CO
 
 def agent(prompt):
     with open("order.txt", "a") as file:
-        print(MODEL, prompt, file=file)
+        print(MODEL, prompt, os.getpid(), file=file)
     is_right = MODEL == "gpt-4o" or int(prompt) < 2
     usage = {"model": MODEL, "input_tokens": 1000, "output_tokens": 100}
     return {"final_output": "yes" if is_right else "no", "usage": usage, "latency": 1.0}
@@ -43,7 +43,7 @@ def test_two_models_side_by_side(sandbox):
     assert found["cost"][:3] == ["$0.0035", "$0.00021", "-$0.00329"]
     assert [row[-1].split(" (")[0] for row in found.values()] == ["yes, B is lower", "yes, B is lower", "no", "no"]
     order = [line.split() for line in (sandbox.root / "order.txt").read_text().splitlines()]
-    assert len(order) == 60
+    assert (len(order), len({process for *_, process in order})) == (60, 2)
     assert all(one[0] != other[0] and one[1] == other[1] for one, other in zip(order[::2], order[1::2], strict=True))
     assert "B: Run 1 of 3" in (sandbox.root / "page.html").read_text()
     assert not (sandbox.root / ".invar/reports").exists()

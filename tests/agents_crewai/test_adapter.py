@@ -169,6 +169,11 @@ class TestCrewAI(AdapterConformance):
         with ThreadPoolExecutor(2) as threads:
             assert list(threads.map(names, [SEARCH, BOOK])) == [[("search", True)], [("book", True)]]
 
+    def test_each_request_is_priced(self):
+        result = self.play(SEARCH, "Found.")
+        assert [(request.model, request.tokens) for request in result.usage] == [("gpt-4o-mini", 110)] * 2
+        assert result.cost == pytest.approx(2 * (100 * 0.15 + 10 * 0.6) / 1e6)
+
     def test_normalize_reads_a_finished_run(self):
         self.model.script(SEARCH, Ask("book", {"party": 20}), Ask("teleport"), "Booked.")
         raw = self.build(self.model.url, self.tools(), "host").kickoff(inputs={"input": "Book."})

@@ -16,7 +16,7 @@ from invar_agents.spending.budget import WithinBudget
 from invar_agents.suite import KIND, Suite, run_from
 from invar_agents.transcripts import with_transcripts
 from invar_agents.versus.reporting import Contest
-from invar_agents.versus.sides import Side, label_of, variables_in
+from invar_agents.versus.sides import NAMES, Sides, label_of, variables_in
 from invar_core import Check, Context, InvarError, Job, Outcome, Report, Transcript, UsageError, parameter
 
 _USUAL_PAIRS = 30
@@ -35,9 +35,8 @@ def versus(request: VersusRequest, context: Context) -> Report:
     varied = {name for name in a | b if a.get(name, os.environ.get(name)) != b.get(name, os.environ.get(name))}
     if not varied:
         raise UsageError("The two sides are the same.", "Give what differs, as in --a MODEL=gpt-4o --b MODEL=o3.")
-    # A pool for each side, since one that had to switch between them would import the agent anew for every run.
-    with context.executor(options.settings.jobs) as first, context.executor(options.settings.jobs) as second:
-        sides = Side("A", a, first), Side("B", b, second)
+    with context.executor(2 * options.settings.jobs) as pool:
+        sides = Sides((a, b), pool, options.settings.jobs)
         race = _Race(sides, (Suite(context, options), Suite(context, options)), request, varied)
         try:
             race.run()
@@ -53,14 +52,14 @@ def versus(request: VersusRequest, context: Context) -> Report:
 
 @define
 class _Race:
-    """The first suite holds the budget for both. `runs` has each test's runs on both sides, in the order of pairs."""
+    """The first suite holds the budget for both. `plan` has a test's id for each pair of runs, with its two jobs."""
 
-    sides: tuple[Side, Side]
+    sides: Sides
     suites: tuple[Suite, Suite]
     request: VersusRequest
     varied: set[str]
-    runs: dict[str, tuple[list[Run], list[Run]]] = field(factory=dict)
-    _tests_by_job: dict[Job, str] = field(factory=dict)
+    plan: list[tuple[str, Job, Job]] = field(factory=list)
+    runs: dict[Job, Run] = field(factory=dict)
 
     def run(self) -> None:
         suite, context = self.suites[0], self.suites[0].context
@@ -71,25 +70,35 @@ class _Race:
         except Exception as error:
             suite.cannot_watch(error)
             return
-        plan, jobs = self._plan(tests), suite.options.settings.jobs
-        context.warn(f"Running {len(tests)} agent test(s) on both sides: {2 * len(plan)} runs.")
-        self.runs = {test.id: ([], []) for test in tests}
-        for done, (batch, index) in enumerate(_turns(plan, jobs), 1):
-            executor = WithinBudget(self.sides[index], suite.budget, jobs)
-            for test in batch:
-                self._tests_by_job[job := self.suites[index].job_for(test, watchers)] = test.id
+        executor, coin = WithinBudget(self.sides, suite.budget, suite.options.settings.jobs), Random()
+        for test in self._order(tests):
+            a, b = (either.job_for(test, watchers) for either in self.suites)
+            self.plan.append((test.id, a, b))
+            self.sides.side_of |= {a: 0, b: 1}
+            # Next to each other, so that a slow minute falls on both. The second may find the provider's cache warm.
+            for job in coin.sample((a, b), 2):
                 executor.submit(job)
-            for result in executor.results():
-                self.runs[self._tests_by_job[result.job]][index].append(run_from(result))
-            context.progress(done, 2 * ceil(len(plan) / jobs), batch[-1].name)
+        context.warn(f"Running {len(tests)} agent test(s) on both sides: {2 * len(self.plan)} runs.")
+        for result in executor.results():
+            self.runs[result.job] = run_from(result)
+            context.progress(len(self.runs), 2 * len(self.plan))
+
+    def pairs(self) -> dict[str, list[tuple[Run, Run]]]:
+        """As they were planned. Pairing runs as they finish would match the quick with the quick."""
+        pairs: dict[str, list[tuple[Run, Run]]] = {}
+        for test, a, b in self.plan:
+            if a in self.runs and b in self.runs:
+                pairs.setdefault(test, []).append((self.runs[a], self.runs[b]))
+        return dict(sorted(pairs.items()))
 
     def contest(self) -> Contest:
-        labels = self.suites[0].labels()
+        labels, (a, b) = self.suites[0].labels(), self.sides.variables
+        unread = self.varied.difference(*self.sides.read.values())
         return Contest(
-            sides=(label_of(self.sides[0].variables), label_of(self.sides[1].variables)),
-            pairs={test: list(zip(*runs, strict=False)) for test, runs in self.runs.items()},
+            sides=(label_of(a), label_of(b)),
+            pairs=self.pairs(),
             names=labels,
-            unread=() if self.request.assume_read else self._unread(),
+            unread=() if self.request.assume_read else sorted(unread),
             unaffected=[labels[test] for test in self._unaffected()],
         )
 
@@ -103,17 +112,18 @@ class _Race:
         return Report.combine([self.contest().report(), rest]) if self.runs else rest
 
     def transcripts(self) -> Iterator[Transcript]:
-        for index, side in enumerate(self.sides):
-            runs = {test: both[index] for test, both in self.runs.items()}
+        for side, name in enumerate(NAMES):
+            runs = {test: [pair[side] for pair in pairs] for test, pairs in self.pairs().items()}
             for shown in with_transcripts(Report(), runs).transcripts:
-                yield evolve(shown, title=f"{side.name}: {shown.title}")
+                yield evolve(shown, title=f"{name}: {shown.title}")
 
     def _collect(self) -> list[FoundTest]:
         """The tests that both sides have."""
-        for side, suite in zip(self.sides, self.suites, strict=True):
-            suite.collect(side)
+        for side, suite in enumerate(self.suites):
+            self.sides.usual = side
+            suite.collect(self.sides)
             suite.not_run = [
-                evolve(check, detail=f"on side {side.name}, {check.detail}") if "::" not in check.subject else check
+                evolve(check, detail=f"on side {NAMES[side]}, {check.detail}") if "::" not in check.subject else check
                 for check in suite.not_run
             ]
         ids = [{test.id for test in suite.tests} for suite in self.suites]
@@ -121,34 +131,16 @@ class _Race:
             self.suites[0].not_run.append(Check(test, KIND, Outcome.UNCHECKED, detail="only one side can run it"))
         return [test for test in self.suites[0].tests if test.id in ids[1]]
 
-    def _plan(self, tests: list[FoundTest]) -> list[FoundTest]:
+    def _order(self, tests: list[FoundTest]) -> list[FoundTest]:
         """A test for each pair of runs. The rounds are shuffled, so that a budget cuts the suite evenly."""
         usual, floor = self.suites[0].options.settings.runs or 1, ceil(_USUAL_PAIRS / len(tests))
         counts = {test.id: self.request.runs or max(test.runs or usual, floor) for test in tests}
         shuffled = Random(0).sample(tests, len(tests))
         return [test for turn in range(max(counts.values())) for test in shuffled if counts[test.id] > turn]
 
-    def _unread(self) -> list[str]:
-        read = {name for side in self.sides for names in side.read.values() for name in names}
-        return sorted(self.varied - read)
-
     def _unaffected(self) -> list[str]:
         """The tests whose runs read none of the variables. Any test may use what was read on import."""
-        readers = {
-            self._tests_by_job.get(job)
-            for side in self.sides
-            for job, names in side.read.items()
-            if names & self.varied
-        }
-        return [] if None in readers or not readers else [test for test in self.runs if test not in readers]
-
-
-def _turns(plan: list[FoundTest], size: int) -> Iterator[tuple[list[FoundTest], int]]:
-    """Batches, each for one side and then the other, so that a slow minute at the provider falls on both.
-
-    A coin picks who starts: the second may find the provider's cache warm.
-    """
-    coin = Random()
-    for start in range(0, len(plan), size):
-        for index in coin.sample((0, 1), 2):
-            yield plan[start : start + size], index
+        readers = {job for job, names in self.sides.read.items() if self.varied.intersection(names)}
+        if not readers or not readers <= self.runs.keys():
+            return []
+        return sorted(self.pairs().keys() - {test for test, a, b in self.plan if a in readers or b in readers})

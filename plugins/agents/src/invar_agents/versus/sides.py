@@ -1,7 +1,7 @@
 """The two sides of a comparison, each with workers of its own."""
 
 import re
-from collections import defaultdict
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +10,8 @@ from attrs import define, evolve, field
 from invar_agents.masking import TraceMasker
 from invar_core import Executor, Job, JobEnd, JobResult, UsageError
 
+NAMES = "AB"
+_PERFORM = "invar_agents.versus.environment:perform"
 _MAX_SHOWN = 40
 
 
@@ -32,26 +34,41 @@ def label_of(variables: dict[str, str]) -> str:
 
 
 @define
-class Side:
-    """An executor whose jobs run under `variables`. `read` has the names that were read, by the job that read them."""
+class Sides:
+    """An executor that runs each job under one side's variables, in the order given and `at_once` at a time.
 
-    name: str
-    variables: dict[str, str]
-    _executor: Executor
-    read: dict[Job, set[str]] = field(factory=lambda: defaultdict(set))
-    _originals: dict[Job, Job] = field(factory=dict)
+    A job belongs to the side in `side_of`, or else to `usual`. The pool must have room for that many workers of each
+    side, or it would import the agent anew at every switch. `read` has the names that each job read.
+    """
+
+    variables: tuple[dict[str, str], dict[str, str]]
+    _pool: Executor
+    _at_once: int
+    usual: int = 0
+    side_of: dict[Job, int] = field(factory=dict)
+    read: dict[Job, list[str]] = field(factory=dict)
+    _waiting: deque[Job] = field(factory=deque)
+    _under_way: dict[Job, Job] = field(factory=dict)
 
     def submit(self, job: Job) -> None:
-        payload: dict[str, Any] = {"variables": self.variables, "run": job.run, "payload": job.payload}
-        self._originals[wrapped := evolve(job, run="invar_agents.versus.environment:perform", payload=payload)] = job
-        self._executor.submit(wrapped)
+        self._waiting.append(job)
+        self._start()
 
     def results(self) -> Iterator[JobResult]:
-        for result in self._executor.results():
-            job = self._originals.pop(result.job)
+        for result in self._pool.results():
+            job = self._under_way.pop(result.job)
+            self._start()
             if result.end == JobEnd.DONE:
-                self.read[job].update(result.value["read"])
+                self.read[job] = result.value["read"]
             yield evolve(result, job=job, value=result.value and result.value["value"])
 
     def close(self) -> None:
-        self._executor.close()
+        self._pool.close()
+
+    def _start(self) -> None:
+        while self._waiting and len(self._under_way) < self._at_once:
+            side = self.side_of.get(job := self._waiting.popleft(), self.usual)
+            payload: dict[str, Any] = {"variables": self.variables[side], "run": job.run, "payload": job.payload}
+            wrapped = evolve(job, run=_PERFORM, payload=payload, group=f"{job.group} {NAMES[side]}")
+            self._under_way[wrapped] = job
+            self._pool.submit(wrapped)
