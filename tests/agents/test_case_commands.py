@@ -77,8 +77,9 @@ def test_both_runners_have_the_same_cases(sandbox):
     assert list(run(sandbox, "test", "--tag", "Refund", "--tag", "slow", "-k", "not bad")[0]) == [
         "test_rows[café]",
         "test_stacked[fine-x-a::b]]",
+        *unread,
     ]
-    assert "2/11 tests collected" in under_pytest(sandbox, "--co", "-k", "([tag:refund] or [tag:slow]) and not bad")
+    assert "4/11 tests collected" in under_pytest(sandbox, "--co", "-k", "([tag:refund] or [tag:slow]) and not bad")
 
 
 def test_the_baseline_outlives_edits_of_the_dataset(sandbox, run_counts):

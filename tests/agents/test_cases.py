@@ -162,9 +162,10 @@ def test_a_promptfoo_config_is_a_dataset(tmp_path):
     (tmp_path / "more.csv").write_text('city,__expected,__description,__metadata:tags[]\nRome,Hi,Italy,"a,b"\n')
     text = """
     prompts: [Hello]
+    assertionTemplates: {par: {type: icontains, value: PAR}}
     defaultTest: {assert: [{type: contains, value: '{{ city }}'}]}
     tests:
-      - {description: France, vars: {city: Paris}, assert: [{type: icontains, value: PAR}]}
+      - {description: France, vars: {city: Paris}, assert: [$ref: "#/assertionTemplates/par"]}
       - file://more.csv
     """
     cases = read(tmp_path, "promptfooconfig.yaml", text)

@@ -30,6 +30,7 @@ class FoundTest:
     origin: str = ""
     tags: tuple[str, ...] = ()
     fingerprint: str = ""
+    has_unread_cases: bool = False
 
     @property
     def id(self) -> str:
@@ -122,6 +123,13 @@ def selector(expression: str | None) -> Callable[[FoundTest], bool]:
     def selects(test: FoundTest) -> bool:
         words = (*test.file.split("/"), *test.name.split("::"), *test.marks, *map(keyword, test.tags))
         names = [word.lower() for word in words]
-        return compiled.evaluate(lambda word, /, **_: any(word.lower() in name for name in names))
+
+        def matches(word: str, /, **_: object) -> bool:
+            return any(word.lower() in name for name in names)
+
+        # Cases that could not be read may have any tag, and must not be left out in silence.
+        return compiled.evaluate(matches) or (
+            test.has_unread_cases and compiled.evaluate(lambda word, /, **_: "tag:" in word or matches(word))
+        )
 
     return selects

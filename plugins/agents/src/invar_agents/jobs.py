@@ -197,12 +197,13 @@ def _described(module: ModuleType, file: str, name: str, test: AgentTest) -> Ite
     """The test, or each of its cases."""
     function, marks = _function(module, name), _marks(module, name)
     code = getattr(inspect.unwrap(function), "__code__", None)
+    is_unread = False
     try:
         variants = list(_variants(module, name).values())
         obstacle = _unfilled(function, test, marks, variants[0].arguments if variants else ())
     except Exception as error:  # also whatever a function that makes ids raises
         cause = str(error) if isinstance(error, InvarError) else describe_exception(error)
-        variants, obstacle = [], TraceMasker().text(cause)
+        variants, obstacle, is_unread = [], TraceMasker().text(cause), True
     whole = FoundTest(
         file=file,
         name=name,
@@ -216,7 +217,8 @@ def _described(module: ModuleType, file: str, name: str, test: AgentTest) -> Ite
         tags=(*map(as_tag, test.tags), *tags_of(marks)),
     )
     if whole.skip or obstacle or not variants:
-        yield whole
+        tags = dict.fromkeys((*whole.tags, *(tag for variant in variants for tag in variant.tags)))
+        yield attrs.evolve(whole, tags=tuple(tags), has_unread_cases=is_unread)
         return
     for variant in variants:
         yield attrs.evolve(

@@ -75,7 +75,8 @@ class Suite:
                 self.not_run.append(Check(file, KIND, Outcome.UNCHECKED, detail=f"it cannot be loaded: {error}{hint}"))
         only = self.options.only
         for test in filter(selects, [*self.found, *self._in_other_files()]):
-            if only and not f"{test.name}::".startswith((f"{only}::", f"{only}[")):
+            is_named = f"{test.name}::".startswith((f"{only}::", f"{only}[")) or only.startswith(f"{test.name}[")
+            if only and not is_named:
                 continue
             if test.skip or test.obstacle:
                 outcome = Outcome.SKIPPED if test.skip else Outcome.UNCHECKED

@@ -157,7 +157,7 @@ def _at(row: object, path: str) -> object:
 
 def tags_in(value: object) -> list[str]:
     """From a list, or from text such as `a, b` or `["a", "b"]`."""
-    parts = value if isinstance(value, list | tuple | set | frozenset) else re.split(r"[,;|]", str(value))
+    parts = value if isinstance(value, list | tuple | set | frozenset) else re.split(r"(?<!\\)[,;|]", str(value))
     return [] if value is None else sorted(filter(None, (as_tag(str(part)) for part in parts)))
 
 

@@ -145,6 +145,7 @@ def _size(value: object, known: dict[int, int]) -> int:
 def _listed(document: object) -> tuple[list[Row], dict[str, Any]]:
     defaults: Any = {}
     if isinstance(document, dict):
+        _fill_templates(document)
         if not isinstance(defaults := document.get("defaultTest") or {}, dict) or "scenarios" in document:
             raise ValueError("Invar reads no scenarios, and no defaultTest from another file. Write the cases out")
         document = next((document[key] for key in _LIST_KEYS if key in document), document)
@@ -153,6 +154,17 @@ def _listed(document: object) -> tuple[list[Row], dict[str, Any]]:
     if not isinstance(document, list | None):
         raise ValueError(f"it must be a list of cases, or hold one under {' or '.join(_LIST_KEYS)}")
     return [Row(f"case {number}", value) for number, value in enumerate(document or (), 1)], defaults
+
+
+def _fill_templates(config: dict[str, Any]) -> None:
+    """Put each of promptfoo's `assertionTemplates` in place of the references to it."""
+    templates, tests = config.get("assertionTemplates"), config.get("tests")
+    if not (isinstance(templates, dict) and isinstance(tests, list)):
+        return
+    known = {f"#/assertionTemplates/{name}": template for name, template in templates.items()}
+    for test in (*tests, config.get("defaultTest")):
+        if isinstance(test, dict) and isinstance(listed := test.get("assert"), list):
+            test["assert"] = [known.get(str(one.get("$ref")), one) if isinstance(one, dict) else one for one in listed]
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -30,6 +31,9 @@ def stable_cases(metafunc: pytest.Metafunc, unchecked_prefix: str) -> Iterator[N
     def apply(variants: Sequence[Variant], **options: Any) -> None:
         rows = [pytest.param(*variant.arguments.values(), id=variant.id, marks=variant.marks) for variant in variants]
         parametrize(list(variants[0].arguments), rows, **options)
+        name_calls(variants)
+
+    def name_calls(variants: Sequence[Variant]) -> None:
         # pytest escapes what is not ASCII. Its calls are each earlier call with each new row, in that order.
         metafunc._calls = [
             dataclasses.replace(call, _idlist=[*call._idlist[:-1], _id_of(variants[at % len(variants)])])
@@ -39,13 +43,17 @@ def stable_cases(metafunc: pytest.Metafunc, unchecked_prefix: str) -> Iterator[N
     def leave_unchecked(error: InvarError) -> None:
         skip = pytest.mark.skip(unchecked_prefix + TraceMasker().text(str(error)))
         parametrize([], [pytest.param(id="unread", marks=skip)])
+        # Its cases may have had any tag, so it gets those that -k asks for.
+        tags = re.findall(r"(?<!not )\[tag:([^\]]+)\]", metafunc.config.getoption("keyword"))
+        name_calls([Variant(id="unread", arguments={}, fingerprint="", tags=tuple(tags))])
 
     def with_stable_ids(*arguments: Any, _param_mark: object = None, **options: Any) -> None:
         if _param_mark is None:  # from a fixture or a conftest.py, which only pytest knows
             return parametrize(*arguments, **options)
-        given = inspect.signature(from_parametrize).bind(*arguments, **options).arguments
+        given = inspect.signature(parametrize).bind(*arguments, **options).arguments
         try:
-            apply(from_parametrize(**given), indirect=given.get("indirect", False), scope=given.get("scope"))
+            variants = from_parametrize(given["argnames"], given["argvalues"], given.get("ids"))
+            apply(variants, indirect=given.get("indirect", False), scope=given.get("scope"))
         except InvarError as error:
             leave_unchecked(error)
         return None

@@ -16,6 +16,7 @@ from invar_agents.cases.identity import MAX_ID_LENGTH, as_id, content_id, conten
 from invar_agents.testing import AgentTest
 from invar_core import names_a_secret, read_signature
 
+PARAMETRIZE_ARGUMENTS = ("argnames", "argvalues", "indirect", "ids")
 _PYTESTS_OWN = {
     "parametrize",
     "skip",
@@ -33,9 +34,10 @@ def variants_of(function: Callable[..., Any], test: AgentTest, marks: Sequence[A
     """Empty for a test without cases. `marks` start with the one nearest the function. Raises `UsageError`."""
     axes = [from_dataset(function, test)] if test.dataset else []
     for mark in (mark for mark in marks if mark.name == "parametrize"):
-        if mark.kwargs.get("indirect", any(mark.args[2:3])):
+        given = dict(zip(PARAMETRIZE_ARGUMENTS, mark.args, strict=False)) | dict(mark.kwargs)
+        if given.get("indirect"):
             raise bad_dataset("Its parametrize hands values to fixtures.", "Run it under pytest.")
-        axes.append(from_parametrize(*mark.args, **mark.kwargs))
+        axes.append(from_parametrize(given["argnames"], given["argvalues"], given.get("ids")))
     if not axes:
         return []
     _check_names(function, test, [name for axis in axes for name in axis[0].arguments])
@@ -53,9 +55,7 @@ def from_dataset(function: Callable[..., Any], test: AgentTest) -> list[Variant]
 def from_parametrize(
     argnames: str | Sequence[str],
     argvalues: Iterable[Any],
-    indirect: object = False,
     ids: Iterable[object] | Callable[[Any], object] | None = None,
-    scope: object = None,
 ) -> list[Variant]:
     """The arguments are the mark's. The ids are pytest's, except where pytest would use a case's position."""
     import pytest

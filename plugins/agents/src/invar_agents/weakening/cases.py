@@ -14,7 +14,7 @@ from attrs import field, frozen
 from invar_agents.cases.dataset import PARAMETER, Dataset, Variant, as_tag
 from invar_agents.cases.files import SUFFIXES, Row, bad_dataset, rows_of
 from invar_agents.cases.identity import as_id
-from invar_agents.cases.parametrized import from_parametrize
+from invar_agents.cases.parametrized import PARAMETRIZE_ARGUMENTS, from_parametrize
 from invar_agents.weakening.expressions import MAX_DEPTH, readable, top_level_value
 from invar_core import UsageError, digest
 from invar_core.weakening.modules import Definition, Module, code_digest, looked_up
@@ -46,7 +46,7 @@ def case_lists(decorators: list[ast.expr], module: Module) -> dict[str, CaseList
             continue
         given = {keyword.arg or "**": keyword.value for keyword in call.keywords}
         if is_parametrize(call):
-            given |= dict(zip(("argnames", "argvalues", "indirect", "ids"), call.args, strict=False))
+            given |= dict(zip(PARAMETRIZE_ARGUMENTS, call.args, strict=False))
             names = _literal(given.get("argnames"), home) or ""
             key = "".join((names if isinstance(names, str) else ",".join(map(str, names))).split())
             lists[key] = _parametrized(given, home) or _computed(call, home)
