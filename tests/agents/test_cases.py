@@ -7,7 +7,7 @@ from datetime import date
 
 import pytest
 
-from invar_agents import AgentResult, Case, agent_test, expect
+from invar_agents import AgentResult, Case, agent_test, expect, observation
 from invar_agents.cases.dataset import Dataset
 from invar_agents.cases.parametrized import from_parametrize, variants_of
 from invar_agents.cases.promptfoo import check_case
@@ -232,3 +232,16 @@ def test_a_carried_assertion_needs_the_reply_and_the_input_as_meant():
     assert verdict("not-contains: x", AgentResult("", "", errors=["down"])) is None
     assert verdict("contains: a", AgentResult("", "a"), vars={"text": "file://a.txt"}) is None
     assert verdict("contains: a", AgentResult("", "a"), options={"transform": "output[1]"}) is None
+
+
+def test_a_grader_runs_within_the_run_and_may_use_expect():
+    def grader(tool):
+        def assertion(result):
+            modes.append(observation.current().mode)
+            return expect(result).used_tool(tool).records
+
+        return assertion
+
+    modes, function = [], agent_test(cases=["unused"], graders={"uses": grader})(lambda case: AgentResult("", "ok"))
+    run = run_once(function, arguments={"case": Case(__expected="uses: book")}, mode="replay")
+    assert (run.outcome, modes) == ("failed", ["replay"])

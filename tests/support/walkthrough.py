@@ -210,6 +210,8 @@ class Walkthrough:
                 self.shell(f"invar query catalog check --catalog {name}")
             case "yaml" | "sql" if name:
                 self.shell(f"invar invariants --file {name}")
+            case "csv" if name:
+                assert any(name in text for text in self.files.values()), "no example reads it"
             case "json":
                 assert list(map(json.loads, block.text.splitlines() if name.endswith(".jsonl") else [block.text]))
             case language if language in OUTPUT:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeAlias
 
 from invar_agents.assertion_chain import Assertion, compared
-from invar_agents.assertion_records import AssertionRecord
+from invar_agents.assertion_records import AssertionRecord, BehaviorAssertionError, NotChecked
 from invar_agents.assertions import Expectation
 from invar_agents.cases.dataset import Case
 from invar_agents.cases.files import FILE_PREFIX
@@ -133,8 +133,7 @@ def _checked(
         raise ValueError(f"Invar does not apply its {unknown[0]}")
     value = _filled(assertion.get("value"), case)
     if kind in graders:
-        with observing():
-            return Expectation(result, collect=True).satisfies(graders[kind](value)).records
+        return _graded(kind, graders[kind](value), result)
     if plain in _FIGURES:
         if (figure := getattr(result, plain)) is None or assertion.get("threshold") is None:
             raise ValueError(f"it needs a threshold, and a run whose {plain} is known")
@@ -148,6 +147,17 @@ def _checked(
     if (passed := _ON_THE_REPLY[plain](reply, value) != is_negated) and (error := why_cut_short(result)):
         raise ValueError(error)
     return [compared(kind, passed, "output_mismatch", f"{kind} {shown(value)}" if value else kind, shown(reply))]
+
+
+def _graded(kind: str, assertion: Assertion, result: AgentResult) -> list[AssertionRecord]:
+    # Within the run's own observation, where a judge's request is recorded, replayed and charged to the budget.
+    try:
+        found = assertion(result)
+    except (BehaviorAssertionError, NotChecked) as error:
+        return error.records
+    verdict = compared(kind, found, "assertion_failed", "True", str(found)) if isinstance(found, bool) else found
+    with observing():
+        return Expectation(result, collect=True).satisfies(lambda _: verdict).records
 
 
 def _filled(value: Any, case: Case) -> Any:
