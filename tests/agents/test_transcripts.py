@@ -87,9 +87,13 @@ def test_the_history_that_a_run_continued_comes_first_and_moves_no_mark():
     assert [step.label for step in steps[1:6]] == ["User", "find", "Agent", "The run starts here", "User"]
 
 
-def test_a_trajectory_with_other_arguments_says_first_which():
+def test_a_trajectory_with_long_arguments_says_first_what_differs():
     steps = steps_of(lambda it: it.followed_trajectory([("verify", {"id": 2})], only=["verify"]))
     assert steps[VERIFY].faults[0].startswith("verify got other arguments: id: expected 2, got 1.")
+    steps = steps_of(
+        lambda it: it.followed_trajectory([("pay", dict.fromkeys(range(20), "a long value"))], only=["pay"])
+    )
+    assert steps[END].faults[0].startswith("missing: pay.")
 
 
 def test_a_watchers_finding_is_marked_on_its_call():

@@ -294,7 +294,10 @@ SCENES = {
     "docs/agent-judge.md": Scene(
         given=JUDGE,
         files={"scripted_judge.py": Path(__file__).with_name("scripted_judge.py").read_text()},
-        steps={"invar agent judge": Step(not_run="it needs a model; tests/agents_http serves one")},
+        steps={
+            "input,reply,label": Step(file="labels.csv"),
+            "invar agent judge": Step(not_run="it needs a model; tests/agents_http serves one"),
+        },
     ),
     "docs/agents.md": Scene(files={"my_app.py": BOOKING_AGENT}),
     "docs/architecture.md": Scene(steps={"a typed request": Step(not_run="it is a diagram")}),

@@ -35,6 +35,8 @@ __all__ = ["AssertionRecord", "BehaviorAssertionError", "Expectation", "NotCheck
 
 __tracebackhide__ = True  # pytest would print each frame's arguments, and one may be a secret
 
+_LONG_MESSAGE = 300
+
 TrajectoryMode: TypeAlias = Literal["exact", "unordered", "subset", "superset"]
 Judge: TypeAlias = Callable[[str], bool | str | None]
 
@@ -190,6 +192,8 @@ class Expectation(Chain):
         record = compared("followed_trajectory", not faults, category, wanted, actual, calls=blamed)
         if near_miss := _near_miss(missing, extra, match):  # first, since real arguments make the rest very long
             record.message = f"{near_miss}. In all, {record.message}"
+        elif missing and len(record.message) > _LONG_MESSAGE:
+            record.message = f"missing: {shown_path(step.name for step in missing)}. In all, {record.message}"
         is_seen = bool(extra or not missing) if faults else mode == "superset"
         return self._traced(record, seen=is_seen, tools=[*named, *(kept or ())], by_arguments=by_arguments)
 
