@@ -2,7 +2,7 @@
 
 from math import isclose
 
-from invar_agents import statistics
+from invar_agents import paired, statistics
 from invar_agents.statistics import Judge, Tally, Verdict
 from invar_runtime import Contract, post, pre
 
@@ -51,6 +51,17 @@ def verdict(before: Tally, now: Tally) -> Verdict:
     ('regressed', 'inconclusive')
     """
     return Judge(max_runs=10).verdict(before, now)
+
+
+@pre(_are_runs)
+@post(lambda result, before, now: isclose(result, statistics.fisher(before, now), abs_tol=1e-12))
+def chance_of_fall(before: Tally, now: Tally) -> float:
+    """A test that never failed says nothing about a fall.
+
+    >>> chance_of_fall(Tally(1, 0), Tally(0, 1))
+    0.5
+    """
+    return paired.chance_of_fall([(before, now), (Tally(before.runs, 0), Tally(now.runs, 0))])
 
 
 @pre(_SOME_RUNS, lambda tally, k: 1 <= k <= tally.runs)

@@ -1,16 +1,23 @@
-"""The regression verdict by seeded simulation, and parallel runs against invarium."""
+"""The regression verdicts by seeded simulation, and parallel runs against invarium.
 
-import random
+REWARDS names a JSON file with a list of rewards, 0 or 1, for each of some real tasks, as a further mix.
+"""
+
+import json
+import os
 import sys
 import tempfile
-from functools import cache
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import fmean
 
-from harness import OUR_BIN, RUNS, Row, median_seconds, peer_bin, report, run, speedup
-from invar_agents.statistics import Judge, Tally, Verdict
+from harness import OUR_BIN, ROOT, RUNS, Row, median_seconds, peer_bin, report, run, speedup
+from invar_agents.settings import AgentSettings
+from invar_agents.statistics import Verdict
 
-JUDGE, CHANCE = Judge(tests=20), random.Random(1)
+sys.path.append(str(ROOT / "tests/support"))
+from simulated_suites import FALLS, MIXES, simulate
+
+SUITES = 1000
 TEST = """@agent_test(runs=5)
 def test_{}():
     time.sleep(0.2)
@@ -18,46 +25,82 @@ def test_{}():
 """
 
 
-def draw(runs, rate):
-    passed = sum(CHANCE.random() < rate for _ in range(runs))
-    return Tally(passed, runs - passed)
+def share(trials, holds):
+    return fmean(map(holds, trials))
 
 
-def trial(rate):
-    before, now = draw(30, 0.9), draw(5, rate)
-    while more := JUDGE.more_runs(before, now):
-        added = draw(more, rate)
-        now = Tally(now.passed + added.passed, now.failed + added.failed)
-    return JUDGE.verdict(before, now), before, now
+def runs(trials):
+    return fmean(trial.runs for trial in trials)
 
 
-@cache
-def reported_rate(before, now):
-    return JUDGE.unbiased_pass_hat(before, now, 5, 1)[0]
+def row(figure, ours, target="", is_met=True):
+    return Row(figure, "", ours, "", target, is_met)
 
 
-def rate_row(rate, suites):
-    """The headline is the mean of a suite's tests, so its mean over the suites is also that of one test."""
-    headlines = [mean(reported_rate(before, now) for _, before, now in suite) for suite in suites]
-    counted = mean(now.passed / now.runs for suite in suites for _, _, now in suite)
-    ours = f"{mean(headlines):.1%} (headline's deviation {stdev(headlines):.1%}; share of runs {counted:.1%})"
-    return Row(
-        f"Reported rate at a true {rate:.0%}", "", ours, "", "within 1 point", abs(mean(headlines) - rate) < 0.01
+def unchanged_row(name, trials, most_runs):
+    fails, is_open = share(trials, lambda trial: trial.fails), share(trials, lambda trial: trial.is_inconclusive)
+    ours = f"bless {trials[0].blessed}, test {runs(trials):.0f}; {fails:.1%} fail, {is_open:.1%} inconclusive"
+    return row(f"{name}: unchanged", ours, f"{most_runs} runs, 5% fail", runs(trials) <= most_runs and fails <= 0.05)
+
+
+def found_row(name, trials, holds=lambda trial: trial.fails, least=0.9):
+    found, is_open = share(trials, holds), share(trials, lambda trial: trial.is_inconclusive)
+    ours = f"{found:.1%} found, {is_open:.1%} inconclusive, in {runs(trials):.0f} runs"
+    return row(name, ours, f"{least:.0%} found" if least else "", found >= least)
+
+
+def rate_row(name, trials):
+    bias = fmean(trial.rate.value - trial.true_rate for trial in trials)
+    covered = share(trials, lambda trial: trial.rate.low <= trial.true_rate <= trial.rate.high)
+    return row(
+        f"{name}: reported rate", f"{100 * bias:+.1f} points; {covered:.0%} covered", "1 point", abs(bias) < 0.01
     )
 
 
-def statistics_rows():
-    suites = [[trial(0.9) for _ in range(20)] for _ in range(2000)]
-    alarms = sum(any(verdict != Verdict.NO_REGRESSION for verdict, _, _ in suite) for suite in suites) / 2000
-    runs = sum(now.runs for suite in suites for _, _, now in suite) / 40_000
-    found = sum(trial(0.4)[0] == Verdict.REGRESSED for _ in range(2000)) / 2000
-    return [
-        Row("Unchanged suites that do not pass", "", f"{alarms:.1%}", "", "at most 5%", alarms <= 0.05),
-        Row("Falls from 90% to 40% found", "", f"{found:.1%}", "", "at least 90%", found >= 0.9),
-        Row("Runs of a test", "", f"{runs:.1f}", "", "under 10", runs < 10),
-        rate_row(0.9, suites),
-        *(rate_row(rate, [[trial(rate) for _ in range(20)] for _ in range(200)]) for rate in (0.8, 0.7)),
-    ]
+def mix_rows(name, mix):
+    unchanged = simulate(SUITES, mix)
+    yield unchanged_row(name, unchanged, 220)
+    yield rate_row(name, unchanged)
+    for kind, fall in FALLS.items():
+        yield found_row(f"{name}: {kind}", fallen := simulate(SUITES, mix, fall))
+        if kind == "all fall":
+            yield rate_row(f"{name}, fallen", fallen)
+
+
+def one_falls_row(name, tests, rate, least, **options):
+    trials = simulate(SUITES, lambda _: [0.9] * tests, lambda _, rates: [rate, *rates[1:]], **options)
+    return found_row(f"{name}: one to {rate:.0%}", trials, lambda trial: trial.tests[0] == Verdict.REGRESSED, least)
+
+
+def size_rows(name, tests, most_runs, least=0.0, **options):
+    def mix(_):
+        return [0.9] * tests
+
+    yield unchanged_row(name, simulate(SUITES, mix, **options), most_runs)
+    yield found_row(f"{name}: all fall", simulate(SUITES, mix, FALLS["all fall"], **options), least=0)
+    yield one_falls_row(name, tests, 0.4, least, **options)
+    yield one_falls_row(name, tests, 0.0, 0.9, **options)
+
+
+def statistics_by_mix():
+    mixes = dict(MIXES)
+    if file := os.environ.get("REWARDS"):
+        lists = list(json.loads(Path(file).read_text()).values())
+        mixes["Real rates"] = lambda _: [fmean(rewards) for rewards in lists]
+        # Few runs overstate how many tasks never or always pass, so also draw the rates that could have given them.
+        mixes["Real rates, smoothed"] = lambda dice: [
+            dice.betavariate(sum(rewards) + 0.5, len(rewards) - sum(rewards) + 0.5) for rewards in lists
+        ]
+    for name, mix in mixes.items():
+        yield from mix_rows(name, mix)
+
+
+def statistics_by_size():
+    for tests in (1, 5, 20):
+        yield from size_rows(f"{tests} tests", tests, 10 * tests, least=0.9)
+    yield from size_rows("50 tests", 50, 220)
+    yield from size_rows("50 tests under pytest", 50, 320, in_rounds=False)
+    yield from size_rows("50 tests, margin = 40", 50, 500, settings=AgentSettings(margin=40))
 
 
 def seconds(package, *command, times=1):
@@ -70,7 +113,11 @@ def seconds(package, *command, times=1):
 def main():
     ours = seconds("invar_agents", OUR_BIN, "invar", "agent", "test", "--jobs", "20", times=RUNS)
     theirs = seconds("invarium", peer_bin("invarium==0.3.1"), "invarium", "test")
-    rows = [*statistics_rows(), speedup("100 runs of 0.2 s, --jobs 20", theirs, ours, at_least=10)]
+    rows = [
+        *statistics_by_mix(),
+        *statistics_by_size(),
+        speedup("100 runs of 0.2 s, --jobs 20", theirs, ours, at_least=10),
+    ]
     return report("Agent tests", rows)
 
 

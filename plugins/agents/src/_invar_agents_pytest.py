@@ -26,6 +26,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("invar")
     group.addoption("--invar-record", action="store_true", help="Save each passing agent test's model traffic.")
     group.addoption("--invar-replay", action="store_true", help="Answer agent tests from the saved traffic.")
+    group.addoption("--invar-fail-on-regression", action="store_true", help="Judge agent tests against the baseline.")
 
 
 def _is_agent_test(candidate: object) -> bool:
@@ -146,6 +147,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.option.invar_record and config.option.invar_replay:
         raise pytest.UsageError("Give only one of --invar-record and --invar-replay.")
     config.pluginmanager.register(_UncheckedTests(config.stash.setdefault(_REASONS, {})))
+    config.pluginmanager.register(_SuiteVerdict())
 
 
 class _UncheckedTests:
@@ -167,3 +169,29 @@ class _UncheckedTests:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.reasons and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             session.exitstatus = _INCOMPLETE
+
+
+class _SuiteVerdict:
+    def __init__(self) -> None:
+        self.entries: dict[str, dict[str, Any]] = {}
+        self.texts: list[str] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if entry := getattr(report, "invar_entry", None):
+            self.entries[report.nodeid] = entry
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self.entries or hasattr(session.config, "workerinput"):  # an xdist worker has only a part
+            return
+        from invar_agents.pytest_verdicts import suite_verdicts
+
+        for outcome, text in suite_verdicts(self.entries.values()):
+            if outcome == "violated" and session.exitstatus in (pytest.ExitCode.OK, _INCOMPLETE):
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            elif outcome == "unchecked" and session.exitstatus == pytest.ExitCode.OK:
+                session.exitstatus = _INCOMPLETE
+            self.texts.append({"violated": "FAILED", "unchecked": "UNCHECKED"}.get(outcome, "Invar:") + f" {text}")
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for text in self.texts:
+            terminalreporter.write_line(text)

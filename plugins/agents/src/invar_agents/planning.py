@@ -24,7 +24,8 @@ _EARLY_SHARE = 0.85
 _FEW_TESTS = 5  # up to here, the tests' own verdicts say all that their runs can
 MANY_TESTS = 20  # past here, it costs too much for each test to rule out a fall on its own
 _TEST_MARGIN, _SUITE_MARGIN = 40.0, 10.0
-_WIDEST_MARGIN = 0.999
+_SUITES_POINTS = 250.0  # a smaller suite has too few runs to rule out less than this, summed over its tests
+_COLLAPSE, _ANY_FALL = 0.7, 0.999  # about what a test, and a suite, are held to without a margin
 _MOST_BASELINE_RUNS, _FEWEST_BASELINE_RUNS, _SUITES_BASELINE_RUNS = 30, 10, 500
 _FEWEST_FIRST_RUNS, _SUITES_FIRST_RUNS = 2, 150
 
@@ -39,11 +40,12 @@ def baseline_runs(settings: AgentSettings, tests: int) -> int:
 
 
 def with_defaults(settings: AgentSettings, tests: int) -> AgentSettings:
-    """With what the suite's size decides filled in, so that two settings can be compared. No margin is the widest."""
+    """With what the suite's size decides filled in, so that two settings can be compared."""
     plan = plan_for(settings, tests)
-    margins = {"margin": plan.judge.margin, "suite_margin": plan.suite_margin}
-    points: dict[str, Any] = {name: round(100 * (margin or _WIDEST_MARGIN), 6) for name, margin in margins.items()}
-    return evolve(settings, baseline_runs=baseline_runs(settings, tests), **points)
+    margins = {"margin": plan.judge.margin or _COLLAPSE, "suite_margin": plan.suite_margin or _ANY_FALL}
+    points: dict[str, Any] = {name: round(100 * margin, 6) for name, margin in margins.items()}
+    runs = settings.runs or (plan.first_runs if settings.fail_on_regression else 1)
+    return evolve(settings, runs=runs, baseline_runs=baseline_runs(settings, tests), **points)
 
 
 def _is_pooled(settings: AgentSettings, tests: int) -> bool:
@@ -73,7 +75,7 @@ def plan_for(settings: AgentSettings, tests: int, *, in_rounds: bool = True) -> 
     """For that many tests with a baseline. A runner that cannot go back to a test makes two rounds' runs as one.
 
     >>> [(plan.first_runs, plan.suite_margin) for plan in (plan_for(AgentSettings(), n) for n in (5, 10, 50, 500))]
-    [(5, None), (5, 0.2), (3, 0.1), (2, 0.1)]
+    [(5, None), (5, 0.25), (3, 0.1), (2, 0.1)]
     """
     tests, first = max(tests, 1), RUNS_TO_COMPARE
     margin: float | None = (settings.margin or _TEST_MARGIN) / 100
@@ -87,7 +89,7 @@ def plan_for(settings: AgentSettings, tests: int, *, in_rounds: bool = True) -> 
     return Plan(
         judge=Judge(tests=tests, max_runs=settings.max_runs, margin=margin, alpha=_ALPHA / 2),
         first_runs=min(first if in_rounds else 2 * first, settings.max_runs),
-        suite_margin=(settings.suite_margin or max(_SUITE_MARGIN, _TEST_MARGIN * _FEW_TESTS / tests)) / 100,
+        suite_margin=(settings.suite_margin or max(_SUITE_MARGIN, _SUITES_POINTS / tests)) / 100,
         rounds=_ROUNDS if in_rounds else 1,
     )
 

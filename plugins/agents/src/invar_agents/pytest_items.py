@@ -1,11 +1,11 @@
-"""Running an agent test as one pytest item, which fails if any of its runs does."""
+"""Running an agent test as one pytest item, which fails if any of its runs does, or else by its verdict."""
 
 import inspect
 import json
 import os
 import warnings
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,11 @@ import pytest
 
 from invar_agents.baselines import find_baseline, load_baseline
 from invar_agents.comparison import compare
-from invar_agents.config import load_config
+from invar_agents.config import given_in, load_config
 from invar_agents.hookspecs import Mode
 from invar_agents.matching import shown_path
+from invar_agents.planning import Plan, plan_for
+from invar_agents.pytest_verdicts import Entry, settle
 from invar_agents.records import Run
 from invar_agents.running import prepare_watchers, run_once
 from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
@@ -26,9 +28,10 @@ from invar_agents.spending.budget import Budget
 from invar_agents.statistics import Judge
 from invar_agents.summaries import Summary, summarise
 from invar_agents.testing import definition_of
-from invar_core import Context, InvarError, Kernel, Severity, read_text
+from invar_core import Context, InvarError, Kernel, Outcome, Severity, read_text
 
 _FUNCTION = pytest.StashKey[Callable[..., Any]]()
+_ENTRY = pytest.StashKey[Entry]()
 _MAX_REASONS = 10
 
 
@@ -62,11 +65,18 @@ class AgentItems:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         finally:
             self._is_running = False
-        if any(run.outcome == "failed" for run in runs):
-            pytest.fail(_failures(runs), pytrace=False)
         project = self._project(pyfuncitem)
         gaps = [*(gap for run in runs for gap in run.gaps), *project.gaps]
-        if before := project.drift_base(pyfuncitem):
+        if entry := pyfuncitem.stash.get(_ENTRY, None):
+            report = entry.report(runs, project.drift)
+            if blocking := [issue.message for issue in report.issues if issue.severity == Severity.BLOCK]:
+                pytest.fail(
+                    "\n".join([*blocking, *([_failures(runs)] if entry.now.failed_runs else [])]), pytrace=False
+                )
+            gaps = [*(check.detail for check in report.checks if check.outcome == Outcome.UNCHECKED), *project.gaps]
+        elif any(run.outcome == "failed" for run in runs):
+            pytest.fail(_failures(runs), pytrace=False)
+        elif before := project.baseline_of(pyfuncitem):
             comparison = compare(before, summarise(before.test_name, before.key, runs), Judge(), project.drift)
             if comparison.drift:
                 pytest.fail("\n".join(comparison.drift), pytrace=False)
@@ -76,6 +86,13 @@ class AgentItems:
         if gaps:
             pytest.skip(self._unchecked_prefix + " ".join(list(dict.fromkeys(gaps))[:_MAX_REASONS]))
         return True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "call" and (entry := item.stash.get(_ENTRY, None)):
+            vars(report)["invar_entry"] = entry.to_dict()  # xdist passes a report's attributes on
+        return report
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
@@ -102,23 +119,33 @@ class AgentItems:
 
         if project.mode == "replay":
             return [run()]
-        return [project.budget.run(run) for _ in range(test.runs or project.runs_of(item))]
+        runs = [project.budget.run(run) for _ in range(test.runs or project.runs_of(item))]
+        if (before := project.baseline_of(item)) and project.plan:
+            now = settle(runs, partial(project.budget.run, run), before, project.plan)
+            item.stash[_ENTRY] = Entry(root=str(project.root), plan=project.plan, before=before, now=now)
+        return runs
 
     def _project(self, item: pytest.Item) -> "_Project":
         if (folder := item.path.parent) not in self._projects:
             root = settings_root(folder) or item.config.rootpath
             known = next((project for project in self._projects.values() if project.root == root), None)
-            self._projects[folder] = known or _Project(root, mode_of(item.config))
+            self._projects[folder] = known or _Project(root, item)
         return self._projects[folder]
 
 
 class _Project:
-    def __init__(self, root: Path, mode: Mode) -> None:
+    def __init__(self, root: Path, first: pytest.Item) -> None:
+        mode = mode_of(first.config)
         context = Context(kernel=Kernel(root), base=root, confined=False)
         self.root, self.mode = root, mode
         settings = context.settings("agents", AgentSettings)
         self._context, self._runs, self.drift = context, settings.runs, settings.drift
-        file = find_baseline(context, root) if self.drift and mode != "replay" else None
+        configs = given_in(root) | given_in(first.path.parent)
+        usual = (
+            configs.get("fail_on_regression") if settings.fail_on_regression is None else settings.fail_on_regression
+        )
+        self._settings, self._is_gated = settings, bool(first.config.option.invar_fail_on_regression or usual)
+        file = find_baseline(context, root) if (self.drift or self._is_gated) and mode != "replay" else None
         self._baseline = load_baseline(file) if file else None
         self._entries: dict[str, Summary] | None = None
         self.watchers = prepare_watchers(context, mode)
@@ -128,15 +155,22 @@ class _Project:
             f"The plugin {name} failed to load: {why}" for name, why in context.kernel.registry.failures.items()
         ]
 
+    @property
+    def plan(self) -> Plan | None:
+        """None unless verdicts decide. Ask `baseline_of` first."""
+        return plan_for(self._settings, len(self._entries or ()), in_rounds=False) if self._is_gated else None
+
     def runs_of(self, item: pytest.Item) -> int:
         usual = self._runs or load_config(item.path.parent).runs or load_config(self.root).runs
-        return usual or (RUNS_TO_COMPARE if self.drift_base(item) else 1)
+        if usual or not self.baseline_of(item):
+            return usual or 1
+        return self.plan.first_runs if self.plan else RUNS_TO_COMPARE
 
     def id_of(self, item: pytest.Item) -> str:
         return f"{self._context.relative(item.path)}::{item.nodeid.partition('::')[2]}"
 
-    def drift_base(self, item: pytest.Item) -> Summary | None:
-        """The test's entry in the baseline, if there are drift limits to hold it to."""
+    def baseline_of(self, item: pytest.Item) -> Summary | None:
+        """The test's entry in the baseline, if there are verdicts or drift limits to hold it to."""
         if self._baseline and self._entries is None:  # for all at once, since matching reads the whole baseline
             ids = {self.id_of(one) for one in item.session.items if one.path.is_relative_to(self.root)}
             self._entries = self._baseline.matched([*ids | {self.id_of(item)}], self.root)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from invar_agents.baselines import some_of
-from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
+from invar_agents.settings import AgentSettings
 from invar_agents.weakening.cases import CaseList
 from invar_agents.weakening.declared import DeclaredTest
 from invar_agents.weakening.demands import ASSERT, RETURN, Demand
@@ -98,7 +98,7 @@ def _options(
 
 def _option(key: str, text: str, settings: AgentSettings) -> Any:
     if text == "None" and key in ("runs", "timeout"):
-        return getattr(settings, key) or (RUNS_TO_COMPARE if settings.fail_on_regression else 1)
+        return getattr(settings, key)
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):

@@ -15,7 +15,7 @@ from invar_agents.discovery import FoundTest, candidate_files, parent_of, select
 from invar_agents.documents import INVARIUM_FOLDER, OUR_FOLDER
 from invar_agents.options import resolve_options
 from invar_agents.planning import with_defaults
-from invar_agents.settings import RUNS_TO_COMPARE, AgentSettings
+from invar_agents.settings import AgentSettings
 from invar_agents.summaries import Summary
 from invar_agents.weakening.baselines import lowered
 from invar_agents.weakening.declared import DeclaredTest, tests_in
@@ -67,8 +67,8 @@ def compare_suites(base: Base, paths: list[str]) -> Iterator[Weakening | Report]
         yield Weakening(NOT_COMPARED, path, f"at the base, {old.broken[path]}", identity, Location(path))
     entries = old.selected - {parent_of(key) for key in old.selected if key.endswith("]")}
     size = max(len(entries), old.baseline_size)  # only the baseline knows of the cases that code computes
-    before, after = (with_defaults(suite.settings, size) for suite in (old, new))
-    yield from compare_fields(before, after, _STRICTER, prefix="agents.")
+    old, new = (evolve(suite, settings=with_defaults(suite.settings, size)) for suite in (old, new))
+    yield from compare_fields(old.settings, new.settings, _STRICTER, prefix="agents.")
     if old.adapter != new.adapter:
         identity = change_id(CONFIG_FILE, old.adapter, new.adapter)
         yield Weakening(NOT_COMPARED, CONFIG_FILE, "the tests now reach their agent in another way", identity)
@@ -81,7 +81,6 @@ def _suite(version: Version, paths: Iterable[str], context: Context) -> _Suite:
     tests = {test.id: test for module in modules for test in tests_in(module)}
     collected = set(map(context.relative, candidate_files(options.path))) if options.path.exists() else set()
     selects = selector(options.filter)
-    settings, is_gated = options.settings, bool(options.settings.fail_on_regression)
     file = find_baseline(context, options.path)
     baseline = load_baseline(file) if file else Baseline(reports=())
     selected = {
@@ -96,9 +95,7 @@ def _suite(version: Version, paths: Iterable[str], context: Context) -> _Suite:
         selected={*selected, *selected.values()},
         filter=options.filter,
         broken={module.path: module.problem for module in modules if module.problem},
-        settings=evolve(
-            settings, fail_on_regression=is_gated, runs=settings.runs or (RUNS_TO_COMPARE if is_gated else 1)
-        ),
+        settings=evolve(options.settings, fail_on_regression=bool(options.settings.fail_on_regression)),
         adapter=load_config(context.root).adapter,
         baseline=_entries(baseline, tests, context.root),
         baseline_size=len(baseline.reports),
