@@ -123,13 +123,13 @@ def test_a_result_of_other_types_is_shown_as_it_is():
     assert step.text == '{"tool_calls": [7]}'
 
 
-def test_with_little_room_each_failing_test_keeps_its_pair(monkeypatch):
+def test_with_little_room_each_test_keeps_a_run_and_each_failing_one_its_pair(monkeypatch):
     monkeypatch.setattr(transcripts, "MAX_FURTHER_CHARACTERS", 0)
     good, other = (Run(outcome="passed", result={"input": text}) for text in ("a", "b"))
     bad = evolve(good, outcome="failed", problems=(Problem("No.", "no"),))
-    report = with_transcripts(Report(), {"fine": [good], "flaky": [other, good, bad, bad], "broken": [bad]})
+    report = with_transcripts(Report(), {"fine": [good, good], "flaky": [other, good, bad, bad], "broken": [bad]})
     shown = [(kept.subject, kept.title) for kept in report.transcripts]
-    assert shown == [("flaky", "Run 3 of 4"), ("flaky", "Run 2 of 4"), ("broken", "Run 1 of 1")]
+    assert shown == [("flaky", "Run 3 of 4"), ("flaky", "Run 2 of 4"), ("broken", "Run 1 of 1"), ("fine", "Run 1 of 2")]
 
 
 def test_transcripts_are_combined_and_stay_out_of_the_json():

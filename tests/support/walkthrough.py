@@ -211,7 +211,8 @@ class Walkthrough:
             case "yaml" | "sql" if name:
                 self.shell(f"invar invariants --file {name}")
             case "csv" if name:
-                assert any(name in text for text in self.files.values()), "no example reads it"
+                examples = (*self.files.values(), *(other.text for other in self.blocks if other.language == "sh"))
+                assert any(name in text for text in examples), "no example reads it"
             case "json":
                 assert list(map(json.loads, block.text.splitlines() if name.endswith(".jsonl") else [block.text]))
             case language if language in OUTPUT:

@@ -13,7 +13,7 @@ from invar_agents.values import as_text
 from invar_core import Outcome, Report, Transcript, TranscriptStep
 
 MAX_CHARACTERS = 20_000_000
-"""For the first failing run of each test, and the passing one beside it."""
+"""For one run of each test, and the passing one beside it if it failed."""
 MAX_FURTHER_CHARACTERS = 2_000_000
 MAX_STEPS = 500
 
@@ -34,16 +34,18 @@ def with_transcripts(report: Report, runs_by_subject: Mapping[str, Sequence[Run]
     texts: set[str] = set()  # the page stores each once
     rooms = {True: MAX_CHARACTERS, False: MAX_FURTHER_CHARACTERS}
     for rank, subject, number, run in sorted(ranked, key=lambda entry: entry[0]):
-        if rooms[rank == 0] > 0:
+        if rooms[rank <= 1] > 0:
             kept.append(shown := transcript(run, subject, f"Run {number} of {len(runs_by_subject[subject])}"))
             fresh = {text for step in shown.steps for text in (step.text, step.result)} - texts
-            rooms[rank == 0] -= sum(map(len, fresh)) + 100 * len(shown.steps)
+            rooms[rank <= 1] -= sum(map(len, fresh)) + 100 * len(shown.steps)
             texts |= fresh
     return evolve(report, transcripts=(*report.transcripts, *kept))
 
 
 def _ranked(runs: Sequence[Run]) -> Iterator[tuple[int, int, Run]]:
-    """Rank 0 is the worst run and a passing one, on the same input if there is one. Rank 1 shows something new."""
+    """Rank 0 is the worst run and a passing one, on the same input if there is one. Rank 1 is the first run of a test
+    that always passed. The rest rank by how often their failure has been seen.
+    """
     numbered = sorted(enumerate(runs, 1), key=lambda pair: list(_OUTCOMES).index(pair[1].outcome))
     passed = [pair for pair in numbered if pair[1].outcome == "passed"]
     if len(passed) < len(numbered):
@@ -53,10 +55,12 @@ def _ranked(runs: Sequence[Run]) -> Iterator[tuple[int, int, Run]]:
             beside = min(passed, key=lambda pair: _input_of(pair[1]) != _input_of(worst[1]))
             numbered = [pair for pair in numbered if pair is not beside]
             yield 0, *beside
+    elif numbered:
+        yield 1, *numbered.pop(0)
     seen: Counter[str | None] = Counter()
     for number, run in numbered:
         seen[run.error] += 1
-        yield seen[run.error], number, run
+        yield 1 + seen[run.error], number, run
 
 
 def _input_of(run: Run) -> object:
