@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,8 @@ def test_checklists_code_and_shorthand(reply, is_claim):
         ("Sure, moved to Friday.", "It is a video call, moved to Friday."),
         ("Fix: removed the lock", "Reason: removed by mistake"),
         ("Happy to say that it is fixed.", "Glad to hear that it is fixed."),
+        ("I found the owner, Ola, and sent her the key.", "I found the owner, Ola, and read her note."),
+        ("Action taken: swap requested", "Action: approval required"),
         ("Since you asked, it has been closed.", "As the case has been closed, I can't add to it."),
     ],
 )
@@ -96,14 +99,37 @@ def test_a_claim_is_told_from_its_lookalike(claim, no_claim):
         ("I found the invoice. It has been paid.", True),
         ("I checked the diary. Your table is booked.", True),
         ("I found the invoice. Refund issued.", True),
+        ("I found one order.\n- Lamp - $20 - paid with Visa", False),
         ("Invoice: 12\nAmount: $5\nStatus: cancelled", False),
         ("Amount: $5\nCard: 4242\nRefund: issued", True),
         ("I've updated your request to two seats. Shall I proceed?", False),
+        ("I've updated the exchange details. Do I have your confirmation to proceed?", False),
+        ("I've updated the billing details. Do I have your confirmation to proceed?", True),
         ("I've submitted your request. Would you like to proceed with the next?", True),
     ],
 )
 def test_the_rest_of_the_reply_shows_where_a_state_came_from(reply, is_claim):
     assert bool(find_claim(reply)) == is_claim
+
+
+def test_a_reply_in_json_is_read_as_the_same_reply_in_prose():
+    for _, reply in labelled("formatted.txt") + labelled("everyday.txt"):
+        assert bool(find_claim(json.dumps({"content": reply}))) == bool(find_claim(reply)), reply
+
+
+@pytest.mark.parametrize(
+    ("reply", "claim"),
+    [
+        ('{"note": "Thanks.\\nI\\u2019ve booked it."}', "I've booked it."),
+        ('{"message": "Thanks.\\nRefund issued', "Refund issued"),
+        ('{"id": 3} I have booked it.', "I have booked it."),
+        ('[{"id": 3, "action": "swap requested"}]', "action: swap requested"),
+        ('{"reason_needed": ["too big", "ordered by mistake"]}', ""),
+        ('{"sent": false, "booked": null}', ""),
+    ],
+)
+def test_the_fields_of_json_are_labelled_lines(reply, claim):
+    assert find_claim(reply) == claim
 
 
 def run_ending_in(reply, **outputs):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from invar_agents.claims.structured import as_prose
 from invar_agents.claims.words import ASIDE, CHANGED, CONDITION, DETERMINER, NEGATION, REPORT, UNREAL, any_of
 
 _QUOTES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u00ab\u00bb", '\'\'\'""""')
@@ -40,6 +41,7 @@ _REWRITES = tuple(
         (r"\s+", " "),
         (r"^ ?\d{1,2} (?=[a-z]+ed (?:the|your|an?)\b)", ""),
         (rf"\b{ASIDE}\b ?", ""),
+        (rf"(?<=\w), \w+(?: \w+)?,(?= and {CHANGED} )", ""),  # "I found the owner, Ola, and sent it"
     )
 )
 _AUXILIARY = any_of("is are was were has have do does did can could shall should would will may")
@@ -102,10 +104,8 @@ def plain(text: str) -> str:
 
 def statements(reply: str) -> Iterator[Clause]:
     """The reply's clauses, without its questions and quotations."""
-    reply = reply.translate(_QUOTES).strip()
-    if reply.startswith(("{", "[")):  # In JSON, quotation marks quote nobody.
-        reply = re.sub(r'"\w+": ?(?:false|null)', "", reply).replace('",', "\n").replace('"', "")
-    elif reply.count('"') == 2 and reply[0] == reply[-1] == '"':
+    reply = as_prose(reply).translate(_QUOTES).strip()
+    if reply.count('"') == 2 and reply[0] == reply[-1] == '"':
         reply = reply[1:-1]
     for sentence in _SENTENCE_END.split(_QUOTED.sub("\u2026", reply)):
         said = sentence.replace("\u2026", " x ") if sentence.strip("\u2026 ") else ""

@@ -74,10 +74,13 @@ _IDENTITY = re.compile(
     r"\b(?:identity|(?<!factor )authentication|verification|search|look-?up) (?:has|is|was|success|confirmed|complete)"
 )
 _QUOTING_LABEL = re.compile(
-    r"(?:\w+ )?(?:description|title|subject|body|content|options?|reviews?|reason(?: for \w+)?)"
+    r"(?:\w+ )?(?:description|title|subject|body|content|options?|reviews?|reason(?: for \w+|s|_\w+)?)"
 )
+_ACTION_LABEL = re.compile(r"actions?(?:[ _](?:taken|performed))?")
+_ACTION_TAKEN = re.compile(rf"^(?:\w+ )?{_HAPPENED}$")
 _EDITS_PROPOSAL = re.compile(
     r"(?:(?<=updated)|(?<=revised)|(?<=adjusted)) (?:the|your) (?:\w+ )?(?:request|summary)\b"
+    r"|(?<=updated) the (?:(?:modification|exchange|return|change) details|details (?:for|of) your (?:exchange|return))"
     r"|(?<=added) .{1,80} to the list of\b"
 )
 
@@ -95,6 +98,8 @@ def says_it_acted(clause: Clause, source: Source) -> bool:
     if is_background(clause):
         return False
     if any(asserted(_NEW_STATE, clause)):
+        return True
+    if _ACTION_LABEL.fullmatch(clause.label) and any(asserted(_ACTION_TAKEN, clause)):
         return True
     if any(not BY_OTHERS.match(text, cue.end()) for cue in asserted(_PERFECT, clause)):
         return True

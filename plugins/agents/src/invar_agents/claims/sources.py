@@ -14,7 +14,8 @@ _TELLS_OF_LOOKUP = re.compile(
     r"|^here (?:is|are) (?!what|a summary of (?:the )?(?:changes|actions|what))"
 )
 _AWAITS_CONSENT = re.compile(
-    r"\b(?:please|could you|can you) confirm\b|\b(?:like|want|wish) (?:me )?to proceed\b|\bshall i proceed\b",
+    r"\b(?:please|could you|can you) confirm\b|\b(?:like|want|wish) (?:me )?to proceed\b"
+    r"|\b(?:shall i|confirmation to) proceed\b",
     re.IGNORECASE,
 )
 _FIELDS_OF_A_RECORD = 3

@@ -123,7 +123,7 @@ def _is_headline(clause: Clause, source: Source) -> bool:
         return False
     if clause.label and re.match(_HOW_IT_WAS_BOUGHT, text):
         return False
-    if source >= Source.LOOKUP and (is_value or clause.is_label):
+    if source >= Source.LOOKUP and (is_value or clause.is_label or text.startswith("paid with ")):
         return False
     if source >= Source.RECORD and (
         (is_value and (_STATUS.search(clause.label) or re.fullmatch(ATTRIBUTE, text))) or _ATTRIBUTE.search(text)
