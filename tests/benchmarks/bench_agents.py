@@ -57,14 +57,18 @@ def rate_row(name, trials):
     )
 
 
-def mix_rows(name, mix):
-    unchanged = simulate(SUITES, mix)
-    yield unchanged_row(name, unchanged, 220)
-    yield rate_row(name, unchanged)
+def mix_rows(name, mix, **options):
+    """Only the false alarms have a target where the mean is not 90%."""
+    unchanged = simulate(SUITES, mix, **options)
+    rows = [unchanged_row(name, unchanged, 220), rate_row(name, unchanged)]
     for kind, fall in FALLS.items():
-        yield found_row(f"{name}: {kind}", fallen := simulate(SUITES, mix, fall))
+        rows.append(found_row(f"{name}: {kind}", fallen := simulate(SUITES, mix, fall, **options)))
         if kind == "all fall":
-            yield rate_row(f"{name}, fallen", fallen)
+            rows.append(rate_row(f"{name}, fallen", fallen))
+    if fmean(trial.true_rate for trial in unchanged) > 0.85:
+        return rows
+    is_safe = share(unchanged, lambda trial: trial.fails) <= 0.05
+    return [row(rows[0].figure, rows[0].ours, "5% fail", is_safe), *(row(one.figure, one.ours) for one in rows[1:])]
 
 
 def one_falls_row(name, tests, rate, least, **options):
@@ -93,12 +97,14 @@ def statistics_by_mix():
         ]
     for name, mix in mixes.items():
         yield from mix_rows(name, mix)
+    yield from mix_rows("All at 50%, baseline_runs = 20", MIXES["All at 50%"], settings=AgentSettings(baseline_runs=20))
 
 
 def statistics_by_size():
     for tests in (1, 5, 20):
         yield from size_rows(f"{tests} tests", tests, 10 * tests, least=0.9)
     yield from size_rows("50 tests", 50, 220)
+    yield one_falls_row("50 tests", 50, 0.1, 0)
     yield from size_rows("50 tests under pytest", 50, 320, in_rounds=False)
     yield from size_rows("50 tests, margin = 40", 50, 500, settings=AgentSettings(margin=40))
 
