@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from invar_agents import LangGraphAdapter, OpenAIAgentsAdapter, PydanticAIAdapter, PythonAdapter
+from invar_agents import AgentResult, LangGraphAdapter, OpenAIAgentsAdapter, PydanticAIAdapter, PythonAdapter, expect
 from invar_agents.conformance import Ask
+from invar_agents_http import Judge, SimulatedUser
+from scripted_judge import ScriptedJudge
 
 KEY = "a-key-of-the-loopback-model"
 
@@ -95,8 +97,6 @@ def test_parallel_and_streamed_calls_get_their_own_answers_in_any_order(deck, mo
 
 
 def test_a_simulated_user_is_replayed_with_a_key_of_its_own(deck, model):
-    from invar_agents_http import SimulatedUser
-
     def agent():
         user = SimulatedUser("A refund.", url=model.url, model="m", auth_env_var="ACTOR_TOKEN")
         return PythonAdapter().converse(lambda said, history: f"Done: {said}", user)
@@ -107,3 +107,16 @@ def test_a_simulated_user_is_replayed_with_a_key_of_its_own(deck, model):
     del os.environ["ACTOR_TOKEN"]
     assert deck.replay(agent, "Done: Thanks.").error is None
     assert len(model.requests) == 3
+
+
+def test_a_judge_is_recorded_even_when_its_verdict_is_cached(deck, monkeypatch):
+    def agent():
+        judge = Judge(url=served.url, model="m")
+        return expect(AgentResult("Go.", "Done, sorry.")).satisfies(judge.reply("It apologises.")).verify()
+
+    monkeypatch.chdir(deck.root)
+    with ScriptedJudge() as served:
+        agent()
+        assert deck.record(agent).error is None
+        assert deck.replay(agent).error is None
+    assert (len(served.requests), len(deck.exchanges)) == (2, 1)

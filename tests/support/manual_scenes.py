@@ -41,7 +41,7 @@ from invar_agents.conformance import ScriptedModel
 
 def ask_model(prompt):
     with ScriptedModel("Hello.") as model:
-        reply = httpx.post(f"{model.url}/chat/completions", json={"model": "m", "messages": [prompt]})
+        reply = httpx.post(f"{model.url}/chat/completions", json={"model": "m", "messages": [{"content": prompt}]})
     return reply.json()["choices"][0]["message"]["content"]
 """
 SIMULATED_USER = """
@@ -224,6 +224,11 @@ def add_patches(sandbox):
     shutil.copytree(ROOT / "cookbook/shop-broken", sandbox.root.parent / "shop-broken")
 
 
+def changing_the_greeting(sandbox):
+    file = sandbox.root / "test_greeting.py"
+    file.write_text(file.read_text().replace("Say hello.", "Say hi."))
+
+
 SCENES = {
     "README.md": Scene(
         files={"prices.py": VAT},
@@ -287,7 +292,9 @@ SCENES = {
     ),
     "docs/agent-assertions.md": Scene(files={"my_app.py": BOOKING_AGENT}, given=REFUND),
     "docs/agent-conversations.md": Scene(given=SIMULATED_USER),
-    "docs/agent-replay.md": Scene(files={"my_app.py": GREETER}),
+    "docs/agent-replay.md": Scene(
+        files={"my_app.py": GREETER}, steps={"--replay -k greets": Step(exits=3, before=changing_the_greeting)}
+    ),
     "docs/agent-datasets.md": Scene(
         files={"my_app.py": BOOKING_AGENT}, steps={"id,input,tool": Step(file="bookings.csv")}
     ),

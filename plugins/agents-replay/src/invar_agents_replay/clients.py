@@ -15,9 +15,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from io import BytesIO
 from typing import Any, Protocol
-from unittest.mock import patch
 from urllib.response import addinfourl
 
+from invar_agents_replay.patching import patched
 from invar_agents_replay.settings import Settings
 from invar_agents_replay.traffic import Request, Response, is_for_model
 
@@ -50,7 +50,7 @@ def patched_clients(current: Callable[[], Listener]) -> Iterator[None]:
     with ExitStack() as stack:
         for name in filter(find_spec, clients):
             for owner, attribute, replacement in clients[name](import_module(name), current):
-                stack.enter_context(patch.object(owner, attribute, replacement))
+                stack.enter_context(patched(owner, attribute, replacement))
         yield
 
 

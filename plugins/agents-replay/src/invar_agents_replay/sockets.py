@@ -9,11 +9,11 @@ import ssl
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
 from invar_agents_replay.clients import Listener, is_passing
+from invar_agents_replay.patching import patched
 from invar_agents_replay.traffic import is_for_model, is_provider
 
 _WRITES = (
@@ -77,8 +77,8 @@ def guarded_sockets(current: Callable[[], Listener]) -> Iterator[None]:
         return write
 
     with ExitStack() as stack:
-        stack.enter_context(patch.object(socket, "getaddrinfo", getaddrinfo))
+        stack.enter_context(patched(socket, "getaddrinfo", getaddrinfo))
         for owner, name in _WRITES:
             if hasattr(owner, name):
-                stack.enter_context(patch.object(owner, name, guarding(name, getattr(owner, name))))
+                stack.enter_context(patched(owner, name, guarding(name, getattr(owner, name))))
         yield

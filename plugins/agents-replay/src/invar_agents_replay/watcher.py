@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from attrs import frozen
 
@@ -13,6 +12,7 @@ from invar_agents import Observation
 from invar_agents_replay.clients import Listener, patched_clients
 from invar_agents_replay.keys import placeholders
 from invar_agents_replay.listeners import Offline, Player, Recorder
+from invar_agents_replay.patching import with_variables
 from invar_agents_replay.recordings import AGAIN, file_for, load, save
 from invar_agents_replay.settings import Settings
 from invar_agents_replay.sockets import guarded_sockets
@@ -106,7 +106,7 @@ def cut_off(data: object) -> Iterator[Callable[[], None]]:
             first, faults[:] = faults[0], []
             raise InvarError(first)
 
-    with patch.dict(os.environ, placeholders(plan.keys)), _listening(Offline(plan.settings, faults)):
+    with with_variables(placeholders(plan.keys)), _listening(Offline(plan.settings, faults)):
         yield check
 
 
@@ -118,7 +118,7 @@ def replay(data: object, observation: Observation) -> Iterator[Callable[[], Repo
         raise InvarError(f"There is no recording {name}.", AGAIN)
     recording = load(file)
     player = Player(plan.settings, observation.voided, recording, name, Path(plan.root))
-    with patch.dict(os.environ, placeholders(recording.keys)), _listening(player):
+    with with_variables(placeholders(recording.keys)), _listening(player):
         yield lambda: Report.combine(
             [_remarks(has_traffic=bool(recording.exchanges or player.faults)), _on_latency(observation)]
         )
