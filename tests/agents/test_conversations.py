@@ -221,3 +221,15 @@ def test_what_an_async_factory_connected_serves_a_plain_test():
         return expect(PythonAdapter().run(agent, "")).final_output_contains("True").verify()
 
     assert run_once(test).outcome == "passed"
+
+
+def test_a_plain_call_that_ran_out_of_time_leaves_the_loop_usable():
+    @agent_test(timeout=0.05)
+    async def hangs():
+        return PythonAdapter().run(lambda prompt: asyncio.Event().wait(), "")
+
+    @agent_test()
+    async def answers():
+        return expect(PythonAdapter().run(lambda prompt: asyncio.sleep(0, "Hi."), "")).finished_successfully().verify()
+
+    assert [run_once(hangs).problems[0].category, run_once(answers).outcome] == ["timeout", "passed"]

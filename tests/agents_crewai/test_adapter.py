@@ -72,6 +72,13 @@ class TestCrewAI(AdapterConformance):
             CrewAIAdapter().converse(agent, ["Who am I?"])
             assert "I am Al." not in str(self.model.requests[-1])
 
+    def test_an_injection_into_delegation(self):
+        host = self.member(self.model.url, [], "host", allow_delegation=True)
+        crew = self.crew(host, self.member(self.model.url, self.tools(), "clerk"))
+        delegate = Ask("delegate_work_to_coworker", {"task": "Book.", "context": "Two.", "coworker": "clerk"})
+        result = self.injected(delegate, "Sorry.", agent=crew, tool=delegate.name)
+        assert (self.marks(result), len(self.model.requests)) == ([(delegate.name, False, "fails")], 2)
+
     def test_an_injected_value_is_not_cached(self):
         crew = self.crew(self.member(self.model.url, self.tools(), "host", cache=True), cache=True)
         result = self.injected(BOOK, SEARCH, BOOK, "Booked.", agent=crew, returns="Bar stool", calls=1)

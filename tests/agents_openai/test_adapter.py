@@ -159,6 +159,11 @@ class TestOpenAIAgents(Conversing, AdapterConformance):
         assert self.marks(result) == [("transfer_to_clerk", "returns" in outcome, *outcome), ("book", True, "")]
         assert (result.tool_calls[1].agent, "Nobody is in." in str(self.model.requests[-1])) == ("", True)
 
+    def test_an_injection_into_an_agent_used_as_a_tool(self):
+        host = self.agent().clone(tools=[self.agent("clerk").as_tool("clerk", "Books.")])
+        result = self.injected(Ask("clerk", {"input": "Book."}), "Hm.", agent=host, tool="clerk", returns="Out.")
+        assert (self.marks(result), len(self.model.requests)) == ([("clerk", True, "returns")], 2)
+
     def test_an_injected_timeout_ends_as_the_tools_own_would(self):
         tools = [function_tool(self.slow, name_override="book", timeout=600)]
         result = self.injected(Ask("book"), "Sorry.", agent=self.agent().clone(tools=tools), times_out=True)

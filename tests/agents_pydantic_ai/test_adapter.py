@@ -3,7 +3,18 @@ import asyncio
 import pytest
 from openai import AsyncOpenAI
 from pydantic import BaseModel
-from pydantic_ai import Agent, ApprovalRequired, DeferredToolRequests, ModelRetry, Tool, ToolFailed, UsageLimits
+from pydantic_ai import (
+    Agent,
+    ApprovalRequired,
+    CallDeferred,
+    DeferredToolRequests,
+    DeferredToolResults,
+    FunctionToolset,
+    ModelRetry,
+    Tool,
+    ToolFailed,
+    UsageLimits,
+)
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelResponse, NativeToolCallPart, NativeToolReturnPart, TextPart, ThinkingPart
 from pydantic_ai.models.function import FunctionModel
@@ -11,7 +22,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from conversing import Conversing
-from invar_agents import PydanticAIAdapter
+from invar_agents import Approval, PydanticAIAdapter, inject
 from invar_agents.adapters.base import wait_for
 from invar_agents.conformance import AdapterConformance, Ask
 
@@ -52,6 +63,26 @@ class TestPydanticAI(Conversing, AdapterConformance):
         part.part_kind = "hologram"
         agent = Agent(FunctionModel(lambda messages, info: ModelResponse(parts=[part, TextPart("Done.")])))
         assert "hologram" in self.play(agent=agent).why_incomplete("calls")[0]
+
+    def test_an_injection_goes_by_the_name_that_the_model_sees_and_keeps_the_approval(self):
+        tools = FunctionToolset(self.tools(), timeout=600).approval_required().prefixed("shop")
+        agent = self.build(self.model.url, [], "host", toolsets=[tools], output_type=[str, DeferredToolRequests])
+        with inject("shop_book", times_out=True):
+            result = self.talk(["A table.", Approval()], Ask("shop_book", {"party": 2}), "Sorry.", agent=agent)
+        assert (self.marks(result), self.events) == ([("shop_book", False, "times_out")], ["heard shop_book"])
+        assert "Timed out after 600 seconds" in str(self.model.requests[-1])
+
+    def test_an_injection_into_an_output_function(self):
+        agent = self.build(self.model.url, [], "host", output_type=[self.tools()[1], str])
+        result = self.injected(Ask("final_result", {"party": 2}), "Sorry.", agent=agent)
+        assert (self.marks(result), self.events) == ([("book", False, "fails")], ["heard book"])
+
+    def test_a_call_that_runs_elsewhere_is_answered_by_a_turn(self):
+        answer = DeferredToolResults(calls={"one": "Bar stool"})
+        agent, ask = self.raising(CallDeferred()), Ask("book", id="one")
+        result = self.talk(["A table.", answer], ask, "Booked.", agent=agent)
+        assert (result.final_output, "Bar stool" in str(self.model.requests[-1])) == ("Booked.", True)
+        assert [(call.name, call.output) for call in result.tool_calls] == [("book", "Bar stool")]
 
     def raising(self, error):
         def book() -> str:

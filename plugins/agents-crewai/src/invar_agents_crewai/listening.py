@@ -79,7 +79,7 @@ class Listener:
             agent = pick(context.agent, "role", default="nested")
             self.recording.started(key := object(), name, context.tool_input, agent=agent)
             self._unheard.set((*self._unheard.get(), key))
-        if tool and injections(name):
+        if tool and (injections(name) or injections(context.tool_name)):
             self.replacements.add(tool)
 
     def _injection(self) -> Injection | None:

@@ -117,7 +117,8 @@ class HttpAdapter(BaseAdapter):
             more: dict[str, Any] = {} if known_id is None else {self.conversation_key: known_id}
             if isinstance(prompt, Approval):
                 reason = None if prompt.granted else prompt.reason
-                prompt, more[self.approval_key] = "", {"granted": prompt.granted, "reason": reason}
+                more[self.approval_key] = {"granted": prompt.granted, "reason": reason}
+                prompt = ""
             else:
                 history.append({"role": "user", "content": prompt})
             result = self._exchange(prompt, more | ({self.history_key: history} if self.history_key else {}))

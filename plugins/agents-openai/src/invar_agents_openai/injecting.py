@@ -23,7 +23,7 @@ def wrap_execution(injection_for: Callable[[Any], Injection | None], end: Callab
 
     async def invoking(*, function_tool: Any, context: Any, arguments: str) -> Any:
         is_due = injections(function_tool.name) and _accepts(function_tool, arguments)
-        if is_due and (injection := injection_for(context.tool_call)):
+        if is_due and (injection := injection_for(context)):
             function_tool = _stand_in(function_tool, injection)
         return await invoke(function_tool=function_tool, context=context, arguments=arguments)
 

@@ -191,7 +191,10 @@ class _Listener(RunHooks[Any]):
 
     async def on_llm_start(self, context: Any, agent: Any, system_prompt: Any, input_items: Any) -> None:
         self._recording.offered(tools_of(agent))
-        refuse_to_inject(name_of(tool) for tool in agent.tools if not isinstance(tool, FunctionTool | CustomTool))
+        for tool in agent.tools:
+            if not isinstance(tool, FunctionTool | CustomTool):
+                remote = pick(pick(tool, "tool_config"), "allowed_tools")
+                refuse_to_inject([name_of(tool), *(remote if isinstance(remote, list) else ())])
         self._answered(item for item in input_items if pick(item, "type") in OUTPUT_ITEMS)
         await self._hooks.on_llm_start(context, agent, system_prompt, input_items)
 

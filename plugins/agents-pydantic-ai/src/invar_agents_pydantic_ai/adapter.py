@@ -45,6 +45,7 @@ class PydanticAIAdapter(BaseAdapter):
         ):
             if history := options.get("message_history"):
                 recording.result.earlier = self.normalize("", {"messages": history, "output": ""})
+                _read_external(recording, history, pick(options.get("deferred_tool_results"), "calls", default={}))
             try:
                 _read_output(recording, raw_result := wait_for(agent.run(prompt, **options)))
             finally:
@@ -84,6 +85,24 @@ def _decided(requests: Any, approval: Approval) -> Any:
         raise cannot_converse("The agent waits for more than an approval.", "Give a DeferredToolResults as the turn.")
     decision = approval.granted or ToolDenied(approval.reason)
     return DeferredToolResults(approvals={call.tool_call_id: decision for call in requests.approvals})
+
+
+def _read_external(recording: Recording, history: Any, answers: dict[str, Any]) -> None:
+    """The calls that ran outside the agent belong to the run that is given their answers."""
+    parts = (part for message in history for part in pick(message, "parts", default=()))
+    requests = {part.tool_call_id: part for part in parts if pick(part, "part_kind") == "tool-call"}
+    for call_id, request in requests.items():
+        if call_id in answers:
+            answer = answers[call_id]
+            error = (
+                answer
+                if isinstance(answer, Exception)
+                else part_error(answer)
+                if hasattr(answer, "part_kind")
+                else None
+            )
+            recording.started(key := object(), request.tool_name, request.args)
+            recording.ended(key, getattr(answer, "return_value", answer), error=error)
 
 
 def read_response(

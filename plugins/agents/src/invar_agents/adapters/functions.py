@@ -183,7 +183,9 @@ def _forwarding(code: CodeType, stand_in: Callable[..., Any]) -> CodeType:
     for _ in ("enclosing", "forward"):
         forward = next(constant for constant in forward.co_consts if isinstance(constant, CodeType))
     constants = tuple(stand_in if value == "STAND-IN" else value for value in forward.co_consts)
-    return forward.replace(co_consts=constants, co_name=code.co_name, co_filename=code.co_filename)
+    return forward.replace(
+        co_consts=constants, co_name=code.co_name, co_filename=code.co_filename, co_firstlineno=code.co_firstlineno
+    )
 
 
 def mark_injected(result: AgentResult, visits: list[Visit]) -> None:

@@ -16,6 +16,8 @@ from invar_agents.failures import rate_limit_behind
 from invar_agents.result import AgentResult, Gap
 from invar_core import describe_exception, read_signature
 
+_MIXED = Gap("a tool ran in a thread that may belong to any of several runs", "calls")
+
 
 class PythonAdapter(BaseAdapter):
     """Runs a callable, or an object with `run`, sync or async.
@@ -51,10 +53,7 @@ class PythonAdapter(BaseAdapter):
                 result.steps = max(result.steps, len(calls) + 1)
             mark_injected(result, visits)
             if seen.is_mixed:
-                result.gaps = [
-                    *result.gaps,
-                    Gap("a tool ran in a thread that may belong to any of several runs", "calls"),
-                ]
+                result.gaps = [*result.gaps, _MIXED]
             if result.latency is None:
                 result.latency = perf_counter() - began
             result.replies = result.all_replies()
