@@ -98,6 +98,9 @@ class HttpAdapter(BaseAdapter):
         """As with `run`, the agent may be left out."""
         return super().converse(None, agent if user is None else user, **options)
 
+    async def aconverse(self, agent: Any, user: Any = None, **options: Any) -> AgentResult:
+        return await super().aconverse(agent, user, **options)
+
     def open_conversation(self, agent: Any) -> Say:
         """Each request carries the messages so far, or else the conversation's id."""
         history: list[dict[str, str]] = []

@@ -117,9 +117,9 @@ class BaseAdapter:
         """As `run`, with the agent on the caller's event loop, to which its MCP servers and clients may be bound."""
         return await beside_this_loop(lambda: self.run(*arguments, **options))
 
-    async def aconverse(self, *arguments: Any, **options: Any) -> AgentResult:
+    async def aconverse(self, agent: Any, user: User, **options: Any) -> AgentResult:
         """As `converse`, with the agent on the caller's event loop."""
-        return await beside_this_loop(lambda: self.converse(*arguments, **options))
+        return await beside_this_loop(lambda: self.converse(agent, user, **options))
 
     def normalize(self, prompt: str, raw_result: Any) -> AgentResult:
         """Say what an agent did from the value that it returned."""
