@@ -21,8 +21,8 @@ from invar_agents.suite_run import SuiteRun, judged_against, mismatch
 from invar_agents.transcripts import with_transcripts
 from invar_core import Context, InvarError, Report, UsageError, parameter
 
-_BASELINE = "Compare with this baseline file."
-_MARGIN = "The fall in success rate, in points, that each test's runs must rule out."
+_BASELINE = "The baseline file."
+_MARGIN = "The fall, in points, that each test must rule out."
 _HTML = "Also write the HTML page here."
 
 
@@ -62,14 +62,12 @@ class RunRequest:
 
 @frozen
 class CheckRequest(RunRequest):
-    fail_on_regression: bool | None = parameter("Judge against the baseline, not by any failed run.", default=None)
+    fail_on_regression: bool | None = parameter("Fail only on a regression.", default=None)
     baseline: str | None = parameter(_BASELINE, default=None)
-    max_runs: int | None = parameter(
-        "Most runs of a test whose verdict is open.", default=None, validator=valid_max_runs
-    )
+    max_runs: int | None = parameter("Most runs of an undecided test.", default=None, validator=valid_max_runs)
     margin: float | None = parameter(_MARGIN, default=None, validator=valid_margin)
-    record: bool = parameter("Save each passing test's model traffic.", default=False)
-    replay: bool = parameter("Answer from the saved traffic: no key, no cost.", default=False)
+    record: bool = parameter("Save each passing test's model traffic.", default=False, people_only=True)
+    replay: bool = parameter("Use recorded answers, at no cost.", default=False)
 
 
 def run_tests(request: CheckRequest, context: Context) -> Report:
