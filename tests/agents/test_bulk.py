@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from invar_agents import AgentResult, ToolCall, expect
-from invar_agents.bulk.regression import failures_in, usual_assertions
+from invar_agents import AgentResult, ToolCall, expect, import_messages
+from invar_agents.bulk.regression import failures_in, turns_in, usual_assertions
 
 SECRET = "correct-horse-battery"
 NASTY = '"""\n\')\nimport os; os.abort() # \\ \u2028 \ud83d {x}'
@@ -185,6 +185,11 @@ def test_only_assertions_that_the_recording_fails_are_written(sandbox):
         "    expect(result, turn=1).used_tool('verify')",
         "    assert resolve('rules.py:rule')(result) is not False",
     ]
+
+
+def test_messages_that_were_answered_together_are_one_turn():
+    messages = [{"role": "user", "content": "Hi."}, *GOOD["messages"], *run(said="Thanks.")["messages"]]
+    assert turns_in(import_messages(messages)) == ["Hi.\n\nRefund order 7.", "Thanks."]
 
 
 def test_which_calls_are_made_to_fail():

@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -227,6 +228,23 @@ def test_a_traces_turns():
     last = import_trace([*agreed, refund])
     assert ([turn.said for turn in last.turns], last.earlier.input) == (["yes"], "Refund.")
     expect(last).did_not_use_tool_before_user_said("refund", "Refund")
+
+
+@pytest.mark.parametrize(("output", "passed"), [("ok", True), ("Error: unknown customer", False)])
+def test_a_call_in_an_earlier_trace_counts_as_having_come_before(output, passed):
+    told = [
+        {"role": "user", "content": "I am Ann."},
+        {"role": "assistant", "parts": [{"type": "tool_call", "id": "1", "name": "verify"}]},
+        {"role": "tool", "parts": [{"type": "tool_call_response", "id": "1", "response": output}]},
+        {"role": "user", "content": "Refund."},
+    ]
+    result = import_trace([span("t", 1, "invoke_agent", input_messages=told), span("t", 2, "execute_tool refund", 1)])
+    assert ([call.name for call in result.tool_calls], [turn.said for turn in result.turns]) == (
+        ["refund"],
+        ["Refund."],
+    )
+    with nullcontext() if passed else pytest.raises(AssertionError):
+        expect(result).did_not_use_tool_before("refund", "verify")
 
 
 def test_what_a_framework_says_in_the_users_name_is_no_turn():

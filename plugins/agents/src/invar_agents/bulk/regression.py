@@ -105,12 +105,14 @@ def failures_in(result: AgentResult, assertions: Iterable[Assertion]) -> list[Fa
 
 
 def turns_in(result: AgentResult) -> list[str]:
-    """A last word that the agent never took up, such as a goodbye, is no turn."""
-    turns = list(with_earlier(result).turns)
-    last = result.turns[-1] if len(result.turns) > 1 and not result.errors else None
-    if last and (last.calls_before, last.replies_before) == (len(result.tool_calls), len(result.all_replies())):
-        turns.pop()
-    return [turn.said for turn in turns] or [as_text(result.input)]
+    """Messages that the agent answered together are one turn. A last word that it never took up is none."""
+    whole = with_earlier(result)
+    said: defaultdict[tuple[int, int], list[str]] = defaultdict(list)
+    for turn in whole.turns:
+        said[turn.calls_before, turn.replies_before].append(turn.said)
+    if len(said) > 1 and result.has_reply and not result.errors:
+        said.pop((len(whole.tool_calls), len(whole.all_replies())), None)
+    return ["\n\n".join(texts) for texts in said.values()] or [as_text(result.input)]
 
 
 @frozen(kw_only=True)

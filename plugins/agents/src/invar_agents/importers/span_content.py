@@ -6,7 +6,7 @@ from typing import Any
 from attrs import define, field, frozen
 
 from invar_agents.importers.spans import Span
-from invar_agents.values import as_text, parsed_json, pick
+from invar_agents.values import as_arguments, as_text, parsed_json, pick
 
 _NUMBERED = re.compile(r"gen_ai\.(prompt|completion)\.(\d+)\.(?:(role|content)|tool_calls\.(\d+)\.(id|name|arguments))")
 _OUTPUT_KEYS = ("gen_ai.output.messages", "gcp.vertex.agent.llm_response")
@@ -33,6 +33,8 @@ class Answer:
     unread: list[str] = field(factory=list)
     unsaid: list[str] = field(factory=list)
     is_recorded: bool = False
+    outputs: list[Any] = field(factory=list)
+    """What tools gave, if this is a message in a prompt."""
 
     @property
     def text(self) -> str:
@@ -59,8 +61,16 @@ def prompt_of(span: Span) -> list[dict[str, Any]]:
     for message in messages if isinstance(messages, list) else ():
         _read_message(message, content := Answer())
         role = pick(message, "role", default="assistant")
-        if content.text or role != "user":  # some APIs send a tool's answer as a user's message without text
+        plain += [{"role": "tool", "content": as_text(output)} for output in content.outputs]
+        # Some APIs send a tool's answer as a user's message without text.
+        if content.text or not (role == "user" or content.outputs):
             plain.append({"role": "assistant" if role == "model" else role, "content": content.text})
+            if asked := [
+                {"name": one.name, "args": as_arguments(one.arguments)}
+                for one in content.requests
+                if one.answer is None
+            ]:
+                plain[-1]["tool_calls"] = asked
     return plain
 
 
@@ -106,9 +116,11 @@ def _read_message(message: object, answer: Answer) -> None:
     for part in parts:
         call = pick(part, "function_call")
         kind = "function_call" if call else pick(part, "type", default="text" if "text" in part else None)
-        if pick(part, "thought") or kind in _HARMLESS_PARTS or str(kind).endswith("tool_call_response"):
+        if kind == "tool_call_response" or pick(part, "function_response"):
+            answer.outputs.append(pick(pick(part, "function_response", default=part), "result", "response"))
+        elif pick(part, "thought") or kind in _HARMLESS_PARTS or str(kind).endswith("tool_call_response"):
             continue
-        if kind == "unread":
+        elif kind == "unread":
             answer.unread.append(part["content"])
         elif kind in ("text", "refusal", "output_text"):
             if (text := pick(part, "content", "text")) is None:

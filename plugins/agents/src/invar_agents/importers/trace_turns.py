@@ -1,12 +1,13 @@
 """The user's turns in a trace, from what each call of a model was told."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from attrs import evolve, frozen
 
+from invar_agents.adapters.recording import Recording
 from invar_agents.importers.spans import Span
-from invar_agents.result import AgentResult, Reply, Turn
+from invar_agents.result import AgentResult
 
 
 @frozen
@@ -15,10 +16,10 @@ class Exchange:
 
     span: Span
     prompt: list[dict[str, Any]]
-    reply: str
-    follows_a_tool: bool
-    agent: Span | None
-    agent_name: str
+    reply: str = ""
+    follows_a_tool: bool = False
+    agent: Span | None = None
+    agent_name: str = ""
 
     @property
     def said(self) -> list[str]:
@@ -54,13 +55,13 @@ def _starts_a_turn(now: Exchange, last: Exchange) -> bool:
     return now.said[:-1] == last.said and any(message["content"] == last.reply for message in now.prompt)
 
 
-def place_turns(result: AgentResult, first_prompt: list[dict[str, Any]]) -> None:
+def place_turns(result: AgentResult, first_prompt: list[dict[str, Any]], failed: Callable[[Any], bool]) -> None:
     """Point the turns at the result's messages. What was said before the trace began goes to `earlier`."""
     if not result.turns:
         return
     asked = [number for number, message in enumerate(first_prompt) if message["role"] == "user"]
     if len(asked) > 1:
-        result.earlier = _history(first_prompt[: asked[-1]])
+        result.earlier = _history(first_prompt[: asked[-1]], failed)
     turns, end = [], len(result.messages)
     for turn in reversed(result.turns):
         matches = (at for at in reversed(range(end)) if result.messages[at].get("content") == turn.said)
@@ -68,12 +69,20 @@ def place_turns(result: AgentResult, first_prompt: list[dict[str, Any]]) -> None
     result.turns = [evolve(turns[-1], calls_before=0, replies_before=0), *reversed(turns[:-1])]
 
 
-def _history(messages: list[dict[str, Any]]) -> AgentResult:
-    history = AgentResult("", "", messages)
-    for number, message in enumerate(messages):
+def _history(messages: list[dict[str, Any]], failed: Callable[[Any], bool]) -> AgentResult:
+    """The messages have no ids, so the answers go to the calls in order."""
+    recording = Recording("", "opentelemetry", failed=failed)
+    for message in messages:
+        recording.result.messages.append(message)
         if message["role"] == "user":
-            history.turns.append(Turn(message["content"], 0, len(history.replies), number))
-        elif message["role"] == "assistant" and message["content"]:
-            history.replies.append(Reply(message["content"]))
+            recording.user_said(message["content"])
+        elif message["role"] == "tool":
+            recording.ended(None, message["content"])
+        elif message["role"] == "assistant":
+            recording.said(message["content"])
+            recording.abandon(None)
+            for call in message.get("tool_calls", ()):
+                recording.requested(None, call["name"], call["args"])
+    history = recording.finish()
     history.input = history.turns[0].said
     return history

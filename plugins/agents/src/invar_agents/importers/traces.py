@@ -125,7 +125,7 @@ class _Trace:
     """
 
     def __init__(self, by_id: dict[object, Span], failed: Callable[[Any], bool]) -> None:
-        self._by_id = by_id
+        self._by_id, self._failed = by_id, failed
         self._spans = sorted(filter(_is_genai, by_id.values()), key=lambda span: span.start)  # ties keep their order
         self._recording = Recording("", "opentelemetry", failed=failed)
         self._layers: defaultdict[Span, list[Span]] = defaultdict(list)
@@ -139,7 +139,11 @@ class _Trace:
     def result(self) -> AgentResult:
         recording, result = self._recording, self._recording.result
         requests = {request.id: request for answer in self._answers.values() for request in answer.requests}
+        agents = [span for span in self._own if _is_agent(span)]
         turns = user_turns(self._exchanges())
+        if not turns and len(agents) == 1 and (said := Exchange(agents[0], prompt_of(agents[0])).said):
+            turns = {agents[0]: said[-1]}  # only the agent's span has the prompt
+            recording.user_said(said[-1])
         for span in self._layers:
             if span in turns:
                 recording.user_said(turns[span])
@@ -154,7 +158,7 @@ class _Trace:
         self._note_missing_tools()
         self._note_unknown_spans()
         recording.finish()
-        place_turns(result, self._prompt(next(iter(turns))) if turns else [])
+        place_turns(result, self._prompt(next(iter(turns))) if turns else [], self._failed)
 
         outermost = [span for span in self._own if not any(map(_is_genai, self._above(span)))]
         last_model = [span for span in self._own if _is_model(span)][-1:]
@@ -170,7 +174,7 @@ class _Trace:
         return result
 
     def _prompt(self, span: Span) -> list[dict[str, Any]]:
-        return max(map(prompt_of, self._layers[span]), key=len)
+        return max(map(prompt_of, self._layers.get(span, [span])), key=len)
 
     def _exchanges(self) -> Iterator[Exchange]:
         has_acted = False

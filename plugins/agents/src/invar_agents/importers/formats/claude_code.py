@@ -14,7 +14,7 @@ _BOOKKEEPING = (
     *("ai-title", "last-prompt", "permission-mode", "agent-name", "tag", "pr-link", "stream_event", "rate_limit_event"),
     *("tool_progress", "tool_use_summary", "auth_status"),
 )
-_STARTS_AN_AGENT = ("Task", "Agent")
+_STARTS_AN_AGENT = ("Task", "Agent", "Workflow")
 # Claude Code writes these in the user's name.
 _NOT_TYPED = re.compile(
     r"\s*(<(local-command-\w+|bash-stdout|bash-stderr|task-notification)>|\[Request interrupted by user"
