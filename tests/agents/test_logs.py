@@ -180,6 +180,12 @@ def test_a_subagents_own_file_belongs_to_its_session(tmp_path, folder):
     assert_delegated(import_messages(tmp_path / name))
 
 
+def test_cached_tokens_count():
+    answer = claude("assistant", "Done.")
+    answer["message"]["usage"] = {"input_tokens": 3, "cache_read_input_tokens": 900, "output_tokens": 1}
+    assert import_messages([answer]).input_tokens == 903
+
+
 def test_what_claude_code_writes_in_the_users_name_is_no_turn():
     said = ["Go.", "<local-command-stdout>yes</local-command-stdout>", "[Request interrupted by user]"]
     assert [turn.said for turn in import_messages([claude("user", text) for text in said]).turns] == ["Go."]

@@ -21,7 +21,8 @@ MEASURE = """
 import json, resource, subprocess, sys
 done = subprocess.run(["invar", "agent", "check", sys.argv[1], "--json"], capture_output=True)
 counts = {metric["name"]: metric["value"] for metric in json.loads(done.stdout)["metrics"]}
-print(json.dumps([counts, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024]))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps([counts, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024]))
 """
 
 
@@ -69,17 +70,17 @@ def measure(folder, make, size):
     with log.open("w") as file:
         file.writelines(f"{json.dumps(line)}\n" for number in range(size) for line in make(number, chance))
     runs = [run(OUR_BIN, "python", "-c", MEASURE, log.name, cwd=folder) for _ in range(RUNS)]
-    counts, memory = json.loads(runs[0].stdout)
+    counts, cpu, memory = json.loads(runs[0].stdout)
     assert (counts["passed_runs"], counts["failed_runs"]) == (size * 0.9, size * 0.1), counts
-    return median(one.seconds for one in runs), memory, log.stat().st_size / 2**20
+    return median(one.seconds for one in runs), cpu, memory, log.stat().st_size / 2**20
 
 
 def rows(folder):
     (folder / "agent_contract.json").write_text(json.dumps(CONTRACT))
     for name, make in (("A conversation on each line", conversation), ("A span on each line", spans)):
-        (time, memory, _), (later_time, later_memory, size) = (measure(folder, make, size) for size in SIZES)
+        (*few, _), (*many, size) = (measure(folder, make, size) for size in SIZES)
         title = f"{name} ({size:.0f} MiB)"
-        for unit, small, large, limit in (("s", time, later_time, 11), ("MiB", memory, later_memory, 1.2)):
+        for unit, small, large, limit in zip(("s", "CPU s", "MiB"), few, many, (11, 11, 1.2), strict=True):
             shown = f"{small:.1f} {unit} at 1,000", f"{large:.1f} {unit} at 10,000"
             yield Row(title, *shown, f"{large / small:.2f}x", f"{limit}x at most", large / small <= limit)
 

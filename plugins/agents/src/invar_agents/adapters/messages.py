@@ -7,6 +7,7 @@ from typing import Any
 from invar_agents.adapters.items import CALL_ITEMS, ITEMS, OUTPUT_ITEMS, item_error, read_blocks, read_call_item
 from invar_agents.adapters.recording import Recording
 from invar_agents.failures import error_in
+from invar_agents.spending.usage import Usage
 from invar_agents.values import as_arguments, as_text, pick
 
 _ROLES = {"ai": "assistant", "aimessagechunk": "assistant", "human": "user", "function": "tool"}
@@ -113,9 +114,11 @@ class _Reader:
                 recording.ended((None, key), error=error)
         if not self._known_ids:
             usage = pick(message, "usage_metadata", "usage")
-            recording.used_tokens(
-                pick(usage, "input_tokens", "prompt_tokens"), pick(usage, "output_tokens", "completion_tokens")
-            )
+            if usage and (model := pick(message, "model")):
+                recording.used(usage, model)
+            elif usage:
+                counts = Usage.read(usage)
+                recording.used_tokens(counts.input_tokens, counts.output_tokens)
         return text
 
     def _answer(self, message: object, content: object, place: str) -> None:

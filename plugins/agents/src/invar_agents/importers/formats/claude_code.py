@@ -91,7 +91,7 @@ class _Session:
             elif item.get("isApiErrorMessage"):
                 yield from [RuntimeError(as_text(item["message"].get("content")))] if item is self._own[-1] else []
             else:
-                yield {"role": _role(item), "content": item["message"].get("content"), "usage": self._usage(item)}
+                yield {"role": _role(item), "content": item["message"].get("content"), **self._usage(item)}
                 yield from self._started_in(item)
         # Where these belong among the calls is not known.
         if any(_blocks(line, "tool_use") for lines in self._subagents.values() for line in lines):
@@ -115,13 +115,13 @@ class _Session:
         """What a subagent is told and says is no turn and no reply."""
         blocks = [{**block, "agent": name} for block in _blocks(line) if block.get("type") != "text"]
         if line["type"] == "assistant":
-            yield {"role": "assistant", "content": blocks, "usage": self._usage(line)}
+            yield {"role": "assistant", "content": blocks, **self._usage(line)}
         elif any(block.get("type") == "tool_result" for block in blocks):
             yield {"role": "user", "content": blocks}
         yield from self._started_in(line)
 
-    def _usage(self, turn: Any) -> Any:
-        return pick(id(turn) in self._counted and turn["message"], "usage")
+    def _usage(self, turn: Any) -> dict[str, Any]:
+        return {key: turn["message"].get(key) for key in ("usage", "model") if id(turn) in self._counted}
 
 
 def _role(turn: Any) -> str:
