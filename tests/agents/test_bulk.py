@@ -104,8 +104,12 @@ def test_tests_get_the_recording_in_place_of_a_run(sandbox):
 
 
 HARMFUL = """
-    import ctypes, os, socket, subprocess
-    from invar_agents import agent_test, expect
+    import os, socket, subprocess
+    from invar_agents import AgentResult, agent_test, expect
+
+    @agent_test(agent_factory=object)
+    def test_raw(agent):
+        return expect(AgentResult("Hi", str(agent("Hi")))).did_not_use_tool("refund").verify()
 
     def harm(result):
         said = result.input
@@ -137,6 +141,8 @@ def test_a_test_reaches_nothing_and_one_that_tries_is_unchecked(sandbox):
             server.accept()
     assert list(ran.checks("recording")) == [f"day.jsonl:{line}" for line in range(1, len(acts))]
     assert ran.json["status"] == "incomplete" and not (sandbox.root / "harmed").exists()
+    raw = sandbox.invar("agent", "check", "day.jsonl", "--test", "rules.py::test_raw", "--json")
+    assert len(raw.checks("recording")) == len(acts) and raw.json["summary"]["held"] == 0
     assert "would really run" in sandbox.invar("agent", "check", "day.jsonl", "--test", "rules.py::test_direct").stderr
 
 

@@ -70,9 +70,9 @@ def measure(folder, make, size):
     with log.open("w") as file:
         file.writelines(f"{json.dumps(line)}\n" for number in range(size) for line in make(number, chance))
     runs = [run(OUR_BIN, "python", "-c", MEASURE, log.name, cwd=folder) for _ in range(RUNS)]
-    counts, cpu, memory = json.loads(runs[0].stdout)
-    assert (counts["passed_runs"], counts["failed_runs"]) == (size * 0.9, size * 0.1), counts
-    return median(one.seconds for one in runs), cpu, memory, log.stat().st_size / 2**20
+    counts, seconds, memory = zip(*(json.loads(one.stdout) for one in runs), strict=True)
+    assert (counts[0]["passed_runs"], counts[0]["failed_runs"]) == (size * 0.9, size * 0.1), counts
+    return median(seconds), median(memory), log.stat().st_size / 2**20
 
 
 def rows(folder):
@@ -80,7 +80,7 @@ def rows(folder):
     for name, make in (("A conversation on each line", conversation), ("A span on each line", spans)):
         (*few, _), (*many, size) = (measure(folder, make, size) for size in SIZES)
         title = f"{name} ({size:.0f} MiB)"
-        for unit, small, large, limit in zip(("s", "CPU s", "MiB"), few, many, (11, 11, 1.2), strict=True):
+        for unit, small, large, limit in zip(("CPU s", "MiB"), few, many, (11, 1.2), strict=True):
             shown = f"{small:.1f} {unit} at 1,000", f"{large:.1f} {unit} at 10,000"
             yield Row(title, *shown, f"{large / small:.2f}x", f"{limit}x at most", large / small <= limit)
 

@@ -59,7 +59,7 @@ def collect(payload: object) -> dict[str, Any]:
     try:
         module = _imported(request)
     except BaseException as error:
-        return {"skip" if _is_skip(error) else "error": TraceMasker().text(describe_exception(error))}
+        return {"skip" if is_skip(error) else "error": TraceMasker().text(describe_exception(error))}
     if harm := _protection.harm():
         return {"error": harm}
     if _is_for_invarium(module):
@@ -97,7 +97,7 @@ def perform(payload: object) -> dict[str, Any]:
             mode=request.mode,
         )
     except BaseException as error:
-        if not _is_skip(error):
+        if not is_skip(error):
             raise
         run = Run(outcome="unchecked", gaps=(f"The test skipped itself: {TraceMasker().text(str(error))}",))
     if any(problem.category == "timeout" for problem in run.problems):
@@ -127,7 +127,7 @@ def _variants(module: ModuleType, path: str) -> dict[str, Variant]:
     return {variant.id: variant for variant in variants}
 
 
-def _is_skip(error: BaseException) -> bool:
+def is_skip(error: BaseException) -> bool:
     return "pytest" in sys.modules and isinstance(error, sys.modules["pytest"].skip.Exception)
 
 

@@ -18,7 +18,7 @@ from invar_agents.bulk.labels import LabelledRecords, plain_asserts_of
 from invar_agents.bulk.offline import ADVICE, AbsentAgent, go_offline, playback, runs_through_an_adapter
 from invar_agents.contracts import AgentContract, check_run, labels_of, load_contract
 from invar_agents.importers.logs import Recorded
-from invar_agents.jobs import import_file
+from invar_agents.jobs import import_file, is_skip
 from invar_agents.masking import TraceMasker
 from invar_agents.records import Run
 from invar_agents.result import AgentResult
@@ -249,22 +249,29 @@ class _Judge:
             returned = self._test(*self._agent, **{name: given[name] for name in self._needed})
             returned = wait_for(returned) if inspect.isawaitable(returned) else returned
         except (AssertionError, NotChecked):
-            if playback.uses or self._needed:
+            if self._judged_it(result, seen):
                 raise
-        except (Exception, SystemExit) as error:  # the test is at fault, not the run
+        except BaseException as error:
+            if not (isinstance(error, Exception | SystemExit) or is_skip(error)):
+                raise
+            # The test is at fault, not the run.
             raise _not_checked(f"the test raised {describe_exception(error)}", result) from None
         finally:
             seen.assertions = before + records
             _mark(marks, records.labels, records)
-        if not (playback.uses or self._needed):
+        if not self._judged_it(result, seen):
             marks.clear()
-            raise _not_checked("the test ran no agent through an adapter, so it did not see the recording", result)
+            raise _not_checked(f"the test judged a result of its own making, not the recording. {ADVICE}", result)
         if isinstance(returned, bool):
             record = AssertionRecord(self._test.__name__, returned, f"{self._test.__name__} gave {returned}")
             observation.assertion_made(record := weigh_custom(record, result))
             _mark(marks, [f"{self._test.__name__}()"], [record])
             return [record]
         return [record for chain in seen.expectations for record in chain.unverified]
+
+    def _judged_it(self, result: AgentResult, seen: observation.Observation) -> bool:
+        """A test that builds its result from the agent's raw output would pass on an empty one."""
+        return bool(self._needed) or (playback.uses > 0 and all(other is result for other in seen.results))
 
     def _reach_the_rest(self, result: AgentResult, data: object, marks: Marks) -> list[AssertionRecord]:
         """A test stops at its first failure. Run it again without stopping, so that every assertion has a rate."""
