@@ -57,7 +57,8 @@ def prompt_of(span: Span) -> list[dict[str, Any]]:
     """What a model or an agent was told."""
     request = parsed_json(span.attributes.get("gcp.vertex.agent.llm_request"))
     messages = parsed_json(span.attributes.get("gen_ai.input.messages")) or _numbered(span, "prompt")
-    messages, plain = messages or pick(request, "contents"), []
+    messages = messages or pick(request, "contents")
+    plain: list[dict[str, Any]] = []
     for message in messages if isinstance(messages, list) else ():
         _read_message(message, content := Answer())
         role = pick(message, "role", default="assistant")
