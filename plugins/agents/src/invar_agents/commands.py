@@ -32,7 +32,8 @@ class RunRequest:
         "A folder, a file, or FILE::TEST.", default=None, positional=True, locates_project=True
     )
     filter: str | None = parameter("Select tests, as pytest's -k does.", default=None, flags=("-k", "--filter"))
-    tag: tuple[str, ...] = parameter("Select the cases with any of these tags.", default=())
+    # Not in the tool, where `filter` does the same in fewer tokens.
+    tag: tuple[str, ...] = parameter("Select the cases with any of these tags.", default=(), people_only=True)
     runs: int | None = parameter("Runs of each test.", default=None, validator=valid_runs)
     jobs: int | None = parameter("Runs at a time.", default=None, validator=valid_jobs)
     timeout: float | None = parameter("Seconds for a run.", default=None, validator=valid_timeout)
