@@ -28,10 +28,8 @@ _HTML = "Also write the HTML page here."
 
 @frozen
 class RunRequest:
-    path: str | None = parameter(
-        "A folder, a file, or FILE::TEST.", default=None, positional=True, locates_project=True
-    )
-    filter: str | None = parameter("Select tests, as pytest's -k does.", default=None, flags=("-k", "--filter"))
+    path: str | None = parameter("A folder, file or FILE::TEST.", default=None, positional=True, locates_project=True)
+    filter: str | None = parameter("Select tests, as in pytest.", default=None, flags=("-k", "--filter"))
     # Not in the tool, where `filter` does the same in fewer tokens.
     tag: tuple[str, ...] = parameter("Select the cases with any of these tags.", default=(), people_only=True)
     runs: int | None = parameter("Runs of each test.", default=None, validator=valid_runs)
