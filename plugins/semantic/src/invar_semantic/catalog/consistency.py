@@ -10,7 +10,7 @@ from sqlglot.dialects import DIALECTS
 
 from invar_core import Severity, nearest
 from invar_semantic.catalog.mistakes import Mistake, Place
-from invar_semantic.catalog.model import Catalog, DataProduct, Domain, Policy, Role, Variable
+from invar_semantic.catalog.model import Catalog, DataProduct, Domain, ForeignKey, Policy, Role, Variable
 from invar_semantic.catalog.names import folded, reference_target
 
 MAX_SUGGESTIONS = 100
@@ -71,6 +71,11 @@ class _Review:
         yield from self._shared("universes", product.universe, (*place, "universe"))
         for column, target in product.references.items():
             yield from self._reference(target, (*place, "references", column))
+        for index, key in enumerate(product.keys):
+            if not key:
+                yield _invalid((*place, "keys", index), "the key has no columns")
+        for index, link in enumerate(product.foreign_keys):
+            yield from self._foreign_key(link, (*place, "foreign_keys", index))
         yield from self._levels(product, place)
         if use := product.reference_system:
             here = (*place, "reference_system")
@@ -94,7 +99,7 @@ class _Review:
                 yield _guess(here, f"the role {variable.role} is a guess")
         if product.is_guess:
             yield _guess(place, "the grain, the time column or a reference is a guess")
-        if not product.grain:
+        if not product.unique_keys and not product.sql:
             message = "there is no grain, so no join to this table can be shown to be safe"
             yield Mistake("MISSING_GRAIN", place, message, "List the columns that identify a row.", Severity.WARN)
 
@@ -134,6 +139,16 @@ class _Review:
             yield _invalid(place, f"{target!r} is not of the form product.column")
             return
         yield from self._shared("data_products", name, place)
+        yield from self._target(name, column, place)
+
+    def _foreign_key(self, link: ForeignKey, place: Place) -> Iterator[Mistake]:
+        if not link.columns or len(link.columns) != len(link.to):
+            yield _invalid(place, "`columns` and `to` must name the same number of columns, at least one")
+        yield from self._shared("data_products", link.product, (*place, "product"))
+        for column, here in _listed(link.to, (*place, "to")):
+            yield from self._target(link.product, column, here)
+
+    def _target(self, name: str, column: str, place: Place) -> Iterator[Mistake]:
         parent = self._catalog.data_products.get(name)
         if parent and ("data_products", name, "variables", column) not in self._unread:
             yield from self._among(column, parent.variables, f"a variable of {name}", place, Severity.WARN)
@@ -157,6 +172,10 @@ class _Review:
 
 def _columns_named(product: DataProduct, place: Place) -> Iterator[tuple[str | None, Place]]:
     yield from _listed(product.grain, (*place, "grain"))
+    for index, key in enumerate(product.keys):
+        yield from _listed(key, (*place, "keys", index))
+    for index, link in enumerate(product.foreign_keys):
+        yield from _listed(link.columns, (*place, "foreign_keys", index, "columns"))
     yield product.time, (*place, "time")
     yield from ((column, (*place, "references", column)) for column in product.references)
     if product.levels:

@@ -30,6 +30,15 @@ _PERIODS = {"year", "quarter", "month", "week", "day", "date", "period"}
 _HEADER = "# A draft. Confirm or correct each entry marked is_guess, then remove the mark."
 
 
+@define
+class LinkDraft:
+    """A foreign key, which holds its parent itself since names are settled last."""
+
+    columns: tuple[str, ...]
+    parent: "TableDraft" = field(repr=False, eq=id)
+    to: tuple[str, ...]
+
+
 @define(kw_only=True)
 class TableDraft:
     """`columns` holds each variable's keys in the catalog. `doubts` says what is guessed of the table as a whole."""
@@ -38,10 +47,13 @@ class TableDraft:
     table: str
     description: str = ""
     columns: dict[str, dict[str, Any]] = field(factory=dict)
+    sql: str | None = None
     grain: tuple[str, ...] = ()
+    keys: list[tuple[str, ...]] = field(factory=list)
     time: str | None = None
     time_grains: tuple[str, ...] = ()
     references: dict[str, tuple["TableDraft", str]] = field(factory=dict, repr=False, eq=False)
+    foreign_keys: list[LinkDraft] = field(factory=list)
     doubts: list[str] = field(factory=list)
 
     def spelled(self, column: str) -> str:
@@ -53,6 +65,24 @@ class TableDraft:
 
     def column(self, name: str) -> dict[str, Any]:
         return self.columns[self.spelled(name)]
+
+    def add_key(self, columns: Sequence[str]) -> None:
+        """A unique key beside the grain. One that holds another key says nothing new."""
+        key = tuple(map(self.spelled, columns))
+        if key and not any(known and set(known) <= set(key) for known in (self.grain, *self.keys)):
+            self.keys.append(key)
+
+    def add_link(self, columns: Sequence[str], parent: "TableDraft", to: Sequence[str]) -> None:
+        link = LinkDraft(tuple(map(self.spelled, columns)), parent, tuple(map(parent.spelled, to)))
+        if len(link.columns) == 1:
+            short = self.references.setdefault(link.columns[0], (parent, link.to[0]))
+            if short[0] is parent and short[1] == link.to[0]:
+                return
+        if link not in self.foreign_keys:
+            self.foreign_keys.append(link)
+
+    def refers(self, column: str) -> bool:
+        return column in self.references or any(column in link.columns for link in self.foreign_keys)
 
 
 def type_of(declared: str) -> dict[str, str]:
@@ -79,7 +109,7 @@ def complete(drafts: Sequence[TableDraft]) -> None:
     for draft in drafts:
         for name in draft.columns:
             parents = owners.get(_joined(name), [])
-            if name not in draft.references and len(parents) == 1 and parents[0] is not draft:
+            if not draft.refers(name) and len(parents) == 1 and parents[0] is not draft:
                 draft.references[name] = (parents[0], parents[0].grain[0])
                 draft.doubts.append(f"the reference of {name}, from its name")
             _guess_role(draft, name)
@@ -103,11 +133,18 @@ def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
             "table": draft.table,
             "description": " ".join(draft.description.split()),
             "grain": list(draft.grain),
+            "keys": [list(key) for key in draft.keys],
             "time": draft.time,
             "time_grains": list(draft.time_grains),
             "references": {name: f"{parent.name}.{key}" for name, (parent, key) in draft.references.items()},
+            "foreign_keys": [
+                {"columns": list(link.columns), "product": link.parent.name, "to": list(link.to)}
+                for link in draft.foreign_keys
+            ],
         }
         lines += [f"  {flow(draft.name)}:", *(f"    {key}: {flow(value)}" for key, value in keys.items() if value)]
+        if draft.sql is not None:
+            lines.append(f"    sql: {flow(draft.sql)}")
         if draft.doubts:
             reasons = "".join(letter if letter.isprintable() else " " for letter in "; ".join(draft.doubts))
             lines.append(f"    is_guess: true  # {reasons}")
@@ -129,7 +166,7 @@ def _guess_role(draft: TableDraft, name: str) -> None:
     if "role" in variable:
         return
     kind = variable.get("type")
-    if name in draft.grain or name in draft.references or kind not in (None, "integer", "number"):
+    if name in draft.grain or draft.refers(name) or kind not in (None, "integer", "number"):
         variable["role"] = "dimension"
         return
     if _RATIOS.intersection(words):

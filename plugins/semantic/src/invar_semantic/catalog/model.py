@@ -1,9 +1,12 @@
 """The catalog, as its file gives it. A product's and a variable's name is its key in the enclosing table."""
 
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal, get_args
 
 from attrs import field, frozen
+
+from invar_semantic.catalog.names import reference_target
 
 Value = bool | int | float | str
 TimeGrain = Literal["day", "week", "month", "quarter", "year"]
@@ -46,10 +49,12 @@ class Variable:
 
     `rollup = "forbid"` marks a measure that cannot be added over any key of its grain. `levels` and `time_grains`
     restrict where it may be used. `is_guess` marks what a draft inferred and nobody has confirmed.
+    `nullable` is None where nobody has said.
     """
 
     role: Role
     type: str | None = None
+    nullable: bool | None = None
     description: str = ""
     unit: str | None = None
     domain: Domain | None = None
@@ -124,11 +129,26 @@ class TimeSeries:
 
 
 @frozen(kw_only=True)
+class ForeignKey:
+    """Where none of `columns` is NULL, they equal the columns `to` of a row of `product`."""
+
+    columns: tuple[str, ...]
+    product: str
+    to: tuple[str, ...]
+
+
+@frozen(kw_only=True)
 class DataProduct:
-    """One table. `grain` identifies a row, and `references` maps a column to "product.column"."""
+    """One table, or with `sql` a view. `grain` identifies a row, and so does each of `keys` where it holds no NULL.
+
+    `references` maps a column to "product.column", and is short for `foreign_keys`. Read both from `links`.
+    `sql` is "" for a view whose definition could not be read.
+    """
 
     table: str
+    sql: str | None = None
     grain: tuple[str, ...] = ()
+    keys: tuple[tuple[str, ...], ...] = ()
     variables: dict[str, Variable]
     description: str = ""
     universe: str | None = None
@@ -137,12 +157,30 @@ class DataProduct:
     require_time_filter: bool = False
     levels: Levels | None = None
     references: dict[str, str] = field(factory=dict)
+    foreign_keys: tuple[ForeignKey, ...] = ()
     reference_system: ReferenceUse | None = None
     methodology: Methodology | None = None
     suppression: Suppression | None = None
     freshness: Freshness | None = None
     time_series: tuple[TimeSeries, ...] = ()
     is_guess: bool = False
+
+    @property
+    def unique_keys(self) -> tuple[tuple[str, ...], ...]:
+        """The grain, if there is one, and then the other keys."""
+        return tuple(key for key in (self.grain, *self.keys) if key)
+
+    @cached_property
+    def links(self) -> tuple[ForeignKey, ...]:
+        """Every foreign key. Each of `references` is one, of one column."""
+        targets = ((column, *reference_target(target)) for column, target in self.references.items())
+        short = (ForeignKey(columns=(column,), product=product, to=(key,)) for column, product, key in targets)
+        return (*short, *self.foreign_keys)
+
+    def targets(self, column: str) -> tuple[str, ...]:
+        """Each "product.column" that a column refers to, alone or as part of a foreign key."""
+        pairs = ((link.product, *pair) for link in self.links for pair in zip(link.columns, link.to, strict=False))
+        return tuple(dict.fromkeys(f"{product}.{key}" for product, own, key in pairs if own == column))
 
     @property
     def stored_period(self) -> TimeGrain | None:

@@ -1,5 +1,6 @@
 """What a condition tells about the rows that meet it."""
 
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
@@ -33,9 +34,10 @@ def assume(evaluate: "Evaluator", condition: exp.Expr) -> int:
     return evaluate.trace.facts.computed("condition", conjunction.inputs)
 
 
-def equate(trace: Trace, pairs: list[tuple[Traced, Traced]]) -> None:
-    """Each pair is equal, and so neither of it is null."""
+def equate(trace: Trace, pairs: list[tuple[Traced, Traced]], null_safe: Container[int] = ()) -> None:
+    """Each pair is equal, and so neither of it is null, but for the attributes in `null_safe`."""
     for left, right in pairs:
+        trace.learn_not_null(*(value for value in (left, right) if value.attribute not in null_safe))
         trace.facts.equate([left.attribute], [right.attribute])
         trace.facts.add((), *left.guards, *right.guards)
         dates.learn_equal(trace, left, right)
@@ -98,6 +100,16 @@ def _members(node: exp.Expr) -> list[exp.Expr]:
     return node.expressions if isinstance(node, exp.Tuple) else [node]
 
 
+def _tested_for_presence(test: exp.Expr, is_negated: bool) -> exp.Column | None:
+    """The column on the left of a test that no NULL passes."""
+    if isinstance(test, exp.Is):
+        is_strict = isinstance(test.expression, exp.Null) and is_negated != bool(test.args.get("negate"))
+    else:
+        kinds = (exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.Like, exp.ILike, exp.In)
+        is_strict = isinstance(test, kinds) and not test.find(exp.Query, exp.All)
+    return test.this if is_strict and isinstance(test.this, exp.Column) else None
+
+
 class _Conjunction:
     """The parts of an AND. They are gathered first, since only together do `>= 1` and `< 2` fix a value."""
 
@@ -105,12 +117,15 @@ class _Conjunction:
         self._evaluate, self._trace = evaluate, evaluate.trace
         self._pairs: list[tuple[Traced, Traced]] = []
         self._limits: list[tuple[Traced, str, tuple[Value, ...]]] = []
+        self._null_safe: set[int] = set()
         self.inputs: list[int] = []
 
     def learn(self, node: exp.Expr) -> None:
         is_negated = isinstance(node, exp.Not)
         test = node.this.unnest() if is_negated else node
         self.inputs.append(self._trace.facts.computed((type(test), is_negated), ()))
+        if self._trace.presence and (tested := _tested_for_presence(test, is_negated)):
+            self._trace.learn_not_null(self._evaluate(tested))
         if isinstance(test, exp.In) and test.expressions:
             self._limit(self._value(test.this), "not in" if is_negated else "in", test.expressions)
         elif isinstance(test, exp.EQ) and is_negated:
@@ -139,7 +154,7 @@ class _Conjunction:
 
     def finish(self) -> None:
         trace = self._trace
-        equate(trace, self._pairs)
+        equate(trace, self._pairs, self._null_safe)
         for value, operator, literals in self._limits:
             if self._leaves_one_value(value, operator, literals):
                 trace.facts.add((), value.attribute)
@@ -168,6 +183,8 @@ class _Conjunction:
             self._trace.combine("compare", left, right, node)
             if operator == "in":
                 self._pairs.append((left, right))
+            if isinstance(node, exp.NullSafeEQ):
+                self._null_safe |= {left.attribute, right.attribute}
             for value, other, sign in ((left, right, operator), (right, left, _MIRRORED.get(operator, operator))):
                 if not value.is_constant and not other.origins:
                     self._limits.append((value, sign, _literals([other])))

@@ -161,6 +161,8 @@ class Trace:
     ranks: set[int] = field(factory=set)
     # By row, the table that it is of.
     tables: dict[int, Source] = field(factory=dict)
+    # By the attribute of a key's column that may be NULL, the guard that stands for its not being so.
+    presence: dict[int, int] = field(factory=dict)
     # By attribute, the value that it is a LAG or LEAD of.
     shifted: dict[int, int] = field(factory=dict)
     # By date, the attribute of each period that holds it.
@@ -180,6 +182,9 @@ class Trace:
 
     def speaks(self, *dialects: str) -> bool:
         return type(self.dialect).__name__.lower() in dialects
+
+    def learn_not_null(self, *values: Traced) -> None:
+        self.facts.add((), *(self.presence[it.attribute] for it in values if it.attribute in self.presence))
 
     def combine(self, operator: str, left: Traced, right: Traced, node: exp.Expr) -> None:
         if left.columns and right.columns:

@@ -59,6 +59,11 @@ def _relation(trace: Trace, source: Source) -> Relation:
     trace.attributes.update((Column(source, name), attribute) for name, attribute in attributes.items())
     if product.grain:
         facts.add((attributes[key] for key in product.grain), row)
+    for key in product.keys:
+        # Any number of rows may have a NULL in a key. Those never join, but they do make one group.
+        optional = [attributes[name] for name in key if product.variables[name].nullable is not False]
+        guards = [trace.presence.setdefault(attribute, facts.new()) for attribute in optional]
+        facts.add([*(attributes[name] for name in key), *guards], row)
     entity = [attributes[key] for key in product.grain if key != product.time]
     if level and entity:
         facts.add(entity, attributes[level])

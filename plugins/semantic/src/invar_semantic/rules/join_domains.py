@@ -103,7 +103,7 @@ def _fit(catalog: Catalog, ours: Column, theirs: Column) -> _Fit | None:
 
 
 def _refers(child: Column, parent: Column) -> bool:
-    return child.source.definition.references.get(child.name) == str(parent)
+    return str(parent) in child.source.definition.targets(child.name)
 
 
 def _compare(catalog: Catalog, ours: Domain | None, theirs: Domain | None) -> _Fit | None:

@@ -34,9 +34,9 @@ def wrong_key(plan: Plan) -> Iterator[Finding]:
 
 
 def _finding(catalog: Catalog, ours: Column, theirs: Column) -> Finding | None:
-    keys = [column for column in (ours, theirs) if _is_key(catalog, _target(catalog, str(column)))]
+    keys = [column for column in (ours, theirs) if any(_is_key(catalog, end) for end in _reached(catalog, str(column)))]
     declared = _references(ours, theirs) | _references(theirs, ours)
-    both_refer = all(column.name in column.source.definition.references for column in (ours, theirs))
+    both_refer = all(column.source.definition.targets(column.name) for column in (ours, theirs))
     if not ((declared and keys) or (both_refer and len(keys) == 2)):
         return None
     first, second = sorted(map(str, (ours, theirs)))
@@ -52,28 +52,32 @@ def _finding(catalog: Catalog, ours: Column, theirs: Column) -> Finding | None:
 
 
 def _references(child: Column, parent: Column) -> set[str]:
-    targets = child.source.definition.references.items()
-    return {f"{child.product}.{name} = {to}" for name, to in targets if to.rpartition(".")[0] == parent.product}
+    return {
+        " AND ".join(
+            f"{child.product}.{own} = {link.product}.{to}" for own, to in zip(link.columns, link.to, strict=True)
+        )
+        for link in child.source.definition.links
+        if link.product == parent.product
+    }
 
 
 def _are_alike(catalog: Catalog, ours: Column, theirs: Column) -> bool:
     is_named_alike = ours.name.casefold() == theirs.name.casefold() != "id"
     has_one_concept = ours.variable.concept is not None and ours.variable.concept == theirs.variable.concept
-    return is_named_alike or has_one_concept or _target(catalog, str(ours)) == _target(catalog, str(theirs))
+    return is_named_alike or has_one_concept or bool(_reached(catalog, str(ours)) & _reached(catalog, str(theirs)))
 
 
-def _target(catalog: Catalog, column: str) -> str:
-    """Where the references from `product.column` end. Those that go round in a circle all end at one of its keys."""
-    seen: list[str] = []
-    while column not in seen:
-        seen.append(column)
-        product, _, name = column.rpartition(".")
+def _reached(catalog: Catalog, column: str) -> set[str]:
+    """`product.column` itself, and every column that references lead to from there."""
+    reached = [column]
+    for current in reached:
+        product, _, name = current.rpartition(".")
         if definition := catalog.data_products.get(product):
-            column = definition.references.get(name, column)
-    return min(seen[seen.index(column) :])
+            reached += [target for target in definition.targets(name) if target not in reached]
+    return set(reached)
 
 
 def _is_key(catalog: Catalog, column: str) -> bool:
     product, _, name = column.rpartition(".")
     definition = catalog.data_products.get(product)
-    return definition is not None and tuple(definition.grain) == (name,)
+    return definition is not None and (name,) in definition.unique_keys
