@@ -24,6 +24,9 @@ FAILURES = [
     "no such file\nExit code: 1\n",
     "Command 'ls x' returned non-zero exit status 2.",
     "ValueError: no seat",
+    "SQL Error: no such column",
+    "HTTP Error 404: Not Found",
+    "Payment gateway error: 503 Service Unavailable",
     "No such city.\n\nFix the errors and try again.",
     "Exit code 2\nno such file",
 ]
@@ -37,6 +40,9 @@ SUCCESSES = [
     {"error": "none", "error_code": 0},
     "Error rate is 2%",
     "Errors found: 0",
+    "Standard error: 0.3",
+    "Last error: timeout",
+    "Sync error: none",
     "Exit code 0",
     "",
 ]

@@ -64,6 +64,11 @@ class TestClaudeCode(Messages):
                 expect(result).did_not_use_tool("pay")
         assert self.read([nested]).final_output == "Paid."
 
+    def test_a_command_is_a_turn_only_if_the_model_gets_it(self):
+        said = ["<command-name>/cost</command-name>", "<local-command-stdout>$1", "<command-name>/fix</command-name>"]
+        result = self.read([*(line("user", text(words)) for words in said), line("assistant", text("Fixed."))])
+        assert [turn.said for turn in result.turns] == said[2:]
+
     def test_a_run_that_ended_in_an_error(self):
         end = {"type": "result", "subtype": "error_max_turns", "is_error": True}
         assert self.read([*self.sample(), end]).errors == ["error_max_turns"]
@@ -254,6 +259,28 @@ class TestOpenInference(Traces):
         spans[4]["attributes"] |= {f"{block}.type": "text", f"{block}.text": "Sorry."}
         return spans
 
+    def test_spans_from_phoenix(self):
+        spans = self.sample()
+        for span in spans:
+            span |= {"span_kind": span["attributes"].pop("openinference.span.kind"), **span.pop("status")}
+        assert (outcomes(result := self.read(spans)), result.gaps) == ([("search", True), ("book", False)], [])
+
+    @pytest.mark.parametrize(("name", "replies"), [("client", 2), ("last", 3)])
+    def test_one_call_of_a_model_from_two_instrumentations(self, name, replies):
+        spans = self.sample()
+        spans += [
+            spans[at] | {"name": name, "context": {"trace_id": "t", "span_id": str(at)}, "parent_id": None}
+            for at in (1, 4)
+        ]
+        result = self.read(spans)
+        assert (len(result.replies), result.gaps) == (replies, [])
+        assert [call.args for call in result.tool_calls] == [arguments for _, arguments, _ in CALLS]
+
+    @pytest.mark.parametrize(("name", "is_gap"), [("ReActAgentOutputParser", False), ("billing_agent", True)])
+    def test_a_parser_is_no_agent_with_hidden_steps(self, name, is_gap):
+        step = sdk_span(2, name, {"openinference.span.kind": "AGENT"})
+        assert bool(self.read([*self.sample(), step]).gaps) == is_gap
+
     def test_hidden_content_is_no_reply(self):
         spans = self.sample()
         spans[4]["attributes"] = {"openinference.span.kind": "LLM", "output.value": "__REDACTED__"}
@@ -303,6 +330,25 @@ class TestLangfuse(Traces):
         ]
         return {"trace": {"id": "t"}, "observations": observations[::-1]}
 
+    def test_a_vercel_run_within_a_generation(self):
+        trace = self.sample()
+        last, _, _, first, root = trace["observations"]
+        asks = json.dumps([{"toolName": name, "input": given} for name, given, _ in CALLS])
+        first["metadata"] = {"attributes": {"ai.response.text": "One moment.", "ai.response.toolCalls": asks}}
+        first["output"] = "One moment."
+        last |= {"output": None, "modelParameters": {"finishReason": "stop"}}
+        root |= {"type": "GENERATION", "output": "Sorry."}
+        trace["observations"].append(root | {"id": "handler"})
+        root |= {"parentObservationId": "handler", "metadata": {"attributes": {"ai.operationId": "ai.streamText"}}}
+        result = self.read(trace)
+        assert [(reply.text, reply.calls_before) for reply in result.all_replies()] == [
+            ("One moment.", 0),
+            ("Sorry.", 2),
+        ]
+        assert result.gaps == []
+        del trace["observations"][1]
+        assert "asked for book" in self.read(trace).why_incomplete("calls")[0]
+
     def test_tools_in_plain_spans(self):
         result = self.read(json.loads(json.dumps(self.sample()).replace("TOOL", "SPAN")))
         assert (outcomes(result), result.gaps) == ([("search", True), ("book", False)], [])
@@ -350,6 +396,21 @@ class TestLangSmith(Traces):
         result = self.read(self.sample() | {"child_run_ids": ["first", "pay"]})
         assert "children that are not in the recording" in result.why_incomplete("calls")[0]
 
+    def test_posts_and_patches_on_lines_of_their_own(self):
+        root = self.sample()
+        runs = [run | {"trace_id": "root", "parent_run_id": "root"} for run in root.pop("child_runs")]
+        posts = [root, *(run | {"operation": "post", "outputs": None} for run in runs)]
+        patches = [
+            {"operation": "patch", "end_time": run["start_time"]}
+            | {key: run[key] for key in ("id", "trace_id", "outputs")}
+            for run in runs
+        ]
+        result = self.read([*patches, *posts])
+        assert (outcomes(result), result.final_output) == ([("search", True), ("book", False)], "Sorry.")
+        assert result.gaps == []
+        assert outcomes(self.read([*posts, patches[0], *patches[2:]]))[0] == ("search", False)
+        assert "start of the span" in self.read([*posts[:-1], *patches]).why_incomplete("calls")[0]
+
     def test_a_batch(self):
         run = self.sample()["child_runs"][-1]
         batch = {"post": [run | {"outputs": {}}], "patch": [{"id": "last", "outputs": run["outputs"]}]}
@@ -369,6 +430,28 @@ def test_an_agent_that_a_tool_ran_is_nested_in_it(result, agent):
         sdk_span(4, "said", step("chat", output_messages='[{"content": "Paid."}]'), parent="clerk"),
     ]
     assert import_trace(spans).tool_calls[1].agent == agent
+
+
+def test_a_streamed_call_is_whole_once_it_is_answered():
+    events = [
+        {"type": "tool-input-start", "toolCallId": "1", "toolName": "book"},
+        *({"type": "tool-input-delta", "toolCallId": "1", "inputTextDelta": piece} for piece in ('{"party"', ": 2}")),
+        {"type": "tool-output-available", "toolCallId": "1", "output": "Done"},
+        {"type": "text-delta", "delta": "Booked."},
+        {"type": "finish"},
+    ]
+    result = import_messages(events)
+    assert ([(call.name, call.args) for call in result.tool_calls], result.gaps) == ([("book", {"party": 2})], [])
+    del events[3]
+    assert "does not complete it" in import_messages(events).why_incomplete("calls")[0]
+
+
+def test_a_search_by_gemini_is_a_call_and_may_not_be_the_only_one():
+    answer = {"role": "model", "parts": [{"text": "Sunny."}]}
+    candidate = {"content": answer, "groundingMetadata": {"webSearchQueries": ["Oslo"]}}
+    result = import_messages({"contents": [{"parts": [{"text": "Weather?"}]}], "candidates": [candidate]})
+    assert [(call.name, call.args) for call in result.tool_calls] == [("google_search", {"queries": ["Oslo"]})]
+    assert result.why_incomplete("calls")
 
 
 def test_what_is_not_one_run_is_refused():

@@ -17,6 +17,9 @@ from invar_agents.values import as_text, parsed_json, pick
 MAX_LITERAL = 100_000
 _ERROR_TEXT = re.compile(
     r"\s*(error\b(?![- ](free|rates?|counts?|budgets?)\b)|(tool )?[\w.]{0,80}(error|exception):|failed to \w"
+    # "SQL Error: no such table", but no measure ("Standard error: 0.3") and no record ("Last error: timeout")
+    r"|(?!(no|last|previous) )(\w{1,30} ){1,2}(error|exception)( \d{3})?:\s+"
+    r"(?!none\b|null\b|n/a)([a-z(\[{'\"]|[45]\d\d\s)"
     r"|traceback \(|an error occurred|<tool_use_error>|command .{1,2000} returned non-zero exit status"
     r"|(exit (code|status)|(process|command) (exited|failed) with (exit )?(code|status)):? -?[1-9]"
     r"""|\{\s*["']error["']:\s*(["']\w|\{\s*["']))""",  # the last is an error object that was cut short

@@ -122,7 +122,7 @@ class _Pieces:
         for span in spans:
             text = json.dumps(attrs.asdict(span, recurse=False))
             trace = json.dumps([span.trace, "" if span.trace else file])
-            row = trace, json.dumps(file), json.dumps(span.id), may_show_an_agent(span), text
+            row = trace, json.dumps(file), json.dumps([span.id, span.is_update]), may_show_an_agent(span), text
             self._database.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?)", row)
 
     def add_damage(self, file: str, cause: str) -> None:

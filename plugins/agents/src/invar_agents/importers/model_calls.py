@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from invar_agents.adapters.base import Recording, parsed_json, pick, read_messages
+from invar_agents.adapters.base import Recording, as_text, parsed_json, pick, read_messages
+from invar_agents.importers.formats.blocks import call_block, result_block
 from invar_agents.importers.reading import MALFORMED, translated
 from invar_agents.result import Gap
 
@@ -27,14 +28,25 @@ def messages_in_response(response: Any) -> list[Any] | None:
     if "message" in response and isinstance(response["message"], dict):
         return messages_in_response(response["message"])
     if pick(response.get("content"), "parts"):
-        is_grounded = pick(response, "groundingMetadata", "grounding_metadata")
-        return [response["content"], *[Gap("the provider searched for the model", "calls")] * bool(is_grounded)]
+        return [*_searches(pick(response, "groundingMetadata", "grounding_metadata")), response["content"]]
     inner = pick(response, "choices", "generations", "candidates")
     if inner := inner or ("type" not in response and pick(response, "output", "messages")):
         return messages_in_response(inner)
     if isinstance(response.get("text"), str) and ("finish_reason" in response or "generation_info" in response):
         return [{"role": "assistant", "content": response["text"]}]
     return [response] if "type" in response else None
+
+
+def _searches(grounding: object) -> list[Any]:
+    """Gemini tells of its searches beside an answer, so a conversation's contents hold none of the earlier ones."""
+    if not grounding:
+        return []
+    gap = Gap("the provider searched for the model, and the recording may not hold every search", "calls")
+    if not (queries := pick(grounding, "webSearchQueries", "web_search_queries")):
+        return [gap]
+    found = pick(grounding, "groundingChunks", "grounding_chunks", default=[])
+    blocks = [call_block(None, "google_search", {"queries": queries}), result_block("google_search", as_text(found))]
+    return [gap, {"role": "assistant", "content": blocks}]
 
 
 def answer_parts(messages: list[Any]) -> list[dict[str, Any]]:

@@ -12,7 +12,10 @@ UNFINISHED = "The tool did not finish."
 
 @frozen(eq=False)
 class Span:
-    """Times are in nanoseconds. `error` is None unless the span failed. `children` are ids that the trace must hold."""
+    """Times are in nanoseconds. `error` is None unless the span failed. `children` are ids that the trace must hold.
+
+    One that `is_update` completes the span with its id: it gives the end, the error and further attributes.
+    """
 
     trace: str
     id: str
@@ -24,6 +27,7 @@ class Span:
     error: str | None
     dropped_attributes: int = 0
     children: tuple[str, ...] = ()
+    is_update: bool = False
 
 
 def nanoseconds(time: str | int) -> int:

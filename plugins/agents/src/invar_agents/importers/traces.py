@@ -72,8 +72,14 @@ def may_show_an_agent(span: Span) -> bool:
 def _traces(found: list[Any]) -> dict[str, dict[object, Span]]:
     """The spans of each trace by their ids, with the attributes of the GenAI conventions."""
     traces: defaultdict[str, dict[object, Span]] = defaultdict(dict)
-    for span in spans_in(found):
-        traces[span.trace].setdefault(span.id or span, span)  # an exporter that retries writes a span twice
+    for span in sorted(spans_in(found), key=lambda span: span.is_update):
+        first = traces[span.trace].setdefault(span.id or span, span)  # an exporter that retries writes a span twice
+        if span.is_update:
+            given = {key: value for key, value in span.attributes.items() if value is not None}
+            ending = span if span.end or span.error else first
+            traces[span.trace][span.id] = evolve(
+                first, end=max(first.end, span.end), error=ending.error, attributes=first.attributes | given
+            )
     for key, by_id in traces.items():
         spans = list(by_id.values())
         for convention in readers("convention"):
@@ -307,6 +313,8 @@ class _Trace:
         seen_agents = {_agent_name(span) for span in with_steps if _is_agent(span)} - {""}
         for span in self._by_id.values():
             operation = span.attributes.get("gen_ai.operation.name")
+            if span.is_update:
+                self._recording.missed(f"the start of the span {span.name!r} is not in the recording")
             if any(child not in self._by_id for child in span.children):
                 self._recording.missed(f"the span {span.name!r} has children that are not in the recording")
             if _is_agent(span) and span not in with_steps and _agent_name(span) not in seen_agents:

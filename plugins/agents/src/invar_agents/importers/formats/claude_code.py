@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,7 @@ class _Session:
 
     def read(self) -> Iterator[Any]:
         own = set(map(id, self._own))
+        local = {id(turn) for turn, after in pairwise(self._own) if _is_local_command(turn, after)}
         for item in self._items:
             if pick(item, "type") == "result":
                 error = pick(item, "result") or pick(item, "subtype")
@@ -91,7 +93,8 @@ class _Session:
             elif item.get("isApiErrorMessage"):
                 yield from [RuntimeError(as_text(item["message"].get("content")))] if item is self._own[-1] else []
             else:
-                yield {"role": _role(item), "content": item["message"].get("content"), **self._usage(item)}
+                role = "system" if id(item) in local else _role(item)
+                yield {"role": role, "content": item["message"].get("content"), **self._usage(item)}
                 yield from self._started_in(item)
         # Where these belong among the calls is not known.
         if any(_blocks(line, "tool_use") for lines in self._subagents.values() for line in lines):
@@ -128,6 +131,12 @@ def _role(turn: Any) -> str:
     is_written_for_user = turn["type"] == "user" and _NOT_TYPED.match(as_text(turn["message"].get("content")))
     is_meta = turn.get("isMeta") or turn.get("isCompactSummary") or turn.get("isSynthetic") or is_written_for_user
     return "system" if is_meta and not _blocks(turn, "tool_result") else str(turn["type"])
+
+
+def _is_local_command(turn: Any, after: Any) -> bool:
+    """Claude Code itself answers a command such as /clear. One that expands to a prompt is a turn."""
+    said, answer = (as_text(line["message"].get("content")).lstrip() for line in (turn, after))
+    return said.startswith("<command-") and answer.startswith("<local-command-std")
 
 
 def _blocks(turn: Any, kind: str = "") -> list[dict[str, Any]]:

@@ -10,14 +10,15 @@ _KINDS = {"GENERATION": "LLM", "SPAN": "CHAIN", "EVENT": "UNKNOWN"}
 
 def spans(document: dict[str, Any]) -> list[Span] | None:
     if isinstance(observations := document.get("observations"), list):
-        return list(map(_span, observations))
+        by_id = {observation["id"]: observation for observation in observations}
+        return [_span(one, by_id.get(one.get("parentObservationId"))) for one in observations]
     return [_span(document)] if {"traceId", "type", "startTime"} <= set(document) else None
 
 
-def _span(observation: dict[str, Any]) -> Span:
+def _span(observation: dict[str, Any], parent: object = None) -> Span:
     kind, usage = _KINDS.get(observation["type"], observation["type"]), pick(observation, "usageDetails", "usage")
-    original = parsed_json(pick(parsed_json(observation.get("metadata")), "attributes"))
-    if pick(original, "ai.operationId") in ("ai.generateText", "ai.streamText"):
+    original = _original(observation)
+    if _is_vercel_run(observation):
         kind = "CHAIN"  # the whole run, which Langfuse files as one generation
     tool = pick(original, "tool.name", "gen_ai.tool.name", "ai.toolCall.name")
     if kind == "CHAIN" and (tool or pick(original, "openinference.span.kind") == "TOOL"):
@@ -28,7 +29,7 @@ def _span(observation: dict[str, Any]) -> Span:
     attributes = {
         "openinference.span.kind": kind,
         "input.value": observation.get("input"),
-        "output.value": observation.get("output"),
+        "output.value": _answer(observation, parent) if kind == "LLM" else observation.get("output"),
         "llm.token_count.prompt": _tokens(usage, "input"),
         "llm.token_count.completion": _tokens(usage, "output"),
     }
@@ -45,6 +46,25 @@ def _span(observation: dict[str, Any]) -> Span:
         attributes,
         error,
     )
+
+
+def _original(observation: object) -> Any:
+    """The attributes of the span that Langfuse made it from."""
+    return parsed_json(pick(parsed_json(pick(observation, "metadata")), "attributes"))
+
+
+def _is_vercel_run(observation: object) -> bool:
+    return pick(_original(observation), "ai.operationId") in ("ai.generateText", "ai.streamText")
+
+
+def _answer(step: dict[str, Any], parent: object) -> Any:
+    """The output of a Vercel step may lack its calls. The last step may have none, but its text is also the run's."""
+    original = _original(step)
+    if calls := parsed_json(pick(original, "ai.response.toolCalls")):
+        asked = [{"name": pick(call, "toolName"), "arguments": pick(call, "input", "args")} for call in calls]
+        return {"role": "assistant", "content": pick(original, "ai.response.text"), "tool_calls": asked}
+    is_last = pick(step.get("modelParameters"), "finishReason") == "stop" and _is_vercel_run(parent)
+    return pick(step, "output", default=pick(parent, "output") if is_last else None)
 
 
 def _tokens(usage: Any, side: str) -> int | None:

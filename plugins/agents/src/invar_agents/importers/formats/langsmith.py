@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
+from attrs import evolve
+
 from invar_agents.importers.spans import UNFINISHED, Span, nanoseconds
 from invar_agents.values import pick
 
 
 def spans(document: dict[str, Any]) -> list[Span] | None:
+    if document.get("operation") == "patch" or ("dotted_order" in document and "run_type" not in document):
+        return [_update(document)]
     if "run_type" in document:
         return list(_tree(document, "", document["id"]))
     if not isinstance(pick(document, "runs", "post"), list):
@@ -16,6 +20,12 @@ def spans(document: dict[str, Any]) -> list[Span] | None:
     for run in [*pick(document, "runs", "post"), *(document.get("patch") or ())]:
         runs.setdefault(run["id"], {}).update({key: value for key, value in run.items() if value is not None})
     return [span for run in runs.values() for span in _tree(run, "", "")]
+
+
+def _update(patch: dict[str, Any]) -> Span:
+    """The SDK posts a run when it starts, and patches it when it ends."""
+    span = next(_tree({**patch, "run_type": "", "start_time": 0}, "", patch["id"]))
+    return evolve(span, attributes=span.attributes | {"openinference.span.kind": None}, is_update=True)
 
 
 def _tree(run: dict[str, Any], parent: str, trace: str) -> Iterator[Span]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import takewhile
 from typing import Any
 
 from attrs import evolve
@@ -14,6 +15,8 @@ from invar_agents.values import as_text, parsed_json, pick
 _KIND, _OPERATION = "openinference.span.kind", "gen_ai.operation.name"
 _HARMLESS = ("CHAIN", "RETRIEVER", "RERANKER", "EMBEDDING", "GUARDRAIL", "EVALUATOR", "PROMPT", "UNKNOWN")
 _STOPS_FOR_TOOLS = re.compile(r"""(finish|stop)_?reason': '(tool.?(call|use)|function.?call)""", re.IGNORECASE)
+# The instrumentation of LangChain takes any step with "agent" in its name for an agent.
+_LANGCHAIN_PLUMBING = re.compile(r"Runnable\w+<.*>|\w+OutputParser")
 _HIDDEN = "__REDACTED__"
 
 
@@ -21,14 +24,17 @@ def convention(spans: list[Span]) -> list[Span]:
     """A trace that has GenAI spans of its own is left alone: to read both would count its calls twice."""
     if any(span.attributes.get(_OPERATION) in ("chat", "generate_content", "execute_tool") for span in spans):
         return spans
-    kinds = {span: str(span.attributes[_KIND]).upper() for span in spans if _KIND in span.attributes}
+    spans = _nest_repeated_models(spans)
+    kinds = {span: _kind(span) for span in spans if _KIND in span.attributes}
     if not kinds:
         return spans
     by_id: dict[object, Span] = {span.id: span for span in spans}
     above = {span: [parent for parent in ancestors(span, by_id) if parent in kinds] for span in kinds}
-    answers = {span: _answer(span) for span, kind in kinds.items() if kind == "LLM"}
+    runs_as_models = _runs_filed_as_models(kinds, above)
+    answers = {span: _answer(span) for span, kind in kinds.items() if kind == "LLM" and span not in runs_as_models}
+    outer_layers = {above[span][0] for span in answers if above[span]}
     requests: defaultdict[str, list[Any]] = defaultdict(list)
-    for span in sorted(answers, key=lambda span: span.start):
+    for span in sorted((span for span in answers if span not in outer_layers), key=lambda span: span.start):
         for part in answers[span]:
             if part["type"] == "tool_call":
                 requests[part["name"]].append(part["arguments"])
@@ -36,13 +42,12 @@ def convention(spans: list[Span]) -> list[Span]:
     steps = [span for span, kind in kinds.items() if kind in ("LLM", "TOOL")]
     with_steps = {parent for span in steps for parent in above[span]}
     acting = {next((parent for parent in above[span] if kinds[parent] == "AGENT"), None) for span in steps}
-    models_inside = Counter(above[span][0] for span in answers if above[span])
     tools = sorted((span for span in steps if kinds[span] == "TOOL"), key=lambda span: span.start)
     runs = Counter(map(_tool_name, tools))
     asked = {name: iter(arguments) for name, arguments in requests.items() if len(arguments) == runs[name]}
     described = {span: _tool(span, next(asked.get(_tool_name(span), iter(())), None)) for span in tools}
     for span, kind in kinds.items():
-        if kind == "LLM" and models_inside[span] < 2:
+        if span in answers:
             found = _model(span, answers[span])
         elif kind == "AGENT" and (span in acting or span not in with_steps):
             name = pick(span.attributes, "agent.name", default=span.name)
@@ -53,6 +58,41 @@ def convention(spans: list[Span]) -> list[Span]:
             found = {_OPERATION: "chain" if kind in _HARMLESS and "tool.name" not in span.attributes else kind}
         described.setdefault(span, evolve(span, attributes=span.attributes | found))
     return [described.get(span, span) for span in spans]
+
+
+def _kind(span: Span) -> str:
+    kind = str(span.attributes.get(_KIND)).upper()
+    return "CHAIN" if kind == "AGENT" and _LANGCHAIN_PLUMBING.fullmatch(span.name) else kind
+
+
+def _nest_repeated_models(spans: list[Span]) -> list[Span]:
+    """A framework and its client may each file one call of a model, apart. One lies within the other's time."""
+    latest: dict[str, Span] = {}
+    moved = {}
+    parents = {span.parent for span in spans}
+    for span in sorted((span for span in spans if _kind(span) == "LLM"), key=lambda span: (span.start, -span.end)):
+        parts = _answer(span)
+        outer = latest.get(answer := str(parts))
+        is_within = outer and outer.name != span.name and span.end <= outer.end and outer.id not in parents
+        if outer and is_within and parts and all(part["type"] != "unread" for part in parts):
+            moved[span] = evolve(span, parent=outer.id)
+        else:
+            latest[answer] = span
+    return [moved.get(span, span) for span in spans]
+
+
+def _runs_filed_as_models(kinds: dict[Span, str], above: dict[Span, list[Span]]) -> set[Span]:
+    """A model's span is a whole run if it holds several calls of a model, or a chain that makes one."""
+    models = [span for span, kind in kinds.items() if kind == "LLM"]
+    inside = Counter(above[span][0] for span in models if above[span])
+    runs = {span for span in models if inside[span] > 1}
+    for span in models:
+        is_past_a_run = False
+        for parent in takewhile(lambda parent: kinds[parent] != "TOOL", above[span]):
+            is_past_a_run |= parent in runs or kinds[parent] in ("CHAIN", "AGENT")
+            if is_past_a_run and kinds[parent] == "LLM":
+                runs.add(parent)
+    return runs
 
 
 def _find_unmarked_tools(kinds: dict[Span, str], above: dict[Span, list[Span]], requested: set[str]) -> None:

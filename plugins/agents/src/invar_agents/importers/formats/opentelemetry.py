@@ -5,6 +5,8 @@ from typing import Any
 from invar_agents.importers.spans import Span, nanoseconds
 from invar_agents.values import pick
 
+_PHOENIX_KINDS = ("LLM", "TOOL", "AGENT", "CHAIN")
+
 
 def spans(document: dict[str, Any]) -> list[Span] | None:
     if resources := pick(document, "resourceSpans", "resource_spans", "batches"):
@@ -23,6 +25,8 @@ def _is_from_sdk(span: dict[str, Any]) -> bool:
 def _from_sdk(span: dict[str, Any]) -> Span:
     ids, status = pick(span, "context", default=span), pick(span, "status", default=span)
     attributes = dict(span.get("attributes") or {})
+    if span.get("span_kind") in _PHOENIX_KINDS:  # Phoenix's API moves it out of the attributes.
+        attributes.setdefault("openinference.span.kind", span["span_kind"])
     code = status if isinstance(status, str) else pick(status, "status_code", "code")
     failed = code == 2 or "ERROR" in str(code).upper()
     return Span(

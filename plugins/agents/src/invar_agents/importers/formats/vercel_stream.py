@@ -26,11 +26,31 @@ def messages(items: list[Any]) -> list[Any]:
     if not any(_is_event(item) and item["type"] in ("text-delta", *_ASKS) for item in items):
         return items
     runs = groupby(items, _is_event)
-    return [message for is_stream, run in runs for message in (_built(list(run)) if is_stream else run)]
+    return [
+        message
+        for is_stream, run in runs
+        for message in (_built(_with_streamed_calls(list(run))) if is_stream else run)
+    ]
 
 
 def _is_event(item: object) -> bool:
     return isinstance(item, dict) and "role" not in item and isinstance(item.get("type"), str)
+
+
+def _with_streamed_calls(events: list[Any]) -> list[Any]:
+    """The SDK's adapter for LangChain may send a call in pieces alone. Its answer shows that they are complete."""
+    answered = {event.get("toolCallId") for event in events if event["type"] in (*_ANSWERS, *_FAILURES)}
+    answered -= {event.get("toolCallId") for event in events if event["type"] in _ASKS}
+    pieces: dict[object, list[str]] = {call_id: [] for call_id in answered - {None}}
+    for event in events:
+        if event["type"] == "tool-input-delta" and event.get("toolCallId") in pieces:
+            pieces[event["toolCallId"]].append(event["inputTextDelta"])
+    return [
+        event | {"type": "tool-input-available", "input": "".join(pieces[event["toolCallId"]])}
+        if event["type"] == "tool-input-start" and pieces.get(event.get("toolCallId"))
+        else event
+        for event in events
+    ]
 
 
 def _built(events: list[Any]) -> Iterator[Any]:
