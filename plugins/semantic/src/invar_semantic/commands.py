@@ -1,6 +1,7 @@
 """`invar query validate`, `context` and `ack`, and the part of `invar check`."""
 
 import getpass
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,12 @@ from invar_core import (
     read_text,
 )
 from invar_semantic.acknowledgements import FILE, Acknowledgement, acknowledge, waiting_codes
-from invar_semantic.catalog.loading import project_catalog
+from invar_semantic.catalog.loading import catalog_path, project_catalog
 from invar_semantic.catalog.settings import query_settings
 from invar_semantic.kernel import Pack, SemanticKernel
 from invar_semantic.requests.model import QueryRequest, read_request
 from invar_semantic.slices import PARTS, context_slice
+from invar_sql import Backend, load_backend
 
 CATALOG_HELP = "The catalog's file. Default: the settings, then catalog.yaml."
 DIALECT_HELP = "The SQL's dialect, such as postgres. Default: the settings, then the catalog."
@@ -42,13 +44,20 @@ class ValidateRequest:
     dialect: str | None = parameter(DIALECT_HELP, default=None)
     pack: Pack | None = parameter(PACK_HELP, default=None)
     strict: bool = parameter(STRICT_HELP, default=False)
+    database: str | None = parameter("A URL, to ask the database too.", default=None)
 
 
 def validate(request: ValidateRequest, context: Context) -> Report:
     given = bool(request.files) + (request.sql is not None) + (request.request is not None)
     if given > 1 or not (given or query_settings(context).queries):
         raise _one_source()
-    kernel = kernel_for(context, request.catalog, pack=request.pack, strict=request.strict)
+    backend = named_backend(context, request.database)
+    kernel = kernel_for(context, request.catalog, pack=request.pack, strict=request.strict, backend=backend)
+    with kernel.connected(context=context) as connected:
+        return _validate(request, connected, context)
+
+
+def _validate(request: ValidateRequest, kernel: SemanticKernel, context: Context) -> Report:
     if request.request is not None:
         return kernel.validate_query(request.request)
     if request.sql is not None:
@@ -143,11 +152,12 @@ class AckRequest:
     catalog: str | None = parameter(CATALOG_HELP, default=None)
     dialect: str | None = parameter(DIALECT_HELP, default=None)
     pack: Pack | None = parameter(PACK_HELP, default=None)
+    database: str | None = parameter("A URL, for an issue that only the database shows.", default=None)
 
 
 def ack(request: AckRequest, context: Context) -> Acknowledgement:
     query = one_query(request.file, request.sql, request.request, context)
-    kernel = kernel_for(context, request.catalog, pack=request.pack)
+    kernel = kernel_for(context, request.catalog, pack=request.pack, backend=named_backend(context, request.database))
     report = kernel.validate_sql(query, request.dialect) if isinstance(query, str) else kernel.validate_query(query)
     waiting, codes = waiting_codes(report), {code.strip().upper() for code in request.codes}
     if not waiting:
@@ -165,9 +175,29 @@ def render_ack(record: Acknowledgement) -> str:
 
 
 def kernel_for(
-    context: Context, catalog: str | None, *, pack: Pack | None = None, strict: bool = False
+    context: Context,
+    catalog: str | None,
+    *,
+    pack: Pack | None = None,
+    strict: bool = False,
+    backend: Backend | None = None,
 ) -> SemanticKernel:
-    return SemanticKernel(project_catalog(context, catalog), context.kernel, pack=pack, strict=strict)
+    """A catalog that is named has to exist. With a database, one is drafted where the project has none."""
+    if backend and not (catalog or query_settings(context).catalog or os.path.lexists(catalog_path(context, None))):
+        from invar_semantic.catalog.in_memory import drafted_catalog
+
+        found = drafted_catalog(backend, context)
+    else:
+        found = project_catalog(context, catalog)
+    return SemanticKernel(found, context.kernel, pack=pack, strict=strict, database=backend)
+
+
+def named_backend(context: Context, given: str | None) -> Backend | None:
+    """The database that was given, else that of the settings. DATABASE_URL alone does not make a check connect."""
+    configured = query_settings(context).database
+    if given is not None or configured is True:
+        return load_backend(context, given)
+    return load_backend(evolve(context, base=context.root), configured) if configured else None
 
 
 def one_query(file: str | None, sql: str | None, request: QueryRequest | None, context: Context) -> str | QueryRequest:

@@ -1,14 +1,36 @@
 """Judges one query: lowers it to a plan, and runs the catalog's pack of rules on that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from copy import copy
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
-from invar_core import Basis, Check, Issue, Outcome, Remediation, Report, Rule, Severity, describe_exception, resolve
+from attrs import evolve
+
+from invar_core import (
+    Basis,
+    Check,
+    Issue,
+    Outcome,
+    Remediation,
+    Report,
+    Rule,
+    Severity,
+    describe_exception,
+    resolve,
+)
 from invar_semantic.catalog.model import Catalog
-from invar_semantic.plan.lowering import Planner
+from invar_semantic.plan.lowering import MAX_CHARACTERS, Planner
 from invar_semantic.plan.model import Plan
 from invar_semantic.rules.declaring import DOMAIN, PACKS, Finding
+
+if TYPE_CHECKING:
+    from invar_semantic.probes.inquiry import Inquiry
+    from invar_semantic.probes.session import Session
+
+PROBE = "probe"
+"""The kind of the check that says what the database did not answer."""
+_MAX_NAMED = 5
 
 
 class Gate:
@@ -19,6 +41,13 @@ class Gate:
         self._severities = {code.upper(): level for code, level in catalog.rules.severities.items()}
         self._planner = Planner(catalog)
         self._rules = [rule for rule in rules if rule.domain == DOMAIN and self._is_on(rule)]
+        self._session: Session | None = None
+
+    def asking(self, session: "Session") -> Self:
+        """A gate whose rules also get evidence from the database."""
+        gate = copy(self)
+        gate._session = session
+        return gate
 
     def plan(self, sql: str, dialect: str | None = None, *, request: Any = None) -> Plan:
         """What the rules read. A query that cannot be followed gives a plan with `doubts`."""
@@ -29,9 +58,13 @@ class Gate:
 
     def judge(self, plan: Plan, *, subject: str = "query") -> Report:
         start = perf_counter()
+        if self._session:
+            plan = evolve(plan, inquiry=_inquiry(plan, self._session))
         issues: dict[tuple[str, str], Issue] = {}
         doubts = list(plan.doubts) if self._rules else [*plan.doubts, "no query rule is turned on"]
         for rule in self._rules:
+            if self._session:
+                self._session.context.stop_if_cancelled()
             try:
                 for finding in resolve(rule.check)(plan):
                     issues.setdefault((rule.name, finding.message), self._issue(rule, finding, subject))
@@ -43,7 +76,11 @@ class Gate:
         basis = Basis.OBSERVED if outcome == Outcome.HELD else None
         detail = "; ".join([*blocks, *doubts])
         check = Check(subject, "query", outcome, basis, detail, seconds=round(perf_counter() - start, 4))
-        return Report(checks=(check,), issues=tuple(found))
+        if not plan.inquiry:
+            return Report(checks=(check,), issues=tuple(found))
+        unsettled = _some(plan.inquiry.unsettled)
+        probes = [Check(subject, PROBE, Outcome.UNCHECKED, detail=unsettled)] if unsettled else []
+        return Report(checks=(check, *probes), issues=(*found, *_not_asked(plan.inquiry, subject)))
 
     def _is_on(self, rule: Rule) -> bool:
         if chosen := self._severities.get(rule.name.upper()):
@@ -61,3 +98,25 @@ class Gate:
         if not remediations and rule.next_step:
             remediations = (Remediation("REWRITE_QUERY", rule.next_step).needing_acceptance(rule.needs_acceptance),)
         return Issue(rule.name, severity, subject, finding.message, None, finding.evidence, remediations)
+
+
+def _inquiry(plan: Plan, session: "Session") -> "Inquiry":
+    from invar_semantic.probes.inquiry import Inquiry
+    from invar_semantic.probes.rejections import without_parameters
+
+    inquiry = Inquiry(session)
+    # A request's SQL is written for the rules, and not for this engine.
+    if plan.request is None and len(plan.sql) <= MAX_CHARACTERS:
+        inquiry.prepare(without_parameters(plan.sql, inquiry.dialect))
+    return inquiry
+
+
+def _not_asked(inquiry: "Inquiry", subject: str) -> Iterator[Issue]:
+    if inquiry.withheld:
+        yield Issue("PROBE_WITHHELD", Severity.INFO, subject, f"Not probed: {_some(inquiry.withheld)}.")
+
+
+def _some(reasons: list[str]) -> str:
+    distinct = list(dict.fromkeys(reasons))
+    more = [f"{len(distinct) - _MAX_NAMED} more"] if distinct[_MAX_NAMED:] else []
+    return "; ".join([*distinct[:_MAX_NAMED], *more])

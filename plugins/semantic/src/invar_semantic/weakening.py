@@ -72,6 +72,7 @@ _SYSTEM: dict[str, Stricter] = {"description": "any", "versions": "superset", "c
 def compare(base: Base) -> Iterator[Weakening]:
     before, after = base.settings("query", QuerySettings)
     yield from _files_left_out(base.context, before, after)
+    yield from _database_left_out(before, after)
     if base.commit.differing([_ACKNOWLEDGEMENTS]):
         yield from _new_acknowledgements(base)
     old_file, new_file = (settings.catalog or DEFAULT_CATALOG for settings in (before, after))
@@ -87,6 +88,12 @@ def compare(base: Base) -> Iterator[Weakening]:
     old, new = base.load(partial(project_catalog, given=None), old_file), project_catalog(base.context, None)
     yield from _lowered_rules(old.rules, new.rules, base.context.rules("query"), new_file)
     yield from _loosened_catalog(old, new, new_file)
+
+
+def _database_left_out(before: QuerySettings, after: QuerySettings) -> Iterator[Weakening]:
+    if before.database and not after.database:
+        message = "query.database was removed, so the database is no longer asked"
+        yield Weakening(SETTINGS, "settings", message, change_id(SETTINGS, "query.database"))
 
 
 def _was_catalog(base: Base, settings: QuerySettings, file: str) -> bool:

@@ -10,13 +10,14 @@ from typing import Any
 
 import duckdb
 
-from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, QueryRejected, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import (
     Detour,
     FileDetour,
     alarm,
     copy_failed,
     existing_file,
+    file_version,
     is_bare_aggregate,
     is_branch,
     no_answer,
@@ -37,6 +38,7 @@ _LOADED_BY_DRIVER = {
     *("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL"),
     *("UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT", "UHUGEINT", "VARCHAR", "BLOB", "UUID"),
 }
+_REJECTIONS = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "DATE": date.fromisoformat,
     "TIME": time.fromisoformat,
@@ -56,7 +58,7 @@ class DuckDBBackend(Backend):
                 # The agent keeps its connection between tool calls. What it has committed is in the file and the log.
                 held, file = file, stack.enter_context(scratch_file(file))
                 _copy(held, file)
-            yield _DuckDBSnapshot(stack.enter_context(_open(file)))
+            yield _DuckDBSnapshot(stack.enter_context(_open(file)), file_version(file))
 
     @contextmanager
     def branch(self) -> Iterator[DatabaseUrl]:
@@ -115,8 +117,9 @@ def _open(file: Path) -> duckdb.DuckDBPyConnection:
 
 
 class _DuckDBSnapshot(Snapshot):
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, version: str | None = None) -> None:
         self._connection = connection
+        self._version = version
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
         with alarm(timeout, self.cancel) as rang:
@@ -161,6 +164,25 @@ class _DuckDBSnapshot(Snapshot):
             pivot = " (a PIVOT is one only if it lists its values with IN)" if "pivot" in sql.lower() else ""
             raise QueryFailed(Refusal.NOT_READ_ONLY, f"only a single SELECT may run{pivot}")
         return statements[0]
+
+    def prepare(self, sql: str, *, timeout: float) -> None:
+        with alarm(timeout, self.cancel) as rang:
+            try:
+                body = without_semicolon(self._one_select(sql).query, "duckdb")
+                self._connection.execute(self._one_select(f"DESCRIBE ({body})"))
+            except _REJECTIONS as error:
+                # A function of an extension that is not loaded here may well be there for the user.
+                refusal = _refusal(error)
+                raise (refusal if " extension" in str(refusal) else QueryRejected(str(refusal))) from None
+            except duckdb.Error as error:
+                raise (timed_out(timeout) if rang.is_set() else _refusal(error)) from None
+
+    def function_names(self) -> tuple[str, ...]:
+        listed = self._connection.execute("SELECT DISTINCT function_name FROM duckdb_functions()")
+        return tuple(name for (name,) in listed.fetchall())
+
+    def version(self) -> str | None:
+        return self._version
 
     def tables(self) -> tuple[TableSchema, ...]:
         return read_tables(self._connection)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import pymysql
 from pymysql.constants import ER
 
-from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, QueryRejected, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import (
     GRACE,
     alarm,
@@ -42,6 +42,18 @@ _BEGIN = (
     "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT",
     "SAVEPOINT clean",
 )
+_NOT_ITS_FAULT = {
+    *(1044, 1045, 1142, 1143, 1226, 1227, 1345, 1356, 1370, 1449, 1820),  # privileges, also those of a view's owner
+    *(1205, 1213, 1317, 1412, 1615, 1969, 3024),  # locks, time limits, and a table that has just changed
+    *(1016, 1021, 1030, 1033, 1037, 1041, 1046, 1053, 1105, 1135, 1194, 1461, 1932),  # the server's own state
+}
+# Its start tells this server from another that is set up in its place, and has made as many writes.
+_VERSION = """
+SELECT (SELECT count(*) FROM information_schema.tables WHERE engine <> 'InnoDB'
+    AND table_schema NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')),
+  (SELECT unix_timestamp() - variable_value FROM information_schema.global_status WHERE variable_name = 'UPTIME'),
+  current_user(), current_role(), @@time_zone, @@sql_mode
+"""
 
 
 class MySQLBackend(Backend):
@@ -57,13 +69,41 @@ class _MySQLSnapshot(Snapshot):
     def __init__(self, url: DatabaseUrl) -> None:
         self._url = url
         self._is_cancelled = False
-        self._connection, self._version, _ = _begin(url, CONNECT_SECONDS)
+        self._connection, self._version, after = _begin(url, CONNECT_SECONDS)
+        self._began_quietly = self._version == after
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
         text, values = positional(sql, "mysql", parameters, lambda _: "?") if parameters else (sql, [])
         if any(_WRITES_A_FILE.search(routine.sql) for routine in self._routines):
             refuse_outside_effect(sql, _WRITES_A_FILE, self.definitions())
         return self._run(timeout, lambda connection, deadline: _query(connection, deadline, text, values, max_rows))
+
+    def prepare(self, sql: str, *, timeout: float) -> None:
+        # The server may call a stored function while it prepares, as for the size of a result.
+        if any(_WRITES_A_FILE.search(routine.sql) for routine in self._routines):
+            refuse_outside_effect(sql, _WRITES_A_FILE, self.definitions())
+
+        def work(connection: Connection, deadline: float) -> None:
+            try:
+                connection.result_width(sql)
+            except pymysql.Error as error:
+                refusal = self._refusal(error)
+                is_wrong = refusal.refusal == Refusal.SQL_ERROR and error.args[0] not in _NOT_ITS_FAULT
+                if is_wrong and time.monotonic() < deadline:
+                    raise QueryRejected(str(refusal)) from None
+                raise
+
+        self._run(timeout, work)
+
+    def function_names(self) -> tuple[str, ...]:
+        return tuple(routine.name for routine in self._routines)
+
+    def version(self) -> str | None:
+        """MySQL has no count of all writes, and MariaDB has one only for InnoDB."""
+        if self._version is None or not self._began_quietly:
+            return None
+        [(others, *server)] = self._run(_CATALOG_SECONDS, lambda connection, _: connection.run(_VERSION))
+        return None if others else repr((self._version, server))
 
     def tables(self) -> tuple[TableSchema, ...]:
         return self._run(_CATALOG_SECONDS, lambda connection, _: read_tables(connection))

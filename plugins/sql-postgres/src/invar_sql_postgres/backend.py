@@ -11,7 +11,7 @@ import psycopg
 from psycopg.adapt import Transformer
 from psycopg.pq import DiagnosticField, ExecStatus, Format
 
-from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, QueryRejected, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import (
     GRACE,
     Detour,
@@ -48,6 +48,18 @@ _OUTSIDE_CALL = re.compile(
     | pg_wal_replay_(pause|resume) | pg_backup_(start|stop) | pg_(start|stop)_backup )"?\s*\("""
 )
 _OUTSIDE_EFFECT = re.compile(rf"{_OUTSIDE_CALL.pattern} | \bCOPY\b(?=[^;]*\bTO\b)")
+
+# Classes of SQLSTATE: syntax and names, a bad literal, a missing feature, a missing schema, too complex.
+_WRONG_STATEMENT = ("42", "22", "0A", "3F", "54")
+# A missing privilege, and a parameter whose type only the caller knows.
+_NOT_ITS_FAULT = ("42501", "42P18")
+_FUNCTION_NAMES = "SELECT DISTINCT proname FROM pg_catalog.pg_proc WHERE pg_catalog.pg_function_is_visible(oid)"
+# Snapshots of one server that list the same transactions see the same rows, but for those of a foreign table.
+_VERSION = """
+SELECT txid_current_snapshot()::text, pg_postmaster_start_time()::text, current_database(), current_user,
+  current_setting('search_path'), current_setting('TimeZone')
+WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_foreign_table)
+"""
 
 
 class PostgresBackend(Backend):
@@ -97,6 +109,30 @@ class _PostgresSnapshot(Snapshot):
             return _query(connection, deadline, text, values, max_rows)
 
         return self._run(timeout, work)
+
+    def prepare(self, sql: str, *, timeout: float) -> None:
+        """The server only parses and analyses it. To plan it, as EXPLAIN does, would call its immutable functions."""
+        if "\0" in sql:
+            raise QueryFailed(Refusal.SQL_ERROR, "the statement holds a NUL character")
+
+        def work(connection: Connection, _: float) -> None:
+            parsed = connection.pgconn.prepare(b"", sql.encode())
+            if parsed.status == ExecStatus.COMMAND_OK:
+                return
+            error = psycopg.errors.error_from_result(parsed)
+            state, refusal = error.sqlstate or "", self._refusal(error)
+            is_wrong = state.startswith(_WRONG_STATEMENT) and state not in _NOT_ITS_FAULT
+            raise QueryRejected(str(refusal)) if is_wrong and refusal.refusal == Refusal.SQL_ERROR else error
+
+        self._run(timeout, work)
+
+    def function_names(self) -> tuple[str, ...]:
+        rows = self._run(_CATALOG_SECONDS, lambda connection, _: connection.execute(_FUNCTION_NAMES).fetchall())
+        return tuple(name for (name,) in rows)
+
+    def version(self) -> str | None:
+        row = self._run(_CATALOG_SECONDS, lambda connection, _: connection.execute(_VERSION).fetchone())
+        return repr(row) if row else None
 
     def tables(self) -> tuple[TableSchema, ...]:
         return self._run(_CATALOG_SECONDS, lambda connection, _: read_tables(connection))

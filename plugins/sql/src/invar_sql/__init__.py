@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         Definition,
         ForeignKey,
         QueryFailed,
+        QueryRejected,
         Refusal,
         Rows,
         Snapshot,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from invar_sql.invariant import Invariant
     from invar_sql.isolation import IsolatedBranch, environment_with
     from invar_sql.project import load_invariants
+    from invar_sql.project_mask import ProjectMask
     from invar_sql.urls import DatabaseUrl
 else:
     __getattr__ = lazy_exports(
@@ -34,6 +36,7 @@ else:
                 "Definition",
                 "ForeignKey",
                 "QueryFailed",
+                "QueryRejected",
                 "Refusal",
                 "Rows",
                 "Snapshot",
@@ -46,6 +49,7 @@ else:
             "invariant": ["Invariant"],
             "isolation": ["IsolatedBranch", "environment_with"],
             "project": ["load_invariants"],
+            "project_mask": ["ProjectMask"],
             "urls": ["DatabaseUrl"],
         },
     )
@@ -59,7 +63,9 @@ __all__ = [
     "Invariant",
     "InvariantWatch",
     "IsolatedBranch",
+    "ProjectMask",
     "QueryFailed",
+    "QueryRejected",
     "Refusal",
     "Rows",
     "Snapshot",

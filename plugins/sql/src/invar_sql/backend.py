@@ -29,6 +29,13 @@ class QueryFailed(Exception):
         self.refusal = refusal
 
 
+class QueryRejected(QueryFailed):
+    """The engine finds fault with the statement itself, and would for any user at any time."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Refusal.SQL_ERROR, message)
+
+
 @frozen
 class Rows:
     """The first rows, as the driver's values, and the exact number of all of them.
@@ -91,6 +98,21 @@ class Snapshot(ABC):
         A failure leaves the snapshot usable. With `parameters`, the statement has sqlglot's named placeholders for the
         backend's dialect. Without them, it is sent as it is written.
         """
+
+    def prepare(self, sql: str, *, timeout: float) -> None:
+        """Have the engine parse a statement and resolve its names, and run none of it. Optional.
+
+        Raises `QueryRejected`, or another `QueryFailed` where the statement is not at fault, as without a privilege.
+        """
+        raise QueryFailed(Refusal.SQL_ERROR, "this backend cannot prepare a query")
+
+    def function_names(self) -> tuple[str, ...]:
+        """The functions that a query may call, to suggest in place of an unknown one. Optional."""
+        return ()
+
+    def version(self) -> str | None:
+        """A text that two snapshots of one URL share only if their tables hold the same rows, or None."""
+        return None
 
     @abstractmethod
     def tables(self) -> tuple[TableSchema, ...]:

@@ -3,6 +3,7 @@
 import shutil
 import socket
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from invar_sql.backend import Column, ForeignKey, QueryFailed, Refusal, TableSch
 from invar_sql.backend_text import is_bare_aggregate, mentions, positional, refuse_outside_effect, without_semicolon
 from invar_sql.branch_names import branch_name, is_abandoned, is_branch
 from invar_sql.detours import Detour, FileDetour, wrapped
+from invar_sql.masking import without_values
 from invar_sql.urls import DatabaseUrl
 
 __all__ = [
@@ -26,6 +28,7 @@ __all__ = [
     "branch_name",
     "copy_failed",
     "existing_file",
+    "file_version",
     "is_abandoned",
     "is_bare_aggregate",
     "is_branch",
@@ -37,11 +40,14 @@ __all__ = [
     "sever",
     "timed_out",
     "without_semicolon",
+    "without_values",
     "wrapped",
 ]
 
 # The seconds that a server gets to report its own time-out, before it counts as silent.
 GRACE = 2.0
+# The coarsest clock that a file system stamps files with.
+_TICK_SECONDS = 2.0
 
 
 def timed_out(seconds: float) -> QueryFailed:
@@ -79,6 +85,18 @@ def existing_file(url: DatabaseUrl) -> Path:
         forms = f"{url.scheme}:///app.db is a relative path, and {url.scheme}:////data/app.db an absolute one"
         raise QueryFailed(Refusal.CONNECTION, f"there is no database file at {url.file} ({forms})")
     return url.file.resolve()
+
+
+def file_version(file: Path) -> str | None:
+    """For `Snapshot.version`: the stamps of a file and its log. None while a further write could get the same ones."""
+    stamps = []
+    for suffix in ("", "-wal", ".wal"):
+        with suppress(FileNotFoundError):
+            if (stat := Path(f"{file}{suffix}").stat()).st_size:
+                if time.time() - max(stat.st_mtime, stat.st_ctime) < _TICK_SECONDS:
+                    return None
+                stamps.append((suffix, stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return repr(stamps)
 
 
 @contextmanager

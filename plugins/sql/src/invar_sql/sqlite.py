@@ -12,13 +12,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from invar_sql.backend import Backend, Definition, QueryFailed, Refusal, Rows, Snapshot, TableSchema
+from invar_sql.backend import Backend, Definition, QueryFailed, QueryRejected, Refusal, Rows, Snapshot, TableSchema
 from invar_sql.backend_kit import (
     Detour,
     FileDetour,
     alarm,
     copy_failed,
     existing_file,
+    file_version,
     is_bare_aggregate,
     no_answer,
     scratch_file,
@@ -49,9 +50,11 @@ class SQLiteBackend(Backend):
 
     @contextmanager
     def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
+        file = existing_file(self.url)
+        before = file_version(file)
         with self._reading() as connection:
             connection.set_authorizer(_authorize)
-            yield _SQLiteSnapshot(connection)
+            yield _SQLiteSnapshot(connection, before if before == file_version(file) else None)
 
     @contextmanager
     def branch(self) -> Iterator[DatabaseUrl]:
@@ -120,8 +123,9 @@ def _content_hash(file: Path) -> str:
 
 
 class _SQLiteSnapshot(Snapshot):
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, version: str | None = None) -> None:
         self._connection = connection
+        self._version = version
         self._is_cancelled = False
         # Gives Python a turn during a long statement, so that Ctrl-C ends it.
         connection.set_progress_handler(lambda: 0, 100_000)
@@ -162,6 +166,24 @@ class _SQLiteSnapshot(Snapshot):
             else:
                 count += sum(1 for _ in cursor)
             return Rows(columns, rows[:max_rows], count)
+
+    def prepare(self, sql: str, *, timeout: float) -> None:
+        with alarm(timeout, self.cancel):
+            try:
+                self._connection.execute(f"EXPLAIN {sql}").close()
+            except (sqlite3.Error, ValueError) as error:
+                is_wrong = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+                # The driver binds values only to a statement that the engine has compiled.
+                if is_wrong and not _WRITE_ERRORS.search(str(error)):
+                    raise QueryRejected(str(error)) from None
+                if "bindings" not in str(error):
+                    raise QueryFailed(Refusal.SQL_ERROR, str(error)) from None
+
+    def function_names(self) -> tuple[str, ...]:
+        return tuple(name for (name,) in self._connection.execute("SELECT DISTINCT name FROM pragma_function_list"))
+
+    def version(self) -> str | None:
+        return self._version
 
     def tables(self) -> tuple[TableSchema, ...]:
         return read_tables(self._connection)

@@ -1,6 +1,6 @@
 """`[tool.invar.query]`."""
 
-from attrs import frozen
+from attrs import field, frozen, validators
 
 from invar_core import Context
 
@@ -9,11 +9,16 @@ DEFAULT_CATALOG = "catalog.yaml"
 
 @frozen(kw_only=True)
 class QuerySettings:
-    """`catalog`, and the globs in `queries`, start at the project root."""
+    """`catalog`, and the globs in `queries`, start at the project root.
+
+    `database` is a URL, or true for the one that the invariants use. `probe_timeout` is for all probes of one query.
+    """
 
     catalog: str | None = None
     dialect: str | None = None
     queries: tuple[str, ...] = ()
+    database: str | bool = field(default=False, repr=False)
+    probe_timeout: float = field(default=5.0, validator=[validators.gt(0.0), validators.le(86_400.0)])
 
 
 def query_settings(context: Context) -> QuerySettings:

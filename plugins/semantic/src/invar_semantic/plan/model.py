@@ -1,11 +1,14 @@
 """What a query does, in the catalog's terms. Names are spelt as the catalog spells them."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import field, frozen
 
 from invar_semantic.catalog.model import Catalog, DataProduct, Value, Variable
+
+if TYPE_CHECKING:
+    from invar_semantic.probes.inquiry import Inquiry
 
 Clause = Literal["select", "join", "where", "group", "having", "order"]
 
@@ -187,6 +190,8 @@ class Plan:
     unknowns: tuple[Unknown, ...] = ()
     doubts: tuple[str, ...] = ()
     request: Any = None
+    # Only where a database was named.
+    inquiry: "Inquiry | None" = field(default=None, repr=False)
 
     @property
     def products(self) -> dict[str, DataProduct]:

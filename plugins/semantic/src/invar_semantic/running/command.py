@@ -7,7 +7,9 @@ from typing import Any
 from attrs import evolve, frozen, validators
 
 from invar_core import Context, InvarError, Report, Status, parameter
-from invar_semantic.commands import CATALOG_HELP, REQUEST_HELP, STRICT_HELP, kernel_for, one_query
+from invar_semantic.commands import CATALOG_HELP, REQUEST_HELP, STRICT_HELP, kernel_for, named_backend, one_query
+from invar_semantic.gate import PROBE
+from invar_semantic.kernel import SemanticKernel
 from invar_semantic.requests.model import QueryRequest
 from invar_semantic.requests.selections import Selection, resolve_request
 from invar_semantic.running.cells import Answer, Disclosure, answer_request
@@ -61,24 +63,30 @@ class RunResult:
 
 def run(request: RunRequest, context: Context) -> RunResult:
     query = one_query(request.file, request.sql, request.request, context)
-    kernel = kernel_for(context, request.catalog, strict=request.strict)
-    backend = load_backend(context, request.database)
-    report = kernel.validate_sql(query, backend.dialect) if isinstance(query, str) else kernel.validate_query(query)
+    backend = named_backend(context, request.database) or load_backend(context)
+    kernel = kernel_for(context, request.catalog, strict=request.strict, backend=backend)
+    with kernel.connected(probe_timeout=request.timeout, context=context) as connected:
+        return _run(query, request, connected)
+
+
+def _run(query: str | QueryRequest, request: RunRequest, kernel: SemanticKernel) -> RunResult:
+    """The query reads the snapshot that was probed. If a probe ran out it still runs, and its status says so."""
+    assert kernel.session is not None
+    dialect = kernel.session.backend.dialect
+    report = kernel.validate_sql(query) if isinstance(query, str) else kernel.validate_query(query)
     selections: tuple[Selection, ...] = ()
-    if isinstance(query, QueryRequest) and not report.is_blocked:
+    if isinstance(query, QueryRequest) and not _stops(report):
         resolved = resolve_request(_in_one_version(query, report), kernel.catalog)
         selections, report = resolved.selections, evolve(report, issues=(*report.issues, *resolved.issues))
-    if report.is_blocked:
+    if _stops(report):
         return RunResult(status=report.status, is_blocked=True, validation=report)
     try:
-        with backend.snapshot() as snapshot:
-            refuse_side_doors(
-                query if isinstance(query, str) else selections, kernel.catalog, snapshot, backend.dialect
-            )
-            if isinstance(query, str):
-                answer = Answer(trusted(snapshot.query(query, timeout=request.timeout, max_rows=request.limit)))
-            else:
-                answer = answer_request(selections, Database(snapshot, backend.dialect, request.timeout), request.limit)
+        snapshot = kernel.session.snapshot
+        refuse_side_doors(query if isinstance(query, str) else selections, kernel.catalog, snapshot, dialect)
+        if isinstance(query, str):
+            answer = Answer(trusted(snapshot.query(query, timeout=request.timeout, max_rows=request.limit)))
+        else:
+            answer = answer_request(selections, Database(snapshot, dialect, request.timeout), request.limit)
     except QueryFailed as error:
         message = f"The database gave no answer: {str(error).rstrip('.')}."
         raise InvarError(message, _NEXT_STEPS[error.refusal], code=error.refusal.value) from None
@@ -94,6 +102,10 @@ def run(request: RunRequest, context: Context) -> RunResult:
     )
 
 
+def _stops(report: Report) -> bool:
+    return evolve(report, checks=tuple(check for check in report.checks if check.kind != PROBE)).is_blocked
+
+
 def _in_one_version(request: QueryRequest, report: Report) -> QueryRequest:
     """Codes of two versions draw only a warning where a crosswalk links them, because it is applied here."""
     steps = (step for issue in report.issues for step in issue.remediations if step.action == "APPLY_CROSSWALK")
@@ -105,6 +117,9 @@ def _caveats(report: Report, query: str | QueryRequest) -> Iterator[Disclosure]:
     for issue in report.issues:
         record = issue.evidence.get("acknowledged")
         yield Disclosure(issue.code, issue.message + (f" (acknowledged by {record['by']})" if record else ""))
+    for check in report.checks:
+        if check.kind == PROBE:
+            yield Disclosure("PROBE_UNFINISHED", f"The figures are not fully checked: {check.detail}.")
     if isinstance(query, QueryRequest) and query.allow_incomparable:
         yield Disclosure("INCOMPARABLE_ALLOWED", "The request turned off the checks that its figures are comparable.")
 

@@ -14,7 +14,7 @@ from invar_sql.backend_kit import mentions
 
 def refuse_side_doors(query: str | Sequence[Selection], catalog: Catalog, snapshot: Snapshot, dialect: str) -> None:
     """Whatever the rules allow: cells can be hidden only in a request for a product that has a threshold."""
-    if not (guarded := _guarded(catalog, snapshot)):
+    if not (guarded := guarded_names(catalog, snapshot)):
         return
     if isinstance(query, str):
         for text in _sources(query, dialect):
@@ -29,7 +29,7 @@ def refuse_side_doors(query: str | Sequence[Selection], catalog: Catalog, snapsh
             raise OperationError(message, advice, code="needs_request")
 
 
-def _guarded(catalog: Catalog, snapshot: Snapshot) -> dict[str, str]:
+def guarded_names(catalog: Catalog, snapshot: Snapshot) -> dict[str, str]:
     """The product behind each table that has small cells, and behind each view or function that may read one."""
     guarded = {_bare(product.table): name for name, product in catalog.data_products.items() if product.suppression}
     definitions = snapshot.definitions() if guarded else ()
