@@ -8,7 +8,7 @@ from attrs import evolve
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Role, Value
-from invar_semantic.plan import aggregation, arithmetic, dates
+from invar_semantic.plan import aggregation, arithmetic, dates, quoted_text
 from invar_semantic.plan.conditions import assume
 from invar_semantic.plan.lineage import Scope, Term, Trace, Traced, Unfollowed
 from invar_semantic.plan.model import Truncation, Unknown, Use
@@ -89,10 +89,16 @@ class Evaluator:
                 return self._alias(name)
             scope = None if table and tables else scope.outer
         known = tuple(output for relation in self.scope.tables for output, _ in relation.outputs)
+        if self.trace.speaks("sqlite") and quoted_text.is_text(node, known, self._is_known):
+            self.trace.quoted_text.append(node)
+            return self._literal(exp.Literal.string(node.name))
         self.trace.unknowns.append(Unknown("column", ".".join(part.name for part in node.parts), known))
         if len(self.trace.unknowns) >= _MAX_UNKNOWNS:
             raise Unfollowed("further columns may be unknown too")
         return Traced(self.trace.facts.new())
+
+    def _is_known(self, node: exp.Column) -> bool:
+        return bool(node.table) or any(table.named(node.name.casefold()) for table in self.scope.tables)
 
     def _alias(self, name: str) -> Traced:
         # While it is followed, its name cannot mean itself.

@@ -174,6 +174,7 @@ class Trace:
     divisions: list[model.Division] = field(factory=list)
     truncations: list[model.Truncation] = field(factory=list)
     unknowns: list[model.Unknown] = field(factory=list)
+    quoted_text: list[exp.Column] = field(factory=list)
     doubts: list[str] = field(factory=list)
     _writers: dict[int, Callable[[], str]] = field(factory=dict)
 

@@ -9,7 +9,8 @@ from sqlglot.errors import ParseError, SqlglotError
 from invar_core import UsageError, describe_exception, nearest
 from invar_semantic.catalog.model import Catalog, Value
 from invar_semantic.plan.lineage import Relation, Scope, Trace, Unfollowed
-from invar_semantic.plan.model import Column, Output, Plan
+from invar_semantic.plan.model import Column, Output, Plan, QuotedText
+from invar_semantic.plan.quoted_text import mark_double_quotes, with_single_quotes
 from invar_semantic.plan.relations import LineageTracer
 from invar_semantic.plan.tables import Tables
 
@@ -44,6 +45,10 @@ class Planner:
             trace.doubts.append(_TOO_DEEP)
         except Exception as error:
             trace.doubts.append(f"it could not be followed ({describe_exception(error)})")
+        if texts := [node for node in trace.quoted_text if node.root() is query]:
+            corrected = with_single_quotes(sql.removeprefix("\ufeff"), texts)
+            quoted = QuotedText(tuple(dict.fromkeys(node.name for node in texts)), corrected)
+            return evolve(self.plan(corrected, dialect, request), sql=sql, quoted_text=quoted)
         unknowns = tuple(dict.fromkeys(trace.unknowns))
         missing = [
             f"the column {unknown.name} is not in the catalog" for unknown in unknowns if unknown.kind == "column"
@@ -80,6 +85,7 @@ def _parse(sql: str, dialect: Dialect) -> exp.Expr:
         raise Unfollowed(f"it holds {len(statements)} statements: give one query")
     if not isinstance(statements[0], exp.Query) or statements[0].find(*_WRITES):
         raise Unfollowed("it is not a read-only query: give one SELECT")
+    mark_double_quotes(statements[0], sql.removeprefix("\ufeff"))
     return statements[0]
 
 

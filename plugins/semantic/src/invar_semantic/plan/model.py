@@ -165,6 +165,14 @@ class Unknown:
     known: tuple[str, ...] = field(default=(), repr=False)
 
 
+@frozen
+class QuotedText:
+    """Text that a SQLite query has in double quotes. `sql` has it in single ones, and is what the plan describes."""
+
+    values: tuple[str, ...]
+    sql: str
+
+
 @frozen(kw_only=True, eq=False)
 class Plan:
     """Covers every CTE and subquery that the query reads.
@@ -188,6 +196,7 @@ class Plan:
     integer_divisions: tuple[Division, ...] = ()
     truncations: tuple[Truncation, ...] = ()
     unknowns: tuple[Unknown, ...] = ()
+    quoted_text: QuotedText | None = None
     doubts: tuple[str, ...] = ()
     request: Any = None
     # Only where a database was named.

@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 
 from invar_core import Severity, nearest
 from invar_semantic.rules.declaring import Finding, query_rule
+from invar_semantic.rules.remedies import remedy
 
 if TYPE_CHECKING:
     from invar_semantic.plan.model import Plan
+
+_MAX_NAMED = 5
 
 
 def _unknown(plan: "Plan", kind: str) -> Iterator[Finding]:
@@ -41,3 +44,20 @@ def unknown_table(plan: "Plan") -> Iterator[Finding]:
 )
 def unknown_column(plan: "Plan") -> Iterator[Finding]:
     return _unknown(plan, "column")
+
+
+@query_rule(
+    "DOUBLE_QUOTED_TEXT",
+    summary="A SQLite query has text in double quotes.",
+    reason="SQLite reads it as text only while no column has that name. Other engines reject it.",
+    bad='SELECT COUNT(*) FROM Invoice WHERE BillingCountry = "France"',
+    good="SELECT COUNT(*) FROM Invoice WHERE BillingCountry = 'France'",
+    next_step="Write text in single quotes.",
+    severity=Severity.WARN,
+)
+def double_quoted_text(plan: "Plan") -> Iterator[Finding]:
+    if quoted := plan.quoted_text:
+        shown = ", ".join(f'"{value}"' for value in quoted.values[:_MAX_NAMED])
+        step = remedy("REWRITE_QUERY", "Write text in single quotes.", sql=quoted.sql)
+        message = f"No column is named {shown}, so SQLite reads that as text. Use single quotes for text."
+        yield Finding(message, {"values": list(quoted.values)}, (step,))
