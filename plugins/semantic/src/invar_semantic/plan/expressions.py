@@ -130,6 +130,7 @@ class Evaluator:
         inputs, results = [], []
         for arm in node.args["ifs"] if is_case else [node]:
             test = exp.EQ(this=node.this.copy(), expression=arm.this.copy()) if is_case and node.this else arm.this
+            test.parent = arm
             condition, guard = self.when(test)
             inputs.append(condition)
             results.append(self(arm.args["true"]).given(guard))

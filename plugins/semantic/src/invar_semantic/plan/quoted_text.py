@@ -42,7 +42,7 @@ def is_text(node: exp.Column, known: Sequence[str], is_known: Callable[[exp.Colu
     if isinstance(parent, exp.Predicate):
         return not is_first
     if isinstance(parent, exp.If) and is_first:
-        return isinstance(parent.parent, exp.Case) and bool(parent.parent.this)
+        return False
     if isinstance(parent, _ARITHMETIC) or (isinstance(parent, exp.AggFunc) and is_first):
         return False
     if isinstance(parent, _READ_DATES) and is_first:
