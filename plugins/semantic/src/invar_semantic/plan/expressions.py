@@ -31,7 +31,7 @@ class Evaluator:
 
     def __call__(self, node: exp.Expr) -> Traced:
         if isinstance(node, exp.Column):
-            return self._column(node)
+            return self.trace.learn_meaning(node, self._column(node), self.scope)
         if isinstance(node, exp.Paren | exp.Alias | exp.Ordered):
             return self(node.this)
         if isinstance(node, exp.Literal | exp.Boolean | exp.Null):

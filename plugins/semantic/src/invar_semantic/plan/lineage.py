@@ -9,6 +9,7 @@ from sqlglot import Dialect, exp
 
 from invar_semantic.catalog.model import Value
 from invar_semantic.plan import model
+from invar_semantic.plan.clauses import Select
 from invar_semantic.plan.dependencies import Dependencies
 from invar_semantic.plan.model import Clause, Column, Source
 
@@ -108,6 +109,10 @@ class Relation:
         return self._by_name.get(folded, [])
 
     @cached_property
+    def attributes(self) -> frozenset[int]:
+        return frozenset(value.attribute for _, value in self.outputs)
+
+    @cached_property
     def _by_name(self) -> dict[str, list[Traced]]:
         found: dict[str, list[Traced]] = {}
         for name, value in self.outputs:
@@ -127,6 +132,20 @@ class Call:
     is_plain_variable: bool
 
 
+@frozen
+class Joining:
+    """A join's left and right tables, the guard under which each side is there, and the pairs of its USING."""
+
+    node: exp.Join
+    sides: tuple[list[Relation], list[Relation]]
+    guards: tuple[int | None, int | None]
+    shared: list[tuple[Traced, Traced]]
+
+    @property
+    def right(self) -> list[Relation]:
+        return self.sides[1]
+
+
 @define
 class Scope:
     """One SELECT. `merged` holds the columns of USING, and `group` is set once rows are grouped."""
@@ -134,6 +153,7 @@ class Scope:
     outer: "Scope | None" = None
     ctes: "dict[str, tuple[exp.CTE, Scope] | None]" = field(factory=dict)
     tables: list[Relation] = field(factory=list)
+    joins: list[Joining] = field(factory=list)
     merged: dict[str, Traced] = field(factory=dict)
     aliases: dict[str, exp.Expr] = field(factory=dict)
     windows: dict[str, exp.Expr] = field(factory=dict)
@@ -167,6 +187,13 @@ class Trace:
     shifted: dict[int, int] = field(factory=dict)
     # By date, the attribute of each period that holds it.
     periods: dict[int, dict[str, int]] = field(factory=dict)
+    # By the id of a column's node, and by its scope and name: what it last meant, and where it stood.
+    meanings: dict[object, tuple[Traced, Scope]] = field(factory=dict)
+    # Each SELECT that is done, by its row. The latest is also there by the id of its node.
+    selects: dict[int, Select] = field(factory=dict)
+    last_readings: dict[int, Select] = field(factory=dict)
+    # The guards that stand for an outer join's match.
+    outer_joins: set[int] = field(factory=set)
     group_keys: list[Column] = field(factory=list)
     filters: list[model.Filter] = field(factory=list)
     joins: list[model.Join] = field(factory=list)
@@ -183,6 +210,10 @@ class Trace:
 
     def speaks(self, *dialects: str) -> bool:
         return type(self.dialect).__name__.lower() in dialects
+
+    def learn_meaning(self, node: exp.Column, value: Traced, scope: Scope) -> Traced:
+        self.meanings[id(node)] = self.meanings[id(scope), node.table, node.name] = (value, scope)
+        return value
 
     def learn_not_null(self, *values: Traced) -> None:
         self.facts.add((), *(self.presence[it.attribute] for it in values if it.attribute in self.presence))

@@ -56,7 +56,7 @@ class Planner:
         doubts = tuple(dict.fromkeys([*missing, *trace.doubts]))
         plan = Plan(catalog=self._catalog, sql=sql, dialect=name, request=request, unknowns=unknowns, doubts=doubts)
         # An unknown column may be the key or the filter that makes the query right, so nothing else is judged.
-        return plan if result is None or unknowns else _filled(plan, trace, result)
+        return plan if result is None or unknowns else _filled(plan, trace, result, query)
 
 
 def dialect_named(name: str | None) -> Dialect:
@@ -89,7 +89,7 @@ def _parse(sql: str, dialect: Dialect) -> exp.Expr:
     return statements[0]
 
 
-def _filled(plan: Plan, trace: Trace, result: Relation) -> Plan:
+def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan:
     shown = {index for _, value in result.outputs for term in value.terms for index in term.made_by}
     aggregates = list(trace.aggregates)
     for index in trace.in_ratios - shown:
@@ -119,6 +119,8 @@ def _filled(plan: Plan, trace: Trace, result: Relation) -> Plan:
         filters=tuple(dict.fromkeys(trace.filters)),
         pinned=pinned,
         joins=tuple(dict.fromkeys(trace.joins)),
+        # Those of a view are not the query's to answer for.
+        selects=tuple(select for select in trace.selects.values() if select.node.root() is query),
         combinations=tuple(dict.fromkeys(trace.combinations)),
         integer_divisions=tuple(trace.divisions),
         truncations=tuple(dict.fromkeys(trace.truncations)),

@@ -8,6 +8,7 @@ from attrs import field, frozen
 from invar_semantic.catalog.model import Catalog, DataProduct, Value, Variable
 
 if TYPE_CHECKING:
+    from invar_semantic.plan.clauses import Select
     from invar_semantic.probes.inquiry import Inquiry
 
 Clause = Literal["select", "join", "where", "group", "having", "order"]
@@ -192,6 +193,7 @@ class Plan:
     filters: tuple[Filter, ...] = ()
     pinned: dict[Column, Value | None] = field(factory=dict)
     joins: tuple[Join, ...] = ()
+    selects: "tuple[Select, ...]" = field(default=(), repr=False)
     combinations: tuple[Combination, ...] = ()
     integer_divisions: tuple[Division, ...] = ()
     truncations: tuple[Truncation, ...] = ()

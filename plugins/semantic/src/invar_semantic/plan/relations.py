@@ -8,9 +8,10 @@ from sqlglot import Dialect, exp
 from invar_semantic.catalog.model import Role
 from invar_semantic.plan import arithmetic
 from invar_semantic.plan.aggregation import groups_rows
+from invar_semantic.plan.clause_reading import record_select
 from invar_semantic.plan.conditions import assume, equate
 from invar_semantic.plan.expressions import Evaluator
-from invar_semantic.plan.lineage import Relation, Scope, Term, Trace, Traced, Unfollowed, unique
+from invar_semantic.plan.lineage import Joining, Relation, Scope, Term, Trace, Traced, Unfollowed, unique
 from invar_semantic.plan.model import Clause, Unknown
 from invar_semantic.plan.tables import Tables
 
@@ -87,6 +88,7 @@ class LineageTracer:
                 facts.add([*facts.ambient, *(self._key(key, node, evaluate).attribute for key in on.expressions)], row)
             else:
                 row, outputs = self._distinct(outputs)
+        record_select(self.trace, node, scope, Relation(row, outputs))
         if _keeps_one_row(node.args.get("limit")):
             facts.add(facts.ambient, row)
         return Relation(row, outputs, select=None if scope.group or distinct else node, inner=tuple(scope.tables))
@@ -200,6 +202,7 @@ class LineageTracer:
         start, merged = facts.count, dict(scope.merged)
         self._add(join.this, scope)
         left, right = scope.tables[:count], scope.tables[count:]
+        left_matched = right_matched = None
         with ExitStack() as stack:
             # An outer join keeps the rows that fail its condition, which so binds them only where they match.
             if join.side in ("LEFT", "FULL") or join.kind == "ANTI":
@@ -211,10 +214,12 @@ class LineageTracer:
                 assume(Evaluator(self.trace, scope), join.args["on"])
             pairs = self._shared(join, left, right, merged, Evaluator(self.trace, scope))
             equate(self.trace, list(pairs.values()))
-        if join.side in ("LEFT", "FULL"):
+        if right_matched is not None:
             right = [table.given(right_matched) for table in right]
-        if join.side in ("RIGHT", "FULL"):
+        if left_matched is not None:
             left = [table.given(left_matched) for table in left]
+        scope.joins.append(Joining(join, (left, right), (left_matched, right_matched), list(pairs.values())))
+        self.trace.outer_joins.update(guard for guard in (left_matched, right_matched) if guard is not None)
         scope.tables[:] = left if join.kind in ("SEMI", "ANTI") else [*left, *right]
         for name, (ours, theirs) in pairs.items():
             scope.merged[name] = theirs if join.side == "RIGHT" else ours

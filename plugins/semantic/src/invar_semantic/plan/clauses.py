@@ -1,0 +1,194 @@
+"""Each SELECT of a query: its tables, its joins, and its conditions in one spelling.
+
+NOT is pushed down to the tests, BETWEEN is `>=` and `<=`, an IN list is an OR of `=`, and a constant stands on the
+right. A table is named by its `row`, and an outer join by its guards: numbers that are unique within the plan.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from invar_semantic.catalog.model import Value
+from invar_semantic.plan.model import Column, Source
+
+ORDERINGS = ("<", "<=", ">", ">=")
+COMPARISONS = ("=", "<>", *ORDERINGS)
+# A NULL can pass these.
+_LENIENT = ("is null", "not in query", "other")
+
+
+@frozen(kw_only=True, eq=False)
+class Side:
+    """One side of a test, or an output. Sides with one `key` have one value.
+
+    `column` is set for a plain copy of a variable, and `columns` are all the variables behind the value. `tables` are
+    those that it reads, of any SELECT. It is NULL where one of the keys `needs` is, and where one of the outer joins
+    `guards` found no match. `literal` is None unless it is one, and `queries` are the arms of a subquery.
+    """
+
+    node: Any = field(repr=False)
+    key: Hashable = None
+    column: Column | None = None
+    columns: tuple[Column, ...] = ()
+    tables: frozenset[int] = frozenset()
+    needs: frozenset[Hashable] = frozenset()
+    guards: frozenset[int] = frozenset()
+    literal: Value | None = None
+    is_null: bool = False
+    is_nullable: bool = False
+    queries: "tuple[Select, ...]" = ()
+
+    @property
+    def type(self) -> str:
+        return (self.column.variable.type or "").lower() if self.column else ""
+
+
+@frozen(eq=False)
+class Test:
+    """`operator` is one of COMPARISONS, "like", "not like", "is null", "is not null", "in query", "not in query",
+    "truth" (a value that stands as a condition) or "other". `node` is the test as written, without the NOTs above it.
+    """
+
+    operator: str
+    left: Side
+    right: Side | None
+    node: Any = field(repr=False)
+    is_negated: bool = False
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return (self.left, self.right) if self.right else (self.left,)
+
+    @property
+    def tests(self) -> "tuple[Test, ...]":
+        return (self,)
+
+    @property
+    def tables(self) -> frozenset[int]:
+        return self.left.tables | self.right.tables if self.right else self.left.tables
+
+    @property
+    def rejected(self) -> frozenset[Hashable]:
+        """The keys that are not NULL, and the guards of the outer joins that matched, wherever this holds."""
+        if self.operator in _LENIENT:
+            return frozenset()
+        return frozenset().union(*(side.needs | side.guards for side in self.sides))
+
+
+@frozen(eq=False)
+class Group:
+    connector: Literal["and", "or"]
+    parts: "tuple[Test | Group, ...]"
+    node: Any = field(repr=False)
+
+    @cached_property
+    def tests(self) -> tuple[Test, ...]:
+        return tuple(test for part in self.parts for test in part.tests)
+
+    @property
+    def tables(self) -> frozenset[int]:
+        return frozenset().union(*(part.tables for part in self.parts))
+
+    @cached_property
+    def rejected(self) -> frozenset[Hashable]:
+        first, *others = (part.rejected for part in self.parts)
+        return first.union(*others) if self.connector == "and" else first.intersection(*others)
+
+
+Condition = Test | Group
+
+
+@frozen(kw_only=True, eq=False)
+class Table:
+    """A table of FROM. `source` is set for a catalog's table, and `inner` for a SELECT. It reads `sources`.
+
+    `guards` are the outer joins that may leave it out. `is_single` tells that it gives the SELECT at most one row.
+    """
+
+    row: int
+    label: str
+    name: Any = field(repr=False)
+    source: Source | None
+    inner: "Select | None" = field(repr=False)
+    sources: frozenset[Source]
+    guards: frozenset[int]
+    is_single: bool
+
+
+@frozen(kw_only=True, eq=False)
+class Joined:
+    """`on` holds the parts of ON or USING. `guards` gives, by guard, the tables that an outer join may leave out."""
+
+    node: Any = field(repr=False)
+    side: str
+    right: tuple[Table, ...]
+    on: tuple[Condition, ...]
+    guards: dict[int, tuple[Table, ...]]
+    repeats_rows: bool
+
+    @property
+    def binds_every_row(self) -> bool:
+        return not self.side and not all(table.guards for table in self.right)
+
+
+@frozen(kw_only=True, eq=False)
+class Select:
+    """One reading of a SELECT: a CTE that is used twice has two.
+
+    `where` and `having` hold the parts of their AND, and `values` the conditions elsewhere, as in CASE. `keys` are
+    the group's, or None if rows are not grouped. `outer` are the tables of enclosing SELECTs that it reads.
+    `has_one_answer` tells that its rows, if it has several, are all alike.
+    """
+
+    node: Any = field(repr=False)
+    tables: tuple[Table, ...]
+    joins: tuple[Joined, ...]
+    where: tuple[Condition, ...]
+    having: tuple[Condition, ...]
+    values: tuple[Condition, ...]
+    outputs: tuple[Side, ...]
+    keys: tuple[Side, ...] | None
+    outer: frozenset[int]
+    has_one_answer: bool
+    write: Callable[[Any], str] = field(repr=False)
+
+    @cached_property
+    def filters(self) -> tuple[Condition, ...]:
+        """What every row meets before it is grouped: WHERE, and the conditions of inner joins."""
+        return (*(part for join in self.joins if join.binds_every_row for part in join.on), *self.where)
+
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        return (*(part for join in self.joins for part in join.on), *self.where, *self.having, *self.values)
+
+    @cached_property
+    def tests(self) -> tuple[Test, ...]:
+        return tuple(test for condition in self.conditions for test in condition.tests)
+
+    @cached_property
+    def rows(self) -> frozenset[int]:
+        return frozenset(table.row for table in self.tables)
+
+    @cached_property
+    def rejected(self) -> frozenset[Hashable]:
+        """As `Test.rejected`, for every row of the result."""
+        inner = [table.inner for table in self.tables if table.inner and not table.guards]
+        found = frozenset().union(*(part.rejected for part in (*self.filters, *self.having, *inner)))
+        for join in reversed(self.joins):
+            if join.guards and found.issuperset(join.guards):
+                found = found.union(*(part.rejected for part in join.on))
+        return found
+
+    def inner_selects(self) -> "Iterator[Select]":
+        """Those that its FROM reads, at any depth."""
+        for table in self.tables:
+            if table.inner:
+                yield table.inner
+                yield from table.inner.inner_selects()
+
+    def text(self, *conditions: Condition) -> str:
+        """The conditions as they are written, for a message."""
+        nodes = {id(condition.node): condition.node for condition in conditions}
+        return " and ".join(self.write(node) for node in nodes.values())
