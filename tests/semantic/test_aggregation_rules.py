@@ -31,7 +31,8 @@ WRONG = {
         f"select sum(total) from {ANY_LINES} where l.invoicelineid is not null",
         f"select sum(total) from {ANY_LINES} where l.invoicelineid is null or total > 3",
         f"select sum(total) from {ANY_LINES} left join track t on t.trackid = l.trackid where t.trackid is null",
-        f"select count(i.invoiceid) from {LINES}",
+        f"select count(i.invoiceid) as invoices from {LINES}",
+        "select country, count(*) from customer left join invoice using (customerid) group by country",
         f"select total(i.total) from {LINES}",
         f"select sum(i.total + l.unitprice) from {LINES}",
         f"select sum(case when l.quantity > 1 then i.total else 0 end) from {LINES}",
@@ -125,7 +126,6 @@ RIGHT = [
     "select avg(total * power(10, -2)), avg(power(total, 2)) from invoice",
     f"select sum(l.quantity) from {LINES} and l.invoicelineid = i.invoiceid",
     "select sum(a.total) from invoice a join invoice b on b.invoiceid = a.invoiceid - 1",
-    "select sum(milliseconds * quantity) from track join invoiceline using (trackid)",
     *(
         f"select sum({share}) from {LINES}"
         " join (select invoiceid, sum(quantity) q from invoiceline group by 1) n on n.invoiceid = i.invoiceid"
@@ -137,7 +137,7 @@ RIGHT = [
     f"select sum(case year when 2018 then -employed when 2019 then employed end) from {NATION}",
     "select sum(employed) from unemp where lower(level) = 'state' and cast(year as text) = '2019'",
     f"select sum(employed) from {NATION} and (year = 2019 and state = 'A' or year = 2019 and state = 'B')",
-    f"select count(*), min(i.total), count(distinct i.customerid), count(l.trackid) from {LINES}",
+    f"select count(*) as lines, min(i.total), count(distinct i.customerid), count(l.trackid) from {LINES}",
     f"select sum(i.total) from {LINES} where l.invoicelineid = 3",
     f"select playlistid, sum(milliseconds) from {LISTS} group by playlistid",
     f"select sum(milliseconds) from {LISTS} where playlistid = ?",
@@ -158,7 +158,7 @@ RIGHT = [
     f"select sum(r * labor_force) / sum(labor_force) from (select unemployment_rate r, labor_force from {COUNTIES})",
     "select sum(r * n) / sum(n) from"
     f" (select 1.0 * unemployed / nullif(labor_force, 0) r, labor_force n from {COUNTIES})",
-    "select country, count(*) from customer left join invoice using (customerid) group by country",
+    "select country, count(invoiceid) from customer left join invoice using (customerid) group by country",
     "select sum(s) over (order by s) from"
     " (select sum(total) / sum(sum(total)) over () s from invoice group by customerid)",
     f"select case when employed > (select sum(employed) from {COUNTIES}) then 1 end from unemp",

@@ -63,7 +63,10 @@ def repeats_a_row(database, body, key, identity):
 
 
 def skews_a_mean(database, body, key, scope, identity):
-    """Copies of a group's only row leave its mean as it is. Means that are added must not share a row."""
+    """Copies of a group's only row leave its mean as it is, and a count of them is one of what belongs to that row.
+
+    Means and counts that are added must not share a row.
+    """
     skewed = f"count({identity}) > count(distinct {identity}) and count(distinct {identity}) > 1"
     if database.execute(f"select 1 from {body} group by {key} having {skewed}").fetchone():
         return True
@@ -72,7 +75,7 @@ def skews_a_mean(database, body, key, scope, identity):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_no_query_that_passes_counts_a_row_twice(seed):
+def test_no_query_counts_a_row_twice_in_silence(seed):
     pick, passed, caught = random.Random(seed), 0, 0
     for _ in range(120):
         body, key, identity, figure = generate(pick)
@@ -86,9 +89,11 @@ def test_no_query_that_passes_counts_a_row_twice(seed):
                 (f"select sum(v) from ({grouped})", "'all'"),
             ]
         )
-        status = GATE.check(sql, "sqlite").status
+        report = GATE.check(sql, "sqlite")
+        is_disclosed = function == "count" and any(issue.code == "AMBIGUOUS_COUNT" for issue in report.issues)
+        status = "disclosed" if is_disclosed else report.status
         repeats = any(repeats_a_row(database, body, scope, identity) for database in DATABASES)
-        if repeats and function == "avg":
+        if repeats and function != "sum":
             repeats = any(skews_a_mean(database, body, key, scope, identity) for database in DATABASES)
         assert status != "incomplete", sql
         assert not (repeats and status == "passed"), sql

@@ -7,9 +7,9 @@ from attrs import evolve
 from sqlglot import exp
 
 from invar_semantic.plan import arithmetic, dates
-from invar_semantic.plan.grain import Grouping
+from invar_semantic.plan.grain import Grouping, Reading
 from invar_semantic.plan.lineage import Call, Term, Trace, Traced, unique
-from invar_semantic.plan.model import Aggregate, Division, Operand
+from invar_semantic.plan.model import Aggregate, Column, Division, Operand
 
 if TYPE_CHECKING:
     from invar_semantic.plan.expressions import Evaluator
@@ -26,6 +26,13 @@ _SPREADS = {"STDDEV", "STDDEV_POP", "STDDEV_SAMP", "VARIANCE", "VARIANCE_POP", "
 _COUNTS = {"COUNT", "COUNT_IF"}
 _MOVED_BY_REPEATS = {"SUM", "AVG", *_COUNTS, *_MIDDLES, *_SPREADS}
 _AVERAGE_AS_INTEGERS = ("tsql", "fabric", "redshift")
+_ZERO = exp.Literal.number(0)
+# The number that a count is compared with, where the count comes first and where it comes second.
+_TESTS_FOR_ZERO: dict[type, tuple[int, int]] = {
+    **dict.fromkeys((exp.EQ, exp.NEQ), (0, 0)),
+    **dict.fromkeys((exp.GT, exp.LTE), (0, 1)),
+    **dict.fromkeys((exp.GTE, exp.LT), (1, 0)),
+}
 _UNDERSTOOD = _MOVED_BY_REPEATS | _RANKS | _OFFSETS | _PICKS | _LISTS
 
 
@@ -67,6 +74,7 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
     if function not in _UNDERSTOOD:
         trace.doubts.append(f"the aggregate {function} is not understood")
     arguments, is_distinct = _arguments(call, wrappers.get(exp.WithinGroup), function)
+    first_use = len(trace.uses)
     values = [evaluate(argument) for argument in arguments]
     inputs = [value.attribute for value in values]
     value = values[0] if values else Traced(facts.computed("*", ()))
@@ -76,6 +84,7 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
         condition, guard = evaluate.when(where.expression.this)
         value = value.given(guard)
         inputs.append(condition)
+    read = [use.column for use in trace.uses[first_use:]]
 
     window = wrappers.get(exp.Window)
     keys, order, is_running = _window(evaluate, window, function, wrappers) if window else (scope.keys, [], False)
@@ -96,8 +105,18 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
         dates.learn_extreme(trace, attribute, value, grouping.attributes)
     if function == "AVG" and value.number and trace.speaks(*_AVERAGE_AS_INTEGERS):
         trace.divisions.append(Division(trace.text(node), False, call))
-    counts_repeats = function in _MOVED_BY_REPEATS and not (is_distinct and function in _COUNTS)
-    operands = grouping.operands(value, function, counts_repeats=counts_repeats, is_distinct=is_distinct)
+    is_count = function in _COUNTS or (function == "SUM" and _adds_no_negative(value))
+    reading = Reading(
+        function="COUNT" if function in _COUNTS else function,
+        inputs=inputs,
+        output=_output_name(node),
+        counts_repeats=function in _MOVED_BY_REPEATS
+        and not (is_distinct and function in _COUNTS)
+        and not (is_count and _is_tested_for_zero(node)),
+        is_distinct=is_distinct,
+        scale_free=None if window else read if function == "AVG" else _read_by_ratio(evaluate, node, read),
+    )
+    operands = grouping.operands(value, reading)
     trace.aggregates.append(
         Aggregate(
             function="COUNT" if function in _COUNTS else function,
@@ -113,6 +132,8 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
         _result(term, operand, function, row, len(trace.aggregates) - 1)
         for term, operand in zip(value.terms, operands, strict=True)
     ]
+    if function in _COUNTS and not (is_distinct or is_running):
+        terms = [evolve(term, counted=frozenset(grouping.rows)) for term in terms]
     if is_running and (function == "SUM" or function in _COUNTS):
         terms = [_running(trace, term, grouping) for term in _with_atoms(terms, grouping)]
     if function in _COUNTS or function == "APPROX_DISTINCT":
@@ -121,6 +142,58 @@ def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:
         return Traced(attribute, _with_atoms(terms, grouping), number="bigint")
     unit = value.unit if function in ("SUM", "AVG") or function in _PICKS or function in _MIDDLES else None
     return Traced(attribute, _with_atoms(terms, grouping), number=_number(trace, call, function, value), unit=unit)
+
+
+def _adds_no_negative(value: Traced) -> bool:
+    return value.is_constant and not any(term.is_negated for term in value.terms)
+
+
+def _outermost(node: exp.Expr) -> exp.Expr:
+    """The node with the casts, brackets and constant factors around it."""
+    while (parent := node.parent) and _kept_by(parent) is node:
+        node = parent
+    return node
+
+
+def _kept_by(node: exp.Expr) -> exp.Expr | None:
+    if isinstance(node, exp.Mul) and (node.this.is_number or node.expression.is_number):
+        kept: exp.Expr = node.expression if node.this.is_number else node.this
+        return kept
+    is_zero_for_null = isinstance(node, exp.Coalesce) and node.expressions == [_ZERO]
+    is_null_for_zero = isinstance(node, exp.Nullif) and node.expression == _ZERO
+    return node.this if is_zero_for_null or is_null_for_zero or isinstance(node, exp.Paren | exp.Cast) else None
+
+
+def _output_name(node: exp.Expr) -> str:
+    parent = _outermost(node).parent
+    return parent.alias if isinstance(parent, exp.Alias) else ""
+
+
+def _is_tested_for_zero(node: exp.Expr) -> bool:
+    """Repeats cannot change whether there is a row."""
+    test = node.parent
+    if not isinstance(test, exp.Binary) or type(test) not in _TESTS_FOR_ZERO:
+        return False
+    is_first = test.this is node
+    bound = test.expression if is_first else test.this
+    return bound == exp.Literal.number(_TESTS_FOR_ZERO[type(test)][not is_first])
+
+
+def _read_by_ratio(evaluate: "Evaluator", node: exp.Expr, read: list[Column]) -> list[Column] | None:
+    """If this is one of two plain totals that are divided, the columns of both."""
+    side = _outermost(node)
+    if not isinstance(side.parent, exp.Div | exp.SafeDivide):
+        return None
+    other = side.parent.expression if side.arg_key == "this" else side.parent.this
+    while inner := _kept_by(other):
+        other = inner
+    if not all(isinstance(it, exp.Sum | exp.Count) and not it.find(exp.Distinct, exp.Query) for it in (node, other)):
+        return None
+    first_use = len(evaluate.trace.uses)
+    for column in other.find_all(exp.Column):
+        if not column.is_star:
+            evaluate(column)
+    return [*read, *(use.column for use in evaluate.trace.uses[first_use:])]
 
 
 def _arguments(call: exp.Expr, within: exp.Expr | None, function: str) -> tuple[list[exp.Expr], bool]:
@@ -162,7 +235,7 @@ def _running(trace: Trace, term: Term, grouping: Grouping) -> Term:
     """A row is in many running totals, so it tells only which partition they are of."""
     settled, atom = trace.facts.closure(term.atoms, term.guards), trace.facts.new()
     trace.facts.add([atom], *[key for key in grouping.attributes if key in settled])
-    return evolve(term, atoms=frozenset([atom]))
+    return evolve(term, atoms=frozenset([atom]), counted=frozenset())
 
 
 def _positional(trace: Trace, function: str, value: Traced, grouping: Grouping, order: list[int]) -> Traced:
@@ -185,13 +258,14 @@ def _result(term: Term, operand: Operand, function: str, row: int, index: int) -
     is_total = function == "SUM" or function in _COUNTS
     is_count = function in _COUNTS or function == "APPROX_DISTINCT"
     is_copy = operand.is_single_row and (function == "AVG" or function in _PICKS)
-    derived = None if is_count else operand.derived if function == "SUM" else term.derived
+    derived = None if is_count or (function == "SUM" and not operand.derived) else term.derived
     if (function == "AVG" or function in _MIDDLES) and not operand.is_single_row:
         derived = "average"
     return Term(
         columns=() if is_count else term.columns,
         rows=frozenset([row]),
         atoms=term.atoms if is_total or is_copy else frozenset([row]),
+        counted=term.counted if function == "SUM" or is_copy else frozenset(),
         guards=term.guards,
         axes=() if is_count else tuple(axis for axis in term.axes if axis not in operand.collapsed),
         made_by=(index,),

@@ -1,6 +1,5 @@
 """What sums, products, quotients and choices do to lineage, units and integer types."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -8,12 +7,10 @@ from attrs import evolve
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Role
+from invar_semantic.plan import names
 from invar_semantic.plan.lineage import MAX_TERMS, Term, Trace, Traced, Unfollowed, unique
 from invar_semantic.plan.model import Division
 from invar_semantic.plan.tables import number_type
-
-# The catalog does not tell a total from a price for each item, so the name must.
-_NAMES_A_TOTAL = re.compile(r"(?!.*(unit|price|rate|per_)).*(total|amount|revenue)", re.IGNORECASE)
 
 
 def either(trace: Trace, operator: str, node: exp.Expr, attribute: int, values: Sequence[Traced]) -> Traced:
@@ -22,7 +19,9 @@ def either(trace: Trace, operator: str, node: exp.Expr, attribute: int, values: 
     for value in variable[1:]:
         trace.combine(operator, variable[0], value, node)
     units = {value.unit for value in variable}
-    terms = tuple(dict.fromkeys(term for value in values for term in value.terms))
+    terms = tuple(dict.fromkeys(term for value in values for term in _addends(trace, value)))
+    if operator == "+" and _are_one_rate(values):
+        trace.added_rates.append(trace.text(node))
     moving = [value for value in values if not value.is_constant]
     return Traced(
         attribute,
@@ -30,6 +29,26 @@ def either(trace: Trace, operator: str, node: exp.Expr, attribute: int, values: 
         number=_number(values),
         unit=units.pop() if len(units) == 1 else None,
         core=moving[0].essence if operator == "choice" and len(moving) == 1 else None,
+    )
+
+
+def _addends(trace: Trace, value: Traced) -> Sequence[Term]:
+    is_null = value.attribute == trace.facts.computed(repr(None), ())
+    return [evolve(term, is_zero=True) for term in value.terms] if is_null or value.literal == 0 else value.terms
+
+
+def _are_one_rate(values: Sequence[Traced]) -> bool:
+    """Whether each value is the same rate or average, of other rows than the rest."""
+    if not all(len(value.terms) == 1 for value in values):
+        return False
+    first, *others = terms = [value.terms[0] for value in values]
+    is_indicator = [column.variable.role for column in first.columns] == [Role.INDICATOR]
+    if not (first.columns and (first.derived or is_indicator)) or any(term.is_negated for term in terms):
+        return False
+    return all(
+        list(map(str, term.columns)) == list(map(str, first.columns))
+        and (term.divisor is None or term.divisor != first.divisor)
+        for term in others
     )
 
 
@@ -70,7 +89,7 @@ def divide(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Tr
         return Traced(attribute, left.terms, number=number, unit=left.unit if right.literal == 1 else None)
     terms = []
     for above, below in _pairs(left, right):
-        term = evolve(_merged(above, below), total_of=frozenset())
+        term = evolve(_merged(above, below), total_of=frozenset(), factor_of=frozenset())
         are_totals = bool(above.made_by and below.made_by)
         if are_totals and _span_the_same_periods(trace, above, below):
             trace.in_ratios.update(above.made_by, below.made_by)
@@ -81,6 +100,8 @@ def divide(trace: Trace, node: exp.Expr, attribute: int, left: Traced, right: Tr
             term = evolve(term, derived="ratio", divisor=right.essence, made_by=())
         elif left.is_constant and not term.derived:
             term = evolve(term, divisor=right.essence)
+        elif _may_be_a_ratio(above, below):
+            term = evolve(term, is_quotient=True, divisor=right.essence)
         terms.append(term)
     return Traced(attribute, tuple(terms), number=number)
 
@@ -89,6 +110,23 @@ def inverse_power(trace: Trace, node: exp.Expr, attribute: int, base: Traced, ex
     """`POWER(b, -n)` is `1.0 / POWER(b, n)`."""
     below = base if exponent.literal == -1 else blend(attribute, [base])
     return divide(trace, node, attribute, Traced(exponent.attribute), below)
+
+
+def logarithm(attribute: int, values: Sequence[Traced]) -> Traced:
+    terms = blend(attribute, values).terms
+    return Traced(attribute, tuple(evolve(term, is_logarithm=True, is_negated=False) for term in terms))
+
+
+def exponential(trace: Trace, node: exp.Expr, attribute: int, exponent: Traced) -> Traced:
+    """`EXP(LN(a) - LN(b))` is `a / b`."""
+    logarithms = [term for term in exponent.terms if term.is_logarithm]
+    above, below = (
+        [Traced(trace.facts.computed(term, [attribute]), (term,)) for term in logarithms if term.is_negated == side]
+        for side in (False, True)
+    )
+    if not (above and below):
+        return Traced(attribute, tuple(evolve(term, is_logarithm=False) for term in exponent.terms))
+    return divide(trace, node, attribute, blend(attribute, above), blend(below[0].attribute, below))
 
 
 def blend(attribute: int, values: Sequence[Traced]) -> Traced:
@@ -116,6 +154,14 @@ def _loses_a_remainder(node: exp.Expr, left: Traced, right: Traced) -> bool:
         return bool(right.literal and left.literal % right.literal)
     # `year / 10` makes buckets on purpose.
     return any(column.variable.role != Role.DIMENSION for column in left.columns) or not left.columns
+
+
+def _may_be_a_ratio(above: Term, below: Term) -> bool:
+    """One table's figure over another's, where the second is not named as a rate of conversion."""
+    if above.derived or below.derived or not len(above.columns) == len(below.columns) == 1:
+        return False
+    is_measured = all(term.columns[0].variable.role == Role.MEASURE for term in (above, below))
+    return is_measured and not names.IS_FACTOR(below.columns[0].name)
 
 
 def _pair_up(trace: Trace, a: Term, b: Term) -> bool:
@@ -158,6 +204,7 @@ def _merged(a: Term, b: Term) -> Term:
         rows=a.rows | b.rows,
         atoms=a.atoms | b.atoms,
         total_of=a.total_of | b.total_of,
+        factor_of=a.factor_of | b.factor_of,
         guards=a.guards | b.guards,
         axes=unique(a.axes + b.axes),
         branches=tuple(dict.fromkeys(a.branches + b.branches)),
@@ -165,7 +212,8 @@ def _merged(a: Term, b: Term) -> Term:
         derived=a.derived or b.derived,
         divisor=a.divisor if a.derived else b.divisor,
         is_weighted=a.is_weighted or b.is_weighted,
-        is_deduplicated=a.is_deduplicated or b.is_deduplicated,
+        # A figure that was a group's key stands for that whole group once it meets one of its totals.
+        is_deduplicated=(a.is_deduplicated and not b.is_aggregated) or (b.is_deduplicated and not a.is_aggregated),
         is_aggregated=a.is_aggregated or b.is_aggregated,
     )
 
@@ -177,6 +225,8 @@ def _weighted(trace: Trace, a: Term, left: Traced, b: Term, right: Traced) -> Te
         is_count = any(trace.aggregates[index].function == "COUNT" for index in weight.made_by)
         if rate.divisor == value.essence or (rate.derived == "average" and is_count and rate.rows == weight.rows):
             term = evolve(term, derived=None, divisor=None)
+        elif rate.is_quotient and weight.columns:
+            term = evolve(term, divisor=None)
         elif rate.divisor is not None and not rate.derived and rate.rows == weight.rows:
             # `a * (1.0 / b)` is `a / b`.
             term = evolve(term, derived="ratio", divisor=rate.divisor)
@@ -184,12 +234,16 @@ def _weighted(trace: Trace, a: Term, left: Traced, b: Term, right: Traced) -> Te
             term = evolve(term, derived=None, divisor=None)
         if _multiplies_a_total(rate, weight):
             term = evolve(term, total_of=term.total_of | rate.rows)
+        elif _may_multiply_a_total(rate, weight):
+            term = evolve(term, factor_of=term.factor_of | rate.rows)
         indicators = [column for column in rate.columns if column.variable.role == Role.INDICATOR]
         if len(indicators) == len(weight.columns) == 1 and rate.rows == weight.rows and not weight.derived:
             (indicator,), (column,) = indicators, weight.columns
             if column.source is indicator.source and column.name == indicator.variable.denominator:
                 term = evolve(term, is_weighted=True)
-    return term if a.divisor is None and b.divisor is None else evolve(term, total_of=frozenset())
+    if a.divisor is None and b.divisor is None:
+        return term
+    return evolve(term, total_of=frozenset(), factor_of=frozenset())
 
 
 def _is_applied_to(trace: Trace, ratio: Term, figure: Term) -> bool:
@@ -201,11 +255,26 @@ def _is_applied_to(trace: Trace, ratio: Term, figure: Term) -> bool:
     return is_finer and not trace.facts.closure(ratio.rows, guards).covers(figure.rows)
 
 
+def _are_measures_of_two_rows(a: Term, b: Term) -> bool:
+    roles = [[column.variable.role for column in term.columns] for term in (a, b)]
+    return roles == [[Role.MEASURE], [Role.MEASURE]] and a.rows != b.rows
+
+
 def _multiplies_a_total(total: Term, factor: Term) -> bool:
-    """A count, or a figure in the total's own unit, neither converts a total nor shares it out."""
-    if len(total.columns) != 1 or len(factor.columns) != 1 or total.rows == factor.rows:
+    """A count, or a figure in the total's own unit, neither converts a total nor shares it out.
+
+    The catalog does not tell a total from a price for each item, so the name must.
+    """
+    if not (_are_measures_of_two_rows(total, factor) and names.IS_TOTAL(total.columns[0].name)):
         return False
     ours, theirs = total.columns[0].variable, factor.columns[0].variable
-    if not (ours.role == theirs.role == Role.MEASURE and _NAMES_A_TOTAL.match(total.columns[0].name)):
-        return False
+    if names.IS_QUANTITY(factor.columns[0].name) and not names.IS_FACTOR(factor.columns[0].name):
+        return True
     return theirs.unit == ours.unit if theirs.unit else number_type(theirs) is not None
+
+
+def _may_multiply_a_total(figure: Term, factor: Term) -> bool:
+    """Where neither is named as a price, a rate or a share."""
+    if not _are_measures_of_two_rows(figure, factor):
+        return False
+    return not any(names.IS_FACTOR(term.columns[0].name) for term in (figure, factor))

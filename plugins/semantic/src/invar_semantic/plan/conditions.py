@@ -9,6 +9,7 @@ from invar_semantic.catalog.model import Value
 from invar_semantic.plan import dates
 from invar_semantic.plan.lineage import Trace, Traced
 from invar_semantic.plan.model import Column, Filter, Join, Source
+from invar_semantic.plan.names import IS_LABEL
 
 if TYPE_CHECKING:
     from invar_semantic.plan.expressions import Evaluator
@@ -126,6 +127,9 @@ class _Conjunction:
         self.inputs.append(self._trace.facts.computed((type(test), is_negated), ()))
         if self._trace.presence and (tested := _tested_for_presence(test, is_negated)):
             self._trace.learn_not_null(self._evaluate(tested))
+        if isinstance(node, exp.Like | exp.ILike) and not node.args.get("negate") and not node.find(exp.Query):
+            searched = (self._evaluate(column) for column in node.this.find_all(exp.Column))
+            self._trace.searched |= {it.attribute for it in searched if it.origins and IS_LABEL(it.origins[0].name)}
         if isinstance(test, exp.In) and test.expressions:
             self._limit(self._value(test.this), "not in" if is_negated else "in", test.expressions)
         elif isinstance(test, exp.EQ) and is_negated:

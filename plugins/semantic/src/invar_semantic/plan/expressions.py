@@ -160,6 +160,10 @@ class Evaluator:
             return operation(trace, node, attribute, *values)
         if isinstance(node, exp.Pow) and isinstance(values[1].literal, int | float) and values[1].literal < 0:
             return arithmetic.inverse_power(trace, node, attribute, *values)
+        if isinstance(node, exp.Ln | exp.Log):
+            return arithmetic.logarithm(attribute, values)
+        if isinstance(node, exp.Exp) or (isinstance(node, exp.Pow) and values[0].is_constant):
+            return arithmetic.exponential(trace, node, attribute, values[-1])
         if isinstance(node, exp.Add):
             return arithmetic.either(trace, "+", node, attribute, values)
         if _keeps_values_apart(node, values):

@@ -1,14 +1,34 @@
 """What a grouping does to the rows of each thing that is aggregated: which keys it collapses, and what it repeats."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
 
-from attrs import evolve
+from attrs import evolve, frozen
+from sqlglot import exp
 
 from invar_semantic.plan.dependencies import Closure
 from invar_semantic.plan.lineage import Relation, Term, Trace, Traced, unique
-from invar_semantic.plan.model import Column, Operand
+from invar_semantic.plan.model import Column, Operand, Suspicion
+from invar_semantic.plan.repeats import Rows, Verdict, joined, judge_count, judge_value, within
 from invar_semantic.plan.unions import compare_arms
+
+_ONE_ROW_FROM_EACH_FUNCTION = ("sqlite", "mysql", "tsql", "fabric", "bigquery", "snowflake", "oracle", "trino")
+_SCALAR_FUNCTIONS = {"age", "printf", "format", "to_char", "trunc", "width_bucket"}
+
+
+@frozen(kw_only=True)
+class Reading:
+    """How an aggregate reads its rows. `inputs` are its arguments and its filter, and `output` is its name, if any.
+
+    `counts_repeats` if a repeated row changes the result. If repeating all rows alike does not, as in a mean,
+    `scale_free` has the columns that the result is computed from.
+    """
+
+    function: str
+    inputs: Sequence[int]
+    output: str
+    counts_repeats: bool
+    is_distinct: bool
+    scale_free: Sequence[Column] | None
 
 
 class Grouping:
@@ -17,31 +37,71 @@ class Grouping:
         self.attributes = [key.attribute for key in keys]
         self.rows = [table.row for table in tables]
 
-    def operands(self, value: Traced, function: str, *, counts_repeats: bool, is_distinct: bool) -> list[Operand]:
-        operands = []
+    def operands(self, value: Traced, reading: Reading) -> list[Operand]:
+        operands, rows = [], Rows(self._trace, self._tables, tuple(self.attributes))
+        if reading.counts_repeats and reading.scale_free is not None:
+            rows = rows.assuming(*self._repeating_alike(reading.scale_free))
         for term in value.terms:
             fixed = self._settled(term)
             operand = Operand(
                 columns=term.columns,
                 collapsed=tuple(axis for axis in term.axes if self._is_collapsed(axis, term, fixed)),
                 # Shares of one total do add up.
-                derived=None if term.divisor in fixed else term.derived,
+                derived=None if term.divisor in fixed else "quotient" if term.is_quotient else term.derived,
                 is_weighted=term.is_weighted,
                 is_single_row=fixed.covers(term.rows) and not term.branches,
             )
-            if counts_repeats:
-                merges = is_distinct and not self._settled(term, [value.attribute]).covers(term.rows)
-                operand = evolve(operand, drops_equal_values=merges or (term.is_deduplicated and function == "SUM"))
-                # The mean of copies of one value is that value.
-                is_copied = function == "AVG" and operand.is_single_row and len(value.terms) == 1
-                if not is_distinct and not is_copied:
-                    repetition, tables = self._repeats(term, is_sum=function == "SUM")
-                    operand = evolve(operand, repetition=repetition, repeated_by=tables)
+            if reading.counts_repeats:
+                operand = self._with_repeats(operand, rows, value, term, reading)
             operands.append(operand)
-        if counts_repeats and function != "COUNT":
+        if reading.counts_repeats and reading.function != "COUNT":
             self._compare_cases(value.terms, operands)
             compare_arms(self._trace, self._keys, value.terms, operands)
         return operands
+
+    def _with_repeats(self, operand: Operand, rows: Rows, value: Traced, term: Term, reading: Reading) -> Operand:
+        function = reading.function
+        is_merged = term.is_deduplicated and function == "SUM" and not self._settled(term).covers(self.rows)
+        if reading.is_distinct:
+            is_merged |= not self._settled(term, [value.attribute]).covers(term.rows)
+            return evolve(operand, drops_equal_values=is_merged)
+        if term.is_zero and function in ("SUM", "COUNT"):
+            verdict = Verdict()
+        elif function == "COUNT" or not term.rows:
+            verdict = judge_count(rows, term, reading.inputs, reading.output)
+        else:
+            verdict = judge_value(rows, term, function, is_alone=len(value.terms) == 1)
+        suspicion = verdict.suspicion or self._unknown_function()
+        if is_merged and rows.with_likely_keys().settled(term, self.rows).covers(term.rows):
+            products = tuple(dict.fromkeys(column.product for column in term.columns))
+            is_merged, suspicion = False, suspicion or Suspicion("likely_key", products)
+        return evolve(
+            operand,
+            drops_equal_values=is_merged,
+            repetition=verdict.repetition,
+            repeated_by=verdict.repeated_by,
+            suspicion=suspicion,
+        )
+
+    def _repeating_alike(self, read: Iterable[Column]) -> list[int]:
+        """The tables of which the group fixes every column that matters. Each multiplies all its rows by one number."""
+        trace, tables = self._trace, joined(self._tables)
+        if len(tables) < 2 or any(table.guards for table in tables):
+            return []
+        # A subquery's outputs may stand in the conditions around it.
+        is_nested = any(table.is_join for table in self._tables)
+        deciding = [use.column for use in trace.uses if is_nested or use.clause in ("join", "where", "group")]
+        fixed = trace.facts.closure(self.attributes)
+        varying = {column.source for column in (*deciding, *read) if trace.attributes[column] not in fixed}
+        return [table.row for table in tables if table.source and table.source not in varying]
+
+    def _unknown_function(self) -> Suspicion | None:
+        """In PostgreSQL and its like, a function in a SELECT list may give several rows for one."""
+        if self._trace.speaks(*_ONE_ROW_FROM_EACH_FUNCTION):
+            return None
+        outputs = (output for table in within(self._tables) if table.select for output in table.select.expressions)
+        calls = {call.name.lower() for output in outputs for call in output.find_all(exp.Anonymous)}
+        return Suspicion("function", tuple(sorted(calls - _SCALAR_FUNCTIONS))) if calls - _SCALAR_FUNCTIONS else None
 
     def _settled(self, term: Term, *given: Sequence[int] | frozenset[int]) -> Closure:
         return self._trace.facts.closure(self.attributes, term.guards, *given)
@@ -56,41 +116,6 @@ class Grouping:
         entity = [attributes[Column(axis.source, key)] for key in product.grain if key != axis.name]
         return attributes[axis] not in self._settled(term, entity)
 
-    def _loose(self, term: Term, rows: frozenset[int]) -> list[Relation]:
-        """The tables that can have several rows in a group for one of `rows`."""
-        settled = self._settled(term, rows)
-        return [table for table in self._tables if table.row not in settled]
-
-    def _repeats(
-        self, term: Term, *, is_sum: bool
-    ) -> tuple[Literal["join", "chasm", "overlap"] | None, tuple[str, ...]]:
-        if not term.rows:
-            return ("chasm", facts) if (facts := self._independent_facts(term)) else (None, ())
-        if loose := self._loose(term, term.rows):
-            labels = tuple(dict.fromkeys(_culprits(loose, self._settled(term, term.rows))))
-            return "chasm" if self._independent_facts(term) else "join", labels
-        if term.total_of and (loose := self._loose(term, term.total_of)):
-            return "join", tuple(table.label for table in loose)
-        if is_sum and term.atoms != term.rows and (loose := self._loose(term, term.atoms)):
-            return "overlap", tuple(table.label for table in loose)
-        return None, ()
-
-    def _independent_facts(self, term: Term) -> tuple[str, ...]:
-        """Where no table's rows are those of the join, the different tables that multiply each other."""
-        if len(self._tables) < 2:
-            return ()
-        reach = {table.row: self._settled(term, [table.row], table.guards) for table in self._tables}
-        finest = [
-            table
-            for table in self._tables
-            if not any(table.row in settled and row not in reach[table.row] for row, settled in reach.items())
-        ]
-        if any(settled.covers(self.rows) for settled in reach.values()):
-            return ()
-        # Pairs from one table are counted on purpose.
-        labels = tuple(dict.fromkeys(table.label for table in finest))
-        return labels if len(labels) > 1 else ()
-
     def _compare_cases(self, terms: Sequence[Term], operands: list[Operand]) -> None:
         """Arms of a CASE may each take one period or level, and together several. A difference of two is sound."""
         if len(terms) < 2:
@@ -104,10 +129,3 @@ class Grouping:
                 values.update(cases[guard, attribute] for guard in term.guards if (guard, attribute) in cases)
                 if len(values) > 1 and attribute not in fixed:
                     operands[index] = evolve(operands[index], collapsed=unique([*operands[index].collapsed, axis]))
-
-
-def _culprits(tables: Sequence[Relation], settled: Closure) -> Iterator[str]:
-    """The loose tables by name, looking into subqueries that only pass rows on."""
-    for table in tables:
-        if table.row not in settled:
-            yield from [*_culprits(table.inner if table.select else (), settled)] or [table.label]

@@ -11,6 +11,7 @@ from invar_semantic.catalog.model import Value
 from invar_semantic.plan import model
 from invar_semantic.plan.clauses import Select
 from invar_semantic.plan.dependencies import Dependencies
+from invar_semantic.plan.likely_keys import Assumptions
 from invar_semantic.plan.model import Clause, Column, Source
 
 MAX_TERMS = 2_000
@@ -27,13 +28,16 @@ class Term:
     `rows` identify the row that it belongs to, and `atoms` the rows that were added up to make it. `guards` hold
     wherever it is not null. `axes` are the grain keys and level columns that no aggregate has collapsed yet.
     `branches` are (selector, index) of the UNION ALL arms that it came through, and `made_by` indexes aggregates.
-    `total_of` are the rows of a factor that is already a total, which a product must not take more than once.
+    `total_of` are the rows of a factor that is already a total, which a product must not take more than once, and
+    `factor_of` those of one that may be. `counted` are the joined rows that a count was taken over.
     """
 
     columns: tuple[Column, ...] = ()
     rows: frozenset[int] = frozenset()
     atoms: frozenset[int] = frozenset()
     total_of: frozenset[int] = frozenset()
+    factor_of: frozenset[int] = frozenset()
+    counted: frozenset[int] = frozenset()
     guards: frozenset[int] = frozenset()
     axes: tuple[Column, ...] = ()
     branches: tuple[tuple[int, int], ...] = ()
@@ -41,6 +45,9 @@ class Term:
     derived: Literal["average", "ratio"] | None = None
     divisor: int | None = None
     is_negated: bool = False
+    is_zero: bool = False
+    is_logarithm: bool = False
+    is_quotient: bool = False
     is_weighted: bool = False
     is_deduplicated: bool = False
     is_aggregated: bool = False
@@ -89,6 +96,7 @@ class Relation:
     """A table or a query's result. `row` identifies its rows.
 
     `name` is how the query writes its alias. `select` and `inner` are set for a SELECT that passes rows on unmerged.
+    `is_join` if that only joins and filters them.
     """
 
     row: int
@@ -99,6 +107,7 @@ class Relation:
     name: exp.Expr | None = None
     select: exp.Select | None = None
     inner: "tuple[Relation, ...]" = ()
+    is_join: bool = False
     guards: frozenset[int] = frozenset()
 
     def given(self, guard: int) -> "Relation":
@@ -170,6 +179,10 @@ class Trace:
     divides_integers: bool
     follow: Callable[[exp.Expr, Scope], Relation]
     facts: Dependencies = field(factory=Dependencies)
+    assumptions: Assumptions = field()
+    # The attributes that a LIKE searches.
+    searched: set[int] = field(factory=set)
+    added_rates: list[str] = field(factory=list)
     attributes: dict[Column, int] = field(factory=dict)
     sources: list[Source] = field(factory=list)
     uses: list[model.Use] = field(factory=list)
@@ -204,6 +217,10 @@ class Trace:
     quoted_text: list[exp.Column] = field(factory=list)
     doubts: list[str] = field(factory=list)
     _writers: dict[int, Callable[[], str]] = field(factory=dict)
+
+    @assumptions.default
+    def _new_guards(self) -> Assumptions:
+        return Assumptions(*(self.facts.new() for _ in Assumptions._fields))
 
     def text(self, node: exp.Expr) -> str:
         return node.sql(self.dialect, comments=False)

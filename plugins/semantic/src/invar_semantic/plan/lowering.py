@@ -123,5 +123,6 @@ def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan
         selects=tuple(select for select in trace.selects.values() if select.node.root() is query),
         combinations=tuple(dict.fromkeys(trace.combinations)),
         integer_divisions=tuple(trace.divisions),
+        added_rates=tuple(dict.fromkeys(trace.added_rates)),
         truncations=tuple(dict.fromkeys(trace.truncations)),
     )

@@ -104,20 +104,39 @@ class Division:
     node: Any = field(default=None, repr=False, eq=False)
 
 
+@frozen
+class Suspicion:
+    """Why `tables` may repeat an operand's rows, where that hangs on the intent or on what the catalog does not say.
+
+    For a count, `parents` name the tables whose rows it takes several times. `sources` are those of them that a
+    repair can count instead, and `counted` is the table whose rows it does count.
+    """
+
+    kind: Literal[
+        "count", "unmatched", "pairs", "summed_counts", "unknown_grain", "likely_key", "per_item", "product", "function"
+    ]
+    tables: tuple[str, ...]
+    parents: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+    counted: Source | None = None
+
+
 @frozen(kw_only=True)
 class Operand:
     """One of the things that an aggregate adds up: `SUM(a * b + c)` has two.
 
     `columns` give its value. `collapsed` are the grain keys, and the level column, that vary within a group; the time
     key is there only if one entity can appear in several periods. `repeated_by` names the joined tables that make a
-    group hold it more than once. `derived` tells whether it is already an average or a ratio.
+    group hold it more than once, and `suspicion` is set where it only may. `derived` tells whether it is already an
+    average, a ratio within one row, or a quotient of two tables' figures.
     """
 
     columns: tuple[Column, ...] = ()
     collapsed: tuple[Column, ...] = ()
     repeated_by: tuple[str, ...] = ()
     repetition: Literal["join", "chasm", "overlap"] | None = None
-    derived: Literal["average", "ratio"] | None = None
+    suspicion: Suspicion | None = None
+    derived: Literal["average", "ratio", "quotient"] | None = None
     is_weighted: bool = False
     is_single_row: bool = False
     drops_equal_values: bool = False
@@ -196,6 +215,7 @@ class Plan:
     selects: "tuple[Select, ...]" = field(default=(), repr=False)
     combinations: tuple[Combination, ...] = ()
     integer_divisions: tuple[Division, ...] = ()
+    added_rates: tuple[str, ...] = ()
     truncations: tuple[Truncation, ...] = ()
     unknowns: tuple[Unknown, ...] = ()
     quoted_text: QuotedText | None = None

@@ -91,7 +91,9 @@ class LineageTracer:
         record_select(self.trace, node, scope, Relation(row, outputs))
         if _keeps_one_row(node.args.get("limit")):
             facts.add(facts.ambient, row)
-        return Relation(row, outputs, select=None if scope.group or distinct else node, inner=tuple(scope.tables))
+        select = None if scope.group or distinct else node
+        is_join = bool(select) and not (node.args.get("limit") or node.find(exp.Window))
+        return Relation(row, outputs, select=select, inner=tuple(scope.tables), is_join=is_join)
 
     def _filter(self, node: exp.Select, key: str, clause: Clause, evaluate: Evaluator) -> None:
         if condition := node.args.get(key):

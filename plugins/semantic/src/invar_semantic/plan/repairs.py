@@ -73,14 +73,47 @@ def _unscaled(node: exp.Expr) -> tuple[exp.Expr, float]:
     return node, 1
 
 
-def with_each_row_once(plan: Plan, aggregates: Sequence[Aggregate]) -> str | None:
-    """Number the copies that the join makes of each row, and aggregate only the first. No group is lost."""
+def with_counts_of(plan: Plan, aggregates: Sequence[Aggregate], source: Source) -> str | None:
+    """Makes each count one of the rows of `source`, by naming its key. A condition that it has is kept."""
+    draft, grain = _Draft(plan, aggregates[0].node.whole), source.definition.grain
+    is_many_side = any(it.suspicion and it.suspicion.counted is source for it in aggregates[0].operands)
+    if not all(isinstance(aggregate.node.function, exp.Count) for aggregate in aggregates) or len(grain) != 1:
+        if not is_many_side:
+            return with_each_row_once(plan, aggregates, source)
+        if not (grain and all(isinstance(aggregate.node.function, exp.Count) for aggregate in aggregates)):
+            return None
+    for aggregate in _once(aggregates):
+        call: Call = aggregate.node
+        count, key = draft.twin(call.function), draft.reach(call.tables, source, grain[0], like=call.whole.root())
+        if not (count and key) or (aggregate.is_window and not is_many_side):
+            return None
+        if not _is_never_null(aggregate):
+            key = exp.case().when(exp.paren(call.arguments[0].copy()).is_(exp.null()).not_(), key)
+        count.set("this", key if is_many_side else exp.Distinct(expressions=[key]))
+    return draft.text()
+
+
+def _is_never_null(count: Aggregate) -> bool:
+    call: Call = count.node
+    if not call.arguments or isinstance(call.arguments[0], exp.Literal):
+        return True
+    if not call.is_plain_variable or call.terms[0].guards:
+        return False
+    column = count.columns[0]
+    return column.name in column.source.definition.grain or column.variable.nullable is False
+
+
+def with_each_row_once(plan: Plan, aggregates: Sequence[Aggregate], source: Source | None = None) -> str | None:
+    """Number the copies that the join makes of each row, and aggregate only the first. No group is lost.
+
+    The rows are those of `source`, or else those that give each aggregate its values.
+    """
     draft = _Draft(plan, aggregates[0].node.whole)
     by_select: dict[int, list[Aggregate]] = {}
     for aggregate in _once(aggregates):
         by_select.setdefault(id(aggregate.node.whole.parent_select), []).append(aggregate)
     # Every key is passed outwards before any SELECT changes its shape.
-    keys = {id(aggregate): _row_keys(draft, aggregate) for group in by_select.values() for aggregate in group}
+    keys = {id(aggregate): _row_keys(draft, aggregate, source) for group in by_select.values() for aggregate in group}
     if not all(keys.values()):
         return None
     is_done = all(_keep_first_copies(draft, group, keys) for group in by_select.values())
@@ -162,12 +195,19 @@ def _once(aggregates: Sequence[Aggregate]) -> list[Aggregate]:
     return list({id(aggregate.node.whole): aggregate for aggregate in aggregates}.values())
 
 
-def _row_keys(draft: _Draft, aggregate: Aggregate) -> list[exp.Expr]:
+def _row_keys(draft: _Draft, aggregate: Aggregate, counted: Source | None) -> list[exp.Expr]:
     call: Call = aggregate.node
-    if call.whole is not call.function or len(call.terms) != 1 or len(call.arguments) != 1:
+    terms = [term for term in call.terms if not term.is_zero]
+    if call.whole is not call.function or len(terms) != 1 or len(call.arguments) > 1:
         return []
-    sources = dict.fromkeys(column.source for column in call.terms[0].columns)
-    if call.terms[0].is_aggregated or call.terms[0].total_of or not all(source.definition.grain for source in sources):
+    # The mean of a condition would need a rule for the rows whose copies differ.
+    if aggregate.function != "SUM" and aggregate.function != "COUNT" and not terms[0].rows:
+        return []
+    # The one row of a group counts as 1, which nobody asks for.
+    if aggregate.function == "COUNT" and not counted and aggregate.operands[0].is_single_row:
+        return []
+    sources = [counted] if counted else list(dict.fromkeys(column.source for column in terms[0].columns))
+    if terms[0].is_aggregated or terms[0].total_of or not all(source.definition.grain for source in sources):
         return []
     keys = [
         draft.reach(call.tables, source, name, like=call.whole)
@@ -222,9 +262,9 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
     copies: dict[exp.Expr, str] = {}
     replacements = []
     for aggregate in aggregates:
-        argument, row = draft.twin(aggregate.node.arguments[0]), keys[id(aggregate)]
-        assert argument
-        first = row[0].copy() if aggregate.node.is_plain_variable else _emptiness(argument, aggregate.function)
+        argument, row = draft.twin(next(iter(aggregate.node.arguments), None)), keys[id(aggregate)]
+        is_alike = not argument or (aggregate.node.is_plain_variable and not aggregate.node.terms[0].guards)
+        first = row[0].copy() if is_alike or not argument else _emptiness(argument, aggregate.function)
         window = exp.Window(
             this=exp.RowNumber(),
             partition_by=[key.copy() for key in (*partition, *row)],
@@ -246,6 +286,7 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
         assert function
         argument = function.expressions[0] if isinstance(function, exp.Anonymous) else function.this
         value = argument.expressions[0] if isinstance(argument, exp.Distinct) else argument
+        value = exp.Literal.number(1) if value.is_star else value
         argument.replace(exp.case().when(exp.column(copy).eq(1), value.copy()))
     joined = exp.Select(expressions=passed)
     for key in ("from_", "joins", "where"):

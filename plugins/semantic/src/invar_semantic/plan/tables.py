@@ -6,6 +6,7 @@ from typing import Literal
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Catalog, Variable
+from invar_semantic.plan.likely_keys import state_likely_keys
 from invar_semantic.plan.lineage import Relation, Term, Trace, Traced, Unfollowed
 from invar_semantic.plan.model import Column, Source, Unknown
 
@@ -20,6 +21,7 @@ class Tables:
 
     def __init__(self, catalog: Catalog) -> None:
         self._products = catalog.data_products
+        self._referred_to = {link.product for product in self._products.values() for link in product.links}
         self._by_name: defaultdict[str, list[tuple[list[str], str]]] = defaultdict(list)
         for product, definition in catalog.data_products.items():
             parts = [part.strip('"`[]').casefold() for part in reversed(definition.table.split("."))]
@@ -40,7 +42,13 @@ class Tables:
             raise Unfollowed(f"the table {'.'.join(written)} is not in the catalog")
         if len(found) > 1:
             raise Unfollowed(f"the table {node.name} may be any of the products {', '.join(found)}")
-        return _relation(trace, Source(found[0], self._products[found[0]], node.alias_or_name))
+        relation = _relation(trace, source := Source(found[0], self._products[found[0]], node.alias_or_name))
+        attributes = {name: value.attribute for name, value in relation.outputs}
+        is_referred_to = source.product in self._referred_to
+        state_likely_keys(
+            trace.facts, trace.assumptions, source.definition, attributes, relation.row, is_referred_to=is_referred_to
+        )
+        return relation
 
 
 def number_type(variable: Variable) -> Literal["integer", "bigint"] | None:

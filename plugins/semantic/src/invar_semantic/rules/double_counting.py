@@ -1,29 +1,96 @@
 """Rows that an aggregate meets more than once, or loses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from invar_semantic.rules.declaring import Finding, query_rule
-from invar_semantic.rules.remedies import remedy
+from invar_semantic.rules.remedies import MAX_COPIES, remedy
 
 if TYPE_CHECKING:
     from invar_core import Remediation
-    from invar_semantic.plan.model import Aggregate, Operand, Plan
+    from invar_semantic.plan.model import Aggregate, Operand, Plan, Source, Suspicion
+
+
+def operands(plan: "Plan") -> "Iterator[tuple[Aggregate, Operand]]":
+    """Every operand. Where a SELECT counts the keys of both sides of a join, it plainly means the counts to differ."""
+    keys = {(id(aggregate.node.tables), key) for aggregate in plan.aggregates if (key := _counted_key(aggregate))}
+    for aggregate in plan.aggregates:
+        for operand in aggregate.operands:
+            count = operand.suspicion
+            if (
+                count
+                and _counted_key(aggregate) in count.sources
+                and (id(aggregate.node.tables), count.counted) in keys
+            ):
+                yield aggregate, evolve(operand, repetition="join", repeated_by=count.tables)
+            else:
+                yield aggregate, operand
+
+
+def _counted_key(aggregate: "Aggregate") -> "Source | None":
+    call = aggregate.node
+    if aggregate.function != "COUNT" or aggregate.is_distinct or call.whole is not call.function:
+        return None
+    if not (call.is_plain_variable and aggregate.columns):
+        return None
+    column = aggregate.columns[0]
+    return column.source if column.name in column.source.definition.grain else None
+
+
+def take_rows_once(plan: "Plan", aggregates: "Sequence[Aggregate]") -> "Remediation":
+    from invar_semantic.plan.repairs import with_each_row_once
+
+    advice = "Take each row once: aggregate each table before the join, or use EXISTS where the join only filters."
+    return remedy("PRE_AGGREGATE", advice, sql=with_each_row_once(plan, aggregates) if aggregates else None)
 
 
 def _count_once(plan: "Plan") -> "Remediation":
-    from invar_semantic.plan.repairs import with_each_row_once
-
     wrong = [
         aggregate
-        for aggregate in plan.aggregates
-        if any(
-            operand.repetition in ("join", "chasm") or (operand.drops_equal_values and aggregate.is_distinct)
-            for operand in aggregate.operands
-        )
+        for aggregate, operand in operands(plan)
+        if (operand.repetition in ("join", "chasm") and not (operand.suspicion and operand.suspicion.counted))
+        or (operand.drops_equal_values and aggregate.is_distinct)
     ]
-    advice = "Take each row once: aggregate each table before the join, or use EXISTS where the join only filters."
-    return remedy("PRE_AGGREGATE", advice, sql=with_each_row_once(plan, wrong) if wrong else None)
+    return take_rows_once(plan, wrong)
+
+
+class CountReadings:
+    """The ways to read the open counts of a query, each as a query. The counts of one SELECT change together."""
+
+    def __init__(self, plan: "Plan", found: "Sequence[tuple[Aggregate, Suspicion]]") -> None:
+        self._plan, self._found = plan, found
+        self._written: dict[tuple[int, Source], str | None] = {}
+
+    def of(self, aggregate: "Aggregate", suspicion: "Suspicion") -> "tuple[Remediation, ...]":
+        if not suspicion.counted:
+            return ()
+        many, sql = suspicion.counted.product, self._sql(aggregate, suspicion.counted)
+        own = remedy("COUNT_MANY_SIDE", f"If you mean rows of {many}, count its key.", data_product=many, sql=sql)
+        others = (
+            remedy(
+                "COUNT_EACH_ONCE",
+                f"If you mean rows of {source.product}, count each once.",
+                data_product=source.product,
+                sql=self._sql(aggregate, source),
+            )
+            for source in suspicion.sources
+        )
+        return (own, *others)
+
+    def _sql(self, aggregate: "Aggregate", source: "Source") -> str | None:
+        from invar_semantic.plan.repairs import with_counts_of
+
+        key = (id(aggregate.node.tables), source)
+        if key not in self._written and len(self._written) < MAX_COPIES:
+            counts = [
+                other
+                for other, suspicion in self._found
+                if other.node.tables is aggregate.node.tables and source in (suspicion.counted, *suspicion.sources)
+            ]
+            self._written[key] = with_counts_of(self._plan, counts, source)
+        return self._written.get(key)
 
 
 def _evidence(aggregate: "Aggregate", operand: "Operand") -> dict[str, object]:
@@ -35,12 +102,7 @@ def _evidence(aggregate: "Aggregate", operand: "Operand") -> dict[str, object]:
 
 
 def _repeated(plan: "Plan", repetition: str) -> "list[tuple[Aggregate, Operand]]":
-    return [
-        (aggregate, operand)
-        for aggregate in plan.aggregates
-        for operand in aggregate.operands
-        if operand.repetition == repetition
-    ]
+    return [(aggregate, operand) for aggregate, operand in operands(plan) if operand.repetition == repetition]
 
 
 @query_rule(
@@ -50,18 +112,26 @@ def _repeated(plan: "Plan", repetition: str) -> "list[tuple[Aggregate, Operand]]
     bad="SELECT SUM(i.Total) FROM Invoice i JOIN InvoiceLine l ON l.InvoiceId = i.InvoiceId",
     good="SELECT SUM(Total) FROM Invoice WHERE InvoiceId IN (SELECT InvoiceId FROM InvoiceLine)",
     next_step="Aggregate the other table before the join, or use EXISTS.",
-    cannot_detect=(
-        "A product of columns from both tables is taken to belong to the finer one, unless the coarser column is "
-        "named as a total, an amount or a revenue.",
-    ),
+    cannot_detect=("Where a name, an unknown grain or the intent decides, another rule warns instead.",),
 )
 def fan_out(plan: "Plan") -> Iterator[Finding]:
     found = _repeated(plan, "join")
     fixes = (_count_once(plan),) if found else ()
+    readings = CountReadings(
+        plan, [(aggregate, operand.suspicion) for aggregate, operand in found if operand.suspicion]
+    )
     for aggregate, operand in found:
-        others = " and ".join(operand.repeated_by)
-        message = f"{aggregate.sql} takes each value once for every matching row of {others}."
-        yield Finding(message, _evidence(aggregate, operand), fixes)
+        others, count = " and ".join(operand.repeated_by), operand.suspicion
+        if not (count and count.counted):
+            message = f"{aggregate.sql} takes each value once for every matching row of {others}."
+            yield Finding(message, _evidence(aggregate, operand), fixes)
+            continue
+        message = (
+            f"{aggregate.sql} counts a row of {' or '.join(count.parents)} once for every matching row of {others}"
+        )
+        message += ", and once if there is none." if count.kind == "unmatched" else "."
+        many_side, *each_once = readings.of(aggregate, count)
+        yield Finding(message, _evidence(aggregate, operand), (*each_once, many_side))
 
 
 @query_rule(

@@ -8,6 +8,7 @@ from invar_semantic.rules.declaring import Finding, query_rule
 from invar_semantic.rules.remedies import remedy
 
 if TYPE_CHECKING:
+    from invar_core import Remediation
     from invar_semantic.plan.model import Aggregate, Column, Operand, Plan
 
 
@@ -15,6 +16,36 @@ def _added(plan: "Plan") -> "Iterator[tuple[Aggregate, Operand]]":
     for aggregate in plan.aggregates:
         if aggregate.function in ("SUM", "AVG"):
             yield from ((aggregate, operand) for operand in aggregate.operands if not operand.is_single_row)
+
+
+def _may_mean_each_alike(plan: "Plan", aggregate: "Aggregate", operand: "Operand") -> bool:
+    """The mean of a figure for each thing, such as each shop's rating, is a statistic in its own right.
+
+    Not so over periods, nor where the catalog confirms that the figures add up, which defines the figure of the whole.
+    """
+    if operand.derived == "quotient":
+        return True
+    if aggregate.function != "AVG" or all(_is_confirmed_measure(column) for column in operand.columns):
+        return False
+    if any(axis.name == axis.source.definition.time in axis.source.definition.grain for axis in operand.collapsed):
+        return False
+    term = aggregate.node.terms[aggregate.operands.index(operand)]
+    keys = [key for index in term.made_by for key in plan.aggregates[index].group_keys]
+    return any(map(_identifies_a_thing, keys)) or not term.is_aggregated
+
+
+def _is_confirmed_measure(column: "Column") -> bool:
+    return column.variable.role == "measure" and not column.variable.is_guess
+
+
+def _identifies_a_thing(column: "Column") -> bool:
+    product = column.source.definition
+    is_key = (column.name,) in product.unique_keys or bool(product.targets(column.name))
+    return column.name != product.time and (is_key or column.name.lower().endswith("_id"))
+
+
+def _keep() -> "Remediation":
+    return remedy("KEEP_QUERY", "If each is meant to count the same, keep the query.")
 
 
 def _is_allowed(aggregate: "Aggregate", operand: "Operand", column: "Column") -> bool:
@@ -72,19 +103,27 @@ def indicator_aggregated(plan: "Plan") -> Iterator[Finding]:
     bad="SELECT AVG(100.0 * unemployed / labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
     good="SELECT 100.0 * SUM(unemployed) / SUM(labor_force) FROM unemp WHERE level = 'county' AND year = 2019",
     next_step="Sum the numerator and the denominator, then divide.",
-    cannot_detect=("A division of one table's column by another's is taken for a conversion, and passes.",),
+    cannot_detect=("A division by another table's price, rate or factor is taken for a conversion, and passes.",),
 )
 def ratios_aggregated(plan: "Plan") -> Iterator[Finding]:
-    found = list(dict.fromkeys(aggregate for aggregate, operand in _added(plan) if operand.derived == "ratio"))
+    found = [(aggregate, operand) for aggregate, operand in _added(plan) if operand.derived in ("ratio", "quotient")]
     if not found:
         return
     from invar_semantic.plan.repairs import with_ratio_of_totals
 
-    advice = "Sum the numerator and the denominator, then divide."
-    fix = remedy("RECOMPUTE_RATIO", advice, sql=with_ratio_of_totals(plan, found))
-    for aggregate in found:
-        evidence = {"aggregation": aggregate.function, "variables": [str(column) for column in aggregate.columns]}
-        yield Finding(f"{aggregate.sql} gives every ratio the same weight, whatever its base.", evidence, (fix,))
+    is_open = {id(operand): _may_mean_each_alike(plan, aggregate, operand) for aggregate, operand in found}
+    for are_open in dict.fromkeys(is_open.values()):
+        alike = [(aggregate, operand) for aggregate, operand in found if is_open[id(operand)] == are_open]
+        # Summed on its own, the figure of a coarser table would be repeated.
+        repairable = [aggregate for aggregate, operand in alike if operand.derived == "ratio"]
+        advice = "For the ratio of the whole, sum the numerator and the denominator, then divide."
+        fix = remedy("RECOMPUTE_RATIO", advice, sql=with_ratio_of_totals(plan, repairable) if repairable else None)
+        for aggregate, _ in alike:
+            evidence = {"aggregation": aggregate.function, "variables": [str(column) for column in aggregate.columns]}
+            message = f"{aggregate.sql} gives every ratio the same weight, whatever its base."
+            yield Finding(
+                message, evidence, (_keep(), fix) if are_open else (fix,), Severity.WARN if are_open else None
+            )
 
 
 @query_rule(
@@ -101,7 +140,27 @@ def averages_aggregated(plan: "Plan") -> Iterator[Finding]:
         is_stock = any(not column.variable.additive_over_time for column in operand.columns)
         if operand.derived == "average" and not (is_stock and aggregate.function == "SUM"):
             evidence = {"aggregation": aggregate.function, "variables": [str(column) for column in operand.columns]}
-            yield Finding(f"{aggregate.sql} gives every average the same weight, whatever its count.", evidence)
+            message = f"{aggregate.sql} gives every average the same weight, whatever its count."
+            if _may_mean_each_alike(plan, aggregate, operand):
+                pooled = remedy("REWRITE_QUERY", "For the average of the rows, average the rows themselves.")
+                yield Finding(message, evidence, (_keep(), pooled), Severity.WARN)
+            else:
+                yield Finding(message, evidence)
+
+
+@query_rule(
+    "RATES_ADDED",
+    summary="Two values of one rate or average are added to each other.",
+    reason="Half of that sum gives both the same weight, so it is not the rate of the two together.",
+    bad="SELECT (a.unemployment_rate + b.unemployment_rate) / 2 FROM unemp a JOIN unemp b ON a.year = b.year",
+    good="SELECT 100.0 * (a.unemployed + b.unemployed) / (a.labor_force + b.labor_force)"
+    " FROM unemp a JOIN unemp b ON a.year = b.year",
+    next_step="Add the numerators and the denominators, then divide. If both are meant to count the same, keep it.",
+    severity=Severity.WARN,
+)
+def rates_added(plan: "Plan") -> Iterator[Finding]:
+    for sql in plan.added_rates:
+        yield Finding(f"{sql} gives both rates the same weight, whatever their bases.", {"expression": sql})
 
 
 @query_rule(
