@@ -62,13 +62,14 @@ def repeats_a_row(database, body, key, identity):
     return database.execute(sql).fetchone() is not None
 
 
-def skews_a_mean(database, body, key, scope, identity):
-    """Copies of a group's only row leave its mean as it is, and a count of them is one of what belongs to that row.
+def skews(database, function, body, key, scope, identity):
+    """A mean is skewed unless a group's rows are repeated alike. A count of a group's only row counts its matches.
 
     Means and counts that are added must not share a row.
     """
-    skewed = f"count({identity}) > count(distinct {identity}) and count(distinct {identity}) > 1"
-    if database.execute(f"select 1 from {body} group by {key} having {skewed}").fetchone():
+    copies = f"select {key} k, count(*) n from {body} group by 1, {identity} having {identity} is not null"
+    skewed = "min(n) < max(n)" if function == "avg" else "max(n) > 1 and count(*) > 1"
+    if database.execute(f"select 1 from ({copies}) group by k having {skewed}").fetchone():
         return True
     members = f"(select distinct {key} k, {scope} s, {identity} id from {body})"
     return repeats_a_row(database, members, "s", "id")
@@ -94,7 +95,7 @@ def test_no_query_counts_a_row_twice_in_silence(seed):
         status = "disclosed" if is_disclosed else report.status
         repeats = any(repeats_a_row(database, body, scope, identity) for database in DATABASES)
         if repeats and function != "sum":
-            repeats = any(skews_a_mean(database, body, key, scope, identity) for database in DATABASES)
+            repeats = any(skews(database, function, body, key, scope, identity) for database in DATABASES)
         assert status != "incomplete", sql
         assert not (repeats and status == "passed"), sql
         passed += status == "passed"

@@ -227,6 +227,7 @@ def test_spellings_of_one_count_get_one_verdict():
 def test_each_reading_of_an_open_count_gives_its_own_number():
     pick, database, tried = random.Random(1), generated_database(1), {"COUNT_MANY_SIDE": 0, "COUNT_EACH_ONCE": 0}
     keys = {"customer": "c.customerid", "invoice": "i.invoiceid", "track": "t.trackid"}
+    keys["playlist_track"] = "p.playlistid * 100 + p.trackid"
     for _ in range(120):
         aliases, links, condition, key = query = random_join(pick)
         sql = spelling(pick, *query)

@@ -9,7 +9,7 @@ from sqlglot import exp
 from invar_semantic.catalog.model import Role
 from invar_semantic.plan import names
 from invar_semantic.plan.lineage import MAX_TERMS, Term, Trace, Traced, Unfollowed, unique
-from invar_semantic.plan.model import Division
+from invar_semantic.plan.model import Column, Division
 from invar_semantic.plan.tables import number_type
 
 
@@ -232,9 +232,10 @@ def _weighted(trace: Trace, a: Term, left: Traced, b: Term, right: Traced) -> Te
             term = evolve(term, derived="ratio", divisor=rate.divisor)
         elif rate.derived == "ratio" and _is_applied_to(trace, rate, weight):
             term = evolve(term, derived=None, divisor=None)
-        if _multiplies_a_total(rate, weight):
+        is_coarser = _is_coarser_measure(trace, rate, weight)
+        if is_coarser and _multiplies_a_total(rate.columns[0], weight.columns[0]):
             term = evolve(term, total_of=term.total_of | rate.rows)
-        elif _may_multiply_a_total(rate, weight):
+        elif is_coarser and not any(names.IS_FACTOR(column.name) for column in term.columns):
             term = evolve(term, factor_of=term.factor_of | rate.rows)
         indicators = [column for column in rate.columns if column.variable.role == Role.INDICATOR]
         if len(indicators) == len(weight.columns) == 1 and rate.rows == weight.rows and not weight.derived:
@@ -255,26 +256,22 @@ def _is_applied_to(trace: Trace, ratio: Term, figure: Term) -> bool:
     return is_finer and not trace.facts.closure(ratio.rows, guards).covers(figure.rows)
 
 
-def _are_measures_of_two_rows(a: Term, b: Term) -> bool:
-    roles = [[column.variable.role for column in term.columns] for term in (a, b)]
-    return roles == [[Role.MEASURE], [Role.MEASURE]] and a.rows != b.rows
+def _is_coarser_measure(trace: Trace, figure: Term, factor: Term) -> bool:
+    """Whether both are measures, and one row of `figure` may meet several of `factor`."""
+    roles = [[column.variable.role for column in term.columns] for term in (figure, factor)]
+    if roles != [[Role.MEASURE], [Role.MEASURE]] or figure.rows == factor.rows:
+        return False
+    return not trace.facts.closure(figure.rows, figure.guards, factor.guards).covers(factor.rows)
 
 
-def _multiplies_a_total(total: Term, factor: Term) -> bool:
+def _multiplies_a_total(total: Column, factor: Column) -> bool:
     """A count, or a figure in the total's own unit, neither converts a total nor shares it out.
 
     The catalog does not tell a total from a price for each item, so the name must.
     """
-    if not (_are_measures_of_two_rows(total, factor) and names.IS_TOTAL(total.columns[0].name)):
+    if not names.IS_TOTAL(total.name):
         return False
-    ours, theirs = total.columns[0].variable, factor.columns[0].variable
-    if names.IS_QUANTITY(factor.columns[0].name) and not names.IS_FACTOR(factor.columns[0].name):
+    if names.IS_QUANTITY(factor.name) and not names.IS_FACTOR(factor.name):
         return True
-    return theirs.unit == ours.unit if theirs.unit else number_type(theirs) is not None
-
-
-def _may_multiply_a_total(figure: Term, factor: Term) -> bool:
-    """Where neither is named as a price, a rate or a share."""
-    if not _are_measures_of_two_rows(figure, factor):
-        return False
-    return not any(names.IS_FACTOR(term.columns[0].name) for term in (figure, factor))
+    unit = factor.variable.unit
+    return unit == total.variable.unit if unit else number_type(factor.variable) is not None

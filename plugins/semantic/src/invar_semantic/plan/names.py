@@ -9,7 +9,7 @@ _KINDS_OF_NAME = {"display", "full", "user", "long", "short"}
 
 IS_TOTAL = re.compile(r"(?!.*(unit|price|rate|per_)).*(total|amount|revenue)", re.IGNORECASE).match
 IS_PER_ITEM = re.compile(r"(unit|list|retail)?_?(price|cost)(_?cents)?", re.IGNORECASE).fullmatch
-IS_QUANTITY = re.compile(r"quantity|qty|count|units|pieces", re.IGNORECASE).search
+IS_QUANTITY = re.compile(r"quantity|qty|(?<![a-z])count|units|pieces", re.IGNORECASE).search
 IS_FACTOR = re.compile(
     r"price|cost|unit(?!s)|rate|per_|factor|share|percent|pct|ratio|fraction|discount|tax|fx", re.IGNORECASE
 ).search
