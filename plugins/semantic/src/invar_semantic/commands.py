@@ -44,6 +44,7 @@ class ValidateRequest:
     dialect: str | None = parameter(DIALECT_HELP, default=None)
     pack: Pack | None = parameter(PACK_HELP, default=None)
     strict: bool = parameter(STRICT_HELP, default=False)
+    grain: tuple[str, ...] = parameter("Columns that must identify a result row.", default=())
     database: str | None = parameter("A URL, to ask the database too.", default=None)
 
 
@@ -51,6 +52,8 @@ def validate(request: ValidateRequest, context: Context) -> Report:
     given = bool(request.files) + (request.sql is not None) + (request.request is not None)
     if given > 1 or not (given or query_settings(context).queries):
         raise _one_source()
+    if request.grain and request.request is not None:
+        raise UsageError("A request has one row for each value of its dimensions.", "Leave out --grain.")
     backend = named_backend(context, request.database)
     kernel = kernel_for(context, request.catalog, pack=request.pack, strict=request.strict, backend=backend)
     with kernel.connected(context=context) as connected:
@@ -61,7 +64,7 @@ def _validate(request: ValidateRequest, kernel: SemanticKernel, context: Context
     if request.request is not None:
         return kernel.validate_query(request.request)
     if request.sql is not None:
-        return kernel.validate_sql(request.sql, request.dialect)
+        return kernel.validate_sql(request.sql, request.dialect, grain=request.grain)
     found = (
         _named_files(request.files, context)
         if request.files
@@ -74,7 +77,7 @@ def _validate(request: ValidateRequest, kernel: SemanticKernel, context: Context
             reports.append(Report(checks=(file,)))
         else:
             context.progress(done, len(files), context.relative(file))
-            reports.append(_validate_file(file, kernel, request.dialect, context))
+            reports.append(_validate_file(file, kernel, request, context))
     return Report.combine(reports)
 
 
@@ -108,13 +111,13 @@ def _sql_files(name: str, paths: list[Path], context: Context) -> list[Path] | l
     return files or [Check(name, "query", Outcome.UNCHECKED, detail="no SQL file is there")]
 
 
-def _validate_file(file: Path, kernel: SemanticKernel, dialect: str | None, context: Context) -> Report:
+def _validate_file(file: Path, kernel: SemanticKernel, request: ValidateRequest, context: Context) -> Report:
     name = context.relative(file)
     try:
         sql = read_text(file)
     except InvarError as error:
         return Report(checks=(Check(name, "query", Outcome.UNCHECKED, detail=str(error)),))
-    report = kernel.validate_sql(sql, dialect, subject=name)
+    report = kernel.validate_sql(sql, request.dialect, subject=name, grain=request.grain)
     return evolve(
         report,
         files_checked=1,

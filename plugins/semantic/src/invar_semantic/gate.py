@@ -1,6 +1,6 @@
 """Judges one query: lowers it to a plan, and runs the catalog's pack of rules on that."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
@@ -49,12 +49,20 @@ class Gate:
         gate._session = session
         return gate
 
-    def plan(self, sql: str, dialect: str | None = None, *, request: Any = None) -> Plan:
+    def plan(self, sql: str, dialect: str | None = None, *, request: Any = None, grain: Sequence[str] = ()) -> Plan:
         """What the rules read. A query that cannot be followed gives a plan with `doubts`."""
-        return self._planner.plan(sql, dialect, request)
+        return self._planner.plan(sql, dialect, request, grain)
 
-    def check(self, sql: str, dialect: str | None = None, *, subject: str = "query", request: Any = None) -> Report:
-        return self.judge(self.plan(sql, dialect, request=request), subject=subject)
+    def check(
+        self,
+        sql: str,
+        dialect: str | None = None,
+        *,
+        subject: str = "query",
+        request: Any = None,
+        grain: Sequence[str] = (),
+    ) -> Report:
+        return self.judge(self.plan(sql, dialect, request=request, grain=grain), subject=subject)
 
     def judge(self, plan: Plan, *, subject: str = "query") -> Report:
         start = perf_counter()

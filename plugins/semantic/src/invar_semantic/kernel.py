@@ -1,6 +1,6 @@
 """The Python API: one catalog, judged by the query rules of the installed plugins."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from os import PathLike
@@ -122,9 +122,12 @@ class SemanticKernel:
         with self.connected() as kernel:
             return self._settled(check_request(checked, self.catalog, kernel._gate), checked)
 
-    def validate_sql(self, sql: str, dialect: str | None = None, *, subject: str = "query") -> Report:
+    def validate_sql(
+        self, sql: str, dialect: str | None = None, *, subject: str = "query", grain: Sequence[str] = ()
+    ) -> Report:
+        """`grain` declares that the query builds a table with one row for each value of these columns."""
         with self.connected() as kernel:
-            report = kernel._gate.check(sql, self._dialect_for(dialect), subject=subject)
+            report = kernel._gate.check(sql, self._dialect_for(dialect), subject=subject, grain=grain)
         return self._settled(with_repairs_shown(report), sql)
 
     def _dialect_for(self, given: str | None) -> str | None:

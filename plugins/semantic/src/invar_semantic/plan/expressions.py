@@ -150,6 +150,7 @@ class Evaluator:
                 elif child:
                     settings.append(child)
         attribute = trace.facts.computed(tuple(settings), (value.attribute for value in values))
+        trace.functions[attribute] = (node, [value.attribute for value in values])
         if isinstance(node, exp.Rand | exp.Uuid):
             return Traced(trace.facts.new())
         if _makes_rows(node):

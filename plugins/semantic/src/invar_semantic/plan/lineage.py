@@ -155,6 +155,15 @@ class Joining:
         return self.sides[1]
 
 
+@frozen
+class ViewReading:
+    """One reading of a view, with the tree of its definition and the value of each variable."""
+
+    source: Source
+    tree: exp.Expr
+    outputs: dict[str, Traced]
+
+
 @define
 class Scope:
     """One SELECT. `merged` holds the columns of USING, and `group` is set once rows are grouped."""
@@ -194,6 +203,14 @@ class Trace:
     ranks: set[int] = field(factory=set)
     # By row, the table that it is of.
     tables: dict[int, Source] = field(factory=dict)
+    # By attribute, the function that gave it and the attributes of its arguments.
+    functions: dict[int, tuple[exp.Expr, list[int]]] = field(factory=dict)
+    # By the row of a UNION, what stands for the choice of an arm, and each arm by its guard.
+    unions: dict[int, tuple[int, dict[int, Relation]]] = field(factory=dict)
+    views: list[ViewReading] = field(factory=list)
+    open_views: tuple[str, ...] = ()
+    unfollowed_views: list[tuple[Source, str]] = field(factory=list)
+    guessed_names: list[str] = field(factory=list)
     # By the attribute of a key's column that may be NULL, the guard that stands for its not being so.
     presence: dict[int, int] = field(factory=dict)
     # By attribute, the value that it is a LAG or LEAD of.

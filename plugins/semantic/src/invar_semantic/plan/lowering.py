@@ -1,5 +1,6 @@
 """From SQL text to a plan."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from attrs import evolve
@@ -8,11 +9,13 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from invar_core import UsageError, describe_exception, nearest
 from invar_semantic.catalog.model import Catalog, Value
+from invar_semantic.plan.declared_grain import declared_columns, judge_grain
 from invar_semantic.plan.lineage import Relation, Scope, Trace, Unfollowed
 from invar_semantic.plan.model import Column, Output, Plan, QuotedText
 from invar_semantic.plan.quoted_text import mark_double_quotes, with_single_quotes
 from invar_semantic.plan.relations import LineageTracer
 from invar_semantic.plan.tables import Tables
+from invar_semantic.plan.views import Views, unread_parts
 
 MAX_CHARACTERS = 200_000
 _TOO_DEEP = "it is nested too deeply: brackets and subqueries may go 30 deep, and a chain of operators 200 long"
@@ -22,9 +25,12 @@ _WRITES = (exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command)
 class Planner:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._tables = Tables(catalog)
+        self._tables = Tables(catalog, Views(dialect_named(catalog.dialect) if catalog.dialect else None, self._trace))
 
-    def plan(self, sql: str, dialect: str | None, request: Any) -> Plan:
+    def _trace(self, dialect: Dialect) -> Trace:
+        return LineageTracer(self._tables, dialect, divides_integers=dialect.TYPED_DIVISION, preferred=None).trace
+
+    def plan(self, sql: str, dialect: str | None, request: Any, grain: Sequence[str] = ()) -> Plan:
         name = dialect or self._catalog.dialect
         parser = dialect_named(name)
         tracer = LineageTracer(
@@ -34,11 +40,14 @@ class Planner:
             divides_integers=parser.TYPED_DIVISION or not name,
             preferred=getattr(request, "data_product_id", None),
         )
-        trace, result = tracer.trace, None
+        trace, result, declared = tracer.trace, None, None
         try:
             result = tracer.query(query := _parse(sql, parser), Scope())
             if not trace.sources and (call := query.find(exp.Anonymous)):
                 raise Unfollowed(f"its figures come from the function {call.name}, and from no table of the catalog")
+            if (columns := declared_columns(sql, grain)) is not None and not (trace.unknowns or trace.doubts):
+                declared = judge_grain(trace, result, columns)
+            trace.doubts += _sums_over_unfollowed_views(trace)
         except Unfollowed as reason:
             trace.doubts.append(str(reason))
         except RecursionError:
@@ -56,7 +65,7 @@ class Planner:
         doubts = tuple(dict.fromkeys([*missing, *trace.doubts]))
         plan = Plan(catalog=self._catalog, sql=sql, dialect=name, request=request, unknowns=unknowns, doubts=doubts)
         # An unknown column may be the key or the filter that makes the query right, so nothing else is judged.
-        return plan if result is None or unknowns else _filled(plan, trace, result, query)
+        return plan if result is None or unknowns else _filled(evolve(plan, grain=declared), trace, result, query)
 
 
 def dialect_named(name: str | None) -> Dialect:
@@ -89,6 +98,16 @@ def _parse(sql: str, dialect: Dialect) -> exp.Expr:
     return statements[0]
 
 
+def _sums_over_unfollowed_views(trace: Trace) -> list[str]:
+    """Such a view may hide a join that repeats what is added up."""
+    added = {column.source for it in trace.aggregates if it.function in ("SUM", "AVG") for column in it.columns}
+    return [
+        f"it adds up rows of the view {source.product}, which cannot be followed: {reason}"
+        for source, reason in trace.unfollowed_views
+        if source in added
+    ]
+
+
 def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan:
     shown = {index for _, value in result.outputs for term in value.terms for index in term.made_by}
     aggregates = list(trace.aggregates)
@@ -97,6 +116,8 @@ def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan
     for index in trace.misweighted:
         operands = tuple(evolve(operand, is_weighted=False) for operand in aggregates[index].operands)
         aggregates[index] = evolve(aggregates[index], operands=operands)
+    unread_aggregates, unread_divisions = unread_parts(trace)
+    aggregates = [aggregate for index, aggregate in enumerate(aggregates) if index not in unread_aggregates]
     constant = trace.facts.closure()
     pinned: dict[Column, Value | None] = {
         use.column: None for use in trace.uses if trace.attributes[use.column] in constant
@@ -122,7 +143,9 @@ def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan
         # Those of a view are not the query's to answer for.
         selects=tuple(select for select in trace.selects.values() if select.node.root() is query),
         combinations=tuple(dict.fromkeys(trace.combinations)),
-        integer_divisions=tuple(trace.divisions),
+        integer_divisions=tuple(it for index, it in enumerate(trace.divisions) if index not in unread_divisions),
+        unfollowed_views={source.product: reason for source, reason in trace.unfollowed_views},
+        guessed_names=tuple(dict.fromkeys(trace.guessed_names)),
         added_rates=tuple(dict.fromkeys(trace.added_rates)),
         truncations=tuple(dict.fromkeys(trace.truncations)),
     )

@@ -193,6 +193,15 @@ class QuotedText:
     sql: str
 
 
+@frozen
+class DeclaredGrain:
+    """The grain of the table that a query builds. The result lacks `missing`, and `repeated_by` tables break it."""
+
+    columns: tuple[str, ...]
+    missing: tuple[str, ...] = ()
+    repeated_by: tuple[str, ...] = ()
+
+
 @frozen(kw_only=True, eq=False)
 class Plan:
     """Covers every CTE and subquery that the query reads.
@@ -221,6 +230,11 @@ class Plan:
     quoted_text: QuotedText | None = None
     doubts: tuple[str, ...] = ()
     request: Any = None
+    grain: DeclaredGrain | None = None
+    # By product, why a view is taken for a table.
+    unfollowed_views: dict[str, str] = field(factory=dict)
+    # A sentence for each table that was found under another name than the query gives it.
+    guessed_names: tuple[str, ...] = ()
     # Only where a database was named.
     inquiry: "Inquiry | None" = field(default=None, repr=False)
 

@@ -292,6 +292,7 @@ class LineageTracer:
         if len({len(arm.outputs) for arm in arms}) > 1:
             raise Unfollowed("the arms of a UNION differ in their number of columns, as the catalog lists them")
         row, selector, guards = facts.new(), facts.new(), [facts.new() for _ in arms]
+        self.trace.unions[row] = (selector, dict(zip(guards, arms, strict=True)))
         for arm, guard in zip(arms, guards, strict=True):
             facts.equate([row], [arm.row], given=[guard])
         if not is_distinct and facts.closure().covers(arm.row for arm in arms):

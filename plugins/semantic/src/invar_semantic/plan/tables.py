@@ -3,12 +3,14 @@
 from collections import defaultdict
 from typing import Literal
 
+from attrs import evolve
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Catalog, Variable
 from invar_semantic.plan.likely_keys import state_likely_keys
 from invar_semantic.plan.lineage import Relation, Term, Trace, Traced, Unfollowed
 from invar_semantic.plan.model import Column, Source, Unknown
+from invar_semantic.plan.views import Views, described
 
 _NUMBERS: dict[str, Literal["integer", "bigint"]] = {
     **dict.fromkeys(("integer", "int", "smallint", "tinyint", "int2", "int4", "serial"), "integer"),
@@ -19,8 +21,9 @@ _NUMBERS: dict[str, Literal["integer", "bigint"]] = {
 class Tables:
     """Names match in any letter case. A schema must match where both the query and the catalog give one."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._products = catalog.data_products
+    def __init__(self, catalog: Catalog, views: Views) -> None:
+        self._products, self._views = catalog.data_products, views
+        self._dialect = (catalog.dialect or "").partition(",")[0].strip()
         self._referred_to = {link.product for product in self._products.values() for link in product.links}
         self._by_name: defaultdict[str, list[tuple[list[str], str]]] = defaultdict(list)
         for product, definition in catalog.data_products.items():
@@ -36,13 +39,20 @@ class Tables:
         ]
         if preferred in found:
             found = [preferred]
+        # A copy of the database on another engine has schemas of its own, such as BigQuery's datasets.
+        if not found and len(candidates) == 1 and self._dialect and not trace.speaks(self._dialect):
+            found = [candidates[0][1]]
+            trace.guessed_names.append(f"{'.'.join(written)} is taken to be {self._products[found[0]].table}.")
         if not found:
             tables = tuple(definition.table for definition in self._products.values())
             trace.unknowns.append(Unknown("table", ".".join(written), tables))
             raise Unfollowed(f"the table {'.'.join(written)} is not in the catalog")
         if len(found) > 1:
             raise Unfollowed(f"the table {node.name} may be any of the products {', '.join(found)}")
-        relation = _relation(trace, source := Source(found[0], self._products[found[0]], node.alias_or_name))
+        trace.sources.append(source := Source(found[0], self._products[found[0]], node.alias_or_name))
+        if source.definition.sql is not None and (view := self._views.follow(trace, source)):
+            return _view(trace, source, view)
+        relation = _relation(trace, source)
         attributes = {name: value.attribute for name, value in relation.outputs}
         is_referred_to = source.product in self._referred_to
         state_likely_keys(
@@ -57,13 +67,33 @@ def number_type(variable: Variable) -> Literal["integer", "bigint"] | None:
 
 def _relation(trace: Trace, source: Source) -> Relation:
     facts, product = trace.facts, source.definition
-    trace.sources.append(source)
     row = facts.new()
     trace.tables[row] = source
     rows = frozenset([row])
+    names = (*product.variables, *product.grain, product.time, product.levels and product.levels.column)
+    attributes = {name: facts.function_of((row,)) for name in dict.fromkeys(names) if name}
+    axes = _state_keys(trace, source, row, attributes)
+    outputs = []
+    for name, variable in product.variables.items():
+        columns = (Column(source, name),)
+        term = Term(columns, rows, rows, axes=axes)
+        number = number_type(variable)
+        outputs.append((name, Traced(attributes[name], (term,), columns, number=number, unit=variable.unit)))
+    return Relation(row, outputs, source.product, source=source)
+
+
+def _view(trace: Trace, source: Source, view: Relation) -> Relation:
+    axes = _state_keys(trace, source, view.row, {name: value.attribute for name, value in view.outputs})
+    outputs = [(name, described(value, Column(source, name), axes, view.row)) for name, value in view.outputs]
+    # With no keys of its own, it has those that follow from its definition, as a subquery does.
+    return evolve(view, outputs=outputs, source=source if source.definition.unique_keys else None)
+
+
+def _state_keys(trace: Trace, source: Source, row: int, attributes: dict[str, int]) -> tuple[Column, ...]:
+    """Gives the axes, along which the source's figures can be added up."""
+    facts, product = trace.facts, source.definition
     level = product.levels.column if product.levels else None
     axis_names = dict.fromkeys(name for name in (*product.grain, product.time, level) if name)
-    attributes = {name: facts.function_of((row,)) for name in {**product.variables, **axis_names}}
     trace.attributes.update((Column(source, name), attribute) for name, attribute in attributes.items())
     if product.grain:
         facts.add((attributes[key] for key in product.grain), row)
@@ -75,11 +105,4 @@ def _relation(trace: Trace, source: Source) -> Relation:
     entity = [attributes[key] for key in product.grain if key != product.time]
     if level and entity:
         facts.add(entity, attributes[level])
-    axes = tuple(Column(source, name) for name in axis_names)
-    outputs = []
-    for name, variable in product.variables.items():
-        columns = (Column(source, name),)
-        term = Term(columns, rows, rows, axes=axes)
-        number = number_type(variable)
-        outputs.append((name, Traced(attributes[name], (term,), columns, number=number, unit=variable.unit)))
-    return Relation(row, outputs, source.product, source=source)
+    return tuple(Column(source, name) for name in axis_names)
