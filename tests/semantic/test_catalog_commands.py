@@ -62,7 +62,7 @@ def test_a_catalog_imported_from_dbt_catches_a_fan_out():
     }
     with TemporaryProject({"manifest.json": json.dumps({"nodes": nodes})}) as project:
         assert project.invar("query", "catalog", "import", "manifest.json").exit_code == 0
-        assert "is_guess: true" in (project.root / "catalog.yaml").read_text()
+        assert "guessed: [references.order_id]" in (project.root / "catalog.yaml").read_text()
         for column, status in (("quantity", "passed"), ("amount", "failed")):
             sql = f"select sum({column}) from orders o join items i on i.order_id = o.id"
             assert project.invar("query", "validate", "--sql", sql, "--json").report.status == status

@@ -56,7 +56,7 @@ def kernel_with(folder, *changes, **options):
         ([(AMOUNT, f"{AMOUNT}, is_guess: true")], "select sum(amount) from sales", {"UNCONFIRMED_GUESS": "warn"}),
         (
             [("table: Sales", "table: Sales\n    is_guess: true")],
-            "select count(*) from sales",
+            "select sum(amount) from sales",
             {"UNCONFIRMED_GUESS": "warn"},
         ),
         ([(AMOUNT, f"{AMOUNT}, is_guess: true")], "select amount from sales", {}),

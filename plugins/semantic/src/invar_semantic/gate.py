@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from functools import cache
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,6 +20,7 @@ from invar_core import (
     describe_exception,
     resolve,
 )
+from invar_semantic.catalog.guesses import has_guesses, without_guesses
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.plan.lowering import MAX_CHARACTERS, Planner
 from invar_semantic.plan.model import Plan
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 PROBE = "probe"
 """The kind of the check that says what the database did not answer."""
 _MAX_NAMED = 5
+_Key = tuple[str, str]
 
 
 class Gate:
@@ -41,6 +44,7 @@ class Gate:
         self._severities = {code.upper(): level for code, level in catalog.rules.severities.items()}
         self._planner = Planner(catalog)
         self._rules = [rule for rule in rules if rule.domain == DOMAIN and self._is_on(rule)]
+        self._firm_planner = cache(lambda: Planner(without_guesses(catalog)))
         self._session: Session | None = None
 
     def asking(self, session: "Session") -> Self:
@@ -78,6 +82,9 @@ class Gate:
                     issues.setdefault((rule.name, finding.message), self._issue(rule, finding, subject))
             except Exception as error:
                 doubts.append(f"the rule {rule.name} failed: {describe_exception(error)}")
+        for key, (rule, finding) in self._resting_on_guesses(plan, issues).items():
+            message = f"{finding.message} That rests on a guess in the catalog: confirm it, and this blocks."
+            issues[key] = self._issue(rule, evolve(finding, message=message, severity=Severity.WARN), subject)
         found = sorted(issues.values(), key=lambda issue: -issue.severity.rank)
         blocks = dict.fromkeys(issue.code for issue in found if issue.severity == Severity.BLOCK)
         outcome = Outcome.VIOLATED if blocks else Outcome.UNCHECKED if doubts else Outcome.HELD
@@ -89,6 +96,32 @@ class Gate:
         unsettled = _some(plan.inquiry.unsettled)
         probes = [Check(subject, PROBE, Outcome.UNCHECKED, detail=unsettled)] if unsettled else []
         return Report(checks=(check, *probes), issues=(*found, *_not_asked(plan.inquiry, subject)))
+
+    def _resting_on_guesses(self, plan: Plan, issues: dict[_Key, Issue]) -> dict[_Key, tuple[Rule, Finding]]:
+        """The blocks that are gone once the query is judged without the draft's guesses. None is the database's."""
+        blocked = {code for (code, _), issue in issues.items() if issue.severity == Severity.BLOCK}
+        if not (blocked and any(map(has_guesses, plan.products.values()))):
+            return {}
+        grain = plan.grain.columns if plan.grain else ()
+        try:
+            guessed = self._blocks(evolve(plan, inquiry=None))
+            firm = {
+                code for code, _ in self._blocks(self._firm_planner().plan(plan.sql, plan.dialect, plan.request, grain))
+            }
+        except Exception:  # the rule's failure is reported already, and a block that cannot be explained stands
+            return {}
+        # Where another rule blocks in its place, the fault has only changed its name.
+        return (
+            {key: it for key, it in guessed.items() if key in issues and key[0] not in firm} if firm <= blocked else {}
+        )
+
+    def _blocks(self, plan: Plan) -> dict[_Key, tuple[Rule, Finding]]:
+        return {
+            (rule.name, finding.message): (rule, finding)
+            for rule in self._rules
+            for finding in resolve(rule.check)(plan)
+            if (finding.severity or rule.severity) == Severity.BLOCK
+        }
 
     def _is_on(self, rule: Rule) -> bool:
         if chosen := self._severities.get(rule.name.upper()):

@@ -48,10 +48,11 @@ _VARIABLE: dict[str, Stricter] = {
     **dict.fromkeys(("additive_over_time", "additive_over_levels"), "lower"),
     **dict.fromkeys(("levels", "time_grains"), _may_be_narrowed),
     "description": "any",
+    "nullable": lambda before, after: bool(after),
     "allowed_aggregations": "subset",
     "rollup": lambda before, after: after == "forbid",
     "policy": lambda before, after: after == "not_aggregatable",
-    "is_guess": lambda before, after: after or None,
+    "is_guess": lambda before, after: False if after else None,
 }
 _PRODUCT: dict[str, Stricter] = {
     **dict.fromkeys(("description", "variables"), "any"),
@@ -61,7 +62,12 @@ _PRODUCT: dict[str, Stricter] = {
     **dict.fromkeys(("require_time_filter", "suppression.threshold"), "higher"),
     **dict.fromkeys(("freshness.warn_after_days", "freshness.block_after_days"), "lower"),
     **dict.fromkeys(("time_series", "levels.forbidden_rollups"), "superset"),
-    "is_guess": _VARIABLE["is_guess"],
+    # A new key can lift a block, and so can a new guess. Without a key, Invar assumes less.
+    "keys": "subset",
+    "foreign_keys": "superset",
+    "guessed": lambda before, after: None if set(after) <= set(before) else False,
+    "sql": lambda before, after: False if after is None else None,
+    "is_guess": lambda before, after: after or None,
 }
 _TABLES = ("data_products", "universes", "code_lists", "reference_systems")
 _CATALOG: dict[str, Stricter] = dict.fromkeys(("rules", *_TABLES), "any")

@@ -10,7 +10,18 @@ from typing import Any
 
 import duckdb
 
-from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, QueryRejected, Refusal, Rows, Snapshot, TableSchema
+from invar_sql import (
+    Backend,
+    DatabaseUrl,
+    Declaration,
+    Definition,
+    QueryFailed,
+    QueryRejected,
+    Refusal,
+    Rows,
+    Snapshot,
+    TableSchema,
+)
 from invar_sql.backend_kit import (
     Detour,
     FileDetour,
@@ -25,7 +36,7 @@ from invar_sql.backend_kit import (
     timed_out,
     without_semicolon,
 )
-from invar_sql_duckdb.catalog import read_aggregates, read_definitions, read_tables
+from invar_sql_duckdb.catalog import read_aggregates, read_declarations, read_definitions, read_tables
 
 _LOCKED_DOWN: dict[str, Any] = {
     "enable_external_access": False,
@@ -186,6 +197,9 @@ class _DuckDBSnapshot(Snapshot):
 
     def tables(self) -> tuple[TableSchema, ...]:
         return read_tables(self._connection)
+
+    def declarations(self) -> tuple[Declaration, ...]:
+        return read_declarations(self._connection)
 
     def definitions(self) -> tuple[Definition, ...]:
         return read_definitions(self._connection)

@@ -11,7 +11,18 @@ from typing import Any, TypeVar
 import pymysql
 from pymysql.constants import ER
 
-from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, QueryRejected, Refusal, Rows, Snapshot, TableSchema
+from invar_sql import (
+    Backend,
+    DatabaseUrl,
+    Declaration,
+    Definition,
+    QueryFailed,
+    QueryRejected,
+    Refusal,
+    Rows,
+    Snapshot,
+    TableSchema,
+)
 from invar_sql.backend_kit import (
     GRACE,
     alarm,
@@ -22,7 +33,7 @@ from invar_sql.backend_kit import (
     timed_out,
     without_semicolon,
 )
-from invar_sql_mysql.catalog import read_aggregates, read_routines, read_tables, read_views
+from invar_sql_mysql.catalog import read_aggregates, read_declarations, read_routines, read_tables, read_views
 from invar_sql_mysql.connection import CONNECT_SECONDS, Connection, describe
 from invar_sql_mysql.server_warnings import with_warnings
 
@@ -107,6 +118,9 @@ class _MySQLSnapshot(Snapshot):
 
     def tables(self) -> tuple[TableSchema, ...]:
         return self._run(_CATALOG_SECONDS, lambda connection, _: read_tables(connection))
+
+    def declarations(self) -> tuple[Declaration, ...]:
+        return self._run(_CATALOG_SECONDS, lambda connection, _: read_declarations(connection))
 
     def definitions(self) -> tuple[Definition, ...]:
         return (*self._run(_CATALOG_SECONDS, lambda connection, _: read_views(connection)), *self._routines)

@@ -11,7 +11,18 @@ import psycopg
 from psycopg.adapt import Transformer
 from psycopg.pq import DiagnosticField, ExecStatus, Format
 
-from invar_sql import Backend, DatabaseUrl, Definition, QueryFailed, QueryRejected, Refusal, Rows, Snapshot, TableSchema
+from invar_sql import (
+    Backend,
+    DatabaseUrl,
+    Declaration,
+    Definition,
+    QueryFailed,
+    QueryRejected,
+    Refusal,
+    Rows,
+    Snapshot,
+    TableSchema,
+)
 from invar_sql.backend_kit import (
     GRACE,
     Detour,
@@ -26,6 +37,7 @@ from invar_sql_postgres.branching import checkpoint, detour_to, template_copy
 from invar_sql_postgres.catalog import (
     always_yields,
     list_live_views,
+    read_declarations,
     read_functions,
     read_tables,
     read_views,
@@ -136,6 +148,9 @@ class _PostgresSnapshot(Snapshot):
 
     def tables(self) -> tuple[TableSchema, ...]:
         return self._run(_CATALOG_SECONDS, lambda connection, _: read_tables(connection))
+
+    def declarations(self) -> tuple[Declaration, ...]:
+        return self._run(_CATALOG_SECONDS, lambda connection, _: read_declarations(connection))
 
     def definitions(self) -> tuple[Definition, ...]:
         return self._run(_CATALOG_SECONDS, lambda connection, _: (*read_views(connection), *read_functions(connection)))

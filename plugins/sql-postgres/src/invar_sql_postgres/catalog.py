@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from invar_sql import Definition, TableSchema
+from invar_sql import Declaration, Definition, TableSchema
 from invar_sql.backend_kit import assemble_tables, mentions
 from invar_sql_postgres.connections import Connection
 
@@ -40,6 +40,27 @@ WHERE contype = 'f'
 ORDER BY 4, 5
 """
 _VIEWS = f"{_TABLES} SELECT name, coalesce(pg_get_viewdef(oid), ''), true FROM tables WHERE is_view"
+# A domain's constraints, and an enum's labels, are given as checks of each column of that type.
+_DECLARATIONS = f"""{_TABLES}, columns AS (
+    SELECT tables.*, attname::text, attnum, atttypid, coalesce(nullif(typbasetype, 0), atttypid) AS base
+    FROM tables JOIN pg_attribute ON attrelid = tables.oid JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attnum > 0 AND NOT attisdropped
+)
+SELECT * FROM (
+    SELECT schema, name, 'view', pg_get_viewdef(oid, true) AS text, '' FROM tables WHERE is_view
+    UNION ALL SELECT schema, name, 'comment', obj_description(oid, 'pg_class'), '' FROM tables
+    UNION ALL SELECT schema, name, 'comment', col_description(oid, attnum), attname FROM columns
+    UNION ALL SELECT schema, name, 'check', pg_get_constraintdef(c.oid), ''
+    FROM tables JOIN pg_constraint c ON conrelid = tables.oid WHERE contype = 'c' AND convalidated
+    UNION ALL SELECT schema, name, 'check', pg_get_constraintdef(c.oid), attname
+    FROM columns JOIN pg_constraint c ON contypid = atttypid WHERE contype = 'c' AND convalidated AND NOT is_view
+    UNION ALL SELECT schema, name, 'check', 'CHECK (VALUE IN (' || labels || '))', attname
+    FROM columns JOIN (
+        SELECT enumtypid, string_agg($$'$$ || replace(enumlabel, $$'$$, $$''$$) || $$'$$, ', ' ORDER BY enumsortorder)
+        FROM pg_enum GROUP BY enumtypid
+    ) AS enums (base, labels) USING (base) WHERE NOT is_view
+) AS declared WHERE text IS NOT NULL
+"""
 # Not the materialized ones, since reading them runs nothing.
 _LIVE_VIEWS = f"{_TABLES} SELECT name, oid FROM tables JOIN pg_class USING (oid) WHERE relkind = 'v'"
 # Compiled functions, as most of an extension's are, know no table of the user's.
@@ -63,6 +84,10 @@ _KEEPS_A_ROW = {"Append", "Materialize", "Merge Append", "Result", "Sort", "Subq
 
 def read_tables(connection: Connection) -> tuple[TableSchema, ...]:
     return assemble_tables(connection.execute(_COLUMNS), connection.execute(_KEYS))
+
+
+def read_declarations(connection: Connection) -> tuple[Declaration, ...]:
+    return tuple(Declaration(*row) for row in connection.execute(_DECLARATIONS))
 
 
 def read_views(connection: Connection) -> tuple[Definition, ...]:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from invar_sql.backend import (
         Backend,
         Column,
+        Declaration,
         Definition,
         ForeignKey,
         QueryFailed,
@@ -33,6 +34,7 @@ else:
             "backend": [
                 "Backend",
                 "Column",
+                "Declaration",
                 "Definition",
                 "ForeignKey",
                 "QueryFailed",
@@ -58,6 +60,7 @@ __all__ = [
     "Backend",
     "Column",
     "DatabaseUrl",
+    "Declaration",
     "Definition",
     "ForeignKey",
     "Invariant",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from attrs import frozen
 
@@ -86,6 +86,21 @@ class Definition:
     is_view: bool
 
 
+@frozen
+class Declaration:
+    """What the schema says of a table, or of its `column`, beyond names and keys. `schema` is as in `TableSchema`.
+
+    The `text` of a "view" is its SELECT or its CREATE VIEW. That of a "check" is any SQL with `CHECK (...)` clauses in
+    it, up to the whole CREATE TABLE. With a `column`, they are of that column, whatever they call it.
+    """
+
+    schema: str
+    table: str
+    kind: Literal["view", "check", "comment"]
+    text: str
+    column: str = ""
+
+
 class Snapshot(ABC):
     """One unchanging view of the data. Up to `parallelism` threads may query it at once."""
 
@@ -117,6 +132,10 @@ class Snapshot(ABC):
     @abstractmethod
     def tables(self) -> tuple[TableSchema, ...]:
         """The user's tables and views."""
+
+    def declarations(self) -> tuple[Declaration, ...]:
+        """Optional: a drafted catalog takes its domains, its descriptions and the definitions of views from these."""
+        return ()
 
     def definitions(self) -> tuple[Definition, ...]:
         """The user's views and stored functions. Optional: under a mask, a view that is not here shows no value."""

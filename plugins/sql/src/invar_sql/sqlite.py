@@ -12,7 +12,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from invar_sql.backend import Backend, Definition, QueryFailed, QueryRejected, Refusal, Rows, Snapshot, TableSchema
+from invar_sql.backend import (
+    Backend,
+    Declaration,
+    Definition,
+    QueryFailed,
+    QueryRejected,
+    Refusal,
+    Rows,
+    Snapshot,
+    TableSchema,
+)
 from invar_sql.backend_kit import (
     Detour,
     FileDetour,
@@ -25,7 +35,7 @@ from invar_sql.backend_kit import (
     scratch_file,
     timed_out,
 )
-from invar_sql.sqlite_schema import read_tables
+from invar_sql.sqlite_schema import read_declarations, read_tables
 from invar_sql.urls import DatabaseUrl
 
 _DENIED = {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH, sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT}
@@ -187,6 +197,9 @@ class _SQLiteSnapshot(Snapshot):
 
     def tables(self) -> tuple[TableSchema, ...]:
         return read_tables(self._connection)
+
+    def declarations(self) -> tuple[Declaration, ...]:
+        return read_declarations(self._connection)
 
     def definitions(self) -> tuple[Definition, ...]:
         views = self._connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'")

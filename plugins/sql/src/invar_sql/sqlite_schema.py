@@ -3,11 +3,15 @@
 import sqlite3
 from itertools import groupby
 
-from invar_sql.backend import Column, ForeignKey, TableSchema
+from invar_sql.backend import Column, Declaration, ForeignKey, TableSchema
 
 _TABLES = r"""
 SELECT name, type = 'view' FROM sqlite_master
 WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name
+"""
+_DECLARATIONS = """
+SELECT '', name, CASE type WHEN 'view' THEN 'view' ELSE 'check' END, sql FROM sqlite_master
+WHERE type IN ('table', 'view') AND sql IS NOT NULL
 """
 _COLUMNS = 'SELECT name, type, "notnull", pk FROM pragma_table_xinfo(?) WHERE hidden <> 1 ORDER BY cid'
 _UNIQUE = """SELECT name FROM pragma_index_list(?) WHERE "unique" AND NOT partial AND origin <> 'pk' ORDER BY name"""
@@ -16,6 +20,10 @@ _FOREIGN = 'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORD
 
 def read_tables(connection: sqlite3.Connection) -> tuple[TableSchema, ...]:
     return tuple(_table(connection, name, bool(is_view)) for name, is_view in connection.execute(_TABLES).fetchall())
+
+
+def read_declarations(connection: sqlite3.Connection) -> tuple[Declaration, ...]:
+    return tuple(Declaration(*row) for row in connection.execute(_DECLARATIONS))
 
 
 def _table(connection: sqlite3.Connection, name: str, is_view: bool) -> TableSchema:

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from attrs import frozen
 from sqlglot import exp
 
 from invar_core import nearest
+from invar_semantic.catalog.drafts import type_of
 from invar_semantic.catalog.mistakes import Place
 from invar_semantic.catalog.model import Catalog, Crosswalk, DataProduct, Domain, Value, Variable
 from invar_semantic.catalog.names import folded, reference_target
@@ -44,6 +46,20 @@ class Schema:
         for table in tables:
             name = f"{table.schema}.{table.name}" if table.schema else table.name
             self._tables[folded(name)][name] = table
+
+    def table(self, name: str) -> TableSchema:
+        return self._table(name)[0]
+
+    def requires(self, table: str, name: str) -> bool:
+        """Whether the database itself keeps NULL out of a column."""
+        with suppress(Absent):
+            return any(folded(it.name) == folded(name) and not it.is_nullable for it in self.table(table).columns)
+        return False
+
+    def has_own_type(self, table: str, name: str, values: Sequence[Value]) -> bool:
+        """PostgreSQL compares an enum with no text that is not a label, and a domain over an enum with none at all."""
+        kinds = [type_of(it.type) for it in self.table(table).columns if folded(it.name) == folded(name)]
+        return self.dialect == "postgres" and not any(kinds) and all(isinstance(value, str) for value in values)
 
     def source(self, name: str) -> str:
         table, parts = self._table(name)
@@ -103,6 +119,9 @@ def _of_product(
     if product.grain:
         claim = f"There is one row for each {' and '.join(product.grain)}."
         yield "grain", claim, ("grain",), partial(_repeats, schema, product, product.grain)
+    for index, key in enumerate(product.keys):
+        claim = f"No two rows have the same {' and '.join(key)}."
+        yield f"{'+'.join(key)}.key", claim, ("keys", index), partial(_repeated_values, schema, table, key)
     if period := product.stored_period:
         keys = (period if key == product.time else key for key in product.grain)
         claim = f"There is one row for each {' and '.join(keys)}."
@@ -117,6 +136,10 @@ def _of_product(
         claim = f"Each ({', '.join(pairs)}) names a row of {parent}."
         write = partial(_reference, schema, catalog, table, parent, pairs)
         yield f"{'+'.join(pairs)}.reference", claim, ("references", next(iter(pairs))), write
+    for index, link in enumerate(product.foreign_keys):
+        claim = f"Each ({', '.join(link.columns)}) names a row of {link.product}."
+        write = partial(_reference, schema, catalog, table, link.product, dict(zip(link.columns, link.to, strict=True)))
+        yield f"{'+'.join(link.columns)}.reference.{link.product}", claim, ("foreign_keys", index), write
     if (use := product.reference_system) and (system := catalog.reference_systems.get(use.system)):
         for walk in system.crosswalks:
             if str(walk.from_version) == str(use.version):
@@ -124,6 +147,9 @@ def _of_product(
                 claim = f"Each {use.column} is in the crosswalk to {walk.to_version}."
                 yield f"{use.column}.crosswalk.{walk.to_version}", claim, ("reference_system",), write
     for name, variable in product.variables.items():
+        if variable.nullable is False and not schema.requires(table, name):
+            write = partial(_outside, schema, table, name, Domain(), is_required=True)
+            yield f"{name}.nullable", f"{name} is never NULL.", ("variables", name, "nullable"), write
         if variable.domain:
             write = partial(_domain, schema, catalog, table, name, variable.domain)
             yield f"{name}.domain", f"{name} stays within its domain.", ("variables", name, "domain"), write
@@ -155,6 +181,12 @@ def _repeats(schema: Schema, product: DataProduct, key: Sequence[str], level: st
     if product.levels and level is not None:
         condition = f"{schema.column(table, product.levels.column)} = {schema.literal(level)}"
     return _counted(schema, table, [schema.column(table, name) for name in key], condition) + " HAVING count(*) > 1"
+
+
+def _repeated_values(schema: Schema, table: str, key: Sequence[str]) -> str:
+    columns = [schema.column(table, name) for name in key]
+    present = " AND ".join(f"{column} IS NOT NULL" for column in columns)
+    return _counted(schema, table, columns, present) + " HAVING count(*) > 1"
 
 
 def _repeats_in_a_period(schema: Schema, product: DataProduct, period: str) -> str:
@@ -191,7 +223,8 @@ def _outside(schema: Schema, table: str, name: str, domain: Domain, *, is_requir
     bounds = (("<", domain.min), (">", domain.max))
     tests = [f"{column} {sign} {schema.literal(bound)}" for sign, bound in bounds if bound is not None]
     if domain.values:
-        tests.append(f"{column} NOT IN ({', '.join(map(schema.literal, domain.values))})")
+        listed = f"CAST({column} AS text)" if schema.has_own_type(table, name, domain.values) else column
+        tests.append(f"{listed} NOT IN ({', '.join(map(schema.literal, domain.values))})")
     if is_required:
         tests.append(f"{column} IS NULL")
     return _counted(schema, table, [column], " OR ".join(tests))

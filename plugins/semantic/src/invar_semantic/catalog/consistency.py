@@ -97,6 +97,10 @@ class _Review:
                 yield from _domain(variable.domain, variable, (*here, "domain"))
             if variable.is_guess:
                 yield _guess(here, f"the role {variable.role} is a guess")
+        parts = ["grain", "time", *(f"references.{column}" for column in product.references)]
+        for part, here in _listed(product.guessed, (*place, "guessed")):
+            yield from self._among(part, parts, "a part that can be guessed", here, Severity.WARN)
+            yield _guess(here, f"`{part}` is a guess", "its entry in `guessed`")
         if product.is_guess:
             yield _guess(place, "the grain, the time column or a reference is a guess")
         if not product.unique_keys and not product.sql:
@@ -306,5 +310,5 @@ def _invalid(place: Place, message: str, next_step: str = "Correct it and run th
     return Mistake("SCHEMA_ERROR", place, message, next_step)
 
 
-def _guess(place: Place, message: str) -> Mistake:
-    return Mistake("UNCONFIRMED_GUESS", place, message, "Confirm or correct it, and remove `is_guess`.", Severity.WARN)
+def _guess(place: Place, message: str, mark: str = "`is_guess`") -> Mistake:
+    return Mistake("UNCONFIRMED_GUESS", place, message, f"Confirm or correct it, and remove {mark}.", Severity.WARN)

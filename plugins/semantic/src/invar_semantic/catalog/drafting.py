@@ -11,8 +11,7 @@ from invar_core import Context, OperationError, UsageError, locked, parameter, w
 from invar_semantic.catalog.dbt_manifest import Built, read_built, read_manifest
 from invar_semantic.catalog.drafts import TableDraft, complete, render
 from invar_semantic.catalog.from_dbt import DbtProject
-from invar_semantic.catalog.from_schema import draft_tables
-from invar_semantic.catalog.live import read_tables
+from invar_semantic.catalog.live import read_drafts
 from invar_semantic.catalog.loading import catalog_path
 from invar_sql import load_backend
 
@@ -45,7 +44,7 @@ class Drafted:
 def init(request: InitRequest, context: Context) -> Drafted:
     path = _free_path(context, request.catalog)
     backend = load_backend(context, request.database)
-    return _write(draft_tables(read_tables(backend)), backend.dialect, path, context)
+    return _write(read_drafts(backend), backend.dialect, path, context)
 
 
 def import_manifest(request: ImportRequest, context: Context) -> Drafted:
@@ -93,5 +92,8 @@ def _write(
         if os.path.lexists(path):  # it appeared while the source was being read
             raise _exists(name)
         write_atomically(path, render(drafts, dialect))
-    guesses = sum(bool(draft.doubts) + sum("is_guess" in it for it in draft.columns.values()) for draft in drafts)
+    guesses = sum(
+        bool(draft.doubts) + len(draft.guessed) + sum("is_guess" in it for it in draft.columns.values())
+        for draft in drafts
+    )
     return Drafted(name, len(drafts), guesses, tuple(notes))

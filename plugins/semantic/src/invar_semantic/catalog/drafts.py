@@ -26,8 +26,9 @@ _LABELS = {"id", "key", "code", "no", "number", "zip", "fips", "year", "quarter"
 _RATIOS = {"rate", "ratio", "pct", "percent", "percentage", "share", "avg", "average", "mean", "median", "index", "per"}
 _STOCKS = {"balance", "stock", "inventory", "headcount", "population"}
 _AMOUNTS = {"amount", "total", "count", "quantity", "qty", "revenue", "cost", "price", "sales", "sum"}
+_PLAIN = {"id", "amount", "total", "count", "quantity", "qty", "revenue", "sales"}
 _PERIODS = {"year", "quarter", "month", "week", "day", "date", "period"}
-_HEADER = "# A draft. Confirm or correct each entry marked is_guess, then remove the mark."
+_HEADER = "# A draft. Confirm or correct each entry marked is_guess or guessed, then remove the mark."
 
 
 @define
@@ -41,7 +42,10 @@ class LinkDraft:
 
 @define(kw_only=True)
 class TableDraft:
-    """`columns` holds each variable's keys in the catalog. `doubts` says what is guessed of the table as a whole."""
+    """`columns` holds each variable's keys in the catalog.
+
+    `guessed` has the reason for each of the catalog's `guessed` parts, and `doubts` say what else is uncertain.
+    """
 
     name: str
     table: str
@@ -54,12 +58,18 @@ class TableDraft:
     time_grains: tuple[str, ...] = ()
     references: dict[str, tuple["TableDraft", str]] = field(factory=dict, repr=False, eq=False)
     foreign_keys: list[LinkDraft] = field(factory=list)
+    guessed: dict[str, str] = field(factory=dict)
     doubts: list[str] = field(factory=list)
+
+    def known(self, column: str) -> str | None:
+        """The column's name as it was first given."""
+        if column in self.columns:
+            return column
+        return next((known for known in self.columns if folded(known) == folded(column)), None)
 
     def spelled(self, column: str) -> str:
         """The column's name as it was first given. A new one is added."""
-        if column not in self.columns:
-            column = next((known for known in self.columns if folded(known) == folded(column)), column)
+        column = self.known(column) or column
         self.columns.setdefault(column, {})
         return column
 
@@ -109,9 +119,9 @@ def complete(drafts: Sequence[TableDraft]) -> None:
     for draft in drafts:
         for name in draft.columns:
             parents = owners.get(_joined(name), [])
-            if not draft.refers(name) and len(parents) == 1 and parents[0] is not draft:
+            if not (draft.sql or draft.refers(name)) and len(parents) == 1 and parents[0] is not draft:
                 draft.references[name] = (parents[0], parents[0].grain[0])
-                draft.doubts.append(f"the reference of {name}, from its name")
+                draft.guessed[f"references.{name}"] = "from the column's name"
             _guess_role(draft, name)
         _guess_time(draft)
 
@@ -144,7 +154,14 @@ def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
         }
         lines += [f"  {flow(draft.name)}:", *(f"    {key}: {flow(value)}" for key, value in keys.items() if value)]
         if draft.sql is not None:
-            lines.append(f"    sql: {flow(draft.sql)}")
+            rows = [row.rstrip() for row in draft.sql.expandtabs().splitlines()]
+            is_block = len(rows) > 1 and all(row.isprintable() for row in rows)
+            lines.append(f"    sql: {'|-' if is_block else flow(draft.sql)}")
+            lines += [f"      {row}".rstrip() for row in rows if is_block]
+        if draft.guessed:
+            lines.append(
+                f"    guessed: {flow(list(draft.guessed))}  # {'; '.join(dict.fromkeys(draft.guessed.values()))}"
+            )
         if draft.doubts:
             reasons = "".join(letter if letter.isprintable() else " " for letter in "; ".join(draft.doubts))
             lines.append(f"    is_guess: true  # {reasons}")
@@ -156,9 +173,10 @@ def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
 
 def _guess_grain(draft: TableDraft) -> None:
     keys = [name for name in draft.columns if _joined(name) in ("id", *_own_keys(draft))]
-    if not draft.grain and keys:
+    # A view's `id` may well be that of a table whose rows it repeats.
+    if not draft.grain and keys and draft.sql is None:
         draft.grain = (keys[0],)
-        draft.doubts.append("the grain, from the column's name")
+        draft.guessed["grain"] = "from the column's name"
 
 
 def _guess_role(draft: TableDraft, name: str) -> None:
@@ -174,17 +192,29 @@ def _guess_role(draft: TableDraft, name: str) -> None:
     elif _LABELS.intersection(words[-1:]) or not (kind or (_AMOUNTS | _STOCKS).intersection(words)):
         variable["role"] = "dimension"
     else:
-        variable |= {"role": "measure"} | ({"additive_over_time": False} if _STOCKS.intersection(words) else {})
-    variable["is_guess"] = True
+        is_stock = _STOCKS.intersection(words) and not draft.sql and _may_have_periods(draft)
+        variable |= {"role": "measure"} | ({"additive_over_time": False} if is_stock else {})
+    # A number whose name ends so can hardly be anything else.
+    if not (kind and _PLAIN.intersection(words[-1:]) and (_RATIOS | _STOCKS).isdisjoint(words)):
+        variable["is_guess"] = True
+
+
+def _may_have_periods(draft: TableDraft) -> bool:
+    """Otherwise it holds one moment, whose stocks add up."""
+    return any(
+        variable.get("type") in ("date", "timestamp")
+        or (_PERIODS | {"time", "at", "dt", "as", "snapshot"}).intersection(_words(name))
+        for name, variable in draft.columns.items()
+    )
 
 
 def _guess_time(draft: TableDraft) -> None:
     dated = [name for name, it in draft.columns.items() if it.get("type") in ("date", "timestamp")]
     in_grain = [name for name in draft.grain if name in dated or _PERIODS.intersection(_words(name)[-1:])]
     candidates = in_grain or dated
-    if not draft.time and len(candidates) == 1:
+    if not (draft.time or draft.sql) and len(candidates) == 1:
         draft.time = candidates[0]
-        draft.doubts.append("the time column, as the only one that could be")
+        draft.guessed["time"] = "the only column that could be the time"
 
 
 def _words(name: str) -> list[str]:

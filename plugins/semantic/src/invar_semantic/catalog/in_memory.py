@@ -4,8 +4,7 @@ from ruamel.yaml import YAML
 
 from invar_core import Context, OperationError, digest
 from invar_semantic.catalog.drafts import complete, render
-from invar_semantic.catalog.from_schema import draft_tables
-from invar_semantic.catalog.live import read_tables
+from invar_semantic.catalog.live import read_drafts
 from invar_semantic.catalog.loading import review
 from invar_semantic.catalog.model import Catalog
 from invar_sql import Backend
@@ -15,7 +14,7 @@ _WORTH_CACHING = 50_000  # characters
 
 def drafted_catalog(backend: Backend, context: Context) -> Catalog:
     """Raises `OperationError` if the database cannot be read."""
-    if not (drafts := draft_tables(read_tables(backend))):
+    if not (drafts := read_drafts(backend)):
         return Catalog(data_products={}, dialect=backend.dialect)
     complete(drafts)
     text = render(drafts, backend.dialect)

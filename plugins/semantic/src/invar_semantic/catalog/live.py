@@ -1,6 +1,7 @@
 """Reading a database's schema, and checking a catalog against the database."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from invar_core import (
@@ -16,15 +17,21 @@ from invar_core import (
     resolve,
 )
 from invar_semantic.catalog.claims import Absent, Schema, claims
+from invar_semantic.catalog.drafts import TableDraft
+from invar_semantic.catalog.from_schema import draft_tables, without_secrets
 from invar_semantic.catalog.mistakes import Place
 from invar_semantic.catalog.model import Catalog
-from invar_sql import Backend, Invariant, QueryFailed, TableSchema, check_invariants
+from invar_sql import Backend, Declaration, Invariant, QueryFailed, TableSchema, check_invariants
 
 
-def read_tables(backend: Backend) -> tuple[TableSchema, ...]:
+def read_drafts(backend: Backend) -> list[TableDraft]:
+    return draft_tables(*_read_schema(backend), backend.dialect)
+
+
+def _read_schema(backend: Backend) -> tuple[tuple[TableSchema, ...], tuple[Declaration, ...]]:
     try:
         with backend.snapshot() as snapshot:
-            return snapshot.tables()
+            return snapshot.tables(), snapshot.declarations()
     except QueryFailed as error:
         advice = "Check the database's URL, and that the database is there."
         raise OperationError(backend.url.redact(str(error)).strip(), advice, code="database_unreachable") from None
@@ -32,9 +39,10 @@ def read_tables(backend: Backend) -> tuple[TableSchema, ...]:
 
 def check_data(catalog: Catalog, backend: Backend, context: Context, locate: Callable[[Place], Location]) -> Report:
     try:
-        schema = Schema(read_tables(backend), backend.dialect)
+        tables, declarations = _read_schema(backend)
     except OperationError as error:
         return Report(checks=(Check("database", "invariant", Outcome.UNCHECKED, detail=error.message),))
+    schema = Schema(tables, backend.dialect)
     # Rows that are masked in other invariants' evidence are masked here too.
     settings: Any = context.settings("invariants", resolve(context.collect("invar_settings")["invariants"].model))
     invariants, unwritten = [], []
@@ -59,8 +67,27 @@ def check_data(catalog: Catalog, backend: Backend, context: Context, locate: Cal
         )
         for place, message in _absences(catalog, schema)
     )
+    issues += tuple(_changed_views(catalog, schema, declarations, locate))
     checked = check_invariants(invariants, backend, context) if invariants else Report()
     return Report.combine([Report(checks=tuple(unwritten), issues=issues), checked])
+
+
+def _changed_views(
+    catalog: Catalog, schema: Schema, declarations: Iterable[Declaration], locate: Callable[[Place], Location]
+) -> Iterator[Issue]:
+    """Queries are judged by the catalog's copy of a definition. It only warns, since a person may have reworded it."""
+    stored = {(it.schema, it.table): without_secrets(it.text) for it in declarations if it.kind == "view"}
+    for name, product in catalog.data_products.items():
+        with suppress(Absent):
+            table = schema.table(product.table)
+            current = stored.get((table.schema, table.name))
+            if current and product.sql is not None and current.split() != product.sql.split():
+                place = ("data_products", name, "sql")
+                step = Remediation("UPDATE_CATALOG", f"If the view has changed, write this in `sql`:\n{current}")
+                message = f"The database defines the view {product.table} in other words than the catalog does."
+                yield Issue(
+                    "VIEW_DIFFERS", Severity.WARN, ".".join(place), message, locate(place), remediations=(step,)
+                )
 
 
 def _absences(catalog: Catalog, schema: Schema) -> Iterator[tuple[Place, str]]:

@@ -142,7 +142,8 @@ class DataProduct:
     """One table, or with `sql` a view. `grain` identifies a row, and so does each of `keys` where it holds no NULL.
 
     `references` maps a column to "product.column", and is short for `foreign_keys`. Read both from `links`.
-    `sql` is "" for a view whose definition could not be read.
+    `sql` is "" for a view whose definition could not be read. `guessed` names what a draft inferred: "grain",
+    "time" or "references.COLUMN". `is_guess` marks the product without saying which part.
     """
 
     table: str
@@ -163,6 +164,7 @@ class DataProduct:
     suppression: Suppression | None = None
     freshness: Freshness | None = None
     time_series: tuple[TimeSeries, ...] = ()
+    guessed: tuple[str, ...] = ()
     is_guess: bool = False
 
     @property

@@ -8,6 +8,7 @@ from sqlglot import exp
 from invar_semantic.plan.lineage import Call, Relation
 from invar_semantic.plan.lowering import dialect_named
 from invar_semantic.plan.model import Aggregate, Plan, Source
+from invar_semantic.plan.views import IN_VIEW
 
 _AFTER_WHERE = ("expressions", "group", "having", "qualify", "windows", "order", "distinct")
 _NOT_ADDED = (exp.Div, exp.SafeDivide, exp.IntDiv, exp.Nullif)
@@ -134,8 +135,9 @@ class _Draft:
     def twin(self, node: exp.Expr | None) -> exp.Expr | None:
         return self._twins.get(id(node))
 
-    def text(self) -> str:
-        return self._root.sql(self._dialect, copy=False)
+    def text(self) -> str | None:
+        """None for a view's definition, which is not the query."""
+        return None if IN_VIEW in self._root.meta else self._root.sql(self._dialect, copy=False)
 
     def fresh(self, stem: str) -> str:
         while True:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     reason="A join inside the view may repeat its rows, and nothing in the query would show it.",
     bad="-- sql: ''\nSELECT total FROM order_lines",
     good="-- sql: SELECT o.total FROM orders o JOIN lines l ON l.order_id = o.id\nSELECT total FROM order_lines",
-    next_step="Correct the view's `sql` in the catalog, or remove `sql` and give a `grain` to have it judged as a table.",
+    next_step="Correct the view's `sql` in the catalog, or remove `sql` to have it judged as a table.",
     needs_acceptance="that change to the catalog",
     severity=Severity.WARN,
 )
