@@ -207,10 +207,6 @@ def typing_in(page, words, name, *, function=""):
     return save
 
 
-def confirm_the_total(sandbox):
-    edit(sandbox, "catalog.yaml", ", is_guess: true", "")
-
-
 def round_halves_to_even(sandbox):
     edit(sandbox, "prices.py", "(net * rate + 50) // 100", "round(net * rate / 100)")
 
@@ -410,7 +406,6 @@ SCENES = {
     "docs/start-queries.md": Scene(
         steps={
             "AS revenue": TYPED_LATER,
-            "catalog check": Step(before=confirm_the_total),
             "query validate": Step(
                 before=typing_in("docs/start-queries.md", "JOIN order_lines", "revenue.sql"), exits=1
             ),

@@ -25,7 +25,7 @@ _MAX_NAMED = 5
     regulated_severity=Severity.ACK,
 )
 def unconfirmed_guess(plan: "Plan") -> Iterator[Finding]:
-    yield from (Finding(assumption) for assumption in plan.assumptions)
+    yield from map(Finding, plan.guessed_names)
     # Whether a number is a rate matters only where several rows of it are added up.
     added = [
         column
