@@ -42,6 +42,7 @@ data_products:
 LINES = "orders o join lines l on l.order_id = o.id"
 DEPOTS = "depots d join orders o on o.depot_id = d.id"
 TAGS = "orders o join tags t on t.order_id = o.id"
+SOLD = "orders where id in (select order_id from lines)"
 ZONES = "orders o join zones z on z.zone = o.zone"
 OWN = {"JOIN_FAN_OUT", "CHASM_TRAP", "DISTINCT_DROPS_VALUES", "OVERLAPPING_TOTALS", "AMBIGUOUS_COUNT", "UNKNOWN_GRAIN"}
 OWN |= {"POSSIBLE_FAN_OUT", "AVERAGE_OF_RATIOS", "AVERAGE_OF_AVERAGES", "RATES_ADDED"}
@@ -259,6 +260,11 @@ def test_each_reading_of_an_open_count_gives_its_own_number():
             f"select count(o.zone) as orders from {LINES}",
             "select count(zone) from orders where id in (select order_id from lines)",
         ),
+        *(
+            (f"select 1.0 * sum(o.total) / {count} from {LINES}", f"select avg(total) from {SOLD}")
+            for count in ("count(o.id)", "count(*)")
+        ),
+        (f"select sum(o.total), count(*) as orders from {LINES}", f"select sum(total), count(*) from {SOLD}"),
         # These are right as they stand, and stay so.
         (f"select t.tag_name, sum(o.total) from {TAGS} group by 1 order by 1", None),
         (f"select d.name, avg(d.area) from {DEPOTS} group by 1 order by 1", None),
@@ -279,3 +285,15 @@ def test_the_first_repair_gives_the_true_number(gate, sql, truth):
     repaired = next(step.params["sql"] for step in steps if "sql" in step.params)
     assert database.execute(repaired).fetchall() == database.execute(truth or sql).fetchall(), repaired
     assert verdict(gate.check(repaired, "sqlite")) == "passed", repaired
+
+
+def test_a_count_beside_a_repeated_total_is_offered_both_ways():
+    database, lines = generated_database(0), "invoice i join invoiceline l on l.invoiceid = i.invoiceid"
+    steps = GATE.check(f"select count(*), sum(total) from {lines}", "sqlite").issues[0].remediations
+    counts = [database.execute(step.params["sql"]).fetchone()[0] for step in steps]
+    assert counts == list(database.execute("select count(distinct invoiceid), count(*) from invoiceline").fetchone())
+
+
+def test_the_repair_of_a_division_leaves_buckets_alone():
+    report = GATE.check("select labor_force / 1000, unemployed / labor_force from unemp", "sqlite")
+    assert report.issues[0].remediations[0].params["sql"].startswith("SELECT labor_force / 1000, 1.0 * unemployed")

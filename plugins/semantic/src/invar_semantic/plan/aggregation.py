@@ -175,7 +175,7 @@ def _is_tested_for_zero(node: exp.Expr) -> bool:
     if not isinstance(test, exp.Binary) or type(test) not in _TESTS_FOR_ZERO:
         return False
     is_first = test.this is node
-    bound = test.expression if is_first else test.this
+    bound: exp.Expr = test.expression if is_first else test.this
     return bound == exp.Literal.number(_TESTS_FOR_ZERO[type(test)][not is_first])
 
 

@@ -92,7 +92,8 @@ class LineageTracer:
         if _keeps_one_row(node.args.get("limit")):
             facts.add(facts.ambient, row)
         select = None if scope.group or distinct else node
-        is_join = bool(select) and not (node.args.get("limit") or node.find(exp.Window))
+        has_window = any(window.parent_select is node for window in node.find_all(exp.Window))
+        is_join = bool(select) and not (node.args.get("limit") or has_window)
         return Relation(row, outputs, select=select, inner=tuple(scope.tables), is_join=is_join)
 
     def _filter(self, node: exp.Select, key: str, clause: Clause, evaluate: Evaluator) -> None:

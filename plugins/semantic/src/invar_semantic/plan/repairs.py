@@ -1,13 +1,14 @@
 """Mechanical corrections. Each gives the whole query anew, or None where a person or a model must choose."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
 from invar_semantic.plan.lineage import Call, Relation
 from invar_semantic.plan.lowering import dialect_named
-from invar_semantic.plan.model import Aggregate, Plan, Source
+from invar_semantic.plan.model import Aggregate, Division, Plan, Source
+from invar_semantic.plan.repeats import joined
 from invar_semantic.plan.views import IN_VIEW
 
 _AFTER_WHERE = ("expressions", "group", "having", "qualify", "windows", "order", "distinct")
@@ -16,9 +17,9 @@ _NOT_ADDED = (exp.Div, exp.SafeDivide, exp.IntDiv, exp.Nullif)
 _KEEP_DECIMAL_PLACES = ("presto", "trino", "athena")
 
 
-def with_exact_division(plan: Plan) -> str | None:
-    draft = _Draft(plan, plan.integer_divisions[0].node)
-    for division in {id(division.node): draft.twin(division.node) for division in plan.integer_divisions}.values():
+def with_exact_division(plan: Plan, divisions: Sequence[Division]) -> str | None:
+    draft = _Draft(plan, divisions[0].node)
+    for division in {id(division.node): draft.twin(division.node) for division in divisions}.values():
         if division is None or isinstance(division.this, exp.Distinct):
             return None
         division.set("this", draft.times(1, division.this))
@@ -77,12 +78,16 @@ def _unscaled(node: exp.Expr) -> tuple[exp.Expr, float]:
 def with_counts_of(plan: Plan, aggregates: Sequence[Aggregate], source: Source) -> str | None:
     """Makes each count one of the rows of `source`, by naming its key. A condition that it has is kept."""
     draft, grain = _Draft(plan, aggregates[0].node.whole), source.definition.grain
-    is_many_side = any(it.suspicion and it.suspicion.counted is source for it in aggregates[0].operands)
-    if not all(isinstance(aggregate.node.function, exp.Count) for aggregate in aggregates) or len(grain) != 1:
-        if not is_many_side:
-            return with_each_row_once(plan, aggregates, source)
-        if not (grain and all(isinstance(aggregate.node.function, exp.Count) for aggregate in aggregates)):
-            return None
+    kinds = {it.suspicion.kind for it in aggregates[0].operands if it.suspicion and it.suspicion.counted is source}
+    is_many_side = bool(kinds)
+    # Its key is null where an outer join finds nothing, so a count that may be right would change.
+    if "count" in kinds and any(it.guards for it in joined(aggregates[0].node.tables) if it.source is source):
+        return None
+    are_counts = all(isinstance(aggregate.node.function, exp.Count) for aggregate in aggregates)
+    if not is_many_side and not (are_counts and len(grain) == 1):
+        return with_each_row_once(plan, aggregates, dict.fromkeys(aggregates, source))
+    if not (are_counts and grain):
+        return None
     for aggregate in _once(aggregates):
         call: Call = aggregate.node
         count, key = draft.twin(call.function), draft.reach(call.tables, source, grain[0], like=call.whole.root())
@@ -104,17 +109,21 @@ def _is_never_null(count: Aggregate) -> bool:
     return column.name in column.source.definition.grain or column.variable.nullable is False
 
 
-def with_each_row_once(plan: Plan, aggregates: Sequence[Aggregate], source: Source | None = None) -> str | None:
+def with_each_row_once(plan: Plan, aggregates: Sequence[Aggregate], counted: Mapping[Aggregate, Source]) -> str | None:
     """Number the copies that the join makes of each row, and aggregate only the first. No group is lost.
 
-    The rows are those of `source`, or else those that give each aggregate its values.
+    The rows are those that give an aggregate its values, unless `counted` names its table.
     """
     draft = _Draft(plan, aggregates[0].node.whole)
     by_select: dict[int, list[Aggregate]] = {}
     for aggregate in _once(aggregates):
         by_select.setdefault(id(aggregate.node.whole.parent_select), []).append(aggregate)
     # Every key is passed outwards before any SELECT changes its shape.
-    keys = {id(aggregate): _row_keys(draft, aggregate, source) for group in by_select.values() for aggregate in group}
+    keys = {
+        id(aggregate): _row_keys(draft, aggregate, counted.get(aggregate))
+        for group in by_select.values()
+        for aggregate in group
+    }
     if not all(keys.values()):
         return None
     is_done = all(_keep_first_copies(draft, group, keys) for group in by_select.values())
@@ -203,7 +212,7 @@ def _row_keys(draft: _Draft, aggregate: Aggregate, counted: Source | None) -> li
     if call.whole is not call.function or len(terms) != 1 or len(call.arguments) > 1:
         return []
     # The mean of a condition would need a rule for the rows whose copies differ.
-    if aggregate.function != "SUM" and aggregate.function != "COUNT" and not terms[0].rows:
+    if aggregate.function not in ("SUM", "COUNT") and not terms[0].rows:
         return []
     # The one row of a group counts as 1, which nobody asks for.
     if aggregate.function == "COUNT" and not counted and aggregate.operands[0].is_single_row:
@@ -290,8 +299,8 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
         value = argument.expressions[0] if isinstance(argument, exp.Distinct) else argument
         value = exp.Literal.number(1) if value.is_star else value
         argument.replace(exp.case().when(exp.column(copy).eq(1), value.copy()))
-    joined = exp.Select(expressions=passed)
+    inner = exp.Select(expressions=passed)
     for key in ("from_", "joins", "where"):
-        joined.set(key, select.args.pop(key, None))
-    select.set("from_", exp.From(this=joined.subquery(draft.fresh("joined"), copy=False)))
+        inner.set(key, select.args.pop(key, None))
+    select.set("from_", exp.From(this=inner.subquery(draft.fresh("joined"), copy=False)))
     return True

@@ -1,6 +1,6 @@
 """Rows that an aggregate meets more than once, or loses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -39,21 +39,37 @@ def _counted_key(aggregate: "Aggregate") -> "Source | None":
     return column.source if column.name in column.source.definition.grain else None
 
 
-def take_rows_once(plan: "Plan", aggregates: "Sequence[Aggregate]") -> "Remediation":
+def take_rows_once(
+    plan: "Plan", aggregates: "Sequence[Aggregate]", counted: "Mapping[Aggregate, Source] | None" = None, note: str = ""
+) -> "Remediation":
     from invar_semantic.plan.repairs import with_each_row_once
 
     advice = "Take each row once: aggregate each table before the join, or use EXISTS where the join only filters."
-    return remedy("PRE_AGGREGATE", advice, sql=with_each_row_once(plan, aggregates) if aggregates else None)
+    sql = with_each_row_once(plan, [*aggregates, *(counted or ())], counted or {}) if aggregates else None
+    return remedy("PRE_AGGREGATE", f"{advice} {note}".strip(), sql=sql)
 
 
-def _count_once(plan: "Plan") -> "Remediation":
+def _count_once(plan: "Plan") -> "tuple[Remediation, ...]":
+    """A count beside a repaired figure follows that figure's table. If it names no table, both readings are given."""
+    found = list(operands(plan))
     wrong = [
         aggregate
-        for aggregate, operand in operands(plan)
+        for aggregate, operand in found
         if (operand.repetition in ("join", "chasm") and not (operand.suspicion and operand.suspicion.counted))
         or (operand.drops_equal_values and aggregate.is_distinct)
     ]
-    return take_rows_once(plan, wrong)
+    figures = {(id(aggregate.node.tables), column.source) for aggregate in wrong for column in aggregate.columns}
+    named, unnamed = dict["Aggregate", "Source"](), dict["Aggregate", "Source"]()
+    for aggregate, operand in found:
+        for source in operand.suspicion.sources if operand.suspicion else ():
+            if operand.repetition or (id(aggregate.node.tables), source) in figures:
+                (named if operand.repetition or aggregate.columns else unnamed).setdefault(aggregate, source)
+    if not unnamed:
+        return (take_rows_once(plan, wrong, named),)
+    return (
+        take_rows_once(plan, wrong, named | unnamed, "Here the counts take each of those rows once too."),
+        take_rows_once(plan, wrong, named, "Here the counts still take every joined row."),
+    )
 
 
 class CountReadings:
@@ -116,7 +132,7 @@ def _repeated(plan: "Plan", repetition: str) -> "list[tuple[Aggregate, Operand]]
 )
 def fan_out(plan: "Plan") -> Iterator[Finding]:
     found = _repeated(plan, "join")
-    fixes = (_count_once(plan),) if found else ()
+    fixes = _count_once(plan) if found else ()
     readings = CountReadings(
         plan, [(aggregate, operand.suspicion) for aggregate, operand in found if operand.suspicion]
     )
@@ -144,7 +160,7 @@ def fan_out(plan: "Plan") -> Iterator[Finding]:
 )
 def chasm(plan: "Plan") -> Iterator[Finding]:
     found = _repeated(plan, "chasm")
-    fixes = (_count_once(plan),) if found else ()
+    fixes = _count_once(plan) if found else ()
     for aggregate, operand in found:
         others = " and ".join(operand.repeated_by)
         message = f"{aggregate.sql} reads a many-to-many join, whose rows are multiplied by {others}."
@@ -162,7 +178,7 @@ def chasm(plan: "Plan") -> Iterator[Finding]:
 )
 def ratio_over_fan_out(plan: "Plan") -> Iterator[Finding]:
     found = [(aggregate, operand) for aggregate, operand in _repeated(plan, "join") if _is_side_of_ratio(aggregate)]
-    fixes = (_count_once(plan),) if found else ()
+    fixes = _count_once(plan) if found else ()
     for aggregate, operand in found:
         others = " and ".join(operand.repeated_by)
         message = f"The ratio with {aggregate.sql} is skewed, since the join to {others} repeats that side's rows."
@@ -196,7 +212,7 @@ def distinct_values(plan: "Plan") -> Iterator[Finding]:
         for operand in aggregate.operands
         if operand.drops_equal_values
     ]
-    fixes = (_count_once(plan),) if found else ()
+    fixes = _count_once(plan) if found else ()
     for aggregate, operand in found:
         message = f"{aggregate.sql} takes different rows as one where their values are equal."
         yield Finding(message, _evidence(aggregate, operand), fixes)

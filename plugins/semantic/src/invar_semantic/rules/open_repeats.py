@@ -90,7 +90,8 @@ def unknown_grain(plan: "Plan") -> Iterator[Finding]:
     regulated_severity=Severity.ACK,
 )
 def possible_fan_out(plan: "Plan") -> Iterator[Finding]:
-    found = _suspected(plan, *_POSSIBLE)
+    if not (found := _suspected(plan, *_POSSIBLE)):
+        return
     repairable = [aggregate for aggregate, suspicion in found if suspicion.kind in ("likely_key", "per_item")]
     keep = remedy("KEEP_QUERY", "If that is so, keep the query. The next step is for the other reading.")
     fixes = (keep, take_rows_once(plan, repairable))

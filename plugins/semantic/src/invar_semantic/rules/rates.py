@@ -173,15 +173,21 @@ def rates_added(plan: "Plan") -> Iterator[Finding]:
     cannot_detect=("A column is an integer only where the catalog gives its type.", "One date less another."),
 )
 def integers_divided(plan: "Plan") -> Iterator[Finding]:
-    if not plan.integer_divisions:
-        return
-    from invar_semantic.plan.repairs import with_exact_division
+    # A division by a constant may make buckets on purpose, so the repair of another leaves it alone.
+    for is_by_constant in (False, True):
+        divisions = [division for division in plan.integer_divisions if division.is_by_constant == is_by_constant]
+        if not divisions:
+            continue
+        from invar_semantic.plan.repairs import with_exact_division
 
-    fix = remedy("USE_EXACT_DIVISION", "Multiply by 1.0 before dividing.", sql=with_exact_division(plan))
-    for division in plan.integer_divisions:
-        yield Finding(
-            f"{division.sql} divides integers, and {plan.dialect or 'many a database'} drops the remainder.",
-            {"expression": division.sql, "dialect": plan.dialect},
-            (fix,),
-            Severity.WARN if division.is_by_constant else None,
-        )
+        sql = with_exact_division(plan, divisions)
+        fixes = [remedy("USE_EXACT_DIVISION", "To keep the remainder, multiply by 1.0 before dividing.", sql=sql)]
+        if is_by_constant:
+            fixes.append(remedy("KEEP_QUERY", "If whole numbers are meant, keep the query, or say so with FLOOR."))
+        for division in divisions:
+            yield Finding(
+                f"{division.sql} divides integers, and {plan.dialect or 'many a database'} drops the remainder.",
+                {"expression": division.sql, "dialect": plan.dialect},
+                tuple(fixes),
+                Severity.WARN if is_by_constant else None,
+            )
