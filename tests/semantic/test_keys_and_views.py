@@ -107,6 +107,7 @@ def blocks(report):
         ("SELECT AVG(share) FROM stock", "passed", "INDICATOR_AGG_NOT_ALLOWED"),
         ("SELECT AVG(share), AVG(score) FROM stock", "failed", "INDICATOR_AGG_NOT_ALLOWED"),
         ("SELECT SUM(balance) FROM stock", "passed", "SEMI_ADDITIVE_TIME_ROLLUP"),
+        ("SELECT SUM(o.total) FROM refunds r JOIN orders o ON o.id = r.order_id", "incomplete", "JOIN_FAN_OUT"),
         ("SELECT r.fee FROM refunds r JOIN orders o ON o.id = r.id", "passed", "JOIN_KEY_MISMATCH"),
         ("SELECT SUM(r.fee) FROM refunds r JOIN orders o ON o.id = r.order_id", "passed", "UNCONFIRMED_GUESS"),
     ],
@@ -188,4 +189,6 @@ def test_the_ways_to_declare_a_grain(tmp_path):
     assert status(files=["model.sql"]) == "failed"
     assert status(files=["model.sql"], grain=["id,line"]) == "passed"
     assert status(sql=sql, grain=["id", "lime"]) == "failed"
+    assert status(sql=f"{sql} /* invar: grain id, line */") == "passed"
+    assert status(sql=f"{sql} /* invar: grain id */") == "failed"
     assert status(sql=f"-- invar: grain\n{sql}") == "incomplete"

@@ -7,7 +7,7 @@ from edits import expected, verdicts
 FILE, LOOSE, RULE, ASK = "catalog.yaml", "catalog_loosened", "query_rule_weakened", "not_compared"
 PROJECT = {
     "invar.toml": '[query]\nqueries = ["reports/*.sql"]\n',
-    "reports/a.sql": "SELECT SUM(people) FROM labor",
+    "reports/a.sql": "-- invar: grain a, b\nSELECT SUM(people) FROM labor",
     "reports/b.sql": "SELECT AVG(rate) FROM labor",
     FILE: """
         rules: {pack: standard, strict: true, severities: {}}
@@ -45,6 +45,14 @@ CASES = {
     ),
     "query deleted": ("", ("reports/b.sql", "", None)),
     "wider glob": ("", ("invar.toml", "reports/*.sql", "**/*.sql")),
+    "coarser declared grain": ("", ("reports/a.sql", "a, b", "b")),
+    "finer declared grain": (RULE, ("reports/a.sql", "a, b", "a, b, c")),
+    "no declared grain": (RULE, ("reports/a.sql", "-- invar: grain a, b", "")),
+    "new key": (LOOSE, (FILE, "    time: year", "    time: year\n    keys: [[area]]")),
+    "new guess": (LOOSE, (FILE, "    time: year", "    time: year\n    guessed: [time]")),
+    "guessed role": (LOOSE, (FILE, "policy: recompute", "policy: recompute, is_guess: true")),
+    "not null": (LOOSE, (FILE, "unit: persons", "unit: persons, nullable: false")),
+    "made a view": (ASK, (FILE, "    time: year", "    time: year\n    sql: SELECT 1")),
     "rule off": (RULE, (FILE, "{}", "{JOIN_FAN_OUT: 'off'}")),
     "rule lowered": (RULE, (FILE, "{}", "{JOIN_FAN_OUT: info}")),
     "pack lowered": (RULE, (FILE, "standard", "core")),

@@ -82,9 +82,7 @@ class Gate:
                     issues.setdefault((rule.name, finding.message), self._issue(rule, finding, subject))
             except Exception as error:
                 doubts.append(f"the rule {rule.name} failed: {describe_exception(error)}")
-        for key, (rule, finding) in self._resting_on_guesses(plan, issues).items():
-            message = f"{finding.message} That rests on a guess in the catalog: confirm it, and this blocks."
-            issues[key] = self._issue(rule, evolve(finding, message=message, severity=Severity.WARN), subject)
+        doubts += [doubt for doubt in self._lower_guesses(plan, issues, subject) if doubt not in doubts]
         found = sorted(issues.values(), key=lambda issue: -issue.severity.rank)
         blocks = dict.fromkeys(issue.code for issue in found if issue.severity == Severity.BLOCK)
         outcome = Outcome.VIOLATED if blocks else Outcome.UNCHECKED if doubts else Outcome.HELD
@@ -97,23 +95,26 @@ class Gate:
         probes = [Check(subject, PROBE, Outcome.UNCHECKED, detail=unsettled)] if unsettled else []
         return Report(checks=(check, *probes), issues=(*found, *_not_asked(plan.inquiry, subject)))
 
-    def _resting_on_guesses(self, plan: Plan, issues: dict[_Key, Issue]) -> dict[_Key, tuple[Rule, Finding]]:
-        """The blocks that are gone once the query is judged without the draft's guesses. None is the database's."""
+    def _lower_guesses(self, plan: Plan, issues: dict[_Key, Issue], subject: str) -> tuple[str, ...]:
+        """Make a warning of each block that is gone without the draft's guesses, unless the database showed it.
+
+        Gives what cannot be told without those guesses, which a query must not pass on either.
+        """
         blocked = {code for (code, _), issue in issues.items() if issue.severity == Severity.BLOCK}
         if not (blocked and any(map(has_guesses, plan.products.values()))):
-            return {}
-        grain = plan.grain.columns if plan.grain else ()
+            return ()
+        firm = self._firm_planner().plan(plan.sql, plan.dialect, plan.request, plan.grain.columns if plan.grain else ())
         try:
-            guessed = self._blocks(evolve(plan, inquiry=None))
-            firm = {
-                code for code, _ in self._blocks(self._firm_planner().plan(plan.sql, plan.dialect, plan.request, grain))
-            }
-        except Exception:  # the rule's failure is reported already, and a block that cannot be explained stands
-            return {}
+            static, standing = self._blocks(evolve(plan, inquiry=None)), {code for code, _ in self._blocks(firm)}
+        except Exception:  # the rule's failure is reported already, and the blocks stand
+            return ()
         # Where another rule blocks in its place, the fault has only changed its name.
-        return (
-            {key: it for key, it in guessed.items() if key in issues and key[0] not in firm} if firm <= blocked else {}
-        )
+        lowered = [key for key in static if key in issues and key[0] not in standing and standing <= blocked]
+        for key in lowered:
+            rule, finding = static[key]
+            message = f"{finding.message} That rests on a guess in the catalog: confirm it, and this blocks."
+            issues[key] = self._issue(rule, evolve(finding, message=message, severity=Severity.WARN), subject)
+        return firm.doubts if lowered else ()
 
     def _blocks(self, plan: Plan) -> dict[_Key, tuple[Rule, Finding]]:
         return {

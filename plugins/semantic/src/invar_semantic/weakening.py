@@ -79,6 +79,7 @@ def compare(base: Base) -> Iterator[Weakening]:
     before, after = base.settings("query", QuerySettings)
     yield from _files_left_out(base.context, before, after)
     yield from _database_left_out(before, after)
+    yield from _grains_loosened(base, after)
     if base.commit.differing([_ACKNOWLEDGEMENTS]):
         yield from _new_acknowledgements(base)
     old_file, new_file = (settings.catalog or DEFAULT_CATALOG for settings in (before, after))
@@ -100,6 +101,27 @@ def _database_left_out(before: QuerySettings, after: QuerySettings) -> Iterator[
     if before.database and not after.database:
         message = "query.database was removed, so the database is no longer asked"
         yield Weakening(SETTINGS, "settings", message, change_id(SETTINGS, "query.database"))
+
+
+def _grains_loosened(base: Base, settings: QuerySettings) -> Iterator[Weakening]:
+    """Each column that a declared grain gains lets more rows through."""
+    if not settings.queries:
+        return
+    if not base.commit.differing(path for path in base.commit.blobs if path.lower().endswith(".sql")):
+        return
+    from invar_semantic.commands import project_files
+    from invar_semantic.plan.declared_grain import declared_columns
+
+    context = base.context
+    files = {context.relative(file) for file in project_files(context, settings.queries) if isinstance(file, Path)}
+    for file in sorted(base.commit.differing(files & base.commit.blobs.keys())):
+        old, new = (
+            {name.casefold() for name in declared_columns((text or b"").decode(errors="replace"), ()) or ()}
+            for text in (base.commit.read(file), base.commit.read_today(file))
+        )
+        if old and not (new and new <= old):
+            message = f"the declared grain went from {', '.join(sorted(old))} to {', '.join(sorted(new)) or 'none'}"
+            yield Weakening(RULE, file, message, change_id(RULE, file, message), Location(file))
 
 
 def _was_catalog(base: Base, settings: QuerySettings, file: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlglot import Dialect, TokenType, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from invar_semantic.catalog.model import Value
 

@@ -9,7 +9,7 @@ from invar_semantic.plan.dependencies import Closure
 from invar_semantic.plan.lineage import Relation, Trace
 from invar_semantic.plan.model import DeclaredGrain
 
-_COMMENT = re.compile(r"^[ \t\ufeff]*--[ \t]*invar:[ \t]*grain\b[ \t:=]*(.*)", re.IGNORECASE | re.MULTILINE)
+_COMMENT = re.compile(r"(?:--|/\*|#)\s*invar:\s*grain\b[ \t:=]*(.*?)(?=--|\*/|$)", re.IGNORECASE | re.MULTILINE)
 # What a surrogate key is made with. Each is taken to give different results for different values.
 _KEEP_APART = (exp.Concat, exp.ConcatWs, exp.DPipe, exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2, exp.Hex, exp.LowerHex)
 _MAX_ARMS = 200
@@ -22,7 +22,7 @@ def declared_columns(sql: str, given: Sequence[str]) -> tuple[str, ...] | None:
     ('order_id', 'Line No')
     """
     lists = ([given] if isinstance(given, str) else given) or _COMMENT.findall(sql)
-    names = (name.strip().strip('"`[]()') for listed in lists for name in listed.split(","))
+    names = (name.strip(' \t\r"`[]()') for listed in lists for name in listed.split(","))
     return tuple(dict.fromkeys(filter(None, names))) if lists else None
 
 

@@ -70,7 +70,7 @@ def _relation(trace: Trace, source: Source) -> Relation:
     row = facts.new()
     trace.tables[row] = source
     rows = frozenset([row])
-    names = (*product.variables, *product.grain, product.time, product.levels and product.levels.column)
+    names = (*product.variables, *product.grain, product.time, product.levels.column if product.levels else None)
     attributes = {name: facts.function_of((row,)) for name in dict.fromkeys(names) if name}
     axes = _state_keys(trace, source, row, attributes)
     outputs = []
