@@ -33,7 +33,7 @@ if TYPE_CHECKING:
         log_traceback,
         nearest,
     )
-    from invar_core.files import read_text, write_atomically
+    from invar_core.files import read_text, read_versioned_json, write_atomically
     from invar_core.fingerprints import code_fingerprint, environment_fingerprint
     from invar_core.freshness import LoadedCode
     from invar_core.hookspecs import hookimpl, hookspec
@@ -96,7 +96,7 @@ else:
                 "log_traceback",
                 "nearest",
             ],
-            "files": ["read_text", "write_atomically"],
+            "files": ["read_text", "read_versioned_json", "write_atomically"],
             "fingerprints": ["code_fingerprint", "environment_fingerprint"],
             "freshness": ["LoadedCode"],
             "hookspecs": ["hookimpl", "hookspec"],
@@ -193,6 +193,7 @@ __all__ = [
     "read_annotations",
     "read_signature",
     "read_text",
+    "read_versioned_json",
     "reference_to",
     "resolve",
     "structure",

@@ -1,8 +1,10 @@
 """Reading and replacing users' files."""
 
+import json
 import os
 import stat
 from pathlib import Path
+from typing import Any
 
 from invar_core.errors import InvarError, UsageError
 
@@ -23,6 +25,20 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     except (OSError, ValueError) as error:  # a name that holds a NUL is a ValueError
         cause = getattr(error, "strerror", error)
         raise UsageError(f"Could not read {path}: {cause}.", "Check the path.", code="unreadable") from None
+
+
+def read_versioned_json(path: Path, version: int, advice: str, *, max_bytes: int = MAX_TEXT_BYTES) -> Any:
+    """A stored file's data, less its key `version`. Raises `UsageError`, with `advice` if the file is damaged."""
+    try:
+        data = json.loads(read_text(path, max_bytes=max_bytes))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}.", advice, code="unreadable") from None
+    if not isinstance(data, dict) or (found := data.pop("version", None)) is None:
+        raise UsageError(f"{path} has no format version.", advice, code="unreadable")
+    if found != version:
+        message = f"{path} has format version {found!r}, and this Invar reads {version}."
+        raise UsageError(message, "Upgrade Invar.", code="unknown_version")
+    return data
 
 
 def write_atomically(path: Path, content: str | bytes, *, mode_of: Path | None = None) -> Path:

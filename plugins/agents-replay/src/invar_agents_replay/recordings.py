@@ -16,7 +16,7 @@ from attrs.validators import ge, le
 from invar_agents_replay.streams import parse_events, rewritten_events, written_events
 from invar_agents_replay.texts import map_texts
 from invar_agents_replay.traffic import Request, Response
-from invar_core import UsageError, digest, names_a_secret, read_text, structure, write_atomically
+from invar_core import UsageError, digest, names_a_secret, read_versioned_json, structure, write_atomically
 
 VERSION = 1
 AGAIN = "Record it with `invar agent test --record`."
@@ -122,13 +122,7 @@ def file_for(folder: Path, test_id: str) -> Path:
 
 
 def load(file: Path) -> Recording:
-    try:
-        data = json.loads(read_text(file, max_bytes=_MAX_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file} is not valid JSON: {error}.", AGAIN, code="unreadable") from None
-    if isinstance(data, dict) and (version := data.pop("version", None)) != VERSION:
-        message = f"{file} has format version {version!r}, and this Invar reads {VERSION}."
-        raise UsageError(message, "Upgrade Invar.", code="unknown_version")
+    data = read_versioned_json(file, VERSION, AGAIN, max_bytes=_MAX_BYTES)
     try:
         recording = structure(data, Recording)
         for exchange in recording.exchanges:

@@ -168,7 +168,7 @@ def _named(node: ast.expr, names: Mapping[str, Any]) -> Any:
 def _statements(function: FunctionType) -> tuple[ast.AST, ...]:
     """The nodes of a function's body. An inner function is left out unless the body calls it."""
     code = function.__code__
-    definitions = (node for node in _nodes_of(code.co_filename) if _first_line(node) == code.co_firstlineno)
+    definitions = (node for node in _definitions_in(code.co_filename) if _first_line(node) == code.co_firstlineno)
     if (definition := next(definitions, None)) is None:
         return ()
     called = {_last_name(node.func) for node in ast.walk(definition) if isinstance(node, ast.Call)}
@@ -191,14 +191,18 @@ def _first_line(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> in
 
 @lru_cache(maxsize=32)
 def _assigned_globals(file: str) -> set[str]:
-    nodes = (node for definition in _nodes_of(file) for node in ast.walk(definition))
+    nodes = (node for definition in _definitions_in(file) for node in ast.walk(definition))
     return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 
 
 @lru_cache(maxsize=32)
-def _nodes_of(file: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda]:
+def nodes_in(file: str) -> list[ast.AST]:
     try:
-        tree = ast.parse("".join(linecache.getlines(file)))
+        return list(ast.walk(ast.parse("".join(linecache.getlines(file)))))
     except SyntaxError:  # it was edited after its import
         return []
-    return [node for node in ast.walk(tree) if isinstance(node, _DEFINITIONS)]
+
+
+@lru_cache(maxsize=32)
+def _definitions_in(file: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda]:
+    return [node for node in nodes_in(file) if isinstance(node, _DEFINITIONS)]

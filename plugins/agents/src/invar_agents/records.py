@@ -48,6 +48,10 @@ class Run:
         return "\n".join([*(problem.message for problem in self.problems), *self.gaps]) or None
 
     @property
+    def prompt(self) -> str:
+        return str((self.result or {}).get("input"))
+
+    @property
     def calls(self) -> list[dict[str, Any]]:
         calls = (self.result or {}).get("tool_calls")
         return [call if isinstance(call, dict) else {"name": call} for call in calls] if isinstance(calls, list) else []

@@ -172,13 +172,9 @@ def forbidden_calls(runs: Sequence[Run]) -> dict[str, int]:
     passed, failed = ([run for run in runs if run.outcome == outcome] for outcome in ("passed", "failed"))
     allowed = {tool for run in passed for tool in run.path}
     for run in passed:
-        rules[_input_of(run)] |= run.forbidden_tools(passed=True) - allowed
-    called = (run.forbidden_tools(passed=False) | rules[_input_of(run)].intersection(run.path) for run in failed)
+        rules[run.prompt] |= run.forbidden_tools(passed=True) - allowed
+    called = (run.forbidden_tools(passed=False) | rules[run.prompt].intersection(run.path) for run in failed)
     return dict(Counter(tool for tools in called for tool in sorted(tools)))
-
-
-def _input_of(run: Run) -> str:
-    return str((run.result or {}).get("input"))
 
 
 def _average(runs: Sequence[Run], name: str) -> float | None:

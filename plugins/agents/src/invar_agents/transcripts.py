@@ -52,7 +52,7 @@ def _ranked(runs: Sequence[Run]) -> Iterator[tuple[int, int, Run]]:
         worst = numbered.pop(0)
         yield 0, *worst
         if passed:
-            beside = min(passed, key=lambda pair: _input_of(pair[1]) != _input_of(worst[1]))
+            beside = min(passed, key=lambda pair: pair[1].prompt != worst[1].prompt)
             numbered = [pair for pair in numbered if pair is not beside]
             yield 0, *beside
     elif numbered:
@@ -61,10 +61,6 @@ def _ranked(runs: Sequence[Run]) -> Iterator[tuple[int, int, Run]]:
     for number, run in numbered:
         seen[run.error] += 1
         yield 1 + seen[run.error], number, run
-
-
-def _input_of(run: Run) -> object:
-    return (run.result or {}).get("input")
 
 
 def transcript(run: Run, subject: str, title: str) -> Transcript:

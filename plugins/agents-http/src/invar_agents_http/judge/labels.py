@@ -8,6 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from invar_agents import AgentResult, import_messages
+from invar_agents.adapters.base import as_text
 from invar_agents.grading import rows_of
 from invar_agents_http.judge.assertions import Rubric
 from invar_core import Context, UsageError, read_text
@@ -41,11 +42,11 @@ def read_labels(
             row = {str(name).strip().casefold(): value for name, value in given.items()}
             if (passes := _label(row, label_column)) is not None:
                 result, is_on_reply = _result(row)
-                text = _text(row.get("rubric")).strip() or (rubric or "").strip()
+                text = as_text(row.get("rubric")).strip() or (rubric or "").strip()
                 if not text:
                     raise UsageError("it has no rubric.", "Pass --rubric, or add a `rubric` column.")
                 asked = Rubric(text, is_on_reply, with_calls=calls and not is_on_reply)
-                labelled.append(Labelled(place, _text(row.get("id")).strip(), result, asked, passes))
+                labelled.append(Labelled(place, as_text(row.get("id")).strip(), result, asked, passes))
         except UsageError as error:
             raise UsageError(f"{file.name}, {place}: {error.message}", error.next_step, code="bad_labels") from None
     if not labelled:
@@ -57,7 +58,7 @@ def _label(row: Mapping[str, Any], column: str) -> bool | None:
     if (name := column.strip().casefold()) not in row:
         advice = "The first row of a CSV file names the columns. --label-column picks another."
         raise UsageError(f"it has no {column!r}, only {', '.join(map(repr, list(row)[:10]))}.", advice)
-    if (word := _text(row[name]).strip().casefold()) and word not in _LABELS:
+    if (word := as_text(row[name]).strip().casefold()) and word not in _LABELS:
         raise UsageError(
             f"the label {word[:40]!r} is not known.", "Write pass or fail, true or false, yes or no, 1 or 0."
         )
@@ -76,10 +77,4 @@ def _result(row: Mapping[str, Any]) -> tuple[AgentResult, bool]:
         return import_messages(messages), False
     if (column := next((name for name in _REPLY_COLUMNS if row.get(name) is not None), None)) is None:
         raise UsageError("it has nothing to judge.", "Give it a `reply`, or a conversation's `messages`.")
-    return AgentResult(_text(row.get("input")), _text(row[column])), True
-
-
-def _text(value: object) -> str:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if value is None else str(value)
+    return AgentResult(as_text(row.get("input")), as_text(row[column])), True

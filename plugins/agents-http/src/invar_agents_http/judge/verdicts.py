@@ -9,7 +9,7 @@ import attrs
 from attrs import frozen
 
 from invar_agents_http.judge.question import Verdict
-from invar_core import InvarError, Kernel, UsageError, from_plain, locked, read_text, write_atomically
+from invar_core import InvarError, Kernel, UsageError, from_plain, locked, read_versioned_json, write_atomically
 
 VERSION = 1
 _MAX_BYTES = 2**20
@@ -60,13 +60,7 @@ class Verdicts:
 
 def _read(file: Path) -> Verdict:
     advice = "Delete it, and the judge is asked again."
-    try:
-        data = json.loads(read_text(file, max_bytes=_MAX_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file} is not valid JSON: {error}.", advice, code="unreadable") from None
-    if isinstance(data, dict) and data.get("version") != VERSION:
-        message = f"{file} has format version {data.get('version')!r}, and this Invar reads {VERSION}."
-        raise UsageError(message, "Upgrade Invar.", code="unknown_version")
+    data = read_versioned_json(file, VERSION, advice, max_bytes=_MAX_BYTES)
     try:
         return from_plain(data, Verdict)
     except UsageError as error:

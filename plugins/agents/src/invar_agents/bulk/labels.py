@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import linecache
 from collections.abc import Callable
 from functools import cache
 from itertools import islice
@@ -10,6 +9,7 @@ from types import CodeType
 from typing import Any
 
 from invar_agents.assertion_records import AssertionRecord
+from invar_agents.plain_asserts import nodes_in
 
 
 class LabelledRecords(list[AssertionRecord]):
@@ -36,7 +36,7 @@ def plain_asserts_of(test: Callable[..., Any]) -> list[tuple[range, str]]:
     """The lines and the text of each `assert` in the test itself."""
     code = inspect.unwrap(test).__code__
     own = {line for _, _, line in code.co_lines()}
-    found = (node for node in _nodes(code.co_filename) if isinstance(node, ast.Assert) and node.lineno in own)
+    found = (node for node in nodes_in(code.co_filename) if isinstance(node, ast.Assert) and node.lineno in own)
     return [
         (range(node.lineno, (node.end_lineno or node.lineno) + 1), f"assert {ast.unparse(node.test)}")
         for node in sorted(found, key=lambda node: node.lineno)
@@ -47,16 +47,8 @@ def plain_asserts_of(test: Callable[..., Any]) -> list[tuple[range, str]]:
 def _call_at(code: CodeType, offset: int) -> str:
     """In a chain, all the calls start at the same place, so each is known by where it ends."""
     _, line, _, column = next(islice(code.co_positions(), offset // 2, None))
-    for node in _nodes(code.co_filename):
+    for node in nodes_in(code.co_filename):
         if isinstance(node, ast.Call) and (node.end_lineno, node.end_col_offset) == (line, column):
             name = getattr(node.func, "attr", None) or ast.unparse(node.func)
             return f"{name}({', '.join(map(ast.unparse, [*node.args, *node.keywords]))})"
     return ""
-
-
-@cache
-def _nodes(file: str) -> list[ast.AST]:
-    try:
-        return list(ast.walk(ast.parse("".join(linecache.getlines(file)))))
-    except SyntaxError:
-        return []
