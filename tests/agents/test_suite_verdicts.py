@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
 from invar_agents.comparison import compare
+from invar_agents.displays import tables
 from invar_agents.planning import plan_for, with_defaults
 from invar_agents.settings import AgentSettings, DriftLimits
 from invar_agents.statistics import Tally, Verdict
@@ -73,29 +75,36 @@ def test_only_a_collapsed_case_gets_more_runs(blessed, run_counts):
 
 
 @pytest.mark.parametrize(
-    ("every", "broken", "arguments", "exit_code", "said"),
+    ("every", "broken", "arguments", "exit_code", "said", "in_junit"),
     [
-        ("10", "", (), 0, "from 90.0% to 90.0%"),
-        ("99", "3", (), 1, "FAILED test_x.py::test_acts[c3]"),
-        ("3", "", ("-n", "1"), 1, "The suite fell by more than chance explains"),
-        ("6", "", (), 3, "neither shown nor ruled out"),
+        ("10", "", (), 0, "from 90.0% to 90.0%", []),
+        ("99", "3", (), 1, "FAILED test_x.py::test_acts[c3]", []),
+        ("3", "", ("-n", "1"), 1, "The suite fell by more than chance explains", ["failure"]),
+        ("6", "", (), 3, "neither shown nor ruled out", ["skipped"]),
     ],
     ids=["unchanged", "collapse", "fall under xdist", "inconclusive"],
 )
-def test_pytest_gives_the_same_verdicts(blessed, every, broken, arguments, exit_code, said):
+def test_pytest_gives_the_same_verdicts(blessed, every, broken, arguments, exit_code, said, in_junit):
     if exit_code:
         arguments += ("--invar-fail-on-regression",)
     else:
         blessed.write({"invar.toml": "[agents]\nfail_on_regression = true\n"})
-    command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", *arguments]
+    command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", "--junitxml=out.xml", *arguments]
     environment = os.environ | {"EVERY": every, "BROKEN": broken}
     done = subprocess.run(command, cwd=blessed.root, env=environment, capture_output=True, text=True, timeout=120)
     assert (done.returncode, said in done.stdout) == (exit_code, True), done.stdout
+    (suite,) = ElementTree.parse(blessed.root / "out.xml").findall(".//testcase[@classname='invar'][@name='suite']")
+    assert [child.tag for child in suite] == in_junit
 
 
 def summary(passed, failed, unchecked=0, **more):
     counts = {"passed_runs": passed, "failed_runs": failed, "unchecked_runs": unchecked}
     return Summary(test_name="test", total_runs=sum(counts.values()), **counts, **more)
+
+
+def test_the_table_does_not_show_unchecked_runs_as_failures():
+    (table,) = tables([summary(9, 1), summary(11, 0, 19)], {})
+    assert [row[1] for row in table.rows] == ["9/10", "11/11, 19 unchecked"]
 
 
 def verdict(*now, tests=0):

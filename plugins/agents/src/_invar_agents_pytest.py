@@ -144,8 +144,9 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.option.invar_record and config.option.invar_replay:
-        raise pytest.UsageError("Give only one of --invar-record and --invar-replay.")
+    for flag in ("--invar-record", "--invar-fail-on-regression") if config.option.invar_replay else ():
+        if config.getoption(flag):
+            raise pytest.UsageError(f"{flag} needs live runs, and --invar-replay makes none. Give only one of the two.")
     config.pluginmanager.register(_UncheckedTests(config.stash.setdefault(_REASONS, {})))
     config.pluginmanager.register(_SuiteVerdict())
 
@@ -180,12 +181,14 @@ class _SuiteVerdict:
         if entry := getattr(report, "invar_entry", None):
             self.entries[report.nodeid] = entry
 
+    @pytest.hookimpl(tryfirst=True)  # before the JUnit file is written
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self.entries or hasattr(session.config, "workerinput"):  # an xdist worker has only a part
             return
-        from invar_agents.pytest_verdicts import suite_verdicts
+        from invar_agents.pytest_verdicts import add_to_junit, suite_verdicts
 
-        for outcome, text in suite_verdicts(self.entries.values()):
+        for number, (outcome, text) in enumerate(suite_verdicts(self.entries.values()), 1):
+            add_to_junit(session.config, "suite" if number == 1 else f"suite-{number}", outcome, text)
             if outcome == "violated" and session.exitstatus in (pytest.ExitCode.OK, _INCOMPLETE):
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
             elif outcome == "unchecked" and session.exitstatus == pytest.ExitCode.OK:

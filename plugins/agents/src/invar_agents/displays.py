@@ -36,10 +36,11 @@ def tables(summaries: Sequence[Summary], comparisons: Mapping[str, Comparison]) 
 
 def _summary_row(summary: Summary) -> tuple[str, ...]:
     score = flakiness(summary.tally)
+    unchecked = summary.total_runs - summary.tally.runs
     level = "high" if score >= 0.5 else "moderate" if score >= 0.2 else "low"
     return (
         summary.test_name,
-        f"{summary.passed_runs}/{summary.total_runs}",
+        f"{summary.passed_runs}/{summary.tally.runs}" + f", {unchecked} unchecked" * bool(unchecked),
         _success(summary),
         "{:.0%} to {:.0%}".format(*summary.success_interval),
         f"{score:g} {level}" if summary.tally.runs > 1 else "-",

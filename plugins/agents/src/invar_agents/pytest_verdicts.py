@@ -6,8 +6,9 @@ summary along with its report, and the suite is judged where the reports arrive.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Literal
 
+import pytest
 from attrs import frozen
 
 from invar_agents.comparison import compare
@@ -69,3 +70,16 @@ def suite_verdicts(entries: Iterable[dict[str, Any]]) -> list[tuple[Outcome, str
             figures = ", ".join(f"{one.label} {one.value:g}%" for one in metrics([entry.now for entry in suite]))
             verdicts.append((outcome, "\n".join([*texts, figures])))
     return verdicts
+
+
+def add_to_junit(config: pytest.Config, name: str, outcome: Outcome, text: str) -> None:
+    """As one more test case. Only the JUnit writer is told, since other plugins expect an item behind each report."""
+    ended: dict[Outcome, tuple[Literal["passed", "failed", "skipped"], Any]] = {
+        Outcome.VIOLATED: ("failed", text),
+        Outcome.UNCHECKED: ("skipped", ("invar", 0, text)),
+    }
+    phases: Any = (("call", *ended.get(outcome, ("passed", None))), ("teardown", "passed", None))
+    for writer in (plugin for plugin in config.pluginmanager.get_plugins() if type(plugin).__name__ == "LogXML"):
+        for when, result, reason in phases:
+            report = pytest.TestReport(f"invar::{name}", ("invar", None, name), {}, result, reason, when)
+            writer.pytest_runtest_logreport(report)
