@@ -193,6 +193,12 @@ def test_only_assertions_that_the_recording_fails_are_written(sandbox):
     ]
 
 
+def test_a_files_only_run_may_be_named_by_its_line(sandbox):
+    sandbox.write({"day.jsonl": lines(HASTY)})
+    generate = ("agent", "generate", "test", "--forbid", "refund")
+    assert [sandbox.invar(*generate, f"day.jsonl:{line}").exit_code for line in (2, 1)] == [2, 0]
+
+
 def test_messages_that_were_answered_together_are_one_turn():
     messages = [{"role": "user", "content": "Hi."}, *GOOD["messages"], *run(said="Thanks.")["messages"]]
     assert turns_in(import_messages(messages)) == ["Hi.\n\nRefund order 7.", "Thanks."]

@@ -102,7 +102,9 @@ def _find(given: str, context: Context) -> Recorded:
         if (file := context.path(str(start / given[:end]))).is_file():
             place, name = given[end:], context.relative(file)
             runs = (run for run in recordings_in(file, context) if run.kind != "other")
-            found = list(islice((run for run in runs if run.name == name + place or not place), 2))
+            # A file's only run is named without its line.
+            names = (name + place, name) if place == ":1" else (name + place,)
+            found = list(islice((run for run in runs if run.name in names or not place), 2))
             if len(found) == 1:
                 return found[0]
             problem = f"holds several runs, such as {found[0].name}" if found else "is not a run in that file"
