@@ -3,13 +3,17 @@
 import ast
 import json
 from contextlib import suppress
+from functools import partial
+from pathlib import PurePath
 
 import pytest
 import yaml
 
 from damage import damaged_data, damaged_text, times
-from every_format import FORMATS, REQUEST, SOURCE, TESTS, project_with_every_format, read_as
+from every_format import DATASETS, FORMATS, REQUEST, SOURCE, TESTS, project_with_every_format, read_as
 from invar_agents import import_messages, import_trace
+from invar_agents.cases.dataset import Dataset
+from invar_agents.cases.files import rows_of
 from invar_agents.claims import find_claim, find_statement
 from invar_agents.discovery import selector
 from invar_agents.masking import TraceMasker
@@ -106,6 +110,10 @@ def find_a_claim(reply):
     find_statement(reply, "refund issued")
 
 
+def read_a_dataset(name, text):
+    Dataset(source=name).variants_of(name, rows_of(PurePath(name), lambda file: text))
+
+
 # Each parser, and a good input.
 PARSERS = {
     "markdown": (edit_a_page, PAGE),
@@ -124,6 +132,7 @@ PARSERS = {
     "claim": (find_a_claim, REPLY),
     "phrase": (lambda text: find_statement(REPLY, text), "refund issued"),
     "secrets": (TraceMasker().text, 'Bearer abc.123 {"api_key": "x"} https://ann:pw@db.invalid/?key=1'),
+    **{f"{kind} dataset": (partial(read_a_dataset, f"cases.{kind}"), text) for kind, text in DATASETS.items()},
     "messages": (import_messages, TALK),
     "otlp": (import_trace, {"resourceSpans": [{"scopeSpans": [{"spans": OTLP_SPANS}]}]}),
     "jaeger": (import_trace, {"data": [{"spans": JAEGER_SPANS}]}),
@@ -160,7 +169,7 @@ def test_a_file(project, name):
     text, data = FORMATS[name][0], None
     with suppress(KeyError):
         data = {"json": json.loads, "yaml": yaml.safe_load}[name.rpartition(".")[2]](text)
-    for random in times(8, name):
+    for random in times(2 if name.startswith(".inner") else 8, name):  # those start a worker each time
         given = json.dumps(damaged_data(data, random)) if data and random.random() < 0.8 else damaged_text(text, random)
         assert_no_crash(read_as(project, name, given.encode(), "--json"), given)
 

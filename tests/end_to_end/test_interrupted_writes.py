@@ -1,16 +1,21 @@
 """Each command that writes is killed at each of its changes to the disk, and each of those changes is made to fail."""
 
+import json
 import re
 import shutil
+import urllib.request
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
 
 from every_format import SOURCE, project_with_every_format
+from invar_agents.conformance import ScriptedModel
 from invar_core import Effect, Kernel
 from mishaps import DIES, FAILS, attempt
 from projects import Sandbox
+from replaying import Deck
 
 CACHE = ".invar/cache"
 DRAFT = re.compile(r"(?:^|/)\.invar-")
@@ -165,3 +170,23 @@ def test_a_cache_that_was_not_written_changes_no_verdict(tmp_path):
             again = project.invar(*arguments)
             assert (again.exit_code, again.stderr) == (whole.exit_code, ""), step
             assert VARYING.sub(b"", again.stdout.encode()) == VARYING.sub(b"", whole.stdout.encode()), step
+
+
+def test_a_recording_stays_whole(tmp_path):
+    """A worker writes it, where no mishap reaches. So the run is made in this process."""
+    (root := tmp_path / "project").mkdir()
+    deck = Deck(root)
+
+    def record(prompt):
+        with ScriptedModel("Done") as model:
+            body = json.dumps({"model": "m", "messages": [{"role": "user", "content": prompt}]}).encode()
+            return deck.record(lambda: urllib.request.urlopen(f"{model.url}/chat/completions", body).read().decode())
+
+    record("Old")
+    before, project = stored(root), SimpleNamespace(root=root, invar=record)
+    runs = mishaps_of(project, ["New"], lambda path: path.startswith(".invar/replays"), tmp_path / "saved")
+    whole, after = next(runs), stored(root)
+    assert (whole.outcome, after != before) == ("passed", True)
+    for mishap, step, run in runs:
+        assert stored(root) in (before, after), (mishap, step)
+        assert mishap == DIES or run.outcome == ("passed" if stored(root) == after else "unchecked"), step

@@ -14,6 +14,7 @@ VERSIONED = [name for name, (text, _) in FORMATS.items() if VERSION.search(text)
 UNVERSIONED = {
     *("core/sizes.py", "guide.md", "checks/paid.sql", "refunds.sql", "pyproject.toml", "labels.csv"),
     *("manifest.json", "invarium.json", "CLAUDE.md", ".pre-commit-config.yaml", ".mcp.json", "log.jsonl"),
+    *(".inner/cases.csv", ".inner/cases.jsonl", ".inner/cases.yaml"),
 }
 
 
@@ -32,6 +33,7 @@ def test_a_bom_and_crlf_change_nothing(project, name):
     text = FORMATS[name][0]
     clean = read_as(project, name, text.encode())
     assert "error:" not in clean.stderr
+    assert clean.exit_code == 0 or not name.startswith(".inner")
     assert read_as(project, name, text.replace("\n", "\r\n").encode("utf-8-sig")) == clean
 
 

@@ -96,6 +96,40 @@ LOGGED_RUN = [
     {"role": "tool", "tool_call_id": "1", "content": "ok"},
     {"role": "assistant", "content": "Done."},
 ]
+# A project of its own, which the outer one's commands pass over. The replay's requests go nowhere.
+INNER = {
+    ".inner/invar.toml": "",
+    ".inner/test_agent.py": """
+        import json, urllib.request
+        from invar_agents import AgentResult, agent_test, expect
+
+        def said(reply):
+            return expect(AgentResult("Hi", reply))
+
+        @agent_test()
+        def test_it():
+            body = json.dumps({"model": "m", "input": "Café?"}).encode()
+            answer = json.load(urllib.request.urlopen("http://127.0.0.1/v1/messages", body))
+            return said(answer["text"]).final_output_contains("Done").verify()
+
+        @agent_test(cases="cases.csv")
+        def test_csv(case):
+            return said(case.input).final_output_matches_pattern("^café$").verify()
+
+        @agent_test(cases="cases.jsonl")
+        def test_jsonl(case):
+            return said(case.input).final_output_matches_pattern("^café$").verify()
+
+        @agent_test(cases="cases.yaml")
+        def test_yaml(case):
+            return AgentResult("Hi", case.input)
+    """,
+}
+DATASETS = {
+    "csv": "id,tags,input\none,smoke,café\n",
+    "jsonl": '{"id": "one", "tags": ["smoke"], "input": "café"}\n',
+    "yaml": "tests:\n  - vars: {input: café}\n    assert:\n      - {type: equals, value: café}\n",
+}
 
 
 def _sample(path):
@@ -108,6 +142,7 @@ _JUDGE = (
     *("agent", "judge", "labels.csv", "--rubric", "It apologises.", "--verdicts", "verdicts"),
     *("--url", "http://127.0.0.1/v1", "--model", "m", "--auth-env-var", "NO_SUCH_VARIABLE"),
 )
+_INNER_TEST = ("--root", ".inner", "agent", "test")
 _VERDICT_KEY = "c259ad70a0168730d3d07cc4e07e0bf4"
 _SHARDS = ("shard-1.json", "shard-2.json", "shard-3.json")
 
@@ -146,6 +181,14 @@ FORMATS = {
     "invarium.json": ('{\n  "runs": 5,\n  "path": ".",\n  "adapter": {"type": "python"}\n}\n', ("agent", "compare")),
     "labels.csv": ("reply,label\nSorry about the café.,pass\n", _JUDGE),
     f"verdicts/{_VERDICT_KEY}.json": (_sample("agents_http/samples/verdict-1.json"), _JUDGE),
+    **{
+        f".inner/cases.{kind}": (text, (*_INNER_TEST, f".inner/test_agent.py::test_{kind}"))
+        for kind, text in DATASETS.items()
+    },
+    ".inner/.invar/replays/test_agent/test_it.json": (
+        _sample("agents_replay/samples/recording-1.json"),
+        (*_INNER_TEST, ".inner/test_agent.py::test_it", "--replay"),
+    ),
     "CLAUDE.md": ("# Notes\n\nOrder from the café.\n", ("init", "--preview")),
     ".pre-commit-config.yaml": (
         "# Café\nrepos:\n  - repo: local\n    hooks:\n      - {id: a, name: a, entry: a, language: system}\n",
@@ -175,7 +218,7 @@ class Caveats:
 def project_with_every_format():
     files = {name: text.encode() for name, (text, _) in FORMATS.items()}
     files |= {name: _sample(f"end_to_end/samples/{name}").encode() for name in _SHARDS}
-    with TemporaryProject(files, plugins=[Caveats()]) as project:
+    with TemporaryProject(files | INNER, plugins=[Caveats()]) as project:
         with closing(sqlite3.connect(project.root / "shop.db")) as database:
             database.executescript(SCHEMA)
         yield project
