@@ -63,6 +63,11 @@ def test_a_replay_needs_no_key_and_is_no_evidence(sandbox, model, monkeypatch):
         assert refused.exit_code == 2
         assert "live runs" in refused.stderr
 
+    sandbox.write({"invar.toml": "[agents]\nfail_on_regression = true\nreplay_in_check = true\n"})
+    checked = sandbox.invar("check", "--only", "agents")
+    assert (checked.exit_code, "This is a replay" in checked.stdout) == (0, True)
+
+    assert "live runs" in run_pytest(sandbox, "--invar-replay", "--invar-fail-on-regression").stderr
     passed = run_pytest(sandbox, "--invar-replay")
     assert (passed.returncode, "This is a replay" in passed.stdout) == (0, True)
     changed = run_pytest(sandbox, "--invar-replay", TONE="!")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from invar_core import AgentAdapter, Effect, Operation, hookimpl
+from invar_core import AgentAdapter, Comparer, Effect, Operation, hookimpl
 
 
 @hookimpl
@@ -21,3 +21,9 @@ def invar_operations() -> Iterator[Operation]:
         effect=Effect.EXECUTE,
         is_offered=False,
     )
+
+
+@hookimpl
+def invar_comparers() -> Iterator[Comparer]:
+    summary = "A rubric judge's kept verdicts."
+    yield Comparer(name="verdicts", summary=summary, compare="invar_agents_http.judge.comparer:compare")

@@ -3,12 +3,18 @@
 from collections.abc import Iterator
 
 from invar_agents import RunWatcher
-from invar_core import SettingsTable, hookimpl
+from invar_core import Comparer, SettingsTable, hookimpl
 
 
 @hookimpl
 def invar_settings() -> Iterator[SettingsTable]:
-    yield SettingsTable(name="agents-replay", model="invar_agents_replay.settings:Settings", stricter={"*": "any"})
+    stricter = {"volatile": "subset", "*": "any"}
+    yield SettingsTable(name="agents-replay", model="invar_agents_replay.settings:Settings", stricter=stricter)
+
+
+@hookimpl
+def invar_comparers() -> Iterator[Comparer]:
+    yield Comparer(name="replays", summary="Recorded model traffic.", compare="invar_agents_replay.comparer:compare")
 
 
 @hookimpl

@@ -15,7 +15,15 @@ from invar_agents.options import Options, resolve_options, usual_report_dir
 from invar_agents.planning import plan_for
 from invar_agents.protection import watchers_for
 from invar_agents.replays import recorded
-from invar_agents.settings import valid_budget, valid_jobs, valid_margin, valid_max_runs, valid_runs, valid_timeout
+from invar_agents.settings import (
+    AgentSettings,
+    valid_budget,
+    valid_jobs,
+    valid_margin,
+    valid_max_runs,
+    valid_runs,
+    valid_timeout,
+)
 from invar_agents.suite import Suite
 from invar_agents.suite_run import SuiteRun, judged_against, mismatch
 from invar_agents.transcripts import with_transcripts
@@ -118,7 +126,10 @@ def is_set_up(context: Context) -> bool:
 
 
 def as_check_part(context: Context) -> Report | None:
-    return run_tests(CheckRequest(), evolve(context, base=context.root)) if is_set_up(context) else None
+    if not is_set_up(context):
+        return None
+    request = CheckRequest(replay=context.settings("agents", AgentSettings).replay_in_check)
+    return run_tests(request, evolve(context, base=context.root))
 
 
 @frozen

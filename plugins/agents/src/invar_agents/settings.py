@@ -48,6 +48,7 @@ class AgentSettings:
     path: str | None = None
     runs: int | None = field(default=None, validator=valid_runs)
     fail_on_regression: bool | None = None
+    replay_in_check: bool = False
     baseline_runs: int | None = field(default=None, validator=valid_runs)
     max_runs: int = field(default=60, validator=valid_max_runs)
     margin: float | None = field(default=None, validator=valid_margin)

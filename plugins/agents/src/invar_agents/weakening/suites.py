@@ -29,7 +29,7 @@ _STRICTER: dict[str, Stricter] = {
     **dict.fromkeys(("path", "jobs"), "any"),  # the path is judged by the tests that it holds
     **dict.fromkeys(("budget", "token_budget"), "any"),  # what a budget stops is unchecked, never passed
     **dict.fromkeys(("runs", "baseline_runs", "max_runs", "drift.keep_main_path"), "higher"),
-    **dict.fromkeys(("fail_on_regression", "timeout", "drift.tool_coverage_points"), "lower"),
+    **dict.fromkeys(("fail_on_regression", "replay_in_check", "timeout", "drift.tool_coverage_points"), "lower"),
     **dict.fromkeys(("margin", "suite_margin"), "lower"),
     **{f"drift.{what}_percent": "lower" for what in ("steps", "latency", "cost")},
 }
