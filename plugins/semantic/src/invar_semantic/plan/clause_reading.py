@@ -80,6 +80,7 @@ class _Reader:
             sources=frozenset(sources),
             guards=relation.guards & self._trace.outer_joins,
             is_single=is_single,
+            relation=relation,
         )
 
     def _join(self, joining: Joining, tables: dict[int, Table]) -> Joined:
@@ -185,12 +186,12 @@ class _Reader:
         return Side(
             node=node,
             key=key,
-            column=value.origins[0] if len(value.origins) == 1 else None,
+            column=next((it for it in value.origins if self._trace.attributes.get(it) == value.attribute), None),
             columns=value.origins or value.columns,
             tables=frozenset(() if table is None else (table,)),
             needs=frozenset([key]),
             guards=guards,
-            is_nullable=is_stored_null or bool(guards),
+            nullable_keys=frozenset([key, *guards] if is_stored_null else guards),
         )
 
     def _computed(self, node: exp.Expr) -> Side:
@@ -211,7 +212,7 @@ class _Reader:
             tables=frozenset().union(*(side.tables for side in named.values())),
             needs=frozenset([key] if key else []).union(*(side.needs for side in strict)),
             guards=frozenset().union(*(side.guards for side in strict)),
-            is_nullable=any(side.is_nullable for side in strict),
+            nullable_keys=frozenset().union(*(side.nullable_keys for side in strict)),
             queries=tuple(arm for arm in arms if arm),
         )
 

@@ -6,7 +6,7 @@ right. A table is named by its `row`, and an outer join by its guards: numbers t
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from attrs import field, frozen
 
@@ -37,8 +37,13 @@ class Side:
     guards: frozenset[int] = frozenset()
     literal: Value | None = None
     is_null: bool = False
-    is_nullable: bool = False
+    nullable_keys: frozenset[Hashable] = frozenset()
     queries: "tuple[Select, ...]" = ()
+
+    @property
+    def is_nullable(self) -> bool:
+        """`nullable_keys` are the keys and the guards that can make it NULL, as far as the catalog tells."""
+        return bool(self.nullable_keys)
 
     @property
     def type(self) -> str:
@@ -56,6 +61,15 @@ class Test:
     right: Side | None
     node: Any = field(repr=False)
     is_negated: bool = False
+    connector: ClassVar[None] = None
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.operator in COMPARISONS
+
+    @property
+    def is_ordering(self) -> bool:
+        return self.operator in ORDERINGS
 
     @property
     def sides(self) -> tuple[Side, ...]:
@@ -115,6 +129,12 @@ class Table:
     sources: frozenset[Source]
     guards: frozenset[int]
     is_single: bool
+    _relation: Any = field(repr=False)
+
+    def name_of(self, source: Source, variable: str) -> str | None:
+        """The name under which it passes on a variable, if it does."""
+        origins = (Column(source, variable),)
+        return next((name for name, value in self._relation.outputs if value.origins == origins), None)
 
 
 @frozen(kw_only=True, eq=False)
@@ -180,6 +200,10 @@ class Select:
             if join.guards and found.issuperset(join.guards):
                 found = found.union(*(part.rejected for part in join.on))
         return found
+
+    def may_give_null(self, output: Side) -> bool:
+        """Whether a nullable column behind an output can reach the result."""
+        return output.key not in self.rejected and not output.nullable_keys <= self.rejected
 
     def inner_selects(self) -> "Iterator[Select]":
         """Those that its FROM reads, at any depth."""

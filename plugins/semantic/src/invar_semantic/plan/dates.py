@@ -102,3 +102,35 @@ def _period(trace: Trace, value: Traced, grain: str) -> int:
 
 def _is_date(column: Column) -> bool:
     return (column.variable.type or "").lower() == "date"
+
+
+def literal_text(node: exp.Expr) -> str | None:
+    """The text of a literal, also where it is given a type, as in `DATE '2024-01-31'`."""
+    while isinstance(node, (exp.Cast, exp.Paren, exp.StrToDate, exp.DateStrToDate, *_CONVERSIONS)):
+        if node.args.get("zone") or node.expressions:
+            return None
+        node = node.this
+    return node.name if node.is_string else None
+
+
+def gives_a_day(node: exp.Expr) -> bool:
+    """Whether an expression is a date with no time of day."""
+    return isinstance(node, exp.Date | exp.LastDay | exp.CurrentDate) or (isinstance(node, exp.Cast) and node.to.is_type("date"))
+
+
+def is_cast_to_date(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Cast) and node.to.is_type("date", "datetime", "timestamp")
+
+
+def text_format(node: exp.Expr) -> str | None:
+    """The pattern, in strftime's codes, with which an expression writes a date as text."""
+    return node.text("format") if isinstance(node, exp.TimeToStr) else None
+
+
+def unquoted_date(node: exp.Expr) -> str | None:
+    """The text of `2024-01-31` or `31/01/2024`, which without quotes is arithmetic."""
+    if isinstance(node, exp.Sub | exp.Div) and type(node.this) is type(node):
+        parts = [node.this.this, node.this.expression, node.expression]
+        if all(part.is_int for part in parts) and any(len(part.name) == 4 for part in parts):
+            return "-".join(part.name for part in parts)
+    return None

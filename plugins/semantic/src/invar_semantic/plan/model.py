@@ -8,7 +8,7 @@ from attrs import field, frozen
 from invar_semantic.catalog.model import Catalog, DataProduct, Value, Variable
 
 if TYPE_CHECKING:
-    from invar_semantic.plan.clauses import Select
+    from invar_semantic.plan.clauses import Select, Test
     from invar_semantic.probes.inquiry import Inquiry
 
 Clause = Literal["select", "join", "where", "group", "having", "order"]
@@ -237,6 +237,17 @@ class Plan:
     guessed_names: tuple[str, ...] = ()
     # Only where a database was named.
     inquiry: "Inquiry | None" = field(default=None, repr=False)
+
+    @property
+    def engine(self) -> str:
+        """The dialect's name in lower case, without its settings. It is "" where none was named."""
+        name = (self.dialect or "").partition(",")[0].strip().lower()
+        return "postgres" if name == "postgresql" else name
+
+    @property
+    def tests(self) -> "list[tuple[Select, Test]]":
+        """Every test of every condition, with its SELECT."""
+        return [(select, test) for select in self.selects for test in select.tests]
 
     @property
     def products(self) -> dict[str, DataProduct]:

@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from invar_core import Severity, nearest
+from invar_core import Severity
 from invar_semantic.rules.declaring import Finding, query_rule
 
 if TYPE_CHECKING:
-    from invar_semantic.catalog.model import Catalog, Value
-    from invar_semantic.plan.model import Aggregate, Column, Plan
-
-_MAX_NAMED = 5
+    from invar_semantic.plan.model import Aggregate, Plan
 
 
 @query_rule(
@@ -49,41 +46,3 @@ def unconfirmed_guess(plan: "Plan") -> Iterator[Finding]:
 
 def _counts_rows(aggregate: "Aggregate") -> bool:
     return aggregate.function in ("SUM", "AVG", "COUNT") and not aggregate.is_distinct
-
-
-@query_rule(
-    "VALUE_OUTSIDE_DOMAIN",
-    summary="A filter names a value that is not among a column's levels or listed values.",
-    reason="It matches no row, so the query gives nothing, or keeps what it meant to leave out.",
-    bad="SELECT SUM(employed) FROM unemp WHERE year = 2019 AND level = 'County'",
-    good="SELECT SUM(employed) FROM unemp WHERE year = 2019 AND level = 'county'",
-    next_step="Spell the value as the catalog does, or add it there.",
-    severity=Severity.WARN,
-    pack="standard",
-)
-def value_outside_domain(plan: "Plan") -> Iterator[Finding]:
-    # An arm of a union may lack a value that another arm has.
-    united = {
-        column
-        for combination in plan.combinations
-        if combination.operator == "union"
-        for column in (*combination.left, *combination.right)
-    }
-    for condition in plan.filters:
-        listed = _listed(plan.catalog, condition.column) if condition.operator in ("in", "not in") else ()
-        known = {spelling: None for value in listed for spelling in (value, str(value))}
-        strange = [value for value in condition.values if value not in known and str(value) not in known]
-        if plan.dialect == "mysql":  # its collations ignore letter case by default
-            folded = {str(value).casefold() for value in listed}
-            strange = [value for value in strange if str(value).casefold() not in folded]
-        for value in strange[:_MAX_NAMED] if listed and condition.column not in united else ():
-            hint = nearest(str(value), [str(other) for other in listed])
-            evidence = {"variable": condition.column.name, "data_product": condition.column.product, "value": value}
-            yield Finding(f"{condition.column} is never {value!r}. {hint}".strip(), evidence)
-
-
-def _listed(catalog: "Catalog", column: "Column") -> "tuple[Value, ...]":
-    levels, domain = column.source.definition.levels, column.variable.domain
-    if levels and levels.column == column.name:
-        return levels.order
-    return (domain.values or catalog.code_lists.get(domain.code_list or "", ())) if domain else ()

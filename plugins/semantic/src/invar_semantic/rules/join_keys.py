@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from invar_core import Severity
 from invar_semantic.rules.declaring import Finding, query_rule
-from invar_semantic.rules.remedies import remedy
+from invar_semantic.rules.links import Link, links_between, named, references, written
+from invar_semantic.rules.remedies import corrector, remedy
 
 if TYPE_CHECKING:
     from invar_semantic.catalog.model import Catalog
+    from invar_semantic.plan.clauses import Select, Test
+    from invar_semantic.plan.corrections import Corrector
     from invar_semantic.plan.model import Column, Plan, Source
+
+    _Place = tuple[Select, Test]
 
 
 @query_rule(
@@ -21,44 +26,134 @@ if TYPE_CHECKING:
     bad="SELECT SUM(i.Total) FROM Invoice i JOIN InvoiceLine l ON l.InvoiceLineId = i.InvoiceId",
     good="SELECT SUM(l.Quantity) FROM Invoice i JOIN InvoiceLine l ON l.InvoiceId = i.InvoiceId",
     next_step="Join on the declared reference. If this link is real too, declare it in `references`.",
-    cannot_detect=("A wrong join of two products with no reference between them, unless both keys refer elsewhere.",),
+    cannot_detect=("A wrong join on columns of one name, on columns that are no keys, or where no key is declared.",),
 )
 def wrong_key(plan: Plan) -> Iterator[Finding]:
-    links: dict[frozenset[Source], list[tuple[Column, Column]]] = {}
-    for ours, theirs in (pair for join in plan.joins for pair in join.pairs):
-        links.setdefault(frozenset((ours.source, theirs.source)), []).append((ours, theirs))
-    for pairs in links.values():
+    fix, direct = corrector(plan), _direct_pairs(plan)
+    excluded = [pair for pair, (_, test) in direct.items() if test.operator == "not in query"]
+    for pairs in _by_tables([*(pair for join in plan.joins for pair in join.pairs), *excluded]):
         # Beside a sound link, another equality only filters.
-        if not any(_are_alike(plan.catalog, *pair) for pair in pairs):
-            yield from filter(None, (_finding(plan.catalog, *pair) for pair in pairs))
+        if any(_are_alike(plan.catalog, *pair) for pair in pairs):
+            continue
+        for ours, theirs in pairs:
+            place = direct.get((ours, theirs)) or direct.get((theirs, ours))
+            if severity := _severity(plan.catalog, ours, theirs, is_direct=bool(place)):
+                yield _mismatch(fix, *sorted((ours, theirs), key=str), place, severity)
 
 
-def _finding(catalog: Catalog, ours: Column, theirs: Column) -> Finding | None:
-    keys = [column for column in (ours, theirs) if any(_is_key(catalog, end) for end in _reached(catalog, str(column)))]
-    declared = _references(ours, theirs) | _references(theirs, ours)
-    both_refer = all(column.source.definition.targets(column.name) for column in (ours, theirs))
-    if not ((declared and keys) or (both_refer and len(keys) == 2)):
+def _severity(catalog: Catalog, ours: Column, theirs: Column, *, is_direct: bool) -> Severity | None:
+    """A column that is no known key may be a reference that the catalog leaves out, and so only warns."""
+    pair = (ours, theirs)
+    keys = sum(any(_is_key(catalog, end) for end in _reached(catalog, str(column))) for column in pair)
+    referring = sum(bool(column.source.definition.targets(column.name)) for column in pair)
+    are_linked = bool(links_between(ours.source, theirs.source))
+    types_clash = is_direct and _types_clash(ours, theirs)
+    if (keys == 2 and (are_linked or referring == 2)) or (are_linked and types_clash):
+        return Severity.BLOCK
+    if are_linked:
+        return Severity.WARN if keys else None
+    if not is_direct or ours.product == theirs.product or not (keys == 2 or (keys and types_clash)):
         return None
-    first, second = sorted(map(str, (ours, theirs)))
-    advice = f"Join on {' or '.join(sorted(declared)) or 'keys that refer to the same product'}."
-    declare = "If this link is real, declare it in the catalog's `references`."
+    linked = {
+        name for child, product in catalog.data_products.items() for it in product.links for name in (child, it.product)
+    }
+    # A table with no declared link at all may extend the other, and share its key. Natural keys may well match too.
+    are_numbered = types_clash or all(column.variable.type == "integer" for column in pair)
+    if keys == 2 and are_numbered and {ours.product, theirs.product} <= linked:
+        return Severity.BLOCK
+    return Severity.WARN if linked & {ours.product, theirs.product} and are_numbered else None
+
+
+def _types_clash(ours: Column, theirs: Column) -> bool:
+    return {ours.variable.type, theirs.variable.type} in ({"string", "integer"}, {"string", "number"})
+
+
+def _mismatch(fix: Corrector, ours: Column, theirs: Column, place: _Place | None, severity: Severity) -> Finding:
+    declared, steps = [], []
+    for child, parent in dict.fromkeys([(ours.source, theirs.source), (theirs.source, ours.source)]):
+        for link in references(child, parent):
+            declared.append(text := written(child, parent, link))
+            pairs = named(place[0], child, parent, link) if place else None
+            sql = fix.with_link(place[0], pairs, place[1]) if place and pairs else None
+            steps.append(remedy("USE_DECLARED_KEY", f"Join on {text}.", sql=sql))
+    if not steps:
+        advice = "Join on keys that refer to the same product, or through the table that links the two."
+        steps.append(remedy("USE_DECLARED_KEY", advice))
+    steps.append(remedy("UPDATE_CATALOG", "If this link is real, declare it in the catalog's `references`."))
+    types = " One is text, and the other a number." if _types_clash(ours, theirs) else ""
     return Finding(
-        f"The join sets {first} equal to {second}, and the catalog does not link them.",
-        {"variables": [first, second], "references": sorted(declared)},
-        (remedy("USE_DECLARED_KEY", advice), remedy("UPDATE_CATALOG", declare)),
-        # A column that is no known key may be a reference that the catalog leaves out.
-        None if len(keys) == 2 else Severity.WARN,
+        f"The join sets {ours} equal to {theirs}, and the catalog does not link them.{types}",
+        {"variables": [str(ours), str(theirs)], "references": sorted(declared)},
+        tuple(steps),
+        severity,
     )
 
 
-def _references(child: Column, parent: Column) -> set[str]:
-    return {
-        " AND ".join(
-            f"{child.product}.{own} = {link.product}.{to}" for own, to in zip(link.columns, link.to, strict=True)
-        )
-        for link in child.source.definition.links
-        if link.product == parent.product
+@query_rule(
+    "PARTIAL_KEY_JOIN",
+    summary="A join uses only part of a foreign key of several columns.",
+    reason="Each row then meets other rows than the one that it refers to.",
+    bad="SELECT r.id, l.price FROM returns r JOIN lines l ON l.order_id = r.order_id",
+    good="SELECT r.id, l.price FROM returns r JOIN lines l ON l.order_id = r.order_id AND l.position = r.position",
+    next_step="Join on every column of the foreign key.",
+)
+def partial_key(plan: Plan) -> Iterator[Finding]:
+    fix, direct = corrector(plan), _direct_pairs(plan)
+    joined = {(ours, theirs): place for (ours, theirs), place in direct.items() if place[1].operator == "="}
+    tested = {
+        (column.source, column.name)
+        for select in plan.selects
+        for test in select.tests
+        for side in test.sides
+        for column in side.columns
     }
+    for pairs in _by_tables(joined):
+        select, sources = joined[pairs[0]][0], (pairs[0][0].source, pairs[0][1].source)
+        for child, parent in (sources, sources[::-1]):
+            used = {(a.name, b.name) for pair in pairs for a, b in (pair, pair[::-1]) if a.source is child}
+            # The rest of the key may be joined through a third table, or be filtered.
+            known = {name for source, name in tested if source is parent}
+            if any(known.issuperset(key) for key in parent.definition.unique_keys) or child.product == parent.product:
+                continue
+            for link in references(child, parent):
+                if used & set(link) and (missing := tuple(pair for pair in link if pair[1] not in known)):
+                    yield _partial(fix, select, child, parent, missing, used & set(link))
+
+
+def _partial(
+    fix: Corrector, select: Select, child: Source, parent: Source, missing: Link, used: set[tuple[str, str]]
+) -> Finding:
+    text, pairs = written(child, parent, missing), named(select, child, parent, missing)
+    steps = [remedy("USE_DECLARED_KEY", f"Add {text}.", sql=fix.with_link(select, pairs) if pairs else None)]
+    # Where both refer to a third table with those columns, they may be joined as its children.
+    are_siblings = all(set(child.definition.targets(own)) & set(parent.definition.targets(to)) for own, to in used)
+    siblings = f"To pair each row with all those rows of {parent.product}, join both to the table that they share."
+    return Finding(
+        f"The join of {child.product} to {parent.product} leaves out {text}, which is part of the foreign key.",
+        {"tables": [child.product, parent.product], "missing": text},
+        (*steps, remedy("JOIN_THROUGH_PARENT", siblings)),
+        Severity.WARN if are_siblings else None,
+    )
+
+
+def _direct_pairs(plan: Plan) -> dict[tuple[Column, Column], _Place]:
+    """The columns of two tables that are matched as they are stored, and where."""
+    pairs = {}
+    for select in plan.selects:
+        for test in (*(part for join in select.joins for part in join.on), *select.where):
+            if test.connector is None and test.operator in ("=", "in query", "not in query") and test.right:
+                others = [output for arm in test.right.queries for output in arm.outputs[:1]] or [test.right]
+                for ours, theirs in ((test.left.column, other.column) for other in others):
+                    if ours and theirs and ours.source is not theirs.source:
+                        pairs[ours, theirs] = (select, test)
+    return pairs
+
+
+def _by_tables(pairs: Iterable[tuple[Column, Column]]) -> Iterable[list[tuple[Column, Column]]]:
+    groups: dict[frozenset[Source], list[tuple[Column, Column]]] = {}
+    for ours, theirs in pairs:
+        groups.setdefault(frozenset((ours.source, theirs.source)), []).append((ours, theirs))
+    return groups.values()
 
 
 def _are_alike(catalog: Catalog, ours: Column, theirs: Column) -> bool:

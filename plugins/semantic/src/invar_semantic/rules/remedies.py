@@ -7,6 +7,8 @@ from attrs import evolve
 
 if TYPE_CHECKING:
     from invar_core import Remediation, Report
+    from invar_semantic.plan.corrections import Corrector
+    from invar_semantic.plan.model import Plan
 
 # A query with a thousand faults would otherwise be in its report a thousand times.
 MAX_COPIES = 10
@@ -33,3 +35,9 @@ def with_repairs_shown(report: "Report") -> "Report":
 
     issues = (evolve(issue, remediations=tuple(map(shown, issue.remediations))) for issue in report.issues)
     return evolve(report, issues=tuple(issues))
+
+
+def corrector(plan: "Plan") -> "Corrector":
+    from invar_semantic.plan.corrections import Corrector
+
+    return Corrector(plan)
