@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from gate_trials import CASES
 from invar_core import Rule
 from invar_semantic.catalog.loading import load_catalog
 from invar_semantic.gate import Gate
@@ -20,7 +21,6 @@ from invar_semantic.rules import (
     row_limits,
     subqueries,
 )
-from gate_trials import CASES
 
 MODULES = (constant_conditions, date_filters, missing_joins, nulls, outer_joins, row_limits, subqueries)
 RULES = [rule for module in MODULES for rule in vars(module).values() if isinstance(rule, Rule)]
@@ -59,7 +59,10 @@ MISTAKES = {
         (["select town, total from (select town from depots) d, orders"], []),
     ],
     "warn MISSING_JOIN_CONDITION": [
-        (["select 1 from depots, customers", "select 1 from orders, (select town from depots where town = 'Ayr') d"], [])
+        (
+            ["select 1 from depots, customers", "select 1 from orders, (select town from depots where town = 'Ayr') d"],
+            [],
+        )
     ],
     "block JOIN_KEY_MISMATCH": [
         (
@@ -135,7 +138,7 @@ MISTAKES = {
         (
             [
                 f"{TIERS} id not in (select referrer_id from customers)",
-                f"{TIERS} not (id in (select distinct referrer_id + 0 from customers where id < 0 or id >= 0))",
+                f"{TIERS} not (id in (select distinct referrer_id + 0 from customers where id < 0 or email <> ''))",
                 f"with r as (select referrer_id as k from customers) {TIERS} id not in (select k from r group by k)",
                 f"{TIERS} id not in (select id from customers where id < 0 union select referrer_id from customers)",
             ],
@@ -333,7 +336,9 @@ def seeded(seed):
     for name, product in CATALOG.data_products.items():
         columns = (f"{column} {types.get(it.type, it.type)}" for column, it in product.variables.items())
         database.execute(f"CREATE TABLE {name} ({', '.join(columns)})")
-        database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(product.variables))})", rows.get(name, []))
+        database.executemany(
+            f"INSERT INTO {name} VALUES ({', '.join('?' * len(product.variables))})", rows.get(name, [])
+        )
     return database
 
 

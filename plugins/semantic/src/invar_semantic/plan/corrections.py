@@ -147,9 +147,10 @@ class Corrector:
     @_correction
     def with_other_connector(self, conditions: Sequence[Condition]) -> object:
         """Conditions that AND joins are joined by OR instead, or the other way round."""
-        first, *others = nodes = [_with_wrappers(self.twins[id(it.node)]) for it in conditions]
+        written = dict.fromkeys(id(condition.node) for condition in conditions)
+        first, *others = nodes = [_with_wrappers(self.twins[node]) for node in written]
         kind = type(first.parent)
-        if kind not in (exp.And, exp.Or) or any(_chain(node) is not _chain(first) for node in others):
+        if not others or kind not in (exp.And, exp.Or) or any(_chain(node) is not _chain(first) for node in others):
             return False
         first.replace(exp.paren((exp.or_ if kind is exp.And else exp.and_)(*nodes)))
         for node in others:

@@ -115,7 +115,11 @@ def literal_text(node: exp.Expr) -> str | None:
 
 def gives_a_day(node: exp.Expr) -> bool:
     """Whether an expression is a date with no time of day."""
-    return isinstance(node, exp.Date | exp.LastDay | exp.CurrentDate) or (isinstance(node, exp.Cast) and node.to.is_type("date"))
+    if isinstance(node, exp.Anonymous):
+        return node.name.upper() == "DATE"  # SQLite's, with modifiers
+    return isinstance(node, exp.Date | exp.LastDay | exp.CurrentDate) or (
+        isinstance(node, exp.Cast) and node.to.is_type("date")
+    )
 
 
 def is_cast_to_date(node: exp.Expr) -> bool:

@@ -38,7 +38,8 @@ def wrong_key(plan: Plan) -> Iterator[Finding]:
         for ours, theirs in pairs:
             place = direct.get((ours, theirs)) or direct.get((theirs, ours))
             if severity := _severity(plan.catalog, ours, theirs, is_direct=bool(place)):
-                yield _mismatch(fix, *sorted((ours, theirs), key=str), place, severity)
+                first, second = sorted((ours, theirs), key=str)
+                yield _mismatch(fix, first, second, place, severity)
 
 
 def _severity(catalog: Catalog, ours: Column, theirs: Column, *, is_direct: bool) -> Severity | None:

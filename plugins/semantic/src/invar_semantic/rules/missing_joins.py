@@ -63,7 +63,9 @@ def _findings(plan: Plan, fix: Corrector, select: Select, tables: list[Table], t
         is_lookup = _is_looked_up(select, ours) or _is_looked_up(select, theirs)
         if any(columns) or (links and not is_lookup):
             readings = [
-                remedy("ADD_JOIN_CONDITION", f"Join on {written(*link)}.", sql=fix.with_link(select, it) if it else None)
+                remedy(
+                    "ADD_JOIN_CONDITION", f"Join on {written(*link)}.", sql=fix.with_link(select, it) if it else None
+                )
                 for link, it in zip(links, columns, strict=True)
             ]
             yield Finding(message, {"tables": names}, (*readings, remedy("CROSS_JOIN", _ON_PURPOSE)))
