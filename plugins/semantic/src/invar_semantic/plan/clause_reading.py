@@ -66,10 +66,9 @@ class _Reader:
         inner = self._trace.selects.get(relation.row)
         if inner:
             self._tables_read |= inner.outer
-        if relation.source:
-            sources = {relation.source}
-        else:
-            sources = {column.source for _, value in relation.outputs for column in value.columns}
+        sources = {relation.source} if relation.source else set()
+        if inner or not relation.source:
+            sources.update(column.source for _, value in relation.outputs for column in value.columns)
             sources.update(*(table.sources for table in (inner.tables if inner else ())))
         return Table(
             row=relation.row,

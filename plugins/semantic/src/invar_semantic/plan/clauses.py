@@ -133,8 +133,8 @@ class Table:
 
     def name_of(self, source: Source, variable: str) -> str | None:
         """The name under which it passes on a variable, if it does."""
-        origins = (Column(source, variable),)
-        return next((name for name, value in self._relation.outputs if value.origins == origins), None)
+        column = Column(source, variable)
+        return next((name for name, value in self._relation.outputs if column in value.origins), None)
 
 
 @frozen(kw_only=True, eq=False)

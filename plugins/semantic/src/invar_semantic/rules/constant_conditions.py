@@ -46,12 +46,12 @@ def never_holds(plan: Plan) -> Iterator[Finding]:
 
 def _remedies(fix: Corrector, select: Select, clash: Clash) -> tuple[Remediation, ...]:
     tests = [test for condition in clash.conditions for test in condition.tests]
-    if len(tests) == 2 and tests[0].node is tests[1].node:
+    is_here = set(tests) <= set(select.tests)
+    if is_here and len(tests) == 2 and tests[0].node is tests[1].node:
         return (remedy("SWAP_LIMITS", "Put the lower limit first.", sql=fix.with_limits_swapped(tests[0])),)
     if any(test.operator == "is null" for test in tests):
         advice = "To find the rows with no such match, put the other conditions in the ON of a LEFT JOIN."
         return (remedy("REWRITE_QUERY", f"{advice} Otherwise, remove one of the conditions."),)
-    is_here = all(test in select.tests for test in tests)
     sql = fix.with_other_connector(clash.conditions) if is_here and len(clash.conditions) == 2 else None
     both = "If you mean things that have a row for each, query for each on its own, and INTERSECT the results."
     return remedy("USE_OR", "If either will do, join them with OR.", sql=sql), remedy("USE_INTERSECT", both)
