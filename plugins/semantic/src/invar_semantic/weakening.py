@@ -60,6 +60,7 @@ _PRODUCT: dict[str, Stricter] = {
     **dict.fromkeys(("grain", "time_grains"), _may_be_reordered),
     **dict.fromkeys(("references", "levels.keys"), _may_gain_keys),
     **dict.fromkeys(("require_time_filter", "suppression.threshold"), "higher"),
+    "all_columns": lambda before, after: bool(after) or not before,
     **dict.fromkeys(("freshness.warn_after_days", "freshness.block_after_days"), "lower"),
     **dict.fromkeys(("time_series", "levels.forbidden_rollups"), "superset"),
     # A new key can lift a block, and so can a new guess. Without a key, Invar assumes less.

@@ -59,6 +59,7 @@ class TableDraft:
     references: dict[str, tuple["TableDraft", str]] = field(factory=dict, repr=False, eq=False)
     foreign_keys: list[LinkDraft] = field(factory=list)
     guessed: dict[str, str] = field(factory=dict)
+    all_columns: bool = False
     doubts: list[str] = field(factory=list)
 
     def known(self, column: str) -> str | None:
@@ -153,6 +154,7 @@ def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
             ],
         }
         lines += [f"  {flow(draft.name)}:", *(f"    {key}: {flow(value)}" for key, value in keys.items() if value)]
+        lines.append(f"    all_columns: {json.dumps(draft.all_columns)}")
         if draft.sql is not None:
             rows = [row.rstrip() for row in draft.sql.expandtabs().splitlines()]
             is_block = len(rows) > 1 and all(row.isprintable() for row in rows)

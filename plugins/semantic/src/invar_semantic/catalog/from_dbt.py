@@ -55,6 +55,7 @@ class DbtProject:
             draft = TableDraft(name="_".join(called), table=table, description=node.description or "")
             draft = self._drafts[owner] = by_table.setdefault(folded(table), draft)
             self._called[called] = owner
+            draft.all_columns |= owner in existing
             for found in existing[owner].columns.values() if owner in existing else ():
                 draft.column(found.name).update(type_of(found.type))
             for column in node.columns.values():

@@ -39,7 +39,7 @@ def without_secrets(sql: str) -> str:
 
 def _draft(table: TableSchema, dialect: str) -> TableDraft:
     name = f"{table.schema}.{table.name}" if table.schema else table.name
-    draft = TableDraft(name=name, table=name, sql="" if table.is_view else None)
+    draft = TableDraft(name=name, table=name, sql="" if table.is_view else None, all_columns=True)
     for column in table.columns:
         draft.column(column.name).update(type_of(column.type))
         # Engines call every column of a view nullable, whatever it holds. Its definition tells more.

@@ -3,18 +3,20 @@
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
 from invar_core import Context, Severity, UsageError, digest, read_text
 from invar_semantic.catalog.consistency import inconsistencies
 from invar_semantic.catalog.mistakes import Mistake
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.catalog.settings import DEFAULT_CATALOG, query_settings
-from invar_semantic.catalog.shape import shape
+from invar_semantic.catalog.shape import DRAFT_HEADER, shape
 from invar_sql import YamlDocument
 
 
 def load_catalog(path: str | Path) -> Catalog:
     """Raises `UsageError`, with the file and line of the first mistake."""
-    return _catalog_of(YamlDocument.read(Path(path), str(path)))
+    return _as_drafted(_catalog_of(YamlDocument.read(Path(path), str(path))), read_text(Path(path)))
 
 
 def project_catalog(context: Context, given: str | None) -> Catalog:
@@ -29,12 +31,12 @@ def cached_catalog(path: Path, name: str, context: Context) -> Catalog:
     if (data := cache.get(name, digest(text))) is not None:
         catalog, mistakes = review(data)
         if catalog and not _blocking(mistakes):
-            return catalog
+            return _as_drafted(catalog, text)
     document = YamlDocument.read(path, name)
     catalog = _catalog_of(document)
     if read_text(path) == text:
         cache.put(name, digest(text), document.data)
-    return catalog
+    return _as_drafted(catalog, text)
 
 
 def catalog_path(context: Context, given: str | None) -> Path:
@@ -68,6 +70,19 @@ def _catalog_of(document: YamlDocument) -> Catalog:
     first = errors[0]
     others = f" `invar query catalog check` lists all {len(errors)} mistakes." if errors[1:] else ""
     raise document.error(first.text, *first.place, next_step=first.next_step + others)
+
+
+def _as_drafted(catalog: Catalog, text: str) -> Catalog:
+    """A draft without `all_columns` has them all if it came from a database, and not from dbt.
+
+    It then has the draft's first line, and each product is named after its table. One from dbt leaves out the schema.
+    """
+    products = catalog.data_products
+    if not text.startswith(DRAFT_HEADER) or any(
+        product.all_columns is not None or name != product.table.replace(".", "_") for name, product in products.items()
+    ):
+        return catalog
+    return evolve(catalog, data_products={name: evolve(it, all_columns=True) for name, it in products.items()})
 
 
 def _blocking(mistakes: list[Mistake]) -> list[Mistake]:

@@ -144,6 +144,7 @@ class DataProduct:
     `references` maps a column to "product.column", and is short for `foreign_keys`. Read both from `links`.
     `sql` is "" for a view whose definition could not be read. `guessed` names what a draft inferred: "grain",
     "time" or "references.COLUMN". `is_guess` marks the product without saying which part.
+    `all_columns` says that the table has no column but `variables`, and that they are in its order.
     """
 
     table: str
@@ -165,6 +166,7 @@ class DataProduct:
     freshness: Freshness | None = None
     time_series: tuple[TimeSeries, ...] = ()
     guessed: tuple[str, ...] = ()
+    all_columns: bool | None = None
     is_guess: bool = False
 
     @property

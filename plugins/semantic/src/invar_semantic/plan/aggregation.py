@@ -15,14 +15,22 @@ if TYPE_CHECKING:
     from invar_semantic.plan.expressions import Evaluator
 
 _WRAPPERS = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
-_SYNONYMS = {"total": "SUM", "fsum": "SUM", "mean": "AVG", "favg": "AVG"}
-_RANKS = {"ROW_NUMBER", "RANK", "DENSE_RANK", "NTILE", "PERCENT_RANK", "CUME_DIST", "GROUPING"}
+_SYNONYMS = {"total": "SUM", "fsum": "SUM", "mean": "AVG", "favg": "AVG", "sumkahan": "SUM"}
+_SYNONYMS |= dict.fromkeys(("arbitrary", "any", "anylast"), "ANY_VALUE") | {"every": "LOGICAL_AND"}
+_SYNONYMS |= dict.fromkeys(("json_agg", "jsonb_agg", "json_group_array", "listagg", "string_agg", "list"), "ARRAY_AGG")
+_SYNONYMS |= dict.fromkeys(("json_object_agg", "json_group_object", "map_agg", "collect", "xmlagg"), "ARRAY_AGG")
+_SYNONYMS |= dict.fromkeys(("stdevp", "stddevpop", "stddevsamp", "std", "var", "varp", "mad"), "STDDEV")
+_RANKS = {"ROW_NUMBER", "RANK", "DENSE_RANK", "NTILE", "PERCENT_RANK", "CUME_DIST", "GROUPING", "GROUPING_ID"}
 _OFFSETS = {"LAG", "LEAD", "NTH_VALUE"}
 _PICKS = {"MIN", "MAX", "ANY_VALUE", "FIRST", "LAST", "FIRST_VALUE", "LAST_VALUE", "ARG_MAX", "ARG_MIN"}
 _LISTS = {"GROUP_CONCAT", "ARRAY_AGG", "LOGICAL_AND", "LOGICAL_OR", "APPROX_DISTINCT"}
 _LISTS |= {"ARRAY_UNIQUE_AGG", "J_S_O_N_ARRAY_AGG", "J_S_O_N_OBJECT_AGG"}  # as sqlglot spells them
 _MIDDLES = {"MEDIAN", "MODE", "PERCENTILE_CONT", "PERCENTILE_DISC", "QUANTILE", "APPROX_QUANTILE"}
 _SPREADS = {"STDDEV", "STDDEV_POP", "STDDEV_SAMP", "VARIANCE", "VARIANCE_POP", "CORR", "COVAR_POP", "COVAR_SAMP"}
+_LISTS |= {"J_S_O_N_B_OBJECT_AGG", "OBJECT_AGG", "ARRAY_CONCAT_AGG", "ARRAY_UNION_AGG", "BOOLXOR_AGG"}
+_LISTS |= {"BITWISE_AND_AGG", "BITWISE_OR_AGG"}
+_MIDDLES |= {"APPROX_QUANTILES"}
+_SPREADS |= {"SKEWNESS", "KURTOSIS", "REGR_SLOPE", "REGR_INTERCEPT", "REGR_R2", "REGR_SXX", "REGR_SXY", "REGR_SYY"}
 _COUNTS = {"COUNT", "COUNT_IF"}
 _MOVED_BY_REPEATS = {"SUM", "AVG", *_COUNTS, *_MIDDLES, *_SPREADS}
 _AVERAGE_AS_INTEGERS = ("tsql", "fabric", "redshift")
@@ -42,6 +50,15 @@ def is_call(node: exp.Expr) -> bool:
     return isinstance(node, (exp.AggFunc, *_WRAPPERS))
 
 
+def is_plain_call(node: exp.Expr) -> bool:
+    """Whether it aggregates its SELECT's rows, and is no window's function."""
+    if not is_call(node):
+        return False
+    while isinstance(node.parent, _WRAPPERS) and node.arg_key == "this":
+        node = node.parent
+    return not isinstance(node, exp.Window)
+
+
 def is_inside_call(node: exp.Expr) -> bool:
     parent = node.parent
     while parent and not isinstance(parent, exp.Select):
@@ -53,13 +70,7 @@ def is_inside_call(node: exp.Expr) -> bool:
 
 def groups_rows(node: exp.Expr) -> bool:
     """Whether an expression holds an aggregate of its own SELECT, outside any window."""
-    for child in node.walk(prune=lambda inner: isinstance(inner, exp.Query)):
-        if is_call(child) and not isinstance(child, _WRAPPERS):
-            while isinstance(child.parent, _WRAPPERS) and child.arg_key == "this":
-                child = child.parent
-            if not isinstance(child, exp.Window):
-                return True
-    return False
+    return any(map(is_plain_call, node.walk(prune=lambda inner: isinstance(inner, exp.Query))))
 
 
 def follow_call(evaluate: "Evaluator", node: exp.Expr) -> Traced:

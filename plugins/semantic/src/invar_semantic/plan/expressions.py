@@ -8,7 +8,7 @@ from attrs import evolve
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Role, Value
-from invar_semantic.plan import aggregation, arithmetic, dates, quoted_text
+from invar_semantic.plan import aggregation, arithmetic, dates, resolution, syntax, table_functions
 from invar_semantic.plan.conditions import assume
 from invar_semantic.plan.lineage import Scope, Term, Trace, Traced, Unfollowed
 from invar_semantic.plan.model import Truncation, Unknown, Use
@@ -16,13 +16,12 @@ from invar_semantic.plan.model import Truncation, Unknown, Use
 _INTEGER_TYPES = exp.DataType.INTEGER_TYPES
 _KEEP_THE_FIGURE = (exp.Round, exp.Abs, exp.Floor, exp.Ceil, exp.Nullif, exp.Neg)
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ)
-_SCALAR_FUNCTIONS = {"printf", "format", "to_char", "trunc", "width_bucket", "typeof"}
-_MAKES_ROWS = re.compile(
-    r"\w+_to_table|jsonb?_(array_elements|each|object_keys|to_recordset|path_query)(_text)?"
-    r"|regexp_matches|generate_subscripts|arrayjoin",
+_SCALAR_FUNCTIONS = re.compile(
+    r"printf|format\w*|(try_)?to_?\w+|from_?\w+|trunc|width_bucket|typeof|julianday|datetime|date|time|unixepoch|age"
+    r"|make_\w+|(jsonb?|array|regexp|date|str|st|list|safe)_(?!\w*(agg|union|extent|collect))\w+|row_to_json"
+    r"|cardinality|div|gcd|lcm|quote\w*|zeroifnull|nullifzero|convert_\w+|pg_\w+",
     re.IGNORECASE,
 )
-_MAX_UNKNOWNS = 20
 
 
 class Evaluator:
@@ -37,6 +36,7 @@ class Evaluator:
         if isinstance(node, exp.Literal | exp.Boolean | exp.Null):
             return self._literal(node)
         if aggregation.is_call(node):
+            syntax.check_placement(self.trace, self.scope, node)
             return aggregation.follow_call(self, node)
         if isinstance(node, exp.Query):
             return self._subquery(node)
@@ -49,7 +49,12 @@ class Evaluator:
         if isinstance(node, exp.Connector):
             parts = [self(part).attribute for part in node.flatten()]
             return Traced(self.trace.facts.computed(type(node), parts))
-        return self._function(node)
+        if table_functions.makes_rows(node, self.trace.engine):
+            return table_functions.in_select(self, node)
+        value = self._function(node)
+        if self.scope.group:
+            self.scope.computed[id(node)] = value.attribute
+        return value
 
     def when(self, condition: exp.Expr) -> tuple[int, int]:
         """The attribute of a condition, and a guard under which it is true."""
@@ -67,45 +72,11 @@ class Evaluator:
         return isinstance(node, exp.Columns | exp.PositionalColumn | exp.DynamicIdentifier)
 
     def _column(self, node: exp.Column) -> Traced:
-        if node.is_star:
-            raise Unfollowed(f"{self.trace.text(node)} stands inside an expression")
-        name, table = node.name.casefold(), node.table.casefold()
-        is_alias = not table and name in self.scope.aliases
-        if is_alias and self.scope.clause == "order" and isinstance(node.parent, exp.Ordered):
-            return self._alias(name)
-        scope: Scope | None = self.scope
-        while scope:
-            tables = [relation for relation in scope.tables if not table or relation.alias == table]
-            found = [value for relation in tables for value in relation.named(name)]
-            if not table and name in scope.merged:
-                found = [scope.merged[name]]
-            if len(found) > 1:
-                raise Unfollowed(f"the column {node.name} is in several tables: put its table before it")
-            if found:
-                if scope is not self.scope:
-                    self.trace.facts.ambient.add(found[0].attribute)
-                return self.use(found[0])
-            if is_alias:
-                return self._alias(name)
-            scope = None if table and tables else scope.outer
-        known = tuple(output for relation in self.scope.tables for output, _ in relation.outputs)
-        if self.trace.speaks("sqlite") and quoted_text.is_text(node, known, self._is_known):
-            self.trace.quoted_text.append(node)
-            return self._literal(exp.Literal.string(node.name))
-        self.trace.unknowns.append(Unknown("column", ".".join(part.name for part in node.parts), known))
-        if len(self.trace.unknowns) >= _MAX_UNKNOWNS:
-            raise Unfollowed("further columns may be unknown too")
-        return Traced(self.trace.facts.new())
-
-    def _is_known(self, node: exp.Column) -> bool:
-        return bool(node.table) or any(table.named(node.name.casefold()) for table in self.scope.tables)
-
-    def _alias(self, name: str) -> Traced:
-        # While it is followed, its name cannot mean itself.
-        node = self.scope.aliases.pop(name)
-        value = self(node)
-        self.scope.aliases[name] = node
-        return value
+        if not node.is_star:
+            return resolution.resolve(self, node)
+        if table := next((it for it in self.scope.tables if it.alias == node.table.casefold()), None):
+            return resolution.whole_row(self, table)
+        raise Unfollowed(f"{self.trace.text(node)} names no table of the query")
 
     def _literal(self, node: exp.Expr) -> Traced:
         value: Value | None = None if isinstance(node, exp.Null) else node.this
@@ -121,6 +92,8 @@ class Evaluator:
         facts.equate(taken, [row])
         facts.add([row], attribute)
         value = relation.outputs[0][1]
+        if value.attribute in self.trace.series:
+            self.trace.series.add(attribute)
         rows = frozenset([row])
         terms = tuple(evolve(term, rows=rows, atoms=term.atoms if taken else rows) for term in value.terms)
         return Traced(attribute, terms, number=value.number, unit=value.unit)
@@ -153,8 +126,8 @@ class Evaluator:
         trace.functions[attribute] = (node, [value.attribute for value in values])
         if isinstance(node, exp.Rand | exp.Uuid):
             return Traced(trace.facts.new())
-        if _makes_rows(node):
-            raise Unfollowed(f"{trace.text(node)} makes rows that the catalog does not describe")
+        if isinstance(node, table_functions.SERIES):
+            trace.series.add(attribute)
         if dates.leaves_a_date_as_it_is(node, values):
             return values[0]
         if operation := _ARITHMETIC.get(type(node)):
@@ -192,6 +165,7 @@ class Evaluator:
         if grain := dates.time_grain(node):
             trace.truncations.extend(Truncation(column, grain) for column in result.columns)
         if isinstance(node, exp.Anonymous) and self._may_aggregate(node, result):
+            trace.unknown_calls.add(id(node))
             trace.doubts.append(f"{node.name.upper()} is an unknown function, and may be an aggregate")
         return result
 
@@ -205,14 +179,19 @@ class Evaluator:
         return Traced(attribute, value.terms, number=number, unit=value.unit, literal=value.literal, core=value.essence)
 
     def _may_aggregate(self, node: exp.Anonymous, result: Traced) -> bool:
-        if node.name.lower() in _SCALAR_FUNCTIONS or self.scope.clause in ("join", "where", "group"):
+        if is_known_scalar(node) or self.scope.clause in ("join", "where", "group"):
+            return False
+        # Beside a plain column, and with no GROUP BY, most engines would reject an aggregate.
+        shown = node.parent_select.expressions if node.parent_select and not self.scope.group else ()
+        if any(isinstance(it.unalias(), exp.Column | exp.Star) for it in shown):
             return False
         if any(aggregation.is_call(child) for child in node.walk()) or aggregation.is_inside_call(node):
             return False
         if any(column.variable.role != Role.DIMENSION for column in result.columns):
             return True
         keys = {key.attribute for key in self.scope.keys}
-        return not result.is_constant and result.attribute not in self.trace.facts.closure(keys) and bool(keys)
+        is_grouped = self.scope.group is not None
+        return not result.is_constant and result.attribute not in self.trace.facts.closure(keys) and is_grouped
 
 
 _ARITHMETIC: dict[type, Callable[..., Traced]] = {
@@ -224,6 +203,12 @@ _ARITHMETIC: dict[type, Callable[..., Traced]] = {
 }
 
 
+def is_known_scalar(call: exp.Anonymous) -> bool:
+    """A function that the dialect's parser does not know, but that gives one value for each row in every engine."""
+    known = exp.FUNCTION_BY_NAME.get(call.name.upper())
+    return not issubclass(known, exp.AggFunc) if known else bool(_SCALAR_FUNCTIONS.fullmatch(call.name))
+
+
 def _keeps_values_apart(node: exp.Expr, values: list[Traced]) -> bool:
     if isinstance(node, exp.Cast):
         is_text = node.to.is_type(*exp.DataType.TEXT_TYPES) and not node.to.expressions
@@ -232,9 +217,3 @@ def _keeps_values_apart(node: exp.Expr, values: list[Traced]) -> bool:
         levels = values[0].origins[0].source.definition.levels
         return levels is not None and levels.column == values[0].origins[0].name
     return False
-
-
-def _makes_rows(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Anonymous):
-        return bool(_MAKES_ROWS.fullmatch(node.name))
-    return isinstance(node, exp.Explode | exp.Unnest | exp.GenerateSeries | exp.Inline)

@@ -21,6 +21,14 @@ class Unfollowed(Exception):
     """The query cannot be followed any further. The message says why."""
 
 
+class Rejected(Unfollowed):
+    """The engine would reject the query."""
+
+    def __init__(self, kind: model.RejectionKind, message: str) -> None:
+        super().__init__(message)
+        self.rejection = model.Rejection(kind, message)
+
+
 @frozen
 class Term:
     """One addend of a value.
@@ -109,6 +117,10 @@ class Relation:
     inner: "tuple[Relation, ...]" = ()
     is_join: bool = False
     guards: frozenset[int] = frozenset()
+    # Whether it has no column but `outputs`.
+    is_whole: bool = True
+    # An array's element, whose fields are columns too.
+    element: Traced | None = None
 
     def given(self, guard: int) -> "Relation":
         outputs = [(name, value.given(guard)) for name, value in self.outputs]
@@ -169,7 +181,7 @@ class Scope:
     """One SELECT. `merged` holds the columns of USING, and `group` is set once rows are grouped."""
 
     outer: "Scope | None" = None
-    ctes: "dict[str, tuple[exp.CTE, Scope] | None]" = field(factory=dict)
+    ctes: "dict[str, tuple[exp.CTE, Scope] | Relation]" = field(factory=dict)
     tables: list[Relation] = field(factory=list)
     joins: list[Joining] = field(factory=list)
     merged: dict[str, Traced] = field(factory=dict)
@@ -177,7 +189,13 @@ class Scope:
     windows: dict[str, exp.Expr] = field(factory=dict)
     clause: Clause = "join"
     keys: list[Traced] = field(factory=list)
+    key_nodes: list[exp.Expr] = field(factory=list)
     group: Relation | None = None
+    outputs: list[tuple[str, Traced]] = field(factory=list)
+    # By the id of its node, the attribute of each function that is computed after grouping.
+    computed: dict[int, int] = field(factory=dict)
+    # By the id of its node, the element and the value of each function that makes rows in the SELECT list.
+    expansions: dict[int, tuple[int, Traced]] = field(factory=dict)
 
 
 @define
@@ -231,6 +249,12 @@ class Trace:
     divisions: list[model.Division] = field(factory=list)
     truncations: list[model.Truncation] = field(factory=list)
     unknowns: list[model.Unknown] = field(factory=list)
+    bare_columns: list[model.BareColumn] = field(factory=list)
+    # The ids of the nodes of unknown functions that may be aggregates.
+    unknown_calls: set[int] = field(factory=set)
+    # The attributes of generated arrays, and of arrays' elements.
+    series: set[int] = field(factory=set)
+    elements: set[int] = field(factory=set)
     quoted_text: list[exp.Column] = field(factory=list)
     doubts: list[str] = field(factory=list)
     _writers: dict[int, Callable[[], str]] = field(factory=dict)
@@ -242,8 +266,13 @@ class Trace:
     def text(self, node: exp.Expr) -> str:
         return node.sql(self.dialect, comments=False)
 
+    @property
+    def engine(self) -> str:
+        """The dialect's name, which is "dialect" where none was named."""
+        return type(self.dialect).__name__.lower()
+
     def speaks(self, *dialects: str) -> bool:
-        return type(self.dialect).__name__.lower() in dialects
+        return self.engine in dialects
 
     def learn_meaning(self, node: exp.Column, value: Traced, scope: Scope) -> Traced:
         self.meanings[id(node)] = self.meanings[id(scope), node.table, node.name] = (value, scope)

@@ -10,8 +10,11 @@ from sqlglot.errors import ParseError, SqlglotError
 from invar_core import UsageError, describe_exception, nearest
 from invar_semantic.catalog.model import Catalog, Value
 from invar_semantic.plan.declared_grain import declared_columns, judge_grain
-from invar_semantic.plan.lineage import Relation, Scope, Trace, Unfollowed
-from invar_semantic.plan.model import Column, Output, Plan, QuotedText
+from invar_semantic.plan import syntax
+from invar_semantic.plan.expressions import is_known_scalar
+from invar_semantic.plan.table_functions import makes_rows
+from invar_semantic.plan.lineage import Rejected, Relation, Scope, Trace, Unfollowed
+from invar_semantic.plan.model import Column, Output, Plan, QuotedText, Rejection
 from invar_semantic.plan.quoted_text import mark_double_quotes, with_single_quotes
 from invar_semantic.plan.relations import LineageTracer
 from invar_semantic.plan.tables import Tables
@@ -41,15 +44,17 @@ class Planner:
             preferred=getattr(request, "data_product_id", None),
         )
         trace, result, declared = tracer.trace, None, None
+        query, rejections = None, list[Rejection]()
         try:
             result = tracer.query(query := _parse(sql, parser), Scope())
-            if not trace.sources and (call := query.find(exp.Anonymous)):
+            if not trace.sources and (call := _unknown_function(query, trace.engine)):
                 raise Unfollowed(f"its figures come from the function {call.name}, and from no table of the catalog")
             if (columns := declared_columns(sql, grain)) is not None and not (trace.unknowns or trace.doubts):
                 declared = judge_grain(trace, result, columns)
             trace.doubts += _sums_over_unfollowed_views(trace)
         except Unfollowed as reason:
             trace.doubts.append(str(reason))
+            rejections += [reason.rejection] if isinstance(reason, Rejected) else []
         except RecursionError:
             trace.doubts.append(_TOO_DEEP)
         except Exception as error:
@@ -64,8 +69,13 @@ class Planner:
         ]
         doubts = tuple(dict.fromkeys([*missing, *trace.doubts]))
         plan = Plan(catalog=self._catalog, sql=sql, dialect=name, request=request, unknowns=unknowns, doubts=doubts)
+        if len(sql) <= MAX_CHARACTERS:
+            rejections[:0] = syntax.rejections(sql.removeprefix("\ufeff"), parser, trace.engine, is_parsed=bool(query))
+        plan = evolve(plan, rejections=tuple(dict.fromkeys(rejections)))
         # An unknown column may be the key or the filter that makes the query right, so nothing else is judged.
-        return plan if result is None or unknowns else _filled(evolve(plan, grain=declared), trace, result, query)
+        if result is None or query is None or unknowns:
+            return plan
+        return _filled(evolve(plan, grain=declared), trace, result, query)
 
 
 def dialect_named(name: str | None) -> Dialect:
@@ -106,6 +116,9 @@ def _sums_over_unfollowed_views(trace: Trace) -> list[str]:
         for source, reason in trace.unfollowed_views
         if source in added
     ]
+def _unknown_function(query: exp.Expr, engine: str) -> exp.Expr | None:
+    calls = query.find_all(exp.Anonymous)
+    return next((call for call in calls if not (is_known_scalar(call) or makes_rows(call, engine))), None)
 
 
 def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan:
@@ -146,6 +159,7 @@ def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan
         integer_divisions=tuple(it for index, it in enumerate(trace.divisions) if index not in unread_divisions),
         unfollowed_views={source.product: reason for source, reason in trace.unfollowed_views},
         guessed_names=tuple(dict.fromkeys(trace.guessed_names)),
+        bare_columns=tuple({bare.sql: bare for bare in reversed(trace.bare_columns)}.values())[::-1],
         added_rates=tuple(dict.fromkeys(trace.added_rates)),
         truncations=tuple(dict.fromkeys(trace.truncations)),
     )

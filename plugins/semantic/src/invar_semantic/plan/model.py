@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from invar_semantic.probes.inquiry import Inquiry
 
 Clause = Literal["select", "join", "where", "group", "having", "order"]
+RejectionKind = Literal["syntax", "misuse", "ambiguous", "function"]
 
 
 @frozen(eq=False)
@@ -178,11 +179,38 @@ class Output:
 
 @frozen
 class Unknown:
-    """A name that the catalog lacks, with the names that could stand there."""
+    """A name that the catalog lacks, with the names that could stand there.
+
+    `is_absent` where the database lacks it too, as far as the catalog knows. `hint` is better than the nearest name.
+    """
 
     kind: Literal["table", "column"]
     name: str
     known: tuple[str, ...] = field(default=(), repr=False)
+    is_absent: bool = False
+    hint: str = ""
+
+
+@frozen
+class Rejection:
+    """Why the engine would not run the query."""
+
+    kind: RejectionKind
+    message: str
+
+
+@frozen
+class BareColumn:
+    """A column that is neither grouped nor aggregated. `sql` and `keys`, those of GROUP BY, are as the query has them.
+
+    `is_likely_one` where a key that the catalog does not declare may give each group one value of it.
+    """
+
+    sql: str
+    clause: str
+    keys: tuple[str, ...]
+    columns: tuple[Column, ...]
+    is_likely_one: bool = False
 
 
 @frozen
@@ -227,6 +255,8 @@ class Plan:
     added_rates: tuple[str, ...] = ()
     truncations: tuple[Truncation, ...] = ()
     unknowns: tuple[Unknown, ...] = ()
+    rejections: tuple[Rejection, ...] = ()
+    bare_columns: tuple[BareColumn, ...] = ()
     quoted_text: QuotedText | None = None
     doubts: tuple[str, ...] = ()
     request: Any = None

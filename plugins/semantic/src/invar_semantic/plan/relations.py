@@ -1,51 +1,62 @@
 """Follows SELECTs, joins and unions, keeping track of what identifies a row."""
 
+import re
 from contextlib import ExitStack
 
 from attrs import evolve
 from sqlglot import Dialect, exp
 
-from invar_semantic.catalog.model import Role
-from invar_semantic.plan import arithmetic
+from invar_semantic.plan import arithmetic, bare_columns, recursion, syntax, table_functions
 from invar_semantic.plan.aggregation import groups_rows
 from invar_semantic.plan.clause_reading import record_select
 from invar_semantic.plan.conditions import assume, equate
 from invar_semantic.plan.expressions import Evaluator
-from invar_semantic.plan.lineage import Joining, Relation, Scope, Term, Trace, Traced, Unfollowed, unique
+from invar_semantic.plan.lineage import Joining, Rejected, Relation, Scope, Term, Trace, Traced, Unfollowed, unique
 from invar_semantic.plan.model import Clause, Unknown
 from invar_semantic.plan.tables import Tables
 
 MAX_READINGS = 500
 _SELECT_PARTS = {"with_", "expressions", "distinct", "from_", "joins", "where", "group", "having", "qualify"}
-_SELECT_PARTS |= {"windows", "order", "limit", "offset", "hint"}
+_SELECT_PARTS |= {"windows", "order", "limit", "offset", "hint", "laterals", "kind", "operation_modifiers", "options", "settings"}
+_SELECT_PARTS |= {"cluster", "distribute", "sort", "format"}
 
 
 class LineageTracer:
     def __init__(self, tables: Tables, dialect: Dialect, *, divides_integers: bool, preferred: str | None) -> None:
         self.trace = Trace(dialect, divides_integers, self.query)
         self._tables, self._preferred = tables, preferred
-        self._readings = 0
+        self._readings = self._subtotals = 0
 
     def query(self, node: exp.Expr, around: Scope) -> Relation:
         """`around` gives the CTEs in sight, and the enclosing query as its `outer`."""
         self._count_reading()
         scope = Scope(around.outer, dict(around.ctes))
         for cte in node.ctes if isinstance(node, exp.Query) else ():
-            name, before = cte.alias.casefold(), Scope(around.outer, dict(scope.ctes))
-            if node.args["with_"].args.get("recursive"):
-                before.ctes[name] = None
-            scope.ctes[name] = (cte, before)
+            scope.ctes[cte.alias.casefold()] = (cte, Scope(around.outer, dict(scope.ctes)))
         if isinstance(node, exp.Subquery):
-            if isinstance(node.this, exp.Table | exp.Subquery) and node.this.args.get("joins"):
-                raise Unfollowed("a join in brackets has an alias: make it a SELECT")
-            return self.query(node.this, scope)
+            return self._limited(node, self.query(node.this, scope))
         if isinstance(node, exp.SetOperation):
-            return self._set_operation(node, scope)
+            return self._limited(node, self._set_operation(node, scope))
         if isinstance(node, exp.Values):
             return self._values(node, scope)
         if isinstance(node, exp.Select):
             return self._select(node, scope)
         raise Unfollowed(f"{self.trace.text(node)} is no table of the catalog and no subquery")
+
+    def _limited(self, node: exp.Query, result: Relation) -> Relation:
+        """ORDER BY and LIMIT after a set operation or after brackets."""
+        for key in node.args.get("order") or ():
+            _check_position(key.this, len(result.outputs), is_whole=result.is_whole)
+            # SQLite takes any name that an arm shows or reads, and brackets around one SELECT change nothing.
+            if isinstance(key.this, exp.Column) and not result.named(name := key.this.name.casefold()):
+                written = (it for part in node.iter_expressions() if part.arg_key != "order" for it in part.walk())
+                if not any(isinstance(it, exp.Identifier) and it.name.casefold() == name for it in written):
+                    known, is_absent = tuple(name for name, _ in result.outputs), isinstance(node, exp.SetOperation)
+                    if is_absent:
+                        self.trace.unknowns.append(Unknown("column", key.this.name, known, result.is_whole))
+        if _keeps_one_row(node.args.get("limit")):
+            self.trace.facts.add(self.trace.facts.ambient, result.row)
+        return result
 
     def _count_reading(self) -> None:
         self._readings += 1
@@ -56,26 +67,31 @@ class LineageTracer:
         facts, evaluate = self.trace.facts, Evaluator(self.trace, scope)
         if strange := [key for key, value in node.args.items() if value and key not in _SELECT_PARTS]:
             raise Unfollowed(f"the {strange[0].rstrip('_').upper()} clause is not understood")
-        if first := node.args.get("from_"):
-            self._add(first.this, scope)
-        for join in node.args.get("joins") or ():
-            self._join(join, scope)
         scope.aliases = {
             expression.alias.casefold(): expression.this
             for expression in node.expressions
             if isinstance(expression, exp.Alias)
         }
         scope.windows = {window.name.casefold(): window for window in node.args.get("windows") or ()}
+        subtotals = self._subtotals
+        self._from(node, scope)
+        subtotals, aggregates = self._subtotals - subtotals, len(self.trace.aggregates)
         self._filter(node, "where", "where", evaluate)
         self._group(node, evaluate)
+        loose = bare_columns.varying(self.trace, scope)
         self._filter(node, "having", "having", evaluate)
         scope.clause = "select"
         outputs = [output for expression in node.expressions for output in self._outputs(expression, evaluate)]
+        scope.outputs, is_whole = outputs, not node.is_star or all(table.is_whole for table in _starred(node, scope))
         self._filter(node, "qualify", "having", evaluate)
         scope.clause = "order"
         for key in node.args.get("order") or ():
-            if key.this.name.casefold() not in scope.aliases or not isinstance(key.this, exp.Column):
-                evaluate(key)
+            _check_position(key.this, len(outputs), is_whole=is_whole)
+            evaluate(key)
+        bare_columns.record(self.trace, node, scope, loose)
+        syntax.check_subquery(node, len(outputs), is_whole=is_whole)
+        if subtotals and any(it.function in ("SUM", "AVG", "COUNT") for it in self.trace.aggregates[aggregates:]):
+            self.trace.doubts.append("it adds up a subquery whose ROLLUP, CUBE or GROUPING SETS mix totals and parts")
 
         if scope.group:
             row = scope.group.row
@@ -83,6 +99,9 @@ class LineageTracer:
         else:
             row = facts.new()
             facts.equate([row], [table.row for table in scope.tables])
+        if scope.expansions:
+            row, before = facts.new(), row
+            facts.equate([row], [before, *(element for element, _ in scope.expansions.values())])
         if distinct := node.args.get("distinct"):
             if on := distinct.args.get("on"):
                 facts.add([*facts.ambient, *(self._key(key, node, evaluate).attribute for key in on.expressions)], row)
@@ -91,10 +110,24 @@ class LineageTracer:
         record_select(self.trace, node, scope, Relation(row, outputs))
         if _keeps_one_row(node.args.get("limit")):
             facts.add(facts.ambient, row)
-        select = None if scope.group or distinct else node
+        select = None if scope.group or distinct or scope.expansions else node
         has_window = any(window.parent_select is node for window in node.find_all(exp.Window))
         is_join = bool(select) and not (node.args.get("limit") or has_window)
-        return Relation(row, outputs, select=select, inner=tuple(scope.tables), is_join=is_join)
+        return Relation(row, outputs, select=select, inner=tuple(scope.tables), is_join=is_join, is_whole=is_whole)
+
+    def _from(self, node: exp.Select, scope: Scope) -> None:
+        if (first := node.args.get("from_")) and not self._is_dual(first.this):
+            self._add(first.this, scope)
+        joins, postponed = node.args.get("joins") or [], list[exp.Expr]()
+        for place, join in enumerate(joins):
+            self._join(join, scope, postponed if self.trace.speaks("sqlite") and joins[place + 1 :] else None)
+        for condition in postponed:
+            assume(Evaluator(self.trace, scope), condition)
+        for lateral in node.args.get("laterals") or ():
+            self._add(lateral, scope)
+
+    def _is_dual(self, node: exp.Expr) -> bool:
+        return self.trace.speaks("mysql", "oracle", "snowflake") and node.name.casefold() == "dual"
 
     def _filter(self, node: exp.Select, key: str, clause: Clause, evaluate: Evaluator) -> None:
         if condition := node.args.get(key):
@@ -106,39 +139,48 @@ class LineageTracer:
         others = [node.args[key] for key in ("having", "order") if node.args.get(key)]
         if not group and not any(groups_rows(expression) for expression in (*node.expressions, *others)):
             return
+        if self.trace.speaks("sqlite") and not group and not any(map(groups_rows, node.expressions)):
+            raise Rejected("misuse", "it has an aggregate in HAVING or ORDER BY alone: add a GROUP BY")
         scope.clause = "group"
         written = list(group.iter_expressions()) if group else []
         if group and group.args.get("all") and not written:
-            written = [expression for expression in node.expressions if not groups_rows(expression)]
+            written = [it for it in node.expressions if not groups_rows(it) and not it.find(exp.Window)]
         everywhere, anywhere = _grouping_sets(written)
         keys = {id(key): self._key(key, node, evaluate) for key in anywhere}
+        scope.key_nodes = [_spelt_out(key, node, scope) for key in anywhere]
         # With subtotals, the aggregates are judged at the coarsest grouping.
         scope.keys = [keys[id(key)] for key in everywhere]
-        if len(everywhere) != len(anywhere) and node.parent:
-            self.trace.doubts.append("a subquery with ROLLUP, CUBE or GROUPING SETS mixes totals with their parts")
+        self._subtotals += len(everywhere) != len(anywhere)
         self.trace.group_keys += [column for key in keys.values() for column in key.origins or key.columns]
         row = facts.new()
         facts.equate([row], [*facts.ambient, *(key.attribute for key in keys.values())])
         scope.group = Relation(row, [], "the groups")
 
     def _key(self, key: exp.Expr, select: exp.Select, evaluate: Evaluator) -> Traced:
+        if key.is_star:
+            values = [value.attribute for _, value in self._outputs(key, evaluate)]
+            self.trace.facts.add([both := self.trace.facts.computed("row", values)], *values)
+            return Traced(both)
         if isinstance(key, exp.Literal) and key.is_int:
-            if not 0 < int(key.this) <= len(select.expressions) or select.is_star:
-                raise Unfollowed(f"the position {key.this} names no column of the SELECT")
-            key = select.expressions[int(key.this) - 1]
+            place = int(key.this)
+            shown: list[exp.Expr | Traced] = []
+            for node in select.expressions:
+                if len(shown) < place:
+                    shown += [value for _, value in self._outputs(node, evaluate)] if _is_star(node) else [node]
+            is_whole = not select.is_star or all(table.is_whole for table in _starred(select, evaluate.scope))
+            if not is_whole and any(isinstance(it, Traced) for it in shown):
+                raise Unfollowed(f"the position {place} is counted over a star, whose columns the catalog may lack")
+            _check_position(key, len(shown), is_whole=True)
+            found = shown[place - 1]
+            return found if isinstance(found, Traced) else evaluate(found)
         return evaluate(key)
 
     def _after_grouping(self, outputs: list[tuple[str, Traced]], scope: Scope) -> list[tuple[str, Traced]]:
+        """A group has one value even of a column that is neither grouped nor aggregated."""
         assert scope.group
         facts, row = self.trace.facts, scope.group.row
-        settled = facts.closure([row])
-        # SQLite takes bare columns from the row that a lone MIN or MAX picks.
-        own = [aggregate.function for aggregate in self.trace.aggregates if aggregate.node.tables is scope.tables]
-        picks_a_row = self.trace.speaks("sqlite") and own in (["MIN"], ["MAX"])
-        for name, value in [output for output in outputs if output[1].attribute not in settled]:
-            if not picks_a_row and any(column.variable.role != Role.DIMENSION for column in value.columns):
-                self.trace.doubts.append(f"{name} is neither grouped nor aggregated, so any row may give it")
-            facts.add([row], value.attribute)
+        settled = facts.closure([row], (element for element, _ in scope.expansions.values()))
+        facts.add([row], *[value.attribute for _, value in outputs if value.attribute not in settled])
         return self._merging(outputs, row)
 
     def _distinct(self, outputs: list[tuple[str, Traced]]) -> tuple[int, list[tuple[str, Traced]]]:
@@ -159,18 +201,30 @@ class LineageTracer:
     def _outputs(self, node: exp.Expr, evaluate: Evaluator) -> list[tuple[str, Traced]]:
         star = node.this if isinstance(node, exp.Column) else node
         if not isinstance(star, exp.Star):
-            return [(node.output_name or self.trace.text(node), evaluate(node))]
-        if any(value for key, value in star.args.items() if key != "except_"):
+            return [(node.output_name or _implied_name(self.trace, node), evaluate(node))]
+        if any(value for key, value in star.args.items() if key not in ("except_", "replace", "rename")):
             raise Unfollowed(f"{self.trace.text(node)} is not understood")
         scope, alias = evaluate.scope, node.text("table").casefold()
         tables = [table for table in scope.tables if not alias or table.alias == alias]
         if not tables:
             raise Unfollowed(f"{self.trace.text(node)} names no table of the query")
         merged = {} if alias else scope.merged
-        left_out = {column.name.casefold() for column in star.args.get("except_") or ()}
-        outputs = list(merged.items())
-        outputs += [output for table in tables for output in table.outputs if output[0].casefold() not in merged]
-        return [(name, evaluate.use(value)) for name, value in outputs if name.casefold() not in left_out]
+        left_out = {(it.text("table").casefold(), it.name.casefold()) for it in star.args.get("except_") or ()}
+        replaced = {it.alias.casefold(): it.this for it in star.args.get("replace") or ()}
+        renamed = {it.this.name.casefold(): it.alias for it in star.args.get("rename") or ()}
+        found = [("", *output) for output in merged.items()]
+        found += [(table.alias, *it) for table in tables for it in table.outputs if it[0].casefold() not in merged]
+        outputs = []
+        for owner, name, value in found:
+            if left_out.isdisjoint([("", folded := name.casefold()), (owner, folded)]):
+                shown = evaluate(replaced[folded]) if folded in replaced else evaluate.use(value)
+                outputs.append((renamed.get(folded, name), shown))
+        known = tuple(name for _, name, _ in found)
+        named = {*(name for _, name in left_out), *replaced, *renamed}
+        if all(table.is_whole for table in tables):
+            absent = sorted(named.difference(map(str.casefold, known)))
+            self.trace.unknowns += [Unknown("column", name, known, is_absent=True) for name in absent]
+        return outputs
 
     def _add(self, node: exp.Expr, scope: Scope) -> None:
         """Put a table of FROM in the scope, with the joins that brackets attach to it."""
@@ -178,27 +232,48 @@ class LineageTracer:
             raise Unfollowed("PIVOT, TABLESAMPLE and time travel are not understood")
         if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.this, exp.Table | exp.Subquery):
             self._add(node.this, scope)
+        elif isinstance(node, exp.Subquery) and node.this.args.get("joins") and not isinstance(node.this, exp.Select):
+            joined = exp.select("*").from_(node.this.copy())
+            joined.parent = node
+            scope.tables.append(self._named(_renamed(self.query(joined, scope), node), node))
         else:
-            relation = _renamed(self._table(node, scope), node)
-            name = node.args["alias"].this if node.alias else node.this if isinstance(node, exp.Table) else None
-            scope.tables.append(evolve(relation, alias=node.alias_or_name.casefold(), name=name))
+            scope.tables.append(self._named(self._table(node, scope), node))
         for join in node.args.get("joins") or ():
             self._join(join, scope)
 
+    def _named(self, relation: Relation, node: exp.Expr) -> Relation:
+        is_table = isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier)
+        name = node.args["alias"].this if node.alias else node.this if is_table else None
+        alias = node.alias or (node.name if is_table else relation.label)
+        return evolve(relation, alias=alias.casefold(), name=name)
+
     def _table(self, node: exp.Expr, scope: Scope) -> Relation:
-        if isinstance(node, exp.Lateral):
-            return self.trace.correlated(node.this, scope)[0]
+        if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Query):
+            return _renamed(self.trace.correlated(node.this, scope)[0], node)
+        if isinstance(node, exp.Subquery | exp.Values):
+            return evolve(_renamed(self.query(node, scope), node), label=node.alias or "a subquery")
         if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier):
-            return evolve(self.query(node, scope), label=node.alias or "a subquery")
+            return table_functions.in_from(Evaluator(self.trace, scope), node)
         if node.db or node.name.casefold() not in scope.ctes:
             self._count_reading()
-            return self._tables.read(self.trace, node, self._preferred)
-        if not (found := scope.ctes[node.name.casefold()]):
-            raise Unfollowed(f"the CTE {node.name} is recursive")
-        cte, before = found
-        return evolve(_renamed(self.query(cte.this, before), cte), label=node.name)
+            table = self._tables.read(self.trace, node, self._preferred)
+            return _renamed(evolve(table, is_whole=bool(table.source and table.source.definition.all_columns)), node)
+        found = scope.ctes[node.name.casefold()]
+        return evolve(_renamed(found if isinstance(found, Relation) else self._cte(*found), node), label=node.name)
 
-    def _join(self, join: exp.Join, scope: Scope) -> None:
+    def _cte(self, cte: exp.CTE, around: Scope) -> Relation:
+        if not recursion.is_recursive(self.trace, cte):
+            return _renamed(self.query(cte.this, around), cte)
+        start, steps = recursion.arms(cte)
+        first = _renamed(self.query(start, around), cte)
+        before = recursion.stand_in(self.trace, [first])
+        within = Scope(around.outer, around.ctes | {cte.alias.casefold(): before})
+        rounds = [self.query(step, within) for step in steps]
+        _check_widths([first, *rounds])
+        return recursion.united(self.trace, cte, first, before, rounds)
+
+    def _join(self, join: exp.Join, scope: Scope, postponed: list[exp.Expr] | None = None) -> None:
+        """SQLite lets an inner join's condition name a table that comes later. It then goes to `postponed`."""
         facts, count = self.trace.facts, len(scope.tables)
         if join.method not in ("", "NATURAL"):
             raise Unfollowed(f"{join.method} JOIN is not understood")
@@ -213,8 +288,10 @@ class LineageTracer:
             if join.side in ("RIGHT", "FULL"):
                 stack.enter_context(facts.guarded(range(start, facts.count), left_matched := facts.new()))
             scope.clause = "join"
-            if join.args.get("on"):
-                assume(Evaluator(self.trace, scope), join.args["on"])
+            if (on := join.args.get("on")) and postponed is not None and not join.side and _looks_ahead(on, scope):
+                postponed.append(on)
+            elif on:
+                assume(Evaluator(self.trace, scope), on)
             pairs = self._shared(join, left, right, merged, Evaluator(self.trace, scope))
             equate(self.trace, list(pairs.values()))
         if right_matched is not None:
@@ -251,9 +328,9 @@ class LineageTracer:
             names = [name for name in ours if name in theirs]
         for name in names:
             if name not in ours or name not in theirs:
-                self.trace.unknowns.append(
-                    Unknown("column", name, tuple(relation for relation in ours if relation in theirs))
-                )
+                is_absent = all(table.is_whole for table in (left if name not in ours else right))
+                shared = tuple(known for known in ours if known in theirs)
+                self.trace.unknowns.append(Unknown("column", name, shared, is_absent))
                 raise Unfollowed(f"the column {name} of USING is not in the catalog for both tables")
         return {name: (evaluate.use(ours[name]), evaluate.use(theirs[name])) for name in names}
 
@@ -279,19 +356,19 @@ class LineageTracer:
         by such a label keeps the arms apart.
         """
         facts, is_distinct = self.trace.facts, bool(node.args.get("distinct"))
-        if node.args.get("by_name"):
-            raise Unfollowed("UNION BY NAME is not understood")
+        by_name = bool(node.args.get("by_name"))
         if not isinstance(node, exp.Union):
-            kept = self.query(node.this, scope)
-            self.query(node.expression, scope)
-            return Relation(*self._distinct(kept.outputs)) if is_distinct else Relation(kept.row, kept.outputs)
+            kept, other = self.query(node.this, scope), self.query(node.expression, scope)
+            _check_widths([] if by_name else [kept, other])
+            row, outputs = self._distinct(kept.outputs) if is_distinct else (kept.row, kept.outputs)
+            return Relation(row, outputs, is_whole=kept.is_whole)
         queries, first = [node.expression], node.this
-        while isinstance(first, exp.Union) and bool(first.args.get("distinct")) == is_distinct and not first.ctes:
+        while isinstance(first, exp.Union) and _manner(first) == (is_distinct, by_name) and not first.ctes:
             queries.append(first.expression)
             first = first.this
         arms = [self.query(query, scope) for query in (first, *reversed(queries))]
-        if len({len(arm.outputs) for arm in arms}) > 1:
-            raise Unfollowed("the arms of a UNION differ in their number of columns, as the catalog lists them")
+        arms = self._by_name(arms, scope) if by_name else arms
+        _check_widths(arms)
         row, selector, guards = facts.new(), facts.new(), [facts.new() for _ in arms]
         self.trace.unions[row] = (selector, dict(zip(guards, arms, strict=True)))
         for arm, guard in zip(arms, guards, strict=True):
@@ -310,7 +387,67 @@ class LineageTracer:
                 facts.add([attribute], selector)
             united = arithmetic.either(self.trace, "union", node, attribute, values)
             outputs.append((name, evolve(united, origins=unique(origin for v in values for origin in v.origins))))
-        return Relation(*self._distinct(outputs)) if is_distinct else Relation(row, outputs)
+        row, outputs = self._distinct(outputs) if is_distinct else (row, outputs)
+        return Relation(row, outputs, is_whole=all(arm.is_whole for arm in arms))
+
+    def _by_name(self, arms: list[Relation], scope: Scope) -> list[Relation]:
+        """Give each arm every arm's columns, in one order."""
+        null = Evaluator(self.trace, scope)(exp.null())
+        names = {name.casefold(): name for arm in arms for name, _ in arm.outputs}
+        return [
+            evolve(arm, outputs=[(name, next(iter(arm.named(folded)), null)) for folded, name in names.items()])
+            for arm in arms
+        ]
+
+
+def _manner(union: exp.Union) -> tuple[bool, bool]:
+    return bool(union.args.get("distinct")), bool(union.args.get("by_name"))
+
+
+def _check_widths(arms: list[Relation]) -> None:
+    for arm in arms[1:]:
+        is_whole = arms[0].is_whole and arm.is_whole
+        syntax.check_width(len(arms[0].outputs), len(arm.outputs), "the arms of a set operation", is_whole=is_whole)
+
+
+def _check_position(key: exp.Expr, width: int, *, is_whole: bool) -> None:
+    if isinstance(key, exp.Literal) and key.is_int and is_whole and not 0 < int(key.this) <= width:
+        raise Rejected("misuse", f"the position {key.this} names no column of the SELECT")
+
+
+def _implied_name(trace: Trace, node: exp.Expr) -> str:
+    """PostgreSQL names a function's output after the function, so `ORDER BY count` finds `COUNT(*)`."""
+    text = trace.text(node)
+    while isinstance(node, exp.Cast | exp.Paren | exp.Window | exp.Filter | exp.WithinGroup):
+        node = node.this
+    if trace.speaks("postgres", "redshift") and isinstance(node, exp.Func):
+        return re.split(r"\W", trace.text(node), maxsplit=1)[0].lower() or text
+    return text
+
+
+def _is_star(node: exp.Expr) -> bool:
+    return isinstance(node.this if isinstance(node, exp.Column) else node, exp.Star)
+
+
+def _starred(select: exp.Select, scope: Scope) -> list[Relation]:
+    aliases = {node.text("table").casefold() for node in select.expressions if _is_star(node)}
+    return [table for table in scope.tables if "" in aliases or table.alias in aliases]
+
+
+def _spelt_out(key: exp.Expr, select: exp.Select, scope: Scope) -> exp.Expr:
+    """The expression that a key of GROUP BY stands for."""
+    if isinstance(key, exp.Literal) and key.is_int and not select.is_star:
+        return select.expressions[int(key.this) - 1].unalias()  # type: ignore[no-any-return]
+    name = key.name.casefold() if isinstance(key, exp.Column) and not key.table else ""
+    return key if any(table.named(name) for table in scope.tables) else scope.aliases.get(name, key)
+
+
+def _looks_ahead(condition: exp.Expr, scope: Scope) -> bool:
+    own = (it for it in condition.walk(prune=lambda it: isinstance(it, exp.Query)) if isinstance(it, exp.Column))
+    return not all(
+        any(table.named(it.name.casefold()) and it.table.casefold() in ("", table.alias) for table in scope.tables)
+        for it in own
+    )
 
 
 def _keeps_one_row(limit: exp.Expr | None) -> bool:
@@ -325,7 +462,7 @@ def _renamed(relation: Relation, node: exp.Expr) -> Relation:
     names = node.alias_column_names
     if not names:
         return relation
-    if relation.source:
+    if relation.source and not relation.is_whole:
         raise Unfollowed(f"the columns of {relation.label} are renamed by position, which the catalog does not give")
     renamed = [(name, value) for name, (_, value) in zip(names, relation.outputs, strict=False)]
     return evolve(relation, outputs=renamed + relation.outputs[len(names) :], select=None)

@@ -1,10 +1,11 @@
-"""Tables and columns that the catalog lacks. They may well exist, so the query is unchecked and not wrong."""
+"""Names that the catalog lacks. Unless it lists all of a table's columns they may exist, and the query is unchecked."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from invar_core import Severity, nearest
 from invar_semantic.rules.declaring import Finding, query_rule
+from invar_semantic.rules.invalid_sql import is_accepted
 from invar_semantic.rules.remedies import remedy
 
 if TYPE_CHECKING:
@@ -16,8 +17,12 @@ _MAX_NAMED = 5
 def _unknown(plan: "Plan", kind: str) -> Iterator[Finding]:
     for unknown in plan.unknowns:
         if unknown.kind == kind:
-            hint = nearest(unknown.name.rpartition(".")[2], unknown.known)
-            yield Finding(f"The catalog has no {kind} {unknown.name}. {hint}".strip(), {kind: unknown.name})
+            hint = unknown.hint or nearest(unknown.name.rpartition(".")[2], unknown.known)
+            if unknown.is_absent and not is_accepted(plan):
+                yield Finding(f"There is no {kind} {unknown.name}. {hint}".strip(), {kind: unknown.name})
+            else:
+                message = f"The catalog has no {kind} {unknown.name}. {hint}".strip()
+                yield Finding(message, {kind: unknown.name}, severity=Severity.WARN)
 
 
 @query_rule(
@@ -36,11 +41,10 @@ def unknown_table(plan: "Plan") -> Iterator[Finding]:
 @query_rule(
     "UNKNOWN_COLUMN",
     summary="The query uses a column that the catalog lacks.",
-    reason="It may be a rate or a key, so the query stays unchecked.",
+    reason="Where the catalog has `all_columns`, it is made up. Elsewhere it may exist, and the query is unchecked.",
     bad="SELECT SUM(Totals) FROM Invoice",
     good="SELECT SUM(Total) FROM Invoice",
     next_step="Correct the name, or add the column to the catalog.",
-    severity=Severity.WARN,
 )
 def unknown_column(plan: "Plan") -> Iterator[Finding]:
     return _unknown(plan, "column")

@@ -1,0 +1,87 @@
+"""Columns that a grouped SELECT reads outside any aggregate, though a group may have several values of them."""
+
+from collections.abc import Hashable, Iterator
+
+from sqlglot import exp
+
+from invar_semantic.plan import aggregation
+from invar_semantic.plan.lineage import Scope, Trace, Traced
+from invar_semantic.plan.model import BareColumn
+
+_AFTER_GROUPING = ("having", "qualify", "order")
+
+
+def varying(trace: Trace, scope: Scope) -> set[int]:
+    """The attributes of the columns that vary within a group. Ask before HAVING is learnt from."""
+    if not scope.group:
+        return set()
+    settled = trace.facts.closure([scope.group.row])
+    return {attribute for table in scope.tables for attribute in table.attributes if attribute not in settled}
+
+
+def record(trace: Trace, select: exp.Select, scope: Scope, loose: set[int]) -> None:
+    if not loose or not scope.group:
+        return
+    found = list(_Search(trace, scope, loose).select(select))
+    own = {(it.function, it.sql) for it in trace.aggregates if it.node.tables is scope.tables} if found else set()
+    # SQLite takes such columns from the row that the only MIN or MAX picks.
+    if not found or (trace.speaks("sqlite") and sum(function in ("MIN", "MAX") for function, _ in own) == 1):
+        return
+    keys = tuple(trace.text(key) for key in scope.key_nodes)
+    likely = trace.facts.closure([scope.group.row], trace.presence.values(), trace.assumptions)
+    for name, value, clause in found:
+        is_likely = bool(keys) and value.attribute in likely
+        trace.bare_columns.append(BareColumn(name, clause, keys, value.columns, is_likely_one=is_likely))
+
+
+class _Search:
+    def __init__(self, trace: Trace, scope: Scope, loose: set[int]) -> None:
+        self._trace, self._scope, self._loose = trace, scope, loose
+
+    def select(self, select: exp.Select) -> Iterator[tuple[str, Traced, str]]:
+        for node in () if isinstance(select.parent, exp.Exists) else select.expressions:
+            yield from self._expression(node, "SELECT")
+        if select.is_star and not isinstance(select.parent, exp.Exists):
+            outputs = self._scope.outputs
+            yield from ((name, value, "SELECT") for name, value in outputs if value.attribute in self._loose)
+        for key in _AFTER_GROUPING:
+            if clause := select.args.get(key):
+                yield from self._expression(clause, "ORDER BY" if key == "order" else key.upper())
+
+    def _expression(self, top: exp.Expr, clause: str) -> Iterator[tuple[str, Traced, str]]:
+        for node in top.walk(prune=self._aggregates):
+            value = self._meaning(node) if isinstance(node, exp.Column) else None
+            if value and value.attribute in self._loose and not self._is_grouped(node, top):
+                yield self._trace.text(node), value, clause
+
+    def _aggregates(self, node: exp.Expr) -> bool:
+        return aggregation.is_plain_call(node) or id(node) in self._trace.unknown_calls
+
+    def _meaning(self, node: exp.Column) -> Traced | None:
+        meanings = self._trace.meanings
+        found = meanings.get(id(node)) or meanings.get((id(self._scope), node.table, node.name))
+        return found[0] if found else None
+
+    def _is_grouped(self, node: exp.Expr, top: exp.Expr) -> bool:
+        """Whether an expression around the column is a key of the groups, or follows from the keys."""
+        assert self._scope.group
+        settled = self._trace.facts.closure([self._scope.group.row])
+        keys = {self._shape(key.unalias()) for key in self._scope.key_nodes}
+        while node is not top and node.parent:
+            node = node.parent
+            if self._scope.computed.get(id(node)) in settled or self._shape(node) in keys:
+                return True
+        return False
+
+    def _shape(self, node: object) -> Hashable:
+        """Equal for two spellings of one expression, such as with and without its columns' tables."""
+        if isinstance(node, list):
+            return tuple(map(self._shape, node))
+        if not isinstance(node, exp.Expr):
+            return str(node)
+        if isinstance(node, exp.Paren):
+            return self._shape(node.this)
+        if isinstance(node, exp.Column):
+            value = self._meaning(node)
+            return value.attribute if value and value.attribute in self._loose else node.name.casefold()
+        return type(node), frozenset((key, self._shape(value)) for key, value in node.args.items() if value)
