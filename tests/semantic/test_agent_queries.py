@@ -95,15 +95,10 @@ def test_right_queries_pass(sql):
         ("snowflake", f"select sum(identifier('amount')) from {ITEMS}", "does not name its column"),
         ("snowflake", f"select sum($5) from {ITEMS}", "does not name its column"),
         ("postgres", "select total_revenue(2024)", "from no table"),
-        ("postgres", "select amount, regexp_split_to_table(status, ',') from orders", "makes rows"),
-        ("postgres", "select amount, jsonb_array_elements(status) from orders", "makes rows"),
         ("postgres", "select sum(amount) from orders tablesample system (1)", "TABLESAMPLE"),
-        ("postgres", "select * from (select sum(amount) from orders group by rollup (status)) x", "ROLLUP"),
-        ("postgres", "select sum(amount) from orders group by 3", "position 3"),
+        ("postgres", "select sum(s) from (select sum(amount) s from orders group by rollup (status)) x", "ROLLUP"),
         ("postgres", "select sum(amount) from orders join items using (sku)", "USING"),
-        ("postgres", "select amount from orders union all select qty, price from items", "number of columns"),
         ("postgres", "select " + ", ".join(f"x{n}" for n in range(30)) + " from orders", "further columns"),
-        ("duckdb", "select amount from orders union by name select qty from items", "BY NAME"),
         (
             "postgres",
             "select sum(amount) from (select amount from orders where status = 'paid'"

@@ -44,7 +44,7 @@ def test_sql_goes_through_the_same_rules(kernel):
     blocked = kernel.validate_sql("SELECT AVG(unemployment_rate) FROM unemp", dialect="postgres")
     assert "INDICATOR_AGG_NOT_ALLOWED" in {issue.code for issue in blocked.issues}
     assert not kernel.validate_sql("SELECT SUM(amount) FROM sales", dialect="postgres").is_blocked
-    assert kernel.validate_sql("SELECT (").status == "incomplete"
+    assert kernel.validate_sql("SELECT * FROM absent").status == "incomplete"
 
 
 @pytest.mark.parametrize(

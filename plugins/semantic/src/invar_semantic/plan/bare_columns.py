@@ -30,8 +30,7 @@ def record(trace: Trace, select: exp.Select, scope: Scope, loose: set[int]) -> N
     keys = tuple(trace.text(key) for key in scope.key_nodes)
     likely = trace.facts.closure([scope.group.row], trace.presence.values(), trace.assumptions)
     for name, value, clause in found:
-        is_likely = bool(keys) and value.attribute in likely
-        trace.bare_columns.append(BareColumn(name, clause, keys, value.columns, is_likely_one=is_likely))
+        trace.bare_columns.append(BareColumn(name, clause, keys, value.columns, value.attribute in likely))
 
 
 class _Search:

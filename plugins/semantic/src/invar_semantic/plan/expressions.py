@@ -11,13 +11,13 @@ from invar_semantic.catalog.model import Role, Value
 from invar_semantic.plan import aggregation, arithmetic, dates, resolution, syntax, table_functions
 from invar_semantic.plan.conditions import assume
 from invar_semantic.plan.lineage import Scope, Term, Trace, Traced, Unfollowed
-from invar_semantic.plan.model import Truncation, Unknown, Use
+from invar_semantic.plan.model import Truncation, Use
 
 _INTEGER_TYPES = exp.DataType.INTEGER_TYPES
 _KEEP_THE_FIGURE = (exp.Round, exp.Abs, exp.Floor, exp.Ceil, exp.Nullif, exp.Neg)
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ)
 _SCALAR_FUNCTIONS = re.compile(
-    r"printf|format\w*|(try_)?to_?\w+|from_?\w+|trunc|width_bucket|typeof|julianday|datetime|date|time|unixepoch|age"
+    r"printf|format\w*|(try_)?(to|from)(_|(?-i:[A-Z][a-z]))\w+|trunc|width_bucket|typeof|julianday|datetime|date|time|unixepoch|age"
     r"|make_\w+|(jsonb?|array|regexp|date|str|st|list|safe)_(?!\w*(agg|union|extent|collect))\w+|row_to_json"
     r"|cardinality|div|gcd|lcm|quote\w*|zeroifnull|nullifzero|convert_\w+|pg_\w+",
     re.IGNORECASE,

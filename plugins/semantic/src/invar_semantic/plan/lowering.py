@@ -12,11 +12,11 @@ from invar_semantic.catalog.model import Catalog, Value
 from invar_semantic.plan.declared_grain import declared_columns, judge_grain
 from invar_semantic.plan import syntax
 from invar_semantic.plan.expressions import is_known_scalar
-from invar_semantic.plan.table_functions import makes_rows
 from invar_semantic.plan.lineage import Rejected, Relation, Scope, Trace, Unfollowed
 from invar_semantic.plan.model import Column, Output, Plan, QuotedText, Rejection
 from invar_semantic.plan.quoted_text import mark_double_quotes, with_single_quotes
 from invar_semantic.plan.relations import LineageTracer
+from invar_semantic.plan.table_functions import makes_rows
 from invar_semantic.plan.tables import Tables
 from invar_semantic.plan.views import Views, unread_parts
 
@@ -117,8 +117,9 @@ def _sums_over_unfollowed_views(trace: Trace) -> list[str]:
         if source in added
     ]
 def _unknown_function(query: exp.Expr, engine: str) -> exp.Expr | None:
-    calls = query.find_all(exp.Anonymous)
-    return next((call for call in calls if not (is_known_scalar(call) or makes_rows(call, engine))), None)
+    """A query with no table may still read rows that it makes itself, such as a series of dates."""
+    calls = (call for call in query.find_all(exp.Anonymous) if not makes_rows(call, engine))
+    return next((call for call in calls if not (query.find(exp.From) and is_known_scalar(call))), None)
 
 
 def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan:
