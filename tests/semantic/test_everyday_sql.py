@@ -9,13 +9,13 @@ from attrs import evolve
 
 from gate_trials import CASES, blocks
 from invar_semantic.catalog.loading import load_catalog
-from invar_semantic.catalog.shape import DRAFT_HEADER
 from invar_semantic.gate import Gate
 from invar_semantic.rules import built_in_rules
 
 PARTIAL = load_catalog(CASES.with_name("shop") / "catalog.yaml")
 PRODUCTS = {name: evolve(product, all_columns=True) for name, product in PARTIAL.data_products.items()}
 SHOP = Gate(evolve(PARTIAL, data_products=PRODUCTS), built_in_rules())
+DRAFT_HEADER = "# A draft. Confirm or correct each entry marked is_guess, then remove the mark."
 ITEMS = "orders o join items i on i.order_id = o.order_id"
 DAYS = "with recursive days(d) as (select date '2024-01-01' union all select d + 1 from days where d < '2024-02-01')"
 TREE = """with recursive tree as (select account_id, 0 as depth from accounts where plan is null
@@ -75,7 +75,8 @@ def test_a_double_quoted_name_in_a_columns_place_is_a_column(sql):
         ("postgres", "select region from accounts union select status from orders order by region limit 3"),
         (
             "sqlite",
-            "select sku from orders o join tickets t on i.order_id = o.order_id join items i on t.account_id = o.account_id",
+            "select sku from orders o join tickets t on i.order_id = o.order_id"
+            " join items i on t.account_id = o.account_id",
         ),
         ("postgres", f"{DAYS} select d, sum(amount) from days left join orders on ordered_on = d group by d"),
         ("postgres", f"{DAYS} select sum(amount) from days join orders on ordered_on = d"),
@@ -95,7 +96,8 @@ def test_a_double_quoted_name_in_a_columns_place_is_a_column(sql):
         ("postgres", "select j.sku from (orders join items using (order_id)) j"),
         (
             "duckdb",
-            "select sum(paid) from (select * exclude (weight) replace (2 * shipping as shipping) rename (amount as paid) from orders)",
+            "select sum(paid) from (select * exclude (weight)"
+            " replace (2 * shipping as shipping) rename (amount as paid) from orders)",
         ),
         ("duckdb", "select sum(qty) from (select amount from orders union all by name select qty from items)"),
         ("duckdb", "select [x + 1 for x in status], list_transform(status, y -> y) from orders"),

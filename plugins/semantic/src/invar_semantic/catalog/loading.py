@@ -10,8 +10,10 @@ from invar_semantic.catalog.consistency import inconsistencies
 from invar_semantic.catalog.mistakes import Mistake
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.catalog.settings import DEFAULT_CATALOG, query_settings
-from invar_semantic.catalog.shape import DRAFT_HEADER, shape
+from invar_semantic.catalog.shape import shape
 from invar_sql import YamlDocument
+
+_DRAFT = "# A draft. Confirm or correct each entry marked is_guess"
 
 
 def load_catalog(path: str | Path) -> Catalog:
@@ -78,7 +80,7 @@ def _as_drafted(catalog: Catalog, text: str) -> Catalog:
     It then has the draft's first line, and each product is named after its table. One from dbt leaves out the schema.
     """
     products = catalog.data_products
-    if not text.startswith(DRAFT_HEADER) or any(
+    if not text.startswith(_DRAFT) or any(
         product.all_columns is not None or name != product.table.replace(".", "_") for name, product in products.items()
     ):
         return catalog

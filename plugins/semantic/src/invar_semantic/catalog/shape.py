@@ -11,7 +11,6 @@ from invar_semantic.catalog.mistakes import Mistake, Place
 from invar_semantic.catalog.model import Catalog, DataProduct, ReferenceSystem, Universe, Value, Variable
 
 VERSION = 1
-DRAFT_HEADER = "# A draft. Confirm or correct each entry marked is_guess, then remove the mark."
 _SECTIONS: dict[str, Any] = {
     "data_products": DataProduct,
     "universes": Universe,

@@ -9,8 +9,8 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from invar_core import UsageError, describe_exception, nearest
 from invar_semantic.catalog.model import Catalog, Value
-from invar_semantic.plan.declared_grain import declared_columns, judge_grain
 from invar_semantic.plan import syntax
+from invar_semantic.plan.declared_grain import declared_columns, judge_grain
 from invar_semantic.plan.expressions import is_known_scalar
 from invar_semantic.plan.lineage import Rejected, Relation, Scope, Trace, Unfollowed
 from invar_semantic.plan.model import Column, Output, Plan, QuotedText, Rejection
@@ -116,6 +116,8 @@ def _sums_over_unfollowed_views(trace: Trace) -> list[str]:
         for source, reason in trace.unfollowed_views
         if source in added
     ]
+
+
 def _unknown_function(query: exp.Expr, engine: str) -> exp.Expr | None:
     """A query with no table may still read rows that it makes itself, such as a series of dates."""
     calls = (call for call in query.find_all(exp.Anonymous) if not makes_rows(call, engine))

@@ -267,8 +267,7 @@ class LineageTracer:
             return table_functions.in_from(Evaluator(self.trace, scope), node)
         if node.db or node.name.casefold() not in scope.ctes:
             self._count_reading()
-            table = self._tables.read(self.trace, node, self._preferred)
-            return _renamed(evolve(table, is_whole=bool(table.source and table.source.definition.all_columns)), node)
+            return _renamed(self._tables.read(self.trace, node, self._preferred), node)
         found = scope.ctes[node.name.casefold()]
         return evolve(_renamed(found if isinstance(found, Relation) else self._cte(*found), node), label=node.name)
 

@@ -79,12 +79,13 @@ def _relation(trace: Trace, source: Source) -> Relation:
         term = Term(columns, rows, rows, axes=axes)
         number = number_type(variable)
         outputs.append((name, Traced(attributes[name], (term,), columns, number=number, unit=variable.unit)))
-    return Relation(row, outputs, source.product, source=source)
+    return Relation(row, outputs, source.product, source=source, is_whole=bool(product.all_columns))
 
 
 def _view(trace: Trace, source: Source, view: Relation) -> Relation:
     axes = _state_keys(trace, source, view.row, {name: value.attribute for name, value in view.outputs})
     outputs = [(name, described(value, Column(source, name), axes, view.row)) for name, value in view.outputs]
+    view = evolve(view, is_whole=bool(source.definition.all_columns))
     # With no keys of its own, it has those that follow from its definition, as a subquery does.
     return evolve(view, outputs=outputs, source=source if source.definition.unique_keys else None)
 

@@ -10,6 +10,7 @@ from sqlglot.errors import SqlglotError
 from invar_semantic.catalog.model import DataProduct, Role, Variable
 from invar_semantic.plan.lineage import Relation, Scope, Term, Trace, Traced, Unfollowed, ViewReading, unique
 from invar_semantic.plan.model import Column, Source
+from invar_semantic.plan.quoted_text import mark_double_quotes
 
 IN_VIEW = "invar_view"
 """The key, in the `meta` of a definition's root, of the view's name. Such a tree is no part of the query's text."""
@@ -47,6 +48,7 @@ class Views:
             tree = dialect.parse(sql)[0]
             if tree is None or not isinstance(_query_of(tree), exp.Query):
                 return "its definition is not a SELECT"
+            mark_double_quotes(tree, sql)
             _read(trial, source, tree.copy(), dialect)
         except SqlglotError:
             return "its definition cannot be parsed"
