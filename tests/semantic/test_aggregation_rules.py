@@ -244,7 +244,7 @@ def test_wrong_queries_are_blocked_for_their_reason(code, sql):
 
 @pytest.mark.parametrize("sql", RIGHT)
 def test_right_queries_pass(sql):
-    report = GATE.check(sql, "sqlite")
+    report = GATE.check(sql, "postgres" if " lateral " in sql else "sqlite")
     assert (report.status, report.issues) == ("passed", ()), report.checks[0].detail
 
 

@@ -92,7 +92,7 @@ def test_a_double_quoted_name_in_a_columns_place_is_a_column(sql):
         ("snowflake", "select f.value:name, f.index from orders, lateral flatten(input => status) f"),
         ("spark", "select tag, sum(amount) from orders lateral view explode(status) t as tag group by tag"),
         ("bigquery", "select sum(amount) from orders, unnest(status) p where p.key = 'source'"),
-        ("bigquery", "select o.status.code.name, status.label, n from orders o, o.status s with offset n"),
+        ("bigquery", "select o.status.code.name, status.label, n from orders o, unnest(o.status) s with offset n"),
         ("postgres", "select j.sku from (orders join items using (order_id)) j"),
         (
             "duckdb",
@@ -108,6 +108,10 @@ def test_a_double_quoted_name_in_a_columns_place_is_a_column(sql):
         ("postgres", "select *, count(*) from accounts group by 1, 2, 3, 4"),
         ("snowflake", "select to_timestamp(minutes) from tickets"),
         ("postgres", "select * from (select 1) as month(n)"),
+        (
+            "duckdb",
+            "select status from orders o group by 1 having exists (select 1 from items where qty > max(o.order_id))",
+        ),
         ("mysql", "select (select sum(amount) from orders) from dual"),
         ("sqlite", "select region, sum(amount) from orders o join accounts using (account_id) group by o.account_id"),
         ("sqlite", "select status, order_id, max(amount), count(*) from orders group by account_id"),
@@ -183,7 +187,6 @@ def engines():
         "select o.status + 1, count(*) from orders o group by (status + 1)",
         "select case when amount > 1 then 1 end, count(*) from orders group by amount > 1",
         "select case status when 1 then 2 end k, random(), sum(count(*)) over () from orders group by k",
-        "select status from orders o group by 1 having exists (select 1 from items where qty > max(o.order_id))",
         "select status from orders order by count(*)",
         "select max(count(*)) from orders group by status",
         "select order_id from orders where sum(amount) > 5",

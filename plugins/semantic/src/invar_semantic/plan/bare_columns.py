@@ -11,15 +11,19 @@ from invar_semantic.plan.model import BareColumn
 _AFTER_GROUPING = ("having", "qualify", "order")
 
 
-def varying(trace: Trace, scope: Scope) -> set[int]:
-    """The attributes of the columns that vary within a group. Ask before HAVING is learnt from."""
+def varying(trace: Trace, scope: Scope) -> dict[int, bool]:
+    """The attributes of the columns that vary within a group, and whether an undeclared key may settle each.
+
+    Ask before HAVING is learnt from.
+    """
     if not scope.group:
-        return set()
+        return {}
     settled = trace.facts.closure([scope.group.row])
-    return {attribute for table in scope.tables for attribute in table.attributes if attribute not in settled}
+    likely = trace.facts.closure([scope.group.row], trace.presence.values(), trace.assumptions)
+    return {it: it in likely for table in scope.tables for it in table.attributes if it not in settled}
 
 
-def record(trace: Trace, select: exp.Select, scope: Scope, loose: set[int]) -> None:
+def record(trace: Trace, select: exp.Select, scope: Scope, loose: dict[int, bool]) -> None:
     if not loose or not scope.group:
         return
     found = list(_Search(trace, scope, loose).select(select))
@@ -28,13 +32,12 @@ def record(trace: Trace, select: exp.Select, scope: Scope, loose: set[int]) -> N
     if not found or (trace.speaks("sqlite") and sum(function in ("MIN", "MAX") for function, _ in own) == 1):
         return
     keys = tuple(trace.text(key) for key in scope.key_nodes)
-    likely = trace.facts.closure([scope.group.row], trace.presence.values(), trace.assumptions)
     for name, value, clause in found:
-        trace.bare_columns.append(BareColumn(name, clause, keys, value.columns, value.attribute in likely))
+        trace.bare_columns.append(BareColumn(name, clause, keys, value.columns, loose[value.attribute]))
 
 
 class _Search:
-    def __init__(self, trace: Trace, scope: Scope, loose: set[int]) -> None:
+    def __init__(self, trace: Trace, scope: Scope, loose: dict[int, bool]) -> None:
         self._trace, self._scope, self._loose = trace, scope, loose
 
     def select(self, select: exp.Select) -> Iterator[tuple[str, Traced, str]]:
@@ -83,4 +86,4 @@ class _Search:
         if isinstance(node, exp.Column):
             value = self._meaning(node)
             return value.attribute if value and value.attribute in self._loose else node.name.casefold()
-        return type(node), frozenset((key, self._shape(value)) for key, value in node.args.items() if value)
+        return node.key, frozenset((key, self._shape(value)) for key, value in node.args.items() if value)

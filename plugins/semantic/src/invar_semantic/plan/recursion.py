@@ -83,7 +83,7 @@ def _keys(trace: Trace, start: exp.Expr, first: Relation, before: Relation, step
 
 def _starts_at_roots(start: exp.Expr) -> bool:
     where = start.unnest().args.get("where")
-    return bool(where) and isinstance(where.this, exp.Is) and not where.this.args.get("negate")
+    return where is not None and isinstance(where.this, exp.Is) and not where.this.args.get("negate")
 
 
 def _reads(query: exp.Expr, name: str) -> bool:

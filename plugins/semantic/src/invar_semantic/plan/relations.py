@@ -17,19 +17,8 @@ from invar_semantic.plan.tables import Tables
 
 MAX_READINGS = 500
 _SELECT_PARTS = {"with_", "expressions", "distinct", "from_", "joins", "where", "group", "having", "qualify"}
-_SELECT_PARTS |= {
-    "windows",
-    "order",
-    "limit",
-    "offset",
-    "hint",
-    "laterals",
-    "kind",
-    "operation_modifiers",
-    "options",
-    "settings",
-}
-_SELECT_PARTS |= {"cluster", "distribute", "sort", "format"}
+_SELECT_PARTS |= {"windows", "order", "limit", "offset", "hint", "laterals", "kind", "operation_modifiers"}
+_SELECT_PARTS |= {"options", "cluster", "distribute", "sort", "format"}
 
 
 class LineageTracer:

@@ -185,10 +185,11 @@ def _alias(evaluate: "Evaluator", name: str) -> Traced:
 def _ambiguous(evaluate: "Evaluator", node: exp.Column, scope: Scope, owners: list[Relation], name: str) -> Traced:
     """Most engines let the SELECT list say which table is meant."""
     trace, select = evaluate.trace, node.parent_select
-    if not node.table and scope is evaluate.scope and not trace.speaks("sqlite", "postgres", "tsql"):
-        if name in scope.aliases and _sees_outputs(trace, node, scope):
+    is_late = scope is evaluate.scope and scope.clause in ("group", "having", "order")
+    if not node.table and is_late and not trace.speaks("sqlite", "postgres", "tsql"):
+        if name in scope.aliases:
             return _alias(evaluate, name)
-        if select and scope.clause in ("group", "having", "order") and not trace.speaks("duckdb"):
+        if select and not trace.speaks("duckdb"):
             shown = [it for it in select.expressions if isinstance(it, exp.Column) and it.name.casefold() == name]
             if len(shown) == 1 and shown[0].table:
                 return evaluate(shown[0])
@@ -222,8 +223,9 @@ def _built_in(evaluate: "Evaluator", node: exp.Column, parts: list[str]) -> Trac
             return whole_row(evaluate, table)
     if (loop := node.find_ancestor(exp.Comprehension)) and loop.text("expression").casefold() == name:
         return arithmetic.blend(facts.new(), [evaluate(loop.args["iterator"])])
-    is_setting = isinstance(node.parent, exp.Func) and not isinstance(node.parent, exp.AggFunc | exp.Connector)
-    is_date_part = name in _DATE_PARTS and is_setting and len(list(node.parent.iter_expressions())) > 1  # type: ignore[union-attr]
+    call = node.parent if isinstance(node.parent, exp.Func) else None
+    is_setting = call and not isinstance(call, exp.AggFunc | exp.Connector) and len(list(call.iter_expressions())) > 1
+    is_date_part = name in _DATE_PARTS and bool(is_setting)
     is_keyword = name in _KEYWORDS or (name == "user" and trace.speaks("postgres", "duckdb", "oracle", "tsql"))
     if trace.speaks("sqlite"):
         is_constant = name.startswith("$")
@@ -237,6 +239,9 @@ def _unknown(
 ) -> Unknown:
     trace, scope, name = evaluate.trace, evaluate.scope, node.name.casefold()
     unknown = Unknown("column", ".".join(part.name for part in node.parts), known, is_absent=is_whole)
+    # A full-text table has hidden columns, such as `rank` and one with its own name.
+    if trace.speaks("sqlite") and node.root().find(exp.Match):
+        return evolve(unknown, is_absent=False)
     if node.table and not named:
         is_absent = is_whole or trace.speaks(*_WITHOUT_FIELDS)
         hint = nearest(node.table, [table.alias for table in scope.tables])

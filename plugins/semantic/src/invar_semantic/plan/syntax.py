@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from invar_semantic.plan import aggregation
 from invar_semantic.plan.lineage import Rejected, Scope, Trace, Unfollowed
