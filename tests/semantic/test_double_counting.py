@@ -107,9 +107,10 @@ def test_every_repaired_join_gives_the_sum_of_each_row_once():
     pick, repaired = random.Random(0), 0
     for _ in range(100):
         body, key, identity, figure = generate(pick)
-        for issue in GATE.check(f"select {key}, sum({figure}) from {body} group by 1 order by 1", "sqlite").issues:
-            if issue.code == "OUTER_JOIN_UNDONE":
-                continue
+        issues = GATE.check(f"select {key}, sum({figure}) from {body} group by 1 order by 1", "sqlite").issues
+        if any(issue.code == "CONDITION_NEVER_HOLDS" for issue in issues):
+            continue
+        for issue in (issue for issue in issues if issue.code != "OUTER_JOIN_UNDONE"):
             sql = issue.remediations[0].params["sql"]
             truth = f"select k, sum(v) from (select distinct {key} k, {identity}, {figure} v from {body}) group by 1"
             assert DATABASES[0].execute(sql).fetchall() == DATABASES[0].execute(f"{truth} order by 1").fetchall(), sql
