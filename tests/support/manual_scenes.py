@@ -307,7 +307,7 @@ SCENES = {
     "docs/catalog.md": Scene(
         project="analytics",
         files={"target/manifest.json": json.dumps({"nodes": {"model.shop.orders": DBT_MODEL}})},
-        steps={"check --database": Step(before=make_labor_data)},
+        steps={"check --database": Step(before=make_labor_data), "SUM(total)": Step(exits=1, prints="JOIN_FAN_OUT")},
     ),
     "docs/check.md": Scene(project="shop"),
     "docs/ci.md": Scene(steps={"runs-on": WORKFLOW, "junit": WORKFLOW}),
@@ -379,6 +379,7 @@ SCENES = {
         steps={
             "AVG(unemployment_rate)": Step(exits=1),
             "query run": Step(before=make_labor_data),
+            "--grain county": Step(exits=1, prints="GRAIN_BROKEN"),
             "query ack": Step(before=add_commuters),
         },
     ),
