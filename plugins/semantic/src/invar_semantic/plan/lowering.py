@@ -146,6 +146,8 @@ def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan
     return evolve(
         plan,
         sources=tuple(trace.sources),
+        tree=query,
+        copies={key: it.origins[0] for key, (it, _) in trace.meanings.items() if len(it.origins) == len(it.terms) == 1},
         uses=tuple(dict.fromkeys(trace.uses)),
         outputs=tuple(
             Output(name, value.columns, any(term.is_aggregated for term in value.terms))

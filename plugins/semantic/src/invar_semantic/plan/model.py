@@ -267,6 +267,13 @@ class Plan:
     guessed_names: tuple[str, ...] = ()
     # Only where a database was named.
     inquiry: "Inquiry | None" = field(default=None, repr=False)
+    # sqlglot's tree, if the query was followed. By id, each name in it that is a plain copy of one variable.
+    tree: Any = field(default=None, repr=False)
+    copies: dict[object, Column] = field(factory=dict, repr=False)
+
+    def origin(self, node: object) -> Column | None:
+        """The variable that a column of `tree` stands for, also through subqueries."""
+        return self.copies.get(id(node))
 
     @property
     def engine(self) -> str:

@@ -1,7 +1,7 @@
 """What one query's rules may ask the database, within one allowance of time."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,10 +13,15 @@ from invar_sql import QueryFailed, QueryRejected, Refusal
 from invar_sql.backend_kit import without_values
 
 MAX_ROWS = 2_000
+"""The most that one probe fetches."""
 
 
-class _Withheld(Exception):
+class Withheld(Exception):
     """A probe is not to be run. The message says why."""
+
+
+class OutOfRows(Exception):
+    """The rows that a probe may fetch do not settle its question."""
 
 
 class Inquiry:
@@ -27,16 +32,16 @@ class Inquiry:
         self.unsettled: list[str] = []
         self.withheld: list[str] = []
         self.rejection: str | None = None
-        self.is_prepared = False
+        self.is_refused = False
         self._seconds_left = session.seconds
 
     def prepare(self, sql: str) -> None:
         try:
             self.session.snapshot.prepare(sql, timeout=max(self.session.seconds, 1))
-            self.is_prepared = True
         except QueryRejected as error:
-            self.rejection = str(error)
+            self.is_refused, self.rejection = True, str(error)
         except QueryFailed as error:
+            self.is_refused = True
             self.unsettled.append(f"the database could not prepare it: {self.session.backend.url.redact(str(error))}")
 
     @contextmanager
@@ -44,8 +49,10 @@ class Inquiry:
         """Ask in this block. It ends at the first probe that gets no answer, and the report then names `what`."""
         try:
             yield
-        except _Withheld as reason:
+        except Withheld as reason:
             self.withheld.append(f"{what}, since {reason}")
+        except OutOfRows:
+            self.unsettled.append(f"the probe of {what} was not settled by {MAX_ROWS:,} rows")
         except UsageError as error:
             self.unsettled.append(f"{what} was not probed, since the masks cannot be read: {error.message}")
         except QueryFailed as error:
@@ -54,31 +61,38 @@ class Inquiry:
             else:
                 self.unsettled.append(f"the probe of {what} failed: {without_values(str(error), what)}")
 
-    def finds(self, probe: exp.Select, *, shows_no_value: bool = False) -> bool:
-        """Whether it has a row. One that `shows_no_value`, since no text of the user's is in it, may read a mask."""
-        sql = self._allowed(probe.limit(1), shows_no_value)
-        if (answer := self.session.recall(probe, sql)) is None:
-            self.session.remember(probe, sql, answer := bool(self._run(sql, 1)))
+    def finds(self, probe: exp.Query) -> bool:
+        """Whether it has a row."""
+        return self.decides("has a row", probe, lambda: self.rows(probe, 1))
+
+    def decides(self, question: str, about: exp.Query, work: Callable[[], object]) -> bool:
+        """Whether `work`, which reads only the tables of `about`, finds anything. Kept while the data is the same."""
+        name = f"{question}: {self._allowed(about)}"
+        if (answer := self.session.recall(about, name)) is None:
+            self.session.remember(about, name, answer := bool(work()))
         return answer
 
-    def rows(self, probe: exp.Select, most: int = MAX_ROWS) -> tuple[tuple[Any, ...], ...]:
-        """Its first rows, which are never stored."""
-        return self._run(self._allowed(probe.limit(most), shows_no_value=False), most)
-
-    def _allowed(self, probe: exp.Select, shows_no_value: bool) -> str:
-        if product := self.session.suppressed_in(probe):
-            raise _Withheld(f"{product} has small cells to hide")
-        if not shows_no_value and (column := self.session.masked_in(probe)):
-            raise _Withheld(f"{column} is masked")
-        if probe.find(exp.Placeholder, exp.Parameter):
-            raise _Withheld("a parameter has no value")
-        return probe.sql(self.dialect, comments=False)
-
-    def _run(self, sql: str, most: int) -> tuple[tuple[Any, ...], ...]:
-        if self._seconds_left <= 0:
-            raise QueryFailed(Refusal.TIMEOUT, "no time is left")
+    def rows(self, probe: exp.Query, most: int = MAX_ROWS) -> tuple[tuple[Any, ...], ...]:
+        """Its first rows, which never reach the disk."""
+        sql = self._allowed(probe.limit(most))
         start = time.monotonic()
         try:
-            return self.session.rows(sql, most, self._seconds_left).rows
+            return self.session.rows(sql, most, self._seconds_left)
         finally:
             self._seconds_left -= time.monotonic() - start
+
+    def require_alone(self, part: exp.Query) -> None:
+        """Raises `Withheld` for a subquery that reads the row of the query around it."""
+        try:
+            self.session.snapshot.prepare(self._allowed(part), timeout=max(self._seconds_left, 1))
+        except QueryRejected:
+            raise Withheld("that part depends on the query around it") from None
+
+    def _allowed(self, probe: exp.Query) -> str:
+        if product := self.session.suppressed_in(probe):
+            raise Withheld(f"{product} has small cells to hide")
+        if column := self.session.masked_in(probe):
+            raise Withheld(f"{column} is masked")
+        if probe.find(exp.Placeholder, exp.Parameter):
+            raise Withheld("a parameter has no value")
+        return probe.sql(self.dialect, comments=False)

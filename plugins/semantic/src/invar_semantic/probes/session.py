@@ -3,14 +3,15 @@
 import re
 from contextlib import ExitStack
 from functools import cached_property
+from typing import Any
 
 from sqlglot import exp
 
 from invar_core import Context, digest, names_a_secret
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.running.side_doors import guarded_names
-from invar_sql import Backend, ProjectMask, QueryFailed, Rows, Snapshot, TableSchema
-from invar_sql.backend_kit import mentions
+from invar_sql import Backend, ProjectMask, QueryFailed, Snapshot, TableSchema
+from invar_sql.backend_kit import mentions, timed_out
 
 _VOLATILE = (exp.Anonymous, exp.Rand, exp.Uuid, exp.Parameter, exp.SessionParameter)
 _CLOCK = re.compile(r"(?i)\b(now|today|tomorrow|yesterday|(current|local|utc|sys|cur)_?(date|time)\w*|age)\b|\(\)")
@@ -24,7 +25,7 @@ class Session(ExitStack):
         super().__init__()
         self.backend, self.context, self.seconds = backend, context, seconds
         self._catalog = catalog
-        self._answers: dict[tuple[str, int], Rows] = {}
+        self._answers: dict[str, tuple[tuple[Any, ...], ...]] = {}
         self._masked: dict[str, frozenset[str]] = {}
 
     @property
@@ -41,11 +42,13 @@ class Session(ExitStack):
         """Those of this name, in any schema and letter case."""
         return self._by_name.get(table.casefold(), [])
 
-    def rows(self, sql: str, most: int, seconds: float) -> Rows:
+    def rows(self, sql: str, most: int, seconds: float) -> tuple[tuple[Any, ...], ...]:
         """Values are kept only as long as the snapshot."""
-        if (sql, most) not in self._answers:
-            self._answers[sql, most] = self.snapshot.query(sql, timeout=seconds, max_rows=most)
-        return self._answers[sql, most]
+        if sql not in self._answers:
+            if seconds <= 0:
+                raise timed_out(self.seconds)
+            self._answers[sql] = self.snapshot.query(sql, timeout=seconds, max_rows=most).rows
+        return self._answers[sql]
 
     def recall(self, probe: exp.Expr, sql: str) -> bool | None:
         """The answer that this probe got from the very same data."""

@@ -10,6 +10,7 @@ from invar_core import Context, InvarError, Report, Status, parameter
 from invar_semantic.commands import CATALOG_HELP, REQUEST_HELP, STRICT_HELP, kernel_for, named_backend, one_query
 from invar_semantic.gate import PROBE
 from invar_semantic.kernel import SemanticKernel
+from invar_semantic.plan.lowering import Planner
 from invar_semantic.requests.model import QueryRequest
 from invar_semantic.requests.selections import Selection, resolve_request
 from invar_semantic.running.cells import Answer, Disclosure, answer_request
@@ -84,7 +85,11 @@ def _run(query: str | QueryRequest, request: RunRequest, kernel: SemanticKernel)
         snapshot = kernel.session.snapshot
         refuse_side_doors(query if isinstance(query, str) else selections, kernel.catalog, snapshot, dialect)
         if isinstance(query, str):
-            answer = Answer(trusted(snapshot.query(query, timeout=request.timeout, max_rows=request.limit)))
+            answer = Answer(
+                trusted(
+                    snapshot.query(_as_run(query, kernel, dialect), timeout=request.timeout, max_rows=request.limit)
+                )
+            )
         else:
             answer = answer_request(selections, Database(snapshot, dialect, request.timeout), request.limit)
     except QueryFailed as error:
@@ -100,6 +105,12 @@ def _run(query: str | QueryRequest, request: RunRequest, kernel: SemanticKernel)
         disclosures=(*answer.disclosures, *_caveats(report, query)),
         validation=report,
     )
+
+
+def _as_run(sql: str, kernel: SemanticKernel, dialect: str) -> str:
+    """The SQLite backend takes no "text" in double quotes."""
+    quoted = Planner(kernel.catalog).plan(sql, dialect, None).quoted_text if '"' in sql else None
+    return quoted.sql if quoted else sql
 
 
 def _stops(report: Report) -> bool:

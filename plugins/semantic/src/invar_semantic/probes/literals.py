@@ -1,0 +1,291 @@
+"""A literal that matches no value of its column, where the data shows what was meant.
+
+The engine says whether it matches, so its collation counts. No match alone is no fault: a finding needs a near value, a
+column of another kind, or the value in a neighbouring column.
+"""
+
+import re
+from collections.abc import Iterator
+
+from attrs import field, frozen
+from sqlglot import exp
+
+from invar_core import Severity
+from invar_semantic.plan.model import Column, Plan
+from invar_semantic.probes.inquiry import MAX_ROWS, Inquiry, OutOfRows, Withheld
+from invar_semantic.probes.likeness import has_digit, is_number, plain, respellings, slips
+from invar_semantic.probes.parts import SAMPLE_ROWS, asked, corrected, not_null, replaced, stored
+from invar_semantic.rules.declaring import Finding
+from invar_semantic.rules.remedies import remedy
+
+_EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ)
+_ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE)
+_RESPELLING = (exp.Lower, exp.Upper, exp.Trim, exp.Paren)
+_FEW_VALUES, _MAX_SHOWN, _MAX_LENGTH, _MAX_NEIGHBOURS = 25, 6, 80, 30
+
+
+@frozen
+class _Test:
+    """`subject` is the column `name`, perhaps under LOWER, UPPER or TRIM, and `node` compares it with `literal`."""
+
+    node: exp.Expr
+    subject: exp.Expr
+    name: exp.Column
+    column: Column
+    literal: exp.Expr
+
+    @property
+    def text(self) -> str:
+        return str(int(self.literal.this)) if isinstance(self.literal, exp.Boolean) else self.literal.name
+
+    @property
+    def is_pattern(self) -> bool:
+        return isinstance(self.node, exp.Like | exp.ILike)
+
+
+@frozen
+class _Verdict:
+    """`meant` is the one value to write instead, if there is one."""
+
+    because: str
+    near: list[str] = field(factory=list)
+    meant: str | None = None
+    severity: Severity | None = None
+
+
+def unmatched_literals(plan: Plan) -> Iterator[Finding]:
+    if not (inquiry := asked(plan)):
+        return
+    tests, found = list(_tests(plan)), []
+    for test in tests:
+        written = {other.text for other in tests if str(other.column) == str(test.column)} - {test.text}
+        with inquiry.probing(f"the values compared with {test.column}"):
+            # A query that names the near value too is allowing for both spellings.
+            if (verdict := _Probe(plan, inquiry, test).verdict()) and written.isdisjoint(verdict.near):
+                found.append((test, verdict))
+    repairs = [(test, verdict.meant, verdict.severity) for test, verdict in found if verdict.meant is not None]
+    sure = {id(test.literal): exp.Literal.string(meant) for test, meant, severity in repairs if not severity}
+    for test, verdict in found:
+        shown = test.literal.sql(plan.dialect)
+        evidence = {"variable": test.column.name, "data_product": test.column.product, "value": test.text}
+        steps = ()
+        if verdict.meant is not None:
+            meant = exp.Literal.string(verdict.meant)
+            sql = corrected(plan, sure | {id(test.literal): meant})
+            advice = f"Write {meant.sql(plan.dialect)}{', if that is what was meant' if verdict.severity else ''}."
+            steps = (remedy("REWRITE_QUERY", advice, sql=sql, value=verdict.meant),)
+        subject = replaced(test.subject, {id(test.name): exp.var(str(test.column))}).sql(plan.dialect)
+        relation = "compares with" if isinstance(test.node, _ORDERINGS) else "matches"
+        message = f"No value of {subject} {relation} {shown}: {verdict.because}."
+        yield Finding(message, evidence | {"near": verdict.near}, steps, verdict.severity)
+
+
+def _tests(plan: Plan) -> Iterator[_Test]:
+    for node in plan.tree.find_all(*_EQUALITIES, *_ORDERINGS, exp.In, exp.Like, exp.ILike, exp.Case):
+        if isinstance(node, exp.In):
+            pairs = [(node.this, member) for member in node.expressions]
+        elif isinstance(node, exp.Case):
+            pairs = [(node.this, arm.this) for arm in node.args["ifs"] if node.this]
+        elif isinstance(node, exp.Like | exp.ILike):
+            pairs = [] if isinstance(node.parent, exp.Escape) else [(node.this, node.expression)]
+        else:
+            pairs = [(node.this, node.expression), (node.expression, node.this)]
+        for subject, literal in pairs:
+            name = subject
+            while isinstance(name, _RESPELLING) and not name.args.get("expression"):
+                name = name.this
+            if isinstance(literal := literal.unnest(), exp.Literal | exp.Boolean) and (column := plan.origin(name)):
+                yield _Test(node, subject, name, column, literal)
+
+
+class _Probe:
+    def __init__(self, plan: Plan, inquiry: Inquiry, test: _Test) -> None:
+        self._plan, self._inquiry, self._test = plan, inquiry, test
+        self._table = stored(plan, test.column.source)
+        self._kind = self._table.kind(test.column.name)
+        self._name = self._table.column(test.column.name)
+        self._subject = replaced(test.subject, {id(test.name): self._name})
+
+    def verdict(self) -> _Verdict | None:
+        test, is_text = self._test, self._test.literal.is_string
+        domain = test.column.variable.domain
+        is_listed = domain and test.subject is test.name and test.text in map(str, domain.values)
+        if is_listed or not test.text.strip():
+            return None
+        if self._kind in ("integer", "number"):
+            return self._text_against_numbers() if is_text and not test.is_pattern else None
+        if self._kind not in ("string", "enum") or (is_text and isinstance(test.node, _ORDERINGS)):
+            return None
+        if not is_text:
+            return self._number_against_text() if self._kind == "string" else None
+        kind = type(test.node) if test.is_pattern else exp.EQ
+        matching = self._table.select("1").where(kind(this=self._subject.copy(), expression=test.literal.copy()))
+        if self._inquiry.finds(matching):
+            return None
+        judge = self._pattern if test.is_pattern else self._text
+        return judge() if self._inquiry.decides("has a near value", matching, judge) else None
+
+    def _text_against_numbers(self) -> _Verdict | None:
+        text, values = self._test.text, self._table.select("1").where(not_null(self._name))
+        if is_number(text) or text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
+            return None
+        # SQLite keeps text in a column of any type. Other engines read the text as 0, or fail on it.
+        if self._inquiry.dialect == "sqlite":
+            is_text = exp.Anonymous(this="typeof", expressions=[self._name.copy()]).eq("text")
+            if self._inquiry.finds(self._table.select("1").where(is_text)):
+                return None
+        elif self._inquiry.dialect == "postgres":
+            return None  # it has read the literal already, as it does money
+        parents = self._test.column.source.definition.targets(self._test.column.name)
+        hint = f", which refer to {parents[0]}. To find a row by its name, join that table" if parents else ""
+        return _Verdict(f"it holds numbers{hint}") if self._inquiry.finds(values) else None
+
+    def _number_against_text(self) -> _Verdict | None:
+        values = self._first_values(self._test.column.name)
+        if not values or any(is_number(value) or value.lstrip()[:1].isdigit() for value in values):
+            return self._padded_number(values)
+        first = exp.Substring(this=exp.Trim(this=self._name.copy()), start=exp.convert(1), length=exp.convert(1))
+        if self._inquiry.finds(self._table.select("1").where(first.isin(*"0123456789"))):
+            return None
+        is_equality = not isinstance(self._test.node, _ORDERINGS) and self._test.subject is self._test.name
+        near = self._showable(respellings(self._test.text, values)) if is_equality else []
+        because = f"it holds text and no number, such as {self._some(near or values)}"
+        return _Verdict(because, near, near[0] if len(near) == 1 else None)
+
+    def _padded_number(self, values: list[str]) -> _Verdict | None:
+        """SQLite compares 2134 with a column of text as '2134', and so misses '02134'."""
+        test = self._test
+        if self._inquiry.dialect != "sqlite" or isinstance(test.node, _ORDERINGS) or not values or test.text in values:
+            return None
+        if self._inquiry.finds(self._table.select("1").where(self._subject.eq(test.literal))):
+            return None
+        equal = self._table.select(self._subject).distinct().where(exp.cast(self._subject, "REAL").eq(test.literal))
+        if not self._inquiry.finds(equal):
+            return None
+        near = self._showable([value for value in self._texts(equal) if is_number(value)])
+        return self._near("the column is text, and has", near)
+
+    def _text(self) -> _Verdict | None:
+        text, values = self._test.text, self._first_values(self._test.column.name, self._subject)
+        candidates, is_cut = values, False
+        if not respellings(text, values) and not self._are_all(values):
+            alike = self._alike(text)
+            candidates, is_cut = list(dict.fromkeys([*values, *alike])), len(alike) >= MAX_ROWS
+        if near := self._showable(respellings(text, candidates)):
+            return self._near("it has", near)
+        if near := self._showable(slips(text, candidates)):
+            # Among names, the one that is a letter away is usually someone else.
+            is_sure = self._is_category(values)
+            return self._near("it has", near, None if is_sure else Severity.WARN)
+        if is_cut:
+            raise OutOfRows
+        return self._in_neighbour(values) if values else None
+
+    def _pattern(self) -> _Verdict | None:
+        text = self._test.text
+        core = text.strip("%")
+        if "%" in core or "\\" in core or not (wanted := plain(core)):
+            return None
+        is_open_before, is_open_after = text.startswith("%"), text.endswith("%")
+        # Spaces beside a wildcard mark the end of a word, and are part of what is asked.
+        if (is_open_before and core != core.lstrip()) or (is_open_after and core != core.rstrip()):
+            return None
+        candidates = values = self._first_values(self._test.column.name, self._subject)
+        opening, closing = "%" * is_open_before, "%" * is_open_after
+
+        def parts_meant() -> list[str]:
+            parts = (_part_like(wanted, value, is_open_before, is_open_after) for value in candidates)
+            return list(dict.fromkeys(f"{opening}{part}{closing}" for part in parts if part))
+
+        if not parts_meant() and not self._are_all(values):
+            candidates = self._alike(core, opening, closing)
+            if not parts_meant() and len(candidates) >= MAX_ROWS:
+                raise OutOfRows
+        if near := self._showable(parts_meant()):
+            return self._near("it has values like", near)
+        if not (opening or closing):
+            inside = self._showable([value for value in values if f" {wanted} " in f" {plain(value)} "])
+            because = f"the pattern has no %, and the column has {self._some(inside)}"
+            return _Verdict(because, inside[:_MAX_SHOWN], f"%{core}%", Severity.WARN) if inside else None
+        typos = slips(core, dict.fromkeys(word for value in values for word in (value, *value.split())))
+        return self._near(
+            "it has values like", [f"{opening}{it}{closing}" for it in self._showable(typos)], Severity.WARN
+        )
+
+    def _in_neighbour(self, values: list[str]) -> _Verdict | None:
+        """Sure only where the two columns share no value, and one is a key or this one has a few values that repeat."""
+        test, table = self._test, self._table
+        names = [it.name for it in table.schema.columns if table.kind(it.name) in ("string", "enum")]
+        for name in [name for name in names if name != self._name.name][:_MAX_NEIGHBOURS]:
+            try:
+                theirs = self._first_values(name)
+            except Withheld:
+                continue
+            if test.text in theirs:
+                is_apart = set(theirs).isdisjoint(values)
+                is_sure = is_apart and (table.is_unique({name}) or self._is_category(values))
+                return _Verdict(f"that is a value of {name}", severity=None if is_sure else Severity.WARN)
+        return None
+
+    def _near(self, verb: str, near: list[str], severity: Severity | None = None) -> _Verdict | None:
+        meant = near[0] if len(near) == 1 else None
+        return _Verdict(f"{verb} {self._some(near)}", near[:_MAX_SHOWN], meant, severity) if near else None
+
+    def _first_values(self, name: str, subject: exp.Expr | None = None) -> list[str]:
+        return self._texts(self._table.sample(name).select(subject or self._table.column(name)).distinct())
+
+    def _are_all(self, values: list[str]) -> bool:
+        return len(values) < MAX_ROWS and not self._has_more_rows(SAMPLE_ROWS)
+
+    def _is_category(self, values: list[str]) -> bool:
+        return len(values) <= _FEW_VALUES and self._has_more_rows(max(len(values), len(values) * 3 // 2 - 1))
+
+    def _has_more_rows(self, count: int) -> bool:
+        return self._inquiry.finds(self._table.select("1").where(not_null(self._name)).offset(count))
+
+    def _alike(self, text: str, opening: str = "", closing: str = "") -> list[str]:
+        """Values of the whole column that may be near. One slip leaves half of a text as it is."""
+        wanted = plain(text)
+        patterns = [f"{opening}{_any_spelling(wanted)}{closing}"]
+        if not (has_digit(text) or opening or closing) and (half := (len(wanted) - 1) // 2):
+            patterns += [f"{_escaped(wanted[:half])}%", f"%{_escaped(wanted[-half:])}"]
+        as_text = exp.cast(self._subject, "TEXT") if self._kind == "enum" else self._subject.copy()
+        lower = exp.Lower(this=exp.Trim(this=as_text))
+        probe = self._table.select(self._subject).distinct().where(exp.or_(*(lower.like(it) for it in patterns)))
+        if not (opening or closing):
+            probe = probe.where(exp.Length(this=lower.this.copy()).between(len(wanted) - 3, len(wanted) + 3))
+        return self._texts(probe)
+
+    def _texts(self, probe: exp.Select) -> list[str]:
+        return [value if isinstance(value, str) else str(value) for (value,) in self._inquiry.rows(probe)]
+
+    def _showable(self, values: list[str]) -> list[str]:
+        masker = self._inquiry.session.context.masker
+        return sorted(value for value in values if masker.text(value, any_url=True, by_label=True) == value)
+
+    def _some(self, values: list[str]) -> str:
+        shown = [value for value in self._showable(values[:_FEW_VALUES]) if len(value) <= _MAX_LENGTH][:_MAX_SHOWN]
+        return ", ".join(map(repr, shown)) or "a long text"
+
+
+def _escaped(text: str) -> str:
+    """Engines differ in how LIKE escapes, so a special character becomes any character."""
+    return re.sub(r"[%\\]", "_", text)
+
+
+def _any_spelling(text: str) -> str:
+    """A pattern in which a letter may have an accent, and punctuation may be any or none."""
+    if has_digit(text):
+        return _escaped(text)
+    return re.sub(r"[\W_]+", "%", text).translate(dict.fromkeys(map(ord, "aeiouycnszl"), "_")) + "%"
+
+
+def _part_like(wanted: str, value: str, is_open_before: bool, is_open_after: bool) -> str | None:
+    """The part of `value`, as it is spelt there, that is `wanted` but for case and accents."""
+    if wanted not in plain(value):
+        return None
+    if not (is_open_before or is_open_after):
+        return value if plain(value) == wanted else None
+    last = len(value) - len(wanted)
+    starts = range(last + 1) if is_open_before and is_open_after else [last if is_open_before else 0]
+    return next((part for at in starts if plain(part := value[at : at + len(wanted)]) == wanted), None)

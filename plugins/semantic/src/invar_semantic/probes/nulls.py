@@ -1,0 +1,51 @@
+"""A NULL that is really among the rows of a NOT IN."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from invar_semantic.plan.model import Plan
+from invar_semantic.probes.parts import alone, asked, corrected, not_null
+from invar_semantic.rules.declaring import Finding
+from invar_semantic.rules.remedies import remedy
+
+
+def nulls_under_not_in(plan: Plan) -> Iterator[Finding]:
+    if not (inquiry := asked(plan)):
+        return
+    found = []
+    for listed in _lists(plan.tree):
+        name = listed.selects[0].unalias().sql(plan.dialect)
+        with inquiry.probing(f"NULL in {name}, under NOT IN"):
+            inquiry.require_alone(alone(listed.copy(), listed))
+            rows = exp.select("1").from_("invar_list").where(exp.column("member_value").is_(exp.null()))
+            alias = exp.TableAlias(this=exp.to_identifier("invar_list"), columns=[exp.to_identifier("member_value")])
+            if inquiry.finds(alone(rows.with_(alias, as_=listed.copy()), listed)):
+                found.append((listed, name))
+    repairs = {id(listed): _without_nulls(listed) for listed, _ in found if _can_filter(listed)}
+    for listed, name in found:
+        sql = corrected(plan, repairs) if id(listed) in repairs else None
+        step = remedy("REWRITE_QUERY", "Leave the NULLs out of the subquery, or use NOT EXISTS.", sql=sql)
+        yield Finding(f"{name} is NULL in a row of the subquery, so NOT IN is true of no row.", {"list": name}, (step,))
+
+
+def _lists(tree: exp.Expr) -> Iterator[exp.Query]:
+    for node in tree.find_all(exp.In, exp.All):
+        around = node.parent
+        while isinstance(around, exp.Paren):
+            around = around.parent
+        listed = node.args.get("query") if isinstance(node, exp.In) else node.this
+        is_negated = isinstance(around, exp.Not if isinstance(node, exp.In) else exp.NEQ)
+        if is_negated and isinstance(listed, exp.Query) and not isinstance(node.this, exp.Tuple):
+            yield listed.unnest()
+
+
+def _can_filter(listed: exp.Query) -> bool:
+    if not isinstance(listed, exp.Select) or listed.is_star or listed.args.get("limit") or listed.args.get("offset"):
+        return False
+    return isinstance(listed.selects[0].unalias(), exp.Column)
+
+
+def _without_nulls(listed: exp.Query) -> exp.Expr:
+    assert isinstance(listed, exp.Select)
+    return listed.where(not_null(listed.selects[0].unalias()))
