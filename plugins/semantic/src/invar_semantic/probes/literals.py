@@ -149,7 +149,7 @@ class _Probe:
             return None
         is_equality = not isinstance(self._test.node, _ORDERINGS) and self._test.subject is self._test.name
         near = self._showable(respellings(self._test.text, values)) if is_equality else []
-        because = f"it holds text and no number, such as {self._some(near or values)}"
+        because = f"it holds no number, but text such as {self._some(values)}"
         return _Verdict(because, near, near[0] if len(near) == 1 else None)
 
     def _padded_number(self, values: list[str]) -> _Verdict | None:
@@ -213,7 +213,7 @@ class _Probe:
         )
 
     def _in_neighbour(self, values: list[str]) -> _Verdict | None:
-        """Sure only where the two columns share no value, and one is a key or this one has a few values that repeat."""
+        """Sure only where the columns share few values, and that one is a key or this one has a few values that repeat."""
         test, table = self._test, self._table
         names = [it.name for it in table.schema.columns if table.kind(it.name) in ("string", "enum")]
         for name in [name for name in names if name != self._name.name][:_MAX_NEIGHBOURS]:
@@ -222,7 +222,7 @@ class _Probe:
             except Withheld:
                 continue
             if test.text in theirs:
-                is_apart = set(theirs).isdisjoint(values)
+                is_apart = len(set(theirs).intersection(values)) < len(theirs) / 4
                 is_sure = is_apart and (table.is_unique({name}) or self._is_category(values))
                 return _Verdict(f"that is a value of {name}", severity=None if is_sure else Severity.WARN)
         return None

@@ -74,6 +74,10 @@ def _judged(plan: Plan, inquiry: Inquiry, select: exp.Select, edge: _Edge) -> Fi
         call for call in calls if isinstance(call, exp.Sum | exp.Avg | exp.Count) and not call.find(exp.Distinct)
     ]
     inflated = [call for call in counting if _adds_up(plan, select, call, edge.behind)]
+    # A mean stays as it is where all the rows of a group repeat alike.
+    if any(isinstance(call, exp.Avg) for call in counting) and _is_grouped_by_join(plan, select, edge):
+        counting = [call for call in counting if not isinstance(call, exp.Avg)]
+        inflated = [call for call in inflated if not isinstance(call, exp.Avg)]
     lists_rows = select is plan.tree and not (calls or select.args.get("distinct") or select.args.get("group"))
     if not (counting or lists_rows):
         return None
@@ -105,6 +109,26 @@ def _adds_up(plan: Plan, select: exp.Select, call: exp.Expr, aliases: set[str]) 
     return not is_count and all(alias_of(plan, name, select) in aliases for name in columns)
 
 
+def _is_grouped_by_join(plan: Plan, select: exp.Select, edge: _Edge) -> bool:
+    keys = {
+        (key.table.casefold(), key.name.casefold()) for key in _group_keys(plan, select) if isinstance(key, exp.Column)
+    }
+    return all(
+        any((table, name.name.casefold()) in keys for name in pair.names for table in ("", name.table.casefold()))
+        for pair in edge.pairs
+    )
+
+
+def _group_keys(plan: Plan, select: exp.Select) -> list[exp.Expr]:
+    """With subtotals, those of the coarsest grouping."""
+    if not (group := select.args.get("group")):
+        return []
+    written = [key for key in group.expressions if not key.find(exp.Rollup, exp.Cube, exp.GroupingSets)]
+    if group.args.get("all"):
+        written = [output.unalias() for output in select.selects if not output.find(exp.AggFunc)]
+    return [key for key in (spelled_out(plan, key, select).unnest() for key in written) if key.find(exp.Column)]
+
+
 def _is_enforced(plan: Plan, columns: list[Column]) -> bool:
     return stored(plan, columns[0].source).is_unique({column.name for column in columns})
 
@@ -123,13 +147,7 @@ def _meets_two(plan: Plan, inquiry: Inquiry, select: exp.Select, edge: _Edge) ->
     partner_row, table_row = (
         exp.Column(this=exp.to_identifier(_ROW), table=name.args["table"].copy()) for name in (ours, theirs)
     )
-    group = select.args.get("group")
-    written = [
-        key for key in (group.expressions if group else ()) if not key.find(exp.Rollup, exp.Cube, exp.GroupingSets)
-    ]
-    if group and group.args.get("all"):
-        written = [output.unalias() for output in select.selects if not output.find(exp.AggFunc)]
-    keys = [key for key in (spelled_out(plan, key, select) for key in written) if key.find(exp.Column)]
+    keys = _group_keys(plan, select)
     repeated = _rows_of(tables[edge.table], theirs).group_by(theirs).having("COUNT(*) > 1")
 
     def probe(most: int | None) -> exp.Select:
