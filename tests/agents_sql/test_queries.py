@@ -2,6 +2,7 @@ import pytest
 
 import invar_core.kernel
 from analytics import CATALOG
+from databases import temporary_database
 from invar_agents import AgentResult, BehaviorAssertionError, NotChecked, ToolCall, expect
 from invar_agents_sql import sql_passes_gate
 
@@ -55,3 +56,12 @@ def test_without_the_gate_it_is_unchecked(monkeypatch):
     monkeypatch.setattr(invar_core.kernel, "installed_plugins", lambda: others)
     with pytest.raises(NotChecked, match="Install the plugin invar-semantic"):
         verify({"sql": RIGHT})
+
+
+def test_with_a_database_a_value_that_is_not_there_fails(tmp_path_factory):
+    with temporary_database("sqlite", tmp_path_factory.mktemp("elsewhere")) as database:
+        url = database.run("CREATE TABLE sales (region TEXT); INSERT INTO sales VALUES ('north')").url
+        options = {"database": url, "root": tmp_path_factory.mktemp("no_catalog")}
+        assert verify({"sql": "SELECT COUNT(*) FROM sales WHERE region = 'north'"}, **options)
+        with pytest.raises(BehaviorAssertionError, match="LITERAL_NO_MATCH"):
+            verify({"sql": "SELECT COUNT(*) FROM sales WHERE region = 'North'"}, **options)

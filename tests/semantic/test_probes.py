@@ -110,7 +110,7 @@ def test_a_near_value_is_offered_and_gives_the_right_answer(shop):
 
 
 def test_a_value_of_another_kind_or_column_is_blocked(shop):
-    for condition in ("referrer_id = 'Ayr'", "tier = 'Ayr'", *(["tier > 2"] if shop.ignores_case else [])):
+    for condition in ("referrer_id = 'Ayr'", "tier = 'Ayr'", "tier > 2"):
         assert shop.found(COUNT + condition) & {"block LITERAL_NO_MATCH", "block ENGINE_REJECTS"}, condition
 
 
@@ -145,7 +145,7 @@ def test_a_join_is_blocked_only_where_it_really_repeats_what_is_added_up(shop):
     for sql in (
         f"SELECT p.carrier_code, SUM(p.weight) {TARIFFS} GROUP BY 1",
         "SELECT SUM(weight) FROM parcels JOIN tariffs USING (carrier_code)",
-        "WITH p AS (SELECT * FROM parcels) SELECT SUM(p.weight) FROM p, tariffs t WHERE t.carrier_code = p.carrier_code",
+        "WITH p AS (SELECT * FROM parcels) SELECT SUM(weight) FROM p, tariffs t WHERE t.carrier_code = p.carrier_code",
     ):
         assert shop.found(sql) == {"block JOIN_MULTIPLIES_ROWS"}, sql
     assert shop.found(f"SELECT COUNT(*) {TARIFFS}") == {"warn JOIN_MULTIPLIES_ROWS"}

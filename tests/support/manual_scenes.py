@@ -383,6 +383,7 @@ SCENES = {
             "query ack": Step(before=add_commuters),
         },
     ),
+    "docs/query-evidence.md": Scene(steps={"query validate": Step(exits=1, prints="it has 'gold'")}),
     "docs/reports.md": Scene(project="shop"),
     "docs/results.md": Scene(project="shop"),
     "docs/settings.md": Scene(files={"tools/house_rules.py": PLUGIN}),

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from invar_agents import AgentResult, AssertionRecord, ToolCall
-from invar_core import InvarError, Kernel, Outcome, Report, Severity, Status
+from invar_core import Context, InvarError, Kernel, Outcome, Report, Severity, Status
 
 _NAME = "sql_passes_gate"
 _GATE = "query validate"
@@ -18,14 +18,18 @@ def sql_passes_gate(
     *,
     catalog: str | PathLike[str] | None = None,
     dialect: str | None = None,
+    database: str | None = None,
     root: str | PathLike[str] = ".",
 ) -> Callable[[AgentResult], Iterator[AssertionRecord]]:
     """For `expect(result).satisfies(...)`: the agent called `tool`, and the SQL of each call passes the query gate.
 
-    The SQL is in `argument`. By default that is `sql`, else `query`, else a call's only argument.
+    The SQL is in `argument`. By default that is `sql`, else `query`, else a call's only argument. With a
+    `database`, as a URL, the engine prepares it and probes look at the data.
     """
     kernel = Kernel(root)
-    options = {"catalog": None if catalog is None else str(Path(catalog)), "dialect": dialect}
+    options = {"catalog": None if catalog is None else str(Path(catalog)), "dialect": dialect, "database": database}
+    # The test names the files, and the agent only the SQL. So a database may be in a temporary folder.
+    context = Context(kernel=kernel, base=kernel.root, confined=False)
 
     def judged(call: ToolCall, label: str) -> AssertionRecord:
         names = [argument] if argument else [*_USUAL_ARGUMENTS, *(call.args if len(call.args) == 1 else ())]
@@ -36,7 +40,7 @@ def sql_passes_gate(
         try:
             if _GATE not in kernel.operations:
                 return AssertionRecord(_NAME, None, "there is no query gate. Install the plugin invar-semantic.")
-            return _record(Report.from_dict(kernel.call(_GATE, {"sql": sql, **options})), label, sql)
+            return _record(kernel.run(*kernel.prepare_call(_GATE, {"sql": sql, **options}), context), label, sql)
         except InvarError as error:
             return AssertionRecord(_NAME, None, f"the gate could not judge {label}: {error}")
 

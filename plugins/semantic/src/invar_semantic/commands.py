@@ -200,7 +200,7 @@ def named_backend(context: Context, given: str | None) -> Backend | None:
     configured = query_settings(context).database
     if given is not None or configured is True:
         return load_backend(context, given)
-    return load_backend(evolve(context, base=context.root), configured) if configured else None
+    return load_backend(evolve(context, base=context.root, confined=False), configured) if configured else None
 
 
 def one_query(file: str | None, sql: str | None, request: QueryRequest | None, context: Context) -> str | QueryRequest:

@@ -146,7 +146,7 @@ def _inquiry(plan: Plan, session: "Session") -> "Inquiry":
     from invar_semantic.probes.inquiry import Inquiry
     from invar_semantic.probes.rejections import without_parameters
 
-    inquiry = Inquiry(session)
+    inquiry = Inquiry(session, plan.tree)
     # A request's SQL is written for the rules, and not for this engine.
     if plan.request is None and len(plan.sql) <= MAX_CHARACTERS:
         inquiry.prepare(without_parameters(plan.sql, inquiry.dialect))

@@ -56,7 +56,7 @@ class SemanticKernel:
         context = Context(kernel=host, base=host.root)
         self._dialect = query_settings(context).dialect or catalog.dialect
         self._context = context
-        self.backend = load_backend(context, database) if isinstance(database, str) else database
+        self.backend = _backend(host, database) if isinstance(database, str) else database
         self.session: Session | None = None
         rules = context.collect("invar_rules").values()
         if mistake := next(unknown_codes(catalog, rules), None):
@@ -90,9 +90,9 @@ class SemanticKernel:
         from invar_semantic.catalog.in_memory import drafted_catalog
 
         host = Kernel(root)
-        context = Context(kernel=host, base=host.root)
-        backend = load_backend(context, database)
-        return cls(drafted_catalog(backend, context), host, pack=pack, strict=strict, database=backend)
+        backend = _backend(host, database)
+        catalog = drafted_catalog(backend, Context(kernel=host, base=host.root))
+        return cls(catalog, host, pack=pack, strict=strict, database=backend)
 
     @contextmanager
     def connected(self, *, probe_timeout: float | None = None, context: Context | None = None) -> Iterator[Self]:
@@ -141,6 +141,11 @@ class SemanticKernel:
     def _settled(self, report: Report, query: str | QueryRequest) -> Report:
         report = with_acknowledgements(report, query, self._host.root)
         return report.with_host_problems(self._host.registry.failures, ())
+
+
+def _backend(host: Kernel, url: str) -> Backend:
+    """The program names it, and no tool's caller, so it may be anywhere. A path starts at the working folder."""
+    return load_backend(Context(kernel=host, base=Path.cwd(), confined=False), url)
 
 
 def _project_of(file: Path) -> Path:

@@ -179,8 +179,9 @@ class _DuckDBSnapshot(Snapshot):
     def prepare(self, sql: str, *, timeout: float) -> None:
         with alarm(timeout, self.cancel) as rang:
             try:
-                body = without_semicolon(self._one_select(sql).query, "duckdb")
-                self._connection.execute(self._one_select(f"DESCRIBE ({body})"))
+                statement = self._one_select(sql)
+                described = self._one_select(f"DESCRIBE ({without_semicolon(statement.query, 'duckdb')})")
+                self._connection.execute(described, dict.fromkeys(statement.named_parameters))
             except _REJECTIONS as error:
                 # A function of an extension that is not loaded here may well be there for the user.
                 refusal = _refusal(error)

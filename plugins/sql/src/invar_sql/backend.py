@@ -119,7 +119,7 @@ class Snapshot(ABC):
 
         Raises `QueryRejected`, or another `QueryFailed` where the statement is not at fault, as without a privilege.
         """
-        raise QueryFailed(Refusal.SQL_ERROR, "this backend cannot prepare a query")
+        raise NotImplementedError
 
     def function_names(self) -> tuple[str, ...]:
         """The functions that a query may call, to suggest in place of an unknown one. Optional."""

@@ -18,7 +18,6 @@ class ProjectMask:
         listed = {bare_name(name) for invariant in load_invariants(context) for name in invariant.mask}
         self.names = frozenset(listed | set(map(bare_name, everywhere)))
         definitions = snapshot.definitions() if self.names else ()
-        self.functions = frozenset(found.name.casefold() for found in definitions if not found.is_view)
         # An invariant may mask a name of its own making. One in the settings that matches nothing hides everything.
         self._scope = MaskScope(tables, definitions, self.names - set(map(bare_name, everywhere)), dialect)
 

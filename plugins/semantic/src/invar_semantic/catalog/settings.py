@@ -18,7 +18,7 @@ class QuerySettings:
     dialect: str | None = None
     queries: tuple[str, ...] = ()
     database: str | bool = field(default=False, repr=False)
-    probe_timeout: float = field(default=5.0, validator=[validators.gt(0.0), validators.le(86_400.0)])
+    probe_timeout: float = field(default=10.0, validator=[validators.gt(0.0), validators.le(86_400.0)])
 
 
 def query_settings(context: Context) -> QuerySettings:

@@ -147,7 +147,11 @@ def _filled(plan: Plan, trace: Trace, result: Relation, query: exp.Expr) -> Plan
         plan,
         sources=tuple(trace.sources),
         tree=query,
-        copies={key: it.origins[0] for key, (it, _) in trace.meanings.items() if len(it.origins) == len(it.terms) == 1},
+        copies={
+            key: value.origins[0]
+            for key, (value, _) in trace.meanings.items()
+            if value.origins and trace.attributes.get(value.origins[0]) == value.attribute
+        },
         uses=tuple(dict.fromkeys(trace.uses)),
         outputs=tuple(
             Output(name, value.columns, any(term.is_aggregated for term in value.terms))

@@ -27,7 +27,8 @@ class OutOfRows(Exception):
 class Inquiry:
     """`unsettled` says what got no answer, which leaves the query unchecked. `withheld` says what was not asked."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, query: exp.Expr | None) -> None:
+        self._query = query
         self.session, self.dialect = session, session.backend.dialect
         self.unsettled: list[str] = []
         self.withheld: list[str] = []
@@ -38,6 +39,8 @@ class Inquiry:
     def prepare(self, sql: str) -> None:
         try:
             self.session.snapshot.prepare(sql, timeout=max(self.session.seconds, 1))
+        except NotImplementedError:
+            self.withheld.append("whether the engine takes the query, since its backend cannot prepare one")
         except QueryRejected as error:
             self.is_refused, self.rejection = True, str(error)
         except QueryFailed as error:
@@ -87,12 +90,17 @@ class Inquiry:
             self.session.snapshot.prepare(self._allowed(part), timeout=max(self._seconds_left, 1))
         except QueryRejected:
             raise Withheld("that part depends on the query around it") from None
+        except NotImplementedError:
+            raise Withheld("the backend cannot tell whether that part runs alone") from None
 
     def _allowed(self, probe: exp.Query) -> str:
-        if product := self.session.suppressed_in(probe):
+        # A probe reads the tables behind a view, and it may be the view that has the threshold.
+        if product := self.session.suppressed_in(probe) or (self._query and self.session.suppressed_in(self._query)):
             raise Withheld(f"{product} has small cells to hide")
         if column := self.session.masked_in(probe):
             raise Withheld(f"{column} is masked")
+        if function := self.session.stored_function_in(probe):
+            raise Withheld(f"{function}() is a stored function, which may read or do anything")
         if probe.find(exp.Placeholder, exp.Parameter):
             raise Withheld("a parameter has no value")
         return probe.sql(self.dialect, comments=False)

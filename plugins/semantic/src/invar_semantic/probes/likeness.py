@@ -9,7 +9,7 @@ _PUNCTUATION = re.compile(r"""[\s.,!?'"_\-\u2019]""")
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*")
 # Letters that Unicode does not take apart.
 _PLAIN = str.maketrans("\u00f8\u0142\u0111\u0131", "oldi")
-_SHORTEST_WORD, _LONG_WORD = 4, 9
+_SHORTEST_WORD, LONG_WORD = 4, 9
 
 
 def is_number(text: str) -> bool:
@@ -62,7 +62,7 @@ def slips(text: str, values: Iterable[str]) -> list[str]:
         if len(differing) != 1 or has_digit("".join(differing[0])):
             return False
         typed, meant = differing[0]
-        is_long = min(len(typed), len(meant)) >= _LONG_WORD and (typed[0], typed[-1]) == (meant[0], meant[-1])
+        is_long = min(len(typed), len(meant)) >= LONG_WORD and (typed[0], typed[-1]) == (meant[0], meant[-1])
         return len(meant) >= _SHORTEST_WORD and _within(typed, meant, 2 if is_long else 1)
 
     return [] if has_digit(text) else list(filter(is_slip, values))

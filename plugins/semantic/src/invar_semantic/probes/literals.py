@@ -13,8 +13,8 @@ from sqlglot import exp
 from invar_core import Severity
 from invar_semantic.plan.model import Column, Plan
 from invar_semantic.probes.inquiry import MAX_ROWS, Inquiry, OutOfRows, Withheld
-from invar_semantic.probes.likeness import has_digit, is_number, plain, respellings, slips
-from invar_semantic.probes.parts import SAMPLE_ROWS, asked, corrected, not_null, replaced, stored
+from invar_semantic.probes.likeness import LONG_WORD, has_digit, is_number, plain, respellings, slips
+from invar_semantic.probes.parts import asked, corrected, not_null, replaced, stored
 from invar_semantic.rules.declaring import Finding
 from invar_semantic.rules.remedies import remedy
 
@@ -22,6 +22,8 @@ _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ)
 _ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE)
 _RESPELLING = (exp.Lower, exp.Upper, exp.Trim, exp.Paren)
 _FEW_VALUES, _MAX_SHOWN, _MAX_LENGTH, _MAX_NEIGHBOURS = 25, 6, 80, 30
+_MAY_HAVE_ACCENT = dict.fromkeys(map(ord, "aeiouycdgklnrstz"), "_")
+_SIZE_IN_BYTES = {"sqlite": "LENGTH(CAST({} AS BLOB))", "duckdb": "STRLEN({})"}
 
 
 @frozen
@@ -112,6 +114,9 @@ class _Probe:
         is_listed = domain and test.subject is test.name and test.text in map(str, domain.values)
         if is_listed or not test.text.strip():
             return None
+        # A view's column may be masked, and not the table's that it copies.
+        if self._inquiry.session.is_listed_in_a_mask(test.name.name):
+            raise Withheld(f"{test.name.name} is masked")
         if self._kind in ("integer", "number"):
             return self._text_against_numbers() if is_text and not test.is_pattern else None
         if self._kind not in ("string", "enum") or (is_text and isinstance(test.node, _ORDERINGS)):
@@ -131,7 +136,7 @@ class _Probe:
             return None
         # SQLite keeps text in a column of any type. Other engines read the text as 0, or fail on it.
         if self._inquiry.dialect == "sqlite":
-            is_text = exp.Anonymous(this="typeof", expressions=[self._name.copy()]).eq("text")
+            is_text = exp.Typeof(this=self._name.copy()).eq("text")
             if self._inquiry.finds(self._table.select("1").where(is_text)):
                 return None
         elif self._inquiry.dialect == "postgres":
@@ -149,7 +154,8 @@ class _Probe:
             return None
         is_equality = not isinstance(self._test.node, _ORDERINGS) and self._test.subject is self._test.name
         near = self._showable(respellings(self._test.text, values)) if is_equality else []
-        because = f"it holds no number, but text such as {self._some(values)}"
+        listed = f", but {self._some(values)}" if len(values) <= _MAX_SHOWN else ", only text"
+        because = f"it holds no number{listed}"
         return _Verdict(because, near, near[0] if len(near) == 1 else None)
 
     def _padded_number(self, values: list[str]) -> _Verdict | None:
@@ -213,7 +219,7 @@ class _Probe:
         )
 
     def _in_neighbour(self, values: list[str]) -> _Verdict | None:
-        """Sure only where the columns share few values, and that one is a key or this one has a few values that repeat."""
+        """Sure only where the columns share few values, and that one is a key or this one a category."""
         test, table = self._test, self._table
         names = [it.name for it in table.schema.columns if table.kind(it.name) in ("string", "enum")]
         for name in [name for name in names if name != self._name.name][:_MAX_NEIGHBOURS]:
@@ -235,7 +241,7 @@ class _Probe:
         return self._texts(self._table.sample(name).select(subject or self._table.column(name)).distinct())
 
     def _are_all(self, values: list[str]) -> bool:
-        return len(values) < MAX_ROWS and not self._has_more_rows(SAMPLE_ROWS)
+        return len(values) < MAX_ROWS and not self._inquiry.finds(self._table.beyond_sample(self._test.column.name))
 
     def _is_category(self, values: list[str]) -> bool:
         return len(values) <= _FEW_VALUES and self._has_more_rows(max(len(values), len(values) * 3 // 2 - 1))
@@ -244,17 +250,29 @@ class _Probe:
         return self._inquiry.finds(self._table.select("1").where(not_null(self._name)).offset(count))
 
     def _alike(self, text: str, opening: str = "", closing: str = "") -> list[str]:
-        """Values of the whole column that may be near. One slip leaves half of a text as it is."""
-        wanted = plain(text)
-        patterns = [f"{opening}{_any_spelling(wanted)}{closing}"]
-        if not (has_digit(text) or opening or closing) and (half := (len(wanted) - 1) // 2):
-            patterns += [f"{_escaped(wanted[:half])}%", f"%{_escaped(wanted[-half:])}"]
-        as_text = exp.cast(self._subject, "TEXT") if self._kind == "enum" else self._subject.copy()
-        lower = exp.Lower(this=exp.Trim(this=as_text))
-        probe = self._table.select(self._subject).distinct().where(exp.or_(*(lower.like(it) for it in patterns)))
-        if not (opening or closing):
-            probe = probe.where(exp.Length(this=lower.this.copy()).between(len(wanted) - 3, len(wanted) + 3))
-        return self._texts(probe)
+        """The values of the whole column that may be near, found in one scan whose cheapest tests come first."""
+        wanted, is_sqlite = plain(text), self._inquiry.dialect == "sqlite"
+        value = exp.cast(self._subject, "TEXT") if self._kind == "enum" else self._subject
+        # SQLite's LIKE ignores case already, but like its LOWER only in ASCII.
+        folded = exp.Trim(this=value.copy()) if is_sqlite else exp.Lower(this=exp.Trim(this=value.copy()))
+        loose = _escaped(wanted) if has_digit(text) else re.sub(r"[\W_]+", "%", wanted) + "%"
+        size = _SIZE_IN_BYTES.get(self._inquiry.dialect, "OCTET_LENGTH({})").format(value.sql(self._inquiry.dialect))
+        has_accent = exp.Length(this=value.copy()) < exp.var(size)
+        options = [
+            folded.like(f"{opening}{loose}{closing}"),
+            exp.and_(has_accent, folded.like(f"{opening}{loose.translate(_MAY_HAVE_ACCENT)}{closing}")),
+        ]
+        if not text.isascii():
+            spellings = (text.lower(), text.upper(), text.title(), text.capitalize())
+            options += [value.like(f"{opening}{_escaped(spelling)}{closing}") for spelling in spellings]
+        if not (has_digit(text) or opening or closing or len(wanted) > _MAX_LENGTH):
+            # A slip leaves one half as it is, and all but a few letters in a row.
+            half, gap = max((len(wanted) - 1) // 2, 1), 3 if len(wanted) >= LONG_WORD else 2
+            halves = (f"{_escaped(wanted[:half])}%", f"%{_escaped(wanted[-half:])}")
+            gapped = [f"{_escaped(wanted[:at])}%{_escaped(wanted[at + gap :])}" for at in range(len(wanted))]
+            length = exp.Length(this=value.copy()).between(len(wanted) - 2, len(wanted) + 2)
+            options.append(exp.and_(length, exp.or_(*map(folded.like, halves)), exp.or_(*map(folded.like, gapped))))
+        return self._texts(self._table.select(self._subject).distinct().where(exp.or_(*options)))
 
     def _texts(self, probe: exp.Select) -> list[str]:
         return [value if isinstance(value, str) else str(value) for (value,) in self._inquiry.rows(probe)]
@@ -271,13 +289,6 @@ class _Probe:
 def _escaped(text: str) -> str:
     """Engines differ in how LIKE escapes, so a special character becomes any character."""
     return re.sub(r"[%\\]", "_", text)
-
-
-def _any_spelling(text: str) -> str:
-    """A pattern in which a letter may have an accent, and punctuation may be any or none."""
-    if has_digit(text):
-        return _escaped(text)
-    return re.sub(r"[\W_]+", "%", text).translate(dict.fromkeys(map(ord, "aeiouycnszl"), "_")) + "%"
 
 
 def _part_like(wanted: str, value: str, is_open_before: bool, is_open_after: bool) -> str | None:

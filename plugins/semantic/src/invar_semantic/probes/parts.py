@@ -43,6 +43,9 @@ class Stored:
         first = self.select(*columns).where(*map(not_null, columns)).limit(SAMPLE_ROWS)
         return exp.Select().from_(first.subquery("sample_rows"))
 
+    def beyond_sample(self, name: str) -> exp.Select:
+        return self.select("1").where(not_null(self.column(name))).offset(SAMPLE_ROWS)
+
     def is_unique(self, names: set[str]) -> bool:
         """Whether the engine itself keeps these columns from repeating."""
         keys = (self.schema.primary_key, *self.schema.unique_keys)

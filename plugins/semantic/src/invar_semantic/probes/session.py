@@ -13,8 +13,12 @@ from invar_semantic.running.side_doors import guarded_names
 from invar_sql import Backend, ProjectMask, QueryFailed, Snapshot, TableSchema
 from invar_sql.backend_kit import mentions, timed_out
 
-_VOLATILE = (exp.Anonymous, exp.Rand, exp.Uuid, exp.Parameter, exp.SessionParameter)
-_CLOCK = re.compile(r"(?i)\b(now|today|tomorrow|yesterday|(current|local|utc|sys|cur)_?(date|time)\w*|age)\b|\(\)")
+# Any other function may read a clock.
+_STEADY = (
+    *(exp.AggFunc, exp.RowNumber, exp.Connector, exp.Exists, exp.Case, exp.If, exp.Coalesce, exp.Nullif, exp.Cast),
+    *(exp.Lower, exp.Upper, exp.Trim, exp.Length, exp.Substring, exp.Typeof, exp.Round, exp.Abs),
+)
+_CLOCK = re.compile(r"(?i)'\s*(now|today|tomorrow|yesterday)\b")
 _HASHED = re.compile(r"(?i)_?(hash|digest)$")
 
 
@@ -65,12 +69,19 @@ class Session(ExitStack):
         return next((product for name, product in self._guarded.items() if mentions(" ".join(names), name)), None)
 
     def masked_in(self, probe: exp.Expr) -> str | None:
-        """A masked column that the probe names, or a stored function, which may read one."""
+        """A masked column that the probe names."""
         masked = {name for table in probe.find_all(exp.Table) for name in self._masked_columns(table.name)}
-        if self._masks.names and probe.find(exp.Anonymous):
-            masked |= self._masks.functions
-        names = (node.name for node in probe.find_all(exp.Identifier, exp.Anonymous))
-        return next((name for name in names if name.casefold() in masked), None)
+        return next((node.name for node in probe.find_all(exp.Identifier) if node.name.casefold() in masked), None)
+
+    def is_listed_in_a_mask(self, name: str) -> bool:
+        return name.casefold() in self._masks.names
+
+    def stored_function_in(self, probe: exp.Expr) -> str | None:
+        return next((call.name for call in probe.find_all(exp.Anonymous) if call.name.casefold() in self._stored), None)
+
+    @cached_property
+    def _stored(self) -> set[str]:
+        return {definition.name.casefold() for definition in self.snapshot.definitions() if not definition.is_view}
 
     @cached_property
     def _opened(self) -> Snapshot | QueryFailed:
@@ -112,7 +123,8 @@ class Session(ExitStack):
 
     def _key(self, probe: exp.Expr, sql: str) -> str | None:
         """None where the same tables could give another answer: a view or a function may read a clock or a file."""
-        if probe.find(*_VOLATILE) or _CLOCK.search(sql) or self._version is None:
+        is_steady = all(isinstance(call, _STEADY) for call in probe.find_all(exp.Func, exp.SessionParameter))
+        if not is_steady or _CLOCK.search(sql) or self._version is None:
             return None
         own = {cte.alias.casefold() for cte in probe.find_all(exp.CTE)}
         for node in probe.find_all(exp.Table):

@@ -20,14 +20,11 @@ def ties_at_limits(plan: Plan) -> Iterator[Finding]:
         return
     for query in plan.tree.find_all(exp.Select, exp.SetOperation):
         order = [key.this for key in query.args.get("order") or ()]
-        if (
-            not (cuts := _cuts(query))
-            or isinstance(query.parent, exp.Exists)
-            or any(key.find(exp.Rand) for key in order)
-        ):
+        is_meant = order and not isinstance(query.parent, exp.Exists) and not any(key.find(exp.Rand) for key in order)
+        if not (is_meant and (cuts := _cuts(query))):
             continue
         by = ", ".join(key.sql(plan.dialect) for key in order)
-        with inquiry.probing(f"ties in {by}" if by else "a LIMIT without ORDER BY"):
+        with inquiry.probing(f"ties in {by}"):
             if not (keyed := _with_keys(plan, query, order)):
                 continue
             probe, keys = keyed
@@ -40,9 +37,6 @@ def ties_at_limits(plan: Plan) -> Iterator[Finding]:
 
 
 def _finding(by: str, cut: int) -> Finding:
-    if not by:
-        step = remedy("REWRITE_QUERY", "Add an ORDER BY that says which rows are wanted.")
-        return Finding("LIMIT has no ORDER BY and leaves rows out, so the engine chooses which.", {"row": cut}, (step,))
     advice = "To show all that tie, filter on RANK() in place of LIMIT. To pick one, add a unique column to ORDER BY."
     message = f"Rows {cut} and {cut + 1} tie on {by}, so the engine chooses which of the tied rows are in the answer."
     return Finding(message, {"row": cut, "order": by}, (remedy("REWRITE_QUERY", advice),))
