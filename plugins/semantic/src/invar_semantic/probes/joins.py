@@ -37,9 +37,13 @@ def alias_of(plan: Plan, name: exp.Column, select: exp.Select) -> str | None:
     tables, origin = tables_of(select), plan.origin(name)
     if alias := name.table.casefold():
         return alias if alias in tables else None
-    if origin and origin.source.alias.casefold() in tables:
-        return origin.source.alias.casefold()
-    return None
+    return _alias_holding(plan, origin, select) if origin else None
+
+
+def _alias_holding(plan: Plan, column: Column, select: exp.Select) -> str | None:
+    tables = (table for reading in plan.selects if reading.node is select for table in reading.tables)
+    aliases = (table.name.name.casefold() for table in tables if table.name and column.source in table.sources)
+    return next((alias for alias in aliases if alias in tables_of(select)), None)
 
 
 def equalities(plan: Plan, select: exp.Select) -> Iterator[Equality]:
@@ -66,9 +70,9 @@ def _shared(plan: Plan, select: exp.Select) -> Iterator[Equality]:
     for join in select.args.get("joins") or ():
         using = {name.name.casefold(): name for name in join.args.get("using") or ()}
         for left, right in (pair for found in plan.joins for pair in found.pairs) if using or join.method else ():
-            ours, theirs = (tables.get(column.source.alias.casefold()) for column in (left, right))
+            ours, theirs = (tables.get(_alias_holding(plan, column, select) or "") for column in (left, right))
             is_shared = left.name.casefold() == right.name.casefold() and (join.method or left.name.casefold() in using)
-            if ours and theirs is join.this and is_shared:
+            if ours is not None and ours is not theirs and theirs is join.this and is_shared:
                 name = using.get(left.name.casefold()) or exp.to_identifier(left.name, quoted=True)
                 yield Equality(left, right, (_qualified(name, ours), _qualified(name, join.this)))
 

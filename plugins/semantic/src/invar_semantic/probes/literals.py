@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from attrs import field, frozen
 from sqlglot import exp
 
-from invar_core import Severity
+from invar_core import Remediation, Severity
 from invar_semantic.plan.model import Column, Plan
 from invar_semantic.probes.inquiry import MAX_ROWS, Inquiry, OutOfRows, Withheld
 from invar_semantic.probes.likeness import LONG_WORD, has_digit, is_number, plain, respellings, slips
@@ -70,7 +70,7 @@ def unmatched_literals(plan: Plan) -> Iterator[Finding]:
     for test, verdict in found:
         shown = test.literal.sql(plan.dialect)
         evidence = {"variable": test.column.name, "data_product": test.column.product, "value": test.text}
-        steps = ()
+        steps: tuple[Remediation, ...] = ()
         if verdict.meant is not None:
             meant = exp.Literal.string(verdict.meant)
             sql = corrected(plan, sure | {id(test.literal): meant})

@@ -36,8 +36,9 @@ def _lists(tree: exp.Expr) -> Iterator[exp.Query]:
             around = around.parent
         listed = node.args.get("query") if isinstance(node, exp.In) else node.this
         is_negated = isinstance(around, exp.Not if isinstance(node, exp.In) else exp.NEQ)
+        listed = listed and listed.unnest()
         if is_negated and isinstance(listed, exp.Query) and not isinstance(node.this, exp.Tuple):
-            yield listed.unnest()
+            yield listed
 
 
 def _can_filter(listed: exp.Query) -> bool:

@@ -77,7 +77,7 @@ def _uses(plan: Plan) -> Iterator[_Use]:
             # MySQL compares text with a number as numbers, and other engines refuse to.
             is_numeric = plan.dialect != "sqlite" and any(not bound.is_string for _, bound in bounds)
             if (column := plan.origin(name)) and not is_numeric:
-                only_lists = isinstance(node, exp.Ordered) and query is plan.tree and not plan.tree.args.get("limit")
+                only_lists = isinstance(node, exp.Ordered) and not plan.tree.args.get("limit") and query is plan.tree
                 yield _Use(value, name, column, bounds, only_lists)
 
 

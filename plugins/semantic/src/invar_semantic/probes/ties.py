@@ -64,7 +64,8 @@ def _with_keys(plan: Plan, query: exp.Query, order: list[exp.Expr]) -> tuple[exp
     probe.set("limit", None)
     probe.set("offset", None)
     outputs = [] if query.is_star else [output.unalias() for output in query.selects]
-    places, added = [], []
+    places: list[int] = []
+    added: list[exp.Expr] = []
     for key in order:
         value = spelled_out(plan, key, query).unnest() if isinstance(query, exp.Select) else key
         if value in outputs:
