@@ -59,10 +59,11 @@ MISTAKES = {
         (["select town, total from (select town from depots) d, orders"], []),
     ],
     "warn MISSING_JOIN_CONDITION": [
+        ([f"{PAIRS} depots d, orders o where d.id = 1"], [f"{PAIRS} {INNER} where d.id = 1"]),
         (
             ["select 1 from depots, customers", "select 1 from orders, (select town from depots where town = 'Ayr') d"],
             [],
-        )
+        ),
     ],
     "block JOIN_KEY_MISMATCH": [
         (
@@ -77,6 +78,8 @@ MISTAKES = {
             [
                 "select 1 from depots d join customers c on d.id = c.id",
                 "select 1 from depots join customers using (id)",
+                "select 1 from orders a join orders b on a.id = b.depot_id",
+                "select 1 from orders where exists (select 1 from payments where order_id = id)",
                 "select 1 from depots d join lines l on l.order_id = d.id",
                 "select 1 from depots where id not in (select id from orders)",
             ],
@@ -114,7 +117,8 @@ MISTAKES = {
     ],
     "warn COUNT_OF_UNMATCHED_ROW": [
         (
-            [f"select d.id, {count} from {LEFT} group by d.id" for count in ("count(*)", "count(1)", "sum(1)")],
+            [f"select d.id, {count} from {LEFT} group by d.id" for count in ("count(*)", "count(d.id)", "sum(1)")]
+            + [f"select d.id, count(1) from orders o right join depots d {ON} group by d.id"],
             ["select id, (select count(*) from orders where depot_id = d.id) from depots d"],
         ),
         ([f"with j as (select d.id from {LEFT}) select id, count(*) from j group by id"], []),
@@ -183,8 +187,13 @@ MISTAKES = {
             [f"{IDS} placed_at >= '2024-02-01'", f"{IDS} placed_at >= '2024-01-02'"],
         ),
         (
-            [f"{IDS} placed_at >= '{day}'" for day in ("31.01.2024", "2024/01/31", "2024-1-31", "20240131")],
+            [f"{IDS} placed_at >= '{day}'" for day in ("31.01.2024", "2024/01/31", "2024-1-31", "20240131")]
+            + [f"{IDS} placed_at >= date('1/31/2024')", f"{IDS} placed_at >= 20240131"],
             [f"{IDS} placed_at >= '2024-01-31'"],
+        ),
+        (
+            [f"{IDS} date(placed_at) between '02/01/2024' and '31/01/2024'"],
+            [f"{IDS} date(placed_at) between '2024-01-02' and '2024-01-31'"],
         ),
         (
             [
@@ -199,6 +208,13 @@ MISTAKES = {
     ],
     "block DATE_COMPARED_AS_TEXT": [
         ([f"{IDS} strftime('%m', placed_at) = {month}" for month in (1, "'1'")], JANUARY[:1]),
+        (
+            [
+                f"{IDS} strftime('%Y', placed_at) between 2020 and 2023",
+                f"{IDS} substr(placed_at, 1, 4) in (2022, 2023)",
+            ],
+            [f"{IDS} placed_at < '2024-01-01'"],
+        ),
         ([f"{IDS} placed_at >= 2024-01-31"], [f"{IDS} placed_at >= '2024-01-31'"]),
         ([f"{IDS} cast(placed_at as date) = '2024-01-31'"], []),
     ],
@@ -255,7 +271,8 @@ MISTAKES = {
 
 RIGHT = [
     "select total / most from orders, (select max(total) as most from orders) m",
-    f"{PAIRS} depots d, orders o where d.id = 1",
+    "select total / floor_area from depots d, orders o where d.id = 1",
+    "select town, email from depots d, customers where d.id = 1",
     f"{PAIRS} depots d, orders o where o.depot_id = :depot and o.depot_id = d.id",
     "select total from orders, (select town from depots order by floor_area limit 1) d",
     "select day, town from calendar, depots",
@@ -295,7 +312,7 @@ RIGHT = [
     f"{IDS} id not in (select order_id from lines)",
     f"select id from depots where id not in (select depot_id from {INNER})",
     "select id from orders o where exists (select total from lines where order_id = o.id and total > 5)",
-    f"{IDS} total > (select sum(price) from lines where order_id = id)",
+    f"{IDS} total > (select sum(price) from lines where order_id = orders.id)",
     f"{IDS} date(placed_at) between '2024-01-01' and '2024-01-31'",
     f"{IDS} placed_at <= '2024-01-31 23:59:59' and placed_at >= '2024-01' and placed_at < '2024-02-31'",
     f"{IDS} strftime('%Y-%m', placed_at) >= '2024-01' and cast(strftime('%m', placed_at) as integer) = 1",
@@ -385,6 +402,8 @@ def test_examples(rule):
         ("postgres", f"{IDS} placed_at > '2024/01/31' or placed_at > 'Jan 5 2024'", None),
         ("postgres", f"{IDS} placed_at > '02/01/2024'", "warn DATE_COMPARED_AS_TEXT"),
         ("postgres", f"{IDS} to_char(placed_at, 'DD/MM/YYYY') > '02/01/2024'", "warn DATE_COMPARED_AS_TEXT"),
+        ("postgres", f"{IDS} placed_at::text > '1/2/2024'", "warn DATE_COMPARED_AS_TEXT"),
+        ("postgres", f"{IDS} placed_at > to_date('02/01/2024', 'DD/MM/YYYY')", None),
         ("postgres", f"{IDS} placed_at::date = date '2024-01-31'", None),
         ("postgres", f"{IDS} placed_at <= date '2024-01-31'", "warn END_DATE_DROPS_DAY"),
         ("postgres", f"{IDS} placed_at <= '9999-12-31'", None),

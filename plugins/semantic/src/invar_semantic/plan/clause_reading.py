@@ -89,9 +89,10 @@ class _Reader:
             on += (Test("=", ours, theirs, node),)
         left, right = (tuple(tables[it.row] for it in side if it.row in tables) for side in joining.sides)
         guards = {guard: side for guard, side in zip(joining.guards, (left, right), strict=True) if guard is not None}
-        repeats_rows = bool(guards) and not self._trace.facts.closure(
-            [table.row for table in left], guards, self._trace.presence.values()
-        ).covers(table.row for table in right)
+        kept, matched = (
+            [table.row for table in it] for it in ((right, left) if node.side == "RIGHT" else (left, right))
+        )
+        repeats_rows = len(guards) == 1 and not self._trace.facts.closure(kept, guards).covers(matched)
         return Joined(node=node, side=node.side, right=right, on=on, guards=guards, repeats_rows=repeats_rows)
 
     def _parts(self, clause: exp.Expr | None) -> tuple[Condition, ...]:

@@ -139,7 +139,10 @@ class Table:
 
 @frozen(kw_only=True, eq=False)
 class Joined:
-    """`on` holds the parts of ON or USING. `guards` gives, by guard, the tables that an outer join may leave out."""
+    """`on` holds the parts of ON or USING. `guards` gives, by guard, the tables that an outer join may leave out.
+
+    `repeats_rows` marks a LEFT or RIGHT JOIN in which a row that is kept can have several matches.
+    """
 
     node: Any = field(repr=False)
     side: str

@@ -43,8 +43,12 @@ class Corrector:
         self.twins: dict[int, exp.Expr] = {}
 
     @_correction
-    def with_literal(self, side: Side, value: Value) -> object:
-        return self._replace(side.node, exp.convert(value))
+    def with_literals(self, replacements: Iterable[tuple[Side, Value]]) -> object:
+        """A literal that is given a type, as in `DATE '1/2/2024'`, keeps it."""
+        texts = (
+            (next((it for it in side.node.walk() if it.is_string), side.node), value) for side, value in replacements
+        )
+        return all(self._replace(node, exp.convert(value)) for node, value in texts)
 
     @_correction
     def with_null_test(self, test: Test) -> object:
@@ -97,7 +101,7 @@ class Corrector:
     @_correction
     def with_link(self, select: Select, pairs: Sequence[tuple[Named, Named]], instead_of: Test | None = None) -> object:
         """Set the columns equal, in place of a test, or else where the later of their tables is joined."""
-        link = exp.and_(*(exp.EQ(this=_column(*ours), expression=_column(*theirs)) for ours, theirs in pairs))
+        link = exp.and_(*(exp.EQ(this=self._column(*ours), expression=self._column(*theirs)) for ours, theirs in pairs))
         if instead_of:
             is_plain = isinstance(instead_of.node, exp.EQ) and not instead_of.is_negated
             return is_plain and self._replace(instead_of.node, exp.paren(link) if len(pairs) > 1 else link)
@@ -113,7 +117,7 @@ class Corrector:
 
     @_correction
     def with_columns(self, *replacements: tuple[Side, Named]) -> object:
-        return all(self._replace(side.node, _column(*named)) for side, named in replacements)
+        return all(self._replace(side.node, self._column(*named)) for side, named in replacements)
 
     @_correction
     def with_days(self, test: Test) -> object:
@@ -180,6 +184,13 @@ class Corrector:
         second.set("this", first.expression.copy())
         return self._replace(test.node, exp.paren(exp.and_(first, second)))
 
+    def _column(self, table: Table, name: str) -> exp.Column:
+        """A name is written as the query writes it elsewhere. A new one is quoted if others are, or if it must be."""
+        written = list(self.plan.selects[0].node.root().find_all(exp.Identifier))
+        is_plain = name.isidentifier() and (name.islower() or not any(it.quoted for it in written))
+        same = next((it.copy() for it in written if it.name == name), exp.to_identifier(name, not is_plain))
+        return exp.Column(this=same, table=table.name.copy() if table.name else None)
+
     def _replace(self, node: exp.Expr, new: exp.Expr) -> bool:
         """A star, and the USING of a join, stand for columns that are not written."""
         if isinstance(node, exp.Select | exp.Join):
@@ -192,12 +203,6 @@ class Corrector:
         node.set("side", side)
         node.set("kind", None)
         return bool(join.on)
-
-
-def _column(table: Table, name: str) -> exp.Column:
-    """The catalog spells a name as the database does, so quotes are right for any name. They show only where needed."""
-    is_plain = name.isidentifier() and (name.islower() or not getattr(table.name, "quoted", False))
-    return exp.Column(this=exp.to_identifier(name, not is_plain), table=table.name.copy() if table.name else None)
 
 
 def _operand(node: exp.Expr) -> exp.Expr:

@@ -106,8 +106,8 @@ def _is_date(column: Column) -> bool:
 
 def literal_text(node: exp.Expr) -> str | None:
     """The text of a literal, also where it is given a type, as in `DATE '2024-01-31'`."""
-    while isinstance(node, (exp.Cast, exp.Paren, exp.StrToDate, exp.DateStrToDate, *_CONVERSIONS)):
-        if node.args.get("zone") or node.expressions:
+    while isinstance(node, (exp.Cast, exp.Paren, exp.DateStrToDate, *_CONVERSIONS)):
+        if node.args.get("zone") or node.args.get("format") or node.expressions:
             return None
         node = node.this
     return node.name if node.is_string else None

@@ -41,7 +41,9 @@ def value_outside_domain(plan: Plan) -> Iterator[Finding]:
         if near:
             meant = spellings[near[0]]
             steps = (
-                remedy("USE_LISTED_VALUE", f"If you mean {meant!r}, write that.", sql=fix.with_literal(side, meant)),
+                remedy(
+                    "USE_LISTED_VALUE", f"If you mean {meant!r}, write that.", sql=fix.with_literals([(side, meant)])
+                ),
                 remedy("UPDATE_CATALOG", f"If {value!r} does occur, add it to the catalog's `domain`."),
             )
             yield Finding(f"{column} is never {value!r}. Did you mean {meant!r}?", evidence, steps)

@@ -12,7 +12,7 @@ from invar_semantic.rules.remedies import corrector, remedy
 
 if TYPE_CHECKING:
     from invar_semantic.catalog.model import Catalog
-    from invar_semantic.plan.clauses import Select, Test
+    from invar_semantic.plan.clauses import Select, Side, Test
     from invar_semantic.plan.corrections import Corrector
     from invar_semantic.plan.model import Column, Plan, Source
 
@@ -40,6 +40,24 @@ def wrong_key(plan: Plan) -> Iterator[Finding]:
             if severity := _severity(plan.catalog, ours, theirs, is_direct=bool(place)):
                 first, second = sorted((ours, theirs), key=str)
                 yield _mismatch(fix, first, second, place, severity)
+    for select, test in plan.tests:
+        if test.operator == "=" and test.right and (finding := _captured(select, test, test.right)):
+            yield finding
+
+
+def _captured(select: Select, test: Test, right: Side) -> Finding | None:
+    """In `EXISTS (SELECT 1 FROM lines WHERE order_id = id)`, id is the line's own, and not the order's."""
+    for ours, theirs in ((test.left.column, right.column), (right.column, test.left.column)):
+        if ours and theirs and ours.source is theirs.source and (theirs.name,) in theirs.source.definition.unique_keys:
+            targets = ours.source.definition.targets(ours.name)
+            meant = next((it for it in targets if it.endswith(f".{theirs.name}") and it != str(theirs)), None)
+            if meant and ours != theirs:
+                return Finding(
+                    f"{select.text(test)} sets {ours} equal to {theirs} of the same row, but it refers to {meant}.",
+                    {"variables": sorted(map(str, (ours, theirs))), "references": [f"{ours} = {meant}"]},
+                    (remedy("USE_DECLARED_KEY", f"Compare it with {meant}, and put that table's alias before it."),),
+                )
+    return None
 
 
 def _severity(catalog: Catalog, ours: Column, theirs: Column, *, is_direct: bool) -> Severity | None:
@@ -53,7 +71,7 @@ def _severity(catalog: Catalog, ours: Column, theirs: Column, *, is_direct: bool
         return Severity.BLOCK
     if are_linked:
         return Severity.WARN if keys else None
-    if not is_direct or ours.product == theirs.product or not (keys == 2 or (keys and types_clash)):
+    if not is_direct or not (keys == 2 or (keys and types_clash)):
         return None
     linked = {
         name for child, product in catalog.data_products.items() for it in product.links for name in (child, it.product)
@@ -81,7 +99,7 @@ def _mismatch(fix: Corrector, ours: Column, theirs: Column, place: _Place | None
         advice = "Join on keys that refer to the same product, or through the table that links the two."
         steps.append(remedy("USE_DECLARED_KEY", advice))
     steps.append(remedy("UPDATE_CATALOG", "If this link is real, declare it in the catalog's `references`."))
-    types = " One is text, and the other a number." if _types_clash(ours, theirs) else ""
+    types = " One is text, and the other a number." if place and _types_clash(ours, theirs) else ""
     return Finding(
         f"The join sets {ours} equal to {theirs}, and the catalog does not link them.{types}",
         {"variables": [str(ours), str(theirs)], "references": sorted(declared)},

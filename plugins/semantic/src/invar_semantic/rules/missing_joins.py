@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from invar_semantic.plan.model import Plan, Source
 
 _PERIODS = re.compile(r"(\w+_)?(date|day|week|month|quarter|year|period|hour)(_?(id|key))?", re.IGNORECASE)
-_ON_PURPOSE = "If every pair is meant, CROSS JOIN a SELECT DISTINCT of the columns that you need from each."
+_ON_PURPOSE = "If every pair is meant, CROSS JOIN a SELECT DISTINCT of the columns that you need from one of them."
 
 
 @query_rule(
@@ -33,7 +33,7 @@ _ON_PURPOSE = "If every pair is meant, CROSS JOIN a SELECT DISTINCT of the colum
 def missing_condition(plan: Plan) -> Iterator[Finding]:
     fix = corrector(plan)
     for select in plan.selects:
-        tables = [table for table in select.tables if _has_rows_of_its_own(table)]
+        tables = [table for table in select.tables if _has_rows_of_its_own(table) or _is_picked(select, table)]
         if len(tables) < 2:
             continue
         ties = _Ties()
@@ -51,8 +51,11 @@ def _findings(plan: Plan, fix: Corrector, select: Select, tables: list[Table], t
     for ours, theirs in sorted(pairs, key=lambda pair: not _links(*pair)):
         if ties.root(ours.row) == ties.root(theirs.row):
             continue
-        ties.add((ours.row, theirs.row))
         names, links = [ours.label, theirs.label], _links(ours, theirs)
+        has_one_row = ours.is_single or theirs.is_single
+        if (has_one_row and not links) or (ours.is_single and theirs.is_single):
+            continue
+        ties.add((ours.row, theirs.row))
         message = f"No condition links {names[0]} and {names[1]}, so every row of one meets every row of the other."
         if partial := next((it for it in select.filters if it.connector and _is_partial(it, ours, theirs)), None):
             message = f"Only part of the OR links {names[0]} and {names[1]}, since AND binds more tightly than OR."
@@ -68,7 +71,8 @@ def _findings(plan: Plan, fix: Corrector, select: Select, tables: list[Table], t
                 )
                 for link, it in zip(links, columns, strict=True)
             ]
-            yield Finding(message, {"tables": names}, (*readings, remedy("CROSS_JOIN", _ON_PURPOSE)))
+            steps = (*readings, remedy("CROSS_JOIN", _ON_PURPOSE))
+            yield Finding(message, {"tables": names}, steps, Severity.WARN if has_one_row else None)
             continue
         are_alike = {source.product for source in ours.sources} == {source.product for source in theirs.sources}
         if not (_says_cross_join(plan, select) or (is_lookup and are_alike)):
@@ -91,6 +95,12 @@ def _has_rows_of_its_own(table: Table) -> bool:
         if variable.type in ("date", "timestamp") or _PERIODS.fullmatch(name)
     ]
     return not (len(periods) == len(product.variables) or any((name,) in product.unique_keys for name in periods))
+
+
+def _is_picked(select: Select, table: Table) -> bool:
+    """One row that WHERE picks by its key. It needs no join if an output sets it against the others."""
+    is_yardstick = any(table.row in output.tables and len(output.tables) > 1 for output in select.outputs)
+    return bool(table.is_single and table.source and not table.inner) and not is_yardstick
 
 
 def _links(ours: Table, theirs: Table) -> list[tuple[Source, Source, Link]]:

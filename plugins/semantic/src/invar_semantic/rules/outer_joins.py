@@ -84,28 +84,33 @@ def count_of_unmatched(plan: Plan) -> Iterator[Finding]:
             counts.setdefault(id(aggregate.node.whole.parent_select), []).append(aggregate)
     for select in plan.selects:
         own = counts.get(id(select.node), [])
-        of_rows = [count for count in own if _counts_rows(count) and not _ignores_one(select, count.node.whole)]
+        of_rows = [count for count in own if _counts_rows(select, count) and not _ignores_one(select, count.node.whole)]
         for join, guard in _unmatched(select) if of_rows else ():
-            sources = {source for table in join.right for source in table.sources}
+            sources = {source for table in join.guards[guard] for source in table.sources}
             # Beside a count of the matches, the count of rows is meant.
             if any(it.function == "COUNT" and any(column.source in sources for column in it.columns) for it in own):
                 continue
-            name, key = join.right[0].label, _match_key(select, join, guard)
+            name, key = join.guards[guard][-1].label, _match_key(select, join, guard)
             for count in of_rows:
                 sql = fix.with_count_of(count.node.whole, key) if key else None
                 matches = f"To count the rows of {name}, count its join column."
                 others = f"To count the rows of the other table, leave {name} out of the join."
                 yield Finding(
-                    f"{count.sql} gives 1, not 0, where the LEFT JOIN finds no row of {name}.",
+                    f"{count.sql} gives 1, not 0, where the {join.side} JOIN finds no row of {name}.",
                     {"aggregate": count.sql, "tables": [name]},
                     (remedy("COUNT_MATCHES", matches, sql=sql), remedy("REMOVE_JOIN", others)),
                 )
 
 
-def _counts_rows(aggregate: Aggregate) -> bool:
+def _counts_rows(select: Select, aggregate: Aggregate) -> bool:
+    """So does a count of the key of a table that is always there."""
     call = aggregate.node
-    if call.whole is not call.function or aggregate.is_distinct:
+    if call.whole is not call.function or aggregate.is_distinct or any(it.repetition for it in aggregate.operands):
         return False
+    if aggregate.function == "COUNT" and call.is_plain_variable:
+        column = aggregate.columns[0]
+        is_kept = any(table.source is column.source and not table.guards for table in select.tables)
+        return is_kept and column.name in column.source.definition.grain
     written = [argument.name if argument.is_number else None for argument in call.arguments]
     return written == ["1"] or (aggregate.function == "COUNT" and None not in written)
 
@@ -119,11 +124,11 @@ def _ignores_one(select: Select, count: Any) -> bool:
 
 
 def _unmatched(select: Select) -> Iterator[tuple[Joined, int]]:
-    """The LEFT JOINs to many rows, unless the groups or the filters set apart the rows with no match."""
+    """The outer joins to many rows, unless the groups or the filters set apart the rows with no match."""
     sides = [*(select.keys or ()), *(t.left for it in select.where for t in it.tests if t.operator == "is null")]
     for owner in (select, *_passed_on(select)):
         for join in owner.joins:
-            if join.side == "LEFT" and join.repeats_rows and _is_known_to_repeat(join):
+            if join.repeats_rows and _is_known_to_repeat(join):
                 (guard,) = join.guards
                 if guard not in select.rejected and not any(guard in side.guards for side in sides):
                     yield join, guard
@@ -139,7 +144,8 @@ def _passed_on(select: Select) -> Iterator[Select]:
 
 def _is_known_to_repeat(join: Joined) -> bool:
     """A table with no known key may well be a lookup, unless it refers to the other."""
-    return all(it.definition.unique_keys or it.definition.links for table in join.right for it in table.sources)
+    (tables,) = join.guards.values()
+    return all(it.definition.unique_keys or it.definition.links for table in tables for it in table.sources)
 
 
 def _match_key(select: Select, join: Joined, guard: int) -> Side | None:
