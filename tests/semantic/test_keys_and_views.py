@@ -63,6 +63,11 @@ data_products:
       owed: {role: measure, additive_over_time: false}
       peak: {role: indicator}
       mean: {role: indicator, policy: allow_list, allowed_aggregations: [AVG]}
+  old_orders:
+    table: old.orders
+    sql: SELECT total FROM main.orders JOIN lines ON order_id = orders.id
+    variables: {total: *sum}
+  old_totals: {table: old.totals, sql: SELECT total FROM orders, variables: {total: *sum}}
   hidden: {table: hidden, sql: "", variables: {id: *key, total: *sum}}
   broken: {table: broken, sql: 'SELECT id, total FROM gone', variables: {id: *key, total: *sum}}
   loop: {table: loop, sql: SELECT total FROM loop, variables: {total: *sum}}
@@ -99,6 +104,7 @@ def blocks(report):
         ("SELECT SUM(peak) FROM daily", "failed", "INDICATOR_AGG_NOT_ALLOWED"),
         ("SELECT AVG(mean) FROM daily", "passed", None),
         ("SELECT owed FROM daily WHERE day = '2024-13-01'", "passed", "VALUE_OUTSIDE_DOMAIN"),
+        ("SELECT SUM(total) FROM old.totals", "failed", "JOIN_FAN_OUT"),
         ("SELECT id FROM hidden", "passed", "VIEW_NOT_FOLLOWED"),
         *(
             (f"SELECT SUM(total) FROM {it}", "incomplete", "VIEW_NOT_FOLLOWED")
@@ -176,6 +182,11 @@ def test_a_declared_grain_agrees_with_the_rows(kernel, sql, grain, status):
                 connection.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
         repeats = connection.execute(f"SELECT 1 FROM ({sql}) GROUP BY {grain} HAVING count(*) > 1").fetchall()
     assert bool(repeats) == (status != "passed")
+
+
+@pytest.mark.parametrize("sql", ["SELECT id AS k FROM orders GROUP BY ROLLUP (id, day)", "SELECT UUID() k FROM orders"])
+def test_subtotals_and_generated_keys_leave_a_grain_unchecked(kernel, sql):
+    assert kernel.validate_sql(sql, "duckdb", grain=["k"]).status == "incomplete"
 
 
 def test_the_ways_to_declare_a_grain(tmp_path):

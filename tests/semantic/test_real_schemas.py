@@ -118,6 +118,22 @@ data_products:
     assert "VIEW_DIFFERS" in {issue["code"] for issue in report["issues"]}
 
 
+def test_only_a_check_that_bounds_one_column_gives_a_domain(tmp_path):
+    with temporary_database("sqlite", tmp_path) as database:
+        database.run("""CREATE TABLE t (
+            a TEXT CHECK (a IN ("x", "y")),
+            "check" INT CHECK ("check" > 0 AND 10 > "check"), c TEXT CHECK (c IN (1, 2)),
+            d INT CHECK (NOT d IN (1, 2)), e TEXT CHECK (lower(e) IN ('a')), f TEXT COLLATE NOCASE CHECK (f IN ('a')),
+            g REAL CHECK (CAST(g AS INT) IN (1)), h TEXT CHECK (h IN ('a', NULL)), i INT CHECK (i = 1 OR d = 1),
+            j INT CHECK (j NOT BETWEEN 1 AND 3), k TEXT CHECK (k IN ('a', "e")))""")
+        variables = SemanticKernel.from_database(database.url, root=tmp_path).get_context_slice("t", ["variables"])
+    assert {name: it["domain"] for name, it in variables["variables"].items() if "domain" in it} == {
+        "a": {"values": ["x", "y"]},
+        "check": {"min": 1, "max": 9},
+        "c": {"values": ["1", "2"]},
+    }
+
+
 def test_a_draft_keeps_no_secret_of_a_view(tmp_path):
     with temporary_database("sqlite", tmp_path) as database:
         database.run("CREATE VIEW v AS SELECT 'host=db password=swordfish77' AS link")

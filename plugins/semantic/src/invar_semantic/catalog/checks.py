@@ -1,7 +1,7 @@
 """What a table's CHECK constraints, its enum types and the comments in its DDL say of single columns."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -25,7 +25,7 @@ _LOSSLESS = exp.DataType.TEXT_TYPES | exp.DataType.REAL_TYPES | {exp.DataType.Ty
 _LARGEST_EXACT = 2**53
 
 
-def column_limits(ddl: str, dialect: str) -> Iterator[tuple[str, Limits]]:
+def column_limits(ddl: str, dialect: str, is_column: Callable[[str], object] = bool) -> Iterator[tuple[str, Limits]]:
     """From each `CHECK (...)` in the text. One that is neither a list nor a range of one column gives nothing.
 
     >>> list(column_limits("CREATE TABLE t (a TEXT CHECK (a IN ('x', 'y')), CHECK (b >= 0 AND b < c))", "sqlite"))
@@ -41,6 +41,9 @@ def column_limits(ddl: str, dialect: str) -> Iterator[tuple[str, Limits]]:
             continue
         with suppress(SqlglotError, RecursionError, ValueError):
             if condition := parser.parser().parse(clause, ddl)[0]:
+                for column in list(condition.find_all(exp.Column)) if dialect == "sqlite" else ():
+                    if not is_column(column.name):  # SQLite takes it for text in double quotes
+                        column.replace(exp.Literal.string(column.name))
                 yield from _limits(condition)
 
 

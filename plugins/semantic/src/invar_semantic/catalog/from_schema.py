@@ -61,8 +61,10 @@ def _add(draft: TableDraft, declaration: Declaration, dialect: str) -> None:
     elif declaration.kind == "comment":
         _describe(draft, declaration.column, declaration.text)
     else:
-        for column, limits in column_limits(declaration.text, dialect):
-            _limit(draft, declaration.column or column, limits)
+        for column, limits in column_limits(declaration.text, dialect, draft.known):
+            # A column that ignores letter case holds more spellings than its list has.
+            if not re.search(rf"(?i)\b{re.escape(column)}\b[^,]*\bCOLLATE\s+NOCASE", declaration.text):
+                _limit(draft, declaration.column or column, limits)
         # SQLite has no COMMENT, and keeps the text of CREATE TABLE instead.
         for column, text in ddl_comments(declaration.text, dialect) if dialect == "sqlite" else ():
             _describe(draft, column, text)
@@ -73,7 +75,7 @@ def _describe(draft: TableDraft, column: str, text: str) -> None:
     if not column:
         draft.description = text
     elif text and (name := draft.known(column)):
-        draft.columns[name]["description"] = text
+        draft.columns[name]["description"] = f"{draft.columns[name].get('description', '')} {text}".strip()
 
 
 def _limit(draft: TableDraft, column: str, limits: Limits) -> None:

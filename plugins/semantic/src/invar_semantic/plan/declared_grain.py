@@ -12,6 +12,8 @@ from invar_semantic.plan.model import DeclaredGrain
 _COMMENT = re.compile(r"(?:--|/\*|#)\s*invar:\s*grain\b[ \t:=]*(.*?)(?=--|\*/|$)", re.IGNORECASE | re.MULTILINE)
 # What a surrogate key is made with. Each is taken to give different results for different values.
 _KEEP_APART = (exp.Concat, exp.ConcatWs, exp.DPipe, exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2, exp.Hex, exp.LowerHex)
+_SUBTOTALS = (exp.Rollup, exp.Cube, exp.GroupingSets)
+_GENERATORS = (exp.Uuid, exp.Rand, exp.NextValueFor, exp.Anonymous)
 _MAX_ARMS = 200
 
 
@@ -26,7 +28,7 @@ def declared_columns(sql: str, given: Sequence[str]) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(filter(None, names))) if lists else None
 
 
-def judge_grain(trace: Trace, result: Relation, columns: tuple[str, ...]) -> DeclaredGrain:
+def judge_grain(trace: Trace, query: exp.Expr, result: Relation, columns: tuple[str, ...]) -> DeclaredGrain:
     """Adds a doubt to the trace where it cannot be told."""
     found = {name: result.named(name.casefold()) for name in columns}
     if missing := tuple(name for name, values in found.items() if not values):
@@ -36,6 +38,8 @@ def judge_grain(trace: Trace, result: Relation, columns: tuple[str, ...]) -> Dec
         return DeclaredGrain(columns)
     search = _Search(trace, result, [values[0].attribute for values in found.values()])
     repeated_by, unknowns = search.outcome(frozenset())
+    if any(tree.find(*_SUBTOTALS) for tree in (query, *(view.tree for view in trace.views))):
+        unknowns.append("it has subtotals beside the rows that they add up")
     if unknowns and not repeated_by:
         trace.doubts.append(f"whether it has one row for each {' and '.join(columns)} cannot be told: {unknowns[0]}")
     return DeclaredGrain(columns, repeated_by=tuple(dict.fromkeys(repeated_by)))
@@ -117,6 +121,10 @@ class _Search:
                 yield {table.row}, f"the keys of {table.label} are not known"
         if inputs := self._inputs(settled, exactly=False):
             yield inputs, "an expression may give one value for several rows"
+        constant = trace.facts.closure()
+        for result, (node, arguments) in trace.functions.items():
+            if result in self._grain and isinstance(node, _GENERATORS) and constant.covers(arguments):
+                yield {self._result.row}, f"nothing says that {trace.text(node)} never repeats"
 
 
 def _keeps_apart(node: exp.Expr) -> bool:

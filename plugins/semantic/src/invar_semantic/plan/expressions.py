@@ -125,7 +125,8 @@ class Evaluator:
         attribute = trace.facts.computed(tuple(settings), (value.attribute for value in values))
         trace.functions[attribute] = (node, [value.attribute for value in values])
         if isinstance(node, exp.Rand | exp.Uuid):
-            return Traced(trace.facts.new())
+            trace.functions[attribute := trace.facts.new()] = (node, [])
+            return Traced(attribute)
         if isinstance(node, table_functions.SERIES):
             trace.series.add(attribute)
         if dates.leaves_a_date_as_it_is(node, values):

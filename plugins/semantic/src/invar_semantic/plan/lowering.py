@@ -50,7 +50,7 @@ class Planner:
             if not trace.sources and (call := _unknown_function(query, trace.engine)):
                 raise Unfollowed(f"its figures come from the function {call.name}, and from no table of the catalog")
             if (columns := declared_columns(sql, grain)) is not None and not (trace.unknowns or trace.doubts):
-                declared = judge_grain(trace, result, columns)
+                declared = judge_grain(trace, query, result, columns)
             trace.doubts += _sums_over_unfollowed_views(trace)
         except Unfollowed as reason:
             trace.doubts.append(str(reason))

@@ -27,13 +27,17 @@ class Tables:
         self._referred_to = {link.product for product in self._products.values() for link in product.links}
         self._by_name: defaultdict[str, list[tuple[list[str], str]]] = defaultdict(list)
         for product, definition in catalog.data_products.items():
-            parts = [part.strip('"`[]').casefold() for part in reversed(definition.table.split("."))]
+            parts = _parts(definition.table)
             self._by_name[parts[0]].append((parts, product))
 
     def read(self, trace: Trace, node: exp.Table, preferred: str | None) -> Relation:
         written = [part.name for part in node.parts]
         parts = [part.casefold() for part in reversed(written)]
         candidates = self._by_name.get(parts[0], [])
+        # A view's definition means the tables of its own schema first. PostgreSQL spells out the schema instead.
+        if trace.open_views and len(parts) == 1 and not trace.speaks("postgres"):
+            beside = [*parts, *_parts(self._products[trace.open_views[-1]].table)[1:]]
+            parts = beside if any(known == beside for known, _ in candidates) else parts
         found = [product for known, product in candidates if known == parts] or [
             product for known, product in candidates if known[: len(parts)] == parts[: len(known)]
         ]
@@ -59,6 +63,11 @@ class Tables:
             trace.facts, trace.assumptions, source.definition, attributes, relation.row, is_referred_to=is_referred_to
         )
         return relation
+
+
+def _parts(table: str) -> list[str]:
+    """The name first, and then its schema and its database."""
+    return [part.strip('"`[]').casefold() for part in reversed(table.split("."))]
 
 
 def number_type(variable: Variable) -> Literal["integer", "bigint"] | None:
