@@ -17,6 +17,7 @@ PRODUCTS = {name: evolve(product, all_columns=True) for name, product in PARTIAL
 SHOP = Gate(evolve(PARTIAL, data_products=PRODUCTS), built_in_rules())
 DRAFT_HEADER = "# A draft. Confirm or correct each entry marked is_guess, then remove the mark."
 ITEMS = "orders o join items i on i.order_id = o.order_id"
+SERIES = "generate_series(date '2024-01-01', date '2024-02-01', interval"
 DAYS = "with recursive days(d) as (select date '2024-01-01' union all select d + 1 from days where d < '2024-02-01')"
 TREE = """with recursive tree as (select account_id, 0 as depth from accounts where plan is null
     union all select a.account_id, depth + 1 from accounts a join tree on a.plan = tree.account_id)"""
@@ -32,7 +33,8 @@ def codes(report):
         'select amount from orders where status = "paid"',
         'select amount from orders where "paid" = status or lower(status) in ("new", "status quo")',
         "select amount from orders where status like \"%pa%\" -- 'a note'",
-        'select case status when "paid" then "yes" else "no" end, "every one" as label from orders',
+        'select case status when "paid" then "yes" else "no" end from orders',
+        'select "orders" as kind, count(*) from orders union all select "items", count(*) from items',
         'select strftime("%Y", ordered_on), replace(status, "x", "y") || " " from orders',
     ],
 )
@@ -57,6 +59,8 @@ def test_corrected_text_keeps_its_apostrophes_and_the_quotes_of_columns():
         'select amount from orders where "stauts" = "paid"',
         'select amount from orders where "stauts" is null',
         'select sum("revenue") from orders',
+        'select "revenue" as r from orders',
+        'select sum(case when amount > 1 then "revenue" end) from orders',
         'select amount from orders order by "stauts"',
         "select amount from orders where status = `paid`",
     ],
@@ -112,6 +116,16 @@ def test_a_double_quoted_name_in_a_columns_place_is_a_column(sql):
             "duckdb",
             "select status from orders o group by 1 having exists (select 1 from items where qty > max(o.order_id))",
         ),
+        ("postgres", f"select sum(amount) from {SERIES} '1 day') d left join orders on ordered_on = d::date"),
+        ("postgres", "select date(ordered_on), count(*) from orders group by date"),
+        ("postgres", "select 1 from orders where exists (select from items)"),
+        ("duckdb", "select list_filter(status, x -> x * 2 > 1) from orders"),
+        (
+            "duckdb",
+            "select sum(amount) from orders o asof join balances b on b.account_id = o.account_id"
+            " and ordered_on >= day",
+        ),
+        ("sqlite", "select strftime('%Y', ordered_on) from orders group by strftime('%Y-%m', ordered_on)"),
         ("mysql", "select (select sum(amount) from orders) from dual"),
         ("sqlite", "select region, sum(amount) from orders o join accounts using (account_id) group by o.account_id"),
         ("sqlite", "select status, order_id, max(amount), count(*) from orders group by account_id"),
@@ -198,6 +212,8 @@ def engines():
         "select * from orders except select * from items",
         "select 1 from orders where order_id in (select order_id, line from items)",
         "select 1 from orders where (order_id, 1) in (select order_id, line from items)",
+        "select sum(*) from orders",
+        "select row_number() from orders",
         "select",
         "select sum( from",
         "select 'open",
@@ -264,3 +280,12 @@ def test_a_bare_column_of_an_unknown_grain_is_blocked_only_where_it_cannot_run(d
     catalog = evolve(PARTIAL, data_products={"accounts": evolve(PRODUCTS["accounts"], grain=())})
     (issue,) = Gate(catalog, built_in_rules()).check("select region from accounts group by account_id", dialect).issues
     assert (issue.code, issue.severity) == ("BARE_COLUMN", severity)
+
+
+def test_hours_of_a_series_may_share_a_day():
+    sql = f"select sum(amount) from {SERIES} '1 hour') d join orders on ordered_on = d::date"
+    assert "POSSIBLE_FAN_OUT" in codes(SHOP.check(sql, "postgres"))
+
+
+def test_a_name_that_the_engine_may_have_given_is_not_called_made_up():
+    assert SHOP.check(f"select order_id_1 from (select * from {ITEMS})", "duckdb").status == "incomplete"

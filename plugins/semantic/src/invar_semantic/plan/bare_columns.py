@@ -32,29 +32,32 @@ def record(trace: Trace, select: exp.Select, scope: Scope, loose: dict[int, bool
     if not found or (trace.speaks("sqlite") and sum(function in ("MIN", "MAX") for function, _ in own) == 1):
         return
     keys = tuple(trace.text(key) for key in scope.key_nodes)
-    for name, value, clause in found:
-        trace.bare_columns.append(BareColumn(name, clause, keys, value.columns, loose[value.attribute]))
+    # One function of a column may follow from another, as a year does from a month.
+    cut = {column for key in scope.keys if not key.origins for column in key.columns}
+    for name, value, clause, is_in_function in found:
+        is_likely = loose[value.attribute] or (is_in_function and not cut.isdisjoint(value.columns))
+        trace.bare_columns.append(BareColumn(name, clause, keys, value.columns, is_likely))
 
 
 class _Search:
     def __init__(self, trace: Trace, scope: Scope, loose: dict[int, bool]) -> None:
         self._trace, self._scope, self._loose = trace, scope, loose
 
-    def select(self, select: exp.Select) -> Iterator[tuple[str, Traced, str]]:
+    def select(self, select: exp.Select) -> Iterator[tuple[str, Traced, str, bool]]:
         for node in () if isinstance(select.parent, exp.Exists) else select.expressions:
             yield from self._expression(node, "SELECT")
         if select.is_star and not isinstance(select.parent, exp.Exists):
             outputs = self._scope.outputs
-            yield from ((name, value, "SELECT") for name, value in outputs if value.attribute in self._loose)
+            yield from ((name, value, "SELECT", False) for name, value in outputs if value.attribute in self._loose)
         for key in _AFTER_GROUPING:
             if clause := select.args.get(key):
                 yield from self._expression(clause, "ORDER BY" if key == "order" else key.upper())
 
-    def _expression(self, top: exp.Expr, clause: str) -> Iterator[tuple[str, Traced, str]]:
+    def _expression(self, top: exp.Expr, clause: str) -> Iterator[tuple[str, Traced, str, bool]]:
         for node in top.walk(prune=self._aggregates):
             value = self._meaning(node) if isinstance(node, exp.Column) else None
             if value and value.attribute in self._loose and not self._is_grouped(node, top):
-                yield self._trace.text(node), value, clause
+                yield self._trace.text(node), value, clause, _is_argument(node)
 
     def _aggregates(self, node: exp.Expr) -> bool:
         return aggregation.is_plain_call(node) or id(node) in self._trace.unknown_calls
@@ -87,3 +90,7 @@ class _Search:
             value = self._meaning(node)
             return value.attribute if value and value.attribute in self._loose else node.name.casefold()
         return node.key, frozenset((key, self._shape(value)) for key, value in node.args.items() if value)
+
+
+def _is_argument(node: exp.Expr) -> bool:
+    return isinstance(node.parent, exp.Func) and not isinstance(node.parent, exp.Connector)

@@ -35,7 +35,7 @@ class Evaluator:
             return self(node.this)
         if isinstance(node, exp.Literal | exp.Boolean | exp.Null):
             return self._literal(node)
-        if aggregation.is_call(node):
+        if aggregation.is_call(node) or isinstance(node, exp.RowNumber):
             syntax.check_placement(self.trace, self.scope, node)
             return aggregation.follow_call(self, node)
         if isinstance(node, exp.Query):
@@ -91,7 +91,7 @@ class Evaluator:
         row, attribute = facts.new(), facts.new()
         facts.equate(taken, [row])
         facts.add([row], attribute)
-        value = relation.outputs[0][1]
+        value = relation.outputs[0][1] if relation.outputs else Traced(attribute)
         if value.attribute in self.trace.series:
             self.trace.series.add(attribute)
         rows = frozenset([row])
@@ -120,6 +120,8 @@ class Evaluator:
             for child in argument if isinstance(argument, list) else [argument]:
                 if isinstance(child, exp.Expr) and not isinstance(child, exp.DataType | exp.Var | exp.Identifier):
                     values.append(self(child))
+                elif _is_lambda_parameter(child):
+                    values.append(Traced(trace.facts.computed(child.name, ())))
                 elif child:
                     settings.append(child)
         attribute = trace.facts.computed(tuple(settings), (value.attribute for value in values))
@@ -129,6 +131,7 @@ class Evaluator:
             return Traced(attribute)
         if isinstance(node, table_functions.SERIES):
             trace.series.add(attribute)
+        table_functions.learn_step(trace, node, attribute, values)
         if dates.leaves_a_date_as_it_is(node, values):
             return values[0]
         if operation := _ARITHMETIC.get(type(node)):
@@ -208,6 +211,13 @@ def is_known_scalar(call: exp.Anonymous) -> bool:
     """A function that the dialect's parser does not know, but that gives one value for each row in every engine."""
     known = exp.FUNCTION_BY_NAME.get(call.name.upper())
     return not issubclass(known, exp.AggFunc) if known else bool(_SCALAR_FUNCTIONS.fullmatch(call.name))
+
+
+def _is_lambda_parameter(node: object) -> bool:
+    """Where its body reads it. The parser leaves it a bare name there."""
+    if not isinstance(node, exp.Identifier) or isinstance(node.parent, exp.Lambda):
+        return False
+    return node.find_ancestor(exp.Lambda) is not None
 
 
 def _keeps_values_apart(node: exp.Expr, values: list[Traced]) -> bool:

@@ -255,6 +255,8 @@ class Trace:
     # The attributes of generated arrays, and of arrays' elements.
     series: set[int] = field(factory=set)
     elements: set[int] = field(factory=set)
+    # By the attribute of a series' value, whether its steps are whole numbers or days.
+    steps: dict[int, bool] = field(factory=dict)
     quoted_text: list[exp.Column] = field(factory=list)
     doubts: list[str] = field(factory=list)
     _writers: dict[int, Callable[[], str]] = field(factory=dict)

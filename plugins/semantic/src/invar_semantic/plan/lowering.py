@@ -5,7 +5,8 @@ from typing import Any
 
 from attrs import evolve
 from sqlglot import Dialect, exp
-from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.errors import ParseError
+from sqlglot.tokenizer_core import Token
 
 from invar_core import UsageError, describe_exception, nearest
 from invar_semantic.catalog.model import Catalog, Value
@@ -45,8 +46,10 @@ class Planner:
         )
         trace, result, declared = tracer.trace, None, None
         query, rejections = None, list[Rejection]()
+        text = sql.removeprefix("\ufeff")
+        tokens = syntax.tokens_of(text, parser) if len(text) <= MAX_CHARACTERS else []
         try:
-            result = tracer.query(query := _parse(sql, parser), Scope())
+            result = tracer.query(query := _parse(text, tokens, parser), Scope())
             if not trace.sources and (call := _unknown_function(query, trace.engine)):
                 raise Unfollowed(f"its figures come from the function {call.name}, and from no table of the catalog")
             if (columns := declared_columns(sql, grain)) is not None and not (trace.unknowns or trace.doubts):
@@ -60,7 +63,7 @@ class Planner:
         except Exception as error:
             trace.doubts.append(f"it could not be followed ({describe_exception(error)})")
         if texts := [node for node in trace.quoted_text if node.root() is query]:
-            corrected = with_single_quotes(sql.removeprefix("\ufeff"), texts)
+            corrected = with_single_quotes(text, texts)
             quoted = QuotedText(tuple(dict.fromkeys(node.name for node in texts)), corrected)
             return evolve(self.plan(corrected, dialect, request), sql=sql, quoted_text=quoted)
         unknowns = tuple(dict.fromkeys(trace.unknowns))
@@ -69,8 +72,7 @@ class Planner:
         ]
         doubts = tuple(dict.fromkeys([*missing, *trace.doubts]))
         plan = Plan(catalog=self._catalog, sql=sql, dialect=name, request=request, unknowns=unknowns, doubts=doubts)
-        if len(sql) <= MAX_CHARACTERS:
-            rejections[:0] = syntax.rejections(sql.removeprefix("\ufeff"), parser, trace.engine, is_parsed=bool(query))
+        rejections[:0] = syntax.rejections(text, tokens, trace.engine, is_parsed=query is not None)
         plan = evolve(plan, rejections=tuple(dict.fromkeys(rejections)))
         # An unknown column may be the key or the filter that makes the query right, so nothing else is judged.
         if result is None or query is None or unknowns:
@@ -86,25 +88,25 @@ def dialect_named(name: str | None) -> Dialect:
         raise UsageError(f"{name!r} is not a SQL dialect.", hint or "Give one such as postgres or sqlite.") from None
 
 
-def _parse(sql: str, dialect: Dialect) -> exp.Expr:
+def _parse(sql: str, tokens: list[Token] | None, dialect: Dialect) -> exp.Expr:
     if len(sql) > MAX_CHARACTERS:
         raise Unfollowed(f"it is longer than {MAX_CHARACTERS:,} characters")
+    if tokens is None:
+        raise Unfollowed("it cannot be parsed: check that its quotes and comments are closed")
     try:
-        parsed = dialect.parse(sql.removeprefix("\ufeff"))
+        parsed = dialect.parser().parse(tokens, sql)
     except ParseError as error:
         if isinstance(error.__context__, RecursionError):
             raise Unfollowed(_TOO_DEEP) from None
         where = error.errors[0] if error.errors else {}
         place = f" at line {where['line']}, near {where['highlight']!r}" if where.get("line") else ""
         raise Unfollowed(f"it cannot be parsed{place}: check its syntax and its dialect") from None
-    except SqlglotError:
-        raise Unfollowed("it cannot be parsed: check that its quotes and comments are closed") from None
     statements = [statement for statement in parsed if statement and not isinstance(statement, exp.Semicolon)]
     if len(statements) != 1:
         raise Unfollowed(f"it holds {len(statements)} statements: give one query")
     if not isinstance(statements[0], exp.Query) or statements[0].find(*_WRITES):
         raise Unfollowed("it is not a read-only query: give one SELECT")
-    mark_double_quotes(statements[0], sql.removeprefix("\ufeff"))
+    mark_double_quotes(statements[0], sql)
     return statements[0]
 
 

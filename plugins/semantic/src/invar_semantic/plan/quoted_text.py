@@ -1,10 +1,9 @@
 """SQLite reads a name in double quotes as text where no column has it. That also hides a misspelt column."""
 
 from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
 
 from sqlglot import exp
-
-from invar_core import nearest
 
 _MARK = "is_double_quoted"
 _TESTS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Is)
@@ -35,7 +34,7 @@ def is_text(node: exp.Column, known: Sequence[str], is_known: Callable[[exp.Colu
     if isinstance(parent, _TESTS) and is_first:
         return any(map(is_known, parent.expression.find_all(exp.Column))) and not parent.expression.find(exp.Query)
     if isinstance(parent, _TESTS):
-        is_join_key = isinstance(parent.find_ancestor(exp.Join, exp.Select), exp.Join) and nearest(node.name, known)
+        is_join_key = isinstance(parent.find_ancestor(exp.Join, exp.Select), exp.Join) and _is_misspelt(node, known)
         return bool(parent.this.find(exp.Column, exp.AggFunc)) and not is_join_key
     if isinstance(parent, exp.In) and is_first:
         return any(is_known(column) for option in parent.expressions for column in option.find_all(exp.Column))
@@ -49,9 +48,21 @@ def is_text(node: exp.Column, known: Sequence[str], is_known: Callable[[exp.Colu
         return node.name.lower() == "now"
     if isinstance(parent, exp.Func) and is_first and not isinstance(parent, exp.Anonymous):
         return False
-    # A label, a result of CASE or a function's argument may be either, so its spelling decides.
-    is_open = isinstance(parent, exp.Alias | exp.Func | exp.DPipe | exp.Values | exp.Escape)
-    return is_open and not isinstance(parent, exp.Connector) and not nearest(node.name, known)
+    # A label of a union's arm, a result of CASE or a function's argument may be either, so its spelling decides.
+    if isinstance(parent, exp.Alias | exp.Select):
+        is_open = isinstance(node.parent_select and node.parent_select.parent, exp.SetOperation)
+        is_open = is_open and (isinstance(parent, exp.Alias) or len(parent.expressions) > 1)
+    else:
+        is_open = isinstance(parent, exp.Func | exp.DPipe | exp.Values | exp.Escape)
+    is_result = place.arg_key in ("true", "false", "default")
+    if is_result and isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.Sum | exp.Avg):
+        return False
+    return is_open and not isinstance(parent, exp.Connector) and not _is_misspelt(node, known)
+
+
+def _is_misspelt(node: exp.Column, known: Sequence[str]) -> bool:
+    """Closer than a suggestion need be, since "Yes" is no misspelling of Year."""
+    return bool(get_close_matches(node.name.casefold(), map(str.casefold, known), n=1, cutoff=0.8))
 
 
 def with_single_quotes(sql: str, nodes: Iterable[exp.Column]) -> str:

@@ -1,12 +1,11 @@
 """Follows SELECTs, joins and unions, keeping track of what identifies a row."""
 
-import re
 from contextlib import ExitStack
 
 from attrs import evolve
 from sqlglot import Dialect, exp
 
-from invar_semantic.plan import arithmetic, bare_columns, recursion, syntax, table_functions
+from invar_semantic.plan import arithmetic, bare_columns, recursion, select_list, syntax, table_functions
 from invar_semantic.plan.aggregation import groups_rows
 from invar_semantic.plan.clause_reading import record_select
 from invar_semantic.plan.conditions import assume, equate
@@ -46,14 +45,14 @@ class LineageTracer:
     def _limited(self, node: exp.Query, result: Relation) -> Relation:
         """ORDER BY and LIMIT after a set operation or after brackets."""
         for key in node.args.get("order") or ():
-            _check_position(key.this, len(result.outputs), is_whole=result.is_whole)
-            # SQLite takes any name that an arm shows or reads, and brackets around one SELECT change nothing.
-            if isinstance(key.this, exp.Column) and not result.named(name := key.this.name.casefold()):
-                written = (it for part in node.iter_expressions() if part.arg_key != "order" for it in part.walk())
-                if not any(isinstance(it, exp.Identifier) and it.name.casefold() == name for it in written):
-                    known, is_absent = tuple(name for name, _ in result.outputs), isinstance(node, exp.SetOperation)
-                    if is_absent:
-                        self.trace.unknowns.append(Unknown("column", key.this.name, known, result.is_whole))
+            select_list.check_position(key.this, len(result.outputs), is_whole=result.is_whole)
+            name = key.this.name.casefold() if isinstance(key.this, exp.Column) else ""
+            if name and isinstance(node, exp.SetOperation) and not result.named(name):
+                # SQLite also takes the name that another arm gives a column, or reads it from.
+                written = (it.name.casefold() for arm in (node.left, node.right) for it in arm.find_all(exp.Identifier))
+                if name not in written:
+                    known = tuple(output for output, _ in result.outputs)
+                    self.trace.unknowns.append(Unknown("column", key.this.name, known, result.is_whole))
         if _keeps_one_row(node.args.get("limit")):
             self.trace.facts.add(self.trace.facts.ambient, result.row)
         return result
@@ -67,11 +66,7 @@ class LineageTracer:
         facts, evaluate = self.trace.facts, Evaluator(self.trace, scope)
         if strange := [key for key, value in node.args.items() if value and key not in _SELECT_PARTS]:
             raise Unfollowed(f"the {strange[0].rstrip('_').upper()} clause is not understood")
-        scope.aliases = {
-            expression.alias.casefold(): expression.this
-            for expression in node.expressions
-            if isinstance(expression, exp.Alias)
-        }
+        scope.aliases = select_list.aliases(self.trace, node)
         scope.windows = {window.name.casefold(): window for window in node.args.get("windows") or ()}
         subtotals = self._subtotals
         self._from(node, scope)
@@ -81,12 +76,12 @@ class LineageTracer:
         loose = bare_columns.varying(self.trace, scope)
         self._filter(node, "having", "having", evaluate)
         scope.clause = "select"
-        outputs = [output for expression in node.expressions for output in self._outputs(expression, evaluate)]
-        scope.outputs, is_whole = outputs, not node.is_star or all(table.is_whole for table in _starred(node, scope))
+        outputs = [output for expression in node.expressions for output in select_list.outputs_of(expression, evaluate)]
+        scope.outputs, is_whole = outputs, select_list.lists_all(node, scope)
         self._filter(node, "qualify", "having", evaluate)
         scope.clause = "order"
         for key in node.args.get("order") or ():
-            _check_position(key.this, len(outputs), is_whole=is_whole)
+            select_list.check_position(key.this, len(outputs), is_whole=is_whole)
             evaluate(key)
         bare_columns.record(self.trace, node, scope, loose)
         syntax.check_subquery(node, len(outputs), is_whole=is_whole)
@@ -104,7 +99,10 @@ class LineageTracer:
             facts.equate([row], [before, *(element for element, _ in scope.expansions.values())])
         if distinct := node.args.get("distinct"):
             if on := distinct.args.get("on"):
-                facts.add([*facts.ambient, *(self._key(key, node, evaluate).attribute for key in on.expressions)], row)
+                facts.add(
+                    [*facts.ambient, *(select_list.key_of(key, node, evaluate).attribute for key in on.expressions)],
+                    row,
+                )
             else:
                 row, outputs = self._distinct(outputs)
         record_select(self.trace, node, scope, Relation(row, outputs))
@@ -146,8 +144,8 @@ class LineageTracer:
         if group and group.args.get("all") and not written:
             written = [it for it in node.expressions if not groups_rows(it) and not it.find(exp.Window)]
         everywhere, anywhere = _grouping_sets(written)
-        keys = {id(key): self._key(key, node, evaluate) for key in anywhere}
-        scope.key_nodes = [_spelt_out(key, node, scope) for key in anywhere]
+        keys = {id(key): select_list.key_of(key, node, evaluate) for key in anywhere}
+        scope.key_nodes = [select_list.spelt_out(key, node, scope) for key in anywhere]
         # With subtotals, the aggregates are judged at the coarsest grouping.
         scope.keys = [keys[id(key)] for key in everywhere]
         self._subtotals += len(everywhere) != len(anywhere)
@@ -155,25 +153,6 @@ class LineageTracer:
         row = facts.new()
         facts.equate([row], [*facts.ambient, *(key.attribute for key in keys.values())])
         scope.group = Relation(row, [], "the groups")
-
-    def _key(self, key: exp.Expr, select: exp.Select, evaluate: Evaluator) -> Traced:
-        if key.is_star:
-            values = [value.attribute for _, value in self._outputs(key, evaluate)]
-            self.trace.facts.add([both := self.trace.facts.computed("row", values)], *values)
-            return Traced(both)
-        if isinstance(key, exp.Literal) and key.is_int:
-            place = int(key.this)
-            shown: list[exp.Expr | Traced] = []
-            for node in select.expressions:
-                if len(shown) < place:
-                    shown += [value for _, value in self._outputs(node, evaluate)] if _is_star(node) else [node]
-            is_whole = not select.is_star or all(table.is_whole for table in _starred(select, evaluate.scope))
-            if not is_whole and any(isinstance(it, Traced) for it in shown):
-                raise Unfollowed(f"the position {place} is counted over a star, whose columns the catalog may lack")
-            _check_position(key, len(shown), is_whole=True)
-            found = shown[place - 1]
-            return found if isinstance(found, Traced) else evaluate(found)
-        return evaluate(key)
 
     def _after_grouping(self, outputs: list[tuple[str, Traced]], scope: Scope) -> list[tuple[str, Traced]]:
         """A group has one value even of a column that is neither grouped nor aggregated."""
@@ -197,34 +176,6 @@ class LineageTracer:
             return term if is_kept else evolve(term, is_deduplicated=True)
 
         return [(name, evolve(value, terms=tuple(map(marked, value.terms)))) for name, value in outputs]
-
-    def _outputs(self, node: exp.Expr, evaluate: Evaluator) -> list[tuple[str, Traced]]:
-        star = node.this if isinstance(node, exp.Column) else node
-        if not isinstance(star, exp.Star):
-            return [(node.output_name or _implied_name(self.trace, node), evaluate(node))]
-        if any(value for key, value in star.args.items() if key not in ("except_", "replace", "rename")):
-            raise Unfollowed(f"{self.trace.text(node)} is not understood")
-        scope, alias = evaluate.scope, node.text("table").casefold()
-        tables = [table for table in scope.tables if not alias or table.alias == alias]
-        if not tables:
-            raise Unfollowed(f"{self.trace.text(node)} names no table of the query")
-        merged = {} if alias else scope.merged
-        left_out = {(it.text("table").casefold(), it.name.casefold()) for it in star.args.get("except_") or ()}
-        replaced = {it.alias.casefold(): it.this for it in star.args.get("replace") or ()}
-        renamed = {it.this.name.casefold(): it.alias for it in star.args.get("rename") or ()}
-        found = [("", *output) for output in merged.items()]
-        found += [(table.alias, *it) for table in tables for it in table.outputs if it[0].casefold() not in merged]
-        outputs = []
-        for owner, name, value in found:
-            if left_out.isdisjoint([("", folded := name.casefold()), (owner, folded)]):
-                shown = evaluate(replaced[folded]) if folded in replaced else evaluate.use(value)
-                outputs.append((renamed.get(folded, name), shown))
-        known = tuple(name for _, name, _ in found)
-        named = {*(name for _, name in left_out), *replaced, *renamed}
-        if all(table.is_whole for table in tables):
-            absent = sorted(named.difference(map(str.casefold, known)))
-            self.trace.unknowns += [Unknown("column", name, known, is_absent=True) for name in absent]
-        return outputs
 
     def _add(self, node: exp.Expr, scope: Scope) -> None:
         """Put a table of FROM in the scope, with the joins that brackets attach to it."""
@@ -274,7 +225,7 @@ class LineageTracer:
     def _join(self, join: exp.Join, scope: Scope, postponed: list[exp.Expr] | None = None) -> None:
         """SQLite lets an inner join's condition name a table that comes later. It then goes to `postponed`."""
         facts, count = self.trace.facts, len(scope.tables)
-        if join.method not in ("", "NATURAL"):
+        if join.method not in ("", "NATURAL", "ASOF"):
             raise Unfollowed(f"{join.method} JOIN is not understood")
         start, merged = facts.count, dict(scope.merged)
         self._add(join.this, scope)
@@ -282,7 +233,7 @@ class LineageTracer:
         left_matched = right_matched = None
         with ExitStack() as stack:
             # An outer join keeps the rows that fail its condition, which so binds them only where they match.
-            if join.side in ("LEFT", "FULL") or join.kind == "ANTI":
+            if join.side in ("LEFT", "FULL") or join.kind == "ANTI" or join.args.get("match_condition"):
                 stack.enter_context(facts.guarded(range(start), right_matched := facts.new()))
             if join.side in ("RIGHT", "FULL"):
                 stack.enter_context(facts.guarded(range(start, facts.count), left_matched := facts.new()))
@@ -291,6 +242,10 @@ class LineageTracer:
                 postponed.append(on)
             elif on:
                 assume(Evaluator(self.trace, scope), on)
+            if join.method == "ASOF":
+                facts.add([table.row for table in left], *(table.row for table in right))
+                if nearest := join.args.get("match_condition"):
+                    assume(Evaluator(self.trace, scope), nearest)
             pairs = self._shared(join, left, right, merged, Evaluator(self.trace, scope))
             equate(self.trace, list(pairs.values()))
         if right_matched is not None:
@@ -316,12 +271,14 @@ class LineageTracer:
         evaluate: Evaluator,
     ) -> dict[str, tuple[Traced, Traced]]:
         """The columns of USING, or of a natural join."""
-        if not (join.args.get("using") or join.method):
+        if not (join.args.get("using") or join.method == "NATURAL"):
             return {}
         ours, theirs = (
             {name.casefold(): v for relation in side for name, v in relation.outputs} for side in (left, right)
         )
         ours |= merged
+        if join.method == "ASOF":
+            raise Unfollowed("ASOF JOIN with USING is not understood: write its condition with ON")
         names = [identifier.name.casefold() for identifier in join.args.get("using") or ()]
         if join.method == "NATURAL":
             names = [name for name in ours if name in theirs]
@@ -344,7 +301,8 @@ class LineageTracer:
             attribute = facts.computed(number, rows)
             if len({cell.literal for cell in cells}) == len(cells):
                 facts.add([attribute] if len(cells) > 1 else [], row)
-            outputs.append((f"column{number}", Traced(attribute, (Term(rows=rows, atoms=rows),))))
+            name = f"col{number - 1}" if self.trace.speaks("duckdb") else f"column{number}"
+            outputs.append((name, Traced(attribute, (Term(rows=rows, atoms=rows),))))
         return Relation(row, outputs)
 
     def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
@@ -407,38 +365,6 @@ def _check_widths(arms: list[Relation]) -> None:
     for arm in arms[1:]:
         is_whole = arms[0].is_whole and arm.is_whole
         syntax.check_width(len(arms[0].outputs), len(arm.outputs), "the arms of a set operation", is_whole=is_whole)
-
-
-def _check_position(key: exp.Expr, width: int, *, is_whole: bool) -> None:
-    if isinstance(key, exp.Literal) and key.is_int and is_whole and not 0 < int(key.this) <= width:
-        raise Rejected("misuse", f"the position {key.this} names no column of the SELECT")
-
-
-def _implied_name(trace: Trace, node: exp.Expr) -> str:
-    """PostgreSQL names a function's output after the function, so `ORDER BY count` finds `COUNT(*)`."""
-    text = trace.text(node)
-    while isinstance(node, exp.Cast | exp.Paren | exp.Window | exp.Filter | exp.WithinGroup):
-        node = node.this
-    if trace.speaks("postgres", "redshift") and isinstance(node, exp.Func):
-        return re.split(r"\W", trace.text(node), maxsplit=1)[0].lower() or text
-    return text
-
-
-def _is_star(node: exp.Expr) -> bool:
-    return isinstance(node.this if isinstance(node, exp.Column) else node, exp.Star)
-
-
-def _starred(select: exp.Select, scope: Scope) -> list[Relation]:
-    aliases = {node.text("table").casefold() for node in select.expressions if _is_star(node)}
-    return [table for table in scope.tables if "" in aliases or table.alias in aliases]
-
-
-def _spelt_out(key: exp.Expr, select: exp.Select, scope: Scope) -> exp.Expr:
-    """The expression that a key of GROUP BY stands for."""
-    if isinstance(key, exp.Literal) and key.is_int and not select.is_star:
-        return select.expressions[int(key.this) - 1].unalias()  # type: ignore[no-any-return]
-    name = key.name.casefold() if isinstance(key, exp.Column) and not key.table else ""
-    return key if any(table.named(name) for table in scope.tables) else scope.aliases.get(name, key)
 
 
 def _looks_ahead(condition: exp.Expr, scope: Scope) -> bool:

@@ -230,8 +230,11 @@ def _row_keys(draft: _Draft, aggregate: Aggregate, counted: Source | None) -> li
 
 def _emptiness(value: exp.Expr, function: str) -> exp.Expr:
     """A condition on the other table can empty some copies of a row, so those must come last."""
-    rank = exp.case().when(exp.paren(value).is_(exp.null()), "2")
-    return (rank if function == "COUNT" else rank.when(exp.paren(value).eq(0), "1")).else_("0")
+    tests: list[tuple[exp.Expr, int]] = [(exp.Is(this=exp.paren(value), expression=exp.null()), 2)]
+    if function != "COUNT":
+        tests.append((exp.EQ(this=exp.paren(value), expression=exp.Literal.number(0)), 1))
+    arms = [exp.If(this=test, true=exp.Literal.number(rank)) for test, rank in tests]
+    return exp.Case(ifs=arms, default=exp.Literal.number(0))
 
 
 def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[int, list[exp.Expr]]) -> bool:
@@ -285,12 +288,12 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
             copies[window] = draft.fresh("copy")
         replacements.append((draft.twin(aggregate.node.function), copies[window]))
 
-    passed: list[exp.Expr] = [exp.alias_(window, name) for window, name in copies.items()]
+    passed: list[exp.Expr] = [exp.alias_(window, name, copy=False) for window, name in copies.items()]
     names: dict[exp.Expr, str] = {}
     for column in [column for clause in clauses for column in clause.find_all(exp.Column) if not is_alias(column)]:
         if column not in names:
             names[column] = draft.fresh(column.name)
-            passed.append(exp.alias_(column.copy(), names[column]))
+            passed.append(exp.alias_(column, names[column]))
         renamed: exp.Expr = exp.column(names[column])
         column.replace(exp.alias_(renamed, column.this.copy()) if column.parent is select else renamed)
     for function, copy in replacements:
@@ -298,7 +301,8 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
         argument = function.expressions[0] if isinstance(function, exp.Anonymous) else function.this
         value = argument.expressions[0] if isinstance(argument, exp.Distinct) else argument
         value = exp.Literal.number(1) if value.is_star else value
-        argument.replace(exp.case().when(exp.column(copy).eq(1), value.copy()))
+        is_first = exp.EQ(this=exp.column(copy), expression=exp.Literal.number(1))
+        argument.replace(exp.Case(ifs=[exp.If(this=is_first, true=value.copy())]))
     inner = exp.Select(expressions=passed)
     for key in ("from_", "joins", "where"):
         inner.set(key, select.args.pop(key, None))

@@ -1,6 +1,8 @@
 """What a column's name means, as each engine resolves it."""
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from invar_semantic.plan.expressions import Evaluator
 
 _MAX_UNKNOWNS = 20
+# The names that a subquery's columns get where it gives none, or gives one twice.
+_MADE_UP_BY_ENGINES = re.compile(r"(_?col(umn)?|_c|f|.+[_:])\d+_?|.*[()+*/?|].*|case")
 # The clauses that cannot use the name of an output. A whole key of ORDER BY always can.
 _BLIND_TO_OUTPUTS = {
     "postgres": ("select", "join", "where", "having", "order"),
@@ -56,7 +60,9 @@ def resolve(evaluate: "Evaluator", node: exp.Column) -> Traced:
     if value := _built_in(evaluate, node, parts):
         return value
     known = tuple(output for relation in scope.tables for output, _ in relation.outputs)
-    if trace.speaks("sqlite") and quoted_text.is_text(node, known, lambda other: _is_column(scope, other)):
+    # The catalog may have left out a column, so a name that is spelt like one is not taken for text.
+    may_be_unlisted = "_" in node.name and node.name.isidentifier() and not all(it.is_whole for it in scope.tables)
+    if trace.speaks("sqlite") and not may_be_unlisted and quoted_text.is_text(node, known, partial(_is_column, scope)):
         trace.quoted_text.append(node)
         return evaluate(exp.Literal.string(node.name))
     tables = [table for around in _outwards(scope) for table in around.tables]
@@ -234,13 +240,24 @@ def _built_in(evaluate: "Evaluator", node: exp.Column, parts: list[str]) -> Trac
     return Traced(facts.computed(name, ())) if is_constant and not node.this.args.get("quoted") else None
 
 
+def _may_be_the_engines(trace: Trace, node: exp.Column, scope: Scope) -> bool:
+    """Whether the engine may have a column of that name which the gate does not know of."""
+    name = node.name.casefold()
+    # A full-text table has hidden columns, and ClickHouse's WITH may name a value.
+    if (trace.speaks("sqlite") and node.root().find(exp.Match)) or (trace.speaks("clickhouse") and name in scope.ctes):
+        return True
+    if all(table.source for table in scope.tables):
+        return False
+    is_function = trace.speaks("postgres", "redshift") and name.upper() in trace.dialect.parser_class.FUNCTIONS
+    return is_function or bool(_MADE_UP_BY_ENGINES.fullmatch(name))
+
+
 def _unknown(
     evaluate: "Evaluator", node: exp.Column, named: list[Relation], known: tuple[str, ...], *, is_whole: bool
 ) -> Unknown:
     trace, scope, name = evaluate.trace, evaluate.scope, node.name.casefold()
     unknown = Unknown("column", ".".join(part.name for part in node.parts), known, is_absent=is_whole)
-    # A full-text table has hidden columns, such as `rank` and one with its own name.
-    if trace.speaks("sqlite") and node.root().find(exp.Match):
+    if _may_be_the_engines(trace, node, scope):
         return evolve(unknown, is_absent=False)
     if node.table and not named:
         is_absent = is_whole or trace.speaks(*_WITHOUT_FIELDS)

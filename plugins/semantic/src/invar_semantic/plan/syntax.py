@@ -55,19 +55,26 @@ _FOREIGN = {
     },
 }
 _AGGREGATES = (exp.Sum, exp.Avg, exp.Count, exp.Min, exp.Max, exp.GroupConcat, exp.ArrayAgg, exp.Stddev, exp.Median)
+_NEED_A_WINDOW = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Ntile, exp.Lag, exp.Lead)
 _COMPARISONS = (exp.In, exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
 _BEFORE_GROUPING = {"join": "ON", "where": "WHERE", "group": "GROUP BY"}
 
 
-def rejections(sql: str, dialect: Dialect, engine: str, *, is_parsed: bool) -> Iterator[Rejection]:
-    """What the text alone shows. A template is not SQL yet, and so is not rejected."""
+def tokens_of(sql: str, dialect: Dialect) -> list[Token] | None:
     try:
-        tokens = [token for token in dialect.tokenize(sql) if token.token_type != TokenType.SEMICOLON]
+        return dialect.tokenize(sql)
     except SqlglotError:
+        return None
+
+
+def rejections(sql: str, tokens: list[Token] | None, engine: str, *, is_parsed: bool) -> Iterator[Rejection]:
+    """What the text alone shows. A template is not SQL yet, and so is not rejected."""
+    if tokens is None:
         # Whether a backslash ends a text depends on the dialect, and on its settings.
         if "\\" not in sql and not _TEMPLATE.search(sql) and sql.count("'") % 2:
             yield Rejection("syntax", "a quote is never closed")
         return
+    tokens = [token for token in tokens if token.token_type != TokenType.SEMICOLON]
     is_query = bool(tokens) and tokens[0].token_type in (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN)
     if not is_query or (not is_parsed and _TEMPLATE.search(sql)):
         return
@@ -84,9 +91,12 @@ def check_placement(trace: Trace, scope: Scope, node: exp.Expr) -> None:
         is_in_having = isinstance(node.find_ancestor(exp.Having, exp.Select), exp.Having)
         if clause := "HAVING" if is_in_having else _BEFORE_GROUPING.get(scope.clause):
             raise Rejected("misuse", f"{trace.text(node)} stands in {clause}: compute it in a subquery")
+    elif isinstance(node, _NEED_A_WINDOW):
+        raise Rejected("misuse", f"{trace.text(node)} needs OVER (...)")
+    elif isinstance(node, exp.Sum | exp.Avg | exp.Min | exp.Max) and isinstance(node.this, exp.Star):
+        raise Rejected("misuse", f"{trace.text(node)} needs a column")
     elif _is_aggregate(node):
-        # In a subquery, an aggregate may be one of the enclosing SELECT's groups.
-        if scope.clause in _BEFORE_GROUPING and not (scope.outer and scope.outer.group):
+        if scope.clause in _BEFORE_GROUPING and not _is_of_outer_rows(node, scope):
             advice = "filter on it in HAVING, or " if scope.clause == "where" else ""
             clause = _BEFORE_GROUPING[scope.clause]
             raise Rejected("misuse", f"{trace.text(node)} stands in {clause}: {advice}compute it in a subquery")
@@ -112,6 +122,16 @@ def check_subquery(select: exp.Select, width: int, *, is_whole: bool) -> None:
         wanted = len(other.expressions) if isinstance(other, exp.Tuple) else 1
         if is_whole or width > wanted:
             check_width(wanted, width, "a value and the subquery that it is compared with", is_whole=True)
+
+
+def _is_of_outer_rows(call: exp.Expr, scope: Scope) -> bool:
+    """In a subquery, an aggregate of the enclosing SELECT's columns belongs to that SELECT."""
+    columns = list(call.find_all(exp.Column)) if scope.outer else []
+    return bool(columns) and not any(
+        table.named(column.name.casefold()) and column.table.casefold() in ("", table.alias)
+        for column in columns
+        for table in scope.tables
+    )
 
 
 def _is_aggregate(node: exp.Expr) -> bool:

@@ -11,7 +11,7 @@ from attrs import evolve
 from sqlglot import exp
 
 from invar_semantic.catalog.model import Role
-from invar_semantic.plan.lineage import Relation, Term, Traced, Unfollowed
+from invar_semantic.plan.lineage import Relation, Term, Trace, Traced, Unfollowed
 
 if TYPE_CHECKING:
     from invar_semantic.plan.expressions import Evaluator
@@ -25,6 +25,8 @@ _COLUMNS = {
     r"split_to_table|strtok_split_to_table": ("seq", "index", "value"),
     r"\w+_to_table|jsonb?_(object_keys|path_query|to_recordset)|regexp_matches|generate_subscripts|arrayjoin": (),
 }
+_KEEP_STEPS_APART = (exp.Cast, exp.Date, exp.Add, exp.Sub, exp.Mul, exp.Interval, exp.DateAdd, exp.DateSub)
+_WITHIN_A_DAY = re.compile(r"hour|min|sec|[.:]", re.IGNORECASE)
 _IDENTIFY_AN_ELEMENT = {"key", "value", "index", "id", "fullkey", "pos"}
 
 
@@ -41,6 +43,7 @@ def in_select(evaluate: "Evaluator", node: exp.Expr) -> Traced:
     if id(node) not in scope.expansions:
         element, parents = _element(evaluate, node)
         scope.expansions[id(node)] = (element, _value(evaluate, element, parents, "value", is_key=True))
+        _learn_series(evaluate.trace, node, scope.expansions[id(node)][1])
     return scope.expansions[id(node)][1]
 
 
@@ -63,9 +66,24 @@ def in_from(evaluate: "Evaluator", node: exp.Expr) -> Relation:
     row = facts.new()
     facts.equate([row], [element, *parents])
     has_fields = isinstance(call, exp.Unnest | exp.Inline) and not trace.speaks("postgres", "sqlite")
-    is_series = outputs[0][1].attribute in trace.series or any(call.find_all(*SERIES))
+    is_series = _learn_series(trace, call, outputs[0][1])
     label = node.alias or trace.text(call).partition("(")[0]
     return Relation(row, outputs, label, element=outputs[0][1] if has_fields and not is_series else None)
+
+
+def learn_step(trace: Trace, node: exp.Expr, attribute: int, values: list[Traced]) -> None:
+    """A function of a series' value. A shift or a cast keeps the values apart, and another function may."""
+    stepped = [value.attribute for value in values if value.attribute in trace.steps]
+    if stepped and sum(not value.is_constant for value in values) == 1:
+        is_exact = trace.steps[stepped[0]] and isinstance(node, _KEEP_STEPS_APART)
+        trace.facts.add([attribute] if is_exact else [attribute, trace.assumptions.names_differ], stepped[0])
+        trace.steps[attribute] = is_exact
+
+
+def _learn_series(trace: Trace, call: exp.Expr, value: Traced) -> bool:
+    if series := call.find(*SERIES):
+        trace.steps[value.attribute] = not _WITHIN_A_DAY.search(trace.text(series.args.get("step") or exp.null()))
+    return series is not None
 
 
 def _known_columns(call: exp.Expr, engine: str) -> tuple[str, ...] | None:

@@ -63,5 +63,5 @@ def double_quoted_text(plan: "Plan") -> Iterator[Finding]:
     if quoted := plan.quoted_text:
         shown = ", ".join(f'"{value}"' for value in quoted.values[:_MAX_NAMED])
         step = remedy("REWRITE_QUERY", "Write text in single quotes.", sql=quoted.sql)
-        message = f"No column is named {shown}, so SQLite reads that as text. Use single quotes for text."
+        message = f"SQLite reads {shown} as text only while no column has such a name. Use single quotes for text."
         yield Finding(message, {"values": list(quoted.values)}, (step,))
