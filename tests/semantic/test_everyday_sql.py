@@ -8,6 +8,7 @@ import pytest
 from attrs import evolve
 
 from gate_trials import CASES, blocks
+from invar_semantic import SemanticKernel
 from invar_semantic.catalog.loading import load_catalog
 from invar_semantic.gate import Gate
 from invar_semantic.rules import built_in_rules
@@ -289,3 +290,23 @@ def test_hours_of_a_series_may_share_a_day():
 
 def test_a_name_that_the_engine_may_have_given_is_not_called_made_up():
     assert SHOP.check(f"select order_id_1 from (select * from {ITEMS})", "duckdb").status == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("sql", "status"),
+    [
+        ("select added from t", "incomplete"),
+        ("select absent from t", "failed"),
+        ('select "absent" from t', "failed"),
+        ('select id from t where "absent" = 1', "failed"),
+        ('select id from t where id <> "absent"', "passed"),
+    ],
+)
+def test_the_database_outranks_an_old_catalog(tmp_path, sql, status):
+    with closing(sqlite3.connect(tmp_path / "app.db")) as connection:
+        connection.execute("create table t (id, added)")
+    product = "{table: t, all_columns: true, variables: {id: {role: dimension}}}"
+    (file := tmp_path / "catalog.yaml").write_text(f"data_products: {{t: {product}}}")
+    report = SemanticKernel.from_file(file, database=f"sqlite:///{tmp_path}/app.db").validate_sql(sql)
+    assert report.status == status
+    assert "failed:" not in report.checks[0].detail

@@ -33,12 +33,13 @@ class Inquiry:
         self.unsettled: list[str] = []
         self.withheld: list[str] = []
         self.rejection: str | None = None
-        self.is_refused = False
+        self.is_prepared = self.is_refused = False
         self._seconds_left = session.seconds
 
     def prepare(self, sql: str) -> None:
         try:
             self.session.snapshot.prepare(sql, timeout=max(self.session.seconds, 1))
+            self.is_prepared = True
         except NotImplementedError:
             self.withheld.append("whether the engine takes the query, since its backend cannot prepare one")
         except QueryRejected as error:
