@@ -149,8 +149,17 @@ def _inquiry(plan: Plan, session: "Session") -> "Inquiry":
     inquiry = Inquiry(session, plan.tree)
     # A request's SQL is written for the rules, and not for this engine.
     if plan.request is None and len(plan.sql) <= MAX_CHARACTERS:
-        inquiry.prepare(without_parameters(plan.sql, inquiry.dialect))
+        inquiry.prepare(without_parameters(_to_prepare(plan, inquiry.dialect), inquiry.dialect))
     return inquiry
+
+
+def _to_prepare(plan: Plan, dialect: str) -> str:
+    """SQLite would take a made-up column in double quotes for text. In backticks it can only be a name."""
+    sql = plan.quoted_text.sql if plan.quoted_text else plan.sql
+    for unknown in plan.unknowns if dialect == "sqlite" else ():
+        if unknown.is_absent and "`" not in unknown.name:
+            sql = sql.replace(f'"{unknown.name}"', f"`{unknown.name}`")
+    return sql
 
 
 def _not_asked(inquiry: "Inquiry", subject: str) -> Iterator[Issue]:
