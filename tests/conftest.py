@@ -16,7 +16,8 @@ def pytest_configure(config):
     # A shell starts a background job with Ctrl-C ignored, which the commands that the tests interrupt would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # It comes with LangGraph, and would take most of the start of every pytest that a test runs.
-    os.environ["PYTEST_ADDOPTS"] = "-p no:langsmith_plugin"
+    # pytest-django is for the tests that ask for it: the others show Invar without it.
+    os.environ["PYTEST_ADDOPTS"] = "-p no:langsmith_plugin -p no:django"
     if config.getoption("quick"):
         config.pluginmanager.register(Quick())
 

@@ -19,6 +19,7 @@ USERS_OWN = {
     "invar-contracts-deal": {"deal"},
     "invar-contracts-icontract": {"icontract"},
     "invar-inputs-numpy": {"numpy", "pandas"},
+    "invar-sql": {"pytest", "sqlalchemy"},
 }
 STANDARD_LIBRARY = {*sys.stdlib_module_names, "annotationlib"}  # new in 3.14
 ADDRESS = re.compile(r"(invar_[\w.]+):(\w+)[\w.]*")

@@ -1,6 +1,8 @@
 """Tests that need a program which may not be installed."""
 
 import os
+from importlib import import_module
+from importlib.util import find_spec
 
 import pytest
 
@@ -10,3 +12,9 @@ def require(found, reason):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     return found
+
+
+def installed(module):
+    """The module, which `make setup` installs."""
+    require(find_spec(module), f"{module} is not installed: make setup")
+    return import_module(module)

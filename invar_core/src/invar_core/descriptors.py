@@ -94,12 +94,16 @@ class AgentAdapter:
 
 @frozen(kw_only=True)
 class InvariantBackend:
-    """Runs read-only SQL on databases whose URL has one of `schemes`. `load` is the backend's class."""
+    """Runs read-only SQL on databases whose URL has one of `schemes`. `load` is the backend's class.
+
+    `drivers` are the packages whose open connections it can borrow, by the names that they are imported under.
+    """
 
     name: str
     summary: str
     schemes: tuple[str, ...]
     load: Lazy
+    drivers: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)

@@ -1,7 +1,8 @@
 """The DuckDB backend. The file's read lock keeps writers out, which makes the snapshot."""
 
+import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime, time
 from functools import cached_property
@@ -25,6 +26,7 @@ from invar_sql import (
 from invar_sql.backend_kit import (
     Detour,
     FileDetour,
+    TransactionAborted,
     alarm,
     copy_failed,
     existing_file,
@@ -50,6 +52,9 @@ _LOADED_BY_DRIVER = {
     *("UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT", "UHUGEINT", "VARCHAR", "BLOB", "UUID"),
 }
 _REJECTIONS = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
+_POLICY = "current_transaction_invalidation_policy"
+_CHANGING_CALL = re.compile(r'(?i)\b(nextval|setval|setseed)(?=\()|(?<="name": ")(\w*checkpoint|(en|dis)able_\w+)')
+_SCHEMA_MARK = "SELECT sql FROM duckdb_tables() UNION ALL SELECT sql FROM duckdb_views() WHERE NOT internal"
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "DATE": date.fromisoformat,
     "TIME": time.fromisoformat,
@@ -70,6 +75,26 @@ class DuckDBBackend(Backend):
                 held, file = file, stack.enter_context(scratch_file(file))
                 _copy(held, file)
             yield _DuckDBSnapshot(stack.enter_context(_open(file)), file_version(file))
+
+    @contextmanager
+    def borrow(self, connection: Any, wait: object = None) -> Iterator[Snapshot]:
+        """DuckDB has no savepoints. In the owner's transaction, it is told to survive a name that it does not know."""
+        try:
+            [(first, policy)] = connection.execute(f"SELECT txid_current(), current_setting('{_POLICY}')").fetchall()
+            is_open = connection.execute("SELECT txid_current()").fetchall() == [(first,)]
+            if not is_open:
+                connection.execute("BEGIN TRANSACTION READ ONLY")
+            try:
+                if is_open:
+                    connection.execute(f"SET {_POLICY} = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")
+                yield _BorrowedSnapshot(connection, is_owners=is_open)
+            finally:
+                with suppress(duckdb.TransactionException):
+                    connection.execute(f"SET {_POLICY} = '{policy}'" if is_open else "ROLLBACK")
+        except duckdb.TransactionException:
+            raise TransactionAborted from None
+        except duckdb.Error as error:
+            raise QueryFailed(Refusal.CONNECTION, str(error)) from None
 
     @contextmanager
     def branch(self) -> Iterator[DatabaseUrl]:
@@ -215,6 +240,30 @@ class _DuckDBSnapshot(Snapshot):
     @cached_property
     def _aggregates(self) -> set[str]:
         return read_aggregates(self._connection)
+
+
+class _BorrowedSnapshot(_DuckDBSnapshot):
+    def __init__(self, connection: duckdb.DuckDBPyConnection, *, is_owners: bool) -> None:
+        super().__init__(connection)
+        self._is_owners = is_owners
+
+    def _run(self, sql: str, parameters: Mapping[str, Any], max_rows: int) -> Rows:
+        # The owner's transaction cannot be made read-only. The engine's plan shows what views and macros call, too.
+        [(_, plan)] = self._connection.execute(f"EXPLAIN (FORMAT JSON) {self._one_select(sql).query}").fetchall()
+        if call := _CHANGING_CALL.search(plan):
+            raise QueryFailed(Refusal.NOT_READ_ONLY, f"{call[0].lower()}() changes the database, so it was not run")
+        return super()._run(sql, parameters, max_rows)
+
+    def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
+        try:
+            return super().query(sql, timeout=timeout, max_rows=max_rows, parameters=parameters)
+        except QueryFailed:
+            if not self._is_owners:
+                self._connection.execute("ROLLBACK; BEGIN TRANSACTION READ ONLY")
+            raise
+
+    def schema_mark(self) -> Hashable:
+        return tuple(self._connection.execute(_SCHEMA_MARK).fetchall())
 
 
 def _refusal(error: duckdb.Error) -> QueryFailed:

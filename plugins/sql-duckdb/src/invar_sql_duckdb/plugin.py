@@ -12,4 +12,5 @@ def invar_invariant_backends() -> Iterator[InvariantBackend]:
         summary="A DuckDB file.",
         schemes=("duckdb",),
         load="invar_sql_duckdb.backend:DuckDBBackend",
+        drivers=("duckdb", "_duckdb"),
     )

@@ -3,8 +3,8 @@
 import math
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -42,6 +42,20 @@ _READ_ONLY_TRANSACTION, _CONNECTION_KILLED = 1792, 1927
 # The server takes these only in the outermost SELECT. None changes the rows.
 _MODIFIERS = re.compile(r"(?i)(?<=\s)(SQL_(NO_CACHE|CACHE|CALC_FOUND_ROWS|BUFFER_RESULT)|HIGH_PRIORITY)(?=\s)")
 _WRITES_A_FILE = re.compile(r"(?i)\bINTO\s+(OUTFILE|DUMPFILE)\b")
+_CHANGES_SESSION = re.compile(r"(?i)\b(nextval|setval|get_lock|release_(all_)?locks?)`?\s*\(|\bNEXT\s+VALUE\s+FOR\b")
+_CHANGES_ANYTHING = re.compile(
+    rf"{_CHANGES_SESSION.pattern}|\b(INSERT|REPLACE|DELETE|(?<!FOR )UPDATE)\b(?!\s*\()|\bCALL\b|\b(OUT|DUMP)FILE\b"
+)
+# For MariaDB and for MySQL: the limits on a statement's time, and on its recursion.
+_VARIABLES = {
+    True: ("max_statement_time", "max_recursive_iterations"),
+    False: ("max_execution_time", "cte_max_recursion_depth"),
+}
+_OTHER_VARIABLES = ("sql_select_limit", "group_concat_max_len", "sql_mode", "character_set_results")
+_SCHEMA_MARK = """
+SELECT sum(crc32(concat_ws(' ', table_name, column_name, column_type, column_key)))
+FROM information_schema.columns WHERE table_schema = database()
+"""
 _EVERY_ROW = 2**64 - 1
 _LONGEST_TIMEOUT = 4_000_000
 _CATALOG_SECONDS = 60.0
@@ -74,6 +88,25 @@ class MySQLBackend(Backend):
     def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
         with closing(_MySQLSnapshot(self.url)) as snapshot:
             yield snapshot
+
+    @contextmanager
+    def borrow(self, connection: Any, wait: object = None) -> Iterator[Snapshot]:
+        try:
+            with Connection.around(connection) as own, ExitStack() as restore:
+                limit, recursion = _VARIABLES[own.is_mariadb]
+                names = [limit, recursion, *_OTHER_VARIABLES]
+                is_open = own.is_in_transaction()
+                [values] = own.run(f"SELECT {', '.join(f'@@{name}' for name in names)} LIMIT 1")
+                restore.callback(own.run, "SET " + ", ".join(f"{name} = %s" for name in names), values)
+                own.run(f"SET {recursion} = {2**32 - 1}, character_set_results = utf8mb4, {_SETTINGS}")
+                own.run("SAVEPOINT invar_check" if is_open else "START TRANSACTION READ ONLY")
+                restore.callback(own.run, "RELEASE SAVEPOINT invar_check" if is_open else "ROLLBACK")
+                if is_open:
+                    restore.callback(own.run, "ROLLBACK TO invar_check")
+                restore.callback(_limit, own, math.inf, _EVERY_ROW)
+                yield _BorrowedSnapshot(self.url, own)
+        except pymysql.Error as error:
+            raise QueryFailed(Refusal.CONNECTION, describe(error)) from None
 
 
 class _MySQLSnapshot(Snapshot):
@@ -170,8 +203,11 @@ class _MySQLSnapshot(Snapshot):
                 raise
             finally:
                 with suppress(pymysql.Error):
-                    _limit(connection, math.inf, _EVERY_ROW)
-                    connection.run("DO RELEASE_ALL_LOCKS()")
+                    self._clean_up(connection)
+
+    def _clean_up(self, connection: Connection) -> None:
+        _limit(connection, math.inf, _EVERY_ROW)
+        connection.run("DO RELEASE_ALL_LOCKS()")
 
     def _resume(self, seconds: float) -> Connection:
         """The connection that holds the snapshot, or a new one if it is sure to see the same data."""
@@ -198,6 +234,37 @@ class _MySQLSnapshot(Snapshot):
         return QueryFailed(refusal, self._url.redact(describe(error)))
 
 
+class _BorrowedSnapshot(_MySQLSnapshot):
+    """The server cannot make an open transaction read-only. It still runs nothing but queries, and a query can write
+    only through a stored function or a sequence. So those that would are refused, and a savepoint is the last resort.
+    """
+
+    def __init__(self, url: DatabaseUrl, connection: Connection) -> None:
+        self._url, self._connection, self._version, self._is_cancelled = url, connection, None, False
+
+    def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
+        if found := _CHANGES_SESSION.search(sql):
+            raise QueryFailed(Refusal.NOT_READ_ONLY, f"no rollback undoes {found[0].rstrip('( ')}, so it was not run")
+        refuse_outside_effect(sql, _CHANGES_ANYTHING, self._definitions)
+        return super().query(sql, timeout=timeout, max_rows=max_rows, parameters=parameters)
+
+    def schema_mark(self) -> Hashable:
+        return self._run(_CATALOG_SECONDS, lambda connection, _: connection.run(_SCHEMA_MARK)), self._definitions
+
+    def cancel(self) -> None:
+        self._connection.hang_up()
+
+    @cached_property
+    def _definitions(self) -> tuple[Definition, ...]:
+        return self.definitions()
+
+    def _resume(self, seconds: float) -> Connection:
+        return self._connection
+
+    def _clean_up(self, connection: Connection) -> None:
+        """Named locks are the owner's."""
+
+
 def _begin(url: DatabaseUrl, seconds: float) -> tuple[Connection, Any, Any]:
     """A connection in a new snapshot, with InnoDB's count of writes before and after it. Only MariaDB tells these."""
     connection = Connection(url, seconds)
@@ -207,7 +274,7 @@ def _begin(url: DatabaseUrl, seconds: float) -> tuple[Connection, Any, Any]:
 
     try:
         with alarm(seconds, connection.hang_up):
-            recursion = "max_recursive_iterations" if connection.is_mariadb else "cte_max_recursion_depth"
+            _, recursion = _VARIABLES[connection.is_mariadb]
             connection.run(f"SET sql_select_limit = {_EVERY_ROW}, {recursion} = {2**32 - 1}, {_SETTINGS}")
             before = version()
             for statement in _BEGIN:

@@ -2,14 +2,14 @@
 
 import ssl
 import struct
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pymysql
-from pymysql.constants import COMMAND, FIELD_TYPE
+from pymysql.constants import COMMAND, FIELD_TYPE, SERVER_STATUS
 from pymysql.converters import decoders, encoders
 from pymysql.cursors import SSCursor
 
@@ -46,8 +46,35 @@ class Connection:
                 self._driver.connect()
         except (pymysql.Error, OSError, ValueError, RuntimeError) as error:
             raise QueryFailed(Refusal.CONNECTION, url.redact(describe(error))) from None
-        self.id: int = self._driver.thread_id()
-        self.is_mariadb = "mariadb" in self._driver.get_server_info().lower()
+
+    @classmethod
+    @contextmanager
+    def around(cls, driver: Any) -> Iterator["Connection"]:
+        """A connection that the user opened. What the driver remembers of their last statement is put back."""
+        if not driver.open:
+            raise QueryFailed(Refusal.CONNECTION, "the connection is closed")
+        if driver._result is not None and (driver._result.unbuffered_active or driver._result.has_next):
+            raise QueryFailed(Refusal.CONNECTION, "the connection is still sending a result")
+        connection = cls.__new__(cls)
+        connection._driver = driver
+        kept = {name: getattr(driver, name) for name in ("use_unicode", "decoders", "_result", "_affected_rows")}
+        driver.use_unicode, driver.decoders = False, {}
+        try:
+            yield connection
+        finally:
+            vars(driver).update(kept)
+
+    @property
+    def id(self) -> int:
+        return int(self._driver.thread_id())
+
+    @property
+    def is_mariadb(self) -> bool:
+        return "mariadb" in self._driver.get_server_info().lower()
+
+    def is_in_transaction(self) -> bool:
+        self.run("DO 0")  # The driver notes the server's status only after a statement without rows.
+        return bool(self._driver.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
 
     @property
     def is_open(self) -> bool:

@@ -12,4 +12,5 @@ def invar_invariant_backends() -> Iterator[InvariantBackend]:
         summary="MySQL and MariaDB.",
         schemes=("mysql", "mariadb"),
         load="invar_sql_mysql.backend:MySQLBackend",
+        drivers=("pymysql",),
     )

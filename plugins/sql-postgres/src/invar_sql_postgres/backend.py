@@ -1,9 +1,8 @@
 """The PostgreSQL backend. A statement runs only as a cursor's query, which the server checks, and is rolled back."""
 
 import math
-import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -33,6 +32,7 @@ from invar_sql.backend_kit import (
     timed_out,
     without_semicolon,
 )
+from invar_sql_postgres.borrowing import borrowed
 from invar_sql_postgres.branching import checkpoint, detour_to, template_copy
 from invar_sql_postgres.catalog import (
     always_yields,
@@ -46,20 +46,13 @@ from invar_sql_postgres.catalog import (
 )
 from invar_sql_postgres.connections import Connection, SharedSnapshot, hang_up, unreachable
 from invar_sql_postgres.marks import write_mark
+from invar_sql_postgres.statements import OUTSIDE_EFFECT, loaded, refuse_outside_call
 
 _T = TypeVar("_T")
 _PLANNING_SECONDS, _CATALOG_SECONDS = 2.0, 60.0
 _LONGEST_TIMEOUT_MS = 2**31 - 1
 # Advisory locks outlast a rollback.
 _CLEAN_UP = "ROLLBACK TO clean; SELECT pg_catalog.pg_advisory_unlock_all()"
-# A read-only transaction lets a privileged role call these, and no rollback undoes them.
-_OUTSIDE_CALL = re.compile(
-    r"""(?ix) \b( pg_(terminate|cancel)_backend | pg_stat_\w*reset\w* | lo_export | pg_file_(write|rename|unlink)
-    | dblink(_exec|_open|_send_query)? | pg_(reload_conf|rotate_logfile|switch_wal|promote|create_restore_point)
-    | pg_(create|copy|drop)_\w*slot | pg_replication_slot_advance | pg_logical_(slot_get_\w+|emit_message)
-    | pg_wal_replay_(pause|resume) | pg_backup_(start|stop) | pg_(start|stop)_backup )"?\s*\("""
-)
-_OUTSIDE_EFFECT = re.compile(rf"{_OUTSIDE_CALL.pattern} | \bCOPY\b(?=[^;]*\bTO\b)")
 
 # Classes of SQLSTATE: syntax and names, a bad literal, a missing feature, a missing schema, too complex.
 _WRONG_STATEMENT = ("42", "22", "0A", "3F", "54")
@@ -81,6 +74,11 @@ class PostgresBackend(Backend):
     def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
         with closing(SharedSnapshot(self.url)) as shared:
             yield _PostgresSnapshot(self.url, shared, shared.open(workers))
+
+    def borrow(
+        self, connection: Any, wait: Callable[[Awaitable[Any]], Any] | None = None
+    ) -> AbstractContextManager[Snapshot]:
+        return borrowed(connection, wait)
 
     def branch(self) -> AbstractContextManager[DatabaseUrl]:
         return template_copy(self.url)
@@ -109,15 +107,14 @@ class _PostgresSnapshot(Snapshot):
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
         text, values = positional(sql, "postgres", parameters, "${}".format) if parameters else (sql, [])
-        if call := _OUTSIDE_CALL.search(sql):
-            raise QueryFailed(Refusal.NOT_READ_ONLY, f"{call[1]}() acts outside the transaction, so it was not run")
+        refuse_outside_call(sql)
 
         def work(connection: Connection, deadline: float) -> Rows:
             if self._functions is None:
                 self._views = list_live_views(connection)
                 self._functions = read_functions(connection)
             views = read_views_behind(connection, sql, self._views, self._functions)
-            refuse_outside_effect(sql, _OUTSIDE_EFFECT, [*self._functions, *views])
+            refuse_outside_effect(sql, OUTSIDE_EFFECT, [*self._functions, *views])
             return _query(connection, deadline, text, values, max_rows)
 
         return self._run(timeout, work)
@@ -232,7 +229,7 @@ def _query(connection: Connection, deadline: float, sql: str, values: list[Any],
             )
             raise QueryFailed(Refusal.SQL_ERROR, message)
     rows = tuple(
-        tuple(_value(loader.load, fetched.get_value(row, position)) for position, loader in enumerate(loaders))
+        tuple(loaded(loader.load, fetched.get_value(row, position)) for position, loader in enumerate(loaders))
         for row in range(min(fetched.ntuples, max_rows))
     )
     return Rows(tuple(column.name for column in columns), rows, count)
@@ -247,13 +244,3 @@ def _refuse_other_command(connection: Connection, sql: str) -> None:
     is_script = parsed.error_field(DiagnosticField.SOURCE_FUNCTION) == b"exec_parse_message"
     if is_script or parsed.status == ExecStatus.COMMAND_OK:
         raise QueryFailed(Refusal.NOT_READ_ONLY, "only a single query may run")
-
-
-def _value(load: Callable[[bytes], Any], raw: bytes | None) -> Any:
-    """What Python has no value for, such as the timestamp `infinity`, stays the server's text."""
-    if raw is None:
-        return None
-    try:
-        return load(raw)
-    except (psycopg.Error, ValueError, ArithmeticError, RecursionError, NotImplementedError):
-        return raw.decode(errors="backslashreplace")

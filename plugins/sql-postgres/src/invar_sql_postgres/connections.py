@@ -18,7 +18,7 @@ Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 CONNECT_SECONDS = 10.0
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # With row security off, a query that a policy would filter is an error. Every row is read, so plans should expect it.
-_SETTINGS = """
+SETTINGS = """
 SET LOCAL row_security = off; SET LOCAL cursor_tuple_fraction = 1; SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres
 """
@@ -92,7 +92,7 @@ class SharedSnapshot:
         try:
             with alarm(seconds, lambda: hang_up(connection)):
                 self._begin(connection)
-                connection.execute(_SETTINGS)
+                connection.execute(SETTINGS)
                 [(exported,)] = connection.execute("SELECT pg_catalog.pg_export_snapshot()")
                 connection.execute("SAVEPOINT clean")
         except BaseException as error:

@@ -12,4 +12,5 @@ def invar_invariant_backends() -> Iterator[InvariantBackend]:
         summary="PostgreSQL, in parallel on one snapshot.",
         schemes=("postgres", "postgresql"),
         load="invar_sql_postgres.backend:PostgresBackend",
+        drivers=("psycopg", "psycopg2", "asyncpg"),
     )

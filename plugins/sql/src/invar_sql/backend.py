@@ -1,7 +1,7 @@
 """What a database backend gives. The engine enforces read-only; no backend relies on reading the statement."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -34,6 +34,13 @@ class QueryRejected(QueryFailed):
 
     def __init__(self, message: str) -> None:
         super().__init__(Refusal.SQL_ERROR, message)
+
+
+class TransactionAborted(QueryFailed):
+    """A borrowed connection answers nothing until its owner rolls back."""
+
+    def __init__(self) -> None:
+        super().__init__(Refusal.CONNECTION, "an error had aborted its transaction, which can only be rolled back")
 
 
 @frozen
@@ -141,6 +148,10 @@ class Snapshot(ABC):
         """The user's views and stored functions. Optional: under a mask, a view that is not here shows no value."""
         return ()
 
+    def schema_mark(self) -> Hashable:
+        """A value that is quick to get, and differs once the tables, columns or views do. Optional."""
+        return self.tables(), self.definitions()
+
     @abstractmethod
     def cancel(self) -> None:
         """Stop the statements that are running. Called from another thread, as on Ctrl-C."""
@@ -161,6 +172,15 @@ class Backend(ABC):
     @abstractmethod
     def snapshot(self, workers: int = 1) -> AbstractContextManager[Snapshot]:
         """Connect. A database that does not exist is never created. Raises `QueryFailed`."""
+
+    def borrow(
+        self, connection: Any, wait: Callable[[Awaitable[Any]], Any] | None = None
+    ) -> AbstractContextManager[Snapshot]:
+        """What a connection of the user's sees, with its uncommitted rows. The block leaves it as it was. Optional.
+
+        Only the calling thread uses it. `wait` gives the result of an async driver's call. Raises `QueryFailed`.
+        """
+        raise QueryFailed(Refusal.CONNECTION, f"the {self.url.scheme} backend cannot use an open connection")
 
     def branch(self) -> AbstractContextManager[DatabaseUrl]:
         """A writable copy, which is removed when the block ends, however it ends. Optional."""

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from invar_core import OperationError
-from invar_sql.backend import Column, ForeignKey, QueryFailed, Refusal, TableSchema
+from invar_sql.backend import Column, ForeignKey, QueryFailed, Refusal, TableSchema, TransactionAborted
 from invar_sql.backend_text import is_bare_aggregate, mentions, positional, refuse_outside_effect, without_semicolon
 from invar_sql.branch_names import branch_name, is_abandoned, is_branch
 from invar_sql.detours import Detour, FileDetour, wrapped
@@ -23,6 +23,7 @@ __all__ = [
     "GRACE",
     "Detour",
     "FileDetour",
+    "TransactionAborted",
     "alarm",
     "assemble_tables",
     "branch_name",

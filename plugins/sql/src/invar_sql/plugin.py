@@ -46,7 +46,11 @@ def invar_check_parts() -> Iterator[CheckPart]:
 @hookimpl
 def invar_invariant_backends() -> Iterator[InvariantBackend]:
     yield InvariantBackend(
-        name="sqlite", summary="SQLite files.", schemes=("sqlite", "sqlite3"), load="invar_sql.sqlite:SQLiteBackend"
+        name="sqlite",
+        summary="SQLite files.",
+        schemes=("sqlite", "sqlite3"),
+        load="invar_sql.sqlite:SQLiteBackend",
+        drivers=("sqlite3",),
     )
 
 

@@ -46,6 +46,12 @@ def observe(
         return unreachable(invariants, backend, error)
 
 
+def observe_here(plans: Sequence[Plan], snapshot: Snapshot, backend: Backend, at_least_rows: int) -> list[Observation]:
+    """In this thread, which a borrowed connection may be bound to."""
+    seen = [_run(plan, snapshot, backend, max(plan.invariant.max_rows, at_least_rows)) for plan in plans]
+    return _masked(seen, snapshot, backend.dialect)
+
+
 def unreachable(invariants: Sequence[Invariant], backend: Backend, error: QueryFailed) -> list[Observation]:
     problem = Problem(Cause.UNREACHABLE, backend.url.redact(str(error)).strip())
     return [Observation(invariant, problem) for invariant in invariants]

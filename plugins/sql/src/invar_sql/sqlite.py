@@ -3,8 +3,8 @@
 import hashlib
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from datetime import date, time
 from decimal import Decimal
 from functools import cached_property
@@ -49,6 +49,7 @@ _WRITE_ERRORS = re.compile(r"readonly database|not authorized|authorization deni
 _LEXEME = re.compile(r"""(?s)--[^\n]*|/\*.*?(?:\*/|\Z)|(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]|\w+|\S""")
 # SQLite skips a byte order mark as it does a space.
 _SKIPPED = ("--", "/*", ";", "\ufeff")
+_QUERY_WORDS = {"select", "with", "values"}
 _ONLY_QUERIES = "only a query, or a pragma that just inspects, such as foreign_key_check, may run"
 _PAGES_PER_STEP = 4096
 _LOCK_SECONDS = 0.5
@@ -64,7 +65,28 @@ class SQLiteBackend(Backend):
         before = file_version(file)
         with self._reading() as connection:
             connection.set_authorizer(_authorize)
+            # Gives Python a turn during a long statement, so that Ctrl-C ends it.
+            connection.set_progress_handler(lambda: 0, 100_000)
             yield _SQLiteSnapshot(connection, before if before == file_version(file) else None)
+
+    @contextmanager
+    def borrow(self, connection: Any, wait: object = None) -> Iterator[Snapshot]:
+        """The driver cannot tell which authorizer or progress handler is set, so neither is replaced."""
+        try:
+            with ExitStack() as restore:
+                for name, factory in (("row_factory", None), ("text_factory", _text)):
+                    restore.callback(setattr, connection, name, getattr(connection, name))
+                    setattr(connection, name, factory)
+                [(was_read_only,)] = connection.execute("PRAGMA query_only")
+                connection.execute("PRAGMA query_only = 1")
+                restore.callback(connection.execute, f"PRAGMA query_only = {was_read_only:d}")
+                if not connection.in_transaction:
+                    connection.execute("BEGIN")
+                    # A ROLLBACK would disturb the owner's open cursors, and there is nothing to undo.
+                    restore.callback(connection.execute, "COMMIT")
+                yield _BorrowedSnapshot(connection)
+        except sqlite3.Error as error:
+            raise QueryFailed(Refusal.CONNECTION, str(error)) from None
 
     @contextmanager
     def branch(self) -> Iterator[DatabaseUrl]:
@@ -106,7 +128,7 @@ class SQLiteBackend(Backend):
         address = f"{file.as_uri()}?mode=ro"
         try:
             with closing(sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)) as opened:
-                opened.text_factory = lambda raw: raw.decode(errors="backslashreplace")
+                opened.text_factory = _text
                 # The first read fixes the transaction's view.
                 for statement in ("PRAGMA query_only = 1", "BEGIN", "SELECT count(*) FROM sqlite_master"):
                     opened.execute(statement).fetchall()
@@ -137,8 +159,6 @@ class _SQLiteSnapshot(Snapshot):
         self._connection = connection
         self._version = version
         self._is_cancelled = False
-        # Gives Python a turn during a long statement, so that Ctrl-C ends it.
-        connection.set_progress_handler(lambda: 0, 100_000)
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
         if not self._connection.in_transaction:
@@ -160,7 +180,7 @@ class _SQLiteSnapshot(Snapshot):
 
     def _run(self, sql: str, values: dict[str, Any], max_rows: int) -> Rows:
         lexemes = [lexeme for lexeme in _LEXEME.finditer(sql) if not lexeme[0].startswith(_SKIPPED)]
-        is_select = bool(lexemes) and lexemes[0][0].lower() in {"select", "with", "values"}
+        is_select = bool(lexemes) and lexemes[0][0].lower() in _QUERY_WORDS
         with closing(self._connection.cursor()) as cursor:
             if is_select and '"' in sql:
                 # SQLite reads an unknown "name" as text, but never an unknown `name`.
@@ -216,6 +236,24 @@ class _SQLiteSnapshot(Snapshot):
     def _aggregates(self) -> set[str]:
         listed = "SELECT name FROM pragma_function_list GROUP BY name HAVING NOT max(type = 's')"
         return {name for (name,) in self._connection.execute(listed)}
+
+
+class _BorrowedSnapshot(_SQLiteSnapshot):
+    """`query_only` refuses every write. What it would let through, such as COMMIT, does not start as a query does."""
+
+    def _run(self, sql: str, values: dict[str, Any], max_rows: int) -> Rows:
+        words = (lexeme.lower() for lexeme in _LEXEME.findall(sql) if not lexeme.startswith(_SKIPPED))
+        first, second = next(words, "select"), next(words, "")
+        if first not in _QUERY_WORDS and not (first == "pragma" and second in _INSPECTING_PRAGMAS):
+            raise QueryFailed(Refusal.NOT_READ_ONLY, _ONLY_QUERIES)
+        return super()._run(sql, values, max_rows)
+
+    def schema_mark(self) -> Hashable:
+        return tuple(self._connection.execute("SELECT sql FROM sqlite_master"))
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="backslashreplace")
 
 
 def _authorize(action: int, name: str | None, argument: str | None, *_: str | None) -> int:

@@ -15,6 +15,7 @@ _OVERRIDES: dict[str, object] = {
     **dict.fromkeys(("strict", "strict_config", "strict_markers", "collectonly", "doctestmodules"), False),
     **dict.fromkeys(("no_cov", "benchmark_disable", "continue_on_collection_errors"), True),
     **dict.fromkeys(("numprocesses", "maxfail", "reruns", "timeout"), 0),
+    "invar_invariants": False,
     "cov_source": [],
     "tx": [],
     "dist": "no",
@@ -25,6 +26,8 @@ def arguments() -> list[str]:
     """They come after the project's `addopts`, and so overrule them."""
     folder = Path(tempfile.gettempdir())
     settings = [f"cache_dir={folder / 'pytest-cache'}", "required_plugins=", "faulthandler_timeout=0"]
+    # A result is cached by the code that ran, which the database invariants are no part of.
+    settings += ["invar_invariants=false"]
     # A plugin that is not installed leaves its marks and settings unknown.
     settings += ["strict=false", "strict_config=false", "strict_markers=false"]
     warnings = ["ignore::pytest.PytestUnknownMarkWarning", "ignore::pytest.PytestConfigWarning"]

@@ -32,13 +32,15 @@ _TAKE_A_VALUE = (
 )
 _ALLOWS = re.compile(
     r"(-k|-m|--ignore|--ignore-glob|--deselect|--omit|--include|--reruns|--cov-config|-c)=|-W=ignore|-p=no:(?!cache)"
-    r"|(-o|--override-ini)=(addopts|testpaths|python_|norecursedirs|xfail_strict|filterwarnings)"
+    r"|(-o|--override-ini)=(addopts|testpaths|python_|norecursedirs|xfail_strict|filterwarnings|invar_invariants)"
+    r"|invar_invariants_select="
     r"|--(co|collect-?only|lf|last-failed|no-cov|setup-only|setup-plan|suppress-\S+)$|\|\| (true|:|exit)"
 )
 _DEMANDS = re.compile(
     r"--(strict(-markers|-config)?|doctest-modules|doctest-glob=.*|cov-branch|branch|cov(=.*)?)$|-W=error"
+    r"|--invar-invariants$"
 )
-_STRICT = ("xfail_strict", "strict_xfail", "strict", "strict_markers", "strict_config")
+_STRICT = ("xfail_strict", "strict_xfail", "strict", "strict_markers", "strict_config", "invar_invariants")
 _LEAVE_OUT = (
     "run.omit",
     "report.omit",
@@ -80,6 +82,7 @@ class _Demands:
         self.flags = set(_flags(words(self.pytest.get("addopts"))))
         self.flags |= {f"-W={entry}" for entry in _lines(self.pytest.get("filterwarnings"), "\n")}
         self.flags |= {key for key in _STRICT if _is_on(self.pytest.get(key))}
+        self.flags |= {f"{key}={self.pytest[key]}" for key in ["invar_invariants_select"] if self.pytest.get(key)}
         self.commands = 0
         for path in commands:
             source = (tree.read(path) or b"").decode(errors="replace").replace("\\\r\n", " ").replace("\\\n", " ")

@@ -71,6 +71,8 @@ def skips_by_mark(mark: ast.expr) -> Iterator[Guard]:
             yield Guard(f"{kind} if {text(condition)}", is_skip=True)
         elif known:
             yield Guard(kind, is_skip=True, is_certain=True)
+    elif name == "breaks_invariants":
+        yield Guard(f"leave to break invariants, by @{text(mark)}", is_skip=True)
     elif name == "flaky":
         yield Guard("a retry when it fails", is_skip=True)
     elif name.lower().startswith("skip") or isinstance(call.func, ast.Call):

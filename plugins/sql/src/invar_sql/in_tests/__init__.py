@@ -1,0 +1,1 @@
+"""Checking invariants in pytest, on the connections of the tests themselves."""

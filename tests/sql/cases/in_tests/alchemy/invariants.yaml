@@ -1,0 +1,3 @@
+invariants:
+  - name: no-negative-balance
+    sql: SELECT id, balance FROM wallet WHERE balance < 0

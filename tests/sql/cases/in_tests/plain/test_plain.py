@@ -1,0 +1,101 @@
+"""The tests whose names have "breaks" are to fail, and no others."""
+
+import sqlite3
+import unittest
+from types import SimpleNamespace
+
+import duckdb
+import pytest
+
+SCHEMA = "CREATE TABLE wallet (id int, balance int)"
+OVERDRAW = "INSERT INTO wallet VALUES (1, -5)"
+pytestmark = pytest.mark.usefixtures("invariants")
+
+
+def new_connection():
+    connection = sqlite3.connect(":memory:")
+    connection.execute(SCHEMA)
+    return connection
+
+
+@pytest.fixture(params=["sqlite3", "duckdb"])
+def empty(request):
+    connection = {"sqlite3": sqlite3, "duckdb": duckdb}[request.param].connect(":memory:")
+    connection.execute("BEGIN")
+    yield connection
+    connection.rollback()
+
+
+def test_breaks_a_table_that_it_makes(empty):
+    empty.execute(SCHEMA).execute(OVERDRAW)
+
+
+def test_holds(empty):
+    empty.execute(SCHEMA).execute("INSERT INTO wallet VALUES (1, 0), (2, 5000)")
+
+
+@pytest.fixture
+def shop():
+    return SimpleNamespace(connection=new_connection())
+
+
+def test_breaks_the_tolerance(shop):
+    shop.connection.execute("INSERT INTO wallet VALUES (1, 0), (2, 0)")
+
+
+@pytest.fixture(scope="module")
+def shared():
+    return new_connection()
+
+
+@pytest.fixture
+def emptied(shared):
+    shared.execute("DELETE FROM wallet")
+
+
+def test_breaks_and_commits(shared):
+    shared.execute(OVERDRAW).connection.commit()
+
+
+def test_comes_later(shared):
+    assert shared.execute("SELECT count(*) FROM wallet").fetchall() == [(1,)]
+
+
+def test_breaks_with_the_same_row(shared, emptied):
+    shared.execute(OVERDRAW)
+
+
+@pytest.mark.breaks_invariants
+def test_is_allowed_to(shared):
+    shared.execute("INSERT INTO wallet VALUES (2, -6)").connection.commit()
+
+
+def test_comes_after_that(shared):
+    pass
+
+
+def test_breaks_a_watched_connection(invariants):
+    invariants.watch(new_connection()).execute(OVERDRAW)
+
+
+def test_breaks_at_its_own_check(invariants):
+    connection = new_connection()
+    connection.execute(OVERDRAW)
+    invariants.check(connection)
+    connection.rollback()
+
+
+def test_checks_and_closes(shop, invariants):
+    invariants.check()
+    shop.connection.close()
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.cursor = new_connection().cursor()
+
+    def tearDown(self):
+        self.cursor.connection.close()
+
+    def test_breaks(self):
+        self.cursor.execute(OVERDRAW)
