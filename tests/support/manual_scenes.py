@@ -361,6 +361,7 @@ SCENES = {
             "-- severity": Step(file="balance.sql"),
         },
     ),
+    "docs/invariants-in-tests.md": Scene(steps={"pytest test_wallets.py": Step(exits=1)}),
     "docs/markdown.md": Scene(files={"README.md": "# Guide\n\n## Install\n\nCopy it.\n"}),
     "docs/mcp.md": Scene(project="shop"),
     "docs/navigation.md": Scene(project="shop", steps={"refs": Step(prints="discounted(")}),

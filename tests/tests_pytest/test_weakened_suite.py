@@ -65,6 +65,7 @@ class Rates(unittest.TestCase):
     "pyproject.toml": """[tool.pytest.ini_options]
 addopts = "-q --strict-markers -m 'not slow'"
 xfail_strict = true
+invar_invariants = true
 filterwarnings = ["error"]
 [tool.coverage.report]
 fail_under = 90
@@ -127,6 +128,7 @@ SKIPS = {
             "@pytest.mark.skip",
             "@pytest.mark.skipif(sys.platform == 'linux', reason='')",
             "@pytest.mark.xfail(strict=False)",
+            "@pytest.mark.breaks_invariants",
             "@pytest.mark.slow",
             "from pytest import mark as m\nlater = m.skip('x')\n@later",
             "import unittest\n@unittest.expectedFailure",
@@ -264,6 +266,8 @@ SETTINGS = {
     "testpaths": (LOOSE, setting("testpaths = ['tests/test_tax.py']")),
     "python_files": (LOOSE, setting("python_files = '*_tax.py'")),
     "python_functions": (LOOSE, setting("python_functions = 'test_r'")),
+    "fewer invariants": (LOOSE, setting("invar_invariants_select = 'not money'")),
+    "no invariants": (LOOSE, ("pyproject.toml", "invar_invariants = true", "")),
     "norecursedirs": (LOOSE, setting("norecursedirs = 'tests'")),
     "xfail_strict": (LOOSE, ("pyproject.toml", "true", "false")),
     "warnings": (LOOSE, ("pyproject.toml", '"error"', '"error", "ignore::UserWarning"')),

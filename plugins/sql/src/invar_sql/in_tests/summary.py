@@ -36,7 +36,7 @@ def summarise(reported: Iterable[tuple[str, dict[str, Any]]]) -> tuple[list[str]
     results = [(test, Result(**data)) for test, data in reported]
 
     def grouped(attribute: str) -> Iterable[tuple[str, str]]:
-        tests = defaultdict(dict[str, None])
+        tests: defaultdict[str, dict[str, None]] = defaultdict(dict)
         for test, result in results:
             for text in getattr(result, attribute):
                 tests[text][test] = None
