@@ -104,6 +104,12 @@ def test_only_a_run_that_checked_everything_passes(sandbox):
     ends(1, "VIOLATED before test_it.py::test_holds began, so no test is blamed")
 
 
+def test_the_fixture_may_be_asked_for_in_the_body(sandbox):
+    late = TESTS.replace("test_holds(db):", "test_late(db, request):\n        request.getfixturevalue('invariants')")
+    done = run_pytest(sandbox.write({"invariants.yaml": MANIFEST, "test_it.py": late.replace("5)", "-5)")}).root)
+    assert "FAILED test_it.py::test_late" in done.stdout and "1 failed, 1 passed" in done.stdout, done.stdout
+
+
 def test_it_imports_nothing_when_unused(sandbox):
     test = """
         import sys

@@ -161,6 +161,12 @@ def run_script(sandbox, *arguments):
     subprocess.run([sys.executable, *arguments], cwd=sandbox.root, check=True)
 
 
+def make_wallets(sandbox):
+    """For the check of the page's manifest. Its test uses a database of its own."""
+    with closing(sqlite3.connect(sandbox.root / "shop.db")) as connection:
+        connection.execute("CREATE TABLE wallets (id, balance)")
+
+
 def make_labor_data(sandbox):
     run_script(sandbox, "labor.py")
 
@@ -361,7 +367,10 @@ SCENES = {
             "-- severity": Step(file="balance.sql"),
         },
     ),
-    "docs/invariants-in-tests.md": Scene(steps={"pytest test_wallets.py": Step(exits=1)}),
+    "docs/invariants-in-tests.md": Scene(
+        files={"invar.toml": '[invariants]\ndatabase = "sqlite:///shop.db"\n'},
+        steps={"[pytest]": Step(file="pytest.ini"), "pytest test_wallets.py": Step(exits=1, before=make_wallets)},
+    ),
     "docs/markdown.md": Scene(files={"README.md": "# Guide\n\n## Install\n\nCopy it.\n"}),
     "docs/mcp.md": Scene(project="shop"),
     "docs/navigation.md": Scene(project="shop", steps={"refs": Step(prints="discounted(")}),

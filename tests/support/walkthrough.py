@@ -203,6 +203,8 @@ class Walkthrough:
                 pass  # they have run
             case "diff" if self.is_edit(block):
                 pass
+            case "ini" if name:
+                pass  # the page's commands have read it
             case "toml":
                 files = self.scene.files | self.files
                 load_settings(block.text, {path: text for path, text in files.items() if path in block.text})

@@ -42,14 +42,16 @@ def _checked_tests(config: pytest.Config) -> CheckedTests:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    is_asked_for = any("invariants" in getattr(item, "fixturenames", ()) and _is_ours(item) for item in session.items)
-    if (is_asked_for or _is_for_every_test(session.config)) and not session.config.option.collectonly:
-        _checked_tests(session.config)
+    config, asking = session.config, set(filter(_asks_for_fixture, session.items))
+    runs_tests = not any(config.getoption(name, False) for name in ("collectonly", "setuponly"))
+    if runs_tests and (asking or _is_for_every_test(config)):
+        _checked_tests(config).asking = asking
 
 
-def _is_ours(item: Any) -> bool:
+def _asks_for_fixture(item: Any) -> bool:
     """A project may have a fixture of its own with that name."""
-    return bool(item._fixtureinfo.name2fixturedefs.get("invariants", [None])[-1].func.__module__ == __name__)
+    found = item._fixtureinfo.name2fixturedefs.get("invariants") if hasattr(item, "_fixtureinfo") else None
+    return bool(found and found[-1].func.__module__ == __name__)
 
 
 @pytest.fixture

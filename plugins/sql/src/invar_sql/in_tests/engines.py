@@ -167,24 +167,24 @@ class Engines:
 
     def _on_begin(self, connection: Connection) -> None:
         self._connections.add(connection)
-        use = self._use_of(connection.engine)
-        if self.watch and use and not use.open_connections():  # so what has gone is gone for good
+        watch, use = self.watch, self._use_of(connection.engine)
+        if watch and use and not use.open_connections():  # so what has gone is gone for good
             driver = connection.connection.driver_connection
-            self.watch.databases[connection.dialect].forget_repaired(partial(use.look_through, driver))
+            watch.databases[connection.dialect].forget_repaired(partial(use.look_through, driver))
 
     def _on_statement(self, connection: Connection, *_: object) -> None:
-        if self.watch:
-            self._join(self.watch, connection.engine, connection)
+        if watch := self.watch:  # another thread may end the test meanwhile
+            self._join(watch, connection.engine, connection)
 
     def _on_commit(self, connection: Connection) -> None:
         if use := self._use_of(connection.engine):
             use.has_other_commit = any(one is not connection for one in use.open_connections())
 
     def _on_rollback(self, connection: Connection) -> None:
-        use = self._use_of(connection.engine)
-        if self.watch and use and connection in use.used and not connection.invalidated and self._is_closed_by_test():
+        watch, use = self.watch, self._use_of(connection.engine)
+        if watch and use and connection in use.used and not connection.invalidated and self._is_closed_by_test():
             driver = connection.connection.driver_connection
-            self.watch.judge(self.watch.databases[connection.dialect], partial(use.look_through, driver))
+            watch.judge(watch.databases[connection.dialect], partial(use.look_through, driver))
 
     def _on_checkin(self, dbapi_connection: Any, _: object) -> None:
         for use in list(self._uses.values()) if self.watch and dbapi_connection else ():

@@ -38,8 +38,11 @@ _UNFLUSHED = "a session ended with changes that it had not flushed, which the da
 
 
 class CheckedTests:
+    """`asking` has the tests that use the fixture."""
+
     def __init__(self, config: pytest.Config, *, is_for_every_test: bool) -> None:
         self._is_for_every_test = is_for_every_test
+        self.asking: set[pytest.Item] = set()
         self._test: _Test | None = None
         self._wider: dict[Any, object] = {}
         self._engines: Engines | None = None
@@ -63,7 +66,10 @@ class CheckedTests:
             return TestInvariants(None, lambda *_: None)
         if not self._test:  # through getfixturevalue
             self._test = self._new_test(request.node)
-            self._test.start(getattr(request.node, "funcargs", {}).values())
+            self._test.start(request.node.funcargs.values())
+            if DATABASE_FIXTURE in request.node.funcargs:
+                self._test.find_django()
+        self._test.needs_a_connection = "invariants" in request.node._fixtureinfo.argnames
         return TestInvariants(self._test.watch, self._test.add)
 
     def _new_test(self, item: pytest.Item) -> "_Test":
@@ -78,7 +84,7 @@ class CheckedTests:
         self._test = None
         if self._is_for_every_test:
             item.stash[_RESULT] = Result(unchecked=[self._obstacle] if self._obstacle else [])
-        if not self._obstacle and (self._is_for_every_test or "invariants" in getattr(item, "fixturenames", ())):
+        if not self._obstacle and (self._is_for_every_test or item in self.asking):
             self._test = self._new_test(item)
         return (yield)
 
@@ -123,8 +129,14 @@ class CheckedTests:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
-        if (test := self._test) and call.when == "call" and not test.is_running and test.watch.failures:
-            report.sections.append(("invariants", "\n\n".join(test.watch.failures)))
+        if (test := self._test) and call.when == "call":
+            if not test.is_surrounded:  # its body was the first to ask for the fixture, and so for this plugin
+                test.finish()
+            text = "" if test.is_running else "\n\n".join(test.watch.failures)
+            if text and report.passed:
+                report.outcome, report.longrepr = "failed", text
+            elif text:
+                report.sections.append(("invariants", text))
         if call.when == "teardown" and (result := item.stash.get(_RESULT, None)):
             report.invar_invariants = asdict(result)
         return report
@@ -146,7 +158,7 @@ class _Test:
         for name in sorted(map(str, excused - checker.names)):
             text = f"breaks_invariants names {name!r}, which is no invariant. {nearest(name, checker.names)}"
             self.watch.result.notes.append(text.strip())
-        self._has_started = self.is_running = False
+        self._has_started = self.is_running = self.is_surrounded = self.needs_a_connection = False
 
     @property
     def instance(self) -> Any:
@@ -196,6 +208,7 @@ class _Test:
 
     def surround_body(self, patch: pytest.MonkeyPatch) -> None:
         """A TestCase tears down inside pytest's call, and an async test's connections are bound to its loop."""
+        self.is_surrounded = True
         if isinstance(case := self.instance, TestCase):
             set_up, call = case._callSetUp, case._callTestMethod  # type: ignore[attr-defined]
             patch.setitem(vars(case), "_callSetUp", partial(self._set_up, set_up))
@@ -212,7 +225,7 @@ class _Test:
         result = self.watch.result
         if self._engines and self._engines.unflushed():
             result.notes.append(_UNFLUSHED)
-        if not self.watch.databases and "invariants" in getattr(getattr(self.item, "_fixtureinfo", 0), "argnames", ()):
+        if not self.watch.databases and self.needs_a_connection:
             result.unchecked.append(_NO_CONNECTION)
 
     def _set_up(self, set_up: Callable[[], None]) -> None:
