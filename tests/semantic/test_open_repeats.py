@@ -15,7 +15,7 @@ data_products:
   depots:
     table: depots
     grain: [id]
-    variables: {id: &key {role: dimension}, name: *key, town: *key, area: &figure {role: measure}}
+    variables: {id: &key {role: dimension}, name: *key, code: *key, town: *key, area: &figure {role: measure}}
   orders:
     table: orders
     grain: [id]
@@ -36,6 +36,7 @@ data_products:
     grain: [id]
     references: {order_id: orders.id}
     variables: {id: *key, order_id: *key, tag_name: *key, colour: *key}
+  visits: {table: visits, grain: [id], references: {code: depots.code}, variables: {id: *key, code: *key, fee: *figure}}
   carriers: {table: carriers, variables: {code: *key, name: *key}}
   zones: {table: zones, variables: {zone: *key, region: *key, fx_rate: *figure}}
 """
@@ -43,6 +44,7 @@ LINES = "orders o join lines l on l.order_id = o.id"
 DEPOTS = "depots d join orders o on o.depot_id = d.id"
 TAGS = "orders o join tags t on t.order_id = o.id"
 SOLD = "orders where id in (select order_id from lines)"
+VISITS = "visits v join depots d on d.code = v.code"
 ZONES = "orders o join zones z on z.zone = o.zone"
 OWN = {"JOIN_FAN_OUT", "CHASM_TRAP", "DISTINCT_DROPS_VALUES", "OVERLAPPING_TOTALS", "AMBIGUOUS_COUNT", "UNKNOWN_GRAIN"}
 OWN |= {"POSSIBLE_FAN_OUT", "AVERAGE_OF_RATIOS", "AVERAGE_OF_AVERAGES", "RATES_ADDED"}
@@ -67,6 +69,8 @@ VERDICTS = {
     "passed warn:AMBIGUOUS_COUNT": [
         f"select count(*) from {LINES}",
         f"select count(o.id) from {LINES}",
+        f"select count(d.id) from {VISITS}",
+        f"select count(o.id) from {LINES} join zones z on z.zone = o.zone",
         f"select sum(case when o.total > 100 then 1 end) from {LINES}",
         f"select avg(case when o.total > 100 then 1.0 else 0 end) from {LINES}",
         f"select count(*) from {LINES} group by o.customer_name",
@@ -82,6 +86,7 @@ VERDICTS = {
         "select count(o.id) from orders o left join lines l on l.order_id = o.id and l.quantity > 1",
         f"select sum(o.total * l.quantity) from {LINES}",
         f"select sum(o.total) from {LINES} group by l.item_name",
+        f"select sum(d.area) from {VISITS}",
         f"select sum(o.total) from {LINES} where l.product_id = 3",
         f"select sum(o.total) from {TAGS} where t.colour = 'red'",
         f"select sum(o.total) from {TAGS} where t.tag_name is not null",
@@ -100,6 +105,7 @@ VERDICTS = {
         f"select t.tag_name, sum(o.total) from {TAGS} group by 1",
         f"select sum(o.total) from {TAGS} where lower(t.tag_name) like '%gift%'",
         f"select d.name, avg(d.area) from {DEPOTS} group by 1",
+        f"select sum(v.fee), count(v.id) from {VISITS}",
         "select sum(area) from (select area from depots group by name, area) t",
         "select sum(p.price) from lines l join products p on p.id = l.product_id",
         f"select sum(o.shipping * l.quantity) from {LINES}",

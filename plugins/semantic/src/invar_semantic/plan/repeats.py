@@ -42,7 +42,7 @@ class Rows:
         return evolve(self, given=(*self.given, *more))
 
     def with_likely_keys(self) -> "Rows":
-        return self.assuming(self.trace.assumptions.names_differ, *self.trace.searched)
+        return self.assuming(self.trace.assumptions.likely, *self.trace.searched)
 
     def with_any_grain(self) -> "Rows":
         return self.with_likely_keys().assuming(self.trace.assumptions.any_grain)
@@ -132,7 +132,7 @@ def judge_value(rows: Rows, term: Term, function: str, *, is_alone: bool) -> Ver
         return Verdict(suspicion=_unknown_grain(rows, term, is_total=function == "SUM"))
     if function == "SUM" and verdict.repetition == "join" and _is_price_of_each(term, verdict.repeated_by):
         return Verdict(suspicion=Suspicion("per_item", verdict.repeated_by))
-    return verdict if _without_grain(rows) else declared
+    return verdict
 
 
 def _open_reading(rows: Rows, term: Term, function: str) -> Suspicion | None:
@@ -155,7 +155,7 @@ def _without_grain(rows: Rows) -> list[Relation]:
     return [table for table in within(rows.tables) if table.source and not table.source.definition.unique_keys]
 
 
-def _unknown_grain(rows: Rows, term: Term, *, is_total: bool) -> Suspicion:
+def _unknown_grain(rows: Rows, term: Term, *, is_total: bool = False) -> Suspicion:
     """A total grows with every copy of a row, so it is unchecked unless a reference vouches for the join."""
     trace, settled = rows.trace, rows.with_likely_keys().settled(term, term.total_of or term.rows)
     unknown = [table for table in _without_grain(rows) if table.row not in settled] or _without_grain(rows)
@@ -183,12 +183,18 @@ def judge_count(rows: Rows, term: Term, inputs: Sequence[int], output: str) -> V
     if not (independent := rows.independent(term)):
         is_open = term.rows and not rows.settled(term).covers(term.rows)
         return Verdict(suspicion=Suspicion("pairs", rows.culprits(term, term.rows)) if is_open else None)
-    if not rows.with_likely_keys().independent(term):
-        return Verdict(suspicion=Suspicion("likely_key", independent))
-    if not rows.with_any_grain().independent(term):
-        return Verdict(suspicion=_unknown_grain(rows, term, is_total=False))
-    view = rows.with_any_grain() if _without_grain(rows) else rows
-    return Verdict("chasm", (term.rows and view.culprits(term, term.rows)) or view.independent(term))
+    likely, unknown = rows.with_likely_keys(), rows.with_any_grain()
+    for view in (likely, unknown):
+        if view.independent(term):
+            continue
+        # The count may be open even if the assumption holds, which matters more.
+        finest = view.finest(term) if not term.rows or view.loose(term, term.rows) else []
+        verdict = _judge_one_to_many(view, term, finest, inputs, output) if finest else Verdict()
+        if verdict.suspicion and (view is likely or term.rows or verdict.repetition):
+            return verdict
+        is_likely = view is likely
+        return Verdict(suspicion=Suspicion("likely_key", independent) if is_likely else _unknown_grain(rows, term))
+    return Verdict("chasm", (term.rows and unknown.culprits(term, term.rows)) or unknown.independent(term))
 
 
 def _judge_one_to_many(rows: Rows, term: Term, finest: list[Relation], inputs: Sequence[int], output: str) -> Verdict:
@@ -196,7 +202,7 @@ def _judge_one_to_many(rows: Rows, term: Term, finest: list[Relation], inputs: S
     many = next((table for table in finest if always.covers(table.guards)), finest[0])
     parents = [table for table in joined(rows.tables) if all(table.row != other.row for other in finest)]
     # A group that holds one parent can only be counting what belongs to it.
-    pinned = rows.assuming(trace.assumptions.names_differ).settled(term)
+    pinned = rows.assuming(trace.assumptions.likely).settled(term)
     free = [table for table in parents if table.row not in pinned]
     argued = [column.source for column in term.columns] if not pinned.covers(term.rows) else []
 
@@ -217,7 +223,7 @@ def _judge_one_to_many(rows: Rows, term: Term, finest: list[Relation], inputs: S
         if _is_named(table, output) and is_repeated(table, trace.assumptions.links_differ):
             argued = []
             return Verdict("join", (many.label,), suspicion("count", [table]))
-    likely = rows.assuming(trace.assumptions.names_differ)
+    likely = rows.assuming(trace.assumptions.likely)
     free = [table for table in kept if many.row not in likely.settled(term, [table.row])]
     if argued or free or not pinned.covers(term.rows):
         return Verdict(suspicion=suspicion("count", free))

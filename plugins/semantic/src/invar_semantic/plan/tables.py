@@ -24,7 +24,9 @@ class Tables:
     def __init__(self, catalog: Catalog, views: Views) -> None:
         self._products, self._views = catalog.data_products, views
         self._dialect = (catalog.dialect or "").partition(",")[0].strip()
-        self._referred_to = {link.product for product in self._products.values() for link in product.links}
+        self._referred_to = defaultdict[str, set[tuple[str, ...]]](set)
+        for link in (link for product in self._products.values() for link in product.links):
+            self._referred_to[link.product].add(link.to)
         self._by_name: defaultdict[str, list[tuple[list[str], str]]] = defaultdict(list)
         for product, definition in catalog.data_products.items():
             parts = _parts(definition.table)
@@ -58,10 +60,8 @@ class Tables:
             return _view(trace, source, view)
         relation = _relation(trace, source)
         attributes = {name: value.attribute for name, value in relation.outputs}
-        is_referred_to = source.product in self._referred_to
-        state_likely_keys(
-            trace.facts, trace.assumptions, source.definition, attributes, relation.row, is_referred_to=is_referred_to
-        )
+        referred_to = self._referred_to.get(source.product, ())
+        state_likely_keys(trace.facts, trace.assumptions, source.definition, attributes, relation.row, referred_to)
         return relation
 
 

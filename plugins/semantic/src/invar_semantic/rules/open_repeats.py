@@ -17,7 +17,7 @@ _COUNTS = {
     "summed_counts": "{sql} adds counts of {tables}, so a row of {parents} that is in several counts several times.",
 }
 _POSSIBLE = {
-    "likely_key": "{sql} is right only if the names or links that it uses are unique in {tables}. No key says so.",
+    "likely_key": "{sql} is right only if the columns that pick a row of {tables} are unique. No key says so.",
     "per_item": "{sql} takes each value once for every matching row of {tables}, as suits a price for each item.",
     "product": "{sql} multiplies a figure anew for every matching row of {tables}, as suits a figure for each item.",
     "function": "{sql} reads a subquery that calls {tables}, which repeats rows if it returns several.",
