@@ -70,6 +70,7 @@ VERDICTS = {
         f"select count(*) from {LINES}",
         f"select count(o.id) from {LINES}",
         f"select count(d.id) from {VISITS}",
+        "select count(*) - count(l.id) from orders o left join lines l on l.order_id = o.id",
         f"select count(o.id) from {LINES} join zones z on z.zone = o.zone",
         f"select sum(case when o.total > 100 then 1 end) from {LINES}",
         f"select avg(case when o.total > 100 then 1.0 else 0 end) from {LINES}",

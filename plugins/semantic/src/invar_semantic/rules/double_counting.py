@@ -14,17 +14,21 @@ if TYPE_CHECKING:
 
 
 def operands(plan: "Plan") -> "Iterator[tuple[Aggregate, Operand]]":
-    """Every operand. Where a SELECT counts the keys of both sides of a join, it plainly means the counts to differ."""
+    """Every operand, with what a count of the many side's key in the same SELECT shows of the intent.
+
+    Beside it, a count of the parent's key is meant to differ, and does not. A count of rows is meant to include the
+    unmatched ones, as in `COUNT(*) - COUNT(l.id)`.
+    """
     keys = {(id(aggregate.node.tables), key) for aggregate in plan.aggregates if (key := _counted_key(aggregate))}
     for aggregate in plan.aggregates:
         for operand in aggregate.operands:
             count = operand.suspicion
-            if (
-                count
-                and _counted_key(aggregate) in count.sources
-                and (id(aggregate.node.tables), count.counted) in keys
-            ):
+            if not (count and (id(aggregate.node.tables), count.counted) in keys):
+                yield aggregate, operand
+            elif _counted_key(aggregate) in count.sources:
                 yield aggregate, evolve(operand, repetition="join", repeated_by=count.tables)
+            elif count.kind == "unmatched" and not aggregate.columns:
+                yield aggregate, evolve(operand, repetition=None, suspicion=evolve(count, kind="count", counted=None))
             else:
                 yield aggregate, operand
 
