@@ -46,7 +46,8 @@ def _are_one_rate(values: Sequence[Traced]) -> bool:
     if not (first.columns and (first.derived or is_indicator)) or any(term.is_negated for term in terms):
         return False
     return all(
-        list(map(str, term.columns)) == list(map(str, first.columns))
+        term != first
+        and list(map(str, term.columns)) == list(map(str, first.columns))
         and (term.divisor is None or term.divisor != first.divisor)
         for term in others
     )
