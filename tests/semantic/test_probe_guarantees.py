@@ -3,13 +3,14 @@
 import json
 import random
 import time
+from itertools import product
 
 import pytest
 
 from databases import PASSWORD, database, new_database  # noqa: F401
 from invar_core import Kernel, UsageError
 from invar_semantic import SemanticKernel
-from invar_semantic.probes import parts
+from invar_semantic.probes import literals, parts
 from invar_semantic.probes.likeness import slips
 from invar_semantic.probes.session import Session
 from invar_sql import backend_kit
@@ -84,7 +85,9 @@ def test_a_value_beyond_the_first_rows_is_found(database, tmp_path, monkeypatch)
     else:
         typed["москва"] = typed.pop(" москва")
     with SemanticKernel.from_database(database.url, root=tmp_path).connected(probe_timeout=60) as kernel:
-        for text, meant in typed.items():
+        # A column of few values is listed, and one of many is searched.
+        for few, (text, meant) in product((9, 0), typed.items()):
+            monkeypatch.setattr(literals, "_CHEAP_TO_LIST", few)
             [issue] = kernel.validate_sql(f"SELECT 1 FROM towns WHERE name = '{text}'").issues
             assert issue.evidence["near"] == [towns[meant]]
         assert not kernel.validate_sql("SELECT 1 FROM towns WHERE name = 'Lima'").issues

@@ -96,6 +96,7 @@ def test_a_near_value_is_offered_and_gives_the_right_answer(shop):
         "tier IN ('gold', 'basik')": 4,
         "town = 'New-York'": 1,
         "is_active = 'yes'": 3,
+        "name = 'Borwn'": 1,
         "id IN (SELECT id FROM (SELECT id, tier AS class FROM customers) AS c WHERE class = 'glod')": 2,
     }
     if not shop.ignores_case:
@@ -218,6 +219,7 @@ def test_numbers_kept_as_text(shop):
     }.items():
         assert shop.found(sql) == {"block NUMBERS_AS_TEXT"}, sql
         assert shop.repaired(sql) == rows, sql
-    assert shop.found("SELECT id FROM parcels ORDER BY bay") == {"warn NUMBERS_AS_TEXT"}
+    for sql in ("SELECT id FROM parcels ORDER BY bay", "SELECT MAX(bay) FROM parcels WHERE id > 1"):
+        assert shop.found(sql) == {"warn NUMBERS_AS_TEXT"}, sql
     for sql in ("SELECT MAX(zip), MIN(name) FROM customers", "SELECT id FROM parcels WHERE bay >= '1'"):
         assert not shop.found(sql), sql

@@ -1,6 +1,7 @@
 """The equalities that join a query's tables, and those among them that no two rows meet."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from attrs import frozen
@@ -84,9 +85,11 @@ def _qualified(name: exp.Expr, table: exp.Expr) -> exp.Column:
 def joins_without_matches(plan: Plan) -> Iterator[Finding]:
     if not (inquiry := asked(plan)) or plan.request:
         return
-    for left, right in {(str(left), str(right)): (left, right) for left, right in _pairs(plan)}.values():
+    pairs = list(dict.fromkeys(_pairs(plan)))
+    links = Counter(frozenset((left.source, right.source)) for left, right in pairs)
+    for left, right in pairs:
         with inquiry.probing(f"the join of {left} and {right}"):
-            if finding := _unmatched(plan, inquiry, left, right):
+            if finding := _unmatched(plan, inquiry, left, right, links[frozenset((left.source, right.source))] == 1):
                 yield finding
 
 
@@ -103,7 +106,8 @@ def _pairs(plan: Plan) -> Iterator[tuple[Column, Column]]:
             yield left, right
 
 
-def _unmatched(plan: Plan, inquiry: Inquiry, left: Column, right: Column) -> Finding | None:
+def _unmatched(plan: Plan, inquiry: Inquiry, left: Column, right: Column, is_sole: bool) -> Finding | None:
+    """Beside another equality of the same two tables, one may be a mere filter."""
     ours, theirs = stored(plan, left.source), stored(plan, right.source)
     if _is_enforced(ours, left, theirs, right) or _is_enforced(theirs, right, ours, left):
         return None
@@ -124,7 +128,7 @@ def _unmatched(plan: Plan, inquiry: Inquiry, left: Column, right: Column) -> Fin
     kinds = {ours.kind(left.name), theirs.kind(right.name)}
     if kinds == {"string"} and meet(*(exp.Lower(this=exp.Trim(this=name.copy())) for name in (first, second))):
         return Finding(f"{message}. They differ in letter case or in spaces.", evidence)
-    if _may_belong_together(left, right) or kinds <= {"date", "timestamp"}:
+    if not is_sole or _may_belong_together(left, right) or kinds <= {"date", "timestamp"}:
         return Finding(f"{message} in today's data.", evidence, severity=Severity.WARN)
     return Finding(f"{message}.{_declared_hint(left, right) or _declared_hint(right, left)}", evidence)
 

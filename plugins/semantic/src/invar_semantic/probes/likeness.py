@@ -68,6 +68,18 @@ def slips(text: str, values: Iterable[str]) -> list[str]:
     return [] if has_digit(text) else list(filter(is_slip, values))
 
 
+def is_plain_slip(text: str, value: str) -> bool:
+    """Whether a slip is hardly another word: two letters are swapped, or the word is long.
+
+    >>> is_plain_slip("Untied Kingdom", "United Kingdom"), is_plain_slip("John Smyth", "John Smith")
+    (True, False)
+    """
+    pairs = zip(plain(text).split(), plain(value).split(), strict=True)
+    return all(
+        typed == meant or sorted(typed) == sorted(meant) or len(meant) >= LONG_WORD - 1 for typed, meant in pairs
+    )
+
+
 def _essence(text: str) -> str:
     squeezed = _PUNCTUATION.sub("", plain(text))
     return plain(text) if has_digit(text) or len(squeezed) < _SHORTEST_WORD else squeezed

@@ -13,7 +13,7 @@ from sqlglot import exp
 from invar_core import Remediation, Severity
 from invar_semantic.plan.model import Column, Plan
 from invar_semantic.probes.inquiry import MAX_ROWS, Inquiry, OutOfRows, Withheld
-from invar_semantic.probes.likeness import LONG_WORD, has_digit, is_number, plain, respellings, slips
+from invar_semantic.probes.likeness import LONG_WORD, has_digit, is_number, is_plain_slip, plain, respellings, slips
 from invar_semantic.probes.parts import asked, corrected, not_null, replaced, stored
 from invar_semantic.rules.declaring import Finding
 from invar_semantic.rules.remedies import remedy
@@ -22,6 +22,7 @@ _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ)
 _ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE)
 _RESPELLING = (exp.Lower, exp.Upper, exp.Trim, exp.Paren)
 _FEW_VALUES, _MAX_SHOWN, _MAX_LENGTH, _MAX_NEIGHBOURS = 25, 6, 80, 30
+_CHEAP_TO_LIST = 300
 _MAY_HAVE_ACCENT = dict.fromkeys(map(ord, "aeiouycdgklnrstz"), "_")
 _SIZE_IN_BYTES = {"sqlite": "LENGTH(CAST({} AS BLOB))", "duckdb": "STRLEN({})"}
 
@@ -117,7 +118,7 @@ class _Probe:
         # A view's column may be masked, and not the table's that it copies.
         if self._inquiry.session.is_listed_in_a_mask(test.name.name):
             raise Withheld(f"{test.name.name} is masked")
-        if self._kind in ("integer", "number"):
+        if self._kind in ("integer", "number") or (self._kind, self._inquiry.dialect) == ("boolean", "sqlite"):
             return self._text_against_numbers() if is_text and not test.is_pattern else None
         if self._kind not in ("string", "enum") or (is_text and isinstance(test.node, _ORDERINGS)):
             return None
@@ -175,13 +176,14 @@ class _Probe:
         text, values = self._test.text, self._first_values(self._test.column.name, self._subject)
         candidates, is_cut = values, False
         if not respellings(text, values) and not self._are_all(values):
-            alike = self._alike(text)
+            alike = self._others(values)
+            alike = self._alike(text) if alike is None else alike
             candidates, is_cut = list(dict.fromkeys([*values, *alike])), len(alike) >= MAX_ROWS
         if near := self._showable(respellings(text, candidates)):
             return self._near("it has", near)
         if near := self._showable(slips(text, candidates)):
             # Among names, the one that is a letter away is usually someone else.
-            is_sure = self._is_category(values)
+            is_sure = is_plain_slip(text, near[0]) or self._is_category(values)
             return self._near("it has", near, None if is_sure else Severity.WARN)
         if is_cut:
             raise OutOfRows
@@ -204,7 +206,8 @@ class _Probe:
             return list(dict.fromkeys(f"{opening}{part}{closing}" for part in parts if part))
 
         if not parts_meant() and not self._are_all(values):
-            candidates = self._alike(core, opening, closing)
+            others = self._others(values)
+            candidates = self._alike(core, opening, closing) if others is None else others
             if not parts_meant() and len(candidates) >= MAX_ROWS:
                 raise OutOfRows
         if near := self._showable(parts_meant()):
@@ -248,6 +251,13 @@ class _Probe:
 
     def _has_more_rows(self, count: int) -> bool:
         return self._inquiry.finds(self._table.select("1").where(not_null(self._name)).offset(count))
+
+    def _others(self, values: list[str]) -> list[str] | None:
+        """All further values of a column that has few, which takes a cheaper scan. None if it has many."""
+        if len(values) > _CHEAP_TO_LIST:
+            return None
+        others = self._texts(self._table.select(self._subject).distinct().where(self._subject.isin(*values).not_()))
+        return others if len(others) < MAX_ROWS else None
 
     def _alike(self, text: str, opening: str = "", closing: str = "") -> list[str]:
         """The values of the whole column that may be near, found in one scan whose cheapest tests come first."""

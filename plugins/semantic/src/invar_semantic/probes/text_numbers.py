@@ -1,6 +1,7 @@
 """A column of text that holds numbers, and is sorted or compared as text where that gives another order."""
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import partial
@@ -12,9 +13,9 @@ from sqlglot import exp
 
 from invar_core import Severity
 from invar_semantic.plan.model import Column, Plan
-from invar_semantic.probes.inquiry import Inquiry
+from invar_semantic.probes.inquiry import MAX_ROWS, Inquiry
 from invar_semantic.probes.likeness import is_number
-from invar_semantic.probes.parts import Stored, asked, corrected, not_null, stored
+from invar_semantic.probes.parts import Stored, asked, corrected, not_null, replaced, stored
 from invar_semantic.rules.declaring import Finding
 from invar_semantic.rules.remedies import remedy
 
@@ -46,26 +47,40 @@ def numbers_as_text(plan: Plan) -> Iterator[Finding]:
     found, casts = [], {}
     for use in _uses(plan):
         with inquiry.probing(f"the order of {use.column}"):
-            table = stored(plan, use.column.source)
-            if table.kind(use.column.name) != "string":
+            table, name = stored(plan, use.column.source), use.column.name
+            if table.kind(name) != "string":
                 continue
-            about = table.select(table.column(use.column.name))
             question = f"misorders {[(sign.__name__, bound.name) for sign, bound in use.bounds]}"
-            witness = partial(_witness, inquiry, table, use)
-            if inquiry.decides(question, about, witness) and (shown := witness()):
-                found.append((use, shown))
-                casts[id(use.node)] = _as_number(use.name, _values(inquiry, table, use.column.name))
-                casts |= {
-                    id(bound): exp.Literal.number(bound.name.strip()) for _, bound in use.bounds if bound.is_string
-                }
+            search = partial(_misordered, inquiry, table, use)
+            if inquiry.decides(question, table.select(table.column(name)), search) and (values := search()):
+                found.append((use, _witness(values, use)))
+                has_all = len(values) < MAX_ROWS and not inquiry.finds(table.beyond_sample(name))
+                casts |= _casts(use, values, has_all)
+    is_wrong = False
+    if casts and not all(use.only_lists for use, _ in found):
+        with inquiry.probing("the answer with numbers in place of text"):
+            repaired = replaced(plan.tree, casts)
+            assert isinstance(repaired, exp.Query)
+            is_wrong = inquiry.decides("changes", repaired, partial(_answers_differ, inquiry, plan.tree, repaired))
     for use, shown in found:
-        # Under DISTINCT, some engines sort only by what is selected.
-        select = use.node.parent_select
-        can_cast = not (isinstance(use.node.parent, exp.Ordered) and select and select.args.get("distinct"))
-        step = remedy("REWRITE_QUERY", "Cast it to a number.", sql=corrected(plan, casts) if can_cast else None)
+        step = remedy(
+            "REWRITE_QUERY", "Cast it to a number.", sql=corrected(plan, casts) if id(use.node) in casts else None
+        )
         evidence = {"variable": use.column.name, "data_product": use.column.product}
-        severity = Severity.WARN if use.only_lists else None
+        severity = None if is_wrong and not use.only_lists else Severity.WARN
         yield Finding(f"{use.column} holds numbers as text, where {shown}.", evidence, (step,), severity)
+
+
+def _answers_differ(inquiry: Inquiry, query: exp.Query, repaired: exp.Query) -> bool:
+    """In their rows, whatever the order. Of long answers only the first rows are compared."""
+
+    def answer(select: exp.Query) -> Counter[tuple[object, ...]]:
+        limit = select.args.get("limit")
+        count = limit.text("expression") or limit.text("count") if limit else ""
+        rows = inquiry.rows(select, min(int(count), MAX_ROWS) if count.isdigit() else MAX_ROWS)
+        return Counter(tuple(Decimal(text) if is_number(text) else text for text in map(str, row)) for row in rows)
+
+    return answer(query) != answer(repaired)
 
 
 def _uses(plan: Plan) -> Iterator[_Use]:
@@ -107,23 +122,25 @@ def _output_for(key: exp.Expr, select: exp.Select) -> exp.Expr:
     return key
 
 
-def _values(inquiry: Inquiry, table: Stored, name: str) -> list[str]:
-    """The first values, and the least and greatest of each length, which show any misorder of whole numbers.
+def _misordered(inquiry: Inquiry, table: Stored, use: _Use) -> list[str]:
+    """Values among which text and numbers differ. None as soon as one is a word, since it is then no column of numbers.
 
-    Empty as soon as one is a word: the column then is no column of numbers.
+    The first values mostly show it. Otherwise the least and greatest of each length show any misorder of whole numbers.
     """
-    column = table.column(name)
+    column = table.column(use.column.name)
     ends = table.select(exp.Min(this=column.copy()), exp.Max(this=column.copy())).where(not_null(column))
-    values: list[Any] = []
-    for probe in (table.sample(name).select(column).distinct(), ends.group_by(exp.Length(this=column.copy()))):
-        values += [value for row in inquiry.rows(probe) for value in row]
+    values: set[Any] = set()
+    for probe in (table.sample(column.name).select(column).distinct(), ends.group_by(exp.Length(this=column.copy()))):
+        values.update(value for row in inquiry.rows(probe) for value in row)
         if not all(isinstance(it, str) and (is_number(it) or it.strip().lower() in _BLANKS) for it in values):
             return []
-    return sorted(set(values))
+        if _witness(sorted(values), use):
+            return sorted(values)
+    return []
 
 
-def _witness(inquiry: Inquiry, table: Stored, use: _Use) -> str:
-    numbers = list(filter(is_number, _values(inquiry, table, use.column.name)))
+def _witness(values: list[str], use: _Use) -> str:
+    numbers = list(filter(is_number, values))
     # A leading zero marks a code, such as a postcode, whose order is that of its text.
     if any(text[:1] == "0" and text[1:2].isdigit() for text in numbers):
         return ""
@@ -138,9 +155,14 @@ def _witness(inquiry: Inquiry, table: Stored, use: _Use) -> str:
     return ""
 
 
-def _as_number(name: exp.Expr, values: list[str]) -> exp.Expr:
-    value = name.copy()
+def _casts(use: _Use, values: list[str], has_all: bool) -> dict[int, exp.Expr]:
+    select = use.node.parent_select
+    # Under DISTINCT, some engines sort only by what is selected. A union is sorted by its outputs alone.
+    if isinstance(use.node.parent, exp.Ordered) and (not select or select.args.get("distinct")):
+        return {}
+    value = use.name.copy()
     for blank in (text for text in values if not is_number(text)):
         value = exp.Nullif(this=value, expression=exp.Literal.string(blank))
-    is_whole = all(text.strip().lstrip("+-").isdigit() for text in values if is_number(text))
-    return exp.Cast(this=value, to=exp.DataType.build("BIGINT" if is_whole else "DOUBLE"))
+    is_whole = has_all and all(text.strip().lstrip("+-").isdigit() for text in values if is_number(text))
+    bounds = {id(bound): exp.Literal.number(bound.name.strip()) for _, bound in use.bounds if bound.is_string}
+    return {id(use.node): exp.Cast(this=value, to=exp.DataType.build("BIGINT" if is_whole else "DOUBLE")), **bounds}

@@ -21,6 +21,7 @@ def ties_at_limits(plan: Plan) -> Iterator[Finding]:
     for query in plan.tree.find_all(exp.Select, exp.SetOperation):
         order = [key.this for key in query.args.get("order") or ()]
         is_meant = order and not isinstance(query.parent, exp.Exists) and not any(key.find(exp.Rand) for key in order)
+        is_meant = is_meant and order[0].sql().upper() != "ALL"  # DuckDB's, which sorts by every output
         if not (is_meant and (cuts := _cuts(query))):
             continue
         by = ", ".join(key.sql(plan.dialect) for key in order)

@@ -95,7 +95,7 @@ def limit_cuts_tie(plan: "Plan") -> Iterator[Finding]:
 @query_rule(
     "NUMBERS_AS_TEXT",
     summary="A text column of numbers is sorted or compared as text, which gives another order. Needs a database.",
-    reason="As text, '9' is greater than '10'. It only warns where nothing but the order of the rows changes.",
+    reason="As text, '9' is greater than '10'. It only warns where a cast would give the same rows today.",
     bad="SELECT MAX(bay) FROM parcels",
     good="SELECT MAX(CAST(bay AS DECIMAL)) FROM parcels",
     next_step="Cast it to a number.",
