@@ -4,6 +4,7 @@ import random
 import sqlite3
 
 import pytest
+from attrs import evolve
 
 from gate_trials import GATE, generated_database
 from invar_semantic.catalog.loading import load_catalog
@@ -304,3 +305,12 @@ def test_a_count_beside_a_repeated_total_is_offered_both_ways():
 def test_the_repair_of_a_division_leaves_buckets_alone():
     report = GATE.check("select labor_force / 1000, unemployed / labor_force from unemp", "sqlite")
     assert report.issues[0].remediations[0].params["sql"].startswith("SELECT labor_force / 1000, 1.0 * unemployed")
+
+
+@pytest.mark.parametrize(("column", "codes"), [("id", ["JOIN_KEY_MISMATCH"]), ("order_id", [])])
+def test_a_join_of_two_own_keys_is_disclosed_without_references(gate, column, codes):
+    catalog = gate.plan("select 1").catalog
+    products = {name: evolve(product, references={}) for name, product in catalog.data_products.items()}
+    unlinked = Gate(evolve(catalog, data_products=products), built_in_rules())
+    report = unlinked.check(f"select sum(quantity) from orders o join lines l on l.{column} = o.id")
+    assert (report.status, [issue.code for issue in report.issues]) == ("passed", codes)

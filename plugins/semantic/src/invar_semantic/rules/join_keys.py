@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from invar_core import Severity
+from invar_semantic.plan.names import words
 from invar_semantic.rules.declaring import Finding, query_rule
 from invar_semantic.rules.links import Link, links_between, named, references, written
 from invar_semantic.rules.remedies import corrector, remedy
@@ -32,6 +33,8 @@ def wrong_key(plan: Plan) -> Iterator[Finding]:
     fix, direct = corrector(plan), _direct_pairs(plan)
     excluded = [pair for pair, (_, test) in direct.items() if test.operator == "not in query"]
     for pairs in _by_tables([*(pair for join in plan.joins for pair in join.pairs), *excluded]):
+        if len(pairs) == 1 and (finding := _passed_over(*pairs[0]) or _passed_over(*pairs[0][::-1])):
+            yield finding
         # Beside a sound link, another equality only filters.
         if any(_are_alike(plan.catalog, *pair) for pair in pairs):
             continue
@@ -43,6 +46,22 @@ def wrong_key(plan: Plan) -> Iterator[Finding]:
     for select, test in plan.tests:
         if test.operator == "=" and test.right and (finding := _captured(select, test, test.right)):
             yield finding
+
+
+def _passed_over(ours: Column, theirs: Column) -> Finding | None:
+    """With no references to go by, `lines.id = orders.id` is still doubtful where lines has an order_id."""
+    child, parent = ours.source.definition, theirs.source.definition
+    if child.links or parent.links or child is parent or (child.grain, parent.grain) != ((ours.name,), (theirs.name,)):
+        return None
+    named = [*words(parent.table.rpartition(".")[2]), "id"]
+    if not (likelier := next((name for name in child.variables if name != ours.name and words(name) == named), None)):
+        return None
+    return Finding(
+        f"The join sets the key {ours} equal to the key {theirs}, though {ours.product} has the column {likelier}.",
+        {"variables": sorted(map(str, (ours, theirs))), "references": []},
+        (remedy("UPDATE_CATALOG", f"Join on {likelier}, or declare this link in the catalog's `references`."),),
+        Severity.WARN,
+    )
 
 
 def _captured(select: Select, test: Test, right: Side) -> Finding | None:
