@@ -420,6 +420,13 @@ def test_the_verdict_follows_the_dialect(dialect, sql, expected):
     assert verdicts(sql, dialect) == ({expected} if expected else set())
 
 
+def test_a_query_with_many_faults_gets_short_messages_and_few_corrections():
+    report = GATE.check(f"{IDS} {' or '.join(f'total between {n + 1} and {n} or id <> {n}' for n in range(30))}")
+    assert len(report.issues) == 31
+    assert max(len(issue.message) for issue in report.issues) < 200
+    assert sum("sql" in step.params for issue in report.issues for step in issue.remediations) == 11
+
+
 def random_condition(pick, depth):
     if depth and pick.random() < 0.7:
         left, right = random_condition(pick, depth - 1), random_condition(pick, depth - 1)

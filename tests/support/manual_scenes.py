@@ -394,6 +394,7 @@ SCENES = {
         },
     ),
     "docs/query-evidence.md": Scene(steps={"query validate": Step(exits=1, prints="it has 'gold'")}),
+    "docs/query-mistakes.md": Scene(steps={"FROM depots d, orders o": Step(exits=1, prints="o.depot_id = d.id")}),
     "docs/reports.md": Scene(project="shop"),
     "docs/results.md": Scene(project="shop"),
     "docs/settings.md": Scene(files={"tools/house_rules.py": PLUGIN}),

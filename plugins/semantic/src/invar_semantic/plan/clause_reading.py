@@ -19,6 +19,8 @@ _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
 _STRICT = (exp.Paren, exp.Neg, exp.Cast, exp.Lower, exp.Upper, exp.Trim, exp.Length, exp.Substring, exp.Abs, exp.Round)
 _STRICT_ON_DATES = (exp.Date, exp.Year, exp.Month, exp.Day, exp.Quarter, exp.TimeToStr, exp.DateTrunc, exp.DateAdd)
 _CONVERSIONS = (exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.TimestampTrunc, exp.Collate)
+_CONDITIONS = (exp.Predicate, exp.Connector, exp.Not)
+_CLOSED = (exp.Query, exp.Column, exp.TableAlias)
 _MAX_SHOWN = 120
 
 
@@ -40,10 +42,8 @@ class _Reader:
         joins = tuple(self._join(joining, tables) for joining in scope.joins if joining.right[0].row in tables)
         where = self._parts(node.args.get("where"))
         having = self._parts(node.args.get("having")) + self._parts(node.args.get("qualify"))
-        if node.is_star:
-            outputs = tuple(self._plain(node, value, None) for _, value in result.outputs)
-        else:
-            outputs = tuple(self._side(expression.unalias()) for expression in node.expressions)
+        # A CTE's names get new meanings when it is read again. The outermost outputs can wait, and are seldom needed.
+        outputs = self._outputs(result) if node.parent else None
         values = tuple(self._other_conditions())
         return Select(
             node=node,
@@ -52,12 +52,17 @@ class _Reader:
             where=where,
             having=having,
             values=values,
-            outputs=outputs,
+            read_outputs=lambda: outputs or self._outputs(result),
             keys=tuple(self._plain(node, key, None) for key in scope.keys) if scope.group else None,
             outer=frozenset(row for row in self._tables_read if self._is_outer(row)),
             has_one_answer=result.row in settled or settled.covers(value.attribute for _, value in result.outputs),
-            write=partial(_written, trace),
+            write=partial(_written, trace, {}),
         )
+
+    def _outputs(self, result: Relation) -> tuple[Side, ...]:
+        if self._node.is_star:
+            return tuple(self._plain(self._node, value, None) for _, value in result.outputs)
+        return tuple(self._side(expression.unalias()) for expression in self._node.expressions)
 
     def _is_outer(self, row: int) -> bool:
         return any(table.row == row for scope in _outwards(self._scope.outer) for table in scope.tables)
@@ -103,11 +108,11 @@ class _Reader:
 
     def _other_conditions(self) -> Iterator[Condition]:
         top = self._node
-        for node in top.walk(prune=lambda inner: inner is not top and isinstance(inner, exp.Query | exp.Column)):
+        for node in top.walk(prune=lambda inner: inner is not top and isinstance(inner, _CLOSED)):
             if isinstance(node, exp.Case) and node.this:
                 value = self._side(node.this)
                 yield from (Test("=", value, self._side(arm.this), arm) for arm in node.args["ifs"])
-            elif isinstance(node, exp.Predicate | exp.Connector | exp.Not) and id(node) not in self._parsed:
+            elif isinstance(node, _CONDITIONS) and id(node) not in self._parsed:
                 yield self._condition(node)
 
     def _condition(self, node: exp.Expr, is_negated: bool = False) -> Condition:
@@ -195,14 +200,16 @@ class _Reader:
         )
 
     def _computed(self, node: exp.Expr) -> Side:
+        parts = list(node.walk(prune=lambda part: isinstance(part, exp.Column)))
         named = {
-            id(column): self._plain(column, *meaning)
-            for column in node.find_all(exp.Column)
-            if (meaning := self._meaning(column))
+            id(part): self._plain(part, *meaning)
+            for part in parts
+            if isinstance(part, exp.Column) and (meaning := self._meaning(part))
         }
         strict = [named[id(column)] for column in _strict_inputs(node) if id(column) in named]
         key: Hashable = None
-        if (named or node.find(exp.AggFunc)) and not node.find(exp.Rand, exp.Query):
+        reads_rows = named or any(isinstance(part, exp.AggFunc) for part in parts)
+        if reads_rows and not any(isinstance(part, (exp.Rand, exp.Query)) for part in parts):
             key = (id(self._scope), node)
         arms = [self._trace.last_readings.get(id(arm)) for arm in _arms(node)]
         return Side(
@@ -270,7 +277,14 @@ def _arms(node: exp.Expr) -> Iterator[exp.Select]:
             waiting.append(part.this)
 
 
-def _written(trace: Trace, node: exp.Expr) -> str:
+def _written(trace: Trace, texts: dict[int, str], node: exp.Expr) -> str:
+    """Each value of a long list is a test with the whole list's text, so that is written once."""
+    if id(node) not in texts:
+        texts[id(node)] = _brief(trace, node)
+    return texts[id(node)]
+
+
+def _brief(trace: Trace, node: exp.Expr) -> str:
     while node.parent and isinstance(node.parent, exp.Not):
         node = node.parent
     if isinstance(node, exp.If) and isinstance(node.parent, exp.Case):

@@ -15,6 +15,7 @@ from invar_semantic.plan.model import Column, Source
 
 ORDERINGS = ("<", "<=", ">", ">=")
 COMPARISONS = ("=", "<>", *ORDERINGS)
+_MAX_NAMED = 5
 # A NULL can pass these.
 _LENIENT = ("is null", "not in query", "other")
 
@@ -171,11 +172,15 @@ class Select:
     where: tuple[Condition, ...]
     having: tuple[Condition, ...]
     values: tuple[Condition, ...]
-    outputs: tuple[Side, ...]
+    _read_outputs: Callable[[], tuple[Side, ...]] = field(repr=False)
     keys: tuple[Side, ...] | None
     outer: frozenset[int]
     has_one_answer: bool
     write: Callable[[Any], str] = field(repr=False)
+
+    @cached_property
+    def outputs(self) -> tuple[Side, ...]:
+        return self._read_outputs()
 
     @cached_property
     def filters(self) -> tuple[Condition, ...]:
@@ -215,7 +220,8 @@ class Select:
                 yield table.inner
                 yield from table.inner.inner_selects()
 
-    def text(self, *conditions: Condition) -> str:
+    def text(self, *conditions: Condition, connector: str = "and") -> str:
         """The conditions as they are written, for a message."""
-        nodes = {id(condition.node): condition.node for condition in conditions}
-        return " and ".join(self.write(node) for node in nodes.values())
+        nodes = list({id(condition.node): condition.node for condition in conditions}.values())
+        more = [f"{len(nodes) - _MAX_NAMED:,} more"] if len(nodes) > _MAX_NAMED else []
+        return f" {connector} ".join([*map(self.write, nodes[:_MAX_NAMED]), *more])

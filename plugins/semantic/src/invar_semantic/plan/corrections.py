@@ -13,6 +13,7 @@ from invar_semantic.plan.model import Plan
 
 # Each takes a copy of the query, so a query with a thousand faults gets only its first ones corrected.
 MAX_CORRECTIONS = 10
+MAX_CHARACTERS_COPIED = 200_000
 
 _Arguments = ParamSpec("_Arguments")
 # A column to write: its table and its name.
@@ -27,7 +28,7 @@ def _correction(
     @wraps(edit)
     def correct(self: "Corrector", /, *arguments: _Arguments.args, **named: _Arguments.kwargs) -> str | None:
         self.made += 1
-        if self.made > MAX_CORRECTIONS:
+        if self.made > MAX_CORRECTIONS or self.made * len(self.plan.sql) > MAX_CHARACTERS_COPIED:
             return None
         root: exp.Expr = self.plan.selects[0].node.root()
         copy = root.copy()

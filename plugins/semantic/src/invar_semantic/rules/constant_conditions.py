@@ -85,7 +85,7 @@ def always_holds(plan: Plan) -> Iterator[Finding]:
     for select in plan.selects:
         for sets, _ in _judged(plan, select, is_alone=True):
             for clash in sets.tautologies:
-                text = " OR ".join(dict.fromkeys(select.text(test) for test in clash.conditions))
+                text = select.text(*clash.conditions, connector="or")
                 # `x > 5 OR x <= 5` may be written out on purpose.
                 is_plain = len(clash.conditions) == 2 and _are_opposites(*(it.tests[0] for it in clash.conditions))
                 sql = None if is_plain else fix.with_other_connector(clash.conditions)
