@@ -56,6 +56,10 @@ MISTAKES = {
         ),
         ([f"{PAIRS} depots d left join orders o on o.total > 15"], [f"{PAIRS} {LEFT} and o.total > 15"]),
         ([f"{PAIRS} depots d, orders o where o.depot_id = d.id and total = 10 or total = 20"], []),
+        (
+            [f"{TIERS} email in (select customer_email from depots d, orders o where town = 'Ayr')"],
+            [f"{TIERS} email in (select customer_email from {INNER} where town = 'Ayr')"],
+        ),
         (["select town, total from (select town from depots) d, orders"], []),
     ],
     "warn MISSING_JOIN_CONDITION": [

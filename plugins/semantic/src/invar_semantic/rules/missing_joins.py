@@ -189,7 +189,8 @@ def _ties_elsewhere(plan: Plan, select: Select) -> Iterator[Iterable[Hashable]]:
         yield (table.row, *table.sources)
     for other in plan.selects:
         for test in other.tests if other is not select else ():
-            yield [column.source for side in test.sides for column in side.columns]
+            # A subquery has no key. It ties what its own tests tie.
+            yield [column.source for side in test.sides if side.key for column in side.columns]
 
 
 class _Ties:
