@@ -14,7 +14,9 @@ from invar_sql.settings import InvariantSettings, valid_timeout
 
 _FORMS = ("not_null", "unique", "accepted_values", "relationships")
 _LISTS = {"tags", "mask", "not_null", "unique", "column", "field"}
-_HEADER_KEY = re.compile(r"(name|description|severity|tags|tolerate|timeout|mask)s?\s*:(.*)", re.IGNORECASE)
+_HEADER_KEY = re.compile(
+    r"(name|description|severity|tags|tolerate|fail_if|warn_if|timeout|mask)s?\s*:(.*)", re.IGNORECASE
+)
 _HEADER = re.compile(r"(?s)(?:\s+|--[^\n]*|/\*.*?\*/)*+")
 _COMMENT_MARKS = re.compile(r"^[\s/*-]+|\*/\s*$")
 # In any comment or line of its own, and however it is spelt: masking too much does no harm.
@@ -47,6 +49,9 @@ class _Entry:
     severity: Literal["error", "block", "warn", "warning", "info"] = "error"
     tags: tuple[str, ...] = ()
     tolerate: int = field(default=0, validator=validators.ge(0))
+    fail_if: str = ""
+    warn_if: str = ""
+    measure: str = ""
     timeout: float | None = field(default=None, validator=validators.optional(valid_timeout))
     mask: tuple[str, ...] = ()
     table: str = ""
@@ -89,6 +94,9 @@ class _Entry:
             severity=_SEVERITIES.get(self.severity) or Severity(self.severity),
             tags=self.tags,
             tolerate=self.tolerate,
+            fail_if=self.fail_if.strip(),
+            warn_if=self.warn_if.strip(),
+            measure=self.measure.strip(),
             timeout=self.timeout or settings.timeout,
             max_rows=settings.max_rows,
             mask=tuple(dict.fromkeys(mask)),
@@ -134,7 +142,10 @@ def read_manifest(path: Path, name: str, settings: InvariantSettings) -> list[In
                 "values": document.as_written(*place, index, "accepted_values", "values")
             }
         entry = document.structured(_tidied(item), _Entry, *place, index)
-        return entry.invariant(Location(name, document.line(*place, index)), settings, manifest.mask)
+        try:
+            return entry.invariant(Location(name, document.line(*place, index)), settings, manifest.mask)
+        except ValueError as error:
+            raise document.error(f"{error}.", *place, index) from None
 
     return load_all(read_entry, range(len(manifest.invariants)))
 
@@ -182,4 +193,7 @@ def read_sql_file(path: Path, name: str, default_name: str, settings: InvariantS
         except UsageError as error:
             raise malformed(name, number, error.message) from None
     entry = structure(_tidied({"description": " ".join(filter(None, prose))} | keys), _Entry)
-    return entry.invariant(Location(name, len(header)), settings)
+    try:
+        return entry.invariant(Location(name, len(header)), settings)
+    except ValueError as error:
+        raise malformed(name, 1, f"{error}.") from None

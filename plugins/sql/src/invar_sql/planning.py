@@ -56,7 +56,10 @@ def plans_for(
 
     def settled(invariant: Invariant) -> Plan:
         doubted = [(view.name, screened[view.sql][1]) for view in behind[invariant.sql]]
-        return Plan(invariant, *screened[invariant.sql], doubted)
+        problem, doubts = screened[invariant.sql]
+        # A measure judges the row's values, so the row may always be there.
+        is_excused = invariant.measure and problem and problem.cause == Cause.NEVER_HOLDS
+        return Plan(invariant, None if is_excused else problem, doubts, doubted)
 
     return [plan if plan.problem else settled(plan.invariant) for plan in plans]
 
@@ -103,7 +106,8 @@ def _screened(
         for name in new:
             if (sql := by_digest[name]) in statements:
                 problem = screen(sql, dialect)
-                doubts = Doubts() if problem else doubts_about(sql, dialect, schema)
+                is_refused = problem and problem.cause != Cause.NEVER_HOLDS
+                doubts = Doubts() if is_refused else doubts_about(sql, dialect, schema)
             else:
                 problem, doubts = None, doubts_about_view(sql, dialect, schema)
             known[name] = [problem and astuple(problem), astuple(doubts)]

@@ -64,22 +64,34 @@ def _unchecked(observation: Observation, problem: Problem) -> Report:
 
 def _checked(observation: Observation, rows: Rows, earlier: Earlier | Problem | None) -> Report:
     invariant = observation.invariant
-    is_tolerated = rows.count <= invariant.tolerate
-    detail = _rows(rows.count) if rows.count else ""
+    is_tolerated = not observation.severity
+    is_notable = bool(observation.value or observation.severity)
+    detail = _rows(rows.count) if is_notable else ""
+    if is_notable and invariant.fail_if:
+        detail = _against_thresholds(observation, detail)
     if rows.count and invariant.tolerate:
         detail += f", {'within' if is_tolerated else 'more than'} the {invariant.tolerate:,} tolerated"
     outcome = Outcome.HELD if is_tolerated else Outcome.VIOLATED
-    if not is_tolerated and invariant.severity != Severity.BLOCK:
+    if not is_tolerated and observation.severity != Severity.BLOCK:
         outcome = Outcome.WARNED
     basis = Basis.OBSERVED if is_tolerated else None
     check = Check(invariant.name, KIND, outcome, basis, detail, seconds=observation.seconds)
-    if rows.count:
+    if is_notable:
         return Report(checks=(check,), issues=(*_findings(observation, rows, detail, earlier),))
-    if isinstance(earlier, Earlier) and earlier.count:
+    if isinstance(earlier, Earlier) and earlier.count and not rows.count:
         return Report(
             checks=(check,), notes=(f"{invariant.name} had {_rows(earlier.count)} before, and has none now.",)
         )
     return Report(checks=(check,))
+
+
+def _against_thresholds(observation: Observation, rows: str) -> str:
+    invariant = observation.invariant
+    # The measure may be computed from a masked column.
+    value = HIDDEN if observation.masked.positions else f"{observation.value:,f}" if invariant.measure else ""
+    found = f"{invariant.measure} is {value} over {rows}" if invariant.measure else rows
+    warning = f", and warns if {invariant.warn_if}" if invariant.warn_if else ""
+    return f"{found}; it {'fails' if invariant.severity == Severity.BLOCK else 'warns'} if {invariant.fail_if}{warning}"
 
 
 def _findings(observation: Observation, rows: Rows, detail: str, earlier: Earlier | Problem | None) -> Iterable[Issue]:
@@ -100,6 +112,8 @@ def _finding(observation: Observation, rows: Rows, detail: str, earlier: Earlier
         ]
 
     evidence = {"columns": list(rows.columns), "rows": shown(rows.rows), "count": rows.count, "sql": invariant.sql}
+    if observation.measured is not None:
+        evidence["measured"] = HIDDEN if masked else float(observation.measured)
     lines = [f"{invariant.name}: {invariant.description}".removesuffix(": "), f"{detail}."]
     if isinstance(earlier, Earlier):
         change = compare(earlier, rows)
@@ -117,11 +131,11 @@ def _finding(observation: Observation, rows: Rows, detail: str, earlier: Earlier
     if 0 < len(listed := shown(rows.rows)) < rows.count and "change" not in evidence:
         lines[1] += f" The first {len(listed)} follow."
     message = "\n".join(filter(None, [*lines, observation.note]))
-    if rows.count <= invariant.tolerate:
+    if not (severity := observation.severity):
         return Issue("invariant_tolerated", Severity.INFO, invariant.name, message, invariant.location, evidence)
     evidence["antifailure_code"] = _ANTIFAILURE_VIOLATED
     steps = (Remediation("FIX_DATA", "Repair these rows, and whatever wrote them."),)
-    return Issue("invariant_violated", invariant.severity, invariant.name, message, invariant.location, evidence, steps)
+    return Issue("invariant_violated", severity, invariant.name, message, invariant.location, evidence, steps)
 
 
 def _told(change: Change, count: int) -> Iterable[str]:

@@ -4,11 +4,13 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from decimal import Decimal
 
 from attrs import evolve, field, frozen
 
-from invar_core import Context, InvarError, describe_exception
+from invar_core import Context, InvarError, Severity, describe_exception
 from invar_sql.backend import Backend, QueryFailed, Refusal, Rows, Snapshot
+from invar_sql.backend_text import without_semicolon
 from invar_sql.invariant import Invariant
 from invar_sql.mask_scope import Masked, MaskScope
 from invar_sql.masking import without_values
@@ -29,6 +31,19 @@ class Observation:
     seconds: float = 0.0
     masked: Masked = field(factory=Masked)
     note: str = ""
+    measured: Decimal | None = None
+
+    @property
+    def value(self) -> int | Decimal:
+        """What the thresholds judge."""
+        if self.measured is not None:
+            return self.measured
+        return self.result.count if isinstance(self.result, Rows) else 0
+
+    @property
+    def severity(self) -> Severity | None:
+        """None if it holds, or was not checked."""
+        return self.invariant.severity_at(self.value) if isinstance(self.result, Rows) else None
 
 
 def observe(
@@ -103,15 +118,15 @@ def _run(plan: Plan, snapshot: Snapshot, backend: Backend, max_rows: int) -> Obs
     deadline = time.monotonic() + invariant.timeout
 
     def ask(sql: str) -> Rows:
-        return snapshot.query(sql, timeout=max(deadline - time.monotonic(), 0.001), max_rows=max_rows)
+        return snapshot.query(sql, timeout=max(deadline - time.monotonic(), 0.001), max_rows=max(max_rows, 1))
 
     try:
         rows = ask(invariant.sql)
-        if rows.count and snapshot.always_returns_a_row(invariant.sql):
+        if rows.count and not invariant.measure and snapshot.always_returns_a_row(invariant.sql):
             return Observation(invariant, Problem.never_holds())
-        if rows.count > invariant.tolerate:
-            return Observation(invariant, rows)
-        return _if_it_could_fail(plan, rows, ask, backend.dialect)
+        if (seen := _judged(invariant, rows, ask, backend.dialect)).severity:
+            return seen
+        return _if_it_could_fail(plan, rows, ask, backend.dialect) or seen
     except QueryFailed as error:
         cause, message = CAUSES[error.refusal], str(error)
     except InvarError as error:
@@ -124,26 +139,41 @@ def _run(plan: Plan, snapshot: Snapshot, backend: Backend, max_rows: int) -> Obs
     return Observation(invariant, Problem(cause, without_values(message, invariant.sql) if invariant.mask else message))
 
 
-def _if_it_could_fail(plan: Plan, rows: Rows, ask: Callable[[str], Rows], dialect: str) -> Observation:
-    """Few enough `rows` are a pass only if nothing kept the statement from finding more."""
+def _judged(invariant: Invariant, rows: Rows, ask: Callable[[str], Rows], dialect: str) -> Observation:
+    if not invariant.measure:
+        return Observation(invariant, rows)
+    answer = ask(f"SELECT {invariant.measure}\nFROM ({without_semicolon(invariant.sql, dialect)}) AS measured_rows")
+    if answer.count != 1 or len(answer.columns) != 1:
+        raise QueryFailed(Refusal.SQL_ERROR, "its `measure` must be one aggregate, such as sum(amount)")
+    value = 0 if answer.rows[0][0] is None and not rows.count else answer.rows[0][0]
+    if not isinstance(value, int | float | Decimal) or not (number := Decimal(str(value + 0))).is_finite():
+        raise QueryFailed(Refusal.SQL_ERROR, f"its `measure` gives {'NULL' if value is None else 'no number'}")
+    return Observation(invariant, rows, measured=number)
+
+
+def _if_it_could_fail(plan: Plan, rows: Rows, ask: Callable[[str], Rows], dialect: str) -> Observation | None:
+    """Few enough `rows` are a pass only if nothing kept the statement from finding more. None if nothing did."""
     invariant, doubts = plan.invariant, plan.doubts
     if rows.doubt:
         raise QueryFailed(Refusal.SQL_ERROR, rows.doubt)
-    if _stops_at(rows.count, invariant.sql, dialect):
+    # A measure may judge one row that a limit picks, and a limit is harmless where it is too few rows that fail.
+    wants_few_rows = not (invariant.measure or invariant.severity_at(0))
+    if wants_few_rows and _stops_at(rows.count, invariant.sql, dialect):
         message = f"with its limit of {rows.count} it can never fail; remove the limit"
         return Observation(invariant, Problem(Cause.ERROR, message))
     if doubts.mistake:
         return Observation(invariant, Problem(Cause.ERROR, doubts.mistake))
     gives_null = {_has_a_row(probe, ask) for probe in doubts.null_probes}
-    if gives_null - {False} and (meant := ask(doubts.without_nulls)).count > invariant.tolerate:
-        note = "A NULL in its subquery hid these rows, so it was run without the NULLs."
-        return Observation(evolve(invariant, sql=doubts.without_nulls), meant, note=note)
+    if gives_null - {False}:
+        meant = _judged(evolve(invariant, sql=doubts.without_nulls), ask(doubts.without_nulls), ask, dialect)
+        if meant.severity:
+            return evolve(meant, note="A NULL in its subquery hid these rows, so it was run without the NULLs.")
     if True in gives_null:
         return Observation(invariant, Problem(Cause.ERROR, _NULL_IN_LIST, doubts.without_nulls))
     for name, view in plan.views:
         if mistake := _mistake_in_view(view, ask):
             return Observation(invariant, Problem(Cause.ERROR, f"in the view {name}, {mistake}"))
-    return Observation(invariant, rows)
+    return None
 
 
 def _mistake_in_view(view: Doubts, ask: Callable[[str], Rows]) -> str:

@@ -51,7 +51,7 @@ class Blame:
             if name not in self._held:
                 self._held.add(name)
                 result.held.append(name)
-            if seen.result.count <= seen.invariant.tolerate:
+            if not seen.severity:
                 continue
             start = before[name].result if name in before else _NO_ROWS
             if isinstance(start, Problem) and start.cause != Cause.ERROR:
@@ -59,11 +59,12 @@ class Blame:
                 continue
             earlier = Earlier.of(start if isinstance(start, Rows) else _NO_ROWS)
             change = compare(earlier, seen.result)
-            if change.new_at_least:
+            # A threshold can also be crossed by a row that is gone.
+            if change.new_at_least or (seen.invariant.fail_if and name in before and not before[name].severity):
                 self._reported[name] |= set(Earlier.of(evolve(seen.result, rows=change.new)).hashes)
                 if name not in excused:
                     text = self._checker.text_of(_issues(seen, earlier))
-                    if seen.invariant.severity == Severity.BLOCK:
+                    if seen.severity == Severity.BLOCK:
                         yield name, text
                     else:
                         result.warnings.append(text)
@@ -74,10 +75,10 @@ class Blame:
         """Rows that were there before the test, unless a test has answered for them or they have been shown."""
         for seen, rows in bad_rows(before):
             invariant, hashes = seen.invariant, set(Earlier.of(rows).hashes)
-            if rows.count > invariant.tolerate and not hashes <= self._reported[invariant.name]:
+            if seen.severity and not hashes <= self._reported[invariant.name]:
                 self._reported[invariant.name] |= hashes
                 text = self._checker.text_of(_issues(seen, None))
-                if invariant.severity == Severity.BLOCK:
+                if seen.severity == Severity.BLOCK:
                     result.earlier.append(text)
                 else:
                     result.warnings.append(f"These rows were there before it began.\n{text}")

@@ -1,6 +1,7 @@
 """Each invariant at the base must still be there, under any name and in any file, and ask for no less."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 
 from attrs import evolve
 
@@ -9,6 +10,7 @@ from invar_core.weakening import NOT_COMPARED, SETTINGS, Base, Stricter, Weakeni
 from invar_sql.invariant import Invariant
 from invar_sql.project import DEFAULT_PLACES, load_invariants
 from invar_sql.settings import InvariantSettings
+from invar_sql.thresholds import telling_values
 
 CODE = "invariant_weakened"
 _MAX_NAMED = 5
@@ -16,8 +18,6 @@ _MAX_NAMED = 5
 _STRICTER: dict[str, Stricter] = {
     **dict.fromkeys(("name", "description", "tags", "timeout", "max_rows", "location", "mask"), "any"),
     **dict.fromkeys(("sql", "short_form"), "any"),
-    "tolerate": "lower",
-    "severity": lambda before, after: after.rank >= before.rank,
 }
 
 
@@ -78,9 +78,35 @@ def _masked(invariant: Invariant) -> set[str]:
 def _parts(invariant: Invariant) -> list[Invariant]:
     """`not_null` on several columns may be split into several invariants, unless they would each tolerate rows."""
     form = invariant.short_form
-    if not form or form.kind != "not_null" or invariant.tolerate:
+    if not form or form.kind != "not_null" or not _fails_on_any_row(invariant):
         return [invariant]
     return [evolve(invariant, short_form=evolve(form, columns=(column,))) for column in form.columns]
+
+
+def _ranks(invariant: Invariant, *others: Invariant) -> list[int]:
+    """How severe it is at each value that tells its thresholds, and those of the others, apart."""
+    conditions = [text for it in (invariant, *others) for text in (it.threshold, it.warn_if)]
+
+    def rank(value: Decimal) -> int:
+        return severity.rank if (severity := invariant.severity_at(value)) else -1
+
+    return list(map(rank, telling_values(conditions, is_count=not invariant.measure)))
+
+
+def _is_as_strict(old: Invariant, new: Invariant) -> bool:
+    return all(after >= before for before, after in zip(_ranks(old, new), _ranks(new, old), strict=True))
+
+
+def _is_worse_with_more(invariant: Invariant) -> bool:
+    return not invariant.measure and (ranks := _ranks(invariant)) == sorted(ranks)
+
+
+def _fails_on_any_row(invariant: Invariant) -> bool:
+    return _is_worse_with_more(invariant) and invariant.severity_at(1) == invariant.severity
+
+
+def _statement(invariant: Invariant) -> object:
+    return invariant.short_form or _topic(invariant)
 
 
 def _removed(old: Invariant) -> Weakening:
@@ -105,9 +131,17 @@ def _differences(old: Invariant, new: Invariant) -> Iterator[Weakening]:
         if kind == "not_null":
             return first <= second
         # A shorter key is unique in fewer tables, but its duplicates fall into fewer groups.
-        return (second == first if old.tolerate else second <= first) if kind == "unique" else None
+        return (second <= first if _fails_on_any_row(old) else second == first) if kind == "unique" else None
 
-    yield from fields(old, new, _STRICTER)
+    is_as_strict = old.measure != new.measure or _is_as_strict(old, new)  # another measure is reported by itself
+    thresholds = dict.fromkeys(("tolerate", "fail_if", "warn_if", "severity"), lambda before, after: is_as_strict)
+    yield from fields(old, new, _STRICTER | thresholds)
+    # Finding more rows asks for more only where more rows are worse.
+    if (old.measure or old.fail_if) and not _is_worse_with_more(old) and _statement(old) != _statement(new):
+        identity = change_id(CODE, old.name, _statement(old), _statement(new))
+        message = f"{new.name}: its query was rewritten, and its threshold may now be easier to meet"
+        yield Weakening(NOT_COMPARED, new.name, message, identity, new.location, {"change": "sql"})
+        return
     if old.short_form and new.short_form and (kind := old.short_form.kind) == new.short_form.kind:
         stricter: dict[str, Stricter] = {
             "columns": columns_ask_as_much,
