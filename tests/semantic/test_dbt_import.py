@@ -80,6 +80,7 @@ MONTHLY = [{"name": "on", "type_params": {"time_granularity": "month"}}]
             "a.additive_over_time",
             False,
         ),
+        (data_test("not_null", column_name="a"), "a.nullable", False),
         (ratio("c"), "c.denominator", "b"),
     ],
 )
@@ -98,8 +99,8 @@ def test_what_a_project_says_reaches_the_catalog(tmp_path, given, key, value):
         (data_test("unique", column_name="no || state"), "the test unique"),
         (data_test("relationships", column_name="buyer", to="ref('gone')", field="no"), "the test relationships"),
         (constrained(type="foreign_key", columns=["buyer"]), "a foreign key of orders"),
-        (ratio("no_column"), "the ratio no_column"),
-        (ratio("c", filter={"where_filters": ["x"]}), "the ratio c"),
+        (data_test("expression_is_true", expression="a < b"), "the test expression_is_true"),
+        (ratio("c", filter={"where_filters": [{"where_sql_template": "{{ x }}"}]}), "the metric c"),
     ],
 )
 def test_what_a_catalog_cannot_hold_is_named_and_left_out(tmp_path, given, named):

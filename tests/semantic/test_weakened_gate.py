@@ -23,6 +23,8 @@ PROJECT = {
               people: {role: measure, additive_over_time: false}
               idle: {role: measure, unit: persons}
               rate: {role: indicator, numerator: idle, denominator: people, policy: recompute}
+        metrics:
+          busiest: {product: labor, aggregation: max, sql: people}
     """,
 }
 ENTRY = {"query": "SELECT 1", "codes": ["PARTIAL_COMPARABILITY"], "by": "Ada", "at": "2026-01-01T00:00:00+00:00"}
@@ -53,6 +55,8 @@ CASES = {
     "guessed role": (LOOSE, (FILE, "policy: recompute", "policy: recompute, is_guess: true")),
     "not null": (LOOSE, (FILE, "unit: persons", "unit: persons, nullable: false")),
     "made a view": (ASK, (FILE, "    time: year", "    time: year\n    sql: SELECT 1")),
+    "metric added": ("", (FILE, "  busiest:", "  rows: {product: labor, aggregation: count}\n  busiest:")),
+    "metric redefined": (ASK, (FILE, "aggregation: max", "aggregation: min")),
     "rule off": (RULE, (FILE, "{}", "{JOIN_FAN_OUT: 'off'}")),
     "rule lowered": (RULE, (FILE, "{}", "{JOIN_FAN_OUT: info}")),
     "pack lowered": (RULE, (FILE, "standard", "core")),

@@ -171,6 +171,16 @@ def make_labor_data(sandbox):
     run_script(sandbox, "labor.py")
 
 
+def make_orders(sandbox):
+    with closing(sqlite3.connect(sandbox.root / "shop.db")) as database:
+        database.executescript("""
+            CREATE TABLE customers (id INT, country TEXT);
+            CREATE TABLE orders (id INT, customer_id INT, placed DATE, total INT);
+            INSERT INTO customers VALUES (1, 'NO');
+            INSERT INTO orders VALUES (1, 1, '2024-01-31', 80), (2, 1, '2024-02-01', 120);
+        """)
+
+
 def make_tables(sandbox):
     run_script(sandbox, "shop.py", "create")
     with closing(sqlite3.connect(sandbox.root / "shop.db")) as database:
@@ -384,6 +394,7 @@ SCENES = {
             "pytest house-style": Step(not_run="it needs the package installed, as in test_third_party_plugins.py"),
         },
     ),
+    "docs/metrics.md": Scene(steps={"query run": Step(before=make_orders, prints="200      100.0")}),
     "docs/queries.md": Scene(
         project="analytics",
         steps={

@@ -142,3 +142,35 @@ data_products:
     variables:
       ward: {role: dimension}
       cases: {role: measure}
+
+  days:
+    table: days
+    grain: [day]
+    variables:
+      day: {role: dimension, type: date}
+
+  accounts:
+    table: accounts
+    grain: [account, day]
+    time: day
+    entities: {account: account}
+    dimensions:
+      month: {sql: day, period: month, description: The month of the balance.}
+    variables:
+      account: {role: dimension}
+      day: {role: dimension, type: date}
+      balance: {role: measure, additive_over_time: false}
+      paid_in: {role: measure}
+
+calendar: days.day
+
+metrics:
+  deposits: {product: accounts, aggregation: sum, sql: paid_in, filter: paid_in > 0, default: 0, every_period: true}
+  large_deposit: {product: accounts, aggregation: percentile, percentile: 0.9, sql: paid_in, time: day}
+  closing: {product: accounts, aggregation: sum, sql: balance, non_additive: {over: day, keep: last, per: [account]}}
+  this_year: {product: accounts, aggregation: sum, sql: paid_in, cumulative: {window: start of year, period_value: last}}
+  change:
+    description: The change in deposits since the month before.
+    formula: deposits - earlier
+    inputs:
+      earlier: {metric: deposits, offset: 1 month, filter: account IS NOT NULL}

@@ -129,7 +129,7 @@ def _validate_file(file: Path, kernel: SemanticKernel, request: ValidateRequest,
 
 @frozen
 class ContextRequest:
-    data_product_id: str | None = parameter("Leave it out to list the products.", default=None, positional=True)
+    data_product_id: str | None = parameter("Or a metric. Omit to list all.", default=None, positional=True)
     include: tuple[str, ...] = parameter(f"Any of: {', '.join(PARTS)}. Default: variable_roles and grain.", default=())
     catalog: str | None = parameter(CATALOG_HELP, default=None)
 

@@ -16,6 +16,8 @@ from invar_semantic.catalog.model import Catalog
 from invar_semantic.catalog.settings import query_settings
 from invar_semantic.catalog.severities import unknown_codes
 from invar_semantic.gate import Gate
+from invar_semantic.metrics.checking import check_metrics
+from invar_semantic.metrics.compiling import with_metrics_named
 from invar_semantic.plan.lowering import dialect_named
 from invar_semantic.requests.checking import check_request
 from invar_semantic.requests.model import QueryRequest, read_request
@@ -119,8 +121,10 @@ class SemanticKernel:
     def validate_query(self, request: QueryRequest | Mapping[str, Any]) -> Report:
         """Takes a remediation's `params["request"]` too. A malformed request raises `UsageError`."""
         checked = read_request(request)
+        meant = with_metrics_named(checked, self.catalog)
+        check = check_metrics if meant.metrics else check_request
         with self.connected() as kernel:
-            return self._settled(check_request(checked, self.catalog, kernel._gate), checked)
+            return self._settled(check(meant, self.catalog, kernel._gate), checked)
 
     def validate_sql(
         self, sql: str, dialect: str | None = None, *, subject: str = "query", grain: Sequence[str] = ()

@@ -7,6 +7,7 @@ import attrs
 
 from invar_core import OperationError, UsageError, nearest
 from invar_semantic.catalog.model import Catalog, DataProduct, Role
+from invar_semantic.metrics.compiling import dimensions_of
 from invar_semantic.requests.selections import spelled
 
 _DEFAULT = ("variable_roles", "grain")
@@ -54,7 +55,10 @@ PARTS: dict[str, Callable[[DataProduct, Catalog], Any]] = {
 
 
 def context_slice(catalog: Catalog, product_id: str | None, include: Iterable[str]) -> dict[str, Any]:
-    """One key for each part. Without a product, `data_products` has each one's description, or else those parts."""
+    """One key for each part. Without a product, `data_products` has each one's description, or else those parts.
+
+    The list has the `metrics` too, and a metric's name gives its definition and dimensions under `metric`.
+    """
     words = [include] if isinstance(include, str) else include
     parts = [part.strip().lower() for word in words for part in word.split(",")]
     for part in parts:
@@ -66,11 +70,20 @@ def context_slice(catalog: Catalog, product_id: str | None, include: Iterable[st
         return {part: _data(PARTS[part](catalog.data_products[name], catalog)) for part in wanted}
 
     if product_id is None:
-        return {"data_products": {name: sliced(name, parts or ["description"]) for name in catalog.data_products}}
-    if (found := spelled(product_id, catalog.data_products)) is None:
-        advice = nearest(product_id, catalog.data_products) or "`invar query context` lists them."
+        products = {name: sliced(name, parts or ["description"]) for name in catalog.data_products}
+        metrics = {name: metric.description for name, metric in catalog.metrics.items()}
+        return {"data_products": products, **({"metrics": metrics} if metrics and not parts else {})}
+    product, metric = spelled(product_id, catalog.data_products), spelled(product_id, catalog.metrics)
+    if product is None and metric is None:
+        advice = nearest(product_id, [*catalog.data_products, *catalog.metrics]) or "`invar query context` lists them."
         raise OperationError(f"The catalog has no data product {product_id!r}.", advice, code="unknown_data_product")
-    return sliced(found, parts or _DEFAULT)
+    found = sliced(product, parts or _DEFAULT) if product else {}
+    return found | ({"metric": _metric(metric, catalog)} if metric and not (product and parts) else {})
+
+
+def _metric(name: str, catalog: Catalog) -> dict[str, Any]:
+    definition = {key: value for key, value in _data(catalog.metrics[name]).items() if value != {}}
+    return {**definition, "dimensions": dimensions_of(name, catalog)}
 
 
 def _data(value: Any) -> Any:

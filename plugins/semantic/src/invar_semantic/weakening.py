@@ -58,7 +58,7 @@ _PRODUCT: dict[str, Stricter] = {
     **dict.fromkeys(("description", "variables"), "any"),
     **dict.fromkeys(("universe", "time", "reference_system", "methodology"), _may_be_added),
     **dict.fromkeys(("grain", "time_grains"), _may_be_reordered),
-    **dict.fromkeys(("references", "levels.keys"), _may_gain_keys),
+    **dict.fromkeys(("references", "entities", "dimensions", "levels.keys"), _may_gain_keys),
     **dict.fromkeys(("require_time_filter", "suppression.threshold"), "higher"),
     "all_columns": lambda before, after: bool(after) or not before,
     **dict.fromkeys(("freshness.warn_after_days", "freshness.block_after_days"), "lower"),
@@ -70,9 +70,9 @@ _PRODUCT: dict[str, Stricter] = {
     "sql": lambda before, after: False if after is None else None,
     "is_guess": lambda before, after: after or None,
 }
-_TABLES = ("data_products", "universes", "code_lists", "reference_systems")
-_CATALOG: dict[str, Stricter] = dict.fromkeys(("rules", *_TABLES), "any")
-_UNIVERSE: dict[str, Stricter] = {"description": "any"}
+_TABLES = ("data_products", "universes", "code_lists", "reference_systems", "metrics")
+_CATALOG: dict[str, Stricter] = {**dict.fromkeys(("rules", *_TABLES), "any"), "calendar": _may_be_added}
+_DESCRIBED: dict[str, Stricter] = {"description": "any"}
 _SYSTEM: dict[str, Stricter] = {"description": "any", "versions": "superset", "crosswalks": "superset"}
 
 
@@ -235,7 +235,8 @@ def _loosened_catalog(old: "Catalog", new: "Catalog", file: str) -> Iterator[Wea
     products = {name: by_table[entry.table] for name, entry in old.data_products.items() if entry.table in by_table}
     yield from fields(old, new, _CATALOG, "")
     yield from entries("data_products", old.data_products, products | dict(new.data_products), product)
-    yield from entries("universes", old.universes, new.universes, partial(fields, stricter=_UNIVERSE))
+    yield from entries("universes", old.universes, new.universes, partial(fields, stricter=_DESCRIBED))
+    yield from entries("metrics", old.metrics, new.metrics, partial(fields, stricter=_DESCRIBED))
     yield from entries("code_lists", old.code_lists, new.code_lists, code_list)
     yield from entries(
         "reference_systems", old.reference_systems, new.reference_systems, partial(fields, stricter=_SYSTEM)

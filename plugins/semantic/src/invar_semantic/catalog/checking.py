@@ -23,6 +23,7 @@ from invar_semantic.catalog.loading import existing_catalog_path, review
 from invar_semantic.catalog.mistakes import Mistake, Place
 from invar_semantic.catalog.repeated_keys import read_past_repeats
 from invar_semantic.catalog.severities import unknown_codes
+from invar_semantic.metrics.checking import metric_mistakes
 from invar_sql import load_backend
 
 KIND = "catalog"
@@ -50,6 +51,8 @@ def check(request: CheckRequest, context: Context) -> Report:
 
     catalog, mistakes = review(document.data)
     mistakes += unknown_codes(catalog, context.collect("invar_rules").values()) if catalog else ()
+    if catalog and not any(mistake.severity == Severity.BLOCK for mistake in mistakes):
+        mistakes += metric_mistakes(catalog)
     issues = [_issue(mistake, locate(mistake.place)) for mistake in mistakes]
     for key, line in repeats:
         repeat = Mistake("DUPLICATE_NAME", (key,), "this name is already given", "Rename or remove one.")

@@ -29,6 +29,7 @@ class Column:
     name: str
     description: str | None = None
     data_type: str | None = None
+    granularity: str | None = None
     constraints: tuple[Constraint, ...] = ()
 
 
@@ -51,6 +52,17 @@ class DependsOn:
 
 
 @frozen(kw_only=True)
+class Named:
+    name: str
+
+
+@frozen(kw_only=True)
+class TimeSpine:
+    standard_granularity_column: str
+    custom_granularities: tuple[Named, ...] = ()
+
+
+@frozen(kw_only=True)
 class Node:
     """A model, seed, snapshot, source or test."""
 
@@ -67,12 +79,28 @@ class Node:
     test_metadata: GenericTest | None = None
     attached_node: str | None = None
     column_name: str | None = None
+    time_spine: TimeSpine | None = None
     depends_on: DependsOn = DependsOn()
 
 
 @frozen(kw_only=True)
 class TimeParameters:
     time_granularity: str | None = None
+    validity_params: Any = None
+
+
+@frozen(kw_only=True)
+class Percentile:
+    percentile: float | None = None
+    use_discrete_percentile: bool | None = None
+    use_approximate_percentile: bool | None = None
+
+
+@frozen(kw_only=True)
+class NonAdditiveDimension:
+    name: str
+    window_choice: str = "min"
+    window_groupings: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -80,11 +108,15 @@ class Element:
     """An entity, a dimension or a measure."""
 
     name: str
+    description: str | None = None
     expr: str | None = None
     type: str | None = None
     type_params: TimeParameters | None = None
+    is_partition: bool = False
     agg: str | None = None
-    non_additive_dimension: Any = None
+    agg_params: Percentile | None = None
+    agg_time_dimension: str | None = None
+    non_additive_dimension: NonAdditiveDimension | None = None
 
 
 @frozen(kw_only=True)
@@ -97,22 +129,56 @@ class SemanticModel:
     name: str
     depends_on: DependsOn = DependsOn()
     defaults: Defaults | None = None
+    primary_entity: str | None = None
     entities: tuple[Element, ...] = ()
     dimensions: tuple[Element, ...] = ()
     measures: tuple[Element, ...] = ()
 
 
 @frozen(kw_only=True)
+class Where:
+    where_sql_template: str
+
+
+@frozen(kw_only=True)
+class Filters:
+    where_filters: tuple[Where, ...] = ()
+
+
+@frozen(kw_only=True)
+class Window:
+    count: int
+    granularity: str
+
+
+@frozen(kw_only=True)
 class Input:
+    """A measure or a metric, as another metric uses it."""
+
     name: str
-    filter: Any = None
+    filter: Filters | None = None
+    alias: str | None = None
+    offset_window: Window | None = None
+    offset_to_grain: str | None = None
+    fill_nulls_with: int | None = None
+    join_to_timespine: bool | None = None
 
 
 @frozen(kw_only=True)
 class Aggregation:
     semantic_model: str
     agg: str
-    non_additive_dimension: Any = None
+    agg_params: Percentile | None = None
+    agg_time_dimension: str | None = None
+    non_additive_dimension: NonAdditiveDimension | None = None
+
+
+@frozen(kw_only=True)
+class Accumulation:
+    window: Window | None = None
+    grain_to_date: str | None = None
+    period_agg: str | None = None
+    metric: Input | None = None
 
 
 @frozen(kw_only=True)
@@ -121,14 +187,21 @@ class MetricParameters:
     numerator: Input | None = None
     denominator: Input | None = None
     expr: str | None = None
+    metrics: tuple[Input, ...] | None = None
+    window: Window | None = None
+    grain_to_date: str | None = None
+    cumulative_type_params: Accumulation | None = None
     metric_aggregation_params: Aggregation | None = None
+    fill_nulls_with: int | None = None
+    join_to_timespine: bool | None = None
 
 
 @frozen(kw_only=True)
 class Metric:
     name: str
+    description: str | None = None
     type: str = ""
-    filter: Any = None
+    filter: Filters | None = None
     type_params: MetricParameters = MetricParameters()
 
 
@@ -145,6 +218,7 @@ class Manifest:
     sources: dict[str, Node] = field(factory=dict)
     semantic_models: dict[str, SemanticModel] = field(factory=dict)
     metrics: dict[str, Metric] = field(factory=dict)
+    saved_queries: dict[str, Named] = field(factory=dict)
 
 
 @frozen(kw_only=True)

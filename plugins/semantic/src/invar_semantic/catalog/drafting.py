@@ -1,6 +1,7 @@
 """`invar query catalog init` and `invar query catalog import`."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from sqlglot import Dialect
 
 from invar_core import Context, OperationError, UsageError, locked, parameter, write_atomically
 from invar_semantic.catalog.dbt_manifest import Built, read_built, read_manifest
+from invar_semantic.catalog.dbt_metrics import SemanticLayer
 from invar_semantic.catalog.drafts import TableDraft, complete, render
 from invar_semantic.catalog.from_dbt import DbtProject
 from invar_semantic.catalog.live import read_drafts
@@ -16,7 +18,6 @@ from invar_semantic.catalog.loading import catalog_path
 from invar_sql import load_backend
 
 _CATALOG_HELP = "The new file. Default: the settings, then catalog.yaml."
-_MAX_NAMED = 10
 
 
 @frozen
@@ -44,7 +45,8 @@ class Drafted:
 def init(request: InitRequest, context: Context) -> Drafted:
     path = _free_path(context, request.catalog)
     backend = load_backend(context, request.database)
-    return _write(read_drafts(backend), backend.dialect, path, context)
+    complete(drafts := read_drafts(backend))
+    return _write(drafts, render(drafts, backend.dialect), path, context)
 
 
 def import_manifest(request: ImportRequest, context: Context) -> Drafted:
@@ -55,14 +57,21 @@ def import_manifest(request: ImportRequest, context: Context) -> Drafted:
     notes = []
     if not beside.is_file():
         notes.append("It has only the columns that the project names. For all, run `dbt docs generate` first.")
-    if left_out := project.left_out:
-        more = f", and {len(left_out) - _MAX_NAMED} more" if left_out[_MAX_NAMED:] else ""
-        notes.append(f"A catalog cannot hold {', '.join(left_out[:_MAX_NAMED])}{more}.")
     adapter = manifest.metadata.adapter_type or ""
-    dialect = {"sqlserver": "tsql", "synapse": "tsql"}.get(adapter, adapter)
-    if not (is_known := bool(Dialect.get(dialect))):
+    dialect: str | None = {"sqlserver": "tsql", "synapse": "tsql"}.get(adapter, adapter)
+    if not Dialect.get(dialect or ""):
         notes.append(f"The adapter {adapter!r} is not a known dialect. Set `dialect` to the nearest one.")
-    return _write(project.drafts, dialect if is_known else None, path, context, notes)
+        dialect = None
+    layer = SemanticLayer(manifest, project.drafts_by_node, dialect)
+    complete(drafts := project.drafts)
+    sections = layer.sections()
+    if manifest.metrics:
+        notes.append(f"Metrics: {len(sections.get('metrics', ()))} of {len(manifest.metrics)}.")
+    by_reason = defaultdict(list)
+    for name, reason in dict.fromkeys((*layer.left_out, *project.left_out)):
+        by_reason[reason].append(name)
+    notes += (f"Left out {', '.join(names)}: {reason.rstrip('.')}." for reason, names in by_reason.items())
+    return _write(drafts, render(drafts, dialect, sections), path, context, notes)
 
 
 def show(drafted: Drafted) -> str:
@@ -81,17 +90,14 @@ def _exists(name: str) -> UsageError:
     return UsageError(f"{name} exists, and was left as it is.", "Name a new file with --catalog.", code="file_exists")
 
 
-def _write(
-    drafts: Sequence[TableDraft], dialect: str | None, path: Path, context: Context, notes: Sequence[str] = ()
-) -> Drafted:
+def _write(drafts: Sequence[TableDraft], text: str, path: Path, context: Context, notes: Sequence[str] = ()) -> Drafted:
     if not drafts:
         raise OperationError("There are no tables, so nothing was written.", "Check the source.", code="no_tables")
-    complete(drafts)
     name = context.relative(path)
     with locked(path):
         if os.path.lexists(path):  # it appeared while the source was being read
             raise _exists(name)
-        write_atomically(path, render(drafts, dialect))
+        write_atomically(path, text)
     guesses = sum(
         bool(draft.doubts) + len(draft.guessed) + sum("is_guess" in it for it in draft.columns.values())
         for draft in drafts

@@ -5,7 +5,7 @@ import json
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from attrs import define, field
@@ -60,6 +60,8 @@ class TableDraft:
     foreign_keys: list[LinkDraft] = field(factory=list)
     guessed: dict[str, str] = field(factory=dict)
     all_columns: bool = False
+    entities: dict[str, str | None] = field(factory=dict)
+    dimensions: dict[str, dict[str, Any]] = field(factory=dict)
     doubts: list[str] = field(factory=list)
 
     def known(self, column: str) -> str | None:
@@ -127,7 +129,8 @@ def complete(drafts: Sequence[TableDraft]) -> None:
         _guess_time(draft)
 
 
-def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
+def render(drafts: Sequence[TableDraft], dialect: str | None, sections: Mapping[str, Any] | None = None) -> str:
+    """`sections` are further keys of the top of the file."""
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style, yaml.width, yaml.representer.sort_base_mapping_type_on_output = True, sys.maxsize, False
 
@@ -152,6 +155,7 @@ def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
                 {"columns": list(link.columns), "product": link.parent.name, "to": list(link.to)}
                 for link in draft.foreign_keys
             ],
+            "entities": draft.entities,
         }
         lines += [f"  {flow(draft.name)}:", *(f"    {key}: {flow(value)}" for key, value in keys.items() if value)]
         lines.append(f"    all_columns: {json.dumps(draft.all_columns)}")
@@ -169,7 +173,14 @@ def render(drafts: Sequence[TableDraft], dialect: str | None) -> str:
             lines.append(f"    is_guess: true  # {reasons}")
         lines.append("    variables:" if draft.columns else "    variables: {}")
         lines += [f"      {flow(name)}: {flow({'role': it['role'], **it})}" for name, it in draft.columns.items()]
+        if draft.dimensions:
+            lines += ["    dimensions:", *(f"      {flow(name)}: {flow(it)}" for name, it in draft.dimensions.items())]
         lines.append("")
+    for key, section in (sections or {}).items():
+        if isinstance(section, dict):
+            lines += [f"{key}:", *(f"  {flow(name)}: {flow(entry)}" for name, entry in section.items()), ""]
+        else:
+            lines += [f"{key}: {flow(section)}", ""]
     return "\n".join(lines)
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
 from invar_semantic.catalog.dbt_manifest import Built, Constraint, Element, Input, Manifest, Node
@@ -14,18 +14,20 @@ from invar_semantic.catalog.names import folded
 _TABLES = ("model", "seed", "snapshot", "source")
 _GRAINS: tuple[str, ...] = get_args(TimeGrain)
 _BY_CONSTRAINT, _BY_ENTITY, _BY_TEST, _BY_WARNING = range(4)
+_NOT_A_FACT = "a catalog holds only keys, references, values and NOT NULL, of plain columns in every row"
 
 
 class DbtProject:
-    """`left_out` names what the catalog cannot hold."""
+    """`left_out` has the name of each thing that the catalog cannot hold, and the reason."""
 
     def __init__(self, manifest: Manifest, built: Built) -> None:
-        self.left_out: list[str] = []
+        self.left_out: list[tuple[str, str]] = []
         self._manifest = manifest
         self._drafts: dict[str, TableDraft] = {}
         self._called: dict[tuple[str, ...], str] = {}
         self._keys: dict[str, list[tuple[int, tuple[str, ...]]]] = defaultdict(list)
         self._sums: dict[str, tuple[str, str]] = {}
+        self._flows: set[tuple[str, str]] = set()
         nodes = manifest.nodes | manifest.sources
         self._add_tables(nodes, built)
         for owner in self._drafts:
@@ -43,6 +45,10 @@ class DbtProject:
     def drafts(self) -> list[TableDraft]:
         """A source that is also a model or a seed is one table."""
         return list({id(draft): draft for draft in self._drafts.values()}.values())
+
+    @property
+    def drafts_by_node(self) -> Mapping[str, TableDraft]:
+        return self._drafts
 
     def _add_tables(self, nodes: dict[str, Node], built: Built) -> None:
         by_table: dict[str, TableDraft] = {}
@@ -77,14 +83,17 @@ class DbtProject:
             elif constraint.type == "foreign_key":
                 parent = self._named(constraint.to or "", node.depends_on.nodes)
                 if not self._add_link(owner, columns, parent, constraint.to_columns):
-                    self.left_out.append(f"a foreign key of {node.name}")
+                    self.left_out.append((f"a foreign key of {node.name}", "its table or columns are not named"))
 
     def _add_test(self, node: Node) -> None:
         if not node.test_metadata:
+            if node.resource_type == "test":
+                self.left_out.append((f"the test {node.name}", _NOT_A_FACT))
             return
         kind, given = node.test_metadata.name, node.test_metadata.kwargs
         owner = node.attached_node or self._named(str(given.get("model")), node.depends_on.nodes)
         if owner not in self._drafts:
+            self.left_out.append((f"the test {node.name}", "its model is not a table"))
             return
         column = node.column_name or given.get("column_name")
         is_firm = node.config.severity.lower() == "error"
@@ -100,10 +109,12 @@ class DbtProject:
                 self._drafts[owner].doubts.append(f"the reference of {column}, from a test that only warns")
         elif is_used and kind in ("accepted_values", "accepted_range"):
             is_used = self._add_domain(owner, column, given, is_firm=is_firm)
-        elif names := self._columns(owner, [column]):
-            self._drafts[owner].column(names[0])
-        if not is_used and kind != "not_null":
-            self.left_out.append(f"the test {node.name}")
+        else:
+            names = self._columns(owner, [column])
+            if is_used := bool(is_used and names and is_firm and kind == "not_null"):
+                self._drafts[owner].column(names[0])["nullable"] = False
+        if not is_used:
+            self.left_out.append((f"the test {node.name}", _NOT_A_FACT))
 
     def _add_domain(self, owner: str, column: object, given: dict[str, Any], *, is_firm: bool) -> bool:
         bounds = {key: given.get(f"{key}_value") for key in ("min", "max")}
@@ -164,10 +175,15 @@ class DbtProject:
             if measure.agg == "sum":
                 variable["role"] = "measure"
                 self._sums[measure.name] = (owner, name)
-            if measure.non_additive_dimension:
+            # A column that the project also sums over all its rows is no stock.
+            if measure.agg == "sum" and not measure.non_additive_dimension:
+                self._flows.add((owner, name))
+                variable.pop("additive_over_time", None)
+            elif measure.non_additive_dimension and (owner, name) not in self._flows:
                 variable["additive_over_time"] = False
 
     def _add_ratios(self) -> None:
+        """A ratio that is also stored as a column makes that an indicator."""
         metrics = {metric.name: metric for metric in self._manifest.metrics.values()}
 
         def summed(part: Input | None) -> tuple[str, str] | None:
@@ -186,8 +202,6 @@ class DbtProject:
                 if folded(metric.name) in {folded(name) for name in draft.columns if name not in (above[1], below[1])}:
                     parts = {"role": "indicator", "numerator": above[1], "denominator": below[1], "is_guess": True}
                     draft.column(metric.name).update(parts)
-                    continue
-            self.left_out.append(f"the ratio {metric.name}")
 
     def _add_key(self, owner: str, columns: Sequence[Any], rank: int) -> bool:
         if names := self._columns(owner, columns):

@@ -11,6 +11,9 @@ from invar_semantic.catalog.names import reference_target
 Value = bool | int | float | str
 TimeGrain = Literal["day", "week", "month", "quarter", "year"]
 Level = Literal["off", "info", "warn", "ack", "block"]
+MetricAggregation = Literal[
+    "sum", "count", "count_distinct", "average", "min", "max", "median", "percentile", "discrete_percentile"
+]
 
 
 class Role(StrEnum):
@@ -138,6 +141,15 @@ class ForeignKey:
 
 
 @frozen(kw_only=True)
+class Dimension:
+    """What metrics may be grouped by. `sql` defaults to the column of its name, and `period` cuts a date."""
+
+    sql: str | None = None
+    period: TimeGrain | None = None
+    description: str = ""
+
+
+@frozen(kw_only=True)
 class DataProduct:
     """One table, or with `sql` a view. `grain` identifies a row, and so does each of `keys` where it holds no NULL.
 
@@ -167,6 +179,8 @@ class DataProduct:
     time_series: tuple[TimeSeries, ...] = ()
     guessed: tuple[str, ...] = ()
     all_columns: bool | None = None
+    entities: dict[str, str | None] = field(factory=dict)
+    dimensions: dict[str, Dimension] = field(factory=dict)
     is_guess: bool = False
 
     @property
@@ -237,6 +251,51 @@ class ReferenceSystem:
 
 
 @frozen(kw_only=True)
+class MetricInput:
+    """A metric as a formula uses it. `offset` is such as "1 month" or "start of year"."""
+
+    metric: str
+    filter: str | None = None
+    offset: str | None = None
+
+
+@frozen(kw_only=True)
+class NonAdditive:
+    """Only the rows of the first or last date in `over` count, for each value of `per`."""
+
+    over: str
+    keep: Literal["first", "last"] = "last"
+    per: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Cumulative:
+    """`window` is "all", or such as "7 days" or "start of month". `period_value` says which day stands for a month."""
+
+    window: str = "all"
+    period_value: Literal["first", "last", "average"] = "last"
+
+
+@frozen(kw_only=True)
+class Metric:
+    """Either an `aggregation` of `sql` over a product's rows, or a `formula` of other metrics."""
+
+    description: str = ""
+    product: str | None = None
+    aggregation: MetricAggregation | None = None
+    sql: str | int | None = None
+    percentile: float | None = None
+    time: str | None = None
+    non_additive: NonAdditive | None = None
+    cumulative: Cumulative | None = None
+    default: int | float | None = None
+    every_period: bool = False
+    formula: str | None = None
+    inputs: dict[str, MetricInput] = field(factory=dict, hash=False)
+    filter: str | None = None
+
+
+@frozen(kw_only=True)
 class RulePolicy:
     """`severities` overrides the pack, by issue code. `strict` turns warnings into blocks."""
 
@@ -253,4 +312,6 @@ class Catalog:
     universes: dict[str, Universe] = field(factory=dict)
     code_lists: dict[str, tuple[Value, ...]] = field(factory=dict)
     reference_systems: dict[str, ReferenceSystem] = field(factory=dict)
+    metrics: dict[str, Metric] = field(factory=dict)
+    calendar: str | None = None
     rules: RulePolicy = field(factory=RulePolicy)

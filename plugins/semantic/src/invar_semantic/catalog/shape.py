@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from invar_core import UsageError, structure
 from invar_semantic.catalog.mistakes import Mistake, Place
-from invar_semantic.catalog.model import Catalog, DataProduct, ReferenceSystem, Universe, Value, Variable
+from invar_semantic.catalog.model import Catalog, DataProduct, Metric, ReferenceSystem, Universe, Value, Variable
 
 VERSION = 1
 _SECTIONS: dict[str, Any] = {
@@ -16,6 +16,7 @@ _SECTIONS: dict[str, Any] = {
     "universes": Universe,
     "code_lists": tuple[Value, ...],
     "reference_systems": ReferenceSystem,
+    "metrics": Metric,
 }
 
 

@@ -110,8 +110,14 @@ class Grouping:
         attributes, product = self._trace.attributes, axis.source.definition
         if attributes[axis] in fixed:
             return False
-        if axis.name != product.time or axis.name not in product.grain:
+        if axis.name != product.time:
             return True
+        if axis.name not in product.grain:
+            columns = product.variables.keys() & product.entities.values()
+            named = [key for key in columns if key != axis.name and (key,) not in product.unique_keys]
+            settled = self._settled(term, [attributes[Column(axis.source, key)] for key in named])
+            # Entities that identify the row fix its date too, which shows nothing.
+            return attributes[axis] not in settled or settled.covers(term.rows)
         # The latest figure of each entity is one period each, even if the periods differ.
         entity = [attributes[Column(axis.source, key)] for key in product.grain if key != axis.name]
         return attributes[axis] not in self._settled(term, entity)

@@ -40,7 +40,7 @@ class _Edge:
 
 
 def multiplying_joins(plan: Plan) -> Iterator[Finding]:
-    if not (inquiry := asked(plan)) or plan.request:
+    if not (inquiry := asked(plan)) or (plan.request and not getattr(plan.request, "metrics", None)):
         return
     for select in plan.tree.find_all(exp.Select):
         for edge in _edges(plan, select):
@@ -66,7 +66,7 @@ def _judged(plan: Plan, inquiry: Inquiry, select: exp.Select, edge: _Edge) -> Fi
     source, names = edge.columns[0].source, {column.name for column in edge.columns}
     product = source.definition
     is_said_unique = any(names.issuperset(key) for key in product.unique_keys)
-    if product.unique_keys and not is_said_unique and not product.is_guess:
+    if not is_said_unique and (plan.request or (product.unique_keys and not product.is_guess)):
         return None
     is_untrue_key = is_said_unique and not product.is_guess
     calls = [call for call in select.find_all(exp.AggFunc) if call.parent_select is select]
@@ -143,6 +143,8 @@ def _repeats(plan: Plan, inquiry: Inquiry, columns: list[Column]) -> bool:
 
 
 def _meets_two(plan: Plan, inquiry: Inquiry, select: exp.Select, edge: _Edge) -> bool:
+    if plan.request:
+        return _meets_repeated_key(plan, inquiry, edge)
     tables, (ours, theirs) = tables_of(select), edge.pairs[0].names
     partner_row, table_row = (
         exp.Column(this=exp.to_identifier(_ROW), table=name.args["table"].copy()) for name in (ours, theirs)
@@ -163,6 +165,15 @@ def _meets_two(plan: Plan, inquiry: Inquiry, select: exp.Select, edge: _Edge) ->
 
     inquiry.require_alone(probe(None))
     return inquiry.finds(probe(_FIRST_PARTNERS)) or inquiry.finds(probe(None))
+
+
+def _meets_repeated_key(plan: Plan, inquiry: Inquiry, edge: _Edge) -> bool:
+    """Asked of the two tables alone, since a request's SQL is not written for this engine."""
+    pair = edge.pairs[0]
+    ours, theirs = stored(plan, pair.left.source), stored(plan, pair.right.source)
+    keys = [theirs.column(column.name) for column in edge.columns]
+    repeated = theirs.select(keys[0]).group_by(*keys).having("COUNT(*) > 1")
+    return inquiry.finds(ours.select("1").where(ours.column(pair.left.name).isin(query=repeated)))
 
 
 def _rows_of(table: exp.Expr, output: exp.Expr | str) -> exp.Select:

@@ -29,8 +29,7 @@ def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report
     def judged(candidate: QueryRequest) -> tuple[Report, Sequence[Selection]]:
         resolved = resolve_request(candidate, catalog)
         if resolved.issues:
-            codes = "; ".join(dict.fromkeys(issue.code for issue in resolved.issues))
-            return Report(checks=(Check(SUBJECT, "query", Outcome.VIOLATED, detail=codes),), issues=resolved.issues), ()
+            return refused(resolved.issues), ()
         sql = sql_for_gate(resolved.selections)
         return gate.check(sql, GATE_DIALECT, subject=SUBJECT, request=candidate), resolved.selections
 
@@ -66,6 +65,12 @@ def check_request(request: QueryRequest, catalog: Catalog, gate: Gate) -> Report
     # The wrong aggregation comes first, since the other faults of that figure follow from it.
     issues = sorted(report.issues, key=lambda issue: (-issue.severity.rank, issue.code != "INDICATOR_AGG_NOT_ALLOWED"))
     return evolve(report, issues=tuple(map(remedied, issues)))
+
+
+def refused(issues: tuple[Issue, ...]) -> Report:
+    """The report on a request that has no SQL."""
+    codes = "; ".join(dict.fromkeys(issue.code for issue in issues))
+    return Report(checks=(Check(SUBJECT, "query", Outcome.VIOLATED, detail=codes),), issues=issues)
 
 
 def _faults(report: Report) -> set[tuple[str, str]]:

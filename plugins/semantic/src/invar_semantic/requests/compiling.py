@@ -51,13 +51,13 @@ def sql_for_gate(selections: Sequence[Selection]) -> str:
         return sides[0].sql(GATE_DIALECT)
     first, second = selections
     keys = [
-        (_column(left, "a"), _column(right, "b"))
+        (column_of(left, "a"), column_of(right, "b"))
         for left, right in zip(first.dimensions, second.dimensions, strict=True)
     ]
     columns = [
         *(exp.Coalesce(this=left.copy(), expressions=[right.copy()]).as_(left.name, True) for left, right in keys),
         *(
-            _column(name, alias).as_(f"{alias}_{name}", True)
+            column_of(name, alias).as_(f"{alias}_{name}", True)
             for alias, side in zip("ab", sides, strict=True)
             for name in side.named_selects[len(keys) :]
         ),
@@ -72,7 +72,7 @@ def _side_for_gate(selection: Selection) -> exp.Select:
     select = _select(evolve(selection, crosswalks=()), None, exp.convert)
     for name, aggregation in selection.measures.items():
         if aggregation == Aggregation.RECOMPUTE:
-            select.select(exp.Max(this=_column(name, selection.name)).as_(f"stored {name}", True), copy=False)
+            select.select(exp.Max(this=column_of(name, selection.name)).as_(f"stored {name}", True), copy=False)
     return select
 
 
@@ -80,31 +80,36 @@ def statement_to_run(selection: Selection, dialect: str) -> tuple[exp.Select, di
     """Its columns are the dimensions, the measures and, if the product hides small cells, a cell's size and rows."""
     select, parameters = _bound(selection, dialect)
     if suppression := selection.product.suppression:
-        size: exp.Expr = _column(suppression.count, selection.name) if suppression.count else exp.Literal.number(1)
+        size: exp.Expr = column_of(suppression.count, selection.name) if suppression.count else exp.Literal.number(1)
         if suppression.count and {Aggregation.MIN, Aggregation.MAX} & {*selection.measures.values()}:
             size = exp.Min(this=size)  # an extreme is the figure of one row, which may be the smallest
         elif selection.is_aggregated:
             size = _sum(size, selection)
         rows = exp.Count(this=exp.Star()) if selection.is_aggregated else exp.Literal.number(1)
         select.select(size.as_("cell_size"), rows.as_("cell_rows"), copy=False)
+    return in_order(select, len(selection.dimensions), dialect), parameters
+
+
+def in_order(select: exp.Select, columns: int, dialect: str) -> exp.Select:
+    """By its first columns, with NULL where the engine puts it."""
     order = [
         exp.Ordered(this=exp.Literal.number(index + 1), nulls_first=dialect in ("sqlite", "mysql"))
-        for index in range(len(selection.dimensions))
+        for index in range(columns)
     ]
-    return (select.order_by(*order, copy=False) if order else select), parameters
+    return select.order_by(*order, copy=False) if order else select
 
 
 def distinct_values(selection: Selection, axes: Sequence[Axis], dialect: str) -> exp.Select:
     """The number of the product's rows, then of the values on each axis."""
     counts = (exp.Count(this=exp.Distinct(expressions=[value])) for value in _values(selection, axes, dialect))
-    return exp.select(exp.Count(this=exp.Star()), *counts).from_(_table(selection.product.table, selection.name))
+    return exp.select(exp.Count(this=exp.Star()), *counts).from_(table_of(selection.product.table, selection.name))
 
 
 def atoms_of_product(selection: Selection, axes: Sequence[Axis], dialect: str) -> exp.Select:
     """All of the product, whatever was asked: the values on the axes, then their size and their number of rows."""
     count = selection.product.suppression and selection.product.suppression.count
-    size = exp.Sum(this=_column(count, selection.name) if count else exp.Literal.number(1))
-    select = exp.Select().from_(_table(selection.product.table, selection.name))
+    size = exp.Sum(this=column_of(count, selection.name) if count else exp.Literal.number(1))
+    select = exp.Select().from_(table_of(selection.product.table, selection.name))
     return _grouped(select, _values(selection, axes, dialect), size)
 
 
@@ -115,7 +120,7 @@ def atoms_of_cells(selection: Selection, axes: Sequence[Axis], dialect: str) -> 
 
 
 def _values(selection: Selection, axes: Sequence[Axis], dialect: str) -> list[exp.Expr]:
-    columns = ((_column(axis.column, selection.name), axis.time_grain) for axis in axes)
+    columns = ((column_of(axis.column, selection.name), axis.time_grain) for axis in axes)
     return [period_start(column, grain, dialect) if grain else column for column, grain in columns]
 
 
@@ -127,37 +132,42 @@ def _grouped(select: exp.Select, values: Sequence[exp.Expr], total: exp.Expr) ->
 
 def _bound(selection: Selection, dialect: str) -> tuple[exp.Select, dict[str, Value]]:
     parameters: dict[str, Value] = {}
+    return _select(selection, dialect, binder(parameters)), parameters
+
+
+def binder(parameters: dict[str, Value]) -> Binder:
+    """Puts each value in `parameters`, and gives its placeholder."""
 
     def bind(value: Value) -> exp.Expr:
         parameters[name := f"p{len(parameters)}"] = value
         return exp.Placeholder(this=name)
 
-    return _select(selection, dialect, bind), parameters
+    return bind
 
 
 def codes_that_do_not_add_up(crosswalk: Crosswalk) -> exp.Select:
     """The codes whose shares do not come to 1, so that converting would add to the figures or take from them."""
-    code = _column(crosswalk.from_column, "step")
-    share = _column(crosswalk.weight, "step") if crosswalk.weight else exp.Literal.number(1)
+    code = column_of(crosswalk.from_column, "step")
+    share = column_of(crosswalk.weight, "step") if crosswalk.weight else exp.Literal.number(1)
     # A missing weight counts as 2, so that it fails too.
     total = exp.Sum(this=exp.Coalesce(this=share, expressions=[exp.Literal.number(2)]))
     is_off = exp.Abs(this=total - 1) > 0.001
-    return exp.select(code).from_(_table(crosswalk.table, "step")).group_by(code.copy()).having(is_off)
+    return exp.select(code).from_(table_of(crosswalk.table, "step")).group_by(code.copy()).having(is_off)
 
 
 def _select(selection: Selection, dialect: str | None, bind: Binder) -> exp.Select:
-    select = exp.Select().from_(_table(selection.product.table, selection.name), copy=False)
+    select = exp.Select().from_(table_of(selection.product.table, selection.name), copy=False)
     use = selection.product.reference_system
     converted: dict[str, exp.Expr] = {}
     for index, step in enumerate(selection.crosswalks):
         assert use
-        code = converted.get(use.column) or _column(use.column, selection.name)
-        on = code.eq(_column(step.from_column, _step(index)))
-        select.join(_table(step.table, _step(index)), on=on, join_type="left", copy=False)
-        converted[use.column] = _column(step.to_column, _step(index))
+        code = converted.get(use.column) or column_of(use.column, selection.name)
+        on = code.eq(column_of(step.from_column, _step(index)))
+        select.join(table_of(step.table, _step(index)), on=on, join_type="left", copy=False)
+        converted[use.column] = column_of(step.to_column, _step(index))
 
     def value_of(name: str) -> exp.Expr:
-        return converted[name].copy() if name in converted else _column(name, selection.name)
+        return converted[name].copy() if name in converted else column_of(name, selection.name)
 
     groups = []
     for name in selection.dimensions:
@@ -170,13 +180,14 @@ def _select(selection: Selection, dialect: str | None, bind: Binder) -> exp.Sele
             groups.append(value_of(name))
     if selection.filters:
         select.where(
-            *(_condition(value_of(condition.variable), condition, bind) for condition in selection.filters), copy=False
+            *(condition_of(value_of(condition.variable), condition, bind) for condition in selection.filters),
+            copy=False,
         )
     return select.group_by(*groups, copy=False) if groups and selection.is_aggregated else select
 
 
 def _figure(selection: Selection, name: str, aggregation: Aggregation) -> exp.Expr:
-    column, variable = _column(name, selection.name), selection.product.variables[name]
+    column, variable = column_of(name, selection.name), selection.product.variables[name]
     if aggregation == Aggregation.NONE:
         return column
     if aggregation == Aggregation.SUM:
@@ -184,7 +195,7 @@ def _figure(selection: Selection, name: str, aggregation: Aggregation) -> exp.Ex
     if aggregation != Aggregation.RECOMPUTE:
         return _FUNCTIONS[aggregation](this=column)
     above, below = (
-        _sum(_column(str(part), selection.name), selection) for part in (variable.numerator, variable.denominator)
+        _sum(column_of(str(part), selection.name), selection) for part in (variable.numerator, variable.denominator)
     )
     scaled = exp.cast(above, exp.DataType.Type.DOUBLE)
     return exp.Div(
@@ -198,12 +209,12 @@ def _sum(value: exp.Expr, selection: Selection) -> exp.Expr:
     for index, step in enumerate(selection.crosswalks):
         if step.weight:
             # A code that the crosswalk lacks keeps its whole figure, in the NULL group.
-            share = exp.Coalesce(this=_column(step.weight, _step(index)), expressions=[exp.Literal.number(1)])
+            share = exp.Coalesce(this=column_of(step.weight, _step(index)), expressions=[exp.Literal.number(1)])
             value = exp.Mul(this=value, expression=share)
     return exp.Sum(this=value)
 
 
-def _condition(column: exp.Expr, condition: Filter, bind: Binder) -> exp.Expr:
+def condition_of(column: exp.Expr, condition: Filter, bind: Binder) -> exp.Expr:
     """NULL is a value like any other here, so `!=` and `not in` keep it unless they name it."""
     values = [bind(value) for value in values_of(condition) if value is not None]
     if condition.operator in _ORDERINGS:
@@ -234,11 +245,11 @@ def _step(index: int) -> str:
     return f"crosswalk_step_{index}"
 
 
-def _column(name: str, table: str) -> exp.Column:
+def column_of(name: str, table: str) -> exp.Column:
     return exp.column(name, table, quoted=True)
 
 
-def _table(name: str, alias: str) -> exp.Table:
+def table_of(name: str, alias: str) -> exp.Table:
     table, *outer = (exp.to_identifier(part.strip('"`'), quoted=True) for part in reversed(name.split(".")))
     place = dict(zip(("db", "catalog"), outer, strict=False))
     return exp.Table(this=table, **place, alias=exp.TableAlias(this=exp.to_identifier(alias, quoted=True)))

@@ -16,6 +16,7 @@ VariableId = NewType("VariableId", str)
 Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in"]
 
 MAX_FILTER_VALUES = 10_000
+_WITH_METRICS = ("metrics", "dimensions", "filters", "time_grain", "allow_incomparable")
 
 
 class Aggregation(StrEnum):
@@ -52,7 +53,8 @@ class Comparison:
 
 @frozen(kw_only=True)
 class QueryRequest:
-    data_product_id: DataProductId
+    data_product_id: DataProductId | None = None
+    metrics: tuple[str, ...] = parameter("In place of a product and measures.", default=())
     dimensions: tuple[VariableId, ...] = parameter("What to group by.", default=())
     measures: tuple[VariableId, ...] = parameter("Measures and indicators.", default=())
     aggregations: dict[VariableId, Aggregation] = field(factory=dict)
@@ -91,7 +93,16 @@ def read_request(given: QueryRequest | Mapping[str, Any]) -> QueryRequest:
             raise UsageError(f"The filter on {test.variable} gives {test.operator} a list.", "Use `in` or `not in`.")
         if test.operator[0] in "<>" and test.value is None:
             raise UsageError(f"The filter on {test.variable} gives {test.operator} a null.", "Use = or != with null.")
-    if not request.measures or (request.compare and not request.compare.measures):
+    if request.metrics:
+        if others := [key for key in request.to_dict() if key not in _WITH_METRICS]:
+            raise UsageError(
+                f"A request for metrics takes no `{others[0]}`.", "Leave it out: each metric says its own."
+            )
+    elif request.data_product_id is None:
+        raise UsageError(
+            "The request names nothing to compute.", "Give `metrics`, or `data_product_id` and `measures`."
+        )
+    elif not request.measures or (request.compare and not request.compare.measures):
         advice = "Give `measures`. To count rows, give a key with the aggregation COUNT."
         raise UsageError("The request names no measure.", advice)
     return request

@@ -32,7 +32,7 @@ REQUEST_RULES = (
     ),
     _rule(
         "UNKNOWN_METRIC",
-        "A request names a measure or an indicator that its product lacks.",
+        "A request names a metric that the catalog lacks, or a measure or indicator that its product lacks.",
         _NO_MEANING,
         '"measures": ["Totals"]',
         '"measures": ["Total"]',
@@ -61,6 +61,14 @@ REQUEST_RULES = (
         '"time_grain": "fortnight"',
         '"time_grain": "week"',
         "Give day, week, month, quarter or year, or leave out time_grain.",
+    ),
+    _rule(
+        "INVALID_METRIC",
+        "A metric's definition is wrong, or it has no value in the way that a request asks.",
+        "A figure of a month before, for example, exists only for a period.",
+        '"metrics": ["monthly_growth"]',
+        '"metrics": ["monthly_growth"], "time_grain": "month"',
+        "Follow the message. `invar query catalog check` lists the mistakes in every definition.",
     ),
     _rule(
         "INVALID_CONVERSION",

@@ -47,15 +47,13 @@ def resolve_request(request: QueryRequest, catalog: Catalog) -> Resolved:
     selections = []
     grain = None if request.time_grain is None else request.time_grain.strip().lower()
     if grain is not None and grain not in get_args(TimeGrain):
-        issues.append(_unknown("INVALID_TIME_GRAIN", "time grain", grain, get_args(TimeGrain), ""))
+        issues.append(unknown_name("INVALID_TIME_GRAIN", "time grain", grain, get_args(TimeGrain), ""))
     for side in (request, request.compare) if request.compare else (request,):
-        if name := spelled(side.data_product_id, catalog.data_products):
+        if name := spelled(given := side.data_product_id or "", catalog.data_products):
             selections.append(_selection(name, side, request, grain, catalog, issues))
         else:
             where = " in the catalog"
-            issues.append(
-                _unknown("UNKNOWN_DATA_PRODUCT", "data product", side.data_product_id, catalog.data_products, where)
-            )
+            issues.append(unknown_name("UNKNOWN_DATA_PRODUCT", "data product", given, catalog.data_products, where))
     if request.reference_version is not None and not issues:
         selections = list(_converted(selections, str(request.reference_version), catalog, issues))
     if not issues:
@@ -84,7 +82,7 @@ def _selection(
 
     def find(given: str, known: Collection[str], code: str, noun: str) -> str:
         if (found := spelled(given, known)) is None:
-            issues.append(_unknown(code, noun, given, known, f" in {name}"))
+            issues.append(unknown_name(code, noun, given, known, f" in {name}"))
         return found or given
 
     groupable = [key for key, variable in variables.items() if variable.role == Role.DIMENSION]
@@ -97,7 +95,9 @@ def _selection(
     chosen = {}
     for given, aggregation in side.aggregations.items():
         if spelled(given, side.measures) is None:
-            issues.append(_unknown("UNKNOWN_METRIC", "measure", given, side.measures, " among the request's measures"))
+            issues.append(
+                unknown_name("UNKNOWN_METRIC", "measure", given, side.measures, " among the request's measures")
+            )
         chosen[spelled(given, variables) or given] = aggregation
     figures = [key for key in variables if key not in groupable]
     measures = {}
@@ -140,17 +140,17 @@ def _without_dates(name: str, product: DataProduct, grain: str) -> Iterator[Issu
     """These block in every pack, since no SQL could give the periods that were asked for."""
     if not product.time:
         advice = "Leave out time_grain, or name the product's `time` column in the catalog."
-        yield _refusal("NO_TIME_SUPPORT", f"{name} has no time column", advice, time_grain=grain)
+        yield refusal("NO_TIME_SUPPORT", f"{name} has no time column", advice, time_grain=grain)
     elif counts_years(product) and (grain != "year" or not {*product.time_grains} <= {"year"}):
         message = f"{name} keeps {product.time} as a number, not as a date that has a {grain}"
         advice = f"Leave out time_grain, and group by {product.time}."
-        yield _refusal("UNSUPPORTED_DATASET_TIME_GRAIN", message, advice, time_grain=grain)
+        yield refusal("UNSUPPORTED_DATASET_TIME_GRAIN", message, advice, time_grain=grain)
 
 
 def _converted(selections: list[Selection], version: str, catalog: Catalog, issues: list[Issue]) -> Iterator[Selection]:
     if not any(selection.product.reference_system for selection in selections):
         message = f"{selections[0].name} has no reference system"
-        issues.append(_refusal("INVALID_CONVERSION", message, "Leave out reference_version.", version=version))
+        issues.append(refusal("INVALID_CONVERSION", message, "Leave out reference_version.", version=version))
     for selection in selections:
         use = selection.product.reference_system
         if use is None or str(use.version) == version:
@@ -161,14 +161,14 @@ def _converted(selections: list[Selection], version: str, catalog: Catalog, issu
         if not route:
             message = f"no crosswalk leads from version {use.version} of {use.system} to {version}"
             advice = "Add one to the catalog, or ask for a version that one leads to."
-            issues.append(_refusal("INVALID_CONVERSION", message, advice, version=version))
+            issues.append(refusal("INVALID_CONVERSION", message, advice, version=version))
         for name, aggregation in selection.measures.items():
             variable = selection.product.variables[name]
             adds_up = variable.rollup == "allow" and variable.additive_over_levels
             if aggregation not in (Aggregation.SUM, Aggregation.RECOMPUTE) or not adds_up:
                 message = f"{aggregation} of {name} cannot be shared out among the codes of version {version}"
                 advice = "Convert only sums of additive measures, and recomputed indicators."
-                issues.append(_refusal("INVALID_CONVERSION", message, advice, variable=name, version=version))
+                issues.append(refusal("INVALID_CONVERSION", message, advice, variable=name, version=version))
         yield evolve(selection, crosswalks=route)
 
 
@@ -187,20 +187,20 @@ def _require_one_row_for_each_group(selections: list[Selection]) -> None:
             )
 
 
-def _unknown(code: str, noun: str, name: str, known: Collection[str], where: str) -> Issue:
+def unknown_name(code: str, noun: str, name: str, known: Collection[str], where: str) -> Issue:
     listed = list(known)[:_MAX_LISTED]
     advice = nearest(name, known) or (f"Use one of: {', '.join(listed)}." if listed else "The catalog lists none.")
-    return _refusal(code, f"there is no {noun} {name!r}{where}", advice, name=name, known=listed)
+    return refusal(code, f"there is no {noun} {name!r}{where}", advice, name=name, known=listed)
 
 
-def _refusal(code: str, message: str, advice: str, **evidence: object) -> Issue:
+def refusal(code: str, message: str, advice: str, **evidence: object) -> Issue:
     remediation = Remediation("REWRITE_REQUEST", advice)
     return Issue(code, Severity.BLOCK, SUBJECT, message, evidence=evidence, remediations=(remediation,))
 
 
 def _not_recomputable(product: str, name: str, variable: Variable) -> Issue:
     if variable.role != Role.INDICATOR:
-        return _refusal("UNKNOWN_METRIC", f"there is no indicator {name!r} to recompute", "Use SUM.", name=name)
+        return refusal("UNKNOWN_METRIC", f"there is no indicator {name!r} to recompute", "Use SUM.", name=name)
     cause, action = "does not name its parts", "DEFINE_NUMERATOR_DENOMINATOR"
     advice = f"Give {name} a numerator and a denominator in the catalog."
     if variable.numerator and variable.denominator:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     next_step="To keep the rows with no match, move the condition into ON. To drop them, write an inner join.",
 )
 def undone(plan: Plan) -> Iterator[Finding]:
+    if plan.request:  # its writer chose the filter, and not the kind of join
+        return
     fix = corrector(plan)
     readings = Counter(id(select.node) for select in plan.selects)
     for select in plan.selects:

@@ -31,6 +31,9 @@ def small_cell_suppression(plan: Plan) -> Iterator[Finding]:
         if plan.request is None:
             advice = "Ask for the same figures with `invar query run --request`, which hides them."
             message, severity = f"cells of {name} under {threshold} would be shown", None
+        elif getattr(plan.request, "metrics", None):
+            advice = f"Ask for the measures of {name} in place of a metric. Their small cells can be hidden."
+            message, severity = f"a metric would show cells of {name} under {threshold}", None
         elif figures := _filtered_figures(plan, name):
             advice = "Filter on dimensions only."
             message, severity = f"a filter on {' and '.join(figures)} would show which cells of {name} are small", None

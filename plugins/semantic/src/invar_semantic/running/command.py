@@ -10,11 +10,13 @@ from invar_core import Context, InvarError, Report, Status, parameter
 from invar_semantic.commands import CATALOG_HELP, REQUEST_HELP, STRICT_HELP, kernel_for, named_backend, one_query
 from invar_semantic.gate import PROBE
 from invar_semantic.kernel import SemanticKernel
+from invar_semantic.metrics.compiling import with_metrics_named
 from invar_semantic.plan.lowering import Planner
 from invar_semantic.requests.model import QueryRequest
 from invar_semantic.requests.selections import Selection, resolve_request
 from invar_semantic.running.cells import Answer, Disclosure, answer_request
 from invar_semantic.running.database import MAX_CELLS, Database, trusted
+from invar_semantic.running.metrics import answer_metrics
 from invar_semantic.running.side_doors import refuse_side_doors
 from invar_sql import QueryFailed, Refusal, cell_to_json, load_backend
 
@@ -76,7 +78,8 @@ def _run(query: str | QueryRequest, request: RunRequest, kernel: SemanticKernel)
     dialect = kernel.session.backend.dialect
     report = kernel.validate_sql(query) if isinstance(query, str) else kernel.validate_query(query)
     selections: tuple[Selection, ...] = ()
-    if isinstance(query, QueryRequest) and not _stops(report):
+    query = query if isinstance(query, str) else with_metrics_named(query, kernel.catalog)
+    if isinstance(query, QueryRequest) and not query.metrics and not _stops(report):
         resolved = resolve_request(_in_one_version(query, report), kernel.catalog)
         selections, report = resolved.selections, evolve(report, issues=(*report.issues, *resolved.issues))
     if _stops(report):
@@ -90,6 +93,8 @@ def _run(query: str | QueryRequest, request: RunRequest, kernel: SemanticKernel)
                     snapshot.query(_as_run(query, kernel, dialect), timeout=request.timeout, max_rows=request.limit)
                 )
             )
+        elif query.metrics:
+            answer = answer_metrics(query, kernel.catalog, Database(snapshot, dialect, request.timeout), request.limit)
         else:
             answer = answer_request(selections, Database(snapshot, dialect, request.timeout), request.limit)
     except QueryFailed as error:

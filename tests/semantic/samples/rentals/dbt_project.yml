@@ -1,0 +1,2 @@
+name: rentals
+profile: rentals
