@@ -21,11 +21,11 @@ def wrap_execution(injection_for: Callable[[Any], Injection | None], end: Callab
     """`injection_for(request)` and `end(call_id, output, error)` speak to the run's listener. Call this once."""
     invoke, hand_off = vars(tool_execution)["_invoke_function_tool_with_metadata"], turn_resolution.execute_handoffs
 
-    async def invoking(*, function_tool: Any, context: Any, arguments: str) -> Any:
+    async def invoking(*, function_tool: Any, context: Any, arguments: str, **rest: Any) -> Any:
         is_due = injections(function_tool.name) and _accepts(function_tool, arguments)
         if is_due and (injection := injection_for(context)):
             function_tool = _stand_in(function_tool, injection)
-        return await invoke(function_tool=function_tool, context=context, arguments=arguments)
+        return await invoke(function_tool=function_tool, context=context, arguments=arguments, **rest)
 
     async def handing_off(*, run_handoffs: list[Any], **rest: Any) -> Any:
         first, *others = run_handoffs

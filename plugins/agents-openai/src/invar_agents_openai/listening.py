@@ -35,6 +35,7 @@ from invar_agents.adapters.base import (
     Injection,
     Recording,
     as_text,
+    cannot_inject,
     injections,
     is_hosted,
     item_name,
@@ -61,9 +62,13 @@ def listening(recording: Recording, agent: object) -> Iterator[None]:
 
 @cache
 def _wrap_execution() -> None:
-    from invar_agents_openai.injecting import wrap_execution
+    try:
+        from invar_agents_openai.injecting import wrap_execution
 
-    wrap_execution(_injection_for, _end)
+        wrap_execution(_injection_for, _end)
+    except (ImportError, KeyError, AttributeError) as error:  # it needs names that the SDK keeps private
+        cause = f"This version of openai-agents runs its tools in a way that Invar does not know ({error})."
+        raise cannot_inject(cause, "Upgrade Invar, or use an earlier openai-agents.") from None
 
 
 def _injection_for(request: Any) -> Injection | None:
