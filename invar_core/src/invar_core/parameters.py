@@ -13,6 +13,7 @@ class Parameter:
     flags: tuple[str, ...] = ()
     positional: bool = False
     people_only: bool = False
+    command_only: bool = False
     locates_project: bool = False
     command_default: Any = None
     from_file: bool = False
@@ -28,6 +29,7 @@ def parameter(
     flags: tuple[str, ...] = (),
     positional: bool = False,
     people_only: bool = False,
+    command_only: bool = False,
     locates_project: bool = False,
     command_default: Any = None,
     from_file: bool = False,
@@ -38,7 +40,8 @@ def parameter(
 ) -> Any:
     """A field of an operation's request.
 
-    `flags` replaces the flag made from the field's name. A `people_only` field is absent from the tool. On the command
+    `flags` replaces the flag made from the field's name. A `people_only` field is absent from the tool. So is a
+    `command_only` one, but a coding agent may still give its flag to a checking command. On the command
     line, the project root is searched from the path in a `locates_project` field, not from the working directory.
     There, too, a flag's `command_default` replaces `default`; a `from_file` flag names the file that holds the text,
     or - for standard input; and the command prints JSON when a `picks_format` field is "json". Tab offers the
@@ -52,6 +55,7 @@ def parameter(
         flags=flags,
         positional=positional,
         people_only=people_only,
+        command_only=command_only,
         locates_project=locates_project,
         command_default=command_default,
         from_file=from_file,

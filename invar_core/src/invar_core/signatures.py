@@ -27,7 +27,8 @@ class Signature:
 
     def fields(self, *, for_people: bool) -> list["attrs.Attribute[Any]"]:
         declared = (field for field in attrs.fields(self.request) if field.init)
-        return [field for field in declared if for_people or not parameter_of(field).people_only]
+        given = ((field, parameter_of(field)) for field in declared)
+        return [field for field, how in given if for_people or not (how.people_only or how.command_only)]
 
 
 def signature_of(operation: Operation, registry: Registry) -> Signature:

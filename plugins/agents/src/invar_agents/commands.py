@@ -39,7 +39,7 @@ class RunRequest:
     path: str | None = parameter("A folder, file or FILE::TEST.", default=None, positional=True, locates_project=True)
     filter: str | None = parameter("Select tests, as in pytest.", default=None, flags=("-k", "--filter"))
     # Not in the tool, where `filter` does the same in fewer tokens.
-    tag: tuple[str, ...] = parameter("Select the cases with any of these tags.", default=(), people_only=True)
+    tag: tuple[str, ...] = parameter("Select the cases with any of these tags.", default=(), command_only=True)
     runs: int | None = parameter("Runs of each test.", default=None, validator=valid_runs)
     jobs: int | None = parameter("Runs at a time.", default=None, validator=valid_jobs)
     timeout: float | None = parameter("Seconds for a run.", default=None, validator=valid_timeout)
