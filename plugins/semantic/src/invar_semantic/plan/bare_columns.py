@@ -1,10 +1,12 @@
 """Columns that a grouped SELECT reads outside any aggregate, though a group may have several values of them."""
 
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 
 from sqlglot import exp
 
 from invar_semantic.plan import aggregation
+from invar_semantic.plan.dependencies import Closure
 from invar_semantic.plan.lineage import Scope, Trace, Traced
 from invar_semantic.plan.model import BareColumn
 
@@ -42,6 +44,7 @@ def record(trace: Trace, select: exp.Select, scope: Scope, loose: dict[int, bool
 class _Search:
     def __init__(self, trace: Trace, scope: Scope, loose: dict[int, bool]) -> None:
         self._trace, self._scope, self._loose = trace, scope, loose
+        self._shapes: dict[int, Hashable] = {}
 
     def select(self, select: exp.Select) -> Iterator[tuple[str, Traced, str, bool]]:
         for node in () if isinstance(select.parent, exp.Exists) else select.expressions:
@@ -69,14 +72,20 @@ class _Search:
 
     def _is_grouped(self, node: exp.Expr, top: exp.Expr) -> bool:
         """Whether an expression around the column is a key of the groups, or follows from the keys."""
-        assert self._scope.group
-        settled = self._trace.facts.closure([self._scope.group.row])
-        keys = {self._shape(key.unalias()) for key in self._scope.key_nodes}
         while node is not top and node.parent:
             node = node.parent
-            if self._scope.computed.get(id(node)) in settled or self._shape(node) in keys:
+            if self._scope.computed.get(id(node)) in self._settled or self._shape(node) in self._keys:
                 return True
         return False
+
+    @cached_property
+    def _settled(self) -> Closure:
+        assert self._scope.group
+        return self._trace.facts.closure([self._scope.group.row])
+
+    @cached_property
+    def _keys(self) -> set[Hashable]:
+        return {self._shape(key.unalias()) for key in self._scope.key_nodes}
 
     def _shape(self, node: object) -> Hashable:
         """Equal for two spellings of one expression, such as with and without its columns' tables."""
@@ -84,6 +93,11 @@ class _Search:
             return tuple(map(self._shape, node))
         if not isinstance(node, exp.Expr):
             return str(node)
+        if id(node) not in self._shapes:
+            self._shapes[id(node)] = self._new_shape(node)
+        return self._shapes[id(node)]
+
+    def _new_shape(self, node: exp.Expr) -> Hashable:
         if isinstance(node, exp.Paren):
             return self._shape(node.this)
         if isinstance(node, exp.Column):

@@ -259,6 +259,8 @@ class Trace:
     steps: dict[int, bool] = field(factory=dict)
     quoted_text: list[exp.Column] = field(factory=list)
     doubts: list[str] = field(factory=list)
+    # Each node is kept with its text, so that no other gets its id.
+    _texts: dict[int, tuple[exp.Expr, str]] = field(factory=dict)
     _writers: dict[int, Callable[[], str]] = field(factory=dict)
 
     @assumptions.default
@@ -266,7 +268,9 @@ class Trace:
         return Assumptions(*(self.facts.new() for _ in Assumptions._fields))
 
     def text(self, node: exp.Expr) -> str:
-        return node.sql(self.dialect, comments=False)
+        if id(node) not in self._texts:
+            self._texts[id(node)] = (node, node.sql(self.dialect, comments=False))
+        return self._texts[id(node)][1]
 
     @property
     def engine(self) -> str:

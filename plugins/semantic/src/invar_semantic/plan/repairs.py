@@ -137,7 +137,7 @@ class _Draft:
         self._dialect = dialect_named(plan.dialect)
         self._root = node.root().copy()
         self._twins = {id(a): b for a, b in zip(node.root().walk(), self._root.walk(), strict=True)}
-        self._taken = {identifier.name.casefold() for identifier in self._root.find_all(exp.Identifier)}
+        self._taken = {twin.name.casefold() for twin in self._twins.values() if isinstance(twin, exp.Identifier)}
         self._taken |= {name.casefold() for product in plan.products.values() for name in product.variables}
         self._counts = Counter[str]()
 
