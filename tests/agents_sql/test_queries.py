@@ -40,7 +40,7 @@ def test_a_tool_that_was_never_called_fails():
 @pytest.mark.parametrize(
     ("calls", "options", "reason"),
     [
-        ([{"sql": "SELECT ("}], {}, "no verdict"),
+        ([{"sql": "SELECT * FROM absent"}], {}, "no verdict"),
         ([{"a": RIGHT, "b": 1}], {}, "Its arguments: a, b"),
         ([{"sql": RIGHT}], {"catalog": "other.yaml"}, "no catalog"),
         ([], {"has_trace": False}, "no tool calls were recorded"),

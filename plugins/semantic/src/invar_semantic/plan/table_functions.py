@@ -76,7 +76,7 @@ def learn_step(trace: Trace, node: exp.Expr, attribute: int, values: list[Traced
     stepped = [value.attribute for value in values if value.attribute in trace.steps]
     if stepped and sum(not value.is_constant for value in values) == 1:
         is_exact = trace.steps[stepped[0]] and isinstance(node, _KEEP_STEPS_APART)
-        trace.facts.add([attribute] if is_exact else [attribute, trace.assumptions.names_differ], stepped[0])
+        trace.facts.add([attribute] if is_exact else [attribute, trace.assumptions.likely], stepped[0])
         trace.steps[attribute] = is_exact
 
 
