@@ -17,7 +17,7 @@ RATIO, IDLE_RATIO = 3, 1.25
 STATEMENTS = [f"SELECT id FROM shop_account{number} WHERE balance < 0" for number in range(INVARIANTS)]
 MODEL = "class Account{}(models.Model):\n    owner = models.TextField()\n    balance = models.IntegerField()\n"
 CONFTEST = f"""
-import json, statistics, time
+import json, time
 import pytest
 
 seconds = {{"test_database": [], "test_no_database": []}}
@@ -30,7 +30,7 @@ def pytest_runtest_protocol(item):
     return result
 
 def pytest_unconfigure():
-    print(json.dumps({{name: statistics.median(taken) for name, taken in seconds.items()}}))
+    print(json.dumps({{name: min(taken) for name, taken in seconds.items()}}))
 
 def pytest_addoption(parser):
     parser.addoption("--by-hand", action="store_true")
@@ -65,7 +65,7 @@ def test_no_database(amount):
 
 
 def measure(folder, engine, database):
-    """For each way of checking, the median milliseconds of each kind of test."""
+    """For each way of checking, the milliseconds of the quickest test of each kind, which load disturbs least."""
     progress(f"Django's tests on {engine}")
     files = {
         "settings.py": f"INSTALLED_APPS = ['shop']\nDATABASES = {{'default': {database!r}}}",

@@ -104,6 +104,16 @@ def test_only_a_run_that_checked_everything_passes(sandbox):
     ends(1, "VIOLATED before test_it.py::test_holds began, so no test is blamed")
 
 
+def test_a_slow_invariant_is_stopped_and_then_given_up(sandbox):
+    endless = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s) SELECT n FROM s WHERE n < 0"
+    tests = TESTS.replace("def test_holds(db)", "@pytest.mark.parametrize('_', range(3))\n    def test_holds(db, _)")
+    manifest = f"{MANIFEST}  - name: slow\n    timeout: 0.05\n    sql: {endless}\n"
+    done = run_pytest(sandbox.write({"invariants.yaml": manifest, "test_it.py": tests}).root, "--invar-invariants")
+    assert done.returncode == 3 and "4 passed" in done.stdout, done.stdout
+    assert "test_holds[0]: slow: no answer within 0.05 s" in done.stdout
+    assert "test_holds[2]: slow: it ran out of time 3 times in a row" in done.stdout
+
+
 def test_the_fixture_may_be_asked_for_in_the_body(sandbox):
     late = TESTS.replace("test_holds(db):", "test_late(db, request):\n        request.getfixturevalue('invariants')")
     done = run_pytest(sandbox.write({"invariants.yaml": MANIFEST, "test_it.py": late.replace("5)", "-5)")}).root)

@@ -243,6 +243,33 @@ def test_each_test_gets_an_outcome_on_either_version(shop):
     assert "no_such_module" in now["test_x"].detail
 
 
+def test_database_invariants_are_checked_only_where_a_test_asks_for_them(shop):
+    tests = """
+        import sqlite3, pytest
+
+        @pytest.fixture
+        def db():
+            return sqlite3.connect(":memory:").execute("CREATE TABLE wallet (balance)")
+
+        def test_by_the_setting(db):
+            db.execute("INSERT INTO wallet VALUES (-5)")
+
+        @pytest.mark.parametrize("balance", [5, -5])
+        def test_by_the_fixture(db, invariants, balance):
+            db.execute("INSERT INTO wallet VALUES (?)", [balance])
+    """
+    manifest = "invariants: [{name: solvent, sql: SELECT balance FROM wallet WHERE balance < 0}]"
+    settings = "[pytest]\ninvar_invariants = true\naddopts = --invar-invariants\n"
+    shop.write({"tests/test_data.py": tests, "invariants.yaml": manifest, "pytest.ini": settings})
+    with suite_of(shop.root) as (suite, _):
+        results = suite.results(["tests/test_data.py"], subjects("vat"), None)
+    assert {test.rpartition("::")[2]: result.outcome for test, result in results.items()} == {
+        "test_by_the_setting": TestOutcome.PASSED,
+        "test_by_the_fixture[5]": TestOutcome.PASSED,
+        "test_by_the_fixture[-5]": TestOutcome.FAILED,
+    }, results
+
+
 def test_a_suite_that_cannot_start_says_why(shop):
     shop.write({"tests/conftest.py": "import no_such_module\n"})
     with suite_of(shop.root) as (suite, _):

@@ -2,16 +2,16 @@
 
 import shutil
 import socket
-import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from invar_core import OperationError
+from invar_sql.alarms import alarm
 from invar_sql.backend import Column, ForeignKey, QueryFailed, Refusal, TableSchema, TransactionAborted
 from invar_sql.backend_text import is_bare_aggregate, mentions, positional, refuse_outside_effect, without_semicolon
 from invar_sql.branch_names import branch_name, is_abandoned, is_branch
@@ -57,28 +57,6 @@ def timed_out(seconds: float) -> QueryFailed:
 
 def no_answer() -> QueryFailed:
     return QueryFailed(Refusal.SQL_ERROR, "the statement is not a query: it gives no result, not even an empty one")
-
-
-@contextmanager
-def alarm(seconds: float, action: Callable[[], object]) -> Iterator[threading.Event]:
-    """Once the block has taken `seconds`, set the event and call `action` from another thread, never after the block.
-
-    The call is repeated, since an engine ignores an interrupt that arrives between two of its steps.
-    """
-    rang, ended = threading.Event(), threading.Event()
-
-    def watch() -> None:
-        while not ended.wait(0.1 if rang.is_set() else min(seconds, threading.TIMEOUT_MAX)):
-            rang.set()
-            action()
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield rang
-    finally:
-        ended.set()
-        watcher.join()
 
 
 def existing_file(url: DatabaseUrl) -> Path:

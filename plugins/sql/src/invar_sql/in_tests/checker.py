@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from attrs import evolve
 
 from invar_core import Context, InvariantBackend, Issue, Kernel, Report, UsageError, describe_exception, resolve
+from invar_sql.alarms import shared_alarms
 from invar_sql.backend import Backend, QueryFailed, Refusal, Snapshot
 from invar_sql.changes import MAX_COMPARED_ROWS
 from invar_sql.in_tests.absence import lacks_a_table
@@ -53,7 +55,8 @@ class Checker:
         """Raises `QueryFailed`."""
         backend = self._backend(connection)
         try:
-            with backend.borrow(connection, wait) as snapshot:
+            # While a check waits for its loop, another may begin in this thread, and end later.
+            with nullcontext() if wait else shared_alarms(), backend.borrow(connection, wait) as snapshot:
                 planned = self._planned(snapshot, backend)
                 plans = [self._unless_given_up(plan) for plan, _ in planned]
                 observations = observe_here(plans, snapshot, backend, MAX_COMPARED_ROWS)
