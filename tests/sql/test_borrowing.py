@@ -57,7 +57,7 @@ class Owner:
     """A user with a connection, on which one row is committed."""
 
     def __init__(self, driver, database):
-        self.engine = database.engine
+        self.engine, self.database = database.engine, database
         database.run("CREATE TABLE t (a int, b varchar(9)); INSERT INTO t VALUES (1, 'é')")
         if script := WRITERS[self.engine][0]:
             database.run(script)
@@ -143,6 +143,18 @@ def test_an_aborted_transaction_stays_its_owners_to_roll_back(owner):
         owner.run("SELECT 1")
     owner.connection.rollback()
     assert owner.run("SELECT a FROM t") == [(1,)]
+
+
+@pytest.mark.parametrize("owner", ["mariadb", "mysql"], indirect=True)
+def test_mysql_keeps_a_savepoint_that_came_before_any_table_and_takes_no_snapshot(owner):
+    owner.run("SAVEPOINT own")
+    with owner.backend.borrow(owner.connection) as snapshot:
+        assert snapshot.query("SELECT a FROM t", timeout=30, max_rows=5).count == 1
+    owner.database.run("INSERT INTO t VALUES (2, 'b')")
+    assert owner.run("SELECT a FROM t") == [(1,), (2,)]
+    owner.run("ROLLBACK TO own")
+    owner.connection.autocommit(True)
+    assert owner.refusal("SELECT a FROM t FOR UPDATE") == Refusal.NOT_READ_ONLY
 
 
 @pytest.mark.parametrize("owner", ["psycopg2"], indirect=True)

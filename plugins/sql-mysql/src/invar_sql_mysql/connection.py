@@ -73,8 +73,10 @@ class Connection:
         return "mariadb" in self._driver.get_server_info().lower()
 
     def is_in_transaction(self) -> bool:
+        """Without autocommit it always is: the server reports none until a table is read, though savepoints are set."""
         self.run("DO 0")  # The driver notes the server's status only after a statement without rows.
-        return bool(self._driver.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
+        has_begun = self._driver.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS
+        return bool(has_begun or not self._driver.get_autocommit())
 
     @property
     def is_open(self) -> bool:

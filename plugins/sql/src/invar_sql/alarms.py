@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Thread  # by name, since a test may put one that runs at once in its place
 
 _TICK_SECONDS = 0.1
 _this_thread = threading.local()
@@ -72,7 +73,7 @@ def _repeating(action: Callable[[], None], *, after: float) -> Iterator[None]:
             action()
             pause = _TICK_SECONDS
 
-    watcher = threading.Thread(target=watch, daemon=True)
+    watcher = Thread(target=watch, daemon=True)
     watcher.start()
     try:
         yield

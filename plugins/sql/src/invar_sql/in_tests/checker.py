@@ -13,7 +13,7 @@ from invar_core import Context, InvariantBackend, Issue, Kernel, Report, UsageEr
 from invar_sql.alarms import shared_alarms
 from invar_sql.backend import Backend, QueryFailed, Refusal, Snapshot
 from invar_sql.changes import MAX_COMPARED_ROWS
-from invar_sql.in_tests.absence import lacks_a_table
+from invar_sql.in_tests.absence import is_about, unlisted_tables
 from invar_sql.planning import Plan, plans_for
 from invar_sql.problems import Cause, Problem
 from invar_sql.project import load_invariants
@@ -43,7 +43,7 @@ class Checker:
             raise UsageError("There is no invariant to check.", advice)
         installed: list[InvariantBackend] = list(self._context.collect("invar_invariant_backends").values())
         self._by_driver = {driver: backend for backend in installed for driver in backend.drivers}
-        self._plans: dict[Hashable, list[tuple[Plan, bool]]] = {}
+        self._plans: dict[Hashable, list[tuple[Plan, list[str]]]] = {}
         self._timeouts: Counter[str] = Counter()
         self.absent: dict[str, str] = {}
 
@@ -65,9 +65,9 @@ class Checker:
         except Exception as error:
             raise QueryFailed(Refusal.CONNECTION, self._context.masker.text(describe_exception(error))) from None
         sight = {}
-        for seen, (_, may_be_absent) in zip(observations, planned, strict=True):
+        for seen, (_, unlisted) in zip(observations, planned, strict=True):
             name, problem = seen.invariant.name, seen.result if isinstance(seen.result, Problem) else None
-            if problem and problem.cause == Cause.ERROR and may_be_absent:
+            if problem and is_about(problem, unlisted, seen.invariant):
                 self.absent[name] = problem.message.partition("\n")[0]
             else:
                 sight[name] = seen
@@ -86,15 +86,16 @@ class Checker:
                 return backend
         driver = type(connection).__module__.partition(".")[0]
         known = ", ".join(sorted(name for name in self._by_driver if not name.startswith("_")))
-        raise QueryFailed(Refusal.CONNECTION, f"no installed backend can use a connection of {driver}, only of {known}")
+        cause = f"no installed backend takes a connection of {driver}"
+        raise QueryFailed(Refusal.CONNECTION, f"{cause}. Install its engine's extra, or use one of {known}")
 
-    def _planned(self, snapshot: Snapshot, backend: Backend) -> list[tuple[Plan, bool]]:
-        """Each plan, and whether it names a table that is not there. Planning costs far more than most statements."""
+    def _planned(self, snapshot: Snapshot, backend: Backend) -> list[tuple[Plan, list[str]]]:
+        """Each plan, with its tables that may not be there. Planning costs far more than most statements."""
         key = backend.dialect, snapshot.schema_mark()
         if key not in self._plans:
             tables = snapshot.tables()
             self._plans[key] = [
-                (plan, lacks_a_table(plan.invariant, tables, backend.dialect))
+                (plan, unlisted_tables(plan.invariant, tables, backend.dialect))
                 for plan in plans_for(self.invariants, snapshot, backend, None)
             ]
         return self._plans[key]
