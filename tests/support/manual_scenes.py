@@ -394,7 +394,12 @@ SCENES = {
             "pytest house-style": Step(not_run="it needs the package installed, as in test_third_party_plugins.py"),
         },
     ),
-    "docs/metrics.md": Scene(steps={"query run": Step(before=make_orders, prints="200      100.0")}),
+    "docs/metrics.md": Scene(
+        steps={
+            "customers.country": Step(before=make_orders, prints="200      100.0"),
+            '["growth"]': Step(prints="2024-02-01   50.0"),
+        }
+    ),
     "docs/queries.md": Scene(
         project="analytics",
         steps={
