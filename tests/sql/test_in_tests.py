@@ -95,23 +95,18 @@ def test_only_a_run_that_checked_everything_passes(sandbox):
     sandbox.write({"invariants.yaml": f"{MANIFEST}  - {{name: typo, sql: SELECT id FROM walet WHERE id < 0}}\n"})
     ends(3, "no test was checked", "-k", "pure")
     ends(0, "1 invariant checked, in 1 of 2 tests.", "-o", "invar_invariants_select=not typo")
-    more = "def test_closes(db):\n        db.close()\n\n    def test_asks(invariants):\n        pass\n"
-    sandbox.write({"test_it.py": f"{TESTS}\n    {more}"})
+    endless = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s) SELECT n FROM s WHERE n < 0"
+    with (sandbox.root / "invariants.yaml").open("a") as manifest:
+        manifest.write(f"  - name: slow\n    timeout: 0.05\n    sql: {endless}\n")
+    more = {"closes(db)": "db.close()", "asks(invariants)": "pass", "later(db)": "pass"}
+    sandbox.write({"test_it.py": TESTS + "".join(f"    def test_{test}: {body}\n" for test, body in more.items())})
     output = ends(3, "UNCHECKED in every test: typo: no such table: walet")
+    assert "test_holds: slow: no answer within 0.05 s" in output
+    assert "test_later: slow: it ran out of time 3 times in a row" in output
     assert "test_closes: it closed its sqlite3 connection" in output
     assert "test_asks: it asks for the fixture, but no connection was found" in output
     sandbox.write({"test_it.py": TESTS.replace("(id, balance)", "AS SELECT 1 AS id, -5 AS balance")})
     ends(1, "VIOLATED before test_it.py::test_holds began, so no test is blamed")
-
-
-def test_a_slow_invariant_is_stopped_and_then_given_up(sandbox):
-    endless = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s) SELECT n FROM s WHERE n < 0"
-    tests = TESTS.replace("def test_holds(db)", "@pytest.mark.parametrize('_', range(3))\n    def test_holds(db, _)")
-    manifest = f"{MANIFEST}  - name: slow\n    timeout: 0.05\n    sql: {endless}\n"
-    done = run_pytest(sandbox.write({"invariants.yaml": manifest, "test_it.py": tests}).root, "--invar-invariants")
-    assert done.returncode == 3 and "4 passed" in done.stdout, done.stdout
-    assert "test_holds[0]: slow: no answer within 0.05 s" in done.stdout
-    assert "test_holds[2]: slow: it ran out of time 3 times in a row" in done.stdout
 
 
 def test_the_fixture_may_be_asked_for_in_the_body(sandbox):

@@ -14,21 +14,23 @@ from invar_sql.problems import Cause, Problem
 from invar_sql.reporting import report_of
 from invar_sql.running import Observation
 
-_NO_ROWS = Rows((), (), 0)
-
 
 def bad_rows(sight: Sight) -> Iterator[tuple[Observation, Rows]]:
-    return ((seen, seen.result) for seen in sight.values() if isinstance(seen.result, Rows) and seen.result.count)
+    for seen in sight.values():
+        if isinstance(seen.result, Rows) and seen.result.count and not _wants_rows(seen):
+            yield seen, seen.result
 
 
 def still_there(before: Sight, now: Sight) -> Sight:
     """`before`, less the rows that have gone since. A test that makes one of them again is to blame for it."""
     narrowed = dict(before)
     for seen, rows in bad_rows(before):
-        later = now[name].result if (name := seen.invariant.name) in now else _NO_ROWS
-        if isinstance(later, Rows) and later.count == len(later.rows) and rows.count == len(rows.rows):
-            kept = compare(Earlier.of(rows), later).old
-            narrowed[name] = evolve(seen, result=evolve(rows, rows=kept, count=len(kept)))
+        if (later := now.get(name := seen.invariant.name)) is None:
+            del narrowed[name]
+        elif isinstance(found := later.result, Rows) and found.count + rows.count == len(found.rows) + len(rows.rows):
+            kept = compare(Earlier.of(rows), found).old
+            measured = seen.measured if later.severity else later.measured
+            narrowed[name] = evolve(seen, result=evolve(rows, rows=kept, count=len(kept)), measured=measured)
     return narrowed
 
 
@@ -51,41 +53,58 @@ class Blame:
             if name not in self._held:
                 self._held.add(name)
                 result.held.append(name)
-            if not seen.severity:
-                continue
-            start = before[name].result if name in before else _NO_ROWS
-            if isinstance(start, Problem) and start.cause != Cause.ERROR:
-                result.unchecked.append(f"{name} has bad rows, which may be older than the test: {start.message}")
-                continue
-            earlier = Earlier.of(start if isinstance(start, Rows) else _NO_ROWS)
-            change = compare(earlier, seen.result)
-            # A threshold can also be crossed by a row that is gone.
-            if change.new_at_least or (seen.invariant.fail_if and name in before and not before[name].severity):
-                self._reported[name] |= set(Earlier.of(evolve(seen.result, rows=change.new)).hashes)
-                if name not in excused:
-                    text = self._checker.text_of(_issues(seen, earlier))
-                    if seen.severity == Severity.BLOCK:
-                        yield name, text
-                    else:
-                        result.warnings.append(text)
-            elif change.new_at_most:
-                result.unchecked.append(f"{name} had too many bad rows before the test to tell if any is new")
+            if seen.severity and self._is_to_blame(before.get(name), seen, seen.result, result) and name not in excused:
+                start = before[name].result if name in before and not _wants_rows(seen) else None
+                text = self._checker.text_of(_issues(seen, Earlier.of(start) if isinstance(start, Rows) else None))
+                if seen.severity == Severity.BLOCK:
+                    yield name, text
+                else:
+                    result.warnings.append(text)
+
+    def _is_to_blame(self, start: Observation | None, seen: Observation, rows: Rows, result: Result) -> bool:
+        """For a violation. Its table or column may not have been there at the `start`."""
+        name, found = seen.invariant.name, start.result if start else None
+        if isinstance(found, Problem) and found.cause != Cause.ERROR:
+            result.unchecked.append(f"{name} is violated, and may have been before the test: {found.message}")
+            return False
+        if not (start and isinstance(found, Rows) and start.severity in (seen.severity, Severity.BLOCK)):
+            self._reported[name] |= _marks(seen, rows)
+            return True
+        if _wants_rows(seen):
+            self._note(seen, rows, result)
+            return False
+        change = compare(Earlier.of(found), rows)
+        if change.new_at_most and not change.new_at_least:
+            result.unchecked.append(f"{name} had too many bad rows before the test to tell if any is new")
+        self._reported[name] |= _marks(seen, evolve(rows, rows=change.new))
+        return bool(change.new_at_least)
 
     def note_earlier(self, before: Sight, result: Result) -> None:
-        """Rows that were there before the test, unless a test has answered for them or they have been shown."""
         for seen, rows in bad_rows(before):
-            invariant, hashes = seen.invariant, set(Earlier.of(rows).hashes)
-            if seen.severity and not hashes <= self._reported[invariant.name]:
-                self._reported[invariant.name] |= hashes
-                text = self._checker.text_of(_issues(seen, None))
-                if seen.severity == Severity.BLOCK:
-                    result.earlier.append(text)
-                else:
-                    result.warnings.append(f"These rows were there before it began.\n{text}")
+            self._note(seen, rows, result)
+
+    def _note(self, seen: Observation, rows: Rows, result: Result) -> None:
+        """A violation from before the test, unless a test has answered for it or it has been shown."""
+        if seen.severity and not (marks := _marks(seen, rows)) <= self._reported[seen.invariant.name]:
+            self._reported[seen.invariant.name] |= marks
+            text = self._checker.text_of(_issues(seen, None))
+            if seen.severity == Severity.BLOCK:
+                result.earlier.append(text)
+            else:
+                result.warnings.append(f"It was so before the test began.\n{text}")
 
     def note_absent(self, result: Result) -> None:
         absent = self._checker.absent
         result.absent = {name: absent.pop(name) for name in list(absent) if name not in self._held}
+
+
+def _wants_rows(seen: Observation) -> bool:
+    """As with `fail_if: "< 1"`. Its rows are not bad ones, so only the test that made it fail is to blame."""
+    return seen.invariant.severity_at(0) is not None
+
+
+def _marks(seen: Observation, rows: Rows) -> set[str]:
+    return {"too few"} if _wants_rows(seen) else set(Earlier.of(rows).hashes)
 
 
 def _issues(seen: Observation, earlier: Earlier | None) -> tuple[Issue, ...]:

@@ -7,3 +7,10 @@ invariants:
   - name: few-empty
     tolerate: 1
     sql: SELECT id FROM wallet WHERE balance = 0
+  - name: few-owed
+    fail_if: "> 100"
+    measure: sum(amount)
+    sql: SELECT amount FROM loan
+  - name: some-staff
+    fail_if: "< 1"
+    sql: SELECT id FROM staff

@@ -43,6 +43,23 @@ def test_breaks_the_tolerance(shop):
     shop.connection.execute("INSERT INTO wallet VALUES (1, 0), (2, 0)")
 
 
+@pytest.fixture
+def bank(shop):
+    return shop.connection.executescript("CREATE TABLE loan AS SELECT 60 amount; CREATE TABLE staff AS SELECT 1 id")
+
+
+def test_stays_within_the_thresholds(bank):
+    bank.execute("INSERT INTO loan VALUES (40)").execute("INSERT INTO staff VALUES (2)")
+
+
+def test_breaks_a_measure(bank):
+    bank.execute("INSERT INTO loan VALUES (60)")
+
+
+def test_breaks_a_least_number(bank):
+    bank.execute("DELETE FROM staff")
+
+
 @pytest.fixture(scope="module")
 def shared():
     return new_connection()
