@@ -174,6 +174,9 @@ def test_a_report_is_the_same_whatever_a_masked_column_holds(people, tmp_path, f
 
     before = findings()
     assert "PROBE_WITHHELD" in json.dumps(before[0])
+    assert codes(validate(tmp_path, people.url, "SELECT * FROM people ORDER BY tier DESC LIMIT 1")) == {
+        "PROBE_WITHHELD"
+    }
     people.run("UPDATE people SET illness = 'flu', api_key = 'other'")
     assert findings() == before
     assert "LITERAL_NO_MATCH" in codes(validate(tmp_path, people.url, GOLD))

@@ -142,6 +142,10 @@ def test_a_join_without_matches_warns_where_the_columns_belong_together(shop):
     }
 
 
+def test_text_is_joined_to_numbers_as_the_engine_does_it(shop):
+    assert "block JOIN_NO_MATCH" not in shop.found("SELECT o.id FROM orders o JOIN parcels p ON p.bay = o.total")
+
+
 def test_a_join_is_blocked_only_where_it_really_repeats_what_is_added_up(shop):
     for sql in (
         f"SELECT p.carrier_code, SUM(p.weight) {TARIFFS} GROUP BY 1",

@@ -6,7 +6,7 @@ from edits import expected, verdicts
 
 FILE, LOOSE, RULE, ASK = "catalog.yaml", "catalog_loosened", "query_rule_weakened", "not_compared"
 PROJECT = {
-    "invar.toml": '[query]\nqueries = ["reports/*.sql"]\n',
+    "invar.toml": '[query]\ndatabase = true\nqueries = ["reports/*.sql"]\n',
     "reports/a.sql": "-- invar: grain a, b\nSELECT SUM(people) FROM labor",
     "reports/b.sql": "SELECT AVG(rate) FROM labor",
     FILE: """
@@ -70,6 +70,7 @@ CASES = {
     "other grain": (ASK, (FILE, "[area, year]", "[year]")),
     "other role": (ASK, (FILE, "area: {role: dimension}", "area: {role: measure}")),
     "query left out": ("settings_loosened", ("invar.toml", "*.sql", "a.sql")),
+    "database left out": ("settings_loosened", ("invar.toml", "database = true", "")),
     "part removed": ("settings_loosened", ("invar.toml", None, "")),
     "acknowledged": (
         "acknowledgement_added",

@@ -13,6 +13,7 @@ from invar_semantic.probes.inquiry import Inquiry
 from invar_semantic.probes.parts import Stored, asked, not_null, stored
 from invar_semantic.rules.declaring import Finding
 
+_KEY = "invar_key"
 _GENERIC = {"id", "key", "code", "no", "number", "name"}
 
 
@@ -115,9 +116,15 @@ def _unmatched(plan: Plan, inquiry: Inquiry, left: Column, right: Column, is_sol
 
     def meet(first: exp.Expr, second: exp.Expr) -> bool:
         """The first rows of both sides mostly settle it, which spares the engine a hash of a large table."""
-        samples = ours.sample(left.name).select("1"), theirs.sample(right.name).select(second)
-        whole = ours.select("1"), theirs.select(second)
-        return any(inquiry.finds(rows.where(first.isin(query=listed))) for rows, listed in (samples, whole))
+        samples = ours.sample(left.name).select("1"), theirs.sample(right.name).select(second.as_(_KEY))
+        whole = ours.select("1"), theirs.select(second.as_(_KEY))
+        return any(
+            # DuckDB converts between text and numbers for an equality, but not for IN.
+            inquiry.finds(rows.join(listed.subquery("listed"), on=first.eq(exp.column(_KEY))))
+            if inquiry.dialect == "duckdb"
+            else inquiry.finds(rows.where(first.isin(query=listed)))
+            for rows, listed in (samples, whole)
+        )
 
     if meet(first, second):
         return None

@@ -69,8 +69,10 @@ class Session(ExitStack):
         return next((product for name, product in self._guarded.items() if mentions(" ".join(names), name)), None)
 
     def masked_in(self, probe: exp.Expr) -> str | None:
-        """A masked column that the probe names."""
+        """A masked column that the probe names, or may select with a star."""
         masked = {name for table in probe.find_all(exp.Table) for name in self._masked_columns(table.name)}
+        if masked and probe.is_star:
+            return min(masked)
         return next((node.name for node in probe.find_all(exp.Identifier) if node.name.casefold() in masked), None)
 
     def is_listed_in_a_mask(self, name: str) -> bool:
