@@ -40,8 +40,9 @@ CODES = {code for _, code in CASES.values()}
 
 
 def timed(work, *arguments, **options):
-    start = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - start
+    """In CPU seconds, which include the engine's, since both run in this process."""
+    start = time.process_time()
+    return work(*arguments, **options), time.process_time() - start
 
 
 def rows(engine, folder):
