@@ -79,7 +79,7 @@ _SYSTEM: dict[str, Stricter] = {"description": "any", "versions": "superset", "c
 def compare(base: Base) -> Iterator[Weakening]:
     before, after = base.settings("query", QuerySettings)
     yield from _files_left_out(base.context, before, after)
-    yield from _database_left_out(before, after)
+    yield from compare_fields(before, after, {"*": "any", "database": _asks_as_much}, prefix="query.")
     yield from _grains_loosened(base, after)
     if base.commit.differing([_ACKNOWLEDGEMENTS]):
         yield from _new_acknowledgements(base)
@@ -88,7 +88,9 @@ def compare(base: Base) -> Iterator[Weakening]:
         return
     from invar_semantic.catalog.loading import project_catalog
 
-    yield from compare_fields(before, after, {"catalog": "any", "queries": "any"}, prefix="query.")
+    yield from compare_fields(
+        before, after, dict.fromkeys(("catalog", "queries", "database", "probe_timeout"), "any"), prefix="query."
+    )
     if not (base.context.root / new_file).exists():
         message = f"the catalog {old_file} is gone, and the query gate with it"
         yield Weakening(CATALOG, old_file, message, change_id(CATALOG, old_file), Location(old_file))
@@ -98,10 +100,9 @@ def compare(base: Base) -> Iterator[Weakening]:
     yield from _loosened_catalog(old, new, new_file)
 
 
-def _database_left_out(before: QuerySettings, after: QuerySettings) -> Iterator[Weakening]:
-    if before.database and not after.database:
-        message = "query.database was removed, so the database is no longer asked"
-        yield Weakening(SETTINGS, "settings", message, change_id(SETTINGS, "query.database"))
+def _asks_as_much(before: str | bool, after: str | bool) -> bool | None:
+    """Another database may have no rows to find a fault in."""
+    return None if before and after else bool(after)
 
 
 def _grains_loosened(base: Base, settings: QuerySettings) -> Iterator[Weakening]:
