@@ -28,9 +28,9 @@ from invar_semantic.requests.model import QueryRequest, read_request
 from invar_semantic.slices import PARTS, context_slice
 from invar_sql import Backend, load_backend
 
-CATALOG_HELP = "The catalog's file. Default: the settings, then catalog.yaml."
-DIALECT_HELP = "The SQL's dialect, such as postgres. Default: the settings, then the catalog."
-REQUEST_HELP = "In place of SQL, a JSON request in the catalog's names."
+CATALOG_HELP = "Default: the settings, then catalog.yaml."
+DIALECT_HELP = "Such as postgres. Default: the settings, then the catalog."
+REQUEST_HELP = "In place of SQL, JSON in the catalog's names."
 PACK_HELP = "The rules to apply. Default: the catalog's."
 STRICT_HELP = "Warnings block."
 
