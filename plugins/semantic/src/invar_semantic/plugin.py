@@ -14,7 +14,7 @@ def invar_settings() -> Iterator[SettingsTable]:
 def invar_operations() -> Iterator[Operation]:
     yield Operation(
         name="query validate",
-        summary="Check that an analytics query gives a meaningful figure, and get the corrected query if it does not.",
+        summary="Check that an analytics query gives a meaningful figure, and get a correction if not.",
         run="invar_semantic.commands:validate",
         effect=Effect.READ,
         is_offered="invar_semantic.catalog.settings:has_catalog",
