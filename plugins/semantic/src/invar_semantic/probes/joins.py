@@ -72,9 +72,10 @@ def _shared(plan: Plan, select: exp.Select) -> Iterator[Equality]:
     for join in select.args.get("joins") or ():
         using = {name.name.casefold(): name for name in join.args.get("using") or ()}
         for left, right in (pair for found in plan.joins for pair in found.pairs) if using or join.method else ():
-            ours, theirs = (tables.get(_alias_holding(plan, column, select) or "") for column in (left, right))
+            ours = tables.get(_alias_holding(plan, left, select) or "")
+            theirs = tables.get(_alias_holding(plan, right, select) or "")
             is_shared = left.name.casefold() == right.name.casefold() and (join.method or left.name.casefold() in using)
-            if ours is not None and ours is not theirs and theirs is join.this and is_shared:
+            if is_shared and theirs is join.this and ours is not theirs and ours:
                 name = using.get(left.name.casefold()) or exp.to_identifier(left.name, quoted=True)
                 yield Equality(left, right, (_qualified(name, ours), _qualified(name, join.this)))
 

@@ -44,7 +44,8 @@ class _Use:
 def numbers_as_text(plan: Plan) -> Iterator[Finding]:
     if not (inquiry := asked(plan)) or plan.request:
         return
-    found, casts = [], {}
+    found = []
+    casts: dict[int, exp.Expr] = {}
     for use in _uses(plan):
         with inquiry.probing(f"the order of {use.column}"):
             table, name = stored(plan, use.column.source), use.column.name
