@@ -75,9 +75,9 @@ def _shared(plan: Plan, select: exp.Select) -> Iterator[Equality]:
             ours = tables.get(_alias_holding(plan, left, select) or "")
             theirs = tables.get(_alias_holding(plan, right, select) or "")
             is_shared = left.name.casefold() == right.name.casefold() and (join.method or left.name.casefold() in using)
-            if is_shared and theirs is join.this and ours is not theirs and ours:
+            if is_shared and ours and theirs and ours is not theirs and theirs is join.this:
                 name = using.get(left.name.casefold()) or exp.to_identifier(left.name, quoted=True)
-                yield Equality(left, right, (_qualified(name, ours), _qualified(name, join.this)))
+                yield Equality(left, right, (_qualified(name, ours), _qualified(name, theirs)))
 
 
 def _qualified(name: exp.Expr, table: exp.Expr) -> exp.Column:
