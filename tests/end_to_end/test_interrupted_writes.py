@@ -88,6 +88,7 @@ WRITES = [
     Write("agent config init", "--output new.json"),
     Write("query ack", "other.sql --code PROVISIONAL --by finance", {"other.sql": "SELECT id FROM refunds"}),
     Write("query catalog init", "--database sqlite:///shop.db --catalog new.yaml"),
+    Write("dbt import", "compiled.json --file new.yaml"),
     Write("query catalog import", "manifest.json --catalog new.yaml"),
 ]
 

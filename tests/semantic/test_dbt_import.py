@@ -56,7 +56,20 @@ MONTHLY = [{"name": "on", "type_params": {"time_granularity": "month"}}]
     ("given", "key", "value"),
     [
         (data_test("unique", column_name='"NO"'), "grain", ("no",)),
-        (data_test("unique", {"severity": "WARN"}, column_name="no"), "is_guess", True),
+        (data_test("unique", {"severity": "WARN"}, column_name="no"), "guessed", ("grain",)),
+        (data_test("unique", {"error_if": ">1000"}, column_name="no"), "guessed", ("grain",)),
+        (data_test("unique", {"fail_calc": "max(0)"}, column_name="no"), "guessed", ("grain",)),
+        (data_test("unique", {"error_if": "> 0"}, column_name="no"), "guessed", ()),
+        (data_test("unique", column_name="a") | constrained(type="primary_key", columns=["no"]), "keys", (("a",),)),
+        (data_test("not_null", column_name="a"), "a.nullable", False),
+        (data_test("not_null", {"error_if": ">5"}, column_name="a"), "a.nullable", None),
+        (constrained(type="not_null", columns=["a"]), "a.nullable", False),
+        (data_test("accepted_values", column_name="a", values=["1", 2], quote=False), "a.domain.values", (1, 2)),
+        (
+            data_test("relationships", {"severity": "warn"}, column_name="buyer", to="ref('customers')", field="no"),
+            "guessed",
+            ("references.buyer",),
+        ),
         (data_test("unique_combination_of_columns", combination_of_columns=["no", "on"]), "grain", ("no", "on")),
         (data_test("relationships", column_name="buyer", to="ref('customers')", field="no"), "references", LINK),
         (data_test("accepted_values", column_name="state", values=["a", 1]), "state.domain.values", ("a", "1")),
@@ -107,6 +120,19 @@ def test_what_a_catalog_cannot_hold_is_named_and_left_out(tmp_path, given, named
     orders, notes = imported(tmp_path, given)
     assert named in notes
     assert (orders.grain, orders.references, orders.variables["c"].numerator) == ((), {}, None)
+
+
+def test_tables_of_one_name_in_different_databases_stay_apart(tmp_path):
+    def source(database, **types):
+        return model("orders", **types) | {"resource_type": "source", "source_name": database, "database": database}
+
+    imported(tmp_path, {"sources": {"source.shop.a": source("a", id="int"), "source.shop.b": source("b", x="int")}})
+    products = load_catalog(tmp_path / "catalog.yaml").data_products
+    assert {it.table: len(it.variables) for it in products.values() if it.table.endswith("orders")} == {
+        "mart.orders": 8,
+        "a.mart.orders": 1,
+        "b.mart.orders": 1,
+    }
 
 
 def test_the_columns_of_catalog_json_are_added(tmp_path):

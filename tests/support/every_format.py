@@ -84,6 +84,12 @@ DBT_MANIFEST = {
         },
     },
 }
+DBT_COMPILED = DBT_MANIFEST | {
+    "nodes": {
+        name: {"name": name, **node, "compiled_code": "select id from orders"}
+        for name, node in DBT_MANIFEST["nodes"].items()
+    }
+}
 REQUEST = {
     "data_product_id": "refunds",
     "measures": ["amount"],
@@ -168,6 +174,8 @@ FORMATS = {
         _sample("semantic/samples/acknowledgements-1.json"),
         ("query", "validate", "refunds.sql"),
     ),
+    "compiled.json": (json.dumps(DBT_COMPILED, indent=1), ("dbt", "import", "compiled.json", "--file", "new.yaml")),
+    "target/manifest.json": (json.dumps(DBT_COMPILED, indent=1), ("dbt", "validate")),
     "manifest.json": (
         json.dumps(DBT_MANIFEST, indent=1),
         ("query", "catalog", "import", "manifest.json", "--catalog", "new.yaml"),

@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import dbt_library
 from manual import blocks
 from walkthrough import Scene, Step
 from workspace import ROOT
@@ -331,6 +332,14 @@ SCENES = {
     "docs/databases.md": Scene(
         project="invariants",
         steps={"invar_reader": Step(not_run="it needs a server"), "sqlite:///": Step(before=make_tables)},
+    ),
+    "docs/dbt.md": Scene(
+        files={"target/manifest.json": dbt_library.MANIFEST, "models/fanned_out.sql": ""},
+        steps={
+            "dbt validate": Step(exits=1),
+            "dbt import": Step(before=lambda sandbox: dbt_library.build(sandbox.root), prints="30 of 32"),
+            "invar invariants": Step(exits=1, prints="sum(coalesce(diff_count, 0)) is 5"),
+        },
     ),
     "docs/escapes.md": Scene(
         files={"invar.toml": '[guard]\ncore_paths = ["core"]'},

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import dbt_library
 from workspace import ROOT
 
 
@@ -176,6 +177,7 @@ TRIALS = {
     "dask": Trial(
         "invar guard --executor dask --jobs 1", 1, "doctest_failed", _bug(), beside=("invar-verify-doctest",)
     ),
+    "dbt": Trial("invar dbt validate", 1, "GRAIN_BROKEN", {"target/manifest.json": dbt_library.MANIFEST}),
     "dev": Trial("invar dev new-plugin house-style", 0, "pyproject.toml"),
     "docs": Trial("invar doc read guide.md Tips", 0, "Keep it dry.", _GUIDE),
     "hooks": Trial(

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from invar_core import lazy_exports
 
 if TYPE_CHECKING:
+    from invar_semantic.catalog.dbt_manifest import read_dbt_manifest
+    from invar_semantic.catalog.dbt_models import catalog_of_dbt_models
     from invar_semantic.catalog.model import Catalog
     from invar_semantic.kernel import SemanticKernel
     from invar_semantic.plan.model import Plan
@@ -14,6 +16,8 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "catalog.dbt_manifest": ["read_dbt_manifest"],
+            "catalog.dbt_models": ["catalog_of_dbt_models"],
             "catalog.model": ["Catalog"],
             "kernel": ["SemanticKernel"],
             "plan.model": ["Plan"],
@@ -33,5 +37,7 @@ __all__ = [
     "QueryRequest",
     "SemanticKernel",
     "VariableId",
+    "catalog_of_dbt_models",
     "query_rule",
+    "read_dbt_manifest",
 ]

@@ -3,9 +3,10 @@
 import json
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from attrs import field, frozen
+from sqlglot import Dialect
 
 from invar_core import UsageError, read_text, structure
 
@@ -35,9 +36,20 @@ class Column:
 
 @frozen(kw_only=True)
 class Config:
+    enabled: bool = True
     materialized: str | None = None
     where: str | None = None
     severity: str = "error"
+    error_if: str = "!= 0"
+    fail_calc: str = "count(*)"
+    limit: int | None = None
+
+    @property
+    def allows_no_row(self) -> bool:
+        """Whether one bad row fails the test."""
+        count, threshold = ("".join(text.lower().split()) for text in (self.fail_calc, self.error_if))
+        is_counted = count == "count(*)" and self.limit != 0
+        return self.severity.lower() == "error" and is_counted and threshold in ("!=0", "<>0", ">0", ">=1")
 
 
 @frozen(kw_only=True)
@@ -69,6 +81,7 @@ class Node:
     resource_type: str
     name: str = ""
     source_name: str | None = None
+    database: str | None = None
     schema: str | None = None
     alias: str | None = None
     identifier: str | None = None
@@ -76,6 +89,8 @@ class Node:
     columns: dict[str, Column] = field(factory=dict)
     constraints: tuple[Constraint, ...] = ()
     config: Config = Config()
+    language: str = "sql"
+    compiled_code: str | None = None
     test_metadata: GenericTest | None = None
     attached_node: str | None = None
     column_name: str | None = None
@@ -240,25 +255,42 @@ class Built:
     sources: dict[str, BuiltTable] = field(factory=dict)
 
 
+@frozen(kw_only=True)
+class _Head:
+    metadata: Metadata = Metadata()
+
+
+def dialect_of(manifest: Manifest) -> str | None:
+    adapter = manifest.metadata.adapter_type or ""
+    dialect = {"sqlserver": "tsql", "synapse": "tsql"}.get(adapter, adapter)
+    return dialect if dialect and Dialect.get(dialect) else None
+
+
 def read_manifest(path: Path) -> Manifest:
-    manifest = _read(path, Manifest, "Give target/manifest.json, which `dbt parse` writes.")
-    stated = manifest.metadata.dbt_schema_version
+    return read_dbt_manifest(path, Manifest)
+
+
+def read_dbt_manifest(path: Path, model: type[T]) -> T:
+    """The parts of dbt's manifest.json that the attrs class `model` names. Raises `UsageError`."""
+    head, manifest = _read(path, "Give target/manifest.json, which `dbt parse` writes.", _Head, model)
+    stated = head.metadata.dbt_schema_version
     found = re.search(r"/manifest/v(\d{1,4})", stated)
     if stated and not (found and int(found[1]) in VERSIONS):
         message = f"{path.name} has the format {stated!r}; versions {VERSIONS[0]} to {VERSIONS[-1]} can be read."
         advice = "Write it with dbt 1.5 or later. For a newer format, upgrade Invar."
         raise UsageError(message, advice, code="bad_manifest")
-    return manifest
+    return cast("T", manifest)
 
 
 def read_built(path: Path) -> Built:
-    return _read(path, Built, "Run `dbt docs generate` again, or remove the file.")
+    return cast("Built", _read(path, "Run `dbt docs generate` again, or remove the file.", Built)[0])
 
 
-def _read(path: Path, model: type[T], advice: str) -> T:
+def _read(path: Path, advice: str, *models: type[Any]) -> list[Any]:
     text = read_text(path, max_bytes=MAX_BYTES)
     try:
-        return structure(json.loads(text), model, ignore_unknown=True)
+        data = json.loads(text)
+        return [structure(data, model, ignore_unknown=True) for model in models]
     except (ValueError, RecursionError, UsageError) as error:
         cause = (error.message if isinstance(error, UsageError) else str(error)).partition("\n")[0]
         raise UsageError(f"{path.name} is not as dbt writes it: {cause}", advice, code="bad_manifest") from None

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
-from sqlglot import Dialect
 
 from invar_core import Context, OperationError, UsageError, locked, parameter, write_atomically
-from invar_semantic.catalog.dbt_manifest import Built, read_built, read_manifest
+from invar_semantic.catalog.dbt_manifest import Built, dialect_of, read_built, read_manifest
 from invar_semantic.catalog.dbt_metrics import SemanticLayer
 from invar_semantic.catalog.drafts import TableDraft, complete, render
 from invar_semantic.catalog.from_dbt import DbtProject
@@ -57,11 +56,8 @@ def import_manifest(request: ImportRequest, context: Context) -> Drafted:
     notes = []
     if not beside.is_file():
         notes.append("It has only the columns that the project names. For all, run `dbt docs generate` first.")
-    adapter = manifest.metadata.adapter_type or ""
-    dialect: str | None = {"sqlserver": "tsql", "synapse": "tsql"}.get(adapter, adapter)
-    if not Dialect.get(dialect or ""):
+    if not (dialect := dialect_of(manifest)) and (adapter := manifest.metadata.adapter_type):
         notes.append(f"The adapter {adapter!r} is not a known dialect. Set `dialect` to the nearest one.")
-        dialect = None
     layer = SemanticLayer(manifest, project.drafts_by_node, dialect)
     complete(drafts := project.drafts)
     sections = layer.sections()

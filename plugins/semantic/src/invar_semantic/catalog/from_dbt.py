@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from invar_semantic.catalog.dbt_manifest import Built, Constraint, Element, Input, Manifest, Node
 from invar_semantic.catalog.drafts import TableDraft, type_of
@@ -13,33 +13,39 @@ from invar_semantic.catalog.names import folded
 
 _TABLES = ("model", "seed", "snapshot", "source")
 _GRAINS: tuple[str, ...] = get_args(TimeGrain)
-_BY_CONSTRAINT, _BY_ENTITY, _BY_TEST, _BY_WARNING = range(4)
+_BY_CONSTRAINT, _BY_ENTITY, _BY_TEST, _BY_LENIENT_TEST = range(4)
+_LENIENT = "from a test that only warns, or that allows some bad rows"
 _NOT_A_FACT = "a catalog holds only keys, references, values and NOT NULL, of plain columns in every row"
+
+
+class _Key(NamedTuple):
+    rank: int
+    columns: tuple[str, ...]
+    origin: str
 
 
 class DbtProject:
     """`left_out` has the name of each thing that the catalog cannot hold, and the reason."""
 
-    def __init__(self, manifest: Manifest, built: Built) -> None:
+    def __init__(self, manifest: Manifest, built: Built, *, with_ephemeral: bool = False) -> None:
         self.left_out: list[tuple[str, str]] = []
         self._manifest = manifest
         self._drafts: dict[str, TableDraft] = {}
+        self._by_table: dict[str, TableDraft] = {}
         self._called: dict[tuple[str, ...], str] = {}
-        self._keys: dict[str, list[tuple[int, tuple[str, ...]]]] = defaultdict(list)
+        self._keys: dict[int, list[_Key]] = defaultdict(list)
         self._sums: dict[str, tuple[str, str]] = {}
         self._flows: set[tuple[str, str]] = set()
         nodes = manifest.nodes | manifest.sources
-        self._add_tables(nodes, built)
+        self._add_tables(nodes, built, with_ephemeral=with_ephemeral)
         for owner in self._drafts:
             self._add_constraints(owner, nodes[owner])
         for node in manifest.nodes.values():
             self._add_test(node)
         self._add_semantic_models()
         self._add_ratios()
-        for owner, keys in self._keys.items():
-            rank, self._drafts[owner].grain = min(keys, key=lambda key: (key[0], len(key[1])))
-            if rank == _BY_WARNING:
-                self._drafts[owner].doubts.append("the grain, from a test that only warns")
+        for draft in self.drafts:
+            self._set_keys(draft)
 
     @property
     def drafts(self) -> list[TableDraft]:
@@ -50,16 +56,19 @@ class DbtProject:
     def drafts_by_node(self) -> Mapping[str, TableDraft]:
         return self._drafts
 
-    def _add_tables(self, nodes: dict[str, Node], built: Built) -> None:
-        by_table: dict[str, TableDraft] = {}
+    def _add_tables(self, nodes: dict[str, Node], built: Built, *, with_ephemeral: bool) -> None:
         existing = built.nodes | built.sources
+        home = _home_database(nodes.values())
         for owner, node in nodes.items():
-            if node.resource_type not in _TABLES or node.config.materialized == "ephemeral":
+            is_ephemeral = node.config.materialized == "ephemeral"
+            if node.resource_type not in _TABLES or (is_ephemeral and not with_ephemeral):
                 continue
-            table = ".".join(filter(None, (node.schema, node.alias or node.identifier or node.name)))
+            name = node.alias or node.identifier or node.name
+            database = None if folded(node.database or "") == home else node.database
+            table = f"__dbt__cte__{name}" if is_ephemeral else ".".join(filter(None, (database, node.schema, name)))
             called = (node.source_name, node.name) if node.source_name else (node.name,)
             draft = TableDraft(name="_".join(called), table=table, description=node.description or "")
-            draft = self._drafts[owner] = by_table.setdefault(folded(table), draft)
+            draft = self._drafts[owner] = self._by_table.setdefault(folded(table), draft)
             self._called[called] = owner
             draft.all_columns |= owner in existing
             for found in existing[owner].columns.values() if owner in existing else ():
@@ -78,6 +87,8 @@ class DbtProject:
             (constraint, [column.name]) for column in node.columns.values() for constraint in column.constraints
         ]
         for constraint, columns in constraints:
+            if constraint.type in ("primary_key", "not_null"):
+                self._add_not_null(owner, columns)
             if constraint.type in ("primary_key", "unique"):
                 self._add_key(owner, columns, _BY_CONSTRAINT if constraint.type == "primary_key" else _BY_TEST)
             elif constraint.type == "foreign_key":
@@ -86,6 +97,8 @@ class DbtProject:
                     self.left_out.append((f"a foreign key of {node.name}", "its table or columns are not named"))
 
     def _add_test(self, node: Node) -> None:
+        if not node.config.enabled:
+            return
         if not node.test_metadata:
             if node.resource_type == "test":
                 self.left_out.append((f"the test {node.name}", _NOT_A_FACT))
@@ -96,25 +109,28 @@ class DbtProject:
             self.left_out.append((f"the test {node.name}", "its model is not a table"))
             return
         column = node.column_name or given.get("column_name")
-        is_firm = node.config.severity.lower() == "error"
+        is_firm = node.config.allows_no_row
         # A test with a condition says nothing of the other rows.
         is_used = not node.config.where and not given.get("row_condition")
         if is_used and kind in ("unique", "unique_combination_of_columns"):
             columns = [column] if kind == "unique" else given.get("combination_of_columns")
-            is_used = isinstance(columns, list) and self._add_key(owner, columns, _BY_TEST if is_firm else _BY_WARNING)
+            rank = _BY_TEST if is_firm else _BY_LENIENT_TEST
+            is_used = isinstance(columns, list) and self._add_key(owner, columns, rank, f"the test {node.name}")
         elif is_used and kind == "relationships":
             parent = self._named(str(given.get("to")), node.depends_on.nodes)
-            is_used = self._add_link(owner, [column], parent, [given.get("field")])
-            if is_used and not is_firm:
-                self._drafts[owner].doubts.append(f"the reference of {column}, from a test that only warns")
+            is_used = self._add_link(owner, [column], parent, [given.get("field")], is_firm=is_firm)
         elif is_used and kind in ("accepted_values", "accepted_range"):
             is_used = self._add_domain(owner, column, given, is_firm=is_firm)
         else:
-            names = self._columns(owner, [column])
-            if is_used := bool(is_used and names and is_firm and kind == "not_null"):
-                self._drafts[owner].column(names[0])["nullable"] = False
+            self._columns(owner, [column])
+            is_used = is_used and is_firm and kind == "not_null" and self._add_not_null(owner, [column])
         if not is_used:
             self.left_out.append((f"the test {node.name}", _NOT_A_FACT))
+
+    def _add_not_null(self, owner: str, columns: Sequence[Any]) -> bool:
+        for name in (names := self._columns(owner, columns)):
+            self._drafts[owner].column(name)["nullable"] = False
+        return bool(names)
 
     def _add_domain(self, owner: str, column: object, given: dict[str, Any], *, is_firm: bool) -> bool:
         bounds = {key: given.get(f"{key}_value") for key in ("min", "max")}
@@ -122,6 +138,8 @@ class DbtProject:
         if not (names := self._columns(owner, [column])):
             return False
         variable, values = self._drafts[owner].column(names[0]), given.get("values")
+        if isinstance(values, list) and given.get("quote") is False:
+            values = [_unquoted_value(value) for value in values]
         if values and isinstance(values, list) and all(isinstance(it, str | bool) or _is_number(it) for it in values):
             domain["values"] = [str(it) for it in values] if variable.get("type") == "string" else values
         if domain:
@@ -203,18 +221,44 @@ class DbtProject:
                     parts = {"role": "indicator", "numerator": above[1], "denominator": below[1], "is_guess": True}
                     draft.column(metric.name).update(parts)
 
-    def _add_key(self, owner: str, columns: Sequence[Any], rank: int) -> bool:
+    def _add_key(self, owner: str, columns: Sequence[Any], rank: int, origin: str = "") -> bool:
         if names := self._columns(owner, columns):
-            self._keys[owner].append((rank, names))
+            self._keys[id(self._drafts[owner])].append(_Key(rank, names, origin))
         return bool(names)
 
-    def _add_link(self, owner: str, columns: Sequence[Any], parent: str | None, keys: Sequence[Any]) -> bool:
+    def _set_keys(self, draft: TableDraft) -> None:
+        """The grain is the key that is stated most firmly, and of those one that allows no NULL."""
+
+        def order(key: _Key) -> tuple[int, bool, int]:
+            return key.rank, any(draft.column(name).get("nullable", True) for name in key.columns), len(key.columns)
+
+        if not (keys := sorted(self._keys[id(draft)], key=order)):
+            return
+        draft.grain = keys[0].columns
+        if keys[0].rank == _BY_LENIENT_TEST:
+            draft.guessed["grain"] = _LENIENT
+        for key in keys[1:]:
+            if key.rank != _BY_LENIENT_TEST:
+                draft.add_key(key.columns)
+            elif key.columns not in (draft.grain, *draft.keys):
+                self.left_out.append((key.origin, "a further key must hold in every row"))
+
+    def _add_link(
+        self, owner: str, columns: Sequence[Any], parent: str | None, keys: Sequence[Any], *, is_firm: bool = True
+    ) -> bool:
         if parent not in self._drafts:
             return False
         own, named = self._columns(owner, columns), self._columns(parent, keys)
         if not own or len(own) != len(named):
             return False
-        self._drafts[owner].references |= {it: (self._drafts[parent], key) for it, key in zip(own, named, strict=True)}
+        draft, part = self._drafts[owner], f"references.{own[0]}"
+        if not is_firm and draft.refers(own[0]):
+            return False
+        if part in draft.guessed and len(own) == 1:
+            del draft.guessed[part], draft.references[own[0]]
+        draft.add_link(own, self._drafts[parent], named)
+        if not is_firm:
+            draft.guessed[part] = _LENIENT
         return True
 
     def _columns(self, owner: str, given: Sequence[Any]) -> tuple[str, ...]:
@@ -233,8 +277,23 @@ class DbtProject:
             # Only the dependencies tell the versions of a model apart.
             meant = [candidate for candidate in candidates if names and candidate.split(".")[2:3] == [names[-1]]]
             return meant[0] if len(meant) == 1 else self._called.get(names[-1:])
-        table = folded(".".join(map(_unquoted, text.split(".")[-2:])))
-        return next((node_id for node_id, draft in self._drafts.items() if folded(draft.table) == table), None)
+        names = tuple(folded(_unquoted(part)) for part in text.split("."))
+        table = self._by_table.get(".".join(names)) or self._by_table.get(".".join(names[-2:]))
+        return next((node_id for node_id, draft in self._drafts.items() if draft is table), None)
+
+
+def _home_database(nodes: Iterable[Node]) -> str:
+    """That of the profile's target, whose tables are named without it. dbt gives it to every test."""
+    own = [node for node in nodes if node.resource_type != "source"]
+    tests = [node for node in own if node.resource_type == "test" and node.database]
+    return next((name for name, _ in Counter(folded(node.database or "") for node in tests or own).most_common(1)), "")
+
+
+def _unquoted_value(value: object) -> object:
+    """With `quote: false`, text is SQL. None if that is more than a whole number."""
+    if isinstance(value, str):
+        return int(value) if re.fullmatch(r"-?\d{1,18}", value) else None
+    return value
 
 
 def _column(element: Element) -> str:

@@ -1,0 +1,1 @@
+"""dbt's tests as invariants, and its models against their grains."""

@@ -1,0 +1,1 @@
+select loan_id, amount from {{ source('raw', 'fines') }} where amount > 6

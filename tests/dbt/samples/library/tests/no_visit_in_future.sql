@@ -1,0 +1,1 @@
+select * from {{ source('raw', 'visits') }} where day > '{{ run_started_at.date() }}'
