@@ -14,6 +14,7 @@ VERSIONED = [name for name, (text, _) in FORMATS.items() if VERSION.search(text)
 UNVERSIONED = {
     *("core/sizes.py", "guide.md", "checks/paid.sql", "refunds.sql", "pyproject.toml", "labels.csv"),
     *("manifest.json", "invarium.json", "CLAUDE.md", ".pre-commit-config.yaml", ".mcp.json", "log.jsonl"),
+    *("compiled.json", "target/manifest.json"),
     *(".inner/cases.csv", ".inner/cases.jsonl", ".inner/cases.yaml"),
 }
 

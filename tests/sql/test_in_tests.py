@@ -115,6 +115,18 @@ def test_the_fixture_may_be_asked_for_in_the_body(sandbox):
     assert "FAILED test_it.py::test_late" in done.stdout and "1 failed, 1 passed" in done.stdout, done.stdout
 
 
+def test_thresholds_decide_which_test_fails(sandbox):
+    manifest = MANIFEST + """    fail_if: "> 1"\n    warn_if: "> 0"\n"""
+    manifest += """  - {name: some-wallet, sql: SELECT id FROM wallet, fail_if: "= 0"}\n"""
+    changes = {"one": "INSERT INTO wallet VALUES (2, -1)", "two": "INSERT INTO wallet VALUES (2, -1), (3, -1)"}
+    tests = TESTS.replace("(id, balance)", "AS SELECT 1 AS id, 5 AS balance")
+    for name, sql in (changes | {"none": "DELETE FROM wallet"}).items():
+        tests += f"    def test_{name}(db): db.execute({sql!r})\n"
+    done = run_pytest(sandbox.write({"invariants.yaml": manifest, "test_it.py": tests}).root, "--invar-invariants")
+    assert re.findall(r"(?m)^FAILED \S+?::(\S+)", done.stdout) == ["test_two", "test_none"], done.stdout
+    assert "WARNING for test_it.py::test_one" in done.stdout
+
+
 def test_it_imports_nothing_when_unused(sandbox):
     test = """
         import sys
