@@ -7,7 +7,7 @@ from attrs import evolve
 from sqlglot import exp
 
 from invar_semantic.plan.clauses import Condition, Group, Joined, Select, Side, Table, Test
-from invar_semantic.plan.lineage import Joining, Relation, Scope, Trace, Traced, unique
+from invar_semantic.plan.lineage import Joining, Relation, Scope, Trace, Traced, outwards, unique
 
 _SIGNS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _SIGNS |= {exp.Like: "like", exp.ILike: "like"}
@@ -65,7 +65,7 @@ class _Reader:
         return tuple(self._side(expression.unalias()) for expression in self._node.expressions)
 
     def _is_outer(self, row: int) -> bool:
-        return any(table.row == row for scope in _outwards(self._scope.outer) for table in scope.tables)
+        return any(table.row == row for scope in outwards(self._scope.outer) for table in scope.tables)
 
     def _table(self, relation: Relation, is_single: bool) -> Table:
         inner = self._trace.selects.get(relation.row)
@@ -234,15 +234,9 @@ def _group(parts: list[Condition], node: exp.Expr, *, is_and: bool) -> Condition
     return evolve(group, parts=tuple(flat)) if len(flat) > 1 else flat[0]
 
 
-def _outwards(scope: Scope | None) -> Iterator[Scope]:
-    while scope:
-        yield scope
-        scope = scope.outer
-
-
 def _owner(scope: Scope, value: Traced) -> int | None:
     """The table that has the value as a column. An output's name, or a text in double quotes, has none."""
-    for around in _outwards(scope):
+    for around in outwards(scope):
         for table in around.tables:
             if value.attribute in table.attributes:
                 return table.row

@@ -1,6 +1,6 @@
 """What is known of each value and each table while a query is followed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, partial
 from typing import Literal
 
@@ -196,6 +196,12 @@ class Scope:
     computed: dict[int, int] = field(factory=dict)
     # By the id of its node, the element and the value of each function that makes rows in the SELECT list.
     expansions: dict[int, tuple[int, Traced]] = field(factory=dict)
+
+
+def outwards(scope: Scope | None) -> Iterator[Scope]:
+    while scope:
+        yield scope
+        scope = scope.outer
 
 
 @define

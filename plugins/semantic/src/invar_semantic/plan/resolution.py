@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from invar_core import nearest
 from invar_semantic.plan import aggregation, arithmetic, quoted_text
-from invar_semantic.plan.lineage import Rejected, Relation, Scope, Term, Trace, Traced, Unfollowed
+from invar_semantic.plan.lineage import Rejected, Relation, Scope, Term, Trace, Traced, Unfollowed, outwards
 from invar_semantic.plan.model import Unknown
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def resolve(evaluate: "Evaluator", node: exp.Column) -> Traced:
     if trace.speaks("sqlite") and not may_be_unlisted and quoted_text.is_text(node, known, partial(_is_column, scope)):
         trace.quoted_text.append(node)
         return evaluate(exp.Literal.string(node.name))
-    tables = [table for around in _outwards(scope) for table in around.tables]
+    tables = [table for around in outwards(scope) for table in around.tables]
     named = [table for table in tables if node.table and table.alias == node.table.casefold()][:1]
     is_whole = all(table.is_whole for table in named or tables)
     element = next((table.element for table in tables if table.element), None)
@@ -92,12 +92,6 @@ def whole_row(evaluate: "Evaluator", table: Relation) -> Traced:
     rows = frozenset([table.row])
     attribute = evaluate.trace.facts.computed("row", [value.attribute for _, value in table.outputs])
     return Traced(attribute, (Term(rows=rows, atoms=rows, guards=table.guards),), guards=table.guards)
-
-
-def _outwards(scope: Scope | None) -> Iterator[Scope]:
-    while scope:
-        yield scope
-        scope = scope.outer
 
 
 def _is_column(scope: Scope, node: exp.Column) -> bool:
@@ -140,7 +134,7 @@ def _output_first(evaluate: "Evaluator", node: exp.Column, name: str) -> Traced 
 def _search(evaluate: "Evaluator", node: exp.Column, table: str, name: str) -> Traced | None:
     """Each SELECT from the innermost outwards: its tables' columns first, and then its outputs."""
     trace = evaluate.trace
-    for scope in _outwards(evaluate.scope):
+    for scope in outwards(evaluate.scope):
         tables = [relation for relation in scope.tables if not table or relation.alias == table]
         owners = [relation for relation in tables if relation.named(name)]
         if not table and name in scope.merged:
@@ -210,7 +204,7 @@ def _ambiguous(evaluate: "Evaluator", node: exp.Column, scope: Scope, owners: li
 def _built_in(evaluate: "Evaluator", node: exp.Column, parts: list[str]) -> Traced | None:
     """A name that the engine itself gives a meaning."""
     trace, name, facts = evaluate.trace, parts[-1], evaluate.trace.facts
-    tables = [table for scope in _outwards(evaluate.scope) for table in scope.tables]
+    tables = [table for scope in outwards(evaluate.scope) for table in scope.tables]
     stored = [table for table in tables if table.source and (not node.table or table.alias == parts[-2])]
     is_row_id = name in _ROW_IDS.get(trace.engine, ())
     if stored and (is_row_id or name in _SYSTEM_COLUMNS.get(trace.engine, ())):

@@ -1,6 +1,5 @@
 """The equalities that join a query's tables, and those among them that no two rows meet."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,6 +8,7 @@ from sqlglot import exp
 
 from invar_core import Severity
 from invar_semantic.plan.model import Column, Plan
+from invar_semantic.plan.names import words
 from invar_semantic.probes.inquiry import Inquiry
 from invar_semantic.probes.parts import Stored, asked, not_null, stored
 from invar_semantic.rules.declaring import Finding
@@ -162,12 +162,8 @@ def _may_belong_together(left: Column, right: Column) -> bool:
 
 def _subject(column: Column) -> set[str]:
     """The words of its name. A name such as `id` says nothing without its table's."""
-    words = _words(column.name)
-    return words | _words(column.product) if words <= _GENERIC else words
-
-
-def _words(name: str) -> set[str]:
-    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+    own = set(words(column.name))
+    return own.union(words(column.product)) if own <= _GENERIC else own
 
 
 def _declared_hint(child: Column, parent: Column) -> str:
