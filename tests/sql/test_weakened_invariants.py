@@ -15,11 +15,35 @@ PROJECT = {
   - {{table: users, unique: [email, realm], where: "active = 1"}}
   - {{table: orders, accepted_values: {{column: state, values: [new, paid]}}, tolerate: 2, severity: warn}}
   - {{table: orders, relationships: {{column: user_id, to: users}}}}
+  - {{table: orders, range: {{column: total, min: 0, below: 500}}}}
+  - {{table: orders, expression: paid <= total AND paid >= 0}}
+  - {{table: orders, pattern: {{column: code, like: "A%"}}}}
+  - {{table: orders, freshness: {{column: made, within: 1 day}}, where: is_real}}
+  - {{table: orders, row_count: {{min: 10}}}}
+  - {{table: orders, totals: {{sum: total, by: id, equals: {{table: items}}, tolerance: 0.01}}}}
 """,
     "invariants/late.sql": "-- Nothing is late.\nSELECT id FROM orders WHERE late\n",
 }
 CASES = {
     "untouched": ("",),
+    "tighter terms": (
+        "",
+        (FILE, "min: 0, below: 500", "above: 0, max: 499"),
+        (FILE, "paid >= 0", "paid >= 0 AND id > 0"),
+        (FILE, "1 day}, where: is_real", "24h}, where: is_real AND id > 0"),
+        (FILE, "min: 10", "min: 10, max: 99"),
+        (FILE, ", tolerance: 0.01", ""),
+    ),
+    "bound included": (WEAK, (FILE, "below: 500", "max: 500")),
+    "bound dropped": (WEAK, (FILE, "min: 0, ", "")),
+    "half an expression": (WEAK, (FILE, " AND paid >= 0", "")),
+    "other pattern": (ASK, (FILE, "A%", "%")),
+    "older": (WEAK, (FILE, "1 day", "25h")),
+    "fresh by any row": (WEAK, (FILE, ", where: is_real", "")),
+    "fewer rows": (WEAK, (FILE, "min: 10", "min: 9")),
+    "more tolerance": (WEAK, (FILE, "0.01", "0.01%")),
+    "totals without their key": (WEAK, (FILE, "by: id, ", "")),
+    "more files readable": (WEAK, ("invar.toml", "mask", 'readable_paths = ["/"]\nmask')),
     "renamed": ("", (FILE, "name: negative", "name: overdrawn\n    description: Cash is never owed")),
     "reformatted": ("", (FILE, "SELECT id FROM accounts WHERE", "select id /* why */  from accounts where")),
     "moved": ("", (FILE, NEGATIVE, ""), ("invariants/n.sql", None, NEGATIVE.partition("sql: ")[2] + ";")),

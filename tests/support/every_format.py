@@ -164,6 +164,10 @@ FORMATS = {
     "report.json": (_sample("invar_core/samples/report-schema-1.json"), ("merge", "report.json")),
     "shard-1.json": (_sample("end_to_end/samples/shard-1.json"), ("merge", *_SHARDS)),
     "invariants.yaml": (_sample("sql/samples/manifest-version-1.yaml"), ("invariants",)),
+    "orders.csv": (
+        "id,total,note\n1,5.5,café\n2,7,\n",
+        ("invariants", "suggest", "--database", "duckdb:///orders.csv"),
+    ),
     "checks/paid.sql": (
         "-- The café pays nobody.\n-- severity: warn\n-- tags: billing\nSELECT id FROM orders WHERE total < 0;\n",
         ("invariants", "--file", "checks"),

@@ -329,6 +329,9 @@ SCENES = {
     "docs/check.md": Scene(project="shop"),
     "docs/ci.md": Scene(steps={"runs-on": WORKFLOW, "junit": WORKFLOW}),
     "docs/contracts.md": Scene(refuted=("Shelf",)),
+    "docs/data-files.md": Scene(
+        files={"data/orders.csv": "id,total\n1,5\n"}, steps={"readable_paths": Step(file="pyproject.toml")}
+    ),
     "docs/databases.md": Scene(
         project="invariants",
         steps={"invar_reader": Step(not_run="it needs a server"), "sqlite:///": Step(before=make_tables)},

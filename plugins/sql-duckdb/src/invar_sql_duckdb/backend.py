@@ -1,18 +1,24 @@
 """The DuckDB backend. The file's read lock keeps writers out, which makes the snapshot."""
 
+import glob
 import re
 import shutil
-from collections.abc import Callable, Hashable, Iterator, Mapping
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime, time
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
+from attrs import evolve
 
+from invar_core import UsageError
 from invar_sql import (
     Backend,
+    Column,
     DatabaseUrl,
     Declaration,
     Definition,
@@ -33,19 +39,20 @@ from invar_sql.backend_kit import (
     file_version,
     is_bare_aggregate,
     is_branch,
+    mentions,
     no_answer,
     scratch_file,
     timed_out,
     without_semicolon,
 )
 from invar_sql_duckdb.catalog import read_aggregates, read_declarations, read_definitions, read_tables
+from invar_sql_duckdb.data_files import SETTING, allowed, is_parquet, names_data_files, tables_in, unreadable
+from invar_sql_duckdb.file_tables import Doubts, create_tables
 
-_LOCKED_DOWN: dict[str, Any] = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "lock_configuration": True,
-}
+_NO_EXTENSIONS: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_DENIED_FILE = re.compile(r'Permission Error: Cannot access (?:file|directory) (".*") - file system operations')
+# Snapshots of one file share an engine, which only the first of them can set up.
+_SETTING_UP = threading.Lock()
 # Other types come as text: the driver needs pytz for some, and turns `infinity` into the year 9999.
 _LOADED_BY_DRIVER = {
     *("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL"),
@@ -68,13 +75,18 @@ class DuckDBBackend(Backend):
 
     @contextmanager
     def snapshot(self, workers: int = 1) -> Iterator[Snapshot]:
-        file = existing_file(self.url)
+        if names_data_files(self.url.file):
+            with _files_snapshot(self.url) as snapshot:
+                yield snapshot
+            return
+        file, readable = existing_file(self.url), self.url.readable
         with ExitStack() as stack:
-            if is_branch(file) and _is_held(file):
+            if is_branch(file) and _is_held(file, readable):
                 # The agent keeps its connection between tool calls. What it has committed is in the file and the log.
                 held, file = file, stack.enter_context(scratch_file(file))
                 _copy(held, file)
-            yield _DuckDBSnapshot(stack.enter_context(_open(file)), file_version(file))
+            # The file's stamp says nothing of the files that its views read.
+            yield _DuckDBSnapshot(stack.enter_context(_open(file, readable)), None if readable else file_version(file))
 
     @contextmanager
     def borrow(self, connection: Any, wait: object = None) -> Iterator[Snapshot]:
@@ -98,18 +110,21 @@ class DuckDBBackend(Backend):
 
     @contextmanager
     def branch(self) -> Iterator[DatabaseUrl]:
+        if names_data_files(self.url.file):
+            advice = "Run without a branch, on a copy of the files."
+            raise UsageError("Parquet and CSV files cannot be branched.", advice, code="cannot_branch")
         original = existing_file(self.url)
         with scratch_file(original) as copy:
-            with _open(original):
+            with _open(original, self.url.readable):
                 _copy(original, copy)
-            yield DatabaseUrl.of_file("duckdb", copy)
+            yield evolve(DatabaseUrl.of_file("duckdb", copy), readable=self.url.readable)
 
     @contextmanager
     def checkpoint(self) -> Iterator[Callable[[], bool]]:
         file = existing_file(self.url)
 
         def restore() -> bool:
-            if _is_held(file):
+            if _is_held(file, self.url.readable):
                 return False
             _copy(saved, file)
             return True
@@ -133,23 +148,72 @@ def _copy(source: Path, target: Path) -> None:
         raise copy_failed(source, error) from None
 
 
-def _is_held(file: Path) -> bool:
+def _is_held(file: Path, readable: Sequence[Path]) -> bool:
     """Whether another process has it open for writing."""
     try:
-        _open(file).close()
+        _open(file, readable).close()
     except QueryFailed:
         return True
     return False
 
 
-def _open(file: Path) -> duckdb.DuckDBPyConnection:
+def _open(file: Path, readable: Sequence[Path]) -> duckdb.DuckDBPyConnection:
     try:
-        return duckdb.connect(file, read_only=True, config=_LOCKED_DOWN)
+        if not readable:
+            closed = {"enable_external_access": False, "lock_configuration": True}
+            return duckdb.connect(file, read_only=True, config=_NO_EXTENSIONS | closed)
+        folders, files = allowed(readable)
+        with _SETTING_UP:
+            # DuckDB takes the allowed paths only from SET. The prefix keeps it from reading another engine's file.
+            connection = duckdb.connect(f"duckdb:{file}", read_only=True, config=_NO_EXTENSIONS)
+            if connection.execute("SELECT current_setting('lock_configuration')").fetchall() == [(False,)]:
+                _lock_down(connection, folders, files)
+            return connection
     except duckdb.Error as error:
         # DuckDB would read another engine's file through an extension.
         is_foreign = isinstance(error, duckdb.PermissionException) and "extension" in str(error)
         message = f"{file} is not a DuckDB file; if it is SQLite's, use a sqlite:// URL" if is_foreign else str(error)
         raise QueryFailed(Refusal.CONNECTION, message) from None
+
+
+def _lock_down(connection: duckdb.DuckDBPyConnection, folders: list[str], files: list[str]) -> None:
+    """DuckDB would also write to these paths. No SELECT can: the lock refuses those that log or profile to a file."""
+    connection.execute("SET allowed_directories = ?", [folders])
+    connection.execute("SET allowed_paths = ?", [files])
+    connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+@contextmanager
+def _files_snapshot(url: DatabaseUrl) -> Iterator[Snapshot]:
+    with ExitStack() as stack:
+        try:
+            tables = tables_in(url.file, url.readable)
+            stamps = _stamps([file for files in tables.values() for file in files])
+            versions = [(str(file), file_version(file)) for file in stamps]
+            # DuckDB lets a statement read its temporary folder, which by default is one of the user's.
+            scratch = stack.enter_context(TemporaryDirectory(prefix="invar_files_", ignore_cleanup_errors=True))
+            connection = stack.enter_context(duckdb.connect(config=_NO_EXTENSIONS | {"temp_directory": scratch}))
+            connection.execute("SET enable_progress_bar = false")
+            doubts = create_tables(connection, tables, Path(scratch))
+            folders, files = allowed(url.readable)
+            parquet = [str(file) for file in stamps if is_parquet(file)]
+            _lock_down(connection, folders, [*files, *parquet, *map(glob.escape, parquet)])
+        except (duckdb.Error, OSError) as error:
+            raise unreadable(f"{url.file} cannot be read: {str(error).splitlines()[0]}") from None
+        _check_unchanged(stamps)
+        version = repr(versions) if all(version for _, version in versions) and not url.readable else None
+        in_place = {file: stamp for file, stamp in stamps.items() if is_parquet(file)}
+        yield _FilesSnapshot(connection, version, in_place, doubts)
+
+
+def _stamps(files: Iterable[Path]) -> dict[Path, object]:
+    stats = {file: file.stat() if file.exists() else None for file in files}
+    return {file: stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()}
+
+
+def _check_unchanged(stamps: Mapping[Path, object]) -> None:
+    if changed := [file for file, stamp in _stamps(stamps).items() if stamp != stamps[file]]:
+        raise unreadable(f"{changed[0]} changed during the run; run it again")
 
 
 class _DuckDBSnapshot(Snapshot):
@@ -242,6 +306,62 @@ class _DuckDBSnapshot(Snapshot):
         return read_aggregates(self._connection)
 
 
+class _FilesSnapshot(_DuckDBSnapshot):
+    """Nothing locks the files, so an answer counts only if they are as they were. Its views pass for tables."""
+
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, version: str | None, stamps: Mapping[Path, object], doubts: Doubts
+    ) -> None:
+        super().__init__(connection, version)
+        self._stamps = stamps
+        self._doubts = doubts
+
+    def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
+        doubts = {
+            column.casefold(): f"{table}.{column} was read as text, since {doubt}"
+            for (table, column), doubt in self._doubts.items()
+            if mentions(sql, table) and mentions(sql, column)
+        }
+        if doubts and (ordered := sorted(doubts.keys() & _ordered_columns(sql))):
+            raise QueryFailed(Refusal.SQL_ERROR, f"{doubts[ordered[0]]}. Correct the file, or CAST the column")
+        try:
+            return super().query(sql, timeout=timeout, max_rows=max_rows, parameters=parameters)
+        except QueryFailed as error:
+            if doubts and error.refusal == Refusal.SQL_ERROR:
+                raise QueryFailed(error.refusal, f"{'; '.join(doubts.values())}. {error}") from None
+            raise
+        finally:
+            _check_unchanged(self._stamps)
+
+    def tables(self) -> tuple[TableSchema, ...]:
+        def explained(table: TableSchema, column: Column) -> Column:
+            doubt = self._doubts.get((table.name, column.name))
+            return evolve(column, note=doubt) if doubt else column
+
+        return tuple(
+            evolve(table, is_view=False, columns=tuple(explained(table, column) for column in table.columns))
+            for table in super().tables()
+        )
+
+    def declarations(self) -> tuple[Declaration, ...]:
+        return ()
+
+    def definitions(self) -> tuple[Definition, ...]:
+        return ()
+
+
+def _ordered_columns(sql: str) -> set[str]:
+    """Those that the statement compares by size. As text, 9 would come after 10, and no error would show it."""
+    from sqlglot import exp, parse_one
+
+    try:
+        columns = list(parse_one(sql, "duckdb").find_all(exp.Column))
+    except Exception:  # on odd input sqlglot raises more than its own errors
+        return set()
+    ordering = exp.LT | exp.LTE | exp.GT | exp.GTE | exp.Between | exp.Min | exp.Max | exp.Greatest | exp.Least
+    return {column.name.casefold() for column in columns if isinstance(column.parent, ordering)}
+
+
 class _BorrowedSnapshot(_DuckDBSnapshot):
     def __init__(self, connection: duckdb.DuckDBPyConnection, *, is_owners: bool) -> None:
         super().__init__(connection)
@@ -271,6 +391,9 @@ def _refusal(error: duckdb.Error) -> QueryFailed:
     message = str(error).partition("\n\nLINE ")[0]
     if isinstance(error, duckdb.FatalException | duckdb.ConnectionException):
         return QueryFailed(Refusal.CONNECTION, message)
+    if denied := _DENIED_FILE.match(message):
+        advice = f"Add it, or its folder, to {SETTING}. A relative path in SQL starts at the current folder"
+        return QueryFailed(Refusal.SQL_ERROR, f"{denied[1]} is not among the files that may be read. {advice}")
     is_write = "read-only" in message or "data-modifying" in message
     return QueryFailed(Refusal.NOT_READ_ONLY if is_write else Refusal.SQL_ERROR, message)
 

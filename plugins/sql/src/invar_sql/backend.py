@@ -58,9 +58,12 @@ class Rows:
 
 @frozen
 class Column:
+    """`note` says why it has that type, where the backend had to work it out."""
+
     name: str
     type: str
     is_nullable: bool
+    note: str = ""
 
 
 @frozen

@@ -3,6 +3,8 @@
 import os
 import re
 
+from attrs import evolve
+
 from invar_core import Context, InvariantBackend, UsageError, nearest, resolve
 from invar_sql.backend import Backend
 from invar_sql.settings import InvariantSettings
@@ -10,7 +12,7 @@ from invar_sql.uninstalled import PLUGINS_BY_SCHEME
 from invar_sql.urls import DatabaseUrl
 
 _FILE_SCHEMES = ("sqlite", "sqlite3", "duckdb")
-_EXAMPLES = "such as sqlite:///app.db or postgresql://user@host/name"
+_EXAMPLES = "such as sqlite:///app.db, duckdb:///orders.csv or postgresql://user@host/name"
 
 
 def load_backend(context: Context, database: str | None = None) -> Backend:
@@ -18,9 +20,10 @@ def load_backend(context: Context, database: str | None = None) -> Backend:
 
     The backend of a branch is `type(backend)(url)`. Raises `UsageError`.
     """
+    settings = context.settings("invariants", InvariantSettings)
     if database is not None:
         url = DatabaseUrl(database.strip(), context.base)
-    elif configured := context.settings("invariants", InvariantSettings).database:
+    elif configured := settings.database:
         url = DatabaseUrl(configured.strip(), context.root)
     elif inherited := os.environ.get("DATABASE_URL", "").strip():
         url = DatabaseUrl(inherited, context.base)
@@ -30,6 +33,7 @@ def load_backend(context: Context, database: str | None = None) -> Backend:
     # What is not a URL is not repeated: there is no telling where its password is.
     if not re.fullmatch(r"[a-z][a-z0-9._-]*", url.scheme):
         raise UsageError("The database is not given as a URL.", f"Write one, {_EXAMPLES}.", code="bad_database")
+    url = evolve(url, readable=tuple(context.root / path for path in settings.readable_paths))
     backend: Backend = resolve(_descriptor(url.scheme, context).load)(url)
     if database is not None and (url.scheme in _FILE_SCHEMES or url.secret.partition("://")[2].startswith("/")):
         context.path(str(url.file))

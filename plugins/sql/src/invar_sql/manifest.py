@@ -1,19 +1,23 @@
 """Invariants as users write them: a YAML manifest, or a .sql file with a header of comments."""
 
 import re
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import attrs
 from attrs import field, frozen, validators
 
 from invar_core import Location, Severity, UsageError, load_all, read_text, structure
 from invar_sql.documents import MAX_BYTES, YamlDocument, malformed
-from invar_sql.invariant import Invariant, ShortForm
+from invar_sql.form_entries import AcceptedValues, Freshness, Limits, Pattern, Range, Relationships, Totals
+from invar_sql.invariant import ExtendedForm, Invariant, Kind, ShortForm
 from invar_sql.settings import InvariantSettings, valid_timeout
 
-_FORMS = ("not_null", "unique", "accepted_values", "relationships")
-_LISTS = {"tags", "mask", "not_null", "unique", "column", "field"}
+_FORMS = get_args(Kind)
+_LISTS = {"tags", "mask", "not_null", "unique", "column", "field", "by"}
+_SQL_KEYS = {"sql", "where", "expression", "sum"}
+_READ_AS_WRITTEN = ("range", "pattern", "freshness", "row_count", "totals")
 _HEADER_KEY = re.compile(
     r"(name|description|severity|tags|tolerate|fail_if|warn_if|timeout|mask)s?\s*:(.*)", re.IGNORECASE
 )
@@ -26,19 +30,6 @@ _STRAY_MASK = re.compile(
     | --[ \t]*+masks?[ \t](?=[\w.]++(?:[ \t]*+,[ \t]*+[\w.]++)*+[ \t]*+$) ) ([^\n*]*)"""
 )
 _SEVERITIES = {"error": Severity.BLOCK, "warning": Severity.WARN}
-
-
-@frozen(kw_only=True)
-class _AcceptedValues:
-    column: tuple[str]
-    values: tuple[str | None, ...] = field(validator=validators.min_len(1))
-
-
-@frozen(kw_only=True)
-class _Relationships:
-    column: tuple[str, ...] = attrs.field(validator=validators.min_len(1))
-    to: str
-    field: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -58,8 +49,14 @@ class _Entry:
     where: str = ""
     not_null: tuple[str, ...] = ()
     unique: tuple[str, ...] = ()
-    accepted_values: _AcceptedValues | None = None
-    relationships: _Relationships | None = None
+    accepted_values: AcceptedValues | None = None
+    relationships: Relationships | None = None
+    range: Range | None = None
+    expression: str = ""
+    pattern: Pattern | None = None
+    freshness: Freshness | None = None
+    row_count: Limits | None = None
+    totals: Totals | None = None
 
     def __attrs_post_init__(self) -> None:
         given = [key for key in ("sql", *_FORMS) if getattr(self, key)]
@@ -81,11 +78,38 @@ class _Entry:
             return ShortForm(kind="relationships", columns=link.column, to=link.to, fields=link.field, **shared)
         if self.unique:
             return ShortForm(kind="unique", columns=self.unique, **shared)
-        return ShortForm(kind="not_null", columns=self.not_null, **shared) if self.not_null else None
+        return ShortForm(kind="not_null", columns=self.not_null, **shared) if self.not_null else self._extended_form()
+
+    def _extended_form(self) -> ExtendedForm | None:
+        form = partial(ExtendedForm, table=self.table, where=self.where, columns=())
+        if self.range:
+            return form(kind="range", columns=self.range.column, bounds=self.range.bounds)
+        if self.row_count:
+            return form(kind="row_count", bounds=self.row_count.bounds)
+        if self.freshness:
+            return form(kind="freshness", columns=self.freshness.column, within=self.freshness.within)
+        if self.pattern:
+            from invar_sql.patterns import like_as_regex, portable
+
+            portable(regex := self.pattern.regex or like_as_regex(self.pattern.like))
+            return form(kind="pattern", columns=self.pattern.column, regex=regex)
+        if own := self.totals:
+            other = own.equals
+            return form(
+                kind="totals",
+                sum=own.sum.strip(),
+                columns=own.by,
+                to=other.table,
+                to_sum=other.sum.strip() or own.sum.strip(),
+                fields=other.by or own.by,
+                to_where=other.where,
+                tolerance=own.tolerance.strip(),
+            )
+        return form(kind="expression", expression=self.expression) if self.expression else None
 
     def invariant(self, location: Location, settings: InvariantSettings, mask: tuple[str, ...] = ()) -> Invariant:
         form = self.short_form()
-        stray = _STRAY_MASK.findall("\n".join((self.sql, self.where, self.description)))
+        stray = _STRAY_MASK.findall("\n".join((self.sql, self.where, self.expression, self.description)))
         mask = (*settings.mask, *mask, *self.mask, *(name for listed in stray for name in _names(listed)))
         return Invariant(
             name=self.name.strip() or (form.name if form else ""),
@@ -112,6 +136,9 @@ class _Manifest:
     invariants: tuple[Any, ...] = ()
 
 
+_OPTIONAL_KEYS = {key for model in (_Entry, _Manifest, Limits, Totals) for key in attrs.fields_dict(model)}
+
+
 def read_manifest(path: Path, name: str, settings: InvariantSettings) -> list[Invariant]:
     document = YamlDocument.read(path, name)
     data = {} if document.data is None else document.data
@@ -135,8 +162,12 @@ def read_manifest(path: Path, name: str, settings: InvariantSettings) -> list[In
         if not isinstance(item, dict):
             raise document.error("an invariant is a mapping, with keys such as `name` and `sql`.", *place, index)
         item = item | {
-            key: document.as_sql(*place, index, key) for key in ("sql", "where") if isinstance(item.get(key), str)
+            key: _as_written(document, value, *place, index, key)
+            for key, value in item.items()
+            if key in _READ_AS_WRITTEN or (key in _SQL_KEYS and isinstance(value, str))
         }
+        if isinstance(exactly := item.get("row_count"), str):
+            item["row_count"] = {"min": exactly, "max": exactly}
         if isinstance(accepted := item.get("accepted_values"), dict) and isinstance(accepted.get("values"), list):
             item["accepted_values"] = accepted | {
                 "values": document.as_written(*place, index, "accepted_values", "values")
@@ -150,6 +181,15 @@ def read_manifest(path: Path, name: str, settings: InvariantSettings) -> list[In
     return load_all(read_entry, range(len(manifest.invariants)))
 
 
+def _as_written(document: YamlDocument, value: Any, *place: str | int) -> Any:
+    """With the user's own text for each number, and with SQL comments that end with their line."""
+    if isinstance(value, dict):
+        return _tidied({key: _as_written(document, inner, *place, key) for key, inner in value.items()}, is_nested=True)
+    if isinstance(value, str):
+        return document.as_sql(*place) if place[-1] in _SQL_KEYS else value
+    return document.as_written(*place) if isinstance(value, int | float) else value
+
+
 def _tidied(data: dict[Any, Any], *, is_nested: bool = False) -> dict[Any, Any]:
     """An empty key is an absent one, and one name needs no brackets."""
     tidied: dict[Any, Any] = {}
@@ -160,7 +200,7 @@ def _tidied(data: dict[Any, Any], *, is_nested: bool = False) -> dict[Any, Any]:
             tidied[key] = (
                 _names(value) if key == "mask" else [part.strip() for part in value.split(",") if part.strip()]
             )
-        elif value is not None or key not in {*attrs.fields_dict(_Entry), *attrs.fields_dict(_Manifest)}:
+        elif value is not None or key not in _OPTIONAL_KEYS:
             tidied[key] = value
     return tidied
 

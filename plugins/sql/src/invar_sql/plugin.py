@@ -31,7 +31,7 @@ def invar_operations() -> Iterator[Operation]:
 
 @hookimpl
 def invar_check_parts() -> Iterator[CheckPart]:
-    watches = ("*.yaml", "*.yml", "*.sql", "*.db*", "*.sqlite*", "*.duckdb*")
+    watches = ("*.yaml", "*.yml", "*.sql", "*.db*", "*.sqlite*", "*.duckdb*", "*.parquet", "*.csv", "*.tsv")
     yield CheckPart(
         name="data",
         summary="invar invariants",

@@ -23,7 +23,7 @@ def propose(tables: Sequence[TableSchema], dialect: str) -> Iterator[Proposal]:
     by_stem = {(table.schema, stem): table for table in stored for stem in _singulars("".join(_words(table.name)))}
     for table in stored:
         yield from _references(table, by_stem)
-        yield from _keys(table)
+        yield from _keys(table, stored)
         yield from _ranges(table, dialect)
 
 
@@ -48,13 +48,21 @@ def _references(table: TableSchema, by_stem: dict[tuple[str, str], TableSchema])
             yield link((column.name,), qualified_name(parent), (target,)), "it is named like a foreign key, but is none"
 
 
-def _keys(table: TableSchema) -> Iterator[Proposal]:
+def _keys(table: TableSchema, tables: Sequence[TableSchema]) -> Iterator[Proposal]:
+    """Many rows may share a foreign key. A `sku` that another table has for its key is one, declared or not."""
+    foreign = {name.casefold() for key in table.foreign_keys for name in key.columns}
+    foreign |= _NATURAL_KEYS & {
+        key[0].casefold()
+        for other in tables
+        for key in (other.primary_key, *other.unique_keys)
+        if len(key) == 1 and other is not table
+    } - {"slug", "uuid"}  # each table has its own
     for column in table.columns:
         if (column.name,) in (table.primary_key, *table.unique_keys):
             continue
         name, columns = qualified_name(table), (column.name,)
         is_identifier = not table.primary_key and column.name == _identifier(table)
-        if is_identifier or column.name.casefold() in _NATURAL_KEYS:
+        if (is_identifier or column.name.casefold() in _NATURAL_KEYS) and column.name.casefold() not in foreign:
             yield _short(ShortForm(kind="unique", table=name, columns=columns)), "it is named like a key, but is none"
         if is_identifier and column.is_nullable:
             yield (

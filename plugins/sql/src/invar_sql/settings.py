@@ -15,4 +15,5 @@ class InvariantSettings:
     timeout: float = field(default=DEFAULT_TIMEOUT, validator=valid_timeout)
     max_rows: int = field(default=DEFAULT_MAX_ROWS, validator=[validators.ge(0), validators.le(10_000)])
     mask: tuple[str, ...] = ()
+    readable_paths: tuple[str, ...] = ()
     workers: int = field(default=DEFAULT_WORKERS, validator=[validators.ge(1), validators.le(64)])

@@ -1,5 +1,6 @@
 """The SQL of the short forms. Names are looked up in the schema and quoted, so a mistyped one cannot pass."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +9,9 @@ from sqlglot import exp
 from invar_core import nearest
 from invar_sql.accepted_values import other_value
 from invar_sql.backend import QueryFailed, Refusal, TableSchema
-from invar_sql.invariant import ShortForm
+from invar_sql.invariant import ExtendedForm, ShortForm
+from invar_sql.patterns import matches
+from invar_sql.quantities import Operand, Side, out_of_range, stale, unequal_totals, wrong_count
 
 
 def qualified_name(table: TableSchema) -> str:
@@ -24,13 +27,41 @@ def write_sql(form: ShortForm, tables: Sequence[TableSchema], dialect: str) -> s
     def source(table: TableSchema) -> str:
         return ".".join(quoted(part) for part in (table.schema, table.name) if part)
 
+    def rows_of(table: TableSchema, where: str) -> str:
+        return f"FROM {source(table)}" + f" WHERE ({where}\n)" * bool(where)
+
+    def operand(name: str, table: TableSchema) -> Operand:
+        [known] = _columns([name], table)
+        column = next(column for column in table.columns if column.name == known)
+        return Operand(f"{quoted(table.name)}.{quoted(known)}", column.type, column.note)
+
+    def side(table: TableSchema, summed: str, keys: Sequence[str], where: str) -> Side:
+        is_name = re.fullmatch(r"(?!\d)\w+", summed) or _folded(summed) in {_folded(it.name) for it in table.columns}
+        amount = operand(summed, table) if is_name else Operand(f"({summed}\n)" if summed else "1")
+        return Side(amount, [operand(key, table).sql for key in keys], rows_of(table, where))
+
     table = _table(form.table, tables)
     names = _columns(form.columns, table)
     own = [f"{quoted(table.name)}.{quoted(name)}" for name in names]
     present = " AND ".join(f"{column} IS NOT NULL" for column in own)
     key = [f"{quoted(table.name)}.{quoted(name)}" for name in table.primary_key]
     shown, ending = ", ".join(dict.fromkeys([*key, *own])) if key else "*", ""
-    if form.kind == "not_null":
+    if isinstance(form, ExtendedForm):
+        if form.kind == "row_count":
+            return wrong_count(form, rows_of(table, form.where))
+        if form.kind == "freshness":
+            return stale(form, operand(names[0], table), rows_of(table, form.where), dialect)
+        if form.kind == "totals":
+            other = side(_table(form.to, tables), form.to_sum, form.fields, form.to_where)
+            sides = side(table, form.sum, names, form.where), other
+            return unequal_totals(form, sides, list(map(quoted, names)), dialect)
+        if form.kind == "range":
+            condition = out_of_range(form, operand(names[0], table), dialect)
+        elif form.kind == "pattern":
+            condition = f"NOT ({matches(own[0], form.regex, dialect)})"
+        else:
+            shown, condition = "*", f"NOT ({form.expression}\n)"
+    elif form.kind == "not_null":
         condition = " OR ".join(f"{column} IS NULL" for column in own)
     elif form.kind == "unique":
         shown, condition = f"{', '.join(own)}, count(*) AS occurrences", present
@@ -38,8 +69,7 @@ def write_sql(form: ShortForm, tables: Sequence[TableSchema], dialect: str) -> s
     elif form.kind == "accepted_values":
         # NULL never enters the list, where it would make NOT IN pass every row.
         values = [value for value in form.values if value is not None]
-        column_type = next(column.type for column in table.columns if column.name == names[0])
-        condition = other_value(own[0], column_type, values, dialect)
+        condition = other_value(own[0], operand(names[0], table).type, values, dialect)
         condition += "" if None in form.values else f" OR {own[0]} IS NULL"
     else:
         parent = _table(form.to, tables)
@@ -65,10 +95,10 @@ def _columns(names: Iterable[str], table: TableSchema) -> list[str]:
 
 
 def _known(name: str, known: list[str], absence: str) -> str:
-    matches = [name] if name in known else [candidate for candidate in known if _folded(candidate) == _folded(name)]
-    if len(matches) != 1:
+    found = [name] if name in known else [candidate for candidate in known if _folded(candidate) == _folded(name)]
+    if len(found) != 1:
         raise QueryFailed(Refusal.SQL_ERROR, f"{absence} {name!r}. {nearest(name, known)}".strip())
-    return matches[0]
+    return found[0]
 
 
 def _folded(name: str) -> str:

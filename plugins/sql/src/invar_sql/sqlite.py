@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from datetime import date, time
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,10 @@ _QUERY_WORDS = {"select", "with", "values"}
 _ONLY_QUERIES = "only a query, or a pragma that just inspects, such as foreign_key_check, may run"
 _PAGES_PER_STEP = 4096
 _LOCK_SECONDS = 0.5
+_MATCH_SECONDS = 2
+_SLOW_PATTERN = (
+    f"a value is not UTF-8, or the pattern took over {_MATCH_SECONDS} s on it; avoid a repeat within a repeat"
+)
 
 
 class SQLiteBackend(Backend):
@@ -165,10 +169,16 @@ class _SQLiteSnapshot(Snapshot):
             raise QueryFailed(Refusal.CONNECTION, "an earlier error ended the transaction that held the snapshot")
         values = {name: _bindable(value) for name, value in (parameters or {}).items()}
         self._is_cancelled = False
+        if "invar_regexp(" in sql:
+            # It fails only where the function is there already, and in use.
+            with suppress(sqlite3.OperationalError):
+                self._connection.create_function("invar_regexp", 2, _is_found, deterministic=True)
         with alarm(timeout, self.cancel) as rang:
             try:
                 return self._run(sql, values, max_rows)
             except (sqlite3.Error, ValueError, OverflowError) as error:
+                if "invar_regexp(" in sql and "user-defined function" in str(error):
+                    raise QueryFailed(Refusal.SQL_ERROR, _SLOW_PATTERN) from None
                 if rang.is_set():
                     raise timed_out(timeout) from None
                 if str(error) == "interrupted" and not self._is_cancelled:
@@ -250,6 +260,18 @@ class _BorrowedSnapshot(_SQLiteSnapshot):
 
     def schema_mark(self) -> Hashable:
         return tuple(self._connection.execute("SELECT sql FROM sqlite_master"))
+
+
+def _is_found(pattern: str, text: str | None) -> bool | None:
+    return None if text is None else _compiled(pattern).search(text, timeout=_MATCH_SECONDS) is not None
+
+
+@lru_cache
+def _compiled(pattern: str) -> Any:
+    """SQLite has no regular expressions, and nothing can interrupt those of Python's `re`."""
+    import regex  # type: ignore[import-untyped]
+
+    return regex.compile(pattern)
 
 
 def _text(raw: bytes) -> str:

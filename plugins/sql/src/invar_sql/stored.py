@@ -7,7 +7,7 @@ from typing import Any
 from attrs import asdict
 
 from invar_core import Cache, Location, code_fingerprint, digest, environment_fingerprint
-from invar_sql.invariant import Invariant, ShortForm
+from invar_sql.invariant import ExtendedForm, Invariant, ShortForm
 
 NAMESPACE = "invariants"
 _MAX_HASHED_BYTES = 4 * 2**20  # more than a manifest may have
@@ -38,7 +38,8 @@ def _content_key(path: Path) -> str:
 def _restored(data: dict[str, Any]) -> Invariant:
     fields = _with_tuples(data)
     fields["location"] = Location(**data["location"])
-    fields["short_form"] = data["short_form"] and ShortForm(**_with_tuples(data["short_form"]))
+    if form := data["short_form"]:
+        fields["short_form"] = (ExtendedForm if "bounds" in form else ShortForm)(**_with_tuples(form))
     return Invariant(**fields)
 
 

@@ -18,10 +18,14 @@ _HIDDEN = "***"
 
 @frozen
 class DatabaseUrl:
-    """`secret` is the whole URL, for a driver or a child process only. A relative file starts at `base`."""
+    """`secret` is the whole URL, for a driver or a child process only. A relative file starts at `base`.
+
+    `readable` are the further files, folders and globs that the engine may read.
+    """
 
     secret: str = field(repr=False)
     base: Path = field(factory=Path.cwd)
+    readable: tuple[Path, ...] = ()
 
     @classmethod
     def of_file(cls, scheme: str, file: Path) -> "DatabaseUrl":

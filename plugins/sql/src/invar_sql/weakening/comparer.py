@@ -7,7 +7,7 @@ from attrs import evolve
 
 from invar_core import Location
 from invar_core.weakening import NOT_COMPARED, SETTINGS, Base, Stricter, Weakening, change_id, compare_fields
-from invar_sql.invariant import Invariant
+from invar_sql.invariant import ExtendedForm, Invariant
 from invar_sql.project import DEFAULT_PLACES, load_invariants
 from invar_sql.settings import InvariantSettings
 from invar_sql.thresholds import telling_values
@@ -28,7 +28,11 @@ def compare(base: Base) -> Iterator[Weakening]:
         return
     if not (earlier := base.load(load_invariants, *places)):
         return
-    yield from compare_fields(before, after, {"*": "any", "database": lambda old, new: None}, prefix="invariants.")
+    sources: dict[str, Stricter] = {
+        "database": lambda old, new: None,
+        "readable_paths": lambda old, new: {*new} <= {*old},
+    }
+    yield from compare_fields(before, after, {"*": "any", **sources}, prefix="invariants.")
     if after.file and not (base.context.root / after.file).exists():
         yield from weakened(earlier, [])
     else:
@@ -46,7 +50,7 @@ def weakened(earlier: Sequence[Invariant], later: Sequence[Invariant]) -> Iterat
         namesake = [by_name[old.name]] if old.name in by_name else []
         alike = [*namesake, *by_topic.get(_topic(old), ())]
         keepers = [next((new for new in alike if not any(_differences(part, new))), None) for part in _parts(old)]
-        renamed = (new for new in alike if new.name not in old_names and _columns(new) & _columns(old))
+        renamed = (new for new in alike if new.name not in old_names and _is_on_the_same(old, new))
         successor = next(iter([*namesake, *renamed]), None)
         if not all(keepers):
             yield from _differences(old, successor) if successor else [_removed(old)]
@@ -68,7 +72,14 @@ def _topic(invariant: Invariant) -> object:
 
 
 def _columns(invariant: Invariant) -> set[str]:
-    return {name.casefold() for name in invariant.short_form.columns} if invariant.short_form else {""}
+    form = invariant.short_form
+    return {name.casefold() for name in form.columns} if form and form.columns else {""}
+
+
+def _is_on_the_same(old: Invariant, new: Invariant) -> bool:
+    if old.short_form and new.short_form and old.short_form.kind == "totals":
+        return old.short_form.to == new.short_form.to
+    return bool(_columns(old) & _columns(new))
 
 
 def _masked(invariant: Invariant) -> set[str]:
@@ -118,6 +129,7 @@ def _removed(old: Invariant) -> Weakening:
 
 
 def _differences(old: Invariant, new: Invariant) -> Iterator[Weakening]:
+    from invar_sql.weakening.forms import stricter_terms
     from invar_sql.weakening.queries import canonical, covers_as_much, finds_as_much
 
     def fields(before: object, after: object, stricter: dict[str, Stricter]) -> Iterator[Weakening]:
@@ -149,6 +161,8 @@ def _differences(old: Invariant, new: Invariant) -> Iterator[Weakening]:
             "values": lambda before, after: set(map(repr, after)) <= set(map(repr, before)),
             "where": covers_as_much,
         }
+        if isinstance(old.short_form, ExtendedForm) and isinstance(new.short_form, ExtendedForm):
+            stricter |= stricter_terms(old.short_form, new.short_form)
         yield from fields(old.short_form, new.short_form, stricter)
     elif not (verdict := None if old.short_form or new.short_form else finds_as_much(old.sql, new.sql)):
         identity = change_id(CODE, old.name, canonical(old.sql), old.short_form, canonical(new.sql), new.short_form)
