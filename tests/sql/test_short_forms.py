@@ -35,6 +35,7 @@ RULES = {
     "range: {column: made, max: 2025-01-31}, where: id = 1": 0,
     "range: {column: made, max: '2025-02-01T00:29:59+01:00'}, where: id = 1": 1,
     "range: {column: made, max: '2025-02-01T00:30:00+01:00'}, where: id = 1": 0,
+    "range: {column: id, max: 2025-01-01}": 4,
     "range: {column: code, min: 0}": None,
     "range: {column: totl, min: 0}": None,
     "expression: paid <= total": 1,

@@ -43,7 +43,7 @@ CASES = {
     "fewer rows": (WEAK, (FILE, "min: 10", "min: 9")),
     "more tolerance": (WEAK, (FILE, "0.01", "0.01%")),
     "totals without their key": (WEAK, (FILE, "by: id, ", "")),
-    "more files readable": (WEAK, ("invar.toml", "mask", 'readable_paths = ["/"]\nmask')),
+    "more files readable": ("settings_loosened", ("invar.toml", "mask", 'readable_paths = ["/"]\nmask')),
     "renamed": ("", (FILE, "name: negative", "name: overdrawn\n    description: Cash is never owed")),
     "reformatted": ("", (FILE, "SELECT id FROM accounts WHERE", "select id /* why */  from accounts where")),
     "moved": ("", (FILE, NEGATIVE, ""), ("invariants/n.sql", None, NEGATIVE.partition("sql: ")[2] + ";")),

@@ -90,7 +90,7 @@ class ExtendedForm(ShortForm):
             raise ValueError("one bound is a number, and the other a time")
         if lower and upper and (lower.value, lower.is_open or upper.is_open) > (upper.value, False):
             raise ValueError(f"no value is within {' and '.join(self.bounds)}")
-        if self.kind == "row_count" and lower and not upper and (lower.value, lower.is_open) <= (0, False):
+        if self.kind == "row_count" and lower and not upper and (lower.value, lower.is_open) <= (Decimal(0), False):
             raise ValueError("every table has that many rows, so it can never fail; write `min: 1` for some")
 
     @property

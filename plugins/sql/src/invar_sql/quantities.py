@@ -14,8 +14,8 @@ _NOW = {
     "duckdb": "epoch(now())",
     "mysql": "unix_timestamp()",
 }
-# Unix time, in seconds or in milliseconds. Any other number is no time, rather than one far in the future.
-_FROM_NUMBER = "CASE WHEN {0} < 100000000000 THEN {0} WHEN {0} < 100000000000000 THEN {0} / 1000.0 END"
+# Unix time since 1973, in seconds or milliseconds. Any other number, such as 20250131, is no time at all.
+_FROM_NUMBER = "CASE WHEN {0} BETWEEN 1e8 AND 1e11 THEN {0} WHEN {0} BETWEEN 1e11 AND 1e14 THEN {0} / 1000.0 END"
 _PLACES = 6
 
 
