@@ -22,7 +22,7 @@ ITEMS = CALL_ITEMS | OUTPUT_ITEMS | _HARMLESS_ITEMS | {"mcp_approval_request"}
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal")
 _HARMLESS_BLOCKS = frozenset(
     {"reasoning", "thinking", "redacted_thinking", "image", "image_url", "input_image", "file", "input_file"}
-    | {"document", "text-plain", "input_audio", "video", "search_result", "container_upload"}
+    | {"document", "text-plain", "input_audio", "video", "search_result", "container_upload", "mid_conv_system"}
 )
 _CALL_BLOCKS = ("tool_call", "tool_use", "function_call", "custom_tool_call", "invalid_tool_call")
 _PROVIDER_CALL_BLOCKS = ("server_tool_call", "server_tool_use", "mcp_tool_use")

@@ -27,8 +27,9 @@ def messages_in_response(response: Any) -> list[Any] | None:
         return [response]
     if "message" in response and isinstance(response["message"], dict):
         return messages_in_response(response["message"])
-    if pick(response.get("content"), "parts"):
-        return [*_searches(pick(response, "groundingMetadata", "grounding_metadata")), response["content"]]
+    if parts := pick(response.get("content"), "parts"):
+        is_told = any(pick(part, "toolCall", "tool_call") for part in parts)
+        return [*([] if is_told else _provider_calls(response)), response["content"]]
     inner = pick(response, "choices", "generations", "candidates")
     if inner := inner or ("type" not in response and pick(response, "output", "messages")):
         return messages_in_response(inner)
@@ -37,16 +38,21 @@ def messages_in_response(response: Any) -> list[Any] | None:
     return [response] if "type" in response else None
 
 
-def _searches(grounding: object) -> list[Any]:
-    """Gemini tells of its searches beside an answer, so a conversation's contents hold none of the earlier ones."""
-    if not grounding:
+def _provider_calls(candidate: object) -> list[Any]:
+    """Gemini tells of its searches and page reads beside an answer, so a conversation holds no earlier one."""
+    grounding, blocks = pick(candidate, "groundingMetadata", "grounding_metadata"), []
+    pages = pick(pick(candidate, "urlContextMetadata", "url_context_metadata"), "urlMetadata", "url_metadata")
+    if not (grounding or pages):
         return []
+    if queries := pick(grounding, "webSearchQueries", "web_search_queries"):
+        found = as_text(pick(grounding, "groundingChunks", "grounding_chunks", default=[]))
+        blocks += [call_block(None, "google_search", {"queries": queries}), result_block("google_search", found)]
+    for page in pages or ():
+        status = str(pick(page, "urlRetrievalStatus", "url_retrieval_status"))
+        blocks.append(call_block(None, "url_context", {"url": pick(page, "retrievedUrl", "retrieved_url")}))
+        blocks.append(result_block("url_context", status, is_error=not status.endswith("SUCCESS")))
     gap = Gap("the provider searched for the model, and the recording may not hold every search", "calls")
-    if not (queries := pick(grounding, "webSearchQueries", "web_search_queries")):
-        return [gap]
-    found = pick(grounding, "groundingChunks", "grounding_chunks", default=[])
-    blocks = [call_block(None, "google_search", {"queries": queries}), result_block("google_search", as_text(found))]
-    return [gap, {"role": "assistant", "content": blocks}]
+    return [gap, {"role": "assistant", "content": blocks}] if blocks else [gap]
 
 
 def answer_parts(messages: list[Any]) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from invar_agents.values import as_text, pick
 _BOOKKEEPING = (
     *("summary", "system", "file-history-snapshot", "queue-operation", "progress", "attachment", "custom-title"),
     *("ai-title", "last-prompt", "permission-mode", "agent-name", "tag", "pr-link", "stream_event", "rate_limit_event"),
-    *("tool_progress", "tool_use_summary", "auth_status"),
+    *("tool_progress", "tool_use_summary", "auth_status", "subagent_token_usage"),
 )
 _STARTS_AN_AGENT = ("Task", "Agent", "Workflow")
 # Claude Code writes these in the user's name.
@@ -21,6 +21,7 @@ _NOT_TYPED = re.compile(
     r"\s*(<(local-command-\w+|bash-stdout|bash-stderr|task-notification)>|\[Request interrupted by user"
     r"|<system-reminder>(?s:(?!</system-reminder>).)*</system-reminder>\s*\Z)"
 )
+_REFUSED = "<tool_use_error>InputValidationError"  # the tool never ran
 _MISSING = Gap("some calls of a subagent are not in the recording", "calls")
 
 
@@ -55,6 +56,8 @@ class _Session:
             for turn in turns
             for block in _blocks(turn, "tool_result")
         }
+        answers = (block for turn in turns for block in _blocks(turn, "tool_result"))
+        self._refused = {it.get("tool_use_id") for it in answers if as_text(it.get("content")).startswith(_REFUSED)}
         self._subagents = {} if is_subagents_own else self._by_call(turns)
 
     def _by_call(self, turns: list[Any]) -> dict[object, list[Any]]:
@@ -83,14 +86,14 @@ class _Session:
         local = {id(turn) for turn, after in pairwise(self._own) if _is_local_command(turn, after)}
         for item in self._items:
             if pick(item, "type") == "result":
-                error = pick(item, "result") or pick(item, "subtype")
+                error = pick(item, "result") or "; ".join(map(str, item.get("errors") or ())) or pick(item, "subtype")
                 yield from [RuntimeError(error)] if item.get("is_error") else []
             elif not _is_turn(item):
                 is_harmless = pick(item, "type") in _BOOKKEEPING or (pick(item, "agentType") and "type" not in item)
                 yield from [] if is_harmless else [item]
             elif id(item) not in own:
                 continue
-            elif item.get("isApiErrorMessage"):
+            elif _is_api_error(item):
                 yield from [RuntimeError(as_text(item["message"].get("content")))] if item is self._own[-1] else []
             else:
                 role = "system" if id(item) in local else _role(item)
@@ -103,7 +106,8 @@ class _Session:
     def _started_in(self, turn: Any) -> Iterator[Any]:
         for call in _blocks(turn, "tool_use"):
             outcome, lines = self._outcomes.get(call.get("id")), self._subagents.pop(call.get("id"), [])
-            if not (lines or _starts_an_agent(call) or pick(outcome, "agentId")):
+            has_started = _starts_an_agent(call) and call.get("id") not in self._refused
+            if not (lines or has_started or pick(outcome, "agentId")):
                 continue
             made = sum(len(_blocks(line, "tool_use")) for line in lines)
             total = pick(outcome, "totalToolUseCount")
@@ -147,6 +151,11 @@ def _blocks(turn: Any, kind: str = "") -> list[dict[str, Any]]:
 
 def _starts_an_agent(call: dict[str, Any]) -> bool:
     return call.get("name") in _STARTS_AN_AGENT
+
+
+def _is_api_error(turn: Any) -> bool:
+    """Claude Code writes the error's text in the model's name. A transcript and a stream mark it differently."""
+    return bool(turn.get("isApiErrorMessage") or (turn["type"] == "assistant" and turn.get("error")))
 
 
 def _is_last_word(line: Any) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from invar_agents.importers.formats.blocks import call_block, result_block, text_block
+from invar_agents.values import pick
 
 _HARMLESS = {
     "thought",
@@ -44,6 +45,11 @@ def _block(kind: str, body: Any) -> dict[str, Any]:
         return call_block(body.get("id"), body.get("name"), body.get("args"))
     if kind == "functionresponse":
         return result_block(body.get("id") or body.get("name"), body.get("response"))
+    if kind in ("toolcall", "toolresponse"):  # of a tool that the provider runs
+        name = str(pick(body, "toolType", "tool_type", default="")).lower().removesuffix("_web")
+        if kind == "toolcall":
+            return call_block(body.get("id"), name, body.get("args"))
+        return result_block(body.get("id") or name, body.get("response"))
     if kind == "executablecode":
         return call_block(None, _CODE_TOOL, body)
     if kind == "codeexecutionresult":

@@ -1,5 +1,6 @@
 """Langfuse's observations, from a trace's download or from its API, as spans with OpenInference's attributes."""
 
+import re
 from typing import Any
 
 from invar_agents.importers.spans import UNFINISHED, Span, nanoseconds
@@ -10,9 +11,18 @@ _KINDS = {"GENERATION": "LLM", "SPAN": "CHAIN", "EVENT": "UNKNOWN"}
 
 def spans(document: dict[str, Any]) -> list[Span] | None:
     if isinstance(observations := document.get("observations"), list):
+        observations = list(map(_in_camel_case, observations))
         by_id = {observation["id"]: observation for observation in observations}
         return [_span(one, by_id.get(one.get("parentObservationId"))) for one in observations]
-    return [_span(document)] if {"traceId", "type", "startTime"} <= set(document) else None
+    is_observation = {"traceId", "startTime"} <= set(document) or {"parent_observation_id", "start_time"} <= set(
+        document
+    )
+    return [_span(_in_camel_case(document))] if is_observation and "type" in document else None
+
+
+def _in_camel_case(observation: dict[str, Any]) -> dict[str, Any]:
+    """The Python SDK's models have the API's fields in snake case."""
+    return {re.sub("_([a-z])", lambda it: it[1].upper(), key): value for key, value in observation.items()}
 
 
 def _span(observation: dict[str, Any], parent: object = None) -> Span:

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import evolve
 
+from invar_agents.importers.formats.blocks import call_block
 from invar_agents.importers.model_calls import answer_parts, messages_in_response, prompt_messages
 from invar_agents.importers.span_content import is_cut_json
 from invar_agents.importers.spans import Span, ancestors
@@ -177,13 +178,28 @@ def _flattened(span: Span, side: str) -> list[dict[str, Any]]:
             branch[leaf] = value
     messages = _in_order(tree, "message")
     for message in messages:
-        blocks = _in_order(message.pop("contents", {}), "message_content")
+        contents = message.pop("contents", {})
+        blocks = [_content_block(contents[number]) for number in sorted(contents, key=int)]
         calls = _in_order(message.get("tool_calls", {}), "tool_call")
         if name := message.pop("function_call_name", None):
             calls.append({"name": name, "arguments": message.pop("function_call_arguments_json", None)})
+        if any(block.get("type") == "tool_use" for block in blocks):  # the same calls, in their place among the text
+            placed = [(block.get("name"), block.get("input")) for block in blocks]
+            calls = [call for call in calls if _name_and_arguments(call) not in placed]
         role = "assistant" if side == "output" or message.get("role") == "model" else message.get("role")
         message |= {"role": role, "content": blocks or message.get("content"), "tool_calls": calls}
     return messages
+
+
+def _content_block(item: dict[str, Any]) -> Any:
+    if (call := item.get("tool_call")) is None:
+        return item.get("message_content", item)
+    return call_block(call.get("id"), *_name_and_arguments(call))
+
+
+def _name_and_arguments(call: object) -> tuple[Any, Any]:
+    function = pick(call, "function", default=call)
+    return pick(function, "name"), parsed_json(pick(function, "arguments"))
 
 
 def _in_order(numbered: dict[str, Any], name: str) -> list[Any]:

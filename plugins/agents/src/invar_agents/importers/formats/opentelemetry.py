@@ -1,4 +1,4 @@
-"""Spans from the JSON of OTLP, Tempo, Jaeger and OpenTelemetry's Python SDK."""
+"""Spans from the JSON of OTLP, Tempo, Jaeger and OpenTelemetry's SDKs for Python and JavaScript."""
 
 from typing import Any
 
@@ -14,8 +14,22 @@ def spans(document: dict[str, Any]) -> list[Span] | None:
         scopes = [scope for resource in resources for scope in pick(resource, *names, default=())]
         return [_from_otlp(span) for scope in scopes for span in scope.get("spans") or ()]
     if "spans" in document:
-        return [_from_sdk(span) if _is_from_sdk(span) else _from_jaeger(span) for span in document["spans"] or ()]
-    return [_from_sdk(document)] if _is_from_sdk(document) else None
+        listed = map(_in_python_form, document["spans"] or ())
+        return [_from_sdk(span) if _is_from_sdk(span) else _from_jaeger(span) for span in listed]
+    return [_from_sdk(span)] if _is_from_sdk(span := _in_python_form(document)) else None
+
+
+def _in_python_form(span: dict[str, Any]) -> dict[str, Any]:
+    """The JavaScript SDK has other names, and gives a time as seconds and nanoseconds."""
+    if not (ids := pick(span, "spanContext", "_spanContext")):
+        return span
+    start, end = span["startTime"], pick(span, "endTime", "startTime")
+    return span | {
+        "context": {"trace_id": ids["traceId"], "span_id": ids["spanId"]},
+        "parent_id": pick(span.get("parentSpanContext"), "spanId", default=span.get("parentSpanId")),
+        "start_time": int(start[0]) * 10**9 + int(start[1]),
+        "end_time": int(end[0]) * 10**9 + int(end[1]),
+    }
 
 
 def _is_from_sdk(span: dict[str, Any]) -> bool:

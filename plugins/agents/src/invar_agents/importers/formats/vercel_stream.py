@@ -17,7 +17,8 @@ _HARMLESS = (
     *("start", "start-step", "step-start", "text-start", "text-end", "message-metadata", "file", "raw"),
     *("reasoning", "reasoning-start", "reasoning-delta", "reasoning-end", "reasoning-signature", "redacted-reasoning"),
     *("source", "source-url", "source-document", "tool-input-start", "tool-input-delta", "tool-input-end"),
-    *("tool-call-streaming-start", "tool-call-delta", "tool-approval-request"),
+    *("tool-call-streaming-start", "tool-call-delta", "tool-approval-request", "tool-approval-response"),
+    "reasoning-file",
 )
 
 
