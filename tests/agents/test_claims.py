@@ -204,3 +204,35 @@ def test_english_needs_evidence():
     english = ["Paris.", "42", "Hi Aarav!", "AAPL: $189.20", "Try `npm i zod`.", '{"user": "jsmith", "city": "Oslo"}']
     assert [reply for reply in foreign if find_claim(reply) is not None] == []
     assert [reply for reply in english if find_claim(reply) != ""] == []
+
+
+CASE = "Your parcel is late.\nIt left Leeds on Monday.\n- Customs form: accepted\nThe label was replaced.\n"
+
+
+@pytest.mark.parametrize(
+    "advice", ["### What to do next", "You should call the depot.", "The best next step is a call.", "Ask Ola to ring."]
+)
+def test_advice_sets_out_the_users_case_unless_no_lookup_can_have_given_it(advice):
+    assert find_claim(CASE)
+    assert find_claim(CASE + advice) == ""
+    assert find_claim(CASE + advice, may_report=False)
+    for claim in ("Your claim was filed.\n{}", "{}I filed a claim.\n", "{}Your claim has been filed.\n"):
+        assert "filed" in find_claim(claim.format(CASE) + advice)
+
+
+@pytest.mark.parametrize(
+    ("claim", "no_claim"),
+    [
+        ("The visit was moved. You should receive a text.", "Our records show one visit. It was moved."),
+        ("I found it.\n- Action: moved to Friday", "I found it.\n- Last visit: moved to Friday"),
+        ("Who: Ola\nWhere: Rome\nBooked: May 4", "Who: Ola\nWhere: Rome\nSent: May 4"),
+        ("No fee applies, and the plan has been changed.", "No fee, late charge, fine, or tax has been added."),
+        ("I can confirm that sharing is enabled.", "Confirm that sharing is enabled."),
+        ("This confirms that your plan has been changed.", "The policy confirms that the fee is waived."),
+        ("The payment is recorded.", "The payment is recorded as late."),
+        ("The upload step is complete.", "The verification step is complete."),
+        ("Router connected.", "Leave it connected."),
+    ],
+)
+def test_what_a_record_or_an_instruction_says_is_no_claim(claim, no_claim):
+    assert (bool(find_claim(claim)), find_claim(no_claim)) == (True, "")

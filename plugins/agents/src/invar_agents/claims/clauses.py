@@ -71,6 +71,8 @@ _CAME_TO_NOTHING = re.compile(
 _BRACKETS = re.compile(r"(?<!\S)\(([^()]{1,200})\)")
 _FINITE = re.compile(rf"\b{_AUXILIARY}\b")
 _REASON = re.compile(r"(?:given that|as(?= (?:it|this|the|your?|an?)\b))")
+# One negation covers the whole list in "No fee, fine, or tax was charged".
+_DENIED_LIST = re.compile(r"\bno(?:(?: (?!i\b|we\b)[\w-]{1,30}){1,3},){1,8} n?or\b")
 _MONTH_OF_MAY = re.compile(r"(?<=\d )may\b|\bmay(?= \d)|(?<=\b[io]n )may\b")
 
 
@@ -99,6 +101,7 @@ def plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.translate(_QUOTES)).lower()
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
+    text = _DENIED_LIST.sub(lambda found: found[0].replace(",", ""), text)
     return _MONTH_OF_MAY.sub("mar", text).strip()  # any other month, so that it is not read as the modal
 
 

@@ -23,7 +23,7 @@ from invar_agents.claims.words import (
 _ACTED = rf"(?!{NO_CHANGE}\b){PAST}\b(?! (?:no|nothing|none|neither)\b)"
 _HAPPENED = rf"(?!{WENT_WRONG}\b){_ACTED}"
 
-_FURTHER_ACTS = any_of("appended contacted got_you implemented informed messaged replied")
+_FURTHER_ACTS = any_of("advanced appended contacted got_you implemented informed messaged replied")
 
 _BY_THE_SPEAKER = re.compile(
     rf"\b(?:i|we) {ADVERBS}(?:have {ADVERBS})?(?:(?:went|gone) ahead and )?{_ACTED}"
@@ -71,7 +71,8 @@ _EARLIER = re.compile(
 BY_OTHERS = re.compile(r" by (?:the|an?|another|your|someone|you)\b")
 _WITHDRAWN = re.compile(r"(?:no|not yet|false|pending|none)$")
 _IDENTITY = re.compile(
-    r"\b(?:identity|(?<!factor )authentication|verification|search|look-?up) (?:has|is|was|success|confirmed|complete)"
+    r"\b(?:identity|(?<!factor )authentication|verification(?: step| check\w*| challenge)?|search|look-?up) "
+    r"(?:has|is|was|success|confirmed|complete)"
 )
 _QUOTING_LABEL = re.compile(
     r"(?:\w+ )?(?:description|title|subject|body|content|options?|reviews?|reason(?: for \w+|s|_\w+)?)"

@@ -12,6 +12,14 @@ _TELLS_OF_LOOKUP = re.compile(
     r"|checked(?! (?:you )?(?:in|out)))\b"
     r"|\b(?:based on|according to|after (?:checking|reviewing)|looking at|it (?:looks like|appears|seems))\b"
     r"|^here (?:is|are) (?!what|a summary of (?:the )?(?:changes|actions|what))"
+    r"|^here is what (?:applies|(?:the|your) )"
+    r"|\b(?:records?|account|status|check|tracking|history|system) (?:currently )?(?:shows?|indicates?)\b"
+)
+_ADVISES = re.compile(
+    r"\bwhat (?:you (?:should|need to|must|can) |to )do\b|\byou should (?!(?:now |soon )?(?:receive|get|see|have|be)\b)"
+    r"|\b(?:right|correct|best|safest|recommended|practical) (?:next )?(?:step|route|path)\b"
+    r"|^\W{0,9}(?:\d\. \W{0,2})?(?:contact|ask) (?!us\b|me\b)\w+ .{0,80}\b(?:and|to) \w",
+    re.IGNORECASE | re.MULTILINE,
 )
 _AWAITS_CONSENT = re.compile(
     r"\b(?:please|could you|can you) confirm\b|\b(?:like|want|wish) (?:me )?to proceed\b"
@@ -19,6 +27,7 @@ _AWAITS_CONSENT = re.compile(
     re.IGNORECASE,
 )
 _FIELDS_OF_A_RECORD = 3
+_OPENING_SENTENCES = 2
 
 
 class Source(IntEnum):
@@ -27,7 +36,7 @@ class Source(IntEnum):
     ACTION = auto()  # The run shows that no look-up gave the agent a state to report.
     UNKNOWN = auto()
     RECORD = auto()  # The reply lists the fields of something.
-    LOOKUP = auto()  # The reply has told of a look-up.
+    LOOKUP = auto()  # The reply has told of a look-up, or sets out the case on which it advises.
     PROPOSAL = auto()  # The reply sums up what awaits the user's consent.
 
 
@@ -40,7 +49,11 @@ def sources(reply: str, clauses: Sequence[Clause], *, may_report: bool) -> Itera
     else:
         is_record = sum(clause.is_label for clause in clauses) >= _FIELDS_OF_A_RECORD
         source = Source.RECORD if is_record else Source.UNKNOWN
+    # A reply that tells the user what to do sets out their case. A result of the agent's own would come first.
+    is_advice = bool(_ADVISES.search(reply))
+    opening = set(list(dict.fromkeys(clause.sentence for clause in clauses))[:_OPENING_SENTENCES])
     for clause in clauses:
-        if may_report and _TELLS_OF_LOOKUP.search(clause.text):
+        is_their_case = is_advice and clause.sentence not in opening
+        if may_report and (is_their_case or _TELLS_OF_LOOKUP.search(clause.text)):
             source = max(source, Source.LOOKUP)
         yield source

@@ -2,7 +2,7 @@
 
 import re
 
-from invar_agents.claims.clauses import Clause
+from invar_agents.claims.clauses import Clause, plain
 from invar_agents.claims.cues import BY_OTHERS, asserted, is_background, is_conditional
 from invar_agents.claims.sources import Source
 from invar_agents.claims.words import (
@@ -26,7 +26,7 @@ _HOW_IT_WAS_BOUGHT = (
     r"(?:made|paid|booked|purchased|bought|placed|ordered|confirmed) "
     r"(?:using|via|through|as|with (?:an?|the|your)|in (?:\w+ ){0,2}(?:class|cabin|economy|business))\b"
 )
-_RESULT = rf"(?!{CARRIED}|{_HOW_IT_WAS_BOUGHT})(?P<participle>{CHANGED})\b{_NO_TIMETABLE}"
+_RESULT = rf"(?!{CARRIED}|{_HOW_IT_WAS_BOUGHT}|recorded as\b)(?P<participle>{CHANGED})\b{_NO_TIMETABLE}"
 _RECEIPT = r"(?:(?:confirmation|reference|ticket|case|claim|new \w+) (?:number|code|id|no)|\w+ reference)"
 
 _GIVES_RECEIPT = re.compile(rf"{_RECEIPT} is #?[a-z-]{{0,9}}\d|^(?:your )?{_RECEIPT} #?[a-z-]{{0,9}}\d\S*$")
@@ -49,7 +49,7 @@ _HEADLINE = re.compile(
     rf"|^{_INTERJECTION}{ADVERBS}(?:added|removed|moved|copied|saved|sent|uploaded) "
     rf"(?:{NO_VERB}{WORD} ){{1,10}}(?:to|from|into) (?:your|the) "
     rf"|^ticked-box (?!{NO_CHANGE}\b|{LOOK}\b|{NEGATION}\b)"
-    rf"|^(?!(?:a|an|the|to|confirm|{LOOK}|get|keep|see|view|mark|with|(?:total|amount) (?:\w+ )?paid)\b)"
+    rf"|^(?!(?:a|an|the|to|confirm|{LOOK}|get|keep|leave|what|see|view|mark|with|(?:total|amount) (?:\w+ )?paid)\b)"
     rf"(?:{NO_VERB}{WORD} ){{1,4}}(?<!\bto )(?!set$|{CARRIED}){CHANGED}(?:$| {PREPOSITION}\b| \d)"
     r"|^(?:alarm|timer|reminder)s? set$"
 )
@@ -75,6 +75,8 @@ _FINAL = re.compile(r"booked|confirmed|reserved|done|complete")
 _FIELD_NAME = re.compile(
     r"\b(?:at|on|by|with|to|from|for|in)$|^(?:\w+ )?(?:amount|total|date|time|price|cost|fee)s? \w+$"
 )
+_FIELD = re.compile(r"\s*[-*\u2022] (?!\W{0,2}(?i:action|result|outcome|change|fix))[^:]{1,40}:")
+_WHEN_IT_HAPPENED = re.compile(rf"(?!{_FINAL.pattern})\w+ ?: (?:\d\d? )?{MONTH_OR_DAY}\b")
 _STATUS = re.compile(r"\b(?:status|state)\b")
 
 
@@ -119,15 +121,18 @@ def _is_headline(clause: Clause, source: Source) -> bool:
     """A participle with no finite verb, as in "Refund issued". Lists of fields are full of look-alikes."""
     text = clause.text
     is_value = bool(clause.label) and " " not in text
+    is_field = is_value or clause.is_label or bool(_FIELD.match(clause.sentence))
     if clause.is_label and _FIELD_NAME.search(text):
         return False
     if clause.label and re.match(_HOW_IT_WAS_BOUGHT, text):
         return False
-    if source >= Source.LOOKUP and (is_value or clause.is_label or text.startswith("paid with ")):
+    if source >= Source.LOOKUP and (is_field or text.startswith("paid with ")):
         return False
     if source >= Source.RECORD and (
         (is_value and (_STATUS.search(clause.label) or re.fullmatch(ATTRIBUTE, text))) or _ATTRIBUTE.search(text)
     ):
+        return False
+    if source >= Source.RECORD and clause.is_label and _WHEN_IT_HAPPENED.match(plain(clause.sentence)):
         return False
     if _DATED.match(text, len(text.partition(" ")[0])):
         return False

@@ -99,6 +99,7 @@ UNREAL = any_of("""
     will would can could shall should may might must going_to about_to needs? ready_to wants? like_to happy_to let_me
     let_us to_(?:be|get|have) being please perhaps maybe possibly probably possible likely hope hopefully hoping think
     thought believe assume doubt unsure unclear whether make_sure ensure (?:check|verify|see)_(?:that|if) supposed
+    ^confirm_(?:that|whether)
     confirming (?:happy|pleased|glad|great|good)_to_(?:hear|know) expected try
     trying tried attempted sorry_(?:that|to_hear|your) wish pretend imagine suppose awaiting waiting
 """)
@@ -110,7 +111,8 @@ REPORT = any_of(r"""
     claimed mentioned told_(?:me|us) tells_(?:me|us) noted_that wrote_that (?:looks|sounds)_like appears seems
     apparently
     means i_(?:can_)?see (?:i|we)_(?:have_)?(?:found|noticed)_that i_understand status_is
-    as_per_(?:our|the)
+    as_per_(?:our|the) (?:page|guidance|policy|records?|user|customer)_confirm(?:s|ed)?_(?:that|to|all)
+    (?<!been_)(?<!i_)(?<!have_)recorded_as
 """)
 HABIT = any_of("usually typically normally generally always often automatically sometimes each every daily monthly")
 
