@@ -1,7 +1,7 @@
 """Parquet and CSV files as data sources, directly and behind a DuckDB view."""
 
 import gzip
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -109,6 +109,20 @@ def test_a_column_that_stays_text_says_why():
     assert [it["outcome"] for it in report["checks"]] == ["unchecked"] * 4 + ["held", "violated"]
     for it, cause in zip(report["checks"], ["row 30,001", "row 30,001", "month first", "thousands"], strict=False):
         assert cause in it["detail"]
+
+
+def test_local_spellings_are_read_unless_they_are_ambiguous():
+    save(
+        "t.csv",
+        "a;b;c;d;e;f;zip\n1,234.5;1.234,5;31.01.2025 9:05;1/31/2025 9:05 PM;1.234;1984;01234\n"
+        "7;7;;;7;Emma;12345\n;;;;;Ulysses;\n",
+    )
+    with opened("t.csv") as snapshot:
+        morning, evening = datetime(2025, 1, 31, 9, 5), datetime(2025, 1, 31, 21, 5)
+        assert rows(snapshot, "SELECT a, b, c, d FROM t")[0] == (Decimal("1234.5"), Decimal("1234.5"), morning, evening)
+        assert rows(snapshot, "SELECT max(f), min(zip) FROM t") == (("Ulysses", "01234"),)
+        with pytest.raises(QueryFailed, match="decimals or for thousands"):
+            rows(snapshot, "FROM t WHERE e > 100")
 
 
 def test_folders_partitions_and_globs_make_tables():

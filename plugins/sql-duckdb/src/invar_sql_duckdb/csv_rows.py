@@ -23,14 +23,15 @@ _MAX_COLUMNS = 2000
 _DELIMITERS = ",;\t|"
 
 
-def write_plain(files: Sequence[Path], copy: Path) -> list[str]:
-    """Write the rows of all `files` to `copy`, with no header, and return the columns' names."""
+def write_plain(files: Sequence[Path], copy: Path) -> tuple[list[str], bool]:
+    """Write the rows of all `files` to `copy`, with no header. Gives the names, and whether a file has semicolons."""
     columns: dict[str, str] = {}
+    delimiters: set[str] = set()
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     with copy.open("w", encoding="utf-8", newline="") as output:
         writer = csv.writer(output, quoting=csv.QUOTE_ALL)
         for file in files:
-            with closing(_rows(file)) as rows:
+            with closing(_rows(file, delimiters)) as rows:
                 header = next(rows)
                 partitions = _partitions(file, header)
                 names, values = [*header, *partitions], list(partitions.values())
@@ -45,7 +46,7 @@ def write_plain(files: Sequence[Path], copy: Path) -> list[str]:
                 is_as_written = not values and order == sorted(order)
                 whole = (row + values for row in rows)
                 writer.writerows(rows if is_as_written else ([row[place] for place in order] for row in whole))
-    return list(columns.values())
+    return list(columns.values()), ";" in delimiters
 
 
 def _partitions(file: Path, header: Sequence[str]) -> dict[str, str]:
@@ -55,20 +56,20 @@ def _partitions(file: Path, header: Sequence[str]) -> dict[str, str]:
     return {key: "" if value in nulls else value for key, value in pairs if key.casefold() not in own}
 
 
-def _rows(file: Path) -> Generator[list[str], None, None]:
-    """The header, then every row that is not blank."""
+def _rows(file: Path, delimiters: set[str]) -> Generator[list[str], None, None]:
+    """The header, then every row that is not blank. Its delimiter is added to `delimiters`."""
     try:
         with (gzip.open if file.suffix.lower() == ".gz" else open)(
             file, "rt", encoding="utf-8-sig", newline=""
         ) as text:
-            yield from _parsed(file, text)
+            yield from _parsed(file, text, delimiters)
     except UnicodeDecodeError:
         raise unreadable(f'{file} is not in UTF-8. Save it again in that encoding, as "CSV UTF-8"') from None
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(f"{file} cannot be read: {error}") from None
 
 
-def _parsed(file: Path, text: TextIO) -> Iterator[list[str]]:
+def _parsed(file: Path, text: TextIO, delimiters: set[str]) -> Iterator[list[str]]:
     """No message quotes a row, which may hold a masked value."""
     lines = enumerate(text)
     skipped, first = next(((at, line) for at, line in lines if not _is_preamble(line)), (0, ""))
@@ -80,6 +81,7 @@ def _parsed(file: Path, text: TextIO) -> Iterator[list[str]]:
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in (first, second)]
     # A header of one name has no delimiter. The next line then shows whether it is a title.
     delimiter = max(_DELIMITERS, key=lambda it: (unquoted[0].count(it), unquoted[1].count(it) * (it != "|")))
+    delimiters.add(delimiter)
     is_padded = first.count(f"{delimiter} ") == first.count(delimiter) > 0
     reader = csv.reader(
         chain([first, second] if second else [first], text),

@@ -29,7 +29,7 @@ def create_tables(connection: DuckDBPyConnection, tables: Mapping[str, Sequence[
 
 
 def _load_csv(connection: DuckDBPyConnection, table: str, files: Sequence[Path], copy: Path) -> Doubts:
-    names = write_plain(files, copy)
+    names, has_semicolons = write_plain(files, copy)
     connection.execute(
         "CREATE TEMP TABLE invar_text AS FROM read_csv(?, columns = ?, auto_detect = false, header = false,"
         " delim = ',', quote = '\"', escape = '\"', new_line = '\\r\\n',"
@@ -37,7 +37,10 @@ def _load_csv(connection: DuckDBPyConnection, table: str, files: Sequence[Path],
         [str(copy), {f"c{place}": "VARCHAR" for place in range(len(names))}, MAX_ROW_BYTES],
     )
     copy.unlink()
-    columns = {name: typed(connection, "invar_text", f"c{place}") for place, name in enumerate(names)}
+    columns = {
+        name: typed(connection, "invar_text", f"c{place}", has_semicolons=has_semicolons)
+        for place, name in enumerate(names)
+    }
     stored = ", ".join(f"{column.sql if column else 'NULL'} AS {_name(name)}" for name, column in columns.items())
     # Only a view can have a column of no type, which compares with numbers, dates and text alike.
     shown = ", ".join(_name(name) if column else f"NULL AS {_name(name)}" for name, column in columns.items())

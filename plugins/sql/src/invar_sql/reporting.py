@@ -22,6 +22,12 @@ _NEXT_STEPS = {
     Cause.ERROR: ("FIX_INVARIANT", "Correct the invariant, or check that this is the right database."),
     Cause.UNREACHABLE: ("FIX_CONNECTION", "Check the database's URL, and that the database is there."),
 }
+# These show a figure, and no bad row.
+_REPAIRS = {
+    "freshness": "Find out why no newer row has arrived.",
+    "row_count": "Find the rows that are missing or too many, and whatever loads the table.",
+    "totals": "Find the rows that one table lacks or has wrong, and whatever wrote them.",
+}
 
 
 def report_of(observations: Sequence[Observation], earlier: Sequence[Earlier | Problem] | None = None) -> Report:
@@ -44,6 +50,8 @@ def report_of(observations: Sequence[Observation], earlier: Sequence[Earlier | P
 def _unchecked(observation: Observation, problem: Problem) -> Report:
     invariant = observation.invariant
     action, advice = _NEXT_STEPS[problem.cause]
+    if "`readable_paths`" in problem.message:
+        action, advice = "ALLOW_PATH", "If it may be read, list the path in that setting."
     detail = problem.message.partition("\n")[0]
     check = Check(invariant.name, KIND, Outcome.UNCHECKED, detail=detail, seconds=observation.seconds)
     if problem.cause == Cause.UNREACHABLE:
@@ -134,7 +142,8 @@ def _finding(observation: Observation, rows: Rows, detail: str, earlier: Earlier
     if not (severity := observation.severity):
         return Issue("invariant_tolerated", Severity.INFO, invariant.name, message, invariant.location, evidence)
     evidence["antifailure_code"] = _ANTIFAILURE_VIOLATED
-    steps = (Remediation("FIX_DATA", "Repair these rows, and whatever wrote them."),)
+    kind = invariant.short_form.kind if invariant.short_form else ""
+    steps = (Remediation("FIX_DATA", _REPAIRS.get(kind, "Repair these rows, and whatever wrote them.")),)
     return Issue("invariant_violated", severity, invariant.name, message, invariant.location, evidence, steps)
 
 
