@@ -64,7 +64,7 @@ def test_django_on_postgres_and_a_second_database(tmp_path, new_database):  # no
     assert summary.count("VIOLATED before test_shop.py::BadTestData::") == 1 and "-12" in summary
     assert "test_aborts: Django's database 'default' was not checked" in summary
     assert "UNCHECKED" not in summary
-    assert summary.endswith("2 invariants checked, in 15 of 18 tests.")
+    assert summary.endswith("2 invariants checked, in 16 of 19 tests.")
 
 
 def test_sqlalchemy_on_every_driver(tmp_path, new_database):  # noqa: F811
@@ -73,7 +73,7 @@ def test_sqlalchemy_on_every_driver(tmp_path, new_database):  # noqa: F811
     _, summary = run_case("alchemy", tmp_path, "--invar-invariants", plugins=["anyio"], TEST_DATABASE=url)
     note, count = summary.splitlines()
     assert "test_does_not_flush[sqlite]: a session ended with changes that it had not flushed" in note
-    assert count == "1 invariant checked, in 35 of 35 tests."
+    assert count == "1 invariant checked, in 38 of 38 tests."
 
 
 def test_plain_connections_with_the_fixture_under_xdist(tmp_path):
@@ -125,6 +125,30 @@ def test_thresholds_decide_which_test_fails(sandbox):
     done = run_pytest(sandbox.write({"invariants.yaml": manifest, "test_it.py": tests}).root, "--invar-invariants")
     assert re.findall(r"(?m)^FAILED \S+?::(\S+)", done.stdout) == ["test_two", "test_none"], done.stdout
     assert "WARNING for test_it.py::test_one" in done.stdout
+
+
+def test_a_skip_or_an_xfail_hides_no_rows(sandbox):
+    tests = """
+    def test_skips(db):
+        db.execute("INSERT INTO wallet VALUES (71, -5)")
+        pytest.skip()
+
+    @pytest.mark.xfail
+    def test_fails_as_expected(db):
+        db.execute("INSERT INTO wallet VALUES (72, -5)")
+        raise KeyError
+
+    @pytest.mark.xfail
+    def test_was_repaired(db):
+        db.execute("INSERT INTO wallet VALUES (73, -5)")
+    """
+    sandbox.write({"invariants.yaml": MANIFEST, "test_it.py": TESTS + tests})
+    done = run_pytest(sandbox.root, "--invar-invariants")
+    assert done.returncode == 1 and "FAILED test_it.py::test_was_repaired" in done.stdout, done.stdout
+    assert re.findall(r"(?s)WARNING for test_it.py::(\w+).*?\b(7\d)\n", done.stdout) == [
+        ("test_skips", "71"),
+        ("test_fails_as_expected", "72"),
+    ]
 
 
 def test_it_imports_nothing_when_unused(sandbox):

@@ -50,7 +50,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 def _asks_for_fixture(item: Any) -> bool:
     """A project may have a fixture of its own with that name."""
-    found = item._fixtureinfo.name2fixturedefs.get("invariants") if hasattr(item, "_fixtureinfo") else None
+    found = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).get("invariants")
     return bool(found and found[-1].func.__module__ == __name__)
 
 

@@ -21,6 +21,13 @@ def bad_rows(sight: Sight) -> Iterator[tuple[Observation, Rows]]:
             yield seen, seen.result
 
 
+def worst(sights: list[Sight]) -> Sight:
+    """For each invariant, the view with the most bad rows. An old transaction may not show what was committed since."""
+    found = [seen for sight in sights for seen, _ in bad_rows(sight)]
+    found.sort(key=lambda seen: seen.result.count if isinstance(seen.result, Rows) else 0)
+    return next(iter(sights), {}) | {seen.invariant.name: seen for seen in found}
+
+
 def still_there(before: Sight, now: Sight) -> Sight:
     """`before`, less the rows that have gone since. A test that makes one of them again is to blame for it."""
     narrowed = dict(before)

@@ -13,33 +13,35 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial, wraps
 from types import CodeType, FrameType
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 import pytest
 from sqlalchemy import Connection, Engine, event, pool, util
 from sqlalchemy.exc import SQLAlchemyError
 
-from invar_sql.backend import QueryFailed, Refusal
+from invar_sql.backend import QueryFailed, Refusal, TransactionAborted
 from invar_sql.in_tests.checker import Checker, Sight
 from invar_sql.in_tests.watch import Database, Watch
 
 _SHARING_POOLS = (pool.StaticPool, pool.SingletonThreadPool)
 _PLUMBING = ("sqlalchemy.", "sqlmodel.", "contextlib", __name__)
+# Every connection that has begun a transaction, and whether another has committed since, which its snapshot may lack.
+_Begun = WeakKeyDictionary[Connection, bool]
 
 
 class _EngineUse:
     """One test's use of one engine. `last` is what it showed when it could last be asked."""
 
-    def __init__(self, engine: Engine, checker: Checker, everywhere: WeakSet[Connection]) -> None:
-        self.engine, self._checker, self._everywhere = engine, checker, everywhere
+    def __init__(self, engine: Engine, checker: Checker, begun: _Begun) -> None:
+        self.engine, self._checker, self._begun = engine, checker, begun
         self.used: WeakSet[Connection] = WeakSet()
-        self.has_other_commit = self.is_disposed = self.is_out_of_reach = False
+        self.has_committed = self.is_disposed = self.is_out_of_reach = False
         self.last: list[Sight] | QueryFailed = []
         self.drivers: set[int] = set()
 
     def open_connections(self) -> list[Connection]:
         # A connection from a sharing pool would end the transactions of all the others as it went back.
-        shared = [one for one in self._everywhere if one.engine.pool is self.engine.pool]
+        shared = [one for one in list(self._begun) if one.engine.pool is self.engine.pool]
         found = {*self.used, *(shared if isinstance(self.engine.pool, _SHARING_POOLS) else ())}
         return [one for one in found if not (one.closed or one.invalidated) and one.in_transaction()]
 
@@ -52,8 +54,14 @@ class _EngineUse:
                 raise self.last
             return self.last
         idle = [one for one in self.used if not (one.closed or one.invalidated or one in opened)]
-        sights = [self.look_at(one.connection.driver_connection) for one in opened]
-        if opened and (not self.has_other_commit or isinstance(self.engine.pool, _SHARING_POOLS)):
+        is_shared, sights = isinstance(self.engine.pool, _SHARING_POOLS), []
+        for one in opened:
+            try:
+                sights.append(self.look_at(one.connection.driver_connection))
+            except TransactionAborted:
+                if is_shared or not self.has_committed:  # otherwise the pool shows all that can last
+                    raise
+        if sights and (is_shared or not any(map(self._begun.get, opened))):
             return sights
         if idle:
             return [*sights, self.look_at(idle[0].connection.driver_connection)]
@@ -89,7 +97,7 @@ class Engines:
         self._code: CodeType | None = None
         self._is_async_test = False
         self._uses: dict[object, _EngineUse] = {}
-        self._connections: WeakSet[Connection] = WeakSet()
+        self._begun = _Begun()
         self._sessions: WeakSet[Any] = WeakSet()
         self._lock = threading.RLock()
         self._listeners: list[tuple[Any, str, Any]] = []
@@ -153,7 +161,7 @@ class Engines:
     def _join(self, watch: Watch, engine: Engine, connection: Connection | None) -> None:
         with self._lock:  # no other thread writes until the first look is done
             if is_new := engine.dialect not in self._uses:
-                self._uses[engine.dialect] = _EngineUse(engine, watch.checker, self._connections)
+                self._uses[engine.dialect] = _EngineUse(engine, watch.checker, self._begun)
             use = self._uses[engine.dialect]
             use.is_disposed = False
             if connection:
@@ -166,7 +174,8 @@ class Engines:
                 use.is_out_of_reach = engine.dialect.is_async and not is_in_loop
 
     def _on_begin(self, connection: Connection) -> None:
-        self._connections.add(connection)
+        with self._lock:
+            self._begun[connection] = False
         watch, use = self.watch, self._use_of(connection.engine)
         if watch and use and not use.open_connections():  # so what has gone is gone for good
             driver = connection.connection.driver_connection
@@ -177,8 +186,10 @@ class Engines:
             self._join(watch, connection.engine, connection)
 
     def _on_commit(self, connection: Connection) -> None:
+        with self._lock:
+            self._begun.update({one: True for one in self._begun if one.dialect is connection.dialect})
         if use := self._use_of(connection.engine):
-            use.has_other_commit = any(one is not connection for one in use.open_connections())
+            use.has_committed = True
 
     def _on_rollback(self, connection: Connection) -> None:
         watch, use = self.watch, self._use_of(connection.engine)

@@ -122,19 +122,23 @@ class CheckedTests:
                 raise
         if test := self._test:
             test.finish()
-            if not getattr(item, "_excinfo", None):  # where pytest keeps a TestCase's own failure
+            # pytest keeps a TestCase's own failure in `_excinfo`, and an xfail would swallow ours.
+            if not (getattr(item, "_excinfo", None) or item.get_closest_marker("xfail")):
                 test.watch.raise_failures()
         return outcome
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
         if (test := self._test) and call.when == "call":
             if not test.is_surrounded:  # its body was the first to ask for the fixture, and so for this plugin
                 test.finish()
-            text = "" if test.is_running else "\n\n".join(test.watch.failures)
+            text = "" if test.is_running else test.watch.take_failures()
             if text and report.passed:
                 report.outcome, report.longrepr = "failed", text
+                vars(report).pop("wasxfail", None)
+            elif text and report.skipped:  # or failed as expected: pytest shows no report of either
+                test.watch.result.warnings.append(text)
             elif text:
                 report.sections.append(("invariants", text))
         if call.when == "teardown" and (result := item.stash.get(_RESULT, None)):
@@ -213,6 +217,8 @@ class _Test:
             set_up, call = case._callSetUp, case._callTestMethod  # type: ignore[attr-defined]
             patch.setitem(vars(case), "_callSetUp", partial(self._set_up, set_up))
             patch.setitem(vars(case), "_callTestMethod", partial(self._call_method, call))
+            if undo := getattr(case, "teardown_example", None):  # Hypothesis rolls each example back
+                patch.setitem(vars(case), "teardown_example", partial(self._end_example, undo))
         elif self._engines and inspect.iscoroutinefunction(body := getattr(self.item, "obj", None)):
             patch.setattr(self.item, "obj", self._in_loop(body))
 
@@ -220,8 +226,7 @@ class _Test:
         if not self.is_running:
             return
         self.stop()
-        for database in self.watch.plain():
-            self.watch.judge(database)
+        self.watch.judge_plain()
         result = self.watch.result
         if self._engines and self._engines.unflushed():
             result.notes.append(_UNFLUSHED)
@@ -243,6 +248,10 @@ class _Test:
             call(self._in_loop(method) if self._engines and inspect.iscoroutinefunction(method) else method)
         finally:
             self.finish()
+
+    def _end_example(self, undo: Callable[[object], None], example: object) -> None:
+        self.watch.judge_plain()
+        undo(example)
 
     def _in_loop(self, body: Any) -> Any:
         @wraps(body)

@@ -9,7 +9,7 @@ import pytest
 from attrs import define, field
 
 from invar_sql.backend import QueryFailed, TransactionAborted
-from invar_sql.in_tests.blame import Blame, bad_rows, still_there
+from invar_sql.in_tests.blame import Blame, bad_rows, still_there, worst
 from invar_sql.in_tests.checker import Checker, Sight
 from invar_sql.in_tests.summary import Result
 
@@ -33,25 +33,25 @@ class Database:
     def forget_repaired(self, look: Callable[[], list[Sight]] | None = None) -> None:
         if any(bad_rows(self.before)):
             with suppress(QueryFailed):
-                for sight in (look or self.look)()[:1]:
-                    self.before = still_there(self.before, sight)
+                if sights := (look or self.look)():
+                    self.before = still_there(self.before, worst(sights))
 
 
 class Watch:
-    """`failures` is what the test has broken so far."""
+    """`failures` has the first rows by which the test broke each invariant, under their heading."""
 
     def __init__(self, checker: Checker, blame: Blame, excused: set[str]) -> None:
         self.checker, self._blame, self._excused = checker, blame, excused
         self.databases: dict[Hashable, Database] = {}
         self.result = Result()
-        self.failures: list[str] = []
+        self.failures: dict[str, str] = {}
         self._earlier: list[Sight] = []
 
     def add(self, key: Hashable, database: Database) -> None:
         if key not in self.databases:
             self.databases[key] = database
             try:
-                database.before = next(iter(database.look()), {})
+                database.before = worst(database.look())
             except QueryFailed as error:
                 database.may_be_gone = _is_closed(error)
 
@@ -73,19 +73,26 @@ class Watch:
             return []
         for sight in sights:
             for name, text in self._blame.failures(database.before, sight, self._excused, self.result):
-                if not any(failure.endswith(text) for failure in self.failures):
-                    self.failures.append(f"The test broke the invariant {name}, in {database.label}.\n\n{text}")
+                if text not in self.failures.values():
+                    self.failures.setdefault(f"The test broke the invariant {name}, in {database.label}.", text)
         return sights
 
     def check_now(self, database: Database) -> None:
         """The test has then answered for these rows, and may close the connection."""
         self._earlier.append(database.before)
-        for sight in self.judge(database)[:1]:
-            database.before, database.may_be_gone = sight, True
+        if sights := self.judge(database):
+            database.before, database.may_be_gone = worst(sights), True
+
+    def judge_plain(self) -> None:
+        for database in self.plain():
+            self.judge(database)
+
+    def take_failures(self) -> str:
+        failures, self.failures = self.failures, {}
+        return "\n\n".join(f"{heading}\n\n{text}" for heading, text in failures.items())
 
     def raise_failures(self) -> None:
-        if self.failures:
-            text, self.failures = "\n\n".join(self.failures), []
+        if text := self.take_failures():
             pytest.fail(text, pytrace=False)
 
     def plain(self) -> list[Database]:

@@ -93,6 +93,33 @@ def test_comes_later_and_counts_statements(engine):
     assert len(seen) == 1
 
 
+@pytest.fixture(scope="class")
+def old_session():
+    engine = sa.create_engine(f"postgresql+psycopg://{SERVER}", isolation_level="REPEATABLE READ")
+    with Session(engine) as session:
+        session.scalar(sa.text("SELECT 1"))
+        Base.metadata.create_all(engine)
+        yield session
+    engine.dispose()
+
+
+class TestOneSessionForAll:
+    def test_breaks_behind_its_snapshot(self, old_session):
+        with old_session.bind.begin() as connection:
+            connection.execute(OVERDRAW)
+        old_session.scalar(sa.text("SELECT 1"))
+
+    def test_catches_up(self, old_session):
+        old_session.scalar(sa.text("SELECT 1"))
+        old_session.commit()
+
+    def test_breaks_and_then_aborts(self, old_session):
+        old_session.execute(OVERDRAW)
+        old_session.commit()
+        with pytest.raises(sa.exc.DataError):
+            old_session.scalar(sa.text("SELECT 1 / 0"))
+
+
 def test_breaks_an_engine_that_it_disposes_of():
     engine = sa.create_engine("sqlite://")
     Base.metadata.create_all(engine)

@@ -3,6 +3,8 @@
 import pytest
 from django.db import IntegrityError, connection, transaction
 from django.test import SimpleTestCase, TestCase, TransactionTestCase
+from hypothesis import given, settings, strategies
+from hypothesis.extra import django as with_examples
 from shop.models import Entry, Wallet
 
 
@@ -77,6 +79,13 @@ class RolledBack(TestCase):
     def test_breaks_and_fails_anyway(self):
         Wallet.objects.create(balance=-11)
         self.fail("its own failure")
+
+
+class Examples(with_examples.TestCase):
+    @settings(database=None, deadline=None)
+    @given(strategies.sampled_from([1, -20, -21]))
+    def test_breaks(self, balance):
+        Wallet.objects.create(balance=balance)
 
 
 class BadTestData(TestCase):
