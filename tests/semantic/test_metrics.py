@@ -120,6 +120,39 @@ def test_a_metric_has_its_value(kernel, freight, request_, rows):
     assert found == rows
 
 
+def test_rows_beyond_the_calendar_or_with_no_date_are_not_lost(tmp_path):
+    catalog = """
+data_products:
+  days: {table: days, grain: [day], variables: {day: {role: dimension, type: date}}}
+  sums:
+    table: sums
+    time: day
+    variables: {day: {role: dimension, type: date}, n: {role: measure}}
+calendar: days.day
+metrics:
+  filled: {product: sums, aggregation: sum, sql: n, every_period: true, default: 0}
+  total: {product: sums, aggregation: sum, sql: n}
+  earlier: {formula: it, inputs: {it: {metric: total, offset: 1 month}}}
+"""
+    data = """
+        CREATE TABLE days (day DATE); INSERT INTO days VALUES ('2024-01-01'), ('2024-02-01');
+        CREATE TABLE sums (day DATE, n INT);
+        INSERT INTO sums VALUES ('2024-01-01', 1), ('2024-03-01', 20), (NULL, 300)
+    """
+    (tmp_path / "catalog.yaml").write_text(catalog)
+    kernel = Kernel(tmp_path)
+    with temporary_database("sqlite", tmp_path) as database:
+        url = database.run(data).url
+
+        def by_month(metric):
+            result = kernel.call("query run", {"request": asking(metric, time_grain="month"), "database": url})
+            assert (result["status"], result["disclosures"]) == ("passed", []), result["validation"]
+            return dict(map(tuple, result["rows"]))
+
+        assert by_month("filled") == {"2024-01-01": 1, "2024-02-01": 0, "2024-03-01": 20, None: 300}
+        assert by_month("earlier") == {"2024-02-01": 1, "2024-04-01": 20}
+
+
 @pytest.mark.parametrize(
     ("request_", "code", "words"),
     [

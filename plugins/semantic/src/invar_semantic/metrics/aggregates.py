@@ -20,7 +20,7 @@ def key_names(count: int) -> list[str]:
     return [f"key_{index}" for index in range(count)]
 
 
-def aggregate_select(part: Part, asked: Asked) -> exp.Select:
+def aggregate_select(part: Part, asked: Asked) -> exp.Query:
     """Raises `Unanswerable`."""
     rows, metric, names = Rows(part, asked), part.metric, key_names(len(asked.dimensions))
     keys = [rows.value(axis) for axis in rows.axes]
@@ -36,9 +36,8 @@ def aggregate_select(part: Part, asked: Asked) -> exp.Select:
     if is_daily := metric.cumulative and rows.period not in (None, "day"):
         axes[_DAY] = rows.day()
         select.select(rows.value(rows.day()).as_(_DAY), copy=False)
-    if metric.every_period and rows.period:
-        select = _in_every_period(select, axes, rows, metric.default)
-    return _by_period(select, names, metric.cumulative) if is_daily and metric.cumulative else select
+    whole = _in_every_period(select, axes, rows, metric.default) if metric.every_period and rows.period else select
+    return _by_period(whole, names, metric.cumulative) if is_daily and metric.cumulative else whole
 
 
 def _figure(part: Part, rows: Rows, dialect: str | None) -> exp.Expr:
@@ -71,7 +70,7 @@ def _join_to_ends(rule: NonAdditive, rows: Rows) -> exp.Join:
     return exp.Join(this=ends.subquery("ends"), on=exp.and_(*on))
 
 
-def _by_period(daily: exp.Select, names: Sequence[str], cumulative: Cumulative) -> exp.Select:
+def _by_period(daily: exp.Query, names: Sequence[str], cumulative: Cumulative) -> exp.Select:
     keys, source = [exp.column(name) for name in names], daily.subquery("daily")
     if cumulative.period_value == "average":
         return _grouped(exp.select(*keys, exp.Avg(this=exp.column(VALUE)).as_(VALUE)).from_(source), keys)
@@ -81,7 +80,8 @@ def _by_period(daily: exp.Select, names: Sequence[str], cumulative: Cumulative) 
     return exp.select(*names, VALUE).from_(ranked.subquery("ranked")).where(exp.column("place").eq(1))
 
 
-def _in_every_period(select: exp.Select, axes: Mapping[str, Named], rows: Rows, default: float | None) -> exp.Select:
+def _in_every_period(select: exp.Select, axes: Mapping[str, Named], rows: Rows, default: float | None) -> exp.Query:
+    """The periods that have data stay, also where the calendar does not reach."""
     table, day = rows.calendar()
     periods = {name: rows.value(axis, day) for name, axis in axes.items() if axis.is_time}
     calendar = exp.select(*(value.as_(name) for name, value in periods.items())).from_(table)
@@ -90,4 +90,10 @@ def _in_every_period(select: exp.Select, axes: Mapping[str, Named], rows: Rows, 
     figure = with_default(exp.column(VALUE, "found"), default).as_(VALUE)
     on = exp.and_(*(exp.column(name, "periods").eq(exp.column(name, "found")) for name in periods))
     filled = exp.select(*columns, figure).from_(calendar.subquery("periods"))
-    return filled.join(select.subquery("found"), on, join_type="left")
+    filled = filled.join(select.subquery("found"), on, join_type="left")
+    if rows.is_by_calendar:
+        return filled
+    beyond = exp.select(*(exp.column(name, "found") for name in axes), figure.copy()).from_(select.subquery("found"))
+    beyond = beyond.join(calendar.subquery("periods"), on.copy(), join_type="left")
+    is_unlisted = exp.column(next(iter(periods)), "periods").is_(exp.null())
+    return exp.union(filled, beyond.where(is_unlisted), distinct=False)

@@ -89,6 +89,8 @@ class Rows:
     def conditions(self, day: exp.Expr | None = None) -> list[exp.Expr]:
         """With `day`, only those on the metric's time alone, as conditions on that day."""
         conditions: list[exp.Expr] = []
+        if day is None and self._part.offsets and not self.is_by_calendar:  # or such rows would be their own past
+            conditions.append(self.stored_value(self._time()).is_(exp.null()).not_())
         for sql in self._part.filters:
             whole = read_expression(sql, self._asked.catalog).unnest()
             for term in list(whole.flatten()) if isinstance(whole, exp.And) else [whole]:

@@ -66,7 +66,9 @@ def invalid_metric_time_grain(plan: Plan) -> Iterator[Finding]:
 )
 def no_time_support(plan: Plan) -> Iterator[Finding]:
     for cut in plan.truncations:
-        if not cut.column.source.definition.time and cut.column in _group_keys(plan):
+        product = cut.column.source.definition
+        has_no_other_date = product.grain == (cut.column.name,)  # as a calendar
+        if not (product.time or has_no_other_date) and cut.column in _group_keys(plan):
             yield Finding(
                 f"{cut.column} is cut into periods, but {cut.column.product} names no time column",
                 {"data_product": cut.column.product, "variable": cut.column.name},
