@@ -82,7 +82,9 @@ class Checker:
     def _backend(self, connection: object) -> Backend:
         for package in _drivers(type(connection)):  # type: ignore[arg-type]
             if descriptor := self._by_driver.get(package):
-                backend: Backend = resolve(descriptor.load)(DatabaseUrl(f"{descriptor.schemes[0]}://"))
+                # The test may have removed the current folder, or faked the file system.
+                url = DatabaseUrl(f"{descriptor.schemes[0]}://", self._context.root)
+                backend: Backend = resolve(descriptor.load)(url)
                 return backend
         driver = type(connection).__module__.partition(".")[0]
         known = ", ".join(sorted(name for name in self._by_driver if not name.startswith("_")))

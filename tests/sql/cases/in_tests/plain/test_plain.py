@@ -95,6 +95,12 @@ def test_breaks_a_watched_connection(invariants):
     invariants.watch(new_connection()).execute(OVERDRAW)
 
 
+def test_breaks_in_a_folder_that_is_gone(shop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    shop.connection.execute(OVERDRAW)
+
+
 def test_breaks_at_its_own_check(invariants):
     connection = new_connection()
     connection.execute(OVERDRAW)
