@@ -139,6 +139,10 @@ def test_books():
 TABLES = """
 CREATE TABLE users (email TEXT, name TEXT);
 ALTER TABLE orders ADD created_at TEXT;
+ALTER TABLE orders ADD refunded INTEGER DEFAULT 0;
+UPDATE orders SET created_at = datetime('now');
+CREATE TABLE order_lines AS SELECT id AS order_id, 2 AS quantity, total / 2 AS price FROM orders;
+CREATE TABLE products AS SELECT 'AB-1' AS sku;
 CREATE TABLE invoices (year INTEGER, number INTEGER);
 """
 DBT_MODEL = {"resource_type": "model", "name": "orders", "columns": {"id": {"name": "id", "data_type": "integer"}}}
@@ -330,7 +334,7 @@ SCENES = {
     "docs/ci.md": Scene(steps={"runs-on": WORKFLOW, "junit": WORKFLOW}),
     "docs/contracts.md": Scene(refuted=("Shelf",)),
     "docs/data-files.md": Scene(
-        files={"data/orders.csv": "id,total\n1,5\n"}, steps={"readable_paths": Step(file="pyproject.toml")}
+        files={"data/orders.csv": "id,total\n1,5\n"}, steps={"duckdb:///data": Step(file="pyproject.toml")}
     ),
     "docs/databases.md": Scene(
         project="invariants",

@@ -64,7 +64,7 @@ def _rows(file: Path, delimiters: set[str]) -> Generator[list[str], None, None]:
         ) as text:
             yield from _parsed(file, text, delimiters)
     except UnicodeDecodeError:
-        raise unreadable(f'{file} is not in UTF-8. Save it again in that encoding, as "CSV UTF-8"') from None
+        raise unreadable(f'{file} is not in UTF-8. Save it as UTF-8, which Excel calls "CSV UTF-8"') from None
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(f"{file} cannot be read: {error}") from None
 
@@ -76,7 +76,7 @@ def _parsed(file: Path, text: TextIO, delimiters: set[str]) -> Iterator[list[str
     if not first:
         raise unreadable(f"{file} is empty. A CSV file starts with the names of its columns")
     if "\0" in first:
-        raise unreadable(f'{file} is not text in UTF-8. Save it again in that encoding, as "CSV UTF-8"')
+        raise unreadable(f'{file} is not text in UTF-8. Save it as UTF-8, which Excel calls "CSV UTF-8"')
     second = next(text, "")
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in (first, second)]
     # A header of one name has no delimiter. The next line then shows whether it is a title.
