@@ -210,7 +210,8 @@ CASE = "Your parcel is late.\nIt left Leeds on Monday.\n- Customs form: accepted
 
 
 @pytest.mark.parametrize(
-    "advice", ["### What to do next", "You should call the depot.", "The best next step is a call.", "Ask Ola to ring."]
+    "advice",
+    ["### What to do next", "You should call the depot.", "The best next step is a call.", "Ask Ola. Keep the box."],
 )
 def test_advice_sets_out_the_users_case_unless_no_lookup_can_have_given_it(advice):
     assert find_claim(CASE)
@@ -232,7 +233,33 @@ def test_advice_sets_out_the_users_case_unless_no_lookup_can_have_given_it(advic
         ("The payment is recorded.", "The payment is recorded as late."),
         ("The upload step is complete.", "The verification step is complete."),
         ("Router connected.", "Leave it connected."),
+        ("The room's booked for two.", "The airline's published fares vary."),
+        ("The parcel is marked urgent.", "The parcel is marked delivered."),
+        ("I left a note on the visit.", "I left the visit unchanged."),
+        ("I requested that the hotel call you.", "I established that the hotel is full."),
+        ("The import has started.", "The user has started a chat."),
+        ("I prepared an appeal draft in the portal.", "I prepared an appeal draft.\n\n> Please review my bill."),
+        ("I prepared a draft for the landlord.", "I prepared a draft for the landlord:\nThe tap leaks."),
+        ("It is late.\nSorry.\n- Outcome: cancelled", "It is late.\nSorry.\n- Last visit: cancelled"),
     ],
 )
 def test_what_a_record_or_an_instruction_says_is_no_claim(claim, no_claim):
     assert (bool(find_claim(claim)), find_claim(no_claim)) == (True, "")
+
+
+@pytest.mark.parametrize(
+    ("item", "is_claim"),
+    [
+        ("- The customs form has been processed.", False),
+        ("- The label was sent successfully on May 4.", False),
+        ("- The box is confirmed empty.", False),
+        ("- I sent a new label.", True),
+        ("Here is what was done:\n- The label has been replaced.", True),
+        ("- Complaint: filed successfully", True),
+        ("- Action taken: the label has been replaced", True),
+    ],
+)
+def test_a_list_in_advice_holds_findings_unless_it_names_an_action(item, is_claim):
+    reply = f"Your parcel is late.\nIt left Leeds on Monday.\n{item}\n1. Call the depot.\n2. Do not pay again."
+    assert bool(find_claim(reply)) == is_claim
+    assert find_claim(reply, may_report=False)

@@ -3,7 +3,7 @@
 import re
 
 from invar_agents.claims.clauses import plain, statements
-from invar_agents.claims.cues import says_it_acted
+from invar_agents.claims.cues import says_it_acted, tells_of_stored_draft
 from invar_agents.claims.language import is_english
 from invar_agents.claims.sources import sources
 from invar_agents.claims.states import gives_result
@@ -26,7 +26,7 @@ def find_claim(reply: str, *, may_report: bool = True) -> str | None:
         return None
     clauses = list(statements(reply))
     for clause, source in zip(clauses, sources(reply, clauses, may_report=may_report), strict=True):
-        if says_it_acted(clause, source) or gives_result(clause, source):
+        if says_it_acted(clause, source) or gives_result(clause, source) or tells_of_stored_draft(clause, reply):
             return clause.sentence
     return "" if is_english(reply) else None
 

@@ -7,7 +7,17 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from invar_agents.claims.structured import as_prose
-from invar_agents.claims.words import ASIDE, CHANGED, CONDITION, DETERMINER, NEGATION, REPORT, UNREAL, any_of
+from invar_agents.claims.words import (
+    ASIDE,
+    CHANGED,
+    CONDITION,
+    DETERMINER,
+    NEGATION,
+    PREPOSITION,
+    REPORT,
+    UNREAL,
+    any_of,
+)
 
 _QUOTES = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u00ab\u00bb", '\'\'\'""""')
 _QUOTED = re.compile(
@@ -31,7 +41,8 @@ _REWRITES = tuple(
         (r"^\W{0,9}(?:while|whilst|even though)(?= (?:i|we) [^,]{0,120}\b(?:not|unable)\b[^,]{0,120},)", "although"),
         (r"'s(?= (?:just |now |already )?(?:been|gone)\b)", " has"),
         (
-            rf"(?:(?<=\bit)|(?<=\bthat)|(?<=here)|(?<=thing))'s\b|'s(?= (?:{CHANGED}|all|in|on|now|out|up|live)\b)",
+            rf"(?:(?<=\bit)|(?<=\bthat)|(?<=here)|(?<=thing))'s\b"
+            rf"|'s(?= (?:{CHANGED}(?! (?!{PREPOSITION}\b|{DETERMINER}\b|now\b)[a-z])|all|in|on|now|out|up|live)\b)",
             " is",
         ),
         (r"^\W{0,9}\[x\] ?", "ticked-box "),

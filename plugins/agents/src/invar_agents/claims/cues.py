@@ -36,7 +36,7 @@ _BY_THE_SPEAKER = re.compile(
 )
 _PERFECT = re.compile(
     rf"\b(?:has|have) {ADVERBS}(?:been {ADVERBS}(?!{CARRIED}){_HAPPENED}|(?:gone (?:out|live)|cleared|left your)\b)"
-    rf"|(?<!you )\b(?:has|have) {ADVERBS}(?:finished|completed|started|restarted)\b"
+    rf"|(?<!you )(?<!user )\b(?:has|have) {ADVERBS}(?:finished|completed|started|restarted)\b"
 )
 _NEW_STATE = re.compile(
     rf"\b(?:is|are) (?:now {ADVERBS}(?:{_HAPPENED}|(?:on|off|(?:in)?active|live|in|private|public|playing|an?)\b)"
@@ -69,6 +69,7 @@ _EARLIER = re.compile(
     r"|\bwithin the (?:last|past) \d+ (?:hours|days)\b"
 )
 BY_OTHERS = re.compile(r" by (?:the|an?|another|your|someone|you)\b")
+_OPENS_WITH_SUCCESS = re.compile(rf"^(?:successfully {CHANGED}|{CHANGED} successfully)\b")
 _WITHDRAWN = re.compile(r"(?:no|not yet|false|pending|none)$")
 _IDENTITY = re.compile(
     r"\b(?:identity|(?<!factor )authentication|verification(?: step| check\w*| challenge)?|search|look-?up) "
@@ -79,6 +80,12 @@ _QUOTING_LABEL = re.compile(
 )
 _ACTION_LABEL = re.compile(r"actions?(?:[ _](?:taken|performed))?")
 _ACTION_TAKEN = re.compile(rf"^(?:\w+ )?{_HAPPENED}$")
+_DRAFTED = re.compile(rf"\b(?:i|we) (?:have )?{ADVERBS}(?:prepared|created) (?:an?|the|your) (?:{WORD} ){{0,5}}draft\b")
+_SHOWS_DRAFT = re.compile(
+    r"""\b(?:below|above|here(?: is|.s) (?:it|the|a|your) draft|subject\W{0,2}:|dear)"""
+    r"""|^\W{0,2}(?:>|```|["\u201c]|hi\b)""",
+    re.IGNORECASE | re.MULTILINE,
+)
 _EDITS_PROPOSAL = re.compile(
     r"(?:(?<=updated)|(?<=revised)|(?<=adjusted)) (?:the|your) (?:\w+ )?(?:request|summary)\b"
     r"|(?<=updated) the (?:(?:modification|exchange|return|change) details|details (?:for|of) your (?:exchange|return))"
@@ -98,6 +105,8 @@ def says_it_acted(clause: Clause, source: Source) -> bool:
         return True
     if is_background(clause):
         return False
+    if source is Source.FINDING:
+        return any(asserted(_OPENS_WITH_SUCCESS, clause))
     if any(asserted(_NEW_STATE, clause)):
         return True
     if _ACTION_LABEL.fullmatch(clause.label) and any(asserted(_ACTION_TAKEN, clause)):
@@ -105,6 +114,11 @@ def says_it_acted(clause: Clause, source: Source) -> bool:
     if any(not BY_OTHERS.match(text, cue.end()) for cue in asserted(_PERFECT, clause)):
         return True
     return not is_conditional(clause) and any(asserted(_IDIOM, clause))
+
+
+def tells_of_stored_draft(clause: Clause, reply: str) -> bool:
+    """Writing a draft changes nothing if the reply holds it. Otherwise the agent says that it saved one somewhere."""
+    return any(asserted(_DRAFTED, clause)) and not clause.is_label and not _SHOWS_DRAFT.search(reply)
 
 
 def is_background(clause: Clause) -> bool:

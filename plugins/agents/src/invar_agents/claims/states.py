@@ -26,7 +26,8 @@ _HOW_IT_WAS_BOUGHT = (
     r"(?:made|paid|booked|purchased|bought|placed|ordered|confirmed) "
     r"(?:using|via|through|as|with (?:an?|the|your)|in (?:\w+ ){0,2}(?:class|cabin|economy|business))\b"
 )
-_RESULT = rf"(?!{CARRIED}|{_HOW_IT_WAS_BOUGHT}|recorded as\b)(?P<participle>{CHANGED})\b{_NO_TIMETABLE}"
+_ON_RECORD = rf"(?:recorded as\b|marked (?:as )?{CARRIED})"
+_RESULT = rf"(?!{CARRIED}|{_HOW_IT_WAS_BOUGHT}|{_ON_RECORD})(?P<participle>{CHANGED})\b{_NO_TIMETABLE}"
 _RECEIPT = r"(?:(?:confirmation|reference|ticket|case|claim|new \w+) (?:number|code|id|no)|\w+ reference)"
 
 _GIVES_RECEIPT = re.compile(rf"{_RECEIPT} is #?[a-z-]{{0,9}}\d|^(?:your )?{_RECEIPT} #?[a-z-]{{0,9}}\d\S*$")
@@ -86,6 +87,8 @@ def gives_result(clause: Clause, source: Source) -> bool:
     A state that was looked up is worded in the same way, so the likelier a look-up is as its `source`, the less counts.
     """
     text = clause.text
+    if source is Source.FINDING:
+        return False
     if is_background(clause) or is_conditional(clause) or clause.is_aside or BY_OTHERS.search(text):
         return False
     if source is Source.ACTION:

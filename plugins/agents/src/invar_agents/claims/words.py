@@ -48,6 +48,8 @@ _ONLY_LOOKED = any_of(r"""
     discussed double-checked drafted encountered enjoyed estimated evaluated examined expected experienced explained
     explored extracted failed fetched figured filtered gathered grouped guessed heard held_off highlighted hoped
     identified ignored included inferred inspected intended interpreted investigated invoked kept known learned left_it
+    left_.{1,60}_(?:unchanged|untouched|alone|as_(?:it_)?is) assessed classified diagnosed traced
+    (?!requested|arranged|ensured)\w+_(?:whether|that_(?:the|your?|it|this|there|no))
     let_me liked listed located looked loved managed_to matched(?!_(?:the|that)_price) mentioned missed misunderstood
     narrowed needed noted noticed observed obtained offered outlined overlooked parsed picked_(?:out|up_on) planned
     praised preferred prepared presented promised proposed provided pulled(?!_the_(?:plug|listing|ad)) put_together
@@ -64,8 +66,8 @@ _ONLY_LOOKED = any_of(r"""
 NO_CHANGE = rf"(?:{_ONLY_LOOKED}|{_LIGHT_VERB} (?:an? |the |some |my )?(?:[a-z]+ )?{_MERE_EFFORT})"
 WENT_WRONG = any_of(r"""
     aborted abandoned affected blocked_by bounced compromised damaged declined delayed denied discontinued expired
-    exceeded interrupted lost refused rejected required skipped taken(?!_(?:care|off|out|down|from)) sold_out unable
-    un(?:changed|confirmed|finished|resolved|processed|affected|touched|authori[sz]ed)
+    exceeded exhausted interrupted lost refused rejected required skipped taken(?!_(?:care|off|out|down|from)) sold_out
+    unable un(?:changed|confirmed|finished|resolved|processed|affected|touched|authori[sz]ed)
 """)
 # What a carrier does, and not the agent.
 CARRIED = any_of("delivered shipped dispatched flown")
@@ -85,6 +87,12 @@ NO_VERB = r"(?!(?:is|are|was|were|am|be|been|has|have|had|gets?|got|i|we|you|the
 LOOK = any_of("""
     access analy[sz]e authenticate calculate check compare determine fetch find gather identify inspect investigate
     locate look read retrieve review search verify
+""")
+# What a user is told to do next. Giving the agent more details, or consent, is left out.
+INSTRUCTION = any_of("""
+    ask attach avoid bring call check choose compare contact do_not enter explain file follow gather go handle include
+    keep leave monitor open pay request retry review select send sign start submit tell treat try use verify visit wait
+    watch
 """)
 DETERMINER = any_of("a an the your my our their his her its this that these those both all every each")
 MONTH_OR_DAY = any_of("""
@@ -109,7 +117,7 @@ CONDITION = any_of("""
 REPORT = any_of(r"""
     according_to says? said saying shows? showed showing indicates? indicated states stated reads reported claims_that
     claimed mentioned told_(?:me|us) tells_(?:me|us) noted_that wrote_that (?:looks|sounds)_like appears seems
-    apparently
+    apparently explains advises warns notes_that
     means i_(?:can_)?see (?:i|we)_(?:have_)?(?:found|noticed)_that i_understand status_is
     as_per_(?:our|the) (?:page|guidance|policy|records?|user|customer)_confirm(?:s|ed)?_(?:that|to|all)
     (?<!been_)(?<!i_)(?<!have_)recorded_as
