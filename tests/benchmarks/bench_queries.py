@@ -18,14 +18,14 @@ CASES = ROOT / "tests/semantic/cases/aggregation"
 AT_MOST = 5
 
 
-def milliseconds(work, sql):
-    """The best CPU time of several runs, after one to warm up."""
-    times = []
-    for _ in range(1 + 5 * RUNS):
+def milliseconds(works, sql):
+    """The best CPU time of each. They take turns of a few runs, so that a busy moment slows them alike."""
+    best = dict.fromkeys(works, float("inf"))
+    for work in [work for _ in range(3 * RUNS) for work in works for _ in range(3)]:
         start = time.process_time()
         work(sql)
-        times.append(time.process_time() - start)
-    return 1000 * min(times[1:])
+        best[work] = min(best[work], 1000 * (time.process_time() - start))
+    return tuple(best.values())
 
 
 def rows(catalog, cases):
@@ -41,7 +41,7 @@ def rows(catalog, cases):
 
     right = sum(ours(case["sql"]).status == ("passed" if case["correct"] else "failed") for case in cases)
     yield Row(f"Right verdicts, {len(tables):,} tables", "", str(right), "", str(len(cases)), right == len(cases))
-    pairs = [(milliseconds(baseline, case["sql"]), milliseconds(ours, case["sql"])) for case in cases]
+    pairs = [milliseconds((baseline, ours), case["sql"]) for case in cases]
     mean = tuple(sum(side) / len(pairs) for side in zip(*pairs, strict=True))
     for name, (theirs, mine) in (("Mean", mean), ("Worst", max(pairs, key=lambda pair: pair[1] / pair[0]))):
         shown = (f"{theirs:.2f} ms", f"{mine:.2f} ms", f"{mine / theirs:.1f}x")

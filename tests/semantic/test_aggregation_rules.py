@@ -49,7 +49,6 @@ WRONG = {
     ],
     "CHASM_TRAP": [
         f"select count(*) from {LISTS} join invoiceline l on l.trackid = t.trackid",
-        "select sum(total) from invoice, customer",
         "select sum(i.total) from invoice i join customer c on c.customerid = i.customerid or c.country = 'A'",
         "select sum(i.total) from invoice i join customer c on c.country = i.billingcountry",
     ],

@@ -24,6 +24,7 @@ from invar_semantic.catalog.guesses import has_guesses, without_guesses
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.plan.lowering import MAX_CHARACTERS, Planner
 from invar_semantic.plan.model import Plan
+from invar_semantic.precedence import one_for_each_fault
 from invar_semantic.rules.declaring import DOMAIN, PACKS, Finding
 
 if TYPE_CHECKING:
@@ -83,7 +84,9 @@ class Gate:
             except Exception as error:
                 doubts.append(f"the rule {rule.name} failed: {describe_exception(error)}")
         doubts += [doubt for doubt in self._lower_guesses(plan, issues, subject) if doubt not in doubts]
-        found = sorted(issues.values(), key=lambda issue: -issue.severity.rank)
+        if plan.inquiry:
+            doubts += [doubt for doubt in self._look_into_views(plan, issues, subject) if doubt not in doubts]
+        found = sorted(one_for_each_fault(list(issues.values())), key=lambda issue: -issue.severity.rank)
         blocks = dict.fromkeys(issue.code for issue in found if issue.severity == Severity.BLOCK)
         outcome = Outcome.VIOLATED if blocks else Outcome.UNCHECKED if doubts else Outcome.HELD
         basis = Basis.OBSERVED if outcome == Outcome.HELD else None
@@ -115,6 +118,22 @@ class Gate:
             message = f"{finding.message} That rests on a guess in the catalog: confirm it, and this blocks."
             issues[key] = self._issue(rule, evolve(finding, message=message, severity=Severity.WARN), subject)
         return firm.doubts if lowered else ()
+
+    def _look_into_views(self, plan: Plan, issues: dict[_Key, Issue], subject: str) -> tuple[str, ...]:
+        """Add the blocks that show once the database has defined the views that the catalog takes for tables."""
+        from invar_semantic.probes.hidden_views import with_views_defined
+
+        try:
+            if not (catalog := with_views_defined(plan)):
+                return ()
+            grain = plan.grain.columns if plan.grain else ()
+            defined = Planner(without_guesses(catalog)).plan(plan.sql, plan.dialect, None, grain)
+            known = {code for code, _ in issues}
+            blocks = {key: found for key, found in self._blocks(defined).items() if key[0] not in known}
+        except Exception as error:
+            return (f"its views could not be followed: {describe_exception(error)}",)
+        issues.update({key: self._issue(rule, finding, subject) for key, (rule, finding) in blocks.items()})
+        return ()
 
     def _blocks(self, plan: Plan) -> dict[_Key, tuple[Rule, Finding]]:
         return {

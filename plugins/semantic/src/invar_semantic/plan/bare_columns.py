@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from invar_semantic.plan import aggregation
 from invar_semantic.plan.dependencies import Closure
-from invar_semantic.plan.lineage import Scope, Trace, Traced
+from invar_semantic.plan.lineage import Rejected, Scope, Trace, Traced
 from invar_semantic.plan.model import BareColumn
 
 _AFTER_GROUPING = ("having", "qualify", "order")
@@ -39,6 +39,22 @@ def record(trace: Trace, select: exp.Select, scope: Scope, loose: dict[int, bool
     for name, value, clause, is_in_function in found:
         is_likely = loose[value.attribute] or (is_in_function and not cut.isdisjoint(value.columns))
         trace.bare_columns.append(BareColumn(name, clause, keys, value.columns, is_likely))
+
+
+def check_sort_key(
+    trace: Trace, select: exp.Select, key: exp.Expr, value: Traced, outputs: list[tuple[str, Traced]]
+) -> None:
+    """DISTINCT groups by the outputs, so a row of its result may have several values of another column."""
+    distinct, shown = select.args.get("distinct"), [output.attribute for _, output in outputs]
+    if not distinct or distinct.args.get("on") or not isinstance(key, exp.Column) or select.is_star:
+        return
+    if value.attribute in shown or any(name.casefold() == key.name.casefold() for name, _ in outputs):
+        return
+    if trace.speaks("postgres", "tsql", "bigquery", "oracle"):
+        raise Rejected("misuse", f"SELECT DISTINCT is ordered by {trace.text(key)}, which it does not select")
+    if trace.speaks("sqlite", "mysql") and value.attribute not in trace.facts.closure(shown):
+        keys = tuple(name for name, _ in outputs)
+        trace.bare_columns.append(BareColumn(trace.text(key), "ORDER BY", keys, value.columns, is_likely_one=True))
 
 
 class _Search:

@@ -218,6 +218,10 @@ class _Conjunction:
         ):
             return False
         self._limit(self._value(options[0].this), "in", [option.expression for option in options])
+        # Each mention of the column gets its meaning, since probes look names up one by one.
+        for option in options[1:] if not node.find(exp.Query) else ():
+            for column in option.this.find_all(exp.Column):
+                self._evaluate(column)
         return True
 
     def _learn_what_alternatives_share(self, node: exp.Expr) -> None:

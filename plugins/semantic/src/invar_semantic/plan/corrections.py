@@ -20,6 +20,16 @@ _Arguments = ParamSpec("_Arguments")
 Named = tuple[Table, str]
 
 
+def copy_with_twins(root: exp.Expr) -> tuple[exp.Expr, dict[int, exp.Expr]]:
+    """A copy of a query, and by the id of each of its nodes, that node's copy."""
+    copy = root.copy()
+    pairs = [(root, copy)]
+    for ours, theirs in pairs:
+        if not isinstance(ours, exp.Identifier | exp.Literal):
+            pairs += zip(ours.iter_expressions(), theirs.iter_expressions(), strict=True)
+    return copy, {id(ours): theirs for ours, theirs in pairs}
+
+
 def _correction(
     edit: "Callable[Concatenate[Corrector, _Arguments], object]",
 ) -> "Callable[Concatenate[Corrector, _Arguments], str | None]":
@@ -30,9 +40,7 @@ def _correction(
         self.made += 1
         if self.made > MAX_CORRECTIONS or self.made * len(self.plan.sql) > MAX_CHARACTERS_COPIED:
             return None
-        root: exp.Expr = self.plan.selects[0].node.root()
-        copy = root.copy()
-        self.twins = {id(ours): theirs for ours, theirs in zip(root.walk(), copy.walk(), strict=True)}
+        copy, self.twins = copy_with_twins(self.plan.selects[0].node.root())
         return copy.sql(dialect_named(self.plan.dialect), copy=False) if edit(self, *arguments, **named) else None
 
     return correct
@@ -109,11 +117,31 @@ class Corrector:
         later = max((table for table, _ in pairs[0]), key=select.tables.index)
         join = next((self.twins[id(join.node)] for join in select.joins if later in join.right), None)
         if join and (on := join.args.get("on")):
-            join.set("on", link if isinstance(on, exp.Boolean) and on.this else exp.and_(on, link))
+            is_idle = on == exp.true() or (isinstance(on, exp.EQ) and on.this == on.expression)
+            join.set("on", link if is_idle else exp.and_(on, link))
         elif any(table.guards for table, _ in pairs[0]):
             return False
         else:
             _add_to_where(self.twins[id(select.node)], link)
+        return True
+
+    @_correction
+    def with_using(self, join: Joined, names: Sequence[str]) -> object:
+        """A name that NATURAL JOIN had merged becomes ambiguous, so a query that reads one bare is not corrected."""
+        merged = {test.left.column.name.casefold() for it in join.on for test in it.tests if test.left.column}
+        merged -= {name.casefold() for name in names}
+        if any(not it.table and it.name.casefold() in merged for it in join.node.root().find_all(exp.Column)):
+            return False
+        node = self.twins[id(join.node)]
+        node.set("method", None)
+        node.set("using", [self._column(join.right[0], name).this for name in names])
+        return True
+
+    @_correction
+    def with_correlation(self, select: Select, pairs: Sequence[tuple[Named, Named]]) -> object:
+        """Set columns of a subquery equal to those of the query around it."""
+        for ours, theirs in pairs:
+            _add_to_where(self.twins[id(select.node)], self._column(*ours).eq(self._column(*theirs)))
         return True
 
     @_correction

@@ -106,7 +106,9 @@ class Closure:
         self._known, self._constants, self._unused = known, constants, unused
 
     def __contains__(self, attribute: int | None) -> bool:
-        return attribute is not None and self.covers([attribute])
+        if attribute in self._known or attribute in self._constants:
+            return True
+        return attribute is not None and attribute in self._unused and self.covers([attribute])
 
     def covers(self, attributes: Iterable[int]) -> bool:
         waiting, seen = list(attributes), set[int]()

@@ -107,6 +107,10 @@ class Evaluator:
             condition, guard = self.when(test)
             inputs.append(condition)
             results.append(self(arm.args["true"]).given(guard))
+        # The arms tested copies of a simple CASE's value. Probes look up the names that the query itself has.
+        if is_case and node.this and not node.this.find(exp.Query):
+            for column in node.this.find_all(exp.Column):
+                self(column)
         if otherwise := node.args.get("default" if is_case else "false"):
             results.append(self(otherwise))
         attribute = self.trace.facts.computed("case", [*inputs, *(result.attribute for result in results)])

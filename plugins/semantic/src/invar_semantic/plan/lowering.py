@@ -71,13 +71,21 @@ class Planner:
             f"the column {unknown.name} is not in the catalog" for unknown in unknowns if unknown.kind == "column"
         ]
         doubts = tuple(dict.fromkeys([*missing, *trace.doubts]))
-        plan = Plan(catalog=self._catalog, sql=sql, dialect=name, request=request, unknowns=unknowns, doubts=doubts)
         rejections[:0] = syntax.rejections(text, tokens, trace.engine, is_parsed=query is not None)
-        plan = evolve(plan, rejections=tuple(dict.fromkeys(rejections)))
+        plan = Plan(
+            catalog=self._catalog,
+            sql=sql,
+            dialect=name,
+            request=request,
+            unknowns=unknowns,
+            doubts=doubts,
+            rejections=tuple(dict.fromkeys(rejections)),
+            grain=declared,
+        )
         # An unknown column may be the key or the filter that makes the query right, so nothing else is judged.
         if result is None or query is None or unknowns:
             return plan
-        return _filled(evolve(plan, grain=declared), trace, result, query)
+        return _filled(plan, trace, result, query)
 
 
 def dialect_named(name: str | None) -> Dialect:

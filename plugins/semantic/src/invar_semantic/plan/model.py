@@ -1,6 +1,7 @@
 """What a query does, in the catalog's terms. Names are spelt as the catalog spells them."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import field, frozen
@@ -275,22 +276,22 @@ class Plan:
         """The variable that a column of `tree` stands for, also through subqueries."""
         return self.copies.get(id(node))
 
-    @property
+    @cached_property
     def engine(self) -> str:
         """The dialect's name in lower case, without its settings. It is "" where none was named."""
         name = (self.dialect or "").partition(",")[0].strip().lower()
         return "postgres" if name == "postgresql" else name
 
-    @property
+    @cached_property
     def tests(self) -> "list[tuple[Select, Test]]":
         """Every test of every condition, with its SELECT."""
         return [(select, test) for select in self.selects for test in select.tests]
 
-    @property
+    @cached_property
     def products(self) -> dict[str, DataProduct]:
         return {source.product: source.definition for source in self.sources}
 
-    @property
+    @cached_property
     def columns(self) -> tuple[Column, ...]:
         """Every variable that is used, once."""
         return tuple(dict.fromkeys(use.column for use in self.uses))

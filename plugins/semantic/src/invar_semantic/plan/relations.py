@@ -82,7 +82,7 @@ class LineageTracer:
         scope.clause = "order"
         for key in node.args.get("order") or ():
             select_list.check_position(key.this, len(outputs), is_whole=is_whole)
-            evaluate(key)
+            bare_columns.check_sort_key(self.trace, node, key.this, evaluate(key), outputs)
         bare_columns.record(self.trace, node, scope, loose)
         syntax.check_subquery(node, len(outputs), is_whole=is_whole)
         if subtotals and any(it.function in ("SUM", "AVG", "COUNT") for it in self.trace.aggregates[aggregates:]):

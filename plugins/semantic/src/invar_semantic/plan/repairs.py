@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
+from invar_semantic.plan.corrections import copy_with_twins
 from invar_semantic.plan.lineage import Call, Relation
 from invar_semantic.plan.lowering import dialect_named
 from invar_semantic.plan.model import Aggregate, Division, Plan, Source
@@ -135,8 +136,7 @@ class _Draft:
 
     def __init__(self, plan: Plan, node: exp.Expr) -> None:
         self._dialect = dialect_named(plan.dialect)
-        self._root = node.root().copy()
-        self._twins = {id(a): b for a, b in zip(node.root().walk(), self._root.walk(), strict=True)}
+        self._root, self._twins = copy_with_twins(node.root())
         self._taken = {twin.name.casefold() for twin in self._twins.values() if isinstance(twin, exp.Identifier)}
         self._taken |= {name.casefold() for product in plan.products.values() for name in product.variables}
         self._counts = Counter[str]()

@@ -95,6 +95,8 @@ def check_placement(trace: Trace, scope: Scope, node: exp.Expr) -> None:
         raise Rejected("misuse", f"{trace.text(node)} needs OVER (...)")
     elif isinstance(node, exp.Sum | exp.Avg | exp.Min | exp.Max) and isinstance(node.this, exp.Star):
         raise Rejected("misuse", f"{trace.text(node)} needs a column")
+    elif isinstance(node, exp.Count) and _has_too_many_arguments(trace, node):
+        raise Rejected("misuse", "COUNT takes one argument: count the rows of a subquery that selects them")
     elif _is_aggregate(node):
         if scope.clause in _BEFORE_GROUPING and not _is_of_outer_rows(node, scope):
             advice = "filter on it in HAVING, or " if scope.clause == "where" else ""
@@ -122,6 +124,13 @@ def check_subquery(select: exp.Select, width: int, *, is_whole: bool) -> None:
         wanted = len(other.expressions) if isinstance(other, exp.Tuple) else 1
         if is_whole or width > wanted:
             check_width(wanted, width, "a value and the subquery that it is compared with", is_whole=True)
+
+
+def _has_too_many_arguments(trace: Trace, count: exp.Count) -> bool:
+    """MySQL takes several after DISTINCT. Snowflake and Spark take them anyway."""
+    if isinstance(count.this, exp.Distinct):
+        return len(count.this.expressions) > 1 and trace.speaks("sqlite", "postgres", "duckdb", "tsql", "bigquery")
+    return bool(count.expressions) and trace.speaks("sqlite", "postgres", "duckdb", "tsql", "bigquery", "mysql")
 
 
 def _is_of_outer_rows(call: exp.Expr, scope: Scope) -> bool:

@@ -26,7 +26,9 @@ def nulls_under_not_in(plan: Plan) -> Iterator[Finding]:
     for listed, name in found:
         sql = corrected(plan, repairs) if id(listed) in repairs else None
         step = remedy("REWRITE_QUERY", "Leave the NULLs out of the subquery, or use NOT EXISTS.", sql=sql)
-        yield Finding(f"{name} is NULL in a row of the subquery, so NOT IN is true of no row.", {"list": name}, (step,))
+        columns = (plan.origin(node) for arm in listed.find_all(exp.Select) for it in arm.selects for node in it.walk())
+        evidence = {"list": name, "variables": sorted({str(column) for column in columns if column})}
+        yield Finding(f"{name} is NULL in a row of the subquery, so NOT IN is true of no row.", evidence, (step,))
 
 
 def _lists(tree: exp.Expr) -> Iterator[exp.Query]:

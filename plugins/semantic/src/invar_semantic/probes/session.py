@@ -8,6 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from invar_core import Context, digest, names_a_secret
+from invar_semantic.catalog.from_schema import without_secrets
 from invar_semantic.catalog.model import Catalog
 from invar_semantic.running.side_doors import guarded_names
 from invar_sql import Backend, ProjectMask, QueryFailed, Snapshot, TableSchema
@@ -41,6 +42,12 @@ class Session(ExitStack):
     @cached_property
     def tables(self) -> tuple[TableSchema, ...]:
         return self.snapshot.tables()
+
+    @cached_property
+    def view_definitions(self) -> dict[tuple[str, str], str]:
+        """By schema and name."""
+        views = (it for it in self.snapshot.declarations() if it.kind == "view")
+        return {(view.schema, view.table): without_secrets(view.text) for view in views}
 
     def named(self, table: str) -> list[TableSchema]:
         """Those of this name, in any schema and letter case."""

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from invar_core import Severity
+from invar_semantic.plan.names import IS_FACTOR, IS_QUANTITY
 from invar_semantic.rules.declaring import Finding, query_rule
 
 if TYPE_CHECKING:
-    from invar_semantic.plan.model import Aggregate, Plan
+    from invar_semantic.plan.model import Aggregate, Column, Operand, Plan
 
 
 @query_rule(
@@ -30,6 +31,7 @@ def unconfirmed_guess(plan: "Plan") -> Iterator[Finding]:
         for operand in aggregate.operands
         if aggregate.function in ("SUM", "AVG") and not operand.is_single_row
         for column in operand.columns
+        if not _is_factor(column, operand)
     ]
     guesses = [str(column) for column in added if column.variable.is_guess]
     counts_joined_rows = plan.joins and any(_counts_rows(aggregate) for aggregate in plan.aggregates)
@@ -42,6 +44,12 @@ def unconfirmed_guess(plan: "Plan") -> Iterator[Finding]:
             guesses.append(f"the time of {name}")
     if guesses := list(dict.fromkeys(guesses)):
         yield Finding(f"What the catalog says of {', '.join(guesses)} is a guess.", {"guesses": guesses})
+
+
+def _is_factor(column: "Column", operand: "Operand") -> bool:
+    """A price or a discount that multiplies a quantity gives an amount, whichever role it has."""
+    others = [other for other in operand.columns if other != column]
+    return not operand.derived and bool(IS_FACTOR(column.name)) and any(IS_QUANTITY(it.name) for it in others)
 
 
 def _counts_rows(aggregate: "Aggregate") -> bool:

@@ -22,6 +22,9 @@ _ISO = re.compile(r"(\d{4})-(\d\d)-(\d\d)([ T].*)?")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))([ T].*)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)([ T].*)?")
 _PERIOD = re.compile(r"\d{4}(-\d\d)?")
+_LIKES = ("like", "not like")
+# A slash, a month's name, or a year after the day and the month.
+_NO_ISO_PATTERN = re.compile(r"/|[A-Za-z]{3}|[-.]\d{4}%?$")
 _PARTS = re.compile(r"%-?\w")
 _SORTABLE = ("%Y", "%y", "%m", "%W", "%j", "%d", "%H", "%M", "%S")
 _WIDTHS = {"%m": 2, "%d": 2, "%H": 2, "%M": 2, "%S": 2, "%W": 2, "%j": 3, "%w": 1}
@@ -106,7 +109,7 @@ def date_as_text(plan: Plan) -> Iterator[Finding]:
     for select in plan.selects:
         by_value: dict[Hashable, list[Test]] = {}
         for test in select.tests:
-            if test.is_comparison and test.left.key:
+            if (test.is_comparison or test.operator in _LIKES) and test.left.key:
                 by_value.setdefault(test.left.key, []).append(test)
         for tests in by_value.values():
             faults = [
@@ -139,6 +142,8 @@ def _fault(engine: str, test: Test, right: Side) -> _Fault | None:
     from invar_semantic.plan import dates
 
     left, text = test.left, dates.literal_text(right.node)
+    if test.operator in _LIKES:
+        return _against_pattern(text or "") if left.type in ("date", "timestamp") else None
     if engine == "sqlite" and any(dates.is_cast_to_date(side.node) for side in test.sides):
         reason = "SQLite's CAST makes a number of the date, which keeps only its year"
         return _Fault(reason, "Use DATE(...) or DATETIME(...).", is_certain=True)
@@ -155,6 +160,12 @@ def _fault(engine: str, test: Test, right: Side) -> _Fault | None:
         reason = f"{left.columns[0]} is compared as text, and texts that end with the year do not sort as dates do"
         return _Fault(reason, "Compare it as a date, and write the other as YYYY-MM-DD.")
     return None
+
+
+def _against_pattern(pattern: str) -> _Fault | None:
+    if not _NO_ISO_PATTERN.search(pattern):
+        return None
+    return _Fault(f"a date is written as YYYY-MM-DD, which {pattern!r} never matches", _USE_RANGE)
 
 
 def _against_number(engine: str, number: Value | None) -> _Fault | None:

@@ -13,7 +13,7 @@ from invar_semantic.rules.remedies import corrector, remedy
 
 if TYPE_CHECKING:
     from invar_semantic.catalog.model import Catalog
-    from invar_semantic.plan.clauses import Select, Side, Test
+    from invar_semantic.plan.clauses import Joined, Select, Side, Test
     from invar_semantic.plan.corrections import Corrector
     from invar_semantic.plan.model import Column, Plan, Source
 
@@ -46,6 +46,45 @@ def wrong_key(plan: Plan) -> Iterator[Finding]:
     for select, test in plan.tests:
         if test.operator == "=" and test.right and (finding := _captured(select, test, test.right)):
             yield finding
+    for select in plan.selects:
+        yield from (finding for join in select.joins if (finding := _by_accident(fix, join)))
+    for (ours, theirs), place in direct.items():
+        if finding := _with_itself(fix, ours, theirs, *place):
+            yield finding
+
+
+def _by_accident(fix: Corrector, join: Joined) -> Finding | None:
+    """A NATURAL JOIN also matches the columns that only happen to share a name, such as two prices."""
+    tests = [test for part in join.on for test in part.tests] if join.node.method == "NATURAL" else []
+    pairs = [(a, b) for test in tests if test.right and (a := test.left.column) and (b := test.right.column)]
+    linked = [a.name for a, b in pairs if any((a.name, b.name) in link for link in links_between(a.source, b.source))]
+    if not linked or not (extra := [a.name for a, _ in pairs if a.name not in linked]):
+        return None
+    keys = ", ".join(linked)
+    return Finding(
+        f"The NATURAL JOIN to {join.right[0].label} matches on {', '.join(extra)} as well as on {keys}.",
+        {"variables": [str(column) for pair in pairs for column in pair if column.name in extra], "references": []},
+        (remedy("USE_DECLARED_KEY", f"Write JOIN ... USING ({keys}).", sql=fix.with_using(join, linked)),),
+        Severity.WARN,
+    )
+
+
+def _with_itself(fix: Corrector, ours: Column, theirs: Column, select: Select, test: Test) -> Finding | None:
+    """`e.id = m.id` pairs each employee with the same employee, in a table that has a reference for the manager."""
+    is_plain = {ours.source, theirs.source} <= {table.source for table in select.tables} and test.operator == "="
+    if not (is_plain and str(ours) == str(theirs) and (ours.name,) in ours.source.definition.unique_keys):
+        return None
+    steps = tuple(
+        remedy(
+            "USE_DECLARED_KEY",
+            f"If {child.alias} refers to {parent.alias}, join on {written(child, parent, link)}.",
+            sql=fix.with_link(select, pairs, test) if (pairs := named(select, child, parent, link)) else None,
+        )
+        for child, parent in ((ours.source, theirs.source), (theirs.source, ours.source))
+        for link in references(child, parent)
+    )
+    message = f"The join on {ours} pairs each row of {ours.product} with itself."
+    return Finding(message, {"variables": [str(ours)], "references": []}, steps, Severity.WARN) if steps else None
 
 
 def _passed_over(ours: Column, theirs: Column) -> Finding | None:

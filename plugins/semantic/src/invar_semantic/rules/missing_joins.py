@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from invar_core import Severity
 from invar_semantic.rules.declaring import Finding, query_rule
-from invar_semantic.rules.links import Link, named, references, written
+from invar_semantic.rules.links import Link, links_between, named, references, written
 from invar_semantic.rules.remedies import corrector, remedy
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ _ON_PURPOSE = "If every pair is meant, CROSS JOIN a SELECT DISTINCT of the colum
 def missing_condition(plan: Plan) -> Iterator[Finding]:
     fix = corrector(plan)
     for select in plan.selects:
+        yield from _uncorrelated(plan, fix, select)
         tables = [table for table in select.tables if _has_rows_of_its_own(table) or _is_picked(select, table)]
         if len(tables) < 2:
             continue
@@ -44,6 +45,40 @@ def missing_condition(plan: Plan) -> Iterator[Finding]:
             for tie in _ties_elsewhere(plan, select):
                 ties.add(tie)
             yield from _findings(plan, fix, select, tables, ties)
+
+
+def _uncorrelated(plan: Plan, fix: Corrector, select: Select) -> Iterator[Finding]:
+    """An EXISTS that never reads the outer row gives one answer for all rows, though a foreign key links them."""
+    exists = select.node.parent
+    if select.outer or exists is None or exists.key != "exists":
+        return
+    # Two columns of one row that are set equal are a link that went wrong, which other rules report.
+    if any(
+        it.operator == "=" and it.right and it.left.column and it.left.tables == it.right.tables for it in select.tests
+    ):
+        return
+    filtered = (it for it in plan.selects if any(test.node is exists for part in it.where for test in part.tests))
+    around = next(filtered, None)
+    for theirs in around.tables if around else ():
+        for ours in select.tables:
+            is_repeated = any(it.source and it.source.product == theirs.label for it in select.tables)
+            if not (ours.source and theirs.source) or theirs.is_single or is_repeated:
+                continue
+            is_in_sight = all(it.name != theirs.name for it in select.tables)
+            steps = tuple(
+                remedy(
+                    "ADD_JOIN_CONDITION",
+                    f"To ask it of each row, add {written(ours.source, theirs.source, link)} to the subquery.",
+                    sql=fix.with_correlation(select, [((ours, a), (theirs, b)) for a, b in link])
+                    if is_in_sight
+                    else None,
+                )
+                for link in links_between(ours.source, theirs.source)
+            )
+            if steps:
+                message = f"Nothing links the EXISTS on {ours.label} to {theirs.label}, so all rows get one answer."
+                yield Finding(message, {"subquery": ours.label, "outer": theirs.label}, steps, Severity.WARN)
+                return
 
 
 def _findings(plan: Plan, fix: Corrector, select: Select, tables: list[Table], ties: _Ties) -> Iterator[Finding]:

@@ -68,7 +68,10 @@ def no_time_support(plan: Plan) -> Iterator[Finding]:
     for cut in plan.truncations:
         product = cut.column.source.definition
         has_no_other_date = product.grain == (cut.column.name,)  # as a calendar
-        if not (product.time or has_no_other_date) and cut.column in _group_keys(plan):
+        # An order has several dates, none of which is its only time. The query has said which it means.
+        dates = [name for name, variable in product.variables.items() if variable.type in ("date", "timestamp")]
+        is_chosen = len(dates) > 1 and cut.column.name in dates
+        if not (product.time or has_no_other_date or is_chosen) and cut.column in _group_keys(plan):
             yield Finding(
                 f"{cut.column} is cut into periods, but {cut.column.product} names no time column",
                 {"data_product": cut.column.product, "variable": cut.column.name},
