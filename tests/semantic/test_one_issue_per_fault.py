@@ -9,14 +9,15 @@ from invar_semantic.rules import built_in_rules
 
 SHOP = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, tier TEXT CHECK (tier IN ('gold', 'basic')),
-    referrer_id INTEGER REFERENCES customers);
+    referrer_id INTEGER REFERENCES customers, note TEXT);
 CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, total INTEGER,
     placed DATE, shipped DATE);
 CREATE TABLE lines (id INTEGER PRIMARY KEY, order_id INTEGER REFERENCES orders, quantity INTEGER, price REAL);
 CREATE TABLE makers (maker_id INTEGER PRIMARY KEY, name TEXT);
 CREATE TABLE parts (part_id INTEGER PRIMARY KEY, maker_id INTEGER REFERENCES makers, name TEXT);
 CREATE VIEW order_lines AS SELECT o.id, o.total FROM orders o JOIN lines l ON l.order_id = o.id;
-INSERT INTO customers VALUES (1, 'Ann', 'gold', NULL), (2, 'Bo', 'basic', 1), (3, 'Cy', 'gold', 1);
+INSERT INTO customers (id, name, tier, referrer_id)
+    VALUES (1, 'Ann', 'gold', NULL), (2, 'Bo', 'basic', 1), (3, 'Cy', 'gold', 1);
 INSERT INTO orders (id, customer_id, total) VALUES (1, 1, 10), (2, 1, 20), (3, 2, 40);
 INSERT INTO lines VALUES (1, 1, 1, 4), (2, 1, 2, 3), (3, 2, 4, 5), (4, 3, 1, 40);
 INSERT INTO makers VALUES (1, 'Acme');
@@ -69,6 +70,7 @@ def rows(kernel, sql):
             "block NOT_IN_FINDS_NULL",
             ["SELECT 2"],
         ),
+        ("SELECT id FROM customers WHERE referrer_id = 1 AND note = 'NULL'", "block LITERAL_NO_MATCH", []),
         ("SELECT totl FROM orders", "block ENGINE_REJECTS", []),
         ("SELECT 1 FROM ordrs", "block ENGINE_REJECTS", []),
         (f"SELECT id FROM {LINES}", "block ENGINE_REJECTS", []),

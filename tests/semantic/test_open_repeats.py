@@ -48,7 +48,7 @@ SOLD = "orders where id in (select order_id from lines)"
 VISITS = "visits v join depots d on d.code = v.code"
 ZONES = "orders o join zones z on z.zone = o.zone"
 OWN = {"JOIN_FAN_OUT", "CHASM_TRAP", "DISTINCT_DROPS_VALUES", "OVERLAPPING_TOTALS", "AMBIGUOUS_COUNT", "UNKNOWN_GRAIN"}
-OWN |= {"POSSIBLE_FAN_OUT", "AVERAGE_OF_RATIOS", "AVERAGE_OF_AVERAGES", "RATES_ADDED"}
+OWN |= {"POSSIBLE_FAN_OUT", "AVERAGE_OF_RATIOS", "AVERAGE_OF_AVERAGES", "RATES_ADDED", "UNSAFE_ONE_TO_MANY_JOIN"}
 
 VERDICTS = {
     "passed": [
@@ -81,10 +81,10 @@ VERDICTS = {
         "select count(a.id) from orders a join orders b on a.zone = b.zone and a.id < b.id",
         f"select sum(n) from (select count(o.id) n from {LINES} group by l.id) t",
     ],
+    "failed block:UNSAFE_ONE_TO_MANY_JOIN": [f"select 1.0 * count(l.id) / count(o.id) from {LINES}"],
     "failed block:JOIN_FAN_OUT": [
         f"select o.zone, count(*) as order_count from {LINES} group by 1",
         f"select sum(case when o.total > 100 then 1 end) as big_orders from {LINES}",
-        f"select 1.0 * count(l.id) / count(o.id) from {LINES}",
         "select count(o.id) from orders o left join lines l on l.order_id = o.id and l.quantity > 1",
         f"select sum(o.total * l.quantity) from {LINES}",
         f"select sum(o.total) from {LINES} group by l.item_name",

@@ -65,7 +65,8 @@ def shop(request, tmp_path_factory):
 def test_each_rule_s_examples(shop):
     for code, rule in RULES.items():
         if not (shop.ignores_case and code == "LITERAL_NO_MATCH"):
-            assert shop.found(rule.bad) == {f"{rule.severity} {code}"}
+            only_warns = (shop.engine, code) == ("sqlite", "SUBQUERY_HAS_SEVERAL_ROWS")
+            assert shop.found(rule.bad) == {f"{'warn' if only_warns else rule.severity} {code}"}
         assert not shop.found(rule.good)
 
 
@@ -97,12 +98,16 @@ def test_a_near_value_is_offered_and_gives_the_right_answer(shop):
         "town = 'New-York'": 1,
         "is_active = 'yes'": 3,
         "name = 'Borwn'": 1,
+        "tier = 'basic' OR tier = 'glod'": 4,
+        "CASE tier WHEN 'glod' THEN 1 ELSE 0 END = 1": 2,
+        "COALESCE(tier, '') = 'glod'": 2,
+        "(tier, id) = ('glod', 1)": 1,
         "id IN (SELECT id FROM (SELECT id, tier AS class FROM customers) AS c WHERE class = 'glod')": 2,
     }
     if not shop.ignores_case:
         conditions |= {"tier = 'Gold'": 2, "town = 'Sao Paulo'": 1, "LOWER(town) = 'Ayr'": 1, "town LIKE 'sao%'": 1}
     if shop.engine in ("postgres", "duckdb"):
-        conditions["town LIKE '%york%'"] = 1
+        conditions |= {"town LIKE '%york%'": 1, "tier = ANY(ARRAY['glod'])": 2, "tier::text = 'glod'::text": 2}
     if shop.engine == "sqlite":
         conditions |= {"is_active = 1": 3, "zip = 2134": 1, 'tier = "Gold"': 2}
     for condition, count in conditions.items():
@@ -115,8 +120,18 @@ def test_a_value_of_another_kind_or_column_is_blocked(shop):
         assert shop.found(COUNT + condition) & {"block LITERAL_NO_MATCH", "block ENGINE_REJECTS"}, condition
 
 
+def test_a_subquery_with_several_rows_is_matched_by_in(shop):
+    assert shop.repaired(COUNT + "id = (SELECT customer_id FROM orders)") == [(2,)]
+
+
+def test_a_null_in_the_list_is_found_however_the_test_is_negated(shop):
+    sql = COUNT + "NOT (id IN (SELECT referrer_id FROM customers) OR id = 4)"
+    assert shop.found(sql) == {"block NOT_IN_FINDS_NULL"}
+    assert shop.repaired(sql) == [(1,)]
+
+
 def test_a_slip_among_names_only_warns(shop):
-    for condition in ("name = 'Smyth'", "town LIKE 'York'", "name LIKE '%Smyth%'"):
+    for condition in ("name = 'Smyth'", "town LIKE 'York'", "name LIKE '%Smyth%'", "town = 'NY'"):
         assert shop.found(COUNT + condition) == {"warn LITERAL_NO_MATCH"}, condition
 
 
@@ -125,6 +140,8 @@ def test_an_empty_answer_alone_is_no_fault(shop):
         COUNT + "tier = 'platinum'",
         COUNT + "tier = 'gold' AND town = 'Ayr'",
         COUNT + "zip = '10002'",
+        COUNT + "COALESCE(tier, 'glod') = 'glod'",
+        COUNT + "id = (SELECT customer_id FROM orders WHERE total = 10)",
         COUNT + "id = 99 OR id = '98'",
         COUNT + "tier IN ('gold', 'Gold')",
         COUNT + "town LIKE '%burgh'",

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 _TRUTHS = ({"1", "t", "true", "y", "yes"}, {"0", "f", "false", "n", "no"})
+_CODE = re.compile(r"[A-Z]{1,3}")
 _PUNCTUATION = re.compile(r"""[\s.,!?'"_\-\u2019]""")
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*")
 # Letters that Unicode does not take apart.
@@ -66,6 +67,29 @@ def slips(text: str, values: Iterable[str]) -> list[str]:
         return len(meant) >= _SHORTEST_WORD and _within(typed, meant, 2 if is_long else 1)
 
     return [] if has_digit(text) else list(filter(is_slip, values))
+
+
+def abbreviations(text: str, values: Iterable[str]) -> list[str]:
+    """The values that the text is short for, or that are short for it, where it is written as the column is not.
+
+    >>> abbreviations("United States", ["USA", "UK", "Peru"]), abbreviations("F", ["Female", "Male"])
+    (['USA'], ['Female'])
+    >>> abbreviations("California", ["CA", "NY"]), abbreviations("Ukraine", ["UK", "Peru"])
+    (['CA'], [])
+    """
+    values = list(values)
+    codes = [value for value in values if _CODE.fullmatch(value)]
+
+    def is_short_for(code: str, name: str, *, by_start: bool) -> bool:
+        code, words = code.lower(), plain(name).split()
+        initials = "".join(word[0] for word in words if word not in ("of", "and", "the"))
+        if len(initials) > 1:
+            return code.startswith(initials)
+        return by_start and bool(words) and words[0].startswith(code)
+
+    if _CODE.fullmatch(text):
+        return [it for it in values if it not in codes and is_short_for(text, it, by_start=not codes)]
+    return [it for it in codes if is_short_for(it, text, by_start=len(codes) == len(values))]
 
 
 def is_plain_slip(text: str, value: str) -> bool:

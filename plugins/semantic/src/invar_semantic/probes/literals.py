@@ -13,7 +13,16 @@ from sqlglot import exp
 from invar_core import Remediation, Severity
 from invar_semantic.plan.model import Column, Plan
 from invar_semantic.probes.inquiry import MAX_ROWS, Inquiry, OutOfRows, Withheld
-from invar_semantic.probes.likeness import LONG_WORD, has_digit, is_number, is_plain_slip, plain, respellings, slips
+from invar_semantic.probes.likeness import (
+    LONG_WORD,
+    abbreviations,
+    has_digit,
+    is_number,
+    is_plain_slip,
+    plain,
+    respellings,
+    slips,
+)
 from invar_semantic.probes.parts import asked, corrected, not_null, replaced, stored
 from invar_semantic.rules.declaring import Finding
 from invar_semantic.rules.remedies import remedy
@@ -91,14 +100,43 @@ def _tests(plan: Plan) -> Iterator[_Test]:
             pairs = [(node.this, arm.this) for arm in node.args["ifs"] if node.this]
         elif isinstance(node, exp.Like | exp.ILike):
             pairs = [] if isinstance(node.parent, exp.Escape) else [(node.this, node.expression)]
+        elif isinstance(node.expression, exp.Any | exp.All):
+            listed = node.expression.this.unnest()
+            pairs = [(node.this, member) for member in listed.expressions] if isinstance(listed, exp.Array) else []
         else:
             pairs = [(node.this, node.expression), (node.expression, node.this)]
-        for subject, literal in pairs:
-            name = subject
+        for subject, literal in (pair for whole in pairs for pair in _members(*whole)):
+            literal = literal.unnest()
+            literal = literal.this if _is_cast_to_text(literal) and literal.this.is_string else literal
+            if not isinstance(literal, exp.Literal | exp.Boolean):
+                continue
+            name = subject = _without_default(subject, literal)
             while isinstance(name, _RESPELLING) and not name.args.get("expression"):
                 name = name.this
-            if isinstance(literal := literal.unnest(), exp.Literal | exp.Boolean) and (column := plan.origin(name)):
+            if column := plan.origin(name):
                 yield _Test(node, subject, name, column, literal)
+            elif _is_cast_to_text(name) and (column := plan.origin(name.this)) and column.variable.type == "string":
+                yield _Test(node, subject, name.this, column, literal)
+
+
+def _members(subject: exp.Expr, literal: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:
+    """`(a, b) = (1, 2)` compares two pairs."""
+    are_rows = isinstance(subject, exp.Tuple) and isinstance(literal, exp.Tuple)
+    return list(zip(subject.expressions, literal.expressions, strict=False)) if are_rows else [(subject, literal)]
+
+
+def _is_cast_to_text(node: exp.Expr) -> bool:
+    """One with a length may cut the text."""
+    return isinstance(node, exp.Cast) and node.to.is_type("text", "varchar") and not node.to.expressions
+
+
+def _without_default(subject: exp.Expr, literal: exp.Expr) -> exp.Expr:
+    """`COALESCE(x, '') = 'a'` asks for x, as `x = 'a'` does. A pattern or an ordering may be meant for the default."""
+    is_equality = not literal.find_ancestor(exp.Like, exp.ILike, *_ORDERINGS)
+    if not (is_equality and isinstance(subject, exp.Coalesce) and literal.is_string):
+        return subject
+    are_others = all(it.is_string and plain(it.name) != plain(literal.name) for it in subject.expressions)
+    return subject.this if are_others else subject
 
 
 class _Probe:
@@ -187,7 +225,11 @@ class _Probe:
             return self._near("it has", near, None if is_sure else Severity.WARN)
         if is_cut:
             raise OutOfRows
-        return self._in_neighbour(values) if values else None
+        if text.lower() == "null" and self._inquiry.finds(self._table.select("1").where(self._name.is_(exp.null()))):
+            return _Verdict("that is a text, and the column has NULLs, which only IS NULL finds")
+        if verdict := self._in_neighbour(values) if values else None:
+            return verdict
+        return self._near("it has", self._showable(abbreviations(text, values)), Severity.WARN)
 
     def _pattern(self) -> _Verdict | None:
         text = self._test.text

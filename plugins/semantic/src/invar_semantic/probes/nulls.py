@@ -14,7 +14,7 @@ def nulls_under_not_in(plan: Plan) -> Iterator[Finding]:
     if not (inquiry := asked(plan)):
         return
     found = []
-    for listed in _lists(plan.tree):
+    for listed in _lists(plan):
         name = listed.selects[0].unalias().sql(plan.dialect)
         with inquiry.probing(f"NULL in {name}, under NOT IN"):
             inquiry.require_alone(alone(listed.copy(), listed))
@@ -31,16 +31,11 @@ def nulls_under_not_in(plan: Plan) -> Iterator[Finding]:
         yield Finding(f"{name} is NULL in a row of the subquery, so NOT IN is true of no row.", evidence, (step,))
 
 
-def _lists(tree: exp.Expr) -> Iterator[exp.Query]:
-    for node in tree.find_all(exp.In, exp.All):
-        around = node.parent
-        while isinstance(around, exp.Paren):
-            around = around.parent
-        listed = node.args.get("query") if isinstance(node, exp.In) else node.this
-        is_negated = isinstance(around, exp.Not if isinstance(node, exp.In) else exp.NEQ)
-        listed = listed and listed.unnest()
-        if is_negated and isinstance(listed, exp.Query) and not isinstance(node.this, exp.Tuple):
-            yield listed
+def _lists(plan: Plan) -> list[exp.Query]:
+    """A CTE that is read twice is probed once."""
+    tests = (test for _, test in plan.tests if test.operator == "not in query")
+    lists = (test.right.node for test in tests if test.right and not isinstance(test.left.node, exp.Tuple))
+    return list({id(node): node for node in lists if isinstance(node, exp.Query)}.values())
 
 
 def _can_filter(listed: exp.Query) -> bool:

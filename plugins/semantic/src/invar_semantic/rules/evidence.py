@@ -80,6 +80,19 @@ def not_in_finds_null(plan: "Plan") -> Iterator[Finding]:
 
 
 @query_rule(
+    "SUBQUERY_HAS_SEVERAL_ROWS",
+    summary="A subquery that is compared as one value has several rows. Needs a database.",
+    reason="Most engines fail when they run it. SQLite takes any one of the rows, and there this only warns.",
+    bad="SELECT name FROM customers WHERE id = (SELECT customer_id FROM orders)",
+    good="SELECT name FROM customers WHERE id IN (SELECT customer_id FROM orders)",
+    next_step="Use IN, or make the subquery give one row.",
+    cannot_detect=("a subquery that reads the outer row, or that has a LIMIT",),
+)
+def subquery_has_several_rows(plan: "Plan") -> Iterator[Finding]:
+    return _probed(plan, "single_values:several_values")
+
+
+@query_rule(
     "LIMIT_CUTS_TIE",
     summary="A LIMIT or OFFSET cuts between rows that sort alike and show different values. Needs a database.",
     reason="The engine chooses which of them is the answer, and may choose another tomorrow.",
