@@ -42,7 +42,7 @@ class _Test:
 
     node: exp.Expr
     subject: exp.Expr
-    name: exp.Column
+    name: exp.Expr
     column: Column
     literal: exp.Expr
 
