@@ -107,6 +107,12 @@ def test_the_engine_s_message_comes_with_what_to_write(shop):
     assert "no such function" in issue.message and "strftime" in issue.remediations[0].description
 
 
+def test_a_repair_leaves_sqlite_s_casts_and_commas_as_they_are(shop):
+    sql = "SELECT typeof(CAST(total AS NUMERIC)) FROM orders, customers c WHERE c.id = customer_id AND tier = 'Basic'"
+    repair = shop.validate_sql(sql).issues[0].remediations[0].params["sql"]
+    assert rows(shop, repair) == [("integer",)] and "CROSS" not in repair
+
+
 def test_two_faults_stay_two_issues(shop):
     sql = f"SELECT SUM(o.total) FROM {LINES} UNION ALL SELECT p.part_id FROM parts p, makers m"
     assert sorted(found(shop, sql)) == ["block JOIN_FAN_OUT", "block MISSING_JOIN_CONDITION"]

@@ -120,6 +120,16 @@ def test_a_value_of_another_kind_or_column_is_blocked(shop):
         assert shop.found(COUNT + condition) & {"block LITERAL_NO_MATCH", "block ENGINE_REJECTS"}, condition
 
 
+def test_a_repair_runs_where_a_key_settles_the_other_columns(shop):
+    keys = "c.id, c.name" if shop.engine in ("duckdb", "mariadb") else "c.id"
+    order = "sum" if shop.engine == "postgres" else "1"
+    sql = f"""SELECT c.id, c.name, SUM(o.total), MAX(r.zip) FROM customers c
+        JOIN orders o ON o.customer_id = c.id JOIN customers r ON r.referrer_id = c.id
+        GROUP BY {keys} ORDER BY {order}"""
+    repair = shop.kernel.validate_sql(sql).issues[0].remediations[0].params["sql"]
+    assert sorted(row[:3] for row in shop.rows(repair)) == [(1, "Smith", 30), (2, "Jones", 20)]
+
+
 def test_a_subquery_with_several_rows_is_matched_by_in(shop):
     assert shop.repaired(COUNT + "id = (SELECT customer_id FROM orders)") == [(2,)]
 

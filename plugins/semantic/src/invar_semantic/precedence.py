@@ -76,12 +76,14 @@ def _speaking_for(major: Issue, minors: Sequence[Issue]) -> Issue:
         return evolve(major, remediations=minors[0].remediations)
     if major.code != "ENGINE_REJECTS":
         return major
-    steps = (
-        Remediation("REWRITE_QUERY", f"{issue.message} {issue.remediations[0].description}")
-        for issue in minors
-        if issue.code != "UNKNOWN_TABLE"
-    )
+    steps = (Remediation("REWRITE_QUERY", _advice(issue)) for issue in minors if issue.code != "UNKNOWN_TABLE")
     return evolve(major, remediations=tuple(steps) or major.remediations)
+
+
+def _advice(issue: Issue) -> str:
+    """The next steps of the other rules speak of the catalog, or of naming a database, and the engine has spoken."""
+    has_next_step = issue.code in ("BARE_COLUMN", "AMBIGUOUS_COLUMN")
+    return f"{issue.message} {issue.remediations[0].description}" if has_next_step else issue.message
 
 
 def _without_futile_repair(issue: Issue, issues: Sequence[Issue]) -> Issue:

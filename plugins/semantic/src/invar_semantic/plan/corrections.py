@@ -1,5 +1,6 @@
 """Corrections of conditions and joins. Each gives the whole query anew, or None where it cannot be done in place."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Concatenate, ParamSpec
@@ -15,6 +16,7 @@ from invar_semantic.plan.model import Plan
 MAX_CORRECTIONS = 10
 MAX_CHARACTERS_COPIED = 200_000
 
+_REWRITTEN = re.compile(r",|\bcast\b", re.IGNORECASE)
 _Arguments = ParamSpec("_Arguments")
 # A column to write: its table and its name.
 Named = tuple[Table, str]
@@ -30,6 +32,22 @@ def copy_with_twins(root: exp.Expr) -> tuple[exp.Expr, dict[int, exp.Expr]]:
     return copy, {id(ours): theirs for ours, theirs in pairs}
 
 
+def as_sql(plan: Plan, tree: exp.Expr) -> str:
+    """Write an edited copy of the query, which this may change.
+
+    For SQLite, sqlglot would write NUMERIC as REAL, which divides otherwise, and a comma as CROSS JOIN, which fixes the
+    order of the tables.
+    """
+    if plan.engine == "sqlite" and _REWRITTEN.search(plan.sql):
+        says_cross_join = bool(re.search(r"\bcross\b", plan.sql, re.IGNORECASE))
+        for node in list(tree.find_all(exp.DataType, exp.Join)):
+            if isinstance(node, exp.DataType) and node.is_type("decimal"):
+                node.replace(exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="NUMERIC"))
+            elif isinstance(node, exp.Join) and node.kind == "CROSS" and not (says_cross_join or node.args.get("on")):
+                node.set("kind", None)
+    return tree.sql(dialect_named(plan.dialect), copy=False)
+
+
 def _correction(
     edit: "Callable[Concatenate[Corrector, _Arguments], object]",
 ) -> "Callable[Concatenate[Corrector, _Arguments], str | None]":
@@ -41,7 +59,7 @@ def _correction(
         if self.made > MAX_CORRECTIONS or self.made * len(self.plan.sql) > MAX_CHARACTERS_COPIED:
             return None
         copy, self.twins = copy_with_twins(self.plan.selects[0].node.root())
-        return copy.sql(dialect_named(self.plan.dialect), copy=False) if edit(self, *arguments, **named) else None
+        return as_sql(self.plan, copy) if edit(self, *arguments, **named) else None
 
     return correct
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from invar_semantic.plan.corrections import copy_with_twins
+from invar_semantic.plan.aggregation import is_plain_call
+from invar_semantic.plan.corrections import as_sql, copy_with_twins
 from invar_semantic.plan.lineage import Call, Relation
 from invar_semantic.plan.lowering import dialect_named
 from invar_semantic.plan.model import Aggregate, Division, Plan, Source
@@ -135,7 +136,7 @@ class _Draft:
     """A copy of the query to edit, so that the plan stays as it is for the other rules."""
 
     def __init__(self, plan: Plan, node: exp.Expr) -> None:
-        self._dialect = dialect_named(plan.dialect)
+        self.plan, self._dialect = plan, dialect_named(plan.dialect)
         self._root, self._twins = copy_with_twins(node.root())
         self._taken = {twin.name.casefold() for twin in self._twins.values() if isinstance(twin, exp.Identifier)}
         self._taken |= {name.casefold() for product in plan.products.values() for name in product.variables}
@@ -146,7 +147,7 @@ class _Draft:
 
     def text(self) -> str | None:
         """None for a view's definition, which is not the query."""
-        return None if IN_VIEW in self._root.meta else self._root.sql(self._dialect, copy=False)
+        return None if IN_VIEW in self._root.meta else as_sql(self.plan, self._root)
 
     def fresh(self, stem: str) -> str:
         while True:
@@ -237,6 +238,18 @@ def _emptiness(value: exp.Expr, function: str) -> exp.Expr:
     return exp.Case(ifs=arms, default=exp.Literal.number(0))
 
 
+def _shown_beside(keys: Sequence[exp.Expr], clauses: Sequence[exp.Expr]) -> list[exp.Column]:
+    """The columns outside the aggregates and the keys. An engine lets a table's key settle them, but no subquery's."""
+    in_functions = {it.name.casefold() for key in keys if key.key != "column" for it in key.find_all(exp.Column)}
+    nodes = (node for clause in clauses if clause.key != "group" for node in clause.walk(prune=_may_aggregate))
+    columns = (node for node in nodes if isinstance(node, exp.Column))
+    return list(dict.fromkeys(it for it in columns if it not in keys and it.name.casefold() not in in_functions))
+
+
+def _may_aggregate(node: exp.Expr) -> bool:
+    return is_plain_call(node) or isinstance(node, exp.Anonymous)
+
+
 def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[int, list[exp.Expr]]) -> bool:
     """Undo a join's fan-out by aggregating only the first copy of each row. False where the SELECT does not allow it.
 
@@ -262,8 +275,11 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
 
     def is_alias(node: exp.Expr) -> bool:
         name = node.name.casefold()
-        is_bare = isinstance(node, exp.Column) and not node.table and name in aliases
-        return is_bare and (name not in stored or isinstance(node.parent, exp.Ordered))
+        is_bare, is_sort_key = isinstance(node, exp.Column) and not node.table, isinstance(node.parent, exp.Ordered)
+        # PostgreSQL calls `SUM(x)` sum, with no alias.
+        return is_bare and (
+            name not in stored or is_sort_key if name in aliases else is_sort_key and name not in stored
+        )
 
     partition = [
         select.expressions[int(key.this) - 1].unalias()
@@ -273,6 +289,11 @@ def _keep_first_copies(draft: _Draft, aggregates: list[Aggregate], keys: dict[in
         else key
         for key in (group.expressions if group else ())
     ]
+    # SQLite needs no more keys, and a column that the keys do not settle would split the groups.
+    if group and draft.plan.engine != "sqlite" and not draft.plan.bare_columns:
+        for column in _shown_beside(partition, clauses):
+            if not is_alias(column):
+                group.append("expressions", column.copy())
     copies: dict[exp.Expr, str] = {}
     replacements = []
     for aggregate in aggregates:

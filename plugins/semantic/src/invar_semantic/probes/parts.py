@@ -7,6 +7,7 @@ from attrs import frozen
 from sqlglot import exp
 
 from invar_semantic.catalog.drafts import type_of
+from invar_semantic.plan.corrections import as_sql
 from invar_semantic.plan.model import Column, Plan, Source
 from invar_semantic.probes.inquiry import Inquiry, Withheld
 from invar_sql import TableSchema
@@ -149,4 +150,4 @@ def replaced(tree: exp.Expr, changes: Mapping[int, exp.Expr]) -> exp.Expr:
 
 def corrected(plan: Plan, changes: Mapping[int, exp.Expr]) -> str | None:
     """None for a request, whose SQL its writer never sees."""
-    return None if plan.request or not changes else replaced(plan.tree, changes).sql(plan.dialect)
+    return None if plan.request or not changes else as_sql(plan, replaced(plan.tree, changes))
