@@ -53,9 +53,16 @@ def test_a_test_whose_macro_is_overridden_is_left_to_dbt(tmp_path, macro):
     assert "where name is null" in (tmp_path / "invariants.yaml").read_text()
 
 
-def test_a_test_that_jinja_has_decided_or_that_is_disabled_is_left_out(tmp_path):
+@pytest.mark.parametrize(
+    "decided",
+    [
+        "-- none from the query\nselect 1 where false",
+        "with Found as (select true as ok) select * from found where not ok",
+    ],
+)
+def test_a_test_that_jinja_has_decided_or_that_is_disabled_is_left_out(tmp_path, decided):
     manifest = json.loads(MANIFEST)
-    manifest["nodes"]["test.library.loans_last"]["compiled_code"] = "-- none from the query\nselect 1 where false"
+    manifest["nodes"]["test.library.loans_last"]["compiled_code"] = decided
     unique = next(node for node in manifest["nodes"].values() if node["name"] == "unique_loans_loan_id")
     unique["config"]["enabled"] = False
     assert left_out(imported(tmp_path, manifest)) == NEVER | {"loans_last", "unique_loans_loan_id"}

@@ -12,6 +12,8 @@ from typing import Any
 from attrs import frozen
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString
+from sqlglot import exp, parse_one
+from sqlglot.errors import SqlglotError
 
 from invar_core import Context, OperationError, UsageError, digest, locked, parameter, read_text, write_atomically
 from invar_dbt.manifest import MANIFEST_HELP, Config, Manifest, Node, load
@@ -20,8 +22,6 @@ from invar_sql import Invariant
 
 _STAMP = "# Written by `invar dbt import`, which replaces this file while it is unedited: "
 _NEEDS_COMPILING = "only dbt can write its SQL, so run `dbt compile` and import again"
-_READS_A_TABLE = re.compile(r"(?i)\bfrom\b")
-_COMMENT = re.compile(r"(?s)'[^']*'|--[^\n]*|/\*.*?(?:\*/|$)")
 _CLOCK = re.compile(r"run_started_at|modules\.datetime")
 
 
@@ -85,7 +85,7 @@ def _entry(name: str, test: Node, statements: Statements) -> dict[str, Any]:
     if _CLOCK.search(f"{test.raw_code} {test.test_metadata}"):
         raise ValueError("its SQL holds the time at which dbt compiled it")
     sql, thresholds = statements.of(test), _thresholds(test.config)
-    if not _READS_A_TABLE.search(_COMMENT.sub(" ", sql)) or "run_query" in test.raw_code:
+    if _reads_no_table(sql) or "run_query" in test.raw_code:
         raise ValueError("dbt works out its result while compiling, so the SQL would not follow the data")
     if test.config.limit is not None:
         sql = f"{sql.rstrip(';')}\nLIMIT {test.config.limit}"
@@ -94,6 +94,15 @@ def _entry(name: str, test: Node, statements: Statements) -> dict[str, Any]:
     tags = {"tags": list(test.tags)} if test.tags else {}
     sql = sql.replace("\r\n", "\n")
     return {"name": name, "description": description, **thresholds, **tags, "sql": LiteralScalarString(f"{sql}\n")}
+
+
+def _reads_no_table(sql: str) -> bool:
+    try:
+        query = parse_one(sql)
+    except (SqlglotError, RecursionError):  # in an engine's own syntax
+        return not re.search(r"(?i)\bfrom\b", sql)
+    own = {common.alias.casefold() for common in query.find_all(exp.CTE)}
+    return all(not table.db and table.name.casefold() in own for table in query.find_all(exp.Table))
 
 
 def _thresholds(config: Config) -> dict[str, Any]:
