@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from functools import cached_property, partial, wraps
 from importlib.util import find_spec
+from types import MemberDescriptorType
 from typing import TYPE_CHECKING, Any
 from unittest import TestCase
 
@@ -99,7 +100,7 @@ class CheckedTests:
             value = yield
         if (test := self._test) and test.is_running:
             test.watch.forget_repaired()
-            test.find([value])
+            test.find([value, test.instance])  # as `setup_method` leaves it
             if fixturedef.argname == DATABASE_FIXTURE and not is_django_test(test.instance):
                 test.find_django()
         return value
@@ -180,7 +181,8 @@ class _Test:
             is_async = inspect.iscoroutinefunction(self._function) and not is_django_test(self.instance)
             self._engines.begin_test(getattr(self._function, "__code__", None), is_async=is_async)
             self._engines.watch = self.watch
-        self.find(fixtures)
+        self.find([*fixtures, type(self.instance)])
+        self.find(type(self.instance).__mro__[1:-1], depth=1)
         self.find(_parts(getattr(self.item, "module", None)), depth=0)
 
     def stop(self) -> None:
@@ -202,13 +204,11 @@ class _Test:
 
     def add(self, connection: object, is_before_writes: bool) -> None:
         """One that the test names. Unless it does so before it writes, every bad row is its own."""
-        known = set(self.watch.databases)
-        if alias := alias_of(connection):
-            self.watch.add(alias, django_database(alias, self._checker))
-        elif not (self._engines and self._engines.add(connection)):
-            self.watch.add(id(connection), self._database(connection))
-        for key in () if is_before_writes else self.watch.databases.keys() - known:
-            self.watch.databases[key].before = {}
+        with nullcontext() if is_before_writes else self.watch.too_late():
+            if alias := alias_of(connection):
+                self.watch.add(alias, django_database(alias, self._checker))
+            elif not (self._engines and self._engines.add(connection)):
+                self.watch.add(id(connection), self._database(connection))
 
     def surround_body(self, patch: pytest.MonkeyPatch) -> None:
         """A TestCase tears down inside pytest's call, and an async test's connections are bound to its loop."""
@@ -226,6 +226,8 @@ class _Test:
         if not self.is_running:
             return
         self.stop()
+        with self.watch.too_late():  # a store may connect when it is first used
+            self.find([*getattr(self.item, "funcargs", {}).values(), self.instance])
         self.watch.judge_plain()
         result = self.watch.result
         if self._engines and self._engines.unflushed():
@@ -237,7 +239,7 @@ class _Test:
         __tracebackhide__ = True
         if is_django_test(self.instance):
             self.find_django()
-        self.find([self.instance, type(self.instance)])
+        self.find([self.instance])
         set_up()
         self.watch.forget_repaired()
         self.find([self.instance])
@@ -285,3 +287,7 @@ def _parts(value: object) -> Iterator[object]:
     elif kind.__dictoffset__:
         with suppress(AttributeError, TypeError):  # of a type that is written in C
             yield from list((type if issubclass(kind, type) else object).__getattribute__(value, "__dict__").values())
+    elif "__slots__" in vars(kind):
+        for slot in (it for base in kind.__mro__ for it in vars(base).values() if type(it) is MemberDescriptorType):
+            with suppress(AttributeError):  # not set yet
+                yield slot.__get__(value)

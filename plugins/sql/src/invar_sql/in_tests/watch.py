@@ -1,7 +1,7 @@
 """The databases of one test, each with what it held when the test first met it."""
 
-from collections.abc import Awaitable, Callable, Hashable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -54,6 +54,14 @@ class Watch:
                 database.before = worst(database.look())
             except QueryFailed as error:
                 database.may_be_gone = _is_closed(error)
+
+    @contextmanager
+    def too_late(self) -> Iterator[None]:
+        """The test may have written to those that this block adds, so all their bad rows count as its own."""
+        known = set(self.databases)
+        yield
+        for key in self.databases.keys() - known:
+            self.databases[key].before = {}
 
     def forget_repaired(self) -> None:
         for database in self.plain():

@@ -113,6 +113,40 @@ def test_checks_and_closes(shop, invariants):
     shop.connection.close()
 
 
+class Store:
+    __slots__ = ("connection",)
+
+
+@pytest.fixture
+def store():
+    return Store()
+
+
+def test_breaks_in_a_store_that_connects_late(store):
+    store.connection = new_connection()
+    store.connection.execute(OVERDRAW)
+
+
+class TestWithSetUp:
+    def setup_method(self):
+        self.connection = new_connection()
+
+    def test_breaks(self):
+        self.connection.execute(OVERDRAW)
+
+
+class TestWithClassSetUp:
+    @classmethod
+    def setup_class(cls):
+        cls.connection = new_connection()
+
+    def test_breaks(self):
+        self.connection.execute(OVERDRAW)
+
+    def test_comes_later(self):
+        pass
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         self.cursor = new_connection().cursor()
