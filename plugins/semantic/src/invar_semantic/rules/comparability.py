@@ -10,6 +10,7 @@ from attrs import evolve
 
 from invar_core import Severity
 from invar_semantic.rules.declaring import Finding, query_rule
+from invar_semantic.rules.remedies import remedy
 
 if TYPE_CHECKING:
     from invar_semantic.catalog.model import Methodology
@@ -104,15 +105,13 @@ def population_definition_mismatch(plan: Plan) -> Iterator[Finding]:
     cannot_detect=(*_COUNTS, "A filter that narrows one product to the other's universe."),
 )
 def universe_mismatch(plan: Plan) -> Iterator[Finding]:
-    from invar_core import Remediation
-
     for columns, ours, theirs in _different_universes(plan):
         if columns.first.product == columns.second.product:
             continue
         finding = columns.finding("who is counted", (ours, theirs))
         if _is_within(plan, ours, theirs) or _is_within(plan, theirs, ours):
             advice = "Say with the figures that one counts only part of what the other does."
-            step = Remediation("ACKNOWLEDGE_DIFFERENCE", advice, {"universes": [ours, theirs]})
+            step = remedy("ACKNOWLEDGE_DIFFERENCE", advice, universes=[ours, theirs])
             finding = evolve(finding, remediations=(step,), severity=Severity.WARN)
         yield finding
 

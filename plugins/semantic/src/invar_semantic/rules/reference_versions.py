@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from attrs import evolve
 
 from invar_semantic.rules.declaring import Finding, query_rule
+from invar_semantic.rules.remedies import remedy
 
 if TYPE_CHECKING:
     from invar_semantic.catalog.model import Crosswalk
@@ -54,8 +55,6 @@ class _Clash(NamedTuple):
     next_step="Set `reference_version` in a request, or join through the crosswalk.",
 )
 def reference_version_mismatch(plan: Plan) -> Iterator[Finding]:
-    from invar_core import Remediation
-
     for clash in _clashes(plan):
         if not clash.route:
             continue
@@ -64,7 +63,7 @@ def reference_version_mismatch(plan: Plan) -> Iterator[Finding]:
         params: dict[str, Any] = {"reference_version": version, "tables": tables}
         if hasattr(plan.request, "reference_version") and _asks_only_for_sums(plan.request):
             params["request"] = evolve(plan.request, reference_version=version).to_dict()
-        steps = (Remediation("APPLY_CROSSWALK", advice, params), Remediation("AGGREGATE_TO_STABLE_LEVEL", _STABLE))
+        steps = (remedy("APPLY_CROSSWALK", advice, **params), remedy("AGGREGATE_TO_STABLE_LEVEL", _STABLE))
         yield Finding(clash.message, clash.evidence, steps)
 
 
@@ -77,13 +76,11 @@ def reference_version_mismatch(plan: Plan) -> Iterator[Finding]:
     next_step="Add a crosswalk to the catalog, or compare at a level that did not change.",
 )
 def crosswalk_required(plan: Plan) -> Iterator[Finding]:
-    from invar_core import Remediation
-
     for clash in _clashes(plan):
         if not clash.route:
             advice = f"Add a crosswalk between these versions to reference_systems.{clash.system}."
-            add = Remediation("ADD_CROSSWALK", advice, {"system": clash.system, "versions": list(clash.versions)})
-            yield Finding(clash.message, clash.evidence, (add, Remediation("AGGREGATE_TO_STABLE_LEVEL", _STABLE)))
+            add = remedy("ADD_CROSSWALK", advice, system=clash.system, versions=list(clash.versions))
+            yield Finding(clash.message, clash.evidence, (add, remedy("AGGREGATE_TO_STABLE_LEVEL", _STABLE)))
 
 
 def _asks_only_for_sums(request: QueryRequest) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from invar_core import Severity
 from invar_semantic.rules.declaring import Finding, query_rule
+from invar_semantic.rules.remedies import remedy
 
 if TYPE_CHECKING:
     from invar_semantic.plan.model import Plan
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     next_step="Ask with `invar query run --request`, which hides small cells and those that would reveal them.",
 )
 def small_cell_suppression(plan: Plan) -> Iterator[Finding]:
-    from invar_core import Remediation
-
     for name, product in plan.products.items():
         if not product.suppression:
             continue
@@ -40,7 +39,7 @@ def small_cell_suppression(plan: Plan) -> Iterator[Finding]:
         else:
             advice = "Get the rows from `invar query run` alone. A coarser grouping hides fewer cells."
             message, severity = f"cells of {name} under {threshold} are hidden when this is run", Severity.WARN
-        yield Finding(message, evidence, (Remediation("APPLY_SUPPRESSION", advice, dict(evidence)),), severity)
+        yield Finding(message, evidence, (remedy("APPLY_SUPPRESSION", advice, **evidence),), severity)
 
 
 def _filtered_figures(plan: Plan, product: str) -> list[str]:
