@@ -98,6 +98,20 @@ def test_a_csv_file_that_would_lose_a_row_is_refused(content, cause):
     assert "secret" not in str(refusal.value)
 
 
+def test_a_pattern_tests_the_files_own_text():
+    save("t.csv", "id,day,price,phone\n1,31/01/2025,5,+4912345678\n2,28/02/2025,3.50,+4412345678\n3,,7,\n")
+    report = check(
+        "duckdb:///t.csv",
+        r"{table: t, pattern: {column: day, regex: '^\d{4}-'}}, {table: t, pattern: {column: phone, regex: '^\+'}},"
+        r"{table: t, where: price < 6, mask: [phone], pattern: {column: price, regex: '\.\d\d$'}}",
+    )
+    assert [it["outcome"] for it in report["checks"]] == ["violated", "held", "violated"]
+    assert report["issues"][-1]["evidence"]["rows"] == [["1", "31/01/2025", "5", "***"]]
+    with opened("t.csv") as snapshot:
+        assert [table.name for table in snapshot.tables()] == ["t"]
+        assert rows(snapshot, "SELECT id FROM t WHERE phone LIKE '+49%'") == ((1,),)
+
+
 def test_a_column_that_stays_text_says_why():
     save("t.csv", "n,day,price\n" + '5,01/02/2025,"1,234"\n' * 30_000 + "n/a,03/02/2025,7\n")
     report = check(

@@ -47,7 +47,7 @@ from invar_sql.backend_kit import (
 )
 from invar_sql_duckdb.catalog import read_aggregates, read_declarations, read_definitions, read_tables
 from invar_sql_duckdb.data_files import SETTING, allowed, is_parquet, names_data_files, tables_in, unreadable
-from invar_sql_duckdb.file_tables import Doubts, create_tables
+from invar_sql_duckdb.file_tables import Doubts, as_written, create_tables
 
 _NO_EXTENSIONS: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _DENIED_FILE = re.compile(r'Permission Error: Cannot access (?:file|directory) (".*") - file system operations')
@@ -203,7 +203,8 @@ def _files_snapshot(url: DatabaseUrl) -> Iterator[Snapshot]:
         _check_unchanged(stamps)
         version = repr(versions) if all(version for _, version in versions) and not url.readable else None
         in_place = {file: stamp for file, stamp in stamps.items() if is_parquet(file)}
-        yield _FilesSnapshot(connection, version, in_place, doubts)
+        of_csv = {name for name, files in tables.items() if not is_parquet(files[0])}
+        yield _FilesSnapshot(connection, version, in_place, doubts, of_csv)
 
 
 def _stamps(files: Iterable[Path]) -> dict[Path, object]:
@@ -310,11 +311,17 @@ class _FilesSnapshot(_DuckDBSnapshot):
     """Nothing locks the files, so an answer counts only if they are as they were. Its views pass for tables."""
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, version: str | None, stamps: Mapping[Path, object], doubts: Doubts
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        version: str | None,
+        stamps: Mapping[Path, object],
+        doubts: Doubts,
+        of_csv: set[str],
     ) -> None:
         super().__init__(connection, version)
         self._stamps = stamps
         self._doubts = doubts
+        self._of_csv = of_csv
 
     def query(self, sql: str, *, timeout: float, max_rows: int, parameters: Mapping[str, Any] | None = None) -> Rows:
         doubts = {
@@ -339,7 +346,12 @@ class _FilesSnapshot(_DuckDBSnapshot):
             return evolve(column, note=doubt) if doubt else column
 
         return tuple(
-            evolve(table, is_view=False, columns=tuple(explained(table, column) for column in table.columns))
+            evolve(
+                table,
+                is_view=False,
+                columns=tuple(explained(table, column) for column in table.columns),
+                as_written=as_written(table.name) if table.name in self._of_csv else "",
+            )
             for table in super().tables()
         )
 

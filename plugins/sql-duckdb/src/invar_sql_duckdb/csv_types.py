@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 
 # A leading zero makes a code, such as a postcode, and no number.
 _WHOLE = r"[-+]?(0|[1-9]\d{0,27})"
+_PHONE = r"\+\d{7,15}"
 _CLOCK = r"[ T]\d\d:\d\d(:\d\d(\.\d+)?)?"
 _DAY = r"\d{4}-\d\d-\d\d"
 _LOCAL_DAYS = {"dotted": "%d.%m.%Y", "day first": "%d/%m/%Y", "month first": "%m/%d/%Y", "year first": "%Y/%m/%d"}
@@ -83,6 +84,8 @@ def typed(connection: DuckDBPyConnection, raw: str, column: str, *, has_semicolo
 
     if not first_row("true"):
         return None
+    if not first_row(f"NOT regexp_full_match({value}, '{_PHONE}')"):
+        return Typed(column)
     misfits: dict[str, int] = {}
     for shape, (_, reading) in _SHAPES.items():
         if misfit := first_row(f"NOT ({fits(shape)})"):

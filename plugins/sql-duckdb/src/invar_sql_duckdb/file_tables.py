@@ -44,10 +44,18 @@ def _load_csv(connection: DuckDBPyConnection, table: str, files: Sequence[Path],
     stored = ", ".join(f"{column.sql if column else 'NULL'} AS {_name(name)}" for name, column in columns.items())
     # Only a view can have a column of no type, which compares with numbers, dates and text alike.
     shown = ", ".join(_name(name) if column else f"NULL AS {_name(name)}" for name, column in columns.items())
+    written = ", ".join(f"c{place} AS {_name(name)}" for place, name in enumerate(names))
     rows = _name(f"rows of {table}")
-    connection.execute(f"CREATE TEMP TABLE {rows} AS SELECT {stored} FROM invar_text; DROP TABLE invar_text")
+    connection.execute(f"CREATE TEMP TABLE {rows} AS SELECT {stored} FROM invar_text")
+    connection.execute(f"CREATE TEMP TABLE {as_written(table)} AS SELECT {written} FROM invar_text")
+    connection.execute("DROP TABLE invar_text")
     connection.execute(f"CREATE VIEW {_name(table)} AS SELECT {shown} FROM temp.{rows}")
     return {(table, name): column.doubt for name, column in columns.items() if column and column.doubt}
+
+
+def as_written(table: str) -> str:
+    """The table that keeps a CSV file's own text."""
+    return "temp." + _name(f"text of {table}")
 
 
 def _name(name: str) -> str:

@@ -76,7 +76,10 @@ class ForeignKey:
 
 @frozen(kw_only=True)
 class TableSchema:
-    """`schema` is "" for the one that unqualified names resolve to. A foreign key names any other as "schema.table"."""
+    """`schema` is "" for the one that unqualified names resolve to. A foreign key names any other as "schema.table".
+
+    For a file of text, `as_written` is the SQL name of a table with the same rows in order, each value as text.
+    """
 
     name: str
     schema: str = ""
@@ -85,6 +88,7 @@ class TableSchema:
     unique_keys: tuple[tuple[str, ...], ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     is_view: bool = False
+    as_written: str = ""
 
 
 @frozen

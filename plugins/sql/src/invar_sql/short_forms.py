@@ -40,6 +40,14 @@ def write_sql(form: ShortForm, tables: Sequence[TableSchema], dialect: str) -> s
         amount = operand(summed, table) if is_name else Operand(f"({summed}\n)" if summed else "1")
         return Side(amount, [operand(key, table).sql for key in keys], rows_of(table, where))
 
+    def misspelt(table: TableSchema, condition: str) -> str:
+        """A pattern is for the file's own text, such as 31/01/2025, and `where` for the values."""
+        columns, alias = ", ".join(quoted(column.name) for column in table.columns), quoted(table.name)
+        numbered = f"(SELECT row_number() OVER () AS invar_row, {columns} FROM"
+        meant = f"SELECT invar_row FROM {numbered} {source(table)}) AS {alias} WHERE ({form.where}\n)"
+        scope = f" AND invar_row IN ({meant})" if form.where else ""
+        return f"SELECT {columns} FROM {numbered} {table.as_written}) AS {alias} WHERE {condition}{scope}"
+
     table = _table(form.table, tables)
     names = _columns(form.columns, table)
     own = [f"{quoted(table.name)}.{quoted(name)}" for name in names]
@@ -59,6 +67,8 @@ def write_sql(form: ShortForm, tables: Sequence[TableSchema], dialect: str) -> s
             condition = out_of_range(form, operand(names[0], table), dialect)
         elif form.kind == "pattern":
             condition = f"NOT ({matches(own[0], form.regex, dialect)})"
+            if table.as_written:
+                return misspelt(table, condition)
         else:
             shown, condition = "*", f"NOT ({form.expression}\n)"
     elif form.kind == "not_null":
