@@ -13,7 +13,7 @@ sys.path.append(str(ROOT / "tests/support"))
 from databases import temporary_database
 
 TABLES, INVARIANTS, TESTS = 30, 10, 100
-RATIO, IDLE_RATIO = 3, 1.5
+RATIO, IDLE_RATIO = 3, 1.25
 STATEMENTS = [f"SELECT id FROM shop_account{number} WHERE balance < 0" for number in range(INVARIANTS)]
 MODEL = "class Account{}(models.Model):\n    owner = models.TextField()\n    balance = models.IntegerField()\n"
 CONFTEST = f"""
