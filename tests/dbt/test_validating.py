@@ -42,8 +42,9 @@ def verdicts(report):
 def test_each_model_gets_its_verdict(tmp_path):
     report = validated(tmp_path)
     assert verdicts(report) == EXPECTED
-    assert "Skipped loan_lines: it declares no grain." in report["notes"]
-    assert "Python model" in next(check["detail"] for check in report["checks"] if check["subject"] == "scored")
+    reasons = {check["subject"]: check.get("detail") for check in report["checks"]}
+    assert reasons["loan_lines"] == "it declares no grain"
+    assert "Python model" in reasons["scored"]
 
 
 def test_what_is_wrong_with_one_model_stops_no_other(tmp_path):

@@ -3,7 +3,6 @@
 A model is judged on the keys that its parents declare, and on the SQL of those that declare none.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from attrs import evolve, frozen
@@ -58,8 +57,7 @@ def validate(request: ValidateRequest, context: Context) -> Report:
         files = (folder / node.original_file_path for folder in (path.parent.parent, context.base))
         place = next((Location(context.relative(file)) for file in files if file.is_file()), None)
         reports.append(evolve(report, issues=tuple(evolve(issue, location=place) for issue in report.issues)))
-    whole = Report.combine(reports)
-    return evolve(whole, notes=(*whole.notes, *_skipped(whole)))
+    return Report.combine(reports)
 
 
 class _Judge:
@@ -160,11 +158,3 @@ def _for_dbt(issue: Issue) -> Issue:
 
 def _only(model: Node, outcome: Outcome, detail: str, issues: Sequence[Issue] = ()) -> Report:
     return Report(checks=(Check(model.label, KIND, outcome, detail=detail),), issues=tuple(issues))
-
-
-def _skipped(report: Report) -> list[str]:
-    by_reason = defaultdict(list)
-    for check in report.checks:
-        if check.outcome == Outcome.SKIPPED:
-            by_reason[check.detail].append(check.subject)
-    return [f"Skipped {', '.join(names)}: {reason}." for reason, names in by_reason.items()]

@@ -15,7 +15,7 @@ from unittest import SkipTest
 from attrs import evolve, frozen
 from sqlglot import exp
 
-from invar_sql.backend import Backend, QueryFailed, Refusal, Rows, Snapshot
+from invar_sql.backend import Backend, QueryFailed, QueryRejected, Refusal, Rows, Snapshot
 from invar_sql.urls import DatabaseUrl
 
 __all__ = ["BackendConformance", "Subject"]
@@ -122,6 +122,30 @@ class BackendConformance:
                 _same((sql, _refusal(snapshot, sql)), (sql, Refusal.SQL_ERROR))
             _same(_query(snapshot, _ORDERS), _ALL_ORDERS)
 
+    def test_prepares_a_statement_without_running_it(self, subject: Subject) -> None:
+        backend = _filled(subject)
+        with backend.snapshot() as snapshot:
+            if type(snapshot).prepare is Snapshot.prepare:
+                raise SkipTest("the backend cannot prepare")
+            snapshot.prepare(_ENDLESS, timeout=10)
+            for sql in ("SELECT * FROM ordres", "SELECT noet FROM orders", "SELECT nosuch(id) FROM orders"):
+                _same((sql, _is_rejected(snapshot, sql)), (sql, True))
+            for sql in (*_SCRIPTS, *_WRITES):
+                _is_rejected(snapshot, sql)
+            _same(_query(snapshot, _ORDERS), _ALL_ORDERS)
+        with backend.snapshot() as snapshot:
+            _same(_query(snapshot, _ORDERS), _ALL_ORDERS)
+
+    def test_the_version_changes_with_the_rows(self, subject: Subject) -> None:
+        backend = _filled(subject)
+        give_up = time.monotonic() + 3  # a file's time stamps prove nothing while they are new
+        while (before := _version(backend)) is None:
+            if time.monotonic() > give_up:
+                raise SkipTest("the backend gives no version")
+            time.sleep(0.5)
+        subject.run(backend.url, "UPDATE orders SET note = 'LLUN' WHERE id = 1")
+        assert _version(backend) != before, "the version outlived a write"
+
     def test_a_time_out_spoils_nothing(self, subject: Subject) -> None:
         with _filled(subject).snapshot() as snapshot:
             start = time.monotonic()
@@ -212,6 +236,19 @@ def _refusal(snapshot: Snapshot, sql: str, timeout: float = 30, **parameters: An
     except QueryFailed as failure:
         return failure.refusal
     raise AssertionError(f"{sql!r} should fail, but gave {rows}")
+
+
+def _is_rejected(snapshot: Snapshot, sql: str) -> bool:
+    try:
+        snapshot.prepare(sql, timeout=30)
+    except QueryFailed as failure:
+        return isinstance(failure, QueryRejected)
+    return False
+
+
+def _version(backend: Backend) -> str | None:
+    with backend.snapshot() as snapshot:
+        return snapshot.version()
 
 
 def _opens(subject: Subject, url: DatabaseUrl) -> bool:
