@@ -14,7 +14,7 @@ VERSIONED = [name for name, (text, _) in FORMATS.items() if VERSION.search(text)
 UNVERSIONED = {
     *("core/sizes.py", "guide.md", "checks/paid.sql", "refunds.sql", "pyproject.toml", "labels.csv"),
     *("manifest.json", "invarium.json", "CLAUDE.md", ".pre-commit-config.yaml", ".mcp.json", "log.jsonl"),
-    *("compiled.json", "target/manifest.json"),
+    *("compiled.json", "target/manifest.json", "orders.csv"),
     *(".inner/cases.csv", ".inner/cases.jsonl", ".inner/cases.yaml"),
 }
 
