@@ -160,8 +160,7 @@ def test_the_projects_watchers_and_runs_apply_from_a_subfolder(tmp_path):
 
 
 def test_a_run_without_agent_tests_imports_nothing_of_invar(tmp_path):
-    source = (
-        "import sys\ndef test_it():\n    assert [m for m in sys.modules if 'invar' in m] == ['_invar_agents_pytest']\n"
-    )
+    entry_points = {"_invar_agents_pytest", "_invar_sql_pytest"}
+    source = f"import sys\ndef test_it():\n    assert {{m for m in sys.modules if 'invar' in m}} == {entry_points}\n"
     done, outcomes = run_pytest(tmp_path, source)
     assert (done.returncode, outcomes) == (0, {"test_it": "passed"}), done.stdout

@@ -189,8 +189,16 @@ def test_a_budget_stops_test_and_bless(scripted, run_counts):
     assert run_counts(".invar/baselines/latest.json") == {"test_books": (4, 4)}
 
 
-def test_a_budget_stops_pytest(scripted):
+def test_a_budget_stops_pytest(scripted, monkeypatch):
+    monkeypatch.setenv("PYTEST_XDIST_WORKER_COUNT", "3")
     scripted.write({"pyproject.toml": "[tool.invar.agents]\nruns = 2\nbudget = 1.5"})
     ran = subprocess.run([sys.executable, "-m", "pytest"], cwd=scripted.root, capture_output=True, text=True)
     assert ran.returncode == 3
     assert "UNCHECKED test_x.py::test_pays - The budget of $1.50 allows no more runs: $1.50 spent" in ran.stdout
+
+
+def test_xdist_workers_share_the_budget(scripted):
+    scripted.write({"pyproject.toml": "[tool.invar.agents]\nruns = 4\nbudget = 2"})
+    command = [sys.executable, "-m", "pytest", "-n2", "-k", "books"]
+    ran = subprocess.run(command, cwd=scripted.root, capture_output=True, text=True)
+    assert (ran.returncode, "$1.00 spent" in ran.stdout) == (3, True), ran.stdout

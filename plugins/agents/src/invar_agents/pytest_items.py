@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import os
 import warnings
 from collections import Counter
 from collections.abc import Awaitable, Callable, Generator, Sequence
@@ -149,7 +148,8 @@ class _Project:
         self._baseline = load_baseline(file) if file else None
         self._entries: dict[str, Summary] | None = None
         self.watchers = prepare_watchers(context, mode)
-        self.budget = Budget.of(settings, shares=int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+        # Not xdist's environment variable, which a pytest that a worker starts would inherit.
+        self.budget = Budget.of(settings, shares=getattr(first.config, "workerinput", {}).get("workercount", 1))
         # Such a plugin might have watched the runs.
         self.gaps = [
             f"The plugin {name} failed to load: {why}" for name, why in context.kernel.registry.failures.items()
