@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         SettingsTable,
         Verifier,
     )
+    from invar_core.environment import environment_with
     from invar_core.errors import (
         InvarError,
         OperationError,
@@ -86,6 +87,7 @@ else:
                 "SettingsTable",
                 "Verifier",
             ],
+            "environment": ["environment_with"],
             "errors": [
                 "InvarError",
                 "OperationError",
@@ -178,6 +180,7 @@ __all__ = [
     "digest",
     "end_with_host",
     "environment_fingerprint",
+    "environment_with",
     "find_root",
     "from_plain",
     "hookimpl",

@@ -12,11 +12,10 @@ from invar_agents import Observation
 from invar_agents_replay.clients import Listener, patched_clients
 from invar_agents_replay.keys import placeholders
 from invar_agents_replay.listeners import Offline, Player, Recorder
-from invar_agents_replay.patching import with_variables
 from invar_agents_replay.recordings import AGAIN, file_for, load, save
 from invar_agents_replay.settings import Settings
 from invar_agents_replay.sockets import guarded_sockets
-from invar_core import Context, InvarError, Issue, Report, Severity, from_plain, to_plain
+from invar_core import Context, InvarError, Issue, Report, Severity, environment_with, from_plain, to_plain
 
 _USUAL_KEYS = ("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY")
 _NO_TRAFFIC = (
@@ -106,7 +105,7 @@ def cut_off(data: object) -> Iterator[Callable[[], None]]:
             first, faults[:] = faults[0], []
             raise InvarError(first)
 
-    with with_variables(placeholders(plan.keys)), _listening(Offline(plan.settings, faults)):
+    with environment_with(placeholders(plan.keys)), _listening(Offline(plan.settings, faults)):
         yield check
 
 
@@ -118,7 +117,7 @@ def replay(data: object, observation: Observation) -> Iterator[Callable[[], Repo
         raise InvarError(f"There is no recording {name}.", AGAIN)
     recording = load(file)
     player = Player(plan.settings, observation.voided, recording, name, Path(plan.root))
-    with with_variables(placeholders(recording.keys)), _listening(player):
+    with environment_with(placeholders(recording.keys)), _listening(player):
         yield lambda: Report.combine(
             [_remarks(has_traffic=bool(recording.exchanges or player.faults)), _on_latency(observation)]
         )

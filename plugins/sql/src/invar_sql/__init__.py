@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from invar_core import lazy_exports
 
 if TYPE_CHECKING:
+    from invar_core import environment_with
     from invar_sql.backend import (
         Backend,
         Column,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from invar_sql.databases import child_environment, load_backend
     from invar_sql.documents import YamlDocument
     from invar_sql.invariant import Invariant
-    from invar_sql.isolation import IsolatedBranch, environment_with
+    from invar_sql.isolation import IsolatedBranch
     from invar_sql.project import load_invariants
     from invar_sql.project_mask import ProjectMask
     from invar_sql.urls import DatabaseUrl

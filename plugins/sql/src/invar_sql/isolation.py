@@ -5,13 +5,13 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from invar_core import OperationError, Report, reference_to
+from invar_core import OperationError, Report, environment_with, reference_to
 from invar_core.confinement import supervise
 from invar_sql.backend import Backend
 from invar_sql.databases import child_environment
@@ -125,18 +125,6 @@ def python_calling(module: str) -> list[str]:
     """A command that calls the module's `main`, and finds modules where this process does."""
     start = f"import json, sys; sys.path[:] = json.loads(sys.argv.pop(1)); from {module} import main; main()"
     return [sys.executable, "-P", "-c", start, json.dumps([str(folder) for folder in sys.path])]
-
-
-@contextmanager
-def environment_with(variables: Mapping[str, str]) -> Iterator[None]:
-    earlier = {name: os.environ[name] for name in variables if name in os.environ}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in variables:
-            os.environ.pop(name, None)
-        os.environ.update(earlier)
 
 
 def _env_files(folder: Path) -> Iterator[tuple[str, str]]:

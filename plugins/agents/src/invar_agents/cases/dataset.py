@@ -57,6 +57,11 @@ class Variant:
     marks: tuple[Any, ...] = ()
 
 
+def with_unique_ids(variants: list[Variant]) -> list[Variant]:
+    ids = told_apart([variant.id for variant in variants], [variant.fingerprint for variant in variants])
+    return [evolve(variant, id=unique) for variant, unique in zip(variants, ids, strict=True)]
+
+
 def for_one_run(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """With a copy of the case, so that a run which appends to its messages leaves the next run's as they were."""
     return {name: _copied(value) if isinstance(value, Case) else value for name, value in arguments.items()}
@@ -107,8 +112,7 @@ class Dataset:
             more = f"; and {len(repeats) - _MAX_NAMED} more" if repeats[_MAX_NAMED:] else ""
             problem = f"{name}: {'; '.join(repeats[:_MAX_NAMED])}{more}."
             raise bad_dataset(problem, "Remove the repeats, or give each an id of its own.")
-        ids = told_apart([variant.id for variant in variants], [variant.fingerprint for variant in variants])
-        return [evolve(variant, id=unique) for variant, unique in zip(variants, ids, strict=True)]
+        return with_unique_ids(variants)
 
     def _variant(self, row: object) -> tuple[Variant, bool]:
         """With whether the row gives its id."""

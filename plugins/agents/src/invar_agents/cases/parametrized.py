@@ -8,11 +8,9 @@ from itertools import chain, product, repeat
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve
-
-from invar_agents.cases.dataset import MAX_CASES, PARAMETER, Variant, as_tag, label_of
+from invar_agents.cases.dataset import MAX_CASES, PARAMETER, Variant, as_tag, label_of, with_unique_ids
 from invar_agents.cases.files import bad_dataset
-from invar_agents.cases.identity import MAX_ID_LENGTH, as_id, content_id, content_of, fingerprint, told_apart
+from invar_agents.cases.identity import MAX_ID_LENGTH, as_id, content_id, content_of, fingerprint
 from invar_agents.testing import AgentTest
 from invar_core import names_a_secret, read_signature
 
@@ -43,7 +41,7 @@ def variants_of(function: Callable[..., Any], test: AgentTest, marks: Sequence[A
     _check_names(function, test, [name for axis in axes for name in axis[0].arguments])
     if math.prod(map(len, axes)) > MAX_CASES:
         raise bad_dataset(f"It has over {MAX_CASES:,} cases.", "Split it.")
-    return _with_unique_ids([_crossed(parts) for parts in product(*axes)])
+    return with_unique_ids([_crossed(parts) for parts in product(*axes)])
 
 
 def from_dataset(function: Callable[..., Any], test: AgentTest) -> list[Variant]:
@@ -84,7 +82,7 @@ def from_parametrize(
                 marks=tuple(marks),
             )
         )
-    return _with_unique_ids(variants)
+    return with_unique_ids(variants)
 
 
 def tags_of(marks: Iterable[Any]) -> tuple[str, ...]:
@@ -129,8 +127,3 @@ def _crossed(parts: Sequence[Variant]) -> Variant:
         tags=tuple(tag for part in parts for tag in part.tags),
         marks=tuple(mark for part in parts for mark in part.marks),
     )
-
-
-def _with_unique_ids(variants: list[Variant]) -> list[Variant]:
-    ids = told_apart([variant.id for variant in variants], [variant.fingerprint for variant in variants])
-    return [evolve(variant, id=unique) for variant, unique in zip(variants, ids, strict=True)]

@@ -12,9 +12,8 @@ from invar_agents.paired import Estimate, Pair, chance_of_difference, change, me
 from invar_agents.records import Run
 from invar_agents.spending.budget import dollars
 from invar_agents.spending.spent import UNKNOWN, Spent
-from invar_agents.statistics import Tally
 from invar_agents.suite import KIND
-from invar_agents.summaries import forbidden_calls
+from invar_agents.summaries import forbidden_calls, tally_of
 from invar_agents.versus.differences import FEWEST_PAIRS, LEVEL, mean_difference
 from invar_core import Basis, Check, Issue, Outcome, Remediation, Report, Severity, Table
 
@@ -101,7 +100,10 @@ class Contest:
 
     @cached_property
     def _tallies(self) -> dict[str, Pair]:
-        return {test: (_tally(pairs, 0), _tally(pairs, 1)) for test, pairs in self._checked.items()}
+        return {
+            test: (tally_of([a for a, _ in pairs]), tally_of([b for _, b in pairs]))
+            for test, pairs in self._checked.items()
+        }
 
     @cached_property
     def _spent(self) -> list[Spent]:
@@ -200,8 +202,3 @@ class Contest:
         rows = tuple((self.names[test], f"{a.passed}/{a.runs}", f"{b.passed}/{b.runs}") for _, test, a, b in moved)
         if rows:
             yield Table("Tests that went differently", ("test", "A passed", "B passed"), rows, len(rows) > 4 * _SHOWN)
-
-
-def _tally(pairs: Sequence[tuple[Run, Run]], side: int) -> Tally:
-    passed = sum(pair[side].outcome == "passed" for pair in pairs)
-    return Tally(passed, len(pairs) - passed)

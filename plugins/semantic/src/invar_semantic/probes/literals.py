@@ -5,6 +5,7 @@ column of another kind, or the value in a neighbouring column.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from attrs import field, frozen
@@ -69,11 +70,14 @@ def unmatched_literals(plan: Plan) -> Iterator[Finding]:
     if not (inquiry := asked(plan)):
         return
     tests, found = list(_tests(plan)), []
+    written: defaultdict[str, set[str]] = defaultdict(set)
     for test in tests:
-        written = {other.text for other in tests if str(other.column) == str(test.column)} - {test.text}
+        written[str(test.column)].add(test.text)
+    for test in tests:
         with inquiry.probing(f"the values compared with {test.column}"):
+            verdict = _Probe(plan, inquiry, test).verdict()
             # A query that names the near value too is allowing for both spellings.
-            if (verdict := _Probe(plan, inquiry, test).verdict()) and written.isdisjoint(verdict.near):
+            if verdict and written[str(test.column)].isdisjoint(set(verdict.near) - {test.text}):
                 found.append((test, verdict))
     repairs = [(test, verdict.meant, verdict.severity) for test, verdict in found if verdict.meant is not None]
     sure = {id(test.literal): exp.Literal.string(meant) for test, meant, severity in repairs if not severity}
