@@ -203,3 +203,9 @@ def test_the_ways_to_declare_a_grain(tmp_path):
     assert status(sql=f"{sql} /* invar: grain id, line */") == "passed"
     assert status(sql=f"{sql} /* invar: grain id */") == "failed"
     assert status(sql=f"-- invar: grain\n{sql}") == "incomplete"
+
+
+@pytest.mark.parametrize("quote", "'\"")
+def test_a_declared_grain_is_checked_however_text_is_quoted(kernel, quote):
+    sql = f"SELECT o.id {ORDERS_AND_LINES} WHERE o.day > {quote}2024-01-01{quote}"
+    assert blocks(kernel.validate_sql(sql, grain=["id"])) == {"GRAIN_BROKEN"}

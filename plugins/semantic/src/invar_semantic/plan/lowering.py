@@ -65,7 +65,7 @@ class Planner:
         if texts := [node for node in trace.quoted_text if node.root() is query]:
             corrected = with_single_quotes(text, texts)
             quoted = QuotedText(tuple(dict.fromkeys(node.name for node in texts)), corrected)
-            return evolve(self.plan(corrected, dialect, request), sql=sql, quoted_text=quoted)
+            return evolve(self.plan(corrected, dialect, request, grain), sql=sql, quoted_text=quoted)
         unknowns = tuple(dict.fromkeys(trace.unknowns))
         missing = [
             f"the column {unknown.name} is not in the catalog" for unknown in unknowns if unknown.kind == "column"
